@@ -1,0 +1,17 @@
+import { Command } from 'commander';
+import { reportOf } from '../errors.js';
+import { VERSION } from '../version.js';
+
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
+
+// Each command's file declares its flags, and imports its feature only when it runs.
+const program = new Command('s3file').description('Files in S3, as PostgreSQL rows').version(VERSION);
+program.enablePositionalOptions();
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  const { message, detail, hint } = reportOf(error);
+  console.error([`s3file: ${message}`, detail, hint && `Hint: ${hint}`].filter(Boolean).join('\n'));
+  process.exit(1);
+}

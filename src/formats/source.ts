@@ -1,0 +1,8 @@
+/** One version of an object, as a format may read it. It hides the network, the retries and the pin. */
+export interface ByteSource {
+  /** For messages: `s3://bucket/key`. */
+  path: string;
+  size: number;
+  /** The bytes from `start` up to `end`, in a buffer of their own. */
+  slice(start: number, end: number): Promise<Buffer>;
+}

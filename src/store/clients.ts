@@ -1,0 +1,82 @@
+import { S3Client, type S3ClientConfig } from '@aws-sdk/client-s3';
+import { fromNodeProviderChain, fromTemporaryCredentials } from '@aws-sdk/credential-providers';
+import { z } from 'zod';
+import { S3FileError, SQLSTATE } from '../errors.js';
+import { failureOf, TIMEOUT_MS } from './failures.js';
+
+/** A server's and a user mapping's options. What they leave open comes from the standard AWS settings. */
+export const storeSettings = z.object({
+  scope: z.string().optional(),
+  endpoint: z.string().optional(),
+  region: z.string().optional(),
+  path_style: z.boolean().optional(),
+  anonymous: z.boolean().optional(),
+  writable: z.boolean().optional(),
+  access_key_id: z.string().optional(),
+  secret_access_key: z.string().optional(),
+  session_token: z.string().optional(),
+  role_arn: z.string().optional(),
+});
+export type StoreSettings = z.infer<typeof storeSettings>;
+
+interface Credentials {
+  accessKeyId: string;
+  secretAccessKey: string;
+  sessionToken?: string;
+  expiration?: Date;
+}
+
+const HANDLER = { connectionTimeout: TIMEOUT_MS, socketTimeout: TIMEOUT_MS };
+
+async function defaultRegion(): Promise<string> {
+  return new S3Client({}).config.region().catch(() => 'us-east-1');
+}
+
+function credentialsFor(settings: StoreSettings, region: string): () => Promise<Credentials> {
+  const { access_key_id: accessKeyId, secret_access_key: secretAccessKey = '', session_token: sessionToken } = settings;
+  const own = accessKeyId ? async () => ({ accessKeyId, secretAccessKey, sessionToken }) : fromNodeProviderChain();
+  const provider = settings.role_arn
+    ? fromTemporaryCredentials({
+        masterCredentials: own,
+        params: { RoleArn: settings.role_arn, RoleSessionName: 's3file' },
+        clientConfig: { region, endpoint: stsEndpoint(settings), requestHandler: HANDLER },
+      })
+    : own;
+  return () =>
+    provider().catch((error: unknown) => {
+      const { status, code } = failureOf(error);
+      const message = settings.role_arn
+        ? `could not assume role ${settings.role_arn}`
+        : 'no AWS credentials were found';
+      throw new S3FileError(SQLSTATE.invalidAuthorization, message, {
+        detail: status ? `The token service answered ${status} ${code ?? ''}.` : undefined,
+        hint: "Give the sidecar AWS credentials, put keys in a user mapping, or set the server's anonymous option.",
+      });
+    });
+}
+
+/** MinIO and its like serve tokens where they serve objects; AWS has a service of its own. */
+function stsEndpoint({ endpoint }: StoreSettings): string | undefined {
+  return endpoint && !/\.amazonaws\.com(\.cn)?$/.test(new URL(endpoint).hostname) ? endpoint : undefined;
+}
+
+export async function createClient(settings: StoreSettings, bucketRegion?: string): Promise<S3Client> {
+  const { env } = process;
+  const region = bucketRegion ?? settings.region ?? (await defaultRegion());
+  const elsewhere = Boolean(settings.endpoint ?? env.AWS_ENDPOINT_URL_S3 ?? env.AWS_ENDPOINT_URL);
+  const identity: S3ClientConfig = settings.anonymous
+    ? { credentials: { accessKeyId: '', secretAccessKey: '' }, signer: { sign: async (request) => request } }
+    : { credentials: credentialsFor(settings, region) };
+  return new S3Client({
+    ...identity,
+    region,
+    endpoint: settings.endpoint,
+    forcePathStyle: settings.path_style ?? (env.S3FILE_PATH_STYLE ? env.S3FILE_PATH_STYLE === 'true' : elsewhere),
+    // The default checksums break R2 and others, and are checked even on partial reads.
+    requestChecksumCalculation: 'WHEN_REQUIRED',
+    responseChecksumValidation: 'WHEN_REQUIRED',
+    // Store.call retries, so that a body cut short is retried too.
+    maxAttempts: 1,
+    requestHandler: HANDLER,
+  });
+}

@@ -1,0 +1,45 @@
+import { badArgument, quoted, S3FileError, SQLSTATE } from '../errors.js';
+
+export interface Location {
+  bucket: string;
+  key: string;
+}
+
+/** One version of an object. Every read of it names `versionId` if there is one, and `etag` otherwise. */
+export interface StoredObject extends Location {
+  size: number;
+  etag: string;
+  versionId?: string;
+  lastModified?: Date;
+}
+
+/** Splits `s3://bucket/key`. The key is literal: nothing is URL-decoded. */
+export function parsePath(path: string): Location {
+  const [, bucket, key = ''] = /^s3:\/\/([A-Za-z0-9][\w.-]*)(?:\/(.*))?$/s.exec(path) ?? [];
+  if (!bucket) throw badArgument(`path ${quoted(path)} is not an S3 path`, 'Write it as s3://bucket/key.');
+  return { bucket, key };
+}
+
+export function pathOf({ bucket, key }: Location): string {
+  return `s3://${bucket}/${key}`;
+}
+
+/** Orders keys as S3 lists them: by UTF-8 bytes. */
+export function compareKeys(a: Location, b: Location): number {
+  return Buffer.compare(Buffer.from(a.key), Buffer.from(b.key));
+}
+
+/**
+ * A scope is a folder, or one key. `.` and `..` are refused under any scope, because a
+ * proxy or a store on a file system may resolve them and so leave it.
+ */
+export function requireInScope(location: Location, scope: string | undefined): void {
+  if (scope === undefined) return;
+  const path = pathOf(location);
+  const inside = path === scope || path.startsWith(scope.endsWith('/') ? scope : `${scope}/`);
+  if (!inside || /(^|[/\\])\.\.?([/\\]|$)/.test(location.key)) {
+    throw new S3FileError(SQLSTATE.insufficientPrivilege, `permission denied for ${path}`, {
+      detail: `It is outside the server's scope, ${scope}.`,
+    });
+  }
+}

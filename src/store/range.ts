@@ -1,0 +1,174 @@
+/**
+ * Reads a byte range of one version of an object, exactly or not at all.
+ *
+ * The SDK signs the request (store.ts) but does not send it: worker threads call this, and
+ * they hold no credentials and load no SDK. It also does what the SDK does not: it resumes a
+ * body that broke, and checks that the store honoured the range and the version.
+ */
+import http from 'node:http';
+import https from 'node:https';
+import { S3FileError, SQLSTATE } from '../errors.js';
+import { ATTEMPTS, backOff, changedError, type Failure, isTransient, storeError, TIMEOUT_MS } from './failures.js';
+import { pathOf, type StoredObject } from './location.js';
+
+/** A GET of the whole object. `Range` is not signed, so one signature serves any range. */
+export interface SignedRequest {
+  protocol: string;
+  hostname: string;
+  port?: number;
+  path: string;
+  headers: Record<string, string>;
+}
+
+/** Signs a GET. Told why the last one was refused, it returns a better one or throws. */
+export type Signer = (refusal?: Failure) => Promise<SignedRequest>;
+
+/** What reads have cost and learnt. */
+export interface Traffic {
+  bytes: number;
+  retries: number;
+  /** The store sent the whole object for a range, so ranges are not worth asking for. */
+  ignoresRange?: boolean;
+  versionId?: string;
+}
+
+export interface RangeSource {
+  object: StoredObject;
+  sign: Signer;
+  signal: AbortSignal;
+  traffic: Traffic;
+}
+
+const AGENT_OPTIONS = { keepAlive: true, maxFreeSockets: 64, timeout: 4000 };
+const AGENTS = { http: new http.Agent(AGENT_OPTIONS), https: new https.Agent(AGENT_OPTIONS) };
+
+class Refused extends Error {
+  constructor(readonly failure: Failure) {
+    super('refused');
+  }
+}
+
+function send(request: SignedRequest, range: string, signal: AbortSignal): Promise<http.IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    const secure = request.protocol === 'https:';
+    // Naming gzip keeps Google Cloud Storage from unpacking a stored gzip object, which would void the range.
+    const headers = { ...request.headers, range, 'accept-encoding': 'gzip' };
+    const options = { ...request, headers, signal, agent: secure ? AGENTS.https : AGENTS.http };
+    const outgoing = (secure ? https : http).get(options, (response) => {
+      clearTimeout(timer);
+      resolve(response);
+    });
+    const timer = setTimeout(() => outgoing.destroy(new Error('timed out')), TIMEOUT_MS);
+    outgoing.on('error', (error) => {
+      clearTimeout(timer);
+      reject(error);
+    });
+  });
+}
+
+/** The body's chunks. Silence counts only while we wait, not while the consumer holds us up. */
+async function* bodyOf(response: http.IncomingMessage): AsyncGenerator<Buffer> {
+  let waiting = true;
+  const timer = setTimeout(() => waiting && response.destroy(new Error('timed out')), TIMEOUT_MS);
+  try {
+    for await (const chunk of response) {
+      waiting = false;
+      yield chunk;
+      waiting = true;
+      timer.refresh();
+    }
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+async function refusalOf(response: http.IncomingMessage): Promise<Refused> {
+  let text = '';
+  for await (const chunk of bodyOf(response)) {
+    text += chunk;
+    if (text.length > 8192) break;
+  }
+  const region = response.headers['x-amz-bucket-region'];
+  return new Refused({
+    status: response.statusCode,
+    code: /<Code>(\w{1,64})<\/Code>/.exec(text)?.[1],
+    region: typeof region === 'string' ? region : undefined,
+  });
+}
+
+const bareEtag = (etag: string): string => etag.replace(/^W\/|"/g, '');
+
+/** The offset of the response's first byte, once the response is known to be of the pinned version. */
+function firstOffset(response: http.IncomingMessage, { object, traffic }: RangeSource, wanted: number): number {
+  const { etag, 'content-range': range, 'content-length': length, 'x-amz-version-id': version } = response.headers;
+  const [, first = '0', size = length] =
+    response.statusCode === 206 ? (/ (\d+)-\d+\/(\d+)/.exec(range ?? '') ?? []) : [];
+  if ((etag && bareEtag(etag) !== bareEtag(object.etag)) || (size && Number(size) !== object.size)) {
+    throw changedError(pathOf(object));
+  }
+  if (Number(first) > wanted || (response.statusCode === 206 && !range)) {
+    throw new S3FileError(SQLSTATE.ioError, `the store sent the wrong range of ${pathOf(object)}`);
+  }
+  if (response.statusCode === 200) traffic.ignoresRange = true;
+  if (typeof version === 'string' && version !== 'null') traffic.versionId = version;
+  return Number(first);
+}
+
+/**
+ * Yields the bytes from `start` up to `end`. With `orMore`, a store that ignores the range
+ * is read on to the object's end, since asking again would start from the first byte again.
+ */
+export async function* readRange(
+  source: RangeSource,
+  start: number,
+  end: number,
+  orMore = false,
+): AsyncGenerator<Buffer> {
+  const { object, sign, signal, traffic } = source;
+  let position = start;
+  let refusal: Failure | undefined;
+  for (let attempt = 1; position < end; attempt++) {
+    const request = await sign(refusal);
+    const resumedAt = position;
+    let response: http.IncomingMessage | undefined;
+    try {
+      response = await send(request, `bytes=${position}-${end - 1}`, signal);
+      if (response.statusCode !== 200 && response.statusCode !== 206) throw await refusalOf(response);
+      let offset = firstOffset(response, source, position);
+      if (orMore && response.statusCode === 200) end = object.size;
+      for await (const chunk of bodyOf(response)) {
+        traffic.bytes += chunk.length;
+        const wanted = chunk.subarray(Math.max(position - offset, 0), Math.max(end - offset, 0));
+        offset += chunk.length;
+        position += wanted.length;
+        if (wanted.length > 0) yield wanted;
+        if (offset > end) break;
+      }
+      if (position < end) throw new Error('the body ended early');
+    } catch (error) {
+      signal.throwIfAborted();
+      if (error instanceof S3FileError) throw error;
+      const { code, message } = error as NodeJS.ErrnoException;
+      const failure = error instanceof Refused ? error.failure : { code: code ?? message };
+      if (failure.status === 404 || failure.status === 412 || failure.status === 416)
+        throw changedError(pathOf(object));
+      // Headway earns new attempts; at 64 KB a time, the total stays bounded.
+      if (position - resumedAt >= 65536) attempt = 1;
+      if (attempt >= ATTEMPTS) throw storeError(failure, pathOf(object));
+      refusal = isTransient(failure) ? undefined : { ...failure, versioned: request.path.includes('?versionId=') };
+      if (refusal) continue;
+      traffic.retries++;
+      await backOff(attempt, signal);
+    } finally {
+      if (!response?.complete || !response.readableEnded) response?.destroy();
+    }
+  }
+}
+
+export async function readBytes(source: RangeSource, start: number, end: number): Promise<Buffer> {
+  // Never from Node's shared pool, so that `buffer` holds these bytes and no others.
+  const bytes = Buffer.allocUnsafeSlow(end - start);
+  let filled = 0;
+  for await (const chunk of readRange(source, start, end)) filled += chunk.copy(bytes, filled);
+  return bytes;
+}

@@ -1,0 +1,181 @@
+import { createHash } from 'node:crypto';
+import { HeadObjectCommand, ListObjectsV2Command, type S3Client } from '@aws-sdk/client-s3';
+import { LRUCache } from 'lru-cache';
+import { S3FileError, SQLSTATE } from '../errors.js';
+import { createClient, type StoreSettings } from './clients.js';
+import { ATTEMPTS, backOff, type Failure, failureOf, isTransient, storeError } from './failures.js';
+import { type Location, pathOf, requireInScope, type StoredObject } from './location.js';
+import { type RangeSource, readBytes, type Signer } from './range.js';
+import { signGet } from './sign.js';
+
+export interface Listing {
+  objects: StoredObject[];
+  /** With `shallow`: the keys of the folders right below the prefix, each ending in `/`. */
+  folders: string[];
+}
+
+const stores = new LRUCache<string, Store>({ max: 256 });
+const EXPIRED = /^(ExpiredToken|TokenRefreshRequired)$/;
+
+/** S3 as one set of credentials sees it. Nothing outside its scope is ever requested. */
+export class Store {
+  /** Differs whenever the settings do. Every cache key holds it, so no cache is shared between credentials. */
+  readonly id: string;
+  readonly #settings: StoreSettings;
+  readonly #clients = new LRUCache<string, Promise<S3Client>>({ max: 64 });
+
+  private constructor(id: string, settings: StoreSettings) {
+    this.id = id;
+    this.#settings = settings;
+  }
+
+  /** With no settings, the store of the process's own AWS settings. */
+  static open(settings: StoreSettings = {}): Store {
+    const id = createHash('sha256').update(JSON.stringify(settings)).digest('hex');
+    const store = stores.get(id) ?? new Store(id, settings);
+    stores.set(id, store);
+    return store;
+  }
+
+  #client(bucket: string): Promise<S3Client> {
+    const client = this.#clients.get(bucket) ?? createClient(this.#settings);
+    this.#clients.set(bucket, client);
+    return client;
+  }
+
+  /** Starts afresh if that can cure the failure: the bucket is in another region, or a token has expired. */
+  async #adapt(bucket: string, failure: Failure): Promise<boolean> {
+    const region = await (await this.#client(bucket)).config.region();
+    const moved = failure.region !== undefined && failure.region !== region && /^[\w-]+$/.test(failure.region);
+    if (!moved && !EXPIRED.test(failure.code ?? '')) return false;
+    this.#clients.set(bucket, createClient(this.#settings, moved ? failure.region : region));
+    return true;
+  }
+
+  /**
+   * Makes one SDK request about `location`, with retries. `recover` may turn a final failure
+   * into a result; any other becomes the user's error.
+   */
+  async call<T>(
+    location: Location,
+    request: (client: S3Client) => Promise<T>,
+    { signal, recover }: { signal?: AbortSignal; recover?: (failure: Failure) => Promise<T> } = {},
+  ): Promise<T> {
+    requireInScope(location, this.#settings.scope);
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await request(await this.#client(location.bucket));
+      } catch (error) {
+        signal?.throwIfAborted();
+        if (error instanceof S3FileError) throw error;
+        const failure = failureOf(error);
+        if (attempt < ATTEMPTS && isTransient(failure)) await backOff(attempt, signal);
+        else if (attempt < ATTEMPTS && (await this.#adapt(location.bucket, failure))) continue;
+        else if (recover) return recover(failure);
+        else throw storeError(failure, pathOf(location));
+      }
+    }
+  }
+
+  /** The object's current version, or the one named. Throws if there is none. */
+  pin(location: Location, versionId?: string, signal?: AbortSignal): Promise<StoredObject> {
+    const { bucket, key } = location;
+    const head = async (client: S3Client): Promise<StoredObject> => {
+      const command = new HeadObjectCommand({ Bucket: bucket, Key: key, VersionId: versionId });
+      const { ContentLength: size, ETag: etag, ...more } = await client.send(command, { abortSignal: signal });
+      if (size === undefined || !etag) {
+        throw new S3FileError(SQLSTATE.ioError, `the store gave no size or ETag for ${pathOf(location)}`);
+      }
+      // The version "null" can be overwritten, so only its ETag pins it.
+      const version = versionId ?? (more.VersionId === 'null' ? undefined : more.VersionId);
+      return { bucket, key, size, etag, versionId: version, lastModified: more.LastModified };
+    };
+    // A refused HEAD has no body to say why. A GET of one byte has.
+    const explain = async (failure: Failure): Promise<StoredObject> => {
+      if (failure.status === 400 || failure.status === 403) {
+        const object = { bucket, key, size: 1, etag: '*', versionId };
+        await readBytes(this.source(object, signal, true), 0, 1).catch((error: unknown) => {
+          if (error instanceof S3FileError && error.sqlstate !== SQLSTATE.serializationFailure) throw error;
+        });
+      }
+      throw storeError(
+        versionId && failure.status === 404 ? { status: 404, code: 'NoSuchVersion' } : failure,
+        pathOf(location),
+      );
+    };
+    return this.call(location, head, { signal, recover: explain });
+  }
+
+  /** Like `pin`, but a missing object is `undefined`. */
+  async find(location: Location, signal?: AbortSignal): Promise<StoredObject | undefined> {
+    try {
+      return await this.pin(location, undefined, signal);
+    } catch (error) {
+      if (error instanceof S3FileError && error.sqlstate === SQLSTATE.undefinedFile) return undefined;
+      throw error;
+    }
+  }
+
+  /** Everything whose key starts with `prefix.key`, a page at a time. */
+  async *list(
+    prefix: Location,
+    { shallow = false, signal }: { shallow?: boolean; signal?: AbortSignal } = {},
+  ): AsyncGenerator<Listing> {
+    const { bucket } = prefix;
+    let token: string | undefined;
+    do {
+      const command = new ListObjectsV2Command({
+        Bucket: bucket,
+        Prefix: prefix.key,
+        Delimiter: shallow ? '/' : undefined,
+        ContinuationToken: token,
+        // XML cannot carry every character that a key can.
+        EncodingType: 'url',
+      });
+      const page = await this.call(prefix, (client) => client.send(command, { abortSignal: signal }), { signal });
+      const decode = (key = ''): string =>
+        page.EncodingType === 'url' ? decodeURIComponent(key.replaceAll('+', ' ')) : key;
+      if (page.IsTruncated && (!page.NextContinuationToken || page.NextContinuationToken === token)) {
+        throw new S3FileError(SQLSTATE.ioError, `the store cut the listing of ${pathOf(prefix)} short`);
+      }
+      yield {
+        objects: (page.Contents ?? []).map((entry) => ({
+          bucket,
+          key: decode(entry.Key),
+          size: entry.Size ?? 0,
+          etag: entry.ETag ?? '',
+          lastModified: entry.LastModified,
+        })),
+        folders: (page.CommonPrefixes ?? []).map((entry) => decode(entry.Prefix)),
+      };
+      token = page.IsTruncated ? page.NextContinuationToken : undefined;
+    } while (token);
+  }
+
+  /**
+   * Signs reads of `object`. Where the role may not read by version id, the ETag pins the
+   * object instead, unless the caller asked for that very version.
+   */
+  signer(object: StoredObject, versionRequired = false): Signer {
+    let byVersion = true;
+    return async (refusal) => {
+      requireInScope(object, this.#settings.scope);
+      if (refusal && !(await this.#adapt(object.bucket, refusal))) {
+        const versionRefused = refusal.status === 403 && refusal.versioned && !versionRequired;
+        // Another read of the object may have met the redirect first.
+        if (!versionRefused && refusal.status !== 301) throw storeError(refusal, pathOf(object));
+        if (versionRefused) byVersion = false;
+      }
+      return signGet(await this.#client(object.bucket), byVersion ? object : { ...object, versionId: undefined });
+    };
+  }
+
+  /** For reads on this thread. */
+  source(object: StoredObject, signal = new AbortController().signal, versionRequired = false): RangeSource {
+    return { object, sign: this.signer(object, versionRequired), signal, traffic: { bytes: 0, retries: 0 } };
+  }
+
+  read(object: StoredObject, signal?: AbortSignal): Promise<Buffer> {
+    return readBytes(this.source(object, signal), 0, object.size);
+  }
+}
