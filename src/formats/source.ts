@@ -5,4 +5,11 @@ export interface ByteSource {
   size: number;
   /** The bytes from `start` up to `end`, in a buffer of their own. */
   slice(start: number, end: number): Promise<Buffer>;
+  /**
+   * The same bytes as they arrive. With `orMore`, a store that ignores ranges may go on to the
+   * object's end.
+   */
+  stream(start: number, end: number, orMore?: boolean): AsyncIterable<Buffer>;
+  /** Whether the store has been seen to ignore ranges. */
+  sequential(): boolean;
 }

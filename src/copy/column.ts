@@ -1,0 +1,32 @@
+import { z } from 'zod';
+
+/** A column that PostgreSQL wants filled. */
+export const column = z.object({
+  /** What to look for in the file. */
+  name: z.string(),
+  /**
+   * The name in pg_catalog of the type, under any domains; for an array or a range, that of
+   * its elements. 'other' for a type from elsewhere.
+   */
+  type: z.string(),
+  container: z.enum(['array', 'range']).optional(),
+  typmod: z.number().int().default(-1),
+  /**
+   * Values may be sent in the type's binary format, and must then fit the typmod. True at most
+   * for text, varchar, bool, int2, int4, int8, float4, float8, numeric, date, timestamp,
+   * timestamptz, time, uuid and bytea. Any value may go as text instead, to the input function.
+   */
+  binary: z.boolean().default(false),
+  /** The query reads it. */
+  used: z.boolean().default(true),
+});
+export type Column = z.infer<typeof column>;
+
+/** Whether every valid text is a value of the column, so that there is nothing to convert or check. */
+export function takesAnyText({ type, container, typmod, binary }: Column): boolean {
+  return binary && !container && (type === 'text' || (type === 'varchar' && typmod < 0));
+}
+
+export function numericTypmod(typmod: number): { precision: number; scale: number } {
+  return { precision: ((typmod - 4) >> 16) & 0xffff, scale: (((typmod - 4) & 0x7ff) ^ 1024) - 1024 };
+}

@@ -1,0 +1,48 @@
+import { z } from 'zod';
+
+export const COMPARISONS = ['=', '<>', '<', '<=', '>', '>='] as const;
+export type Comparison = (typeof COMPARISONS)[number];
+
+/**
+ * A condition that lets a scan skip rows and files. PostgreSQL checks every row again, so
+ * keeping a row is always safe; skipping one is safe only when the condition is certainly not true.
+ *
+ * `column` is an index into the request's columns. A value is text: `t` or `f`; an integer; a
+ * float or numeric as PostgreSQL prints it (NaN equals itself and is the largest); a date as days
+ * and a timestamp as microseconds from 2000-01-01; text as itself, ordered by its UTF-8 bytes.
+ */
+export type Filter =
+  | { op: 'and' | 'or'; args: Filter[] }
+  | { op: Comparison | 'prefix'; column: number; value: string }
+  | { op: 'in'; column: number; values: string[] }
+  | { op: 'null' | 'notnull'; column: number };
+
+const index = z.number().int().nonnegative();
+
+export const filter: z.ZodType<Filter> = z.lazy(() =>
+  z.union([
+    z.object({ op: z.enum(['and', 'or']), args: z.array(filter) }),
+    z.object({ op: z.enum([...COMPARISONS, 'prefix']), column: index, value: z.string() }),
+    z.object({ op: z.literal('in'), column: index, values: z.array(z.string()) }),
+    z.object({ op: z.enum(['null', 'notnull']), column: index }),
+  ]),
+);
+
+/**
+ * The part of a filter that the kept columns can decide, with those renumbered. It is true
+ * wherever the whole is. `undefined` is always true.
+ */
+export function narrow(
+  whole: Filter | undefined,
+  renumber: (column: number) => number | undefined,
+): Filter | undefined {
+  if (!whole) return undefined;
+  if ('column' in whole) {
+    const column = renumber(whole.column);
+    return column === undefined ? undefined : { ...whole, column };
+  }
+  const args = whole.args.map((arg) => narrow(arg, renumber)).filter((arg) => arg !== undefined);
+  return args.length === 0 || (whole.op === 'or' && args.length < whole.args.length)
+    ? undefined
+    : { op: whole.op, args };
+}

@@ -1,0 +1,141 @@
+/** What the scan knows of a file format. Formats are pure: no network and no threads. */
+import type { Column } from '../copy/column.js';
+import type { Filter } from '../copy/filter.js';
+import type { Batch, Constants } from '../copy/rows.js';
+import { S3FileError } from '../errors.js';
+import type { Options } from '../options.js';
+import type { ByteSource } from './source.js';
+
+export interface Field {
+  /** As the file spells it. */
+  source: string;
+  /** What its values were seen to be, in the format's own words. `typeOf` turns them into a type. */
+  kinds: string[];
+  example?: string;
+}
+
+export interface Sample {
+  fields: Field[];
+  /** The settings that were detected, for `_describe`. */
+  detected: Record<string, unknown>;
+  /** An estimate for the whole object. */
+  rows: number;
+  /** Why there are no fields, if something was wrong. */
+  whyEmpty?: { sqlstate: string; message: string; hint?: string };
+}
+
+export interface TargetColumn extends Column {
+  /** Its values go into the rows. Other columns are matched, and at most checked. */
+  send: boolean;
+  /** Its type was inferred, so a value that the type would round or reshape is invalid. */
+  inferred: boolean;
+}
+
+/** What to make of one file. A row is the columns with `send`, in order, and then `constants`. */
+export interface Target {
+  options: Options;
+  columns: TargetColumn[];
+  constants: Constants;
+  /** Over `columns`. A format may apply any part of it, or none. */
+  filter?: Filter;
+  /** An invalid row is sent with its cause and its source text, rather than thrown as a RowError. */
+  capture: boolean;
+  /** Values of columns that are not sent must be checked too. */
+  checkAll: boolean;
+  /** A column that the file lacks is NULL. */
+  allowMissing: boolean;
+  /** A field with no column is an error, since the sample must have missed it. */
+  refuseUnknown: boolean;
+  /** The session's time zone is UTC. */
+  utc: boolean;
+}
+
+/** A piece of a file that can be read on its own. It must survive structured cloning. */
+export interface Part {
+  /** Where it lies in the object. This sizes the read-ahead and assigns it to a shard. */
+  start: number;
+  end: number;
+  /** What it is expected to take in memory while it is read, beyond small buffers. */
+  memory?: number;
+  /** For a range: where its first record starts, in decoded bytes after `start`. Guessed if absent. */
+  skip?: number;
+  /** Find where the records end, and send none. */
+  skim?: boolean;
+  /** The format's own. */
+  detail: unknown;
+}
+
+/** How the rest of a file can be read in parallel. */
+export type Division =
+  /** In ranges cut at any even offset from `from` on, each with this `detail`. */
+  | { from: number; detail: unknown }
+  /** In exactly these parts. */
+  | { parts: Part[] };
+
+export interface Sink {
+  /** Called at most once, and only by the opening read, as early as it can. */
+  divide(division: Division): void;
+  /** Resolves when more is wanted. Batches should be about 256 KB. */
+  rows(batch: Batch): Promise<void>;
+  notice(message: string): void;
+  /** Called before any rows of a range whose first record had to be guessed. */
+  guessed(skip: number): void;
+}
+
+export interface Outcome {
+  /** Records passed over, sent or not. Over all reads of a file, they add up to its records. */
+  records: number;
+  /** Lines passed over. The scan adds those of earlier parts to the lines that a part reports. */
+  lines: number;
+  /** For a range: where the next range's first record starts, as its `skip`. */
+  overrun?: number;
+  /** Rows of bare delimiters that were skipped. */
+  emptyRows?: number;
+  /** For the format's `audit`. */
+  trail?: unknown;
+}
+
+/** Checks what no single part can see. It is shown every part of a scan, in order. */
+export interface Audit {
+  /** May throw a RowError. */
+  part(outcome: Outcome): void;
+  endOfFile(path: string): void;
+  endOfScan(path: string): void;
+}
+
+/** Where to stop the opening read, and whether its rows are wanted. */
+export interface Opening {
+  end: number;
+  skim: boolean;
+}
+
+export interface Format {
+  /** What a position in a file is called in messages. */
+  unit: 'line' | 'row';
+  /** Fields are named once for the file, not in each record. */
+  hasHeader: boolean;
+  /** Whether `sample` looks at values, or only at a header or footer. */
+  samplesValues(options: Options): boolean;
+  /** Reads about `budget` bytes at most. */
+  sample(source: ByteSource, options: Options, budget: number): Promise<Sample>;
+  /** The SQL type for a field whose values, over all files, were of these kinds. */
+  typeOf(kinds: Set<string>, options: Options): string;
+  /** Puts the fields of all files in column order, if that is not the order of first appearance. */
+  arrange?(fields: Field[], options: Options): Field[];
+  /** The first read of a file. It reads the whole file, unless it calls `sink.divide`. */
+  open(source: ByteSource, target: Target, opening: Opening, sink: Sink): Promise<Outcome>;
+  read(source: ByteSource, target: Target, part: Part, sink: Sink): Promise<Outcome>;
+  audit?(options: Options): Audit;
+}
+
+/** An error at a line of one part, counted from 0. The scan adds the path and the line in the file. */
+export class RowError extends S3FileError {
+  constructor(
+    sqlstate: string,
+    cause: string,
+    readonly line: number,
+    more: { detail?: string; hint?: string } = {},
+  ) {
+    super(sqlstate, cause, more);
+  }
+}

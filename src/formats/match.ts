@@ -1,0 +1,100 @@
+/** Finds the field of a file that each column stands for: by name exactly, then ignoring case. */
+import { quoted, S3FileError, SQLSTATE } from '../errors.js';
+import type { Target } from './format.js';
+import { columnNames, cut } from './names.js';
+
+export const MISSED_BY_SAMPLE =
+  "Pass sample_size => 'all' to infer from all of the input, or list the columns in columns.";
+
+const loose = (name: string): string => name.trim().normalize().toLowerCase();
+
+function positionsBy(names: string[]): Map<string, number[]> {
+  const positions = new Map<string, number[]>();
+  for (const [position, name] of names.entries()) {
+    const same = positions.get(name);
+    if (same) same.push(position);
+    else positions.set(name, [position]);
+  }
+  return positions;
+}
+
+function listOf(names: string[]): string {
+  const shown = names.slice(0, 100).map((name) => quoted(name));
+  return `${shown.join(', ')}${names.length > shown.length ? `, and ${names.length - shown.length} more` : ''}`;
+}
+
+function matchNames(path: string, header: string[], derived: string[], { columns }: Target): number[] {
+  const matched = columns.map(() => -1);
+  const claimed = new Set<number>();
+  const pass = (names: string[], spell: (name: string) => string): void => {
+    const positions = positionsBy(names.map(spell));
+    for (const [index, { name }] of columns.entries()) {
+      if (matched[index] !== -1) continue;
+      const free = positions.get(spell(name))?.filter((position) => !claimed.has(position)) ?? [];
+      const spellings = [...new Set(free.map((position) => header[position]?.trim() ?? ''))];
+      if (spellings.length > 1) {
+        throw new S3FileError(SQLSTATE.undefinedColumn, `column ${quoted(name)} is ambiguous in ${path}`, {
+          detail: `It could be any of ${listOf(spellings)}.`,
+          hint: 'Spell it as the file does, in double quotes.',
+        });
+      }
+      if (free[0] === undefined) continue;
+      matched[index] = free[0];
+      claimed.add(free[0]);
+    }
+  };
+  pass(header, (name) => name.trim());
+  pass(derived, (name) => name);
+  pass(header, loose);
+  pass(derived, loose);
+  return matched;
+}
+
+/**
+ * For a format with a header: each column's position in it, or -1. Fields from `required` on
+ * may go without a column even when the target refuses unknown fields.
+ */
+export function matchHeader(path: string, header: string[], target: Target, required = header.length): number[] {
+  const { columns, options } = target;
+  const derived = columnNames(header, options.keep_case);
+  const matched = options.header
+    ? matchNames(path, header, derived, target)
+    : columns.map((_, index) => (index < header.length ? index : -1));
+
+  const missing = columns.find((_, index) => matched[index] === -1);
+  if (missing && !target.allowMissing) {
+    throw new S3FileError(SQLSTATE.undefinedColumn, `${path} has no column ${quoted(missing.name)}`, {
+      detail: `Its columns are ${listOf(derived)}.`,
+      hint: 'Correct the list of columns, or pass allow_missing_columns => true to read it as NULL.',
+    });
+  }
+  const claimed = new Set(matched);
+  const unknown = derived.find((_, position) => position < required && !claimed.has(position));
+  if (unknown !== undefined && target.refuseUnknown) {
+    throw new S3FileError(SQLSTATE.badFileFormat, `${path} has a column, ${quoted(unknown)}, that the sample missed`, {
+      hint: MISSED_BY_SAMPLE,
+    });
+  }
+  return matched;
+}
+
+export interface KeyMatch {
+  column: number;
+  exact: boolean;
+}
+
+/** For a format whose records name their own fields: the column, if any, for one name. */
+export function keyMatcher(columns: string[]): (key: string) => KeyMatch | undefined {
+  const exact = positionsBy(columns);
+  const similar = positionsBy(columns.map(loose));
+  return (key) => {
+    const column = exact.get(key)?.[0];
+    if (column !== undefined) return { column, exact: true };
+    const [only, another] =
+      similar.get(loose(key)) ??
+      similar.get(loose(cut(key.trim()))) ??
+      similar.get(columnNames([key], false)[0] ?? '') ??
+      [];
+    return only === undefined || another !== undefined ? undefined : { column: only, exact: false };
+  };
+}
