@@ -1,12 +1,16 @@
 import { Command } from 'commander';
 import { reportOf } from '../errors.js';
 import { VERSION } from '../version.js';
+import { registerInstall } from './install.js';
+import { registerSandbox } from './sandbox.js';
 
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
 
 // Each command's file declares its flags, and imports its feature only when it runs.
 const program = new Command('s3file').description('Files in S3, as PostgreSQL rows').version(VERSION);
 program.enablePositionalOptions();
+registerInstall(program);
+registerSandbox(program);
 
 try {
   await program.parseAsync();

@@ -1,0 +1,51 @@
+import { writeFileSync } from 'node:fs';
+import { devNull } from 'node:os';
+import { delimiter, join } from 'node:path';
+import type { Installation } from '../install/pg-config.js';
+import { S3FILE } from './sidecar.js';
+import type { Workspace } from './workspace.js';
+
+type Environment = NodeJS.ProcessEnv;
+
+function without(env: Environment, pattern: RegExp): Environment {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !pattern.test(name)));
+}
+
+/** Points `env` at an S3 service, keeping its credentials. */
+export function withEndpoint(env: Environment, endpoint: string): Environment {
+  const region = env.AWS_DEFAULT_REGION ?? (env.AWS_PROFILE ? undefined : 'us-east-1');
+  return {
+    ...(region && { AWS_REGION: region, AWS_DEFAULT_REGION: env.AWS_REGION ?? region }),
+    AWS_EC2_METADATA_DISABLED: 'true',
+    ...without(env, /^AWS_IGNORE_CONFIGURED_ENDPOINT_URLS$/),
+    AWS_ENDPOINT_URL: endpoint,
+    ...(env.AWS_ENDPOINT_URL_S3 && { AWS_ENDPOINT_URL_S3: endpoint }),
+    S3FILE_PATH_STYLE: 'true',
+  };
+}
+
+/** Points `env` at our own S3 server, with none of the caller's AWS settings. */
+export function withLocalStore(env: Environment, endpoint: string): Environment {
+  const dummy = {
+    AWS_ACCESS_KEY_ID: 'sandbox',
+    AWS_SECRET_ACCESS_KEY: 'sandbox-secret',
+    AWS_CONFIG_FILE: devNull,
+    AWS_SHARED_CREDENTIALS_FILE: devNull,
+    AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
+  };
+  return withEndpoint({ ...without(env, /^AWS_/), ...dummy }, endpoint);
+}
+
+/** Drops the settings that could send a client to another server, or make it refuse this one. */
+export function withPostgres(env: Environment, postgres: Environment): Environment {
+  const elsewhere = /^PG(HOSTADDR|SERVICE|PASS|SSL|REQUIRE|GSS|CHANNELBINDING|TARGETSESSIONATTRS|CLUSTER|DATA$)/;
+  return { ...without(env, elsewhere), ...postgres };
+}
+
+/** Puts this `s3file`, and the psql that matches the server, first on PATH. */
+export function withPrograms(env: Environment, workspace: Workspace, { bindir }: Installation): Environment {
+  const folder = workspace.folder('bin');
+  const command = S3FILE.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ');
+  writeFileSync(join(folder, 's3file'), `#!/bin/sh\nexec ${command} "$@"\n`, { mode: 0o700 });
+  return { ...env, PATH: [folder, bindir, env.PATH].filter(Boolean).join(delimiter) };
+}

@@ -1,0 +1,103 @@
+/** The sandbox's S3: path-style, on loopback, with no versions and no check of credentials. */
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { Bucket } from './bucket.js';
+import { Folder } from './folder.js';
+import { abortUpload, completeUpload, createUpload, listParts, listUploads, uploadPart } from './multipart.js';
+import { type Exchange, parseTarget, S3Error, sendXml } from './protocol.js';
+import { getObject, listObjects } from './read.js';
+import { copyObject, deleteObject, deleteObjects, putObject } from './write.js';
+
+export interface S3Server {
+  endpoint: string;
+  /** `mybucket`. Clients may create others. */
+  bucket: Bucket;
+  close(): Promise<void>;
+}
+
+type Operation = (bucket: Bucket, exchange: Exchange) => void | Promise<void>;
+
+/** Query parameters that choose an operation. One that is not served must not pass for a plain GET or PUT. */
+const SUBRESOURCE =
+  /^(uploads|uploadId|delete|location|acl|attributes|cors|encryption|legal-hold|lifecycle|policy|restore|retention|select|tagging|versioning|versions|website)$/;
+
+const OPERATIONS: Record<string, Operation> = {
+  'HEAD bucket': (_, { response }) => void response.end(),
+  'PUT bucket': (_, { response }) => void response.end(),
+  'GET bucket': listObjects,
+  'GET bucket location': (_, { response }) => sendXml(response, 'LocationConstraint', {}),
+  'GET bucket uploads': listUploads,
+  'POST bucket delete': deleteObjects,
+  'HEAD object': getObject,
+  'GET object': getObject,
+  'PUT object': putObject,
+  'DELETE object': deleteObject,
+  'POST object uploads': createUpload,
+  'PUT object uploadId': uploadPart,
+  'POST object uploadId': completeUpload,
+  'GET object uploadId': listParts,
+  'DELETE object uploadId': abortUpload,
+};
+
+function sendError(response: ServerResponse, error: unknown): void {
+  if (response.headersSent) {
+    response.destroy();
+    return;
+  }
+  const denied = (error as NodeJS.ErrnoException).code === 'EACCES';
+  const { code, message, status } =
+    error instanceof S3Error ? error : new S3Error(denied ? 'AccessDenied' : 'InternalError');
+  sendXml(response, 'Error', { Code: code, Message: message }, status);
+}
+
+/** Serves `files`, if given, as `mybucket`. Whatever is written goes to the folder `overlay`. */
+export async function startS3({ files, overlay }: { files?: string; overlay: string }): Promise<S3Server> {
+  const bucket = new Bucket('mybucket', overlay, files === undefined ? undefined : new Folder(files));
+  const buckets = new Map([[bucket.name, bucket]]);
+
+  function findBucket(name: string): Bucket {
+    const found = buckets.get(name);
+    if (!found) throw new S3Error('NoSuchBucket');
+    return found;
+  }
+
+  async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    // A web page can point a name of its own at loopback, and would then read the user's files.
+    if (!/^(127\.0\.0\.1|localhost)(:\d+)?$/.test(request.headers.host ?? '')) throw new S3Error('AccessDenied');
+    const [path = '', ...search] = (request.url ?? '').split('?');
+    const { bucket: name, key } = parseTarget(path);
+    if (Buffer.byteLength(key) > 1024) throw new S3Error('KeyTooLongError');
+    if (!name) {
+      const all = [...buckets.keys()].map((Name) => ({ Name, CreationDate: new Date(0).toISOString() }));
+      return sendXml(response, 'ListAllMyBucketsResult', { Buckets: [{ Bucket: all }] });
+    }
+
+    const exchange = { request, response, key, query: new URLSearchParams(search.join('?')) };
+    const subresources = [...exchange.query.keys()].filter((parameter) => SUBRESOURCE.test(parameter));
+    const route = [request.method, key ? 'object' : 'bucket', ...subresources].join(' ');
+    if (route === 'PUT bucket' && !buckets.has(name)) buckets.set(name, new Bucket(name, overlay));
+
+    const copySource = request.headers['x-amz-copy-source'];
+    if (typeof copySource === 'string' && route === 'PUT object') {
+      const source = parseTarget(copySource.replace(/\?versionId=null$/, ''));
+      return copyObject(findBucket(name), exchange, findBucket(source.bucket).find(source.key));
+    }
+    const operation = OPERATIONS[route];
+    if (!operation || copySource) throw new S3Error('NotImplemented');
+    return operation(findBucket(name), exchange);
+  }
+
+  const server = createServer({ requestTimeout: 0, keepAliveTimeout: 60_000 }, (request, response) => {
+    handle(request, response).catch((error: unknown) => sendError(response, error));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return {
+    endpoint: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    bucket,
+    async close() {
+      server.close().closeAllConnections();
+      await once(server, 'close');
+    },
+  };
+}
