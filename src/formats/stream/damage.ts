@@ -1,0 +1,19 @@
+import { S3FileError, SQLSTATE } from '../../errors.js';
+
+export const CUT_SHORT = 'it is truncated';
+export const TRAILING_BYTES = 'other bytes follow the compressed data';
+export const BAD_CHECKSUM = 'its checksum does not match';
+
+/** A fault in compressed bytes, as distinct from a failure to fetch them. */
+export class DamagedArchive extends Error {
+  constructor(
+    cause: string,
+    readonly hint = 'Upload the file again. If it is not compressed in this way, correct the compression argument.',
+  ) {
+    super(cause);
+  }
+}
+
+export function damagedError(path: string, kind: string, { message, hint }: DamagedArchive): S3FileError {
+  return new S3FileError(SQLSTATE.badFileFormat, `cannot read ${path} as ${kind}: ${message}`, { hint });
+}
