@@ -21,7 +21,7 @@ const failedFiles = new Set();
 let current = 'set-up';
 
 function fail(what, error) {
-  console.log(`\n FAIL  ${current}: ${what}\n${error?.stack ?? error ?? ''}\n`);
+  console.log(`\n FAIL  ${current}: ${what}\n${[error?.stack ?? error, error?.detail].join('\n')}`);
   counts.failed++;
   failedFiles.add(current);
 }

@@ -11,7 +11,7 @@ export function suite(name, state) {
   const hook = (register) => (body) =>
     register((context) =>
       withTimeLimit(body)(context).catch((error) => {
-        reportProblem(`a hook failed\n${error?.stack ?? error}`);
+        reportProblem(`a hook failed\n${error?.stack ?? error}\n${error?.detail ?? ''}`);
         throw error;
       }),
     );

@@ -1,0 +1,14 @@
+// `npm test`: test/run.js, after whatever set-up is still needed.
+import { provideBuild } from './setup/project.js';
+import { browser, provideSystemPackages, sandbox, tests } from './setup/system.js';
+
+// Chromium is large, and only the reports' tests use it.
+const filters = process.argv.slice(2);
+const needsBrowser = filters.length === 0 || filters.some((filter) => /report|browser/.test(filter));
+
+provideSystemPackages([sandbox, tests, ...(needsBrowser ? [browser] : [])]);
+await provideBuild();
+
+// The download happens here, where no test's time limit is running.
+await import(new URL('../test/support/moto-install.js', import.meta.url).href);
+await import(new URL('../test/run.js', import.meta.url).href);

@@ -1,0 +1,48 @@
+import { chmodSync, mkdirSync, readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'uvu';
+import * as assert from 'uvu/assert';
+import { findInstallation } from '../../dist/install/pg-config.js';
+import { S3FILE } from '../../dist/sandbox/sidecar.js';
+import { VERSION } from '../../dist/version.js';
+import { runProgram, tempFolder } from '../support/index.js';
+
+const install = (destdir, env) =>
+  runProgram([...S3FILE, 'install', '--destdir', destdir], { env: { ...process.env, ...env } });
+
+test('it installs the library and the scripts, and replaces a library rather than writing into it', async () => {
+  const [destdir, { pkglibdir, sharedir }] = await Promise.all([tempFolder(), findInstallation()]);
+  assert.is((await install(destdir)).status, 0);
+  assert.equal(readdirSync(join(destdir, sharedir, 'extension')), [`s3file--${VERSION}.sql`, 's3file.control']);
+  const library = join(destdir, pkglibdir, 's3file.so');
+  const first = statSync(library);
+  assert.is(first.mode & 0o777, 0o755);
+  assert.is((await install(destdir)).status, 0);
+  assert.is.not(statSync(library).ino, first.ino);
+});
+
+test('concurrent first builds share one result, in a cache that others cannot write to', async () => {
+  const [home, spare] = [await tempFolder(), await tempFolder()];
+  mkdirSync(join(home, 's3file'));
+  chmodSync(join(home, 's3file'), 0o777);
+  const env = { XDG_CACHE_HOME: home, TMPDIR: spare, COPT: '-O0' };
+  const results = await Promise.all([install(await tempFolder(), env), install(await tempFolder(), env)]);
+  assert.equal(
+    results.map(({ status }) => status),
+    [0, 0],
+  );
+  const cache = join(spare, `s3file-cache-${process.getuid()}`);
+  assert.equal(
+    [readdirSync(join(home, 's3file')), readdirSync(cache).length, statSync(cache).mode & 0o777],
+    [[], 1, 0o700],
+  );
+});
+
+test("a failed build shows the compiler's words, and installs nothing", async () => {
+  const destdir = await tempFolder();
+  const { status, stderr } = await install(destdir, { COPT: '--no-such-flag' });
+  assert.equal([status, readdirSync(destdir)], [1, []]);
+  assert.match(stderr, /make failed.*no-such-flag/s);
+});
+
+test.run();
