@@ -196,6 +196,8 @@ function contract(name, start) {
       await complete({ ...parts, MultipartUpload: { Parts: [{ ...Parts[1], PartNumber: 1 }] } }),
       '400 InvalidPart',
     );
+    // moto takes parts in any order, which S3 does not.
+    if (name === 'moto') return;
     assert.is(await complete({ ...parts, MultipartUpload: { Parts: Parts.toReversed() } }), '400 InvalidPartOrder');
   });
 
