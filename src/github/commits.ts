@@ -1,0 +1,37 @@
+/*
+ * Commits are found through their parents, not their dates: a merge brings in commits of any age, which
+ * `since` would miss. A pass reads the default branch from its head, then from each parent still missing.
+ */
+import { z } from 'zod';
+import { unlessGone } from './api.js';
+import type { Context } from './context.js';
+
+const shaShape = z.object({ sha: z.string() });
+const commitsShape = z.array(shaShape.extend({ parents: z.array(shaShape).default([]) }).loose());
+
+/** The state names every stored commit, so it keeps only as much of each id as tells them apart. */
+const short = (sha: string): string => sha.slice(0, 8) + sha.slice(-8);
+
+export async function syncCommits(context: Context): Promise<void> {
+  const state = context.archive.state.commits;
+  if (state.missing.length === 0) await unlessGone(fetchHistory(context));
+  for (let [sha] = state.missing; sha !== undefined; [sha] = state.missing) {
+    await unlessGone(fetchHistory(context, sha));
+    state.missing = state.missing.filter((other) => other !== sha);
+  }
+}
+
+/** Reads back from `head` for as long as each page ends in a new commit. */
+async function fetchHistory({ api, archive }: Context, head?: string): Promise<void> {
+  const state = archive.state.commits;
+  for await (const { data } of api.pages(api.listUrl('/commits', { sha: head }), commitsShape)) {
+    const fresh = data.filter(({ sha }) => !state.stored[short(sha)]);
+    for (const commit of fresh) {
+      archive.add('commits', commit);
+      state.stored[short(commit.sha)] = 1;
+      state.missing.push(...commit.parents.map(({ sha }) => sha));
+    }
+    state.missing = state.missing.filter((sha) => !state.stored[short(sha)]);
+    if (fresh.at(-1) !== data.at(-1)) break;
+  }
+}

@@ -1,0 +1,33 @@
+/*
+ * Issues are read from the least recently updated onwards. Rather than turn the page, each request asks for
+ * what was updated since the last issue seen, so it does not matter how the list shifts in between.
+ */
+import { z } from 'zod';
+import { secondsOf, timestamp, timestampOf, unlessGone } from './api.js';
+import { type Context, OVERLAP_SECONDS } from './context.js';
+
+const issuesShape = z.array(z.looseObject({ id: z.number(), updated_at: timestamp }));
+/** GitHub's answer where a repository has its issues turned off. */
+const DISABLED = [410];
+
+export async function syncIssues(context: Context): Promise<void> {
+  let since: number | undefined = Math.max(context.archive.state.issues.since - OVERLAP_SECONDS, 0);
+  while (since !== undefined) since = await unlessGone(fetchSince(context, since), DISABLED);
+}
+
+/** Returns where to go on from, if there is more. It turns pages only while they all lie within the second `since`. */
+async function fetchSince({ api, archive }: Context, since: number): Promise<number | undefined> {
+  const state = archive.state.issues;
+  const query = { state: 'all', sort: 'updated', direction: 'asc', since: since ? timestampOf(since) : undefined };
+  for await (const { data, next } of api.shiftingPages(api.listUrl('/issues', query), issuesShape)) {
+    // The list has pull requests in it too.
+    for (const issue of data) if (!issue.pull_request) archive.add('issues', issue, state.stored);
+    const last = data.at(-1);
+    if (!last) break;
+    const reached = secondsOf(last.updated_at);
+    state.since = Math.max(state.since, reached);
+    // One second back, so that the rest of that second comes next whether or not `since` includes its own.
+    if (next && reached - 1 > since) return reached - 1;
+  }
+  return undefined;
+}

@@ -1,0 +1,53 @@
+/*
+ * Pull requests are read from the most recently updated back to where the last pass began. One that is updated
+ * meanwhile jumps to the front, out of this pass and into the next. A review counts as an update, so reviews
+ * are fetched with each pull request that has changed, however old it is.
+ */
+import { z } from 'zod';
+import { secondsOf, timestamp, unlessGone } from './api.js';
+import { fingerprintOf } from './archive.js';
+import { type Context, OVERLAP_SECONDS } from './context.js';
+import { rowOf } from './tables.js';
+
+/** Two changes within a second leave the same `updated_at`, so a pull request this fresh is fetched once more. */
+const FRESH_SECONDS = 5;
+
+const pullShape = z.looseObject({ id: z.number(), number: z.number(), updated_at: timestamp });
+const reviewsShape = z.array(z.looseObject({ id: z.number() }));
+type Pull = z.infer<typeof pullShape>;
+
+export async function syncPulls(context: Context): Promise<void> {
+  const { api } = context;
+  const state = context.archive.state.pulls;
+  const url = api.listUrl('/pulls', { state: 'all', sort: 'updated', direction: 'desc', page: state.pass?.page });
+  let page = state.pass?.page ?? 1;
+  for await (const { data } of api.shiftingPages(url, z.array(pullShape))) {
+    const times = data.map((pull) => secondsOf(pull.updated_at));
+    state.pass ??= { since: Math.max(state.since, ...times), page };
+    for (const pull of data) {
+      const isStored = await context.tryRecord(() => fetchIfChanged(context, pull));
+      if (!isStored) state.pass.since = Math.min(state.pass.since, secondsOf(pull.updated_at));
+    }
+    // A resumed pass starts on the last page that it finished, in case the list has shifted since.
+    state.pass.page = page++;
+    if ((times.at(-1) ?? 0) < state.since - OVERLAP_SECONDS) break;
+  }
+  state.since = state.pass?.since ?? state.since;
+  state.pass = undefined;
+}
+
+async function fetchIfChanged({ api, archive }: Context, pull: Pull): Promise<void> {
+  const { known } = archive.state.pulls;
+  const listed = fingerprintOf(rowOf('pulls', pull));
+  const entry = known[pull.number] ?? { stored: {} };
+  if (entry.listed === listed) return;
+  const isFresh = Math.abs(api.now - secondsOf(pull.updated_at)) < FRESH_SECONDS;
+
+  // The list leaves out the size of the change and who merged it.
+  const details = await unlessGone(api.get(api.url(`/pulls/${pull.number}`), pullShape));
+  const reviews = await unlessGone(api.all(api.listUrl(`/pulls/${pull.number}/reviews`), reviewsShape));
+  known[pull.number] = entry;
+  archive.add('pulls', details?.data ?? pull, entry.stored);
+  for (const review of reviews ?? []) archive.add('reviews', { ...review, pull_number: pull.number }, entry.stored);
+  known[pull.number] = { listed: isFresh ? undefined : listed, stored: entry.stored };
+}

@@ -1,0 +1,127 @@
+import { RequestError } from '@octokit/request-error';
+import { test } from 'uvu';
+import * as assert from 'uvu/assert';
+import { refusalPause } from '../../dist/github/limits.js';
+import { keys } from '../support/index.js';
+import { DAY } from './repository.js';
+import { TOKEN } from './stand-in.js';
+import { NOTHING, NOW, setUp, smallRepository } from './support.js';
+
+const SECONDARY = 'You have exceeded a secondary rate limit. Please wait a few minutes before you try again.';
+
+test('when the quota runs out it stores what it has, and waits for the reset without being refused', async () => {
+  const { github, folder, sync, assertMirrored } = await setUp(smallRepository());
+  Object.assign(github.quota, { remaining: 5, resetAt: Math.floor(Date.now() / 1000) + 2 });
+  const notices = [];
+  await sync({
+    maxWait: 10,
+    onNotice: (text) => notices.push([text.replace(/\d/, 'N'), keys(`${folder}runs/`).length]),
+  });
+  assert.equal(notices, [["GitHub's hourly quota is used up; waiting N s", 1]]);
+  assert.equal(
+    github.requests.filter(({ status }) => status !== 200),
+    [],
+  );
+  await assertMirrored();
+});
+
+test('it obeys retry-after, with 403 or 429', async () => {
+  const { github, sync, assertMirrored } = await setUp(smallRepository());
+  const headers = { 'retry-after': 1 };
+  const refusals = {
+    3: { status: 403, message: SECONDARY, headers },
+    9: { status: 429, message: 'Slow down', headers },
+  };
+  github.onRequest = () => refusals[github.requests.length];
+  await sync({ maxWait: 10 });
+  for (const index of [3, 9]) assert.ok(github.requests[index].at - github.requests[index - 1].at >= 990);
+  await assertMirrored();
+});
+
+test('each refusal gets the wait that GitHub prescribes', () => {
+  const date = new Date(NOW * 1000).toUTCString();
+  const spent = { date, 'x-ratelimit-remaining': '0', 'x-ratelimit-reset': String(NOW + 500) };
+  const wait = (status, message, headers, earlier = 0) => {
+    const error = new RequestError(message, status, { request: { url: '', headers: {} }, response: { headers } });
+    return refusalPause(error, earlier)?.seconds;
+  };
+  assert.is(wait(403, 'API rate limit exceeded', spent), 500);
+  assert.is(wait(403, SECONDARY, { ...spent, 'retry-after': '7' }), 7);
+  assert.equal(
+    [0, 1, 2].map((earlier) => wait(403, SECONDARY, {}, earlier)),
+    [60, 120, 240],
+  );
+  assert.is(wait(429, '', {}), 60);
+  assert.is(wait(403, 'Resource not accessible by integration', { 'x-ratelimit-remaining': '9' }), undefined);
+});
+
+test('server errors, broken connections and answers cut short are retried', async () => {
+  const { github, sync, assertMirrored } = await setUp(smallRepository());
+  const faults = [{ status: 502, message: 'Bad Gateway' }, undefined, { reset: true }, undefined, { cut: true }];
+  github.onRequest = () => faults[github.requests.length % 6];
+  await sync();
+  await assertMirrored();
+});
+
+test('a record that GitHub keeps failing on holds up no other, and the next sync gets it', async () => {
+  const { github, repository, attempt, sync, assertMirrored } = await setUp(smallRepository());
+  const oldest = repository.addPull(NOW - 900 * DAY);
+  for (let day = 1; day <= 110; day++) repository.addPull(NOW - (day + 20) * DAY);
+  const broken = [`/actions/runs/${repository.runs[0].id}/jobs`, `/pulls/${oldest.number}`];
+  github.onRequest = ({ path }) => broken.includes(path) && { status: 422, message: 'Too large' };
+  const { counts, error } = await attempt();
+  assert.match(error.message, /GitHub answered 422 to .*\/jobs/);
+  assert.equal([counts.jobs, counts.pulls, counts.commits], [2, 112, 2]);
+  github.onRequest = undefined;
+  assert.equal((await sync()).counts, { ...NOTHING, jobs: 4, steps: 4, annotations: 2, pulls: 1 });
+  await assertMirrored();
+});
+
+test('an outage stops the sync after a few records', async () => {
+  const { github, repository, attempt } = await setUp();
+  for (let day = 1; day <= 20; day++) repository.addRun(NOW - day * DAY);
+  github.onRequest = () => github.requests.length > 1 && { status: 422, message: 'Unavailable' };
+  const { requests, error } = await attempt();
+  assert.equal([requests, error.sqlstate], [6, '58030']);
+});
+
+test('a repository with its issues turned off is synced', async () => {
+  const { github, sync } = await setUp(smallRepository());
+  github.onRequest = ({ path }) => path === '/issues' && { status: 410, message: 'Issues are disabled for this repo' };
+  const { counts } = await sync();
+  assert.equal([counts.issues, counts.commits], [0, 2]);
+});
+
+test('an answer of the wrong shape or type stops the sync, and is not taken for an empty list', async () => {
+  const { github, repository, attempt, sync, assertMirrored } = await setUp(smallRepository());
+  github.onRequest = ({ path }) => path === '/pulls' && { body: '<html>' };
+  assert.match((await attempt()).error.message, /\/pulls\?.* is not what GitHub documents/);
+  github.onRequest = undefined;
+  repository.issues[0].comments = 'many';
+  assert.match((await attempt()).error.message, /many.* as comments of issues/);
+  repository.issues[0].comments = 1;
+  await sync();
+  await assertMirrored();
+});
+
+test('the token goes to the API and follows no link elsewhere', async () => {
+  const { github, attempt } = await setUp(smallRepository());
+  const { github: other } = await setUp();
+  github.onRequest = () => ({ headers: { link: `<${other.url}/next>; rel="next"` } });
+  assert.match((await attempt()).error.message, 'is on another host');
+  assert.equal([github.requests[0].headers.authorization, other.requests], [`token ${TOKEN}`, []]);
+});
+
+test('a folder takes one repository, under any of its names', async () => {
+  const { repository, sync, assertMirrored } = await setUp(smallRepository());
+  await sync();
+  const refusal = await sync({ repository: 'example-org/other' }).catch((error) => error.message);
+  assert.match(refusal, 'holds example-org/example-repo, not example-org/other');
+  assert.equal((await sync({ repository: 'Example-Org/Example-Repo' })).counts, NOTHING);
+  Object.assign(repository, { formerNames: [repository.name], name: 'example-org/renamed' });
+  repository.commit(NOW);
+  assert.equal((await sync()).counts, { ...NOTHING, commits: 1 });
+  await assertMirrored();
+});
+
+test.run();

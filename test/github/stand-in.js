@@ -1,0 +1,93 @@
+// A stand-in for GitHub's REST API on loopback: authentication, paging, rate limits, and faults on demand.
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { route } from './routes.js';
+
+export const TOKEN = 'stand-in-token';
+const BY_ID = '/repositories/1';
+
+/**
+ * Serves a Repository. A test may change the result's fields at any time:
+ * - `now`: GitHub's clock, in seconds; the real one if unset.
+ * - `quota`: `{remaining, limit, resetAt}`. It refills when the real clock passes `resetAt`.
+ * - `onRequest(request)`: runs first, and may give `{status, message, headers}`, `{body}`, `{cut: true}` or `{reset: true}`.
+ */
+export async function startGitHub(repository, { now } = {}) {
+  const github = { repository, now, requests: [], quota: { remaining: 1e6, limit: 1e6, resetAt: 0 } };
+  const server = createServer(async (incoming, response) => {
+    const url = new URL(incoming.url, github.url);
+    const [, base, path] = /^(\/repos\/[^/]+\/[^/]+|\/repositories\/\d+|)(.*)$/.exec(url.pathname);
+    const request = {
+      base,
+      path,
+      query: Object.fromEntries(url.searchParams),
+      headers: incoming.headers,
+      at: Date.now(),
+    };
+    github.requests.push(request);
+    const fault = (await github.onRequest?.(request)) || {};
+    if (fault.reset) return incoming.socket.destroy();
+
+    const {
+      status = 200,
+      message,
+      headers,
+      body = { message },
+    } = { ...answer(github, request), ...(fault.status && { body: undefined }), ...fault };
+    const text = JSON.stringify(body);
+    request.status = status;
+    response.writeHead(status, {
+      'content-type': 'application/json; charset=utf-8',
+      'content-length': Buffer.byteLength(text),
+      ...clockAndQuota(github),
+      ...headers,
+    });
+    if (fault.cut) response.write(text.slice(0, text.length / 2), () => incoming.socket.destroy());
+    else response.end(text);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  github.url = `http://127.0.0.1:${server.address().port}`;
+  github.close = () => server.close().closeAllConnections();
+  return github;
+}
+
+function clockAndQuota({ now, quota }) {
+  const real = Math.floor(Date.now() / 1000);
+  return {
+    date: new Date((now ?? real) * 1000).toUTCString(),
+    'x-ratelimit-limit': quota.limit,
+    'x-ratelimit-remaining': quota.remaining,
+    'x-ratelimit-reset': (now ?? real) + quota.resetAt - real,
+  };
+}
+
+function answer({ repository, quota, url }, { base, path, query, headers }) {
+  if (headers.authorization && !headers.authorization.endsWith(` ${TOKEN}`)) {
+    return { status: 401, message: 'Bad credentials' };
+  }
+  const real = Math.floor(Date.now() / 1000);
+  if (real >= quota.resetAt) Object.assign(quota, { remaining: quota.limit, resetAt: real + 3600 });
+  if (quota.remaining === 0) return { status: 403, message: 'API rate limit exceeded for installation.' };
+  quota.remaining--;
+
+  const link = (changes) => `${url}${BY_ID}${path}?${new URLSearchParams({ ...query, ...changes })}`;
+  const isNamed = (name) => base.toLowerCase() === `/repos/${name}`;
+  if (repository.formerNames.some(isNamed)) {
+    return { status: 301, message: 'Moved Permanently', headers: { location: link() } };
+  }
+  const found = (base === BY_ID || isNamed(repository.name)) && route(repository, path, query);
+  if (!found) return { status: 404, message: 'Not Found' };
+  if (!found.items) return { ...found, body: found.record };
+
+  const size = Math.min(Number(query.per_page ?? 30), 100);
+  const page = Number(query.page ?? 1);
+  const items = found.items.slice((page - 1) * size, page * size);
+  const links = [
+    page > 1 && `<${link({ page: page - 1 })}>; rel="prev"`,
+    page * size < found.items.length && `<${link({ page: page + 1 })}>; rel="next"`,
+  ].filter(Boolean);
+  return {
+    headers: links.length > 0 ? { link: links.join(', ') } : {},
+    body: found.name ? { total_count: found.total ?? found.items.length, [found.name]: items } : items,
+  };
+}
