@@ -2,7 +2,9 @@ import { Command } from 'commander';
 import { reportOf } from '../errors.js';
 import { VERSION } from '../version.js';
 import { registerInstall } from './install.js';
+import { registerReport } from './report.js';
 import { registerSandbox } from './sandbox.js';
+import { registerSync } from './sync.js';
 
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
 
@@ -11,6 +13,8 @@ const program = new Command('s3file').description('Files in S3, as PostgreSQL ro
 program.enablePositionalOptions();
 registerInstall(program);
 registerSandbox(program);
+registerSync(program);
+registerReport(program);
 
 try {
   await program.parseAsync();
