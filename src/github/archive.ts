@@ -10,7 +10,7 @@
  * A commit can come at any `await`. Code that adds a row must therefore note it in the state in the same tick.
  */
 import { createHash } from 'node:crypto';
-import { S3FileError, SQLSTATE } from '../errors.js';
+import { reportOf, S3FileError, SQLSTATE } from '../errors.js';
 import { ATTEMPTS, backOff } from '../store/failures.js';
 import { type Location, pathOf } from '../store/location.js';
 import type { Store } from '../store/store.js';
@@ -132,8 +132,15 @@ function below(folder: Location, name: string): Location {
 }
 
 async function readSaved(store: Store, location: Location): Promise<Saved | undefined> {
-  const object = await store.find(location);
-  return object && { text: (await store.read(object)).toString(), etag: object.etag };
+  for (let attempt = 1; ; attempt++) {
+    const object = await store.find(location);
+    try {
+      return object && { text: (await store.read(object)).toString(), etag: object.etag };
+    } catch (error) {
+      // Another sync can replace the state between the two requests.
+      if (reportOf(error).sqlstate !== SQLSTATE.serializationFailure || attempt === ATTEMPTS) throw error;
+    }
+  }
 }
 
 /** The name holds a hash of the content, so no file ever overwrites a different one. */

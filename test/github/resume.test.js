@@ -141,6 +141,16 @@ for (const [name, fault] of [
   });
 }
 
+test('a state replaced as it is being read is read again', async () => {
+  const { repository, sync, assertMirrored } = await setUp(smallRepository());
+  await sync();
+  changeEverything(repository);
+  let reads = 0;
+  proxy.rule(({ method }) => method === 'GET' && reads++ === 0 && { before: sync });
+  assert.equal((await sync()).counts, NOTHING);
+  await assertMirrored();
+});
+
 test('a run deleted before its jobs are fetched is passed over', async () => {
   const { github, repository, sync } = await setUp(smallRepository());
   const happened = changeBefore(
