@@ -9,12 +9,12 @@ const DAY_MS = 24 * 60 * 60 * 1000;
 
 /** Text in an SVG shrinks with it, so a chart is drawn once for a wide page and once for a phone or a card. */
 const SIZES = {
-  wide: { width: 960, height: 380, bars: 30, barHeight: 28, labelWidth: 360 },
-  narrow: { width: 340, height: 230, bars: 30, barHeight: 24, labelWidth: 150 },
-  card: { width: 340, height: 190, bars: 6, barHeight: 24, labelWidth: 150 },
+  wide: { width: 960, height: 380, bars: 30 },
+  narrow: { width: 340, height: 230, bars: 30 },
+  card: { width: 340, height: 190, bars: 5 },
 };
 type Size = (typeof SIZES)[keyof typeof SIZES];
-const CHARACTER_WIDTH = 6.6;
+const ROW_HEIGHT = 34;
 
 export interface Chart extends Record<keyof typeof SIZES, string> {
   legend: { name: string; color: string }[];
@@ -50,27 +50,28 @@ function placesOf(points: Point[]): Point['x'][] {
   return [...new Set(points.map(({ x }) => x))];
 }
 
-/** Bars that lie on their side, in the query's order, which leaves room for long names. */
+/** Bars that lie on their side, in the query's order. Each has its name above it, where a long one has room. */
 function ranking({ points, yLabel }: Points, size: Size): Plot.PlotOptions {
   const domain = placesOf(points).slice(0, size.bars);
-  const longest = Math.max(...domain.map((name) => String(name).length));
-  const marginLeft = Math.min(longest * CHARACTER_WIDTH + 16, size.labelWidth);
   const shown = points.filter(({ x }) => domain.includes(x));
   return {
-    height: domain.length * size.barHeight + 44,
-    marginLeft,
-    marginTop: 4,
+    height: domain.length * ROW_HEIGHT + 40,
+    marginLeft: 12,
+    marginTop: 0,
     marginBottom: 40,
-    x: { grid: true, label: yLabel ?? null, labelArrow: 'none', ...valueTicks(shown) },
-    y: { type: 'band', domain, label: null, padding: 0.25 },
+    x: { grid: true, label: yLabel ?? null, labelArrow: 'none', tickSpacing: size.width / 6, ...valueTicks(shown) },
+    y: { type: 'band', domain, axis: null, padding: 0 },
     marks: [
-      Plot.axisY({
-        tickSize: 0,
+      Plot.barX(shown, { x: 'y', y: 'x', fill: 'series', title: 'tooltip', insetTop: 21, insetBottom: 2 }),
+      Plot.text(domain, {
+        y: (name: string) => name,
         text: (name: string) => name.replace(/\s+/g, ' '),
+        frameAnchor: 'left',
+        dy: -6,
         textOverflow: 'ellipsis',
-        lineWidth: (marginLeft - 8) / 13,
+        // In ems, with some to spare for wide fonts.
+        lineWidth: size.width / 14.5,
       }),
-      Plot.barX(shown, { x: 'y', y: 'x', fill: 'series', title: 'tooltip' }),
     ],
   };
 }

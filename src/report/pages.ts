@@ -78,7 +78,7 @@ function legend({ legend: items }: Pick<Chart, 'legend'>): Html | '' {
 function table({ columns, rows }: Result, title: string): Html {
   const cell = (value: string | null, { kind }: Column): Html => {
     // Short values keep to one line, so that a narrow page scrolls the table rather than crush its columns.
-    const classes = [kind, value === null && 'null', (value?.length ?? 0) > 40 && 'long'];
+    const classes = [kind, value === null && 'null', (value?.length ?? 0) > 20 && kind === 'text' && 'long'];
     return html`<td class="${classes.filter(Boolean).join(' ')}">${value}</td>`;
   };
   return html`<div class="table" role="region" aria-label="${title}" tabindex="0"><table>

@@ -25,6 +25,7 @@ main > figure, .table, pre, .cards > li { border: 1px solid var(--line); border-
 figure { margin: 0; }
 main > figure { margin-top: 24px; padding: clamp(8px, 2vw, 24px); }
 figure svg { width: 100%; color: var(--muted); }
+figure svg [aria-label=text] { fill: var(--text); }
 .legend { display: flex; flex-wrap: wrap; gap: 0 16px; margin-bottom: 4px; }
 .legend i { display: inline-block; width: 10px; height: 10px; margin-right: 6px; border-radius: 2px; }
 .narrow { display: none; max-width: 520px; margin: auto; }
@@ -54,7 +55,7 @@ th, td { padding: 7px 14px; text-align: left; vertical-align: top; white-space: 
 th { position: sticky; top: 0; border-bottom: 1px solid var(--line); background: var(--panel); }
 tbody tr:nth-child(even) { background: var(--page); }
 .number { text-align: right; }
-.long { min-width: 30ch; white-space: pre-wrap; overflow-wrap: anywhere; }
+.long { min-width: 22ch; white-space: pre-wrap; overflow-wrap: anywhere; }
 .null::after { content: '–'; color: var(--muted); }
 pre { margin: 0; padding: 16px; overflow: auto; font-size: 13px; }
 code { font-family: ui-monospace, Menlo, Consolas, monospace; }

@@ -58,7 +58,7 @@ test("bars keep the query's order, in proportion to their values", () => {
     [10, 40, 20],
   );
   assert.equal(
-    chart.all('[aria-label="y-axis tick label"] text').map((node) => node.textContent),
+    chart.all('[aria-label="text"] text').map((node) => node.textContent),
     ['z', 'a', 'm'],
   );
 });
