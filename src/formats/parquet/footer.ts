@@ -1,0 +1,124 @@
+/** Reads a file's footer: its schema, and where each column of each row group lies. */
+import { CompressionCodecs } from 'hyparquet/src/constants.js';
+import { SQLSTATE } from '../../errors.js';
+import { KB, MB } from '../../limits.js';
+import type { ByteSource } from '../source.js';
+import { sniffCompression } from '../stream/unpack.js';
+import { damaged, PARQUET_LIMITS, pastLimit, Unreadable, unsupported } from './faults.js';
+import { type Node, readSchema } from './schema.js';
+import { Struct } from './thrift.js';
+
+const MAGIC = 'PAR1';
+const ENCRYPTED_MAGIC = 'PARE';
+const TAIL = 64 * KB;
+/** A file up to this size is fetched whole, with its footer. */
+const SMALL_FILE = 256 * KB;
+
+export interface RowGroup {
+  firstRow: number;
+  rows: number;
+  /** One ColumnChunk for each leaf. */
+  chunks: Struct[];
+}
+
+export interface Footer {
+  fields: Node[];
+  /** Those that have rows. */
+  groups: RowGroup[];
+  rows: number;
+  writer: string;
+  /** For each leaf, the order that its statistics follow, if the file says. */
+  orders: Struct[];
+  /** Where the footer starts. */
+  dataEnd: number;
+  /** The end of the file, as far as it was fetched. */
+  tail: { start: number; bytes: Buffer };
+}
+
+/** One column of one row group. */
+export interface Chunk {
+  start: number;
+  end: number;
+  codec: string;
+  /** NULLs and empty lists count too. */
+  entries: number;
+}
+
+const encrypted = (): Unreadable =>
+  unsupported('Parquet encryption', 'Write the file without it. Encryption by the bucket is no obstacle.');
+
+async function notParquet(source: ByteSource, { start, bytes }: Footer['tail']): Promise<Unreadable> {
+  const head = start === 0 ? bytes : await source.slice(0, 16);
+  const refuse = (cause: string, hint: string): Unreadable => new Unreadable(SQLSTATE.badFileFormat, cause, { hint });
+  if (head.toString('latin1', 0, 4) === MAGIC) return refuse('it is truncated, and has no footer', 'Upload it again.');
+  const compression = sniffCompression(head);
+  if (compression) return refuse(`it is a ${compression} archive`, 'Store the Parquet file itself, unpacked.');
+  return refuse(
+    source.size === 0 ? 'it is empty' : 'it is not a Parquet file',
+    'Use the loader for its format, or narrow the path to the Parquet files.',
+  );
+}
+
+async function fetchFooter(source: ByteSource): Promise<{ bytes: Buffer; tail: Footer['tail'] }> {
+  const { size } = source;
+  const start = size <= SMALL_FILE ? 0 : size - TAIL;
+  const tail = { start, bytes: size > 0 ? await source.slice(start, size) : Buffer.alloc(0) };
+  const magic = size >= 12 ? tail.bytes.subarray(-4).toString('latin1') : '';
+  if (magic === ENCRYPTED_MAGIC) throw encrypted();
+  if (magic !== MAGIC) throw await notParquet(source, tail);
+
+  const length = tail.bytes.readUInt32LE(tail.bytes.length - 8);
+  const from = size - 8 - length;
+  if (from < MAGIC.length) throw damaged('its footer is longer than the file');
+  if (length > PARQUET_LIMITS.footerBytes) {
+    throw pastLimit('its footer', `${PARQUET_LIMITS.footerBytes / MB} MB`, 'Write it with fewer, larger row groups.');
+  }
+  if (from >= start) return { bytes: tail.bytes.subarray(from - start, -8), tail };
+  return { bytes: Buffer.concat([await source.slice(from, start), tail.bytes], length), tail };
+}
+
+export async function readFooter(source: ByteSource): Promise<Footer> {
+  const { bytes, tail } = await fetchFooter(source);
+  const [metadata] = Struct.read(bytes);
+  const { fields, leaves } = readSchema(metadata.structs(2));
+  const groups: RowGroup[] = [];
+  let rows = 0;
+  for (const group of metadata.structs(4)) {
+    const next = { firstRow: rows, rows: group.count(3), chunks: group.structs(1) };
+    if (next.rows === 0) continue;
+    if (next.chunks.length !== leaves || leaves === 0) throw damaged('a row group does not match the schema');
+    // count(*) reads no page, so this is all that stands behind it.
+    if (next.chunks.some((chunk) => (chunk.struct(3)?.number(5) ?? next.rows) < next.rows)) {
+      throw damaged('a row group has fewer values than rows');
+    }
+    groups.push(next);
+    rows += next.rows;
+  }
+  // Some writers leave the total at zero.
+  if (metadata.count(3) !== rows && metadata.count(3) !== 0) throw damaged('its row counts disagree');
+  const writer = metadata.bytes(6)?.toString() ?? '';
+  return { fields, groups, rows, writer, orders: metadata.structs(7), dataEnd: source.size - 8 - bytes.length, tail };
+}
+
+/** Where a chunk claims to lie. */
+export function extentOf(chunk: Struct): { start: number; end: number } {
+  const metadata = chunk.struct(3);
+  const data = metadata?.number(9) ?? 0;
+  const dictionary = metadata?.number(11) ?? 0;
+  const start = dictionary > 0 && (dictionary < data || data === 0) ? dictionary : data;
+  return { start, end: start + (metadata?.number(7) ?? 0) };
+}
+
+export function chunkOf(footer: Footer, group: RowGroup, leaf: number): Chunk {
+  const chunk = group.chunks[leaf];
+  if (chunk?.has(8)) throw encrypted();
+  if (chunk?.bytes(1)?.length) throw unsupported('data kept in another file', 'Read the data files themselves.');
+  const metadata = chunk?.struct(3);
+  if (!chunk || !metadata) throw damaged('a column has no metadata');
+  const { start, end } = extentOf(chunk);
+  if (!Number.isInteger(start + end) || start < MAGIC.length || end <= start || end > footer.dataEnd) {
+    throw damaged('a column lies outside the file');
+  }
+  const codec = CompressionCodecs[metadata.count(4)] ?? `number ${metadata.count(4)}`;
+  return { start, end, codec, entries: metadata.count(5) };
+}

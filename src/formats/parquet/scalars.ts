@@ -1,0 +1,118 @@
+/** What the values of a Parquet column mean, from its physical type and its annotations. */
+import { ConvertedTypes, ParquetTypes } from 'hyparquet/src/constants.js';
+import { damaged } from './faults.js';
+import type { Struct } from './thrift.js';
+
+/** `unstated` is INT96 and the old annotations: a reading of the UTC clock, or of some local one. */
+export type Zone = 'utc' | 'local' | 'unstated';
+
+export type Meaning =
+  | { kind: 'boolean' | 'float' | 'date' | 'text' | 'json' | 'bytes' | 'uuid' | 'interval' | 'null' }
+  | { kind: 'integer'; bits: number; signed: boolean }
+  | { kind: 'decimal'; precision: number; scale: number }
+  /** `digits` is 3, 6 or 9: the unit, as places of a second. */
+  | { kind: 'time' | 'timestamp'; digits: number; zone: Zone };
+
+export type Scalar = Meaning & {
+  physical: string;
+  /** Bytes in a decoded value, or 0 if they vary. */
+  width: number;
+};
+
+/** The members of the LogicalType union. */
+export const LOGICAL = {
+  string: 1,
+  map: 2,
+  list: 3,
+  enum: 4,
+  decimal: 5,
+  date: 6,
+  time: 7,
+  timestamp: 8,
+  integer: 10,
+  null: 11,
+  json: 12,
+  uuid: 14,
+  float16: 15,
+  variant: 16,
+};
+
+const WIDTHS: Record<string, number> = {
+  BOOLEAN: 1,
+  INT32: 4,
+  INT64: 8,
+  INT96: 12,
+  FLOAT: 4,
+  DOUBLE: 8,
+  BYTE_ARRAY: 0,
+};
+const LARGEST_SCALE = 16383;
+
+function decimal(precision = 0, scale = 0): Meaning {
+  if (scale < 0 || scale > LARGEST_SCALE) throw damaged('a decimal has an impossible scale');
+  return { kind: 'decimal', precision, scale };
+}
+
+function fromLogical(logical: Struct | undefined): Meaning | undefined {
+  const choice = logical?.choice() ?? 0;
+  const details = logical?.struct(choice);
+  if (!details) return undefined;
+  if (choice === LOGICAL.string || choice === LOGICAL.enum) return { kind: 'text' };
+  if (choice === LOGICAL.decimal) return decimal(details.number(2), details.number(1));
+  if (choice === LOGICAL.date) return { kind: 'date' };
+  if (choice === LOGICAL.null) return { kind: 'null' };
+  if (choice === LOGICAL.json) return { kind: 'json' };
+  if (choice === LOGICAL.uuid) return { kind: 'uuid' };
+  if (choice === LOGICAL.float16) return { kind: 'float' };
+  if (choice === LOGICAL.integer) return { kind: 'integer', bits: details.count(1), signed: details.flag(2) ?? true };
+  if (choice !== LOGICAL.time && choice !== LOGICAL.timestamp) return undefined;
+  const digits = 3 * (details.struct(2)?.choice() ?? 0);
+  if (![3, 6, 9].includes(digits)) throw damaged('a time has an unknown unit');
+  return { kind: choice === LOGICAL.time ? 'time' : 'timestamp', digits, zone: details.flag(1) ? 'utc' : 'local' };
+}
+
+function fromConverted(element: Struct): Meaning | undefined {
+  const [name, detail] = (ConvertedTypes[element.number(6) ?? -1] ?? '').split('_');
+  const digits = detail === 'MILLIS' ? 3 : 6;
+  if (name === 'UTF8' || name === 'ENUM') return { kind: 'text' };
+  if (name === 'DECIMAL') return decimal(element.number(8), element.number(7));
+  if (name === 'DATE') return { kind: 'date' };
+  if (name === 'JSON') return { kind: 'json' };
+  if (name === 'INTERVAL') return { kind: 'interval' };
+  if (name === 'TIME') return { kind: 'time', digits, zone: 'unstated' };
+  if (name === 'TIMESTAMP') return { kind: 'timestamp', digits, zone: 'unstated' };
+  if (name === 'INT' || name === 'UINT') return { kind: 'integer', bits: Number(detail), signed: name === 'INT' };
+  return undefined;
+}
+
+function fromPhysical(physical: string, width: number): Meaning {
+  if (physical === 'BOOLEAN') return { kind: 'boolean' };
+  if (physical === 'INT96') return { kind: 'timestamp', digits: 9, zone: 'unstated' };
+  if (physical === 'FLOAT' || physical === 'DOUBLE') return { kind: 'float' };
+  return physical.startsWith('INT') ? { kind: 'integer', bits: width * 8, signed: true } : { kind: 'bytes' };
+}
+
+export const isBinary = ({ physical }: { physical: string }): boolean => physical.endsWith('BYTE_ARRAY');
+
+function suits({ kind }: Meaning, physical: string, width: number): boolean {
+  const integer = physical === 'INT32' || physical === 'INT64';
+  const binary = isBinary({ physical });
+  if (kind === 'integer' || kind === 'time') return integer;
+  if (kind === 'decimal') return integer || binary;
+  if (kind === 'date') return physical === 'INT32';
+  if (kind === 'timestamp') return physical === 'INT64';
+  if (kind === 'text' || kind === 'json') return binary;
+  return binary && width === { uuid: 16, interval: 12, float: 2 }[kind as string];
+}
+
+/** `element` is a leaf of the schema. An annotation that is unknown, or that misfits, leaves the physical type. */
+export function scalarOf(element: Struct): Scalar {
+  const physical = ParquetTypes[element.number(1) ?? -1];
+  if (!physical) throw damaged('a column has an unknown type');
+  const width = WIDTHS[physical] ?? element.count(2);
+  if (width === 0 && physical !== 'BYTE_ARRAY') throw damaged('a column has no width');
+  const annotations = [fromLogical(element.struct(10)), fromConverted(element)];
+  const meaning = annotations.find((each) => each && suits(each, physical, width));
+  if (!meaning && annotations[0]?.kind === 'null') return { kind: 'null', physical, width };
+  return { ...(meaning ?? fromPhysical(physical, width)), physical, width };
+}

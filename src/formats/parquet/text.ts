@@ -1,0 +1,154 @@
+/** A stored value as exact text, in the form that PostgreSQL reads, and as JSON. */
+import { isUtf8 } from 'node:buffer';
+import { parseFloat16 } from 'hyparquet/src/convert.js';
+import { S3FileError, SQLSTATE } from '../../errors.js';
+import { KB } from '../../limits.js';
+import { isBinary, type Scalar } from './scalars.js';
+
+export const JULIAN_DAY_OF_1970 = 2_440_588;
+const DAYS_IN_400_YEARS = 146_097;
+const NANOS_IN_A_DAY = 86_400_000_000_000n;
+/** More digits than numeric holds, and slow to print. */
+const LONGEST_DECIMAL = 64 * KB;
+
+export const hexOf = (value: Buffer): string => `\\x${value.toString('hex')}`;
+
+/** The integer behind an integer, decimal, date, time or timestamp. For INT96, nanoseconds from 1970. */
+export function integerOf(value: Buffer, scalar: Scalar): bigint {
+  if (isBinary(scalar)) {
+    if (value.length > LONGEST_DECIMAL)
+      throw new S3FileError(SQLSTATE.invalidText, 'a decimal is too long for numeric');
+    return BigInt.asIntN(value.length * 8, BigInt(`0x0${value.toString('hex')}`));
+  }
+  if (scalar.width === 12) {
+    const nanos = BigInt(value.readInt32LE(8) - JULIAN_DAY_OF_1970) * NANOS_IN_A_DAY + value.readBigInt64LE();
+    // Spark's 64-bit microseconds wrap around when it writes a year past 287,000.
+    return nanos < -(2n ** 63n) * 1000n ? nanos + 2n ** 64n * 1000n : nanos;
+  }
+  const unsigned = scalar.kind === 'integer' && !scalar.signed;
+  if (scalar.width === 4) return BigInt(unsigned ? value.readUInt32LE() : value.readInt32LE());
+  return unsigned ? value.readBigUInt64LE() : value.readBigInt64LE();
+}
+
+/** Writers store infinity as the extremes of the integer. In nanoseconds those are real dates. */
+export function infinitySign(ticks: bigint, scalar: Scalar): number {
+  if (scalar.kind === 'timestamp' && scalar.digits === 9) return 0;
+  const extreme = scalar.width === 4 ? 0x7fff_ffffn : 0x7fff_ffff_ffff_ffffn;
+  return ticks >= extreme ? 1 : ticks <= -extreme ? -1 : 0;
+}
+
+export function floatOf(value: Buffer): number {
+  if (value.length === 2) return parseFloat16(value) ?? Number.NaN;
+  return value.length === 4 ? value.readFloatLE() : value.readDoubleLE();
+}
+
+/** The fewest digits that read back as the same number. */
+export function floatText(number: number, single: boolean): string {
+  if (Object.is(number, -0)) return '-0';
+  for (let digits = 6; single && digits <= 9; digits++) {
+    const short = Number(number.toPrecision(digits));
+    if (Math.fround(short) === number) return String(short);
+  }
+  return String(number);
+}
+
+function decimalText(unscaled: bigint, scale: number): string {
+  if (scale === 0) return String(unscaled);
+  const digits = String(unscaled < 0n ? -unscaled : unscaled).padStart(scale + 1, '0');
+  return `${unscaled < 0n ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
+}
+
+export const floorDivide = (a: bigint, b: bigint): bigint => a / b - (a % b < 0n ? 1n : 0n);
+const pad = (number: bigint | number, digits = 2): string => String(number).padStart(digits, '0');
+
+function dateText(days: number, time = ''): string {
+  // Date covers fewer years than PostgreSQL, but the calendar repeats.
+  const cycles = Math.floor(days / DAYS_IN_400_YEARS);
+  const date = new Date((days - cycles * DAYS_IN_400_YEARS) * 86_400_000);
+  const year = date.getUTCFullYear() + cycles * 400;
+  const rest = `${pad(date.getUTCMonth() + 1)}-${pad(date.getUTCDate())}${time}`;
+  return year > 0 ? `${pad(year, 4)}-${rest}` : `${pad(1 - year, 4)}-${rest} BC`;
+}
+
+function timeText(ticks: bigint, digits: number): string {
+  const perSecond = 10n ** BigInt(digits);
+  const seconds = Number(ticks / perSecond);
+  const fraction = `.${pad(ticks % perSecond, digits)}`.replace(/\.?0*$/, '');
+  return `${pad(Math.floor(seconds / 3600))}:${pad(Math.floor(seconds / 60) % 60)}:${pad(seconds % 60)}${fraction}`;
+}
+
+function temporalText(value: Buffer, scalar: Scalar, separator: string, utc: string): string {
+  const ticks = integerOf(value, scalar);
+  const infinite = scalar.kind === 'time' ? 0 : infinitySign(ticks, scalar);
+  if (infinite) return infinite > 0 ? 'infinity' : '-infinity';
+  if (!('digits' in scalar)) return dateText(Number(ticks));
+  const zone = scalar.zone === 'utc' ? utc : '';
+  const perDay = 86_400n * 10n ** BigInt(scalar.digits);
+  if (scalar.kind === 'time') {
+    if (ticks >= 0n && ticks <= perDay) return timeText(ticks, scalar.digits) + zone;
+    throw new S3FileError(SQLSTATE.badDateTime, `${decimalText(ticks, scalar.digits)} seconds is not a time of day`);
+  }
+  const days = floorDivide(ticks, perDay);
+  return dateText(Number(days), separator + timeText(ticks - days * perDay, scalar.digits) + zone);
+}
+
+export function stringOf(value: Buffer): string {
+  const fault = !isUtf8(value) ? 'is not valid UTF-8' : value.includes(0) ? 'holds a NUL byte' : undefined;
+  if (!fault) return value.toString();
+  throw new S3FileError(SQLSTATE.badEncoding, `a string ${fault}`, { hint: 'List the column as bytea in columns.' });
+}
+
+/** Throws an S3FileError if the value has no such text. */
+export function textOf(value: Buffer, scalar: Scalar): string {
+  switch (scalar.kind) {
+    case 'boolean':
+      return value[0] ? 'true' : 'false';
+    case 'integer':
+      return String(integerOf(value, scalar));
+    case 'decimal':
+      return decimalText(integerOf(value, scalar), scalar.scale);
+    case 'float':
+      return floatText(floatOf(value), value.length < 8);
+    case 'date':
+    case 'time':
+    case 'timestamp':
+      return temporalText(value, scalar, ' ', '+00');
+    case 'uuid':
+      return value.toString('hex').replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+    case 'interval':
+      return `${value.readUInt32LE(0)} mons ${value.readUInt32LE(4)} days ${timeText(BigInt(value.readUInt32LE(8)), 3)}`;
+    case 'text':
+    case 'json':
+      return stringOf(value);
+    case 'bytes':
+      return hexOf(value);
+    case 'null':
+      throw new S3FileError(SQLSTATE.badFileFormat, 'a column that is declared to be all NULL has a value');
+  }
+}
+
+/** As `to_jsonb` would write it. */
+export function jsonOf(value: Buffer, scalar: Scalar): string {
+  const { kind } = scalar;
+  const text = kind === 'timestamp' ? temporalText(value, scalar, 'T', '+00:00') : textOf(value, scalar);
+  if (kind === 'boolean' || kind === 'integer' || kind === 'decimal') return text;
+  if (kind === 'float' && Number.isFinite(floatOf(value))) return text;
+  if (kind !== 'json') return JSON.stringify(text);
+  try {
+    // Malformed text could otherwise change the document around it.
+    JSON.parse(text);
+    return text;
+  } catch {
+    throw new S3FileError(SQLSTATE.invalidText, 'a JSON value is malformed');
+  }
+}
+
+/** For the record of an invalid row: a value that has no JSON is shown as its bytes. */
+export function evidenceOf(value: Buffer, scalar: Scalar): string {
+  try {
+    return jsonOf(value, scalar);
+  } catch (error) {
+    if (!(error instanceof S3FileError)) throw error;
+    return JSON.stringify(scalar.kind === 'text' && isUtf8(value) ? value.toString() : hexOf(value));
+  }
+}
