@@ -17,6 +17,8 @@ export const column = z.object({
    * timestamptz, time, uuid and bytea. Any value may go as text instead, to the input function.
    */
   binary: z.boolean().default(false),
+  /** Its type is a domain, which may forbid NULL. PostgreSQL checks that only in a row with an origin. */
+  domain: z.boolean().optional(),
   /** The query reads it. */
   used: z.boolean().default(true),
 });

@@ -19,6 +19,7 @@ export interface Batch {
 export interface Constants {
   bytes: Uint8Array;
   fields: number;
+  /** Every row needs an origin. */
   asText: boolean;
 }
 

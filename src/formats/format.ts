@@ -9,6 +9,8 @@ import type { ByteSource } from './source.js';
 export interface Field {
   /** As the file spells it. */
   source: string;
+  /** What to name its column after, if not `source`. */
+  label?: string;
   /** What its values were seen to be, in the format's own words. `typeOf` turns them into a type. */
   kinds: string[];
   example?: string;
@@ -99,7 +101,8 @@ export interface Outcome {
 export interface Audit {
   /** May throw a RowError. */
   part(outcome: Outcome): void;
-  endOfFile(path: string): void;
+  /** `whole` is false if a shard stopped before the end. */
+  endOfFile(path: string, whole: boolean): void;
   endOfScan(path: string): void;
 }
 
@@ -114,6 +117,8 @@ export interface Format {
   unit: 'line' | 'row';
   /** Fields are named once for the file, not in each record. */
   hasHeader: boolean;
+  /** The column that takes invalid rows when the caller names none, and what to say at one if the query does not read it. */
+  errors?: { column: string; remedy: string };
   /** Whether `sample` looks at values, or only at a header or footer. */
   samplesValues(options: Options): boolean;
   /** Reads about `budget` bytes at most. */
@@ -137,5 +142,13 @@ export class RowError extends S3FileError {
     more: { detail?: string; hint?: string } = {},
   ) {
     super(sqlstate, cause, more);
+  }
+
+  /** Whether only this row is at fault, so that invalid_row_column would have let the scan go on. */
+  capturable = false;
+
+  invalidRow(): this {
+    this.capturable = true;
+    return this;
   }
 }

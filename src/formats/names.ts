@@ -30,18 +30,18 @@ export function caseClashes(sources: string[]): Set<string> {
 /** Distinct column names for `sources`, none of them among `reserved`. */
 export function columnNames(sources: string[], keepCase: boolean, reserved: string[] = []): string[] {
   const clashes = caseClashes(sources);
-  const wanted = sources.map((source, index) => {
+  const wanted = sources.map((source) => {
     const name = source.replaceAll('\0', '').trim();
-    if (name === '') return `column_${index + 1}`;
     return cut(keepCase || clashes.has(fold(name)) ? name : fold(name));
   });
 
   const taken = new Set([...SYSTEM_COLUMNS, ...reserved]);
   const spokenFor = new Set(wanted);
   const lastSuffix = new Map<string, number>();
-  return wanted.map((name) => {
+  return wanted.map((own, index) => {
+    const name = own || `column_${index + 1}`;
     let free = name;
-    while (taken.has(free) || (free !== name && spokenFor.has(free))) {
+    while (taken.has(free) || (free !== own && spokenFor.has(free))) {
       const number = (lastSuffix.get(name) ?? 1) + 1;
       lastSuffix.set(name, number);
       free = `${cut(name, NAME_BYTES - `_${number}`.length)}_${number}`;

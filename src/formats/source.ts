@@ -12,4 +12,6 @@ export interface ByteSource {
   stream(start: number, end: number, orMore?: boolean): AsyncIterable<Buffer>;
   /** Whether the store has been seen to ignore ranges. */
   sequential(): boolean;
+  /** Throws if the read has been cancelled. For long stretches of work that fetch and send nothing. */
+  checkpoint?(): void;
 }

@@ -1,0 +1,112 @@
+/** Chooses the delimiter, and what goes with it, from the first lines. */
+import type { Options } from '../../options.js';
+import { type Dialect, type HeadRecord, isBlank, isDump, splitRecords } from './records.js';
+
+/** In the order in which they win a tie. A comma comes last, since values hold commas most often. */
+const DELIMITERS = [';', '\t', '|', ','];
+
+/** For a file of one column. It splits no valid row, since none holds a NUL. */
+export const NO_DELIMITER = '\0\0';
+
+export interface Reading {
+  dialect: Dialect;
+  records: HeadRecord[];
+}
+
+export const hasValues = (record: HeadRecord): boolean => !record.fields.every(isBlank);
+
+/** The most frequent number of fields; of two as frequent, the one that the later record has. */
+export function usualWidth(records: HeadRecord[]): number {
+  const counts = new Map<number, number>();
+  let usual = 0;
+  for (const { fields } of records) {
+    const count = (counts.get(fields.length) ?? 0) + 1;
+    counts.set(fields.length, count);
+    if (count >= (counts.get(usual) ?? 0)) usual = fields.length;
+  }
+  return usual;
+}
+
+/** Whether every delimiter outside quotes is followed by a space, or by an empty field. */
+function hasSpaceAfterEach(text: string, delimiter: string, quote: string): boolean {
+  if (delimiter.endsWith(' ') || !text.includes(`${delimiter} `)) return false;
+  const outside = quote
+    ? text
+        .split(quote)
+        .filter((_, index) => index % 2 === 0)
+        .join('q')
+    : text;
+  const followers = outside
+    .split(delimiter)
+    .slice(1)
+    .filter((field) => field !== '' && field[0] !== '\n');
+  return followers.length > 0 && followers.every((field) => field[0] === ' ');
+}
+
+function read(text: string, line: number, delimiter: string, options: Options): Reading {
+  const { quote } = options;
+  const plain = { delimiter, spaceAfter: false, quote, escape: options.escape ?? quote };
+  const dialect = { ...plain, spaceAfter: !isDump(plain) && hasSpaceAfterEach(text, delimiter, quote) };
+  const records = splitRecords(text, line, dialect, options);
+  // Backslashes escape quotes if the file is malformed without them, and well-formed with them.
+  if (
+    options.escape === undefined &&
+    quote &&
+    text.includes(`\\${quote}`) &&
+    records.some((record) => record.malformed)
+  ) {
+    const escaped = { ...dialect, escape: '\\' };
+    const again = splitRecords(text, line, escaped, options);
+    if (!again.slice(0, -1).some((record) => record.malformed) && (again.length === 1 || !again.at(-1)?.malformed))
+      return { dialect: escaped, records: again };
+  }
+  return { dialect, records };
+}
+
+/** How well a delimiter explains the lines: 0 if it is in too few of them to be the delimiter. */
+function score({ records, dialect }: Reading, options: Options): number {
+  const rows = records.filter(hasValues);
+  const split = rows.filter(({ fields }) => fields.length > 1);
+  const [first] = rows;
+  if (!first || split.length === 0) return 0;
+  const width = usualWidth(split);
+  const agreeing = split.filter(({ fields }) => fields.length === width);
+  const headed = options.header && first.fields.length > 1;
+
+  // Under title lines, the table is the run of lines at the end.
+  const tableRows = rows.length - 1 - rows.findLastIndex(({ fields }) => fields.length === 1);
+  const underTitle =
+    options.header &&
+    tableRows >= 2 &&
+    tableRows === split.length &&
+    (width > 2 || rows.length - tableRows <= tableRows);
+  if (!headed && !underTitle && split.length * 2 <= rows.length) return 0;
+  if (headed && rows.length > 3 && split.length * 4 <= rows.length && !options.pad_short_rows) return 0;
+
+  const { quote } = dialect;
+  const tornQuotes = ({ fields, malformed, text }: HeadRecord): boolean =>
+    malformed ||
+    (quote !== '' &&
+      text.includes(quote) &&
+      fields.some((field) => field.includes(quote) && !text.includes(field.replaceAll(quote, dialect.escape + quote))));
+  const torn = split.filter(tornQuotes).length;
+  const headerAgrees = options.header && first.fields.length === width;
+  return Math.max(
+    (agreeing.length + (split.length - agreeing.length) / 2 - torn / 2) / rows.length +
+      (headerAgrees ? 0.2 : headed ? 0.1 : 0),
+    0.01,
+  );
+}
+
+/** `named` is the delimiter that the caller or the file itself gave. */
+export function chooseDialect(text: string, line: number, named: string | undefined, options: Options): Reading {
+  if (named !== undefined) return read(text, line, named, options);
+  let best: Reading | undefined;
+  let bestScore = 0;
+  for (const delimiter of DELIMITERS.filter((candidate) => text.includes(candidate))) {
+    const reading = read(text, line, delimiter, options);
+    const points = score(reading, options);
+    if (points > bestScore) [best, bestScore] = [reading, points];
+  }
+  return best ?? read(text, line, NO_DELIMITER, options);
+}

@@ -1,0 +1,51 @@
+import { matchHeader } from '../match.js';
+import { Kind } from '../stream/abi.js';
+import type { Grammar } from '../stream/grammar.js';
+import { fitsOf, narrowestType, type TypeTable } from '../stream/types.js';
+import { type CsvLayout, csvLayout } from './layout.js';
+import { isDump } from './records.js';
+
+const INTEGERS = Kind.Integer | Kind.WideInteger;
+
+const TYPES: TypeTable = [
+  ['boolean', 'bool', Kind.Bool],
+  ['bigint', 'int8', INTEGERS],
+  ['numeric', 'numeric', INTEGERS | Kind.Decimal],
+  ['date', 'date', Kind.Date],
+  ['timestamp', 'timestamp', Kind.Date | Kind.Timestamp],
+  ['timestamptz', 'timestamptz', Kind.TimestampTz],
+];
+
+const byteOf = (character: string): number => (character === '' ? 0x100 : character.charCodeAt(0));
+
+export const csvGrammar: Grammar<CsvLayout> = {
+  hasHeader: true,
+  emptyIsNull: true,
+  fits: fitsOf(TYPES),
+  samplesValues: (options) => options.infer_types,
+  typeOf: (kinds, options) => (options.infer_types ? narrowestType(TYPES, kinds) : 'text'),
+  layout: csvLayout,
+  fields: ({ names, required }) => names.slice(0, required),
+  width: ({ required }) => required,
+  // An empty file has no header to lack a column.
+  positions: ({ names, required }, target, path) =>
+    names.length === 0 ? [] : matchHeader(path, names, target, required),
+
+  use(wasm, layout, options, { positions }) {
+    const width = positions.reduce((most, position) => Math.max(most, position + 1), layout.required);
+    wasm.exports.useCsv(
+      ...wasm.put(layout.delimiter),
+      layout.spaceAfter,
+      byteOf(layout.quote),
+      byteOf(layout.escape),
+      width,
+    );
+    wasm.exports.setCsvRules(
+      ...wasm.put(options.null_string ?? (isDump(layout) ? `${layout.escape}N` : '')),
+      ...wasm.put(options.comment),
+      options.skip_empty_rows,
+      options.pad_short_rows,
+      options.trim_spaces,
+    );
+  },
+};

@@ -1,0 +1,82 @@
+/** Splits the first lines of a CSV file into records, with papaparse, for the dialect to be judged on. */
+import Papa from 'papaparse';
+import type { Options } from '../../options.js';
+
+export interface Dialect {
+  delimiter: string;
+  spaceAfter: boolean;
+  quote: string;
+  escape: string;
+}
+
+export interface HeadRecord {
+  fields: string[];
+  /** Its first line, and the line after its last, counted from 0. */
+  line: number;
+  nextLine: number;
+  text: string;
+  /** Its quotes do not pair up. */
+  malformed: boolean;
+}
+
+const MAX_RECORDS = 200;
+
+export const isBlank = (field: string): boolean => field.trim() === '';
+export const isDump = ({ quote, escape: escaper }: Dialect): boolean => quote === '' && escaper !== '';
+
+const literally = (text: string): string => text.replace(/[^\w\x80-\uffff]/g, '\\$&');
+
+/** Removes what papaparse does not know of: spaces before an opening quote, and a dump's escapes. */
+function simplify(text: string, dialect: Dialect, { trim_spaces }: Options): string {
+  const { delimiter, quote } = dialect;
+  // An escaped line break joins two lines. U+2028 stands in for it, so that it can be counted.
+  if (isDump(dialect)) {
+    return text.replace(new RegExp(`${literally(dialect.escape)}([^])`, 'g'), (_, c: string) =>
+      c === '\n' ? '\u2028' : c === delimiter[0] ? '_' : c,
+    );
+  }
+  if (quote === '' || !(trim_spaces || dialect.spaceAfter)) return text;
+  const opening = `(^|${literally(delimiter)}) {1,${trim_spaces ? 200 : 1}}`;
+  const quotedField = `${literally(quote)}[^${literally(quote)}]*${literally(quote)}`;
+  return text.replace(new RegExp(`${opening}(${quotedField})`, 'gm'), '$1$2');
+}
+
+/** `text` has only LF for line breaks, and begins at line `firstLine`. Comments are left out. */
+export function splitRecords(original: string, firstLine: number, dialect: Dialect, options: Options): HeadRecord[] {
+  const text = simplify(original, dialect, options);
+  const breaks = isDump(dialect) ? /[\n\u2028]/g : /\n/g;
+  const records: HeadRecord[] = [];
+  let filled = 0;
+  let line = firstLine;
+  let offset = 0;
+  // papaparse's core parser: its wrapper would guess the dialect again and drop a leading U+FEFF.
+  const parser = new Papa.Parser({
+    delimiter: dialect.delimiter,
+    newline: '\n',
+    quoteChar: dialect.quote || '\0',
+    escapeChar: dialect.escape || dialect.quote || '\0',
+    fastMode: false,
+    step: ({ data, errors, meta }: Papa.ParseStepResult<string[][]>) => {
+      const source = text.slice(offset, meta.cursor);
+      const nextLine = line + (source.replace(/\n$/, '').match(breaks)?.length ?? 0) + 1;
+      const isComment = options.comment !== '' && source.startsWith(options.comment);
+      if (source !== '' && !isComment)
+        records.push({
+          fields: data[0] ?? [],
+          line,
+          nextLine,
+          text: source.replace(/\n$/, ''),
+          malformed: errors.length > 0,
+        });
+      offset = meta.cursor;
+      line = nextLine;
+      if (!isComment && !isBlank(source) && ++filled === MAX_RECORDS) parser.abort();
+    },
+  });
+  // A quote in a comment must not open a field.
+  const comments = options.comment && new RegExp(`^${literally(options.comment)}.*$`, 'gm');
+  const quiet =
+    comments && dialect.quote ? text.replace(comments, (comment) => comment.replaceAll(dialect.quote, '_')) : text;
+  parser.parse(quiet, 0, false);
+  return records;
+}

@@ -1,0 +1,37 @@
+/** Rewrites JSON that the reader has checked. It works on the text, so that numbers stay exact. */
+import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
+
+const TOKEN = /"(?:[^"\\]+|\\.)*"|[[\]{},:]|[^\s"[\]{},:]+/g;
+
+/** jsonb has no NaN or Infinity. They become strings, as to_jsonb makes them. */
+export function quoteNonFinite(json: string): string {
+  return json.replace(TOKEN, (token) => (/^(NaN|-?Infinity)$/.test(token) ? `"${token}"` : token));
+}
+
+/** A JSON array as the literal of a PostgreSQL array. With `ofJson`, each element stays JSON. */
+export function arrayLiteral(json: string, ofJson: boolean): string {
+  const element = (text: string): string => `"${text.replace(/["\\]/g, '\\$&')}"`;
+  let literal = '';
+  /** An element that is itself an object or, for `ofJson`, an array: its text so far, and its depth. */
+  let inner = '';
+  let depth = 0;
+  for (const [token] of json.matchAll(TOKEN)) {
+    if (depth > 0 || token === '{' || (token === '[' && ofJson && literal !== '')) {
+      inner += token;
+      depth += Number('[{'.includes(token)) - Number(']}'.includes(token));
+      if (depth > 0) continue;
+      literal += element(inner);
+      inner = '';
+    } else if (token === '[' || token === ']' || token === ',') literal += { '[': '{', ']': '}', ',': ',' }[token];
+    else if (token === 'null') literal += 'NULL';
+    else literal += element(token[0] === '"' && !ofJson ? textOf(token) : token);
+  }
+  return literal;
+}
+
+function textOf(string: string): string {
+  const text: string = JSON.parse(string);
+  if (/\0|\p{Surrogate}/u.test(text))
+    throw new S3FileError(SQLSTATE.badEncoding, `${quoted(text)} is not text that PostgreSQL can hold`);
+  return text;
+}

@@ -1,0 +1,146 @@
+/** The numbers that the WebAssembly readers (wasm/) and their host agree on. Both compile this file. */
+
+export enum Syntax {
+  Csv,
+  Json,
+  Xml,
+  Text,
+}
+
+export enum Mode {
+  /** Write rows. */
+  Emit,
+  /** Note what kinds of value each column holds. */
+  Observe,
+  /** Only find where records end. */
+  Skim,
+  /** Try out a guess at a record's start, and stop at the first doubt. */
+  Probe,
+}
+
+/** Why `parse` returned. */
+export enum Status {
+  NeedsInput,
+  OutputFull,
+  /** The next record starts past the limit. */
+  AtLimit,
+  AtEnd,
+}
+
+export enum Type {
+  Text,
+  Bool,
+  Int2,
+  Int4,
+  Int8,
+  Float4,
+  Float8,
+  Numeric,
+  Date,
+  Timestamp,
+  TimestampTz,
+  Json,
+  Other,
+}
+
+export enum ColumnFlag {
+  Send = 1,
+  /** Converted to see whether it is valid, though not sent. */
+  Check = 2,
+  Binary = 4,
+  /** The host sees every value first: it has separators or a date format to undo. */
+  RewriteFirst = 8,
+  /** The host sees each value that is left to PostgreSQL, and may refuse it. */
+  Vet = 16,
+  EmptyIsNull = 32,
+  Array = 64,
+}
+
+/** What a cell holds before it is converted. */
+export enum Form {
+  Null,
+  Text,
+  JsonNumber,
+  JsonBool,
+  JsonValue,
+  // The host turns each of the rest into Text.
+  JsonWithNaN,
+  XmlWithEntities,
+  XmlAttributeWithEntities,
+  /** From a child's first occurrence to the end of its last. */
+  XmlFragment,
+}
+
+/** What a value could be read as with nothing lost. A set of them is a bit mask. */
+export enum Kind {
+  Bool = 1,
+  Integer = 2,
+  /** Fits bigint, but not a double. */
+  WideInteger = 4,
+  Double = 8,
+  Decimal = 16,
+  Date = 32,
+  Timestamp = 64,
+  TimestampTz = 128,
+  Json = 256,
+  Text = 512,
+  /** The field was there, if only as NULL. */
+  Present = 1024,
+}
+
+export enum Op {
+  And,
+  Or,
+  Equal,
+  NotEqual,
+  Less,
+  LessOrEqual,
+  Greater,
+  GreaterOrEqual,
+  Prefix,
+  IsNull,
+  NotNull,
+}
+
+/** Where a name was found. */
+export enum Place {
+  /** A JSON key or an XML child. */
+  Member,
+  RowAttribute,
+  ChildAttribute,
+}
+
+/** What the host may answer for a name or a value, besides a result. */
+export enum Answer {
+  /** The name has no column; the value is invalid. */
+  No = -1,
+  /** The name's column is not needed; the value is to stay as it is. */
+  Leave = -2,
+}
+
+export enum Cause {
+  None,
+  Encoding,
+  Nul,
+  Surrogate,
+  /** The host has the reason. */
+  Value,
+  Misfit,
+  UnknownField,
+  RepeatedField,
+  ShortRow,
+  LongRow,
+  UnclosedQuote,
+  TextAfterQuote,
+  JsonSyntax,
+  JsonCutOff,
+  NotAnObject,
+  NoRecords,
+  XmlSyntax,
+  XmlCutOff,
+  XmlMismatch,
+  NestedChild,
+  RepeatedChild,
+  OwnText,
+  TooDeep,
+}

@@ -1,0 +1,108 @@
+/** Hands a target's columns and filter to the WebAssembly readers. */
+import { numericTypmod, takesAnyText } from '../../copy/column.js';
+import { TEMPORAL_TYPES } from '../../copy/dates.js';
+import type { Filter } from '../../copy/filter.js';
+import type { TargetColumn } from '../format.js';
+import { ColumnFlag, Op, Type } from './abi.js';
+import type { Wasm } from './wasm.js';
+
+const TYPES: Record<string, Type> = {
+  text: Type.Text,
+  varchar: Type.Text,
+  bool: Type.Bool,
+  int2: Type.Int2,
+  int4: Type.Int4,
+  int8: Type.Int8,
+  float4: Type.Float4,
+  float8: Type.Float8,
+  numeric: Type.Numeric,
+  date: Type.Date,
+  timestamp: Type.Timestamp,
+  timestamptz: Type.TimestampTz,
+  json: Type.Json,
+  jsonb: Type.Json,
+};
+
+const OPS = {
+  and: Op.And,
+  or: Op.Or,
+  '=': Op.Equal,
+  '<>': Op.NotEqual,
+  '<': Op.Less,
+  '<=': Op.LessOrEqual,
+  '>': Op.Greater,
+  '>=': Op.GreaterOrEqual,
+  prefix: Op.Prefix,
+  null: Op.IsNull,
+  notnull: Op.NotNull,
+};
+
+export interface ColumnRules {
+  needed: boolean;
+  allowedKinds: number;
+  rewriteFirst: boolean;
+  emptyIsNull: boolean;
+  position: number;
+}
+
+function typeOf({ type, container, typmod }: TargetColumn): Type {
+  if (container) return Type.Other;
+  // A scale outside the digits, as in numeric(2,-3), is PostgreSQL's to round.
+  const { precision, scale } = numericTypmod(typmod);
+  if (type === 'numeric' && typmod >= 0 && (scale < 0 || scale > precision)) return Type.Other;
+  return TYPES[type] ?? Type.Other;
+}
+
+function limitsOf({ type, typmod }: TargetColumn): { precision: number; scale: number } {
+  if (typmod < 0) return { precision: -1, scale: 6 };
+  if (type === 'numeric') return numericTypmod(typmod);
+  return type === 'varchar' ? { precision: typmod - 4, scale: 0 } : { precision: -1, scale: typmod };
+}
+
+export function bindColumn(wasm: Wasm, column: TargetColumn, rules: ColumnRules): void {
+  const type = typeOf(column);
+  const hasEmptyValue = type === Type.Text || ['bpchar', 'name', 'bytea', 'other'].includes(column.type);
+  const flags =
+    (column.send ? ColumnFlag.Send : 0) |
+    (rules.needed ? ColumnFlag.Check : 0) |
+    (column.binary ? ColumnFlag.Binary : 0) |
+    (rules.rewriteFirst ? ColumnFlag.RewriteFirst : 0) |
+    (TEMPORAL_TYPES.includes(column.type) ? ColumnFlag.Vet : 0) |
+    (rules.emptyIsNull && !hasEmptyValue ? ColumnFlag.EmptyIsNull : 0) |
+    (column.container === 'array' ? ColumnFlag.Array : 0);
+  const { precision, scale } = limitsOf(column);
+  wasm.exports.addColumn(type, flags, takesAnyText(column) ? 0 : rules.allowedKinds, precision, scale, rules.position);
+}
+
+function bitsOf(value: string, type: Type): bigint | undefined {
+  if (type === Type.Text) return 0n;
+  if (type === Type.Numeric) return /^-?\d{1,90}(\.\d{1,90})?$/.test(value) ? 0n : undefined;
+  if (type === Type.Bool) return value === 't' ? 1n : 0n;
+  if (type === Type.Float4 || type === Type.Float8) return new BigInt64Array(Float64Array.of(Number(value)).buffer)[0];
+  return /^-?\d+$/.test(value) ? BigInt(value) : undefined;
+}
+
+/** Lists longer than `longestList` are left to PostgreSQL, which hashes them. */
+export function bindFilter(wasm: Wasm, filter: Filter, columns: TargetColumn[], longestList: number, parent = 0): void {
+  const { addCondition } = wasm.exports;
+  const group = (op: Op, args: Filter[]): void => {
+    const address = addCondition(parent, op, 0, 0n, 0, 0);
+    for (const arg of args) bindFilter(wasm, arg, columns, longestList, address);
+  };
+  const alwaysTrue = (): void => group(Op.And, []);
+
+  if ('args' in filter) group(OPS[filter.op], filter.args);
+  else if (filter.op === 'in') {
+    if (filter.values.length > longestList) alwaysTrue();
+    else
+      group(
+        Op.Or,
+        filter.values.map((value) => ({ op: '=', column: filter.column, value })),
+      );
+  } else if ('value' in filter) {
+    const column = columns[filter.column];
+    const bits = column && bitsOf(filter.value, typeOf(column));
+    if (bits === undefined) alwaysTrue();
+    else addCondition(parent, OPS[filter.op], filter.column, bits, ...wasm.put(filter.value));
+  } else addCondition(parent, OPS[filter.op], filter.column, 0n, 0, 0);
+}

@@ -1,0 +1,63 @@
+/** What CSV, JSON, XML and text each add to the reader that they share. */
+import type { Options } from '../../options.js';
+import type { Format, Sample, Target, TargetColumn } from '../format.js';
+import type { Form, Place } from './abi.js';
+import type { Wasm } from './wasm.js';
+
+/** What the start of a file says about the rest. It must survive structured cloning. */
+export interface Layout {
+  /** Where the records begin, in bytes of UTF-8. */
+  start: number;
+  /** The line breaks before that. */
+  line: number;
+  notice?: string;
+  /** For `_describe`. */
+  detected: Record<string, unknown>;
+}
+
+/** The first bytes of a file, as UTF-8 with no byte-order mark. */
+export interface Head {
+  path: string;
+  bytes: Buffer;
+  /** There are no more. */
+  whole: boolean;
+}
+
+/** Follows the markup between records. */
+export interface Tracker {
+  element(opens: boolean, closes: boolean, name: string, line: number): void;
+  trail(): unknown;
+  whyEmpty(path: string): Sample['whyEmpty'];
+}
+
+export interface Grammar<L extends Layout>
+  extends Pick<Format, 'hasHeader' | 'errors' | 'samplesValues' | 'typeOf' | 'arrange' | 'audit'> {
+  /** The encoding that a file names for itself in its first bytes. */
+  declaredEncoding?(bytes: Buffer): string | undefined;
+  /** `undefined` asks for a longer head. */
+  layout(head: Head, options: Options): L | undefined;
+  /** With a header: the fields that it names. */
+  fields?(layout: L): string[];
+  /** With a header: where each column's field is. */
+  positions?(layout: L, target: Target, path: string): number[];
+  /** The column that the reader fills itself, rather than from a named field, or -1. */
+  ownColumn?(columns: TargetColumn[], options: Options): number;
+  /** Selects and sets up the WebAssembly reader. */
+  use(
+    wasm: Wasm,
+    layout: L,
+    options: Options,
+    job: { positions: number[]; ownColumn: number; atRecord: boolean },
+  ): void;
+  /** Without a header: the field that a name in a record stands for. `undefined` if it is not data. */
+  fieldName?(place: Place, name: string, parent: string): string | undefined;
+  /** Turns a cell that is not yet plain text into text. May throw to make the row invalid. */
+  decode?(form: Form, text: string, column: TargetColumn | undefined, layout: L): string;
+  /** The kinds of value that fit a column inferred as this type. Any fits a type that is not here. */
+  fits: Record<string, number>;
+  /** An empty string in a column of numbers, dates or booleans is NULL. */
+  emptyIsNull?: boolean;
+  tracker?(options: Options): Tracker;
+  /** The number of fields in a good record, for messages. */
+  width?(layout: L): number;
+}

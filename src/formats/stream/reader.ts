@@ -1,0 +1,211 @@
+/** One WebAssembly reader at work on one part of a file, with the answers that it needs from its host. */
+import { requireCertain, requireCertainElements } from '../../copy/dates.js';
+import { isExactDouble, type Localiser, localiserFor } from '../../copy/locale.js';
+import { type Batch, encodeRow } from '../../copy/rows.js';
+import { quoted, S3FileError } from '../../errors.js';
+import { LIMITS } from '../../limits.js';
+import { type Field, RowError, type Target, type TargetColumn } from '../format.js';
+import { type KeyMatch, keyMatcher } from '../match.js';
+import { Answer, Cause, ColumnFlag, Form, Kind, Mode, type Place, Type } from './abi.js';
+import { bindColumn, bindFilter } from './bind.js';
+import { explain, printable } from './causes.js';
+import type { Grammar, Layout, Tracker } from './grammar.js';
+import { type Host, Wasm } from './wasm.js';
+
+export interface Job<L extends Layout> {
+  path: string;
+  grammar: Grammar<L>;
+  layout: L;
+  /** For messages. */
+  encoding: string;
+  target: Target;
+  mode: Mode;
+  /** The input begins at a record in mid-file, not at the file's start. */
+  atRecord: boolean;
+  /** The longest IN list worth testing here. */
+  longestList?: number;
+}
+
+const EXAMPLE_BYTES = 200;
+
+export class Reader<L extends Layout> implements Host {
+  readonly wasm: Wasm;
+  readonly tracker?: Tracker;
+  /** In Mode.Observe, where bad records are passed over: the first of them. */
+  firstError?: RowError;
+
+  readonly #job: Job<L>;
+  readonly #localisers: (Localiser | undefined)[] = [];
+  readonly #needed: boolean[] = [];
+  readonly #observed: Field[] = [];
+  readonly #observedIndex = new Map<string, number>();
+  #match?: (key: string) => KeyMatch | undefined;
+  #ownColumn = -1;
+  /** Why the last value was refused. */
+  #refusal?: S3FileError;
+
+  constructor(job: Job<L>) {
+    const { grammar, layout, target, mode, atRecord } = job;
+    this.#job = job;
+    this.tracker = grammar.tracker?.(target.options);
+    this.wasm = Wasm.acquire(this);
+    this.wasm.exports.reset(
+      mode,
+      target.capture,
+      target.checkAll,
+      target.refuseUnknown,
+      target.utc,
+      LIMITS.depth,
+      atRecord ? 0 : layout.line,
+    );
+    const positions = mode === Mode.Observe ? [] : (grammar.positions?.(layout, target, job.path) ?? []);
+    if (mode === Mode.Emit) this.#bind(positions);
+    if (mode === Mode.Observe) for (const source of grammar.fields?.(layout) ?? []) this.#observe(source);
+    grammar.use(this.wasm, layout, target.options, { positions, ownColumn: this.#ownColumn, atRecord });
+  }
+
+  #bind(positions: number[]): void {
+    const { grammar, target, longestList = 64 } = this.#job;
+    const { columns, constants, options } = target;
+    for (const [index, column] of columns.entries()) {
+      const localiser = column.container ? undefined : localiserFor(column.type, options);
+      this.#localisers.push(localiser);
+      this.#needed.push(column.send || target.checkAll);
+      bindColumn(this.wasm, column, {
+        needed: column.send || target.checkAll,
+        allowedKinds: column.inferred ? (grammar.fits[column.type] ?? 0) : 0,
+        rewriteFirst: localiser !== undefined,
+        emptyIsNull: grammar.emptyIsNull ?? false,
+        position: positions[index] ?? -1,
+      });
+    }
+    if (target.filter) bindFilter(this.wasm, target.filter, columns, longestList);
+    this.wasm.exports.setConstants(...this.wasm.put(constants.bytes), constants.fields, constants.asText);
+    this.#ownColumn = grammar.ownColumn?.(columns, options) ?? -1;
+  }
+
+  /** Adds a column whose values are only looked at. Returns its index, or -1 if there is no room. */
+  #observe(source: string): number {
+    const { grammar, target } = this.#job;
+    const localiser = grammar.hasHeader ? localiserFor('any', target.options) : undefined;
+    const flags = ColumnFlag.Check | (localiser ? ColumnFlag.RewriteFirst : 0);
+    const index = this.wasm.exports.addColumn(Type.Text, flags, 0, -1, 0, this.#observed.length);
+    if (index < 0) return index;
+    this.#localisers.push(localiser);
+    this.#observed.push({ source, kinds: [] });
+    this.#observedIndex.set(source, index);
+    return index;
+  }
+
+  fields(): Field[] {
+    const seen = this.#observed.map((field, index) => ({ field, mask: this.wasm.exports.seenKinds(index) }));
+    return seen
+      .filter(({ mask }) => mask !== 0 || this.#job.grammar.hasHeader)
+      .map(({ field, mask }) => {
+        const kinds = Object.entries(Kind).filter(
+          ([, bit]) => typeof bit === 'number' && bit !== Kind.Present && mask & bit,
+        );
+        return { ...field, kinds: kinds.map(([name]) => name) };
+      });
+  }
+
+  /** The rows written since the last call. */
+  take(): Batch {
+    const { outputStart, outputLength, takeOutput } = this.wasm.exports;
+    const bytes = Buffer.allocUnsafeSlow(outputLength());
+    this.wasm.memory.copy(bytes, 0, outputStart(), outputStart() + bytes.length);
+    return { bytes, rows: takeOutput() };
+  }
+
+  resolveName(place: Place, at: number, length: number, parentAt: number, parentLength: number): number {
+    const { grammar, target, mode } = this.#job;
+    const name = grammar.fieldName?.(place, this.wasm.text(at, length), this.wasm.text(parentAt, parentLength));
+    if (name === undefined || mode === Mode.Skim) return Answer.Leave;
+    if (mode === Mode.Observe) {
+      const index = this.#observedIndex.get(name) ?? this.#observe(name);
+      return index < 0 ? Answer.Leave : index * 2 + 1;
+    }
+    this.#match ??= keyMatcher(target.columns.map((column, index) => (index === this.#ownColumn ? '\0' : column.name)));
+    const match = this.#match(name);
+    if (!match) return Answer.No;
+    return this.#needed[match.column] ? match.column * 2 + Number(match.exact) : Answer.Leave;
+  }
+
+  /** Runs a check of one value. If that throws, the value is refused, and `undefined` returned. */
+  #attempt<T>(column: TargetColumn | undefined, check: () => T): T | undefined {
+    try {
+      return check();
+    } catch (error) {
+      if (!(error instanceof S3FileError)) throw error;
+      this.#refusal = new S3FileError(error.sqlstate, `column ${quoted(column?.name ?? '')}: ${error.message}`, error);
+      return undefined;
+    }
+  }
+
+  rewrite(index: number, form: Form, at: number, length: number): number {
+    const { grammar, layout, target } = this.#job;
+    const column = target.columns[index];
+    const original = this.wasm.text(at, length);
+    const rewritten = this.#attempt(column, () => {
+      const text = form === Form.Text ? original : (grammar.decode?.(form, original, column, layout) ?? original);
+      return this.#localisers[index]?.(text) ?? text;
+    });
+    if (rewritten === undefined) return Answer.No;
+    return rewritten === original ? Answer.Leave : this.wasm.put(rewritten, this.wasm.exports.allocate)[1];
+  }
+
+  vet(index: number, at: number, length: number): boolean {
+    const column = this.#job.target.columns[index];
+    const check = column?.container ? requireCertainElements : requireCertain;
+    return this.#attempt(column, () => check(this.wasm.text(at, length), column?.type ?? '') ?? true) ?? false;
+  }
+
+  parseDouble(at: number, length: number): number {
+    const text = this.wasm.text(at, length);
+    return /\d$/.test(text) ? Number(text) : Number.NaN;
+  }
+
+  isExactDouble(at: number, length: number): boolean {
+    return isExactDouble(this.wasm.text(at, length));
+  }
+
+  example(index: number, at: number, length: number): void {
+    const field = this.#observed[index];
+    if (field)
+      field.example = this.wasm
+        .text(at, Math.min(length, EXAMPLE_BYTES))
+        .replace(/\uFFFD$/, '')
+        .replaceAll('\0', '');
+  }
+
+  #explain(cause: Cause, line: number, at: number, length: number, index: number): RowError {
+    const { grammar, layout, target, encoding } = this.#job;
+    const near = this.wasm.memory.subarray(at, at + 400);
+    const column = target.columns[index]?.name ?? this.#observed[index]?.source;
+    const error =
+      (cause === Cause.Value && this.#refusal) ||
+      explain({ cause, near, length, column, width: grammar.width?.(layout), encoding });
+    return new RowError(error.sqlstate, error.message, line, error);
+  }
+
+  invalid(cause: Cause, line: number, start: number, end: number, at: number, length: number, index: number): void {
+    const { target, mode } = this.#job;
+    if (mode === Mode.Observe) {
+      this.firstError ??= this.#explain(cause, line, at, length, index);
+      return;
+    }
+    const error = this.#explain(cause, line, at, length, index);
+    if (!target.capture) throw error.invalidRow();
+    const nulls = target.columns.filter((column) => column.send).map(() => null);
+    const raw = printable(this.wasm.memory.subarray(start, end));
+    this.wasm.put(encodeRow(nulls, { line, cause: error.message, raw }, target.constants), this.wasm.exports.appendRow);
+  }
+
+  broken(cause: Cause, line: number, at: number, length: number): void {
+    throw this.#explain(cause, line, at, length, -1);
+  }
+
+  element(opens: number, closes: number, at: number, length: number, line: number): void {
+    this.tracker?.element(opens !== 0, closes !== 0, this.wasm.text(at, length), line);
+  }
+}

@@ -1,0 +1,143 @@
+/** Looks at a file's records: all of them, or windows at its start, at its end and evenly between. */
+import { NO_CONSTANTS } from '../../copy/rows.js';
+import { KB, MB } from '../../limits.js';
+import type { Options } from '../../options.js';
+import { type Field, RowError, type Sample, type Target } from '../format.js';
+import type { ByteSource } from '../source.js';
+import { Mode } from './abi.js';
+import { Lookahead, type Piece, rangeText } from './feed.js';
+import type { Grammar, Layout } from './grammar.js';
+import { guessStart, pump } from './pump.js';
+import { Reader } from './reader.js';
+import { HEAD_BYTES, openStart, type Start } from './start.js';
+
+const MAX_WINDOWS = 16;
+
+interface Seen {
+  fields: Field[];
+  records: number;
+  /** The file ended. */
+  ended: boolean;
+  /** The reader lost its way, which in mid-file means that its start was guessed wrongly. */
+  broke: boolean;
+  whyEmpty?: Sample['whyEmpty'];
+}
+
+export function blankTarget(options: Options): Target {
+  return {
+    options,
+    columns: [],
+    constants: NO_CONSTANTS,
+    capture: false,
+    checkAll: false,
+    allowMissing: true,
+    refuseUnknown: false,
+    utc: true,
+  };
+}
+
+class Sampler<L extends Layout> {
+  constructor(
+    readonly source: ByteSource,
+    readonly grammar: Grammar<L>,
+    readonly options: Options,
+    readonly start: Start<L>,
+  ) {}
+
+  async look(text: Lookahead<Piece>, atRecord: boolean, enough: number): Promise<Seen> {
+    const { source, grammar, options, start } = this;
+    const { layout, charset } = start;
+    const { path } = source;
+    const reader = new Reader({
+      path,
+      grammar,
+      layout,
+      encoding: charset.name,
+      target: blankTarget(options),
+      mode: Mode.Observe,
+      atRecord,
+    });
+    let ended = false;
+    let broken: RowError | undefined;
+    try {
+      const skip = atRecord ? await guessStart(reader, text, false) : layout.start;
+      if (skip >= 0) ended = (await pump(reader, text, { skip, enough })) === undefined;
+    } catch (error) {
+      if (!(error instanceof RowError)) throw error;
+      broken = error;
+    } finally {
+      await text.close();
+    }
+    const error = reader.firstError ?? broken;
+    const seen: Seen = {
+      fields: reader.fields(),
+      records: reader.wasm.exports.records(),
+      ended,
+      broke: broken !== undefined,
+      whyEmpty: error
+        ? { sqlstate: error.sqlstate, message: `${path}, line ${error.line + 1}: ${error.message}`, hint: error.hint }
+        : reader.tracker?.whyEmpty(path),
+    };
+    reader.wasm.release();
+    return seen;
+  }
+
+  lookAt(offset: number, length: number): Promise<Seen> {
+    const start = Math.max(offset - (offset % 2), 2);
+    const text = new Lookahead(rangeText(this.source, this.start.charset, start, start + length + 2));
+    return this.look(text, true, 2 * length + MB);
+  }
+}
+
+/** Fields of a header go by position, since it may repeat a name. */
+function merge(into: Field[], more: Field[], byPosition: boolean): void {
+  const known = new Map(into.map((field) => [field.source, field]));
+  for (const [position, field] of more.entries()) {
+    const same = byPosition ? into[position] : known.get(field.source);
+    if (!same) into.push(field);
+    else
+      Object.assign(same, {
+        kinds: [...new Set([...same.kinds, ...field.kinds])],
+        example: same.example ?? field.example,
+      });
+  }
+}
+
+export async function sampleFile<L extends Layout>(
+  source: ByteSource,
+  grammar: Grammar<L>,
+  options: Options,
+  budget: number,
+): Promise<Sample> {
+  const { size } = source;
+  const values = grammar.samplesValues(options);
+  const whole = values && size <= budget;
+  const count = Math.min(Math.max(Math.floor(budget / (64 * KB)), 3), MAX_WINDOWS);
+  const length = whole ? size : values ? 2 * Math.ceil(budget / count / 2) : HEAD_BYTES;
+
+  const start = await openStart(source, grammar, options, length);
+  const sampler = new Sampler(source, grammar, options, start);
+  const windows = values && !whole && start.splittable ? count - 1 : 0;
+  const enough = whole ? Number.POSITIVE_INFINITY : start.splittable ? 2 * length + MB : values ? budget : HEAD_BYTES;
+  const [first, ...later] = await Promise.all([
+    sampler.look(start.text, false, enough),
+    ...Array.from({ length: windows }, (_, index) =>
+      sampler.lookAt(Math.floor(((size - length) * (index + 1)) / windows), length),
+    ),
+  ]);
+
+  const { fields } = first;
+  const known = new Set(fields.map((field) => field.source));
+  for (const seen of later) {
+    // A window that shares no field with the start has most likely landed in a nested array.
+    const plausible = !seen.broke && (known.size === 0 || seen.fields.some((field) => known.has(field.source)));
+    if (plausible) merge(fields, seen.fields, grammar.hasHeader);
+  }
+  const share = first.ended ? 1 : Math.min((start.splittable ? length : start.taken()) / size, 1);
+  return {
+    fields,
+    rows: Math.round(first.records / share),
+    detected: { encoding: start.charset.name, compression: start.compression ?? 'none', ...start.layout.detected },
+    whyEmpty: first.whyEmpty,
+  };
+}

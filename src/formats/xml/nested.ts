@@ -1,0 +1,65 @@
+/** Turns a nested or repeated child into JSON: `@name` for an attribute, `#text` for text beside others, an array for repeats. */
+import { XMLParser } from 'fast-xml-parser';
+import { messageOf, S3FileError, SQLSTATE } from '../../errors.js';
+import { LIMITS } from '../../limits.js';
+import { decodeText, type Entities } from './entities.js';
+
+/** fast-xml-parser's ordered form: one key for the name, and `:@` for the attributes. */
+type XmlNode = Record<string, unknown>;
+type Json = string | Json[] | { [key: string]: Json };
+
+const parser = new XMLParser({
+  preserveOrder: true,
+  ignoreAttributes: false,
+  attributeNamePrefix: '@',
+  ignorePiTags: true,
+  cdataPropName: '#cdata',
+  parseTagValue: false,
+  trimValues: false,
+  processEntities: false,
+  maxNestedTags: LIMITS.depth + 1,
+  // Marks every name, so that one such as "constructor" means nothing to JavaScript.
+  transformTagName: (name) => (name.startsWith('=') ? name : `=${name}`),
+});
+
+export const isNamespaceDeclaration = (name: string): boolean => /^xmlns(:|$)/.test(name);
+
+const nameOf = (node: XmlNode): string => Object.keys(node).find((key) => key !== ':@') ?? '';
+const oneOrMany = (values: Json[]): Json => (values.length === 1 ? (values[0] ?? '') : values);
+
+function valueOfElement(element: XmlNode, entities: Entities): Json {
+  const members = new Map<string, Json[]>();
+  for (const [name, value] of Object.entries(element[':@'] ?? {})) {
+    if (!isNamespaceDeclaration(name.slice(1))) members.set(name, [decodeText(String(value), entities, true)]);
+  }
+  let text = '';
+  let hasChildren = false;
+  for (const node of element[nameOf(element)] as XmlNode[]) {
+    const name = nameOf(node);
+    if (name === '#text') text += decodeText(String(node[name]), entities, false);
+    else if (name === '#cdata') text += (node[name] as XmlNode[])[0]?.['#text'] ?? '';
+    else {
+      hasChildren = true;
+      const repeats = members.get(name.slice(1)) ?? [];
+      repeats.push(valueOfElement(node, entities));
+      members.set(name.slice(1), repeats);
+    }
+  }
+  if (members.size === 0) return text;
+  if (hasChildren ? text.trim() !== '' : text !== '') members.set('#text', [text]);
+  return Object.fromEntries([...members].map(([name, values]) => [name, oneOrMany(values)]));
+}
+
+/** `fragment` runs from the child's first occurrence to the end of its last, with any siblings between. */
+export function nestedJson(fragment: string, entities: Entities): string {
+  let nodes: XmlNode[];
+  try {
+    nodes = parser.parse(`<r>${fragment}</r>`)[0]['=r'];
+  } catch (error) {
+    throw new S3FileError(SQLSTATE.badFileFormat, `invalid XML: ${messageOf(error)}`);
+  }
+  const name = nameOf(nodes[0] ?? {});
+  return JSON.stringify(
+    oneOrMany(nodes.filter((node) => nameOf(node) === name).map((node) => valueOfElement(node, entities))),
+  );
+}

@@ -1,0 +1,99 @@
+/** Follows the elements around the rows, to tell a whole file from one that is cut off. */
+import { type ErrorReport, quoted, S3FileError, SQLSTATE } from '../../errors.js';
+import { LIMITS } from '../../limits.js';
+import type { Options } from '../../options.js';
+import { type Audit, RowError } from '../format.js';
+import type { Tracker } from '../stream/grammar.js';
+
+/** What one range does to the stack of open elements. */
+interface Trail {
+  /** End tags of elements that earlier ranges opened. */
+  closed: { name: string; line: number }[];
+  opened: string[];
+  counts: Map<string, number>;
+}
+
+const MAX_NAMES = 1000;
+
+function mismatch(name: string, expected: string | undefined, line: number): RowError {
+  const cause = expected ? `does not match the start tag ${quoted(expected)}` : 'has no start tag';
+  return new RowError(SQLSTATE.badFileFormat, `the end tag ${quoted(name)} ${cause}`, line);
+}
+
+function tooDeep(line: number): RowError {
+  return new RowError(SQLSTATE.limitExceeded, `nesting is deeper than the limit of ${LIMITS.depth} levels`, line);
+}
+
+function noRows(path: string, row: string, counts: Map<string, number>): ErrorReport {
+  const repeating = [...counts].filter(([, count]) => count > 1);
+  const shown = (repeating.length > 0 ? repeating : [...counts])
+    .slice(0, 20)
+    .map(([name, count]) => `${name} (${count})`);
+  const listed = `${repeating.length > 0 ? 'The elements that repeat are' : 'No element repeats. There are'} ${shown.join(', ')}.`;
+  return {
+    sqlstate: SQLSTATE.badFileFormat,
+    message: `${path} has no element named ${quoted(row)}`,
+    hint:
+      shown.length > 0
+        ? `${listed} Name the one that is a row in row_element.`
+        : 'It holds no XML elements at all, whatever row_element is.',
+  };
+}
+
+function count(counts: Map<string, number>, name: string, times: number): void {
+  if (counts.size < MAX_NAMES || counts.has(name)) counts.set(name, (counts.get(name) ?? 0) + times);
+}
+
+export function outlineTracker({ row_element }: Options): Tracker {
+  const trail: Trail = { closed: [], opened: [], counts: new Map() };
+  return {
+    element(opens, closes, name, line) {
+      if (opens) count(trail.counts, name, 1);
+      if (opens && closes) return;
+      if (opens) trail.opened.push(name);
+      else if (trail.opened.length === 0) trail.closed.push({ name, line });
+      else if (trail.opened.at(-1) === name) trail.opened.pop();
+      else throw mismatch(name, trail.opened.at(-1), line);
+      if (Math.max(trail.opened.length, trail.closed.length) > LIMITS.depth) throw tooDeep(line);
+    },
+    trail: () => trail,
+    whyEmpty: (path) => noRows(path, row_element, trail.counts),
+  };
+}
+
+export function outlineAudit({ row_element }: Options): Audit {
+  const open: string[] = [];
+  const counts = new Map<string, number>();
+  let records = 0;
+  let elementsInFile = 0;
+  let hasContent = false;
+  return {
+    part(outcome) {
+      const trail = outcome.trail as Trail | undefined;
+      records += outcome.records;
+      for (const { name, line } of trail?.closed ?? []) {
+        const expected = open.pop();
+        if (expected !== name) throw mismatch(name, expected, line);
+      }
+      open.push(...(trail?.opened ?? []));
+      if (open.length > LIMITS.depth) throw tooDeep(0);
+      for (const [name, times] of trail?.counts ?? []) {
+        count(counts, name, times);
+        elementsInFile += times;
+      }
+      hasContent ||= elementsInFile > 1 || (elementsInFile === 0 && outcome.lines > 0);
+    },
+    endOfFile(path, whole) {
+      const [unclosed] = open.splice(0).reverse();
+      elementsInFile = 0;
+      if (unclosed === undefined || !whole) return;
+      throw new S3FileError(SQLSTATE.badFileFormat, `${path} ends before element ${quoted(unclosed)} is closed`, {
+        hint: 'The file may have been cut off.',
+      });
+    },
+    // An empty root element is a file with no rows. Anything more suggests the wrong row_element.
+    endOfScan(path) {
+      if (records === 0 && hasContent) throw S3FileError.from(noRows(path, row_element, counts));
+    },
+  };
+}

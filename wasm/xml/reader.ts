@@ -1,0 +1,102 @@
+/**
+ * Finds the row elements in an XML file, at any depth.
+ *
+ * Between rows there is no state, so a range may start at any row. The tags out there go to the
+ * host, which checks across ranges that they nest and that the file is whole.
+ */
+import { Cause, Status } from '../../src/formats/stream/abi';
+import { input, output } from '../buffers';
+import { byteAt, equal, find, isSpace, skipSpace } from '../bytes';
+import { element } from '../host';
+import { lineAt } from '../lines';
+import { beginRecord, giveUp, record } from '../record';
+import { abandon, accept, reject } from '../rows';
+import {
+  closedItself,
+  GREATER,
+  isSpecial,
+  LESS,
+  pastAttributes,
+  pastEndTag,
+  pastName,
+  pastSpecial,
+  SLASH,
+} from './markup';
+import { readRow, xml } from './row';
+
+function isRowName(p: usize): bool {
+  if (!inline.always(equal(xml.row, p, xml.rowLength))) return false;
+  const c = byteAt(p + xml.rowLength);
+  return c === GREATER || c === SLASH || isSpace(c);
+}
+
+/** Markup that is cut off looks like an error a little before the input's end. */
+function mayBeUnfinished(): bool {
+  return !input.atEof && record.at + 12 > input.end;
+}
+
+/** A malformed row runs to the next row's end tag or start tag. 0 if more input is needed. */
+function endOfBadRow(start: usize): usize {
+  for (let p = find(start + 1, input.end, LESS); p < input.end; p = find(p + 1, input.end, LESS)) {
+    if (isRowName(p + 1)) return p;
+    if (byteAt(p + 1) !== SLASH || !isRowName(p + 2)) continue;
+    const end = skipSpace(p + 2 + xml.rowLength);
+    if (byteAt(end) === GREATER) return end + 1;
+  }
+  return input.atEof ? input.end : 0;
+}
+
+/** Both return where to go on, or 0 for more input. */
+function takeRow(start: usize): usize {
+  inline.always(beginRecord());
+  let end = inline.always(readRow(start + 1 + xml.rowLength));
+  if (end !== 0) {
+    accept(start, end);
+    return end;
+  }
+  if (mayBeUnfinished()) return 0;
+  end = record.cause === Cause.TooDeep ? input.end : endOfBadRow(start);
+  if (end === 0) return 0;
+  if (record.at >= input.end) giveUp(Cause.XmlCutOff, start);
+  let last = end;
+  while (isSpace(byteAt(last - 1))) last--;
+  reject(start, last);
+  return end;
+}
+
+function passOtherMarkup(start: usize): usize {
+  let end: usize;
+  if (isSpecial(start)) end = pastSpecial(start);
+  else {
+    const closes = byteAt(start + 1) === SLASH;
+    const name = start + 1 + usize(closes);
+    const nameEnd = pastName(name);
+    end = nameEnd === 0 ? 0 : closes ? pastEndTag(start, name, nameEnd - name) : pastAttributes(nameEnd);
+    if (end !== 0) element(!closes, closes || closedItself(end), name, nameEnd - name, lineAt(start));
+  }
+  if (end !== 0 || mayBeUnfinished()) return end;
+  if (record.at >= input.end) abandon(Cause.XmlCutOff, start);
+  else abandon(record.cause, record.at, record.length);
+  return 0;
+}
+
+export function parseXml(): Status {
+  while (true) {
+    const p = find(input.at, input.end, LESS);
+    input.at = p;
+    if (p >= input.end) return input.atEof ? Status.AtEnd : Status.NeedsInput;
+    if (output.at >= output.full) return Status.OutputFull;
+    const isRow = inline.always(isRowName(p + 1));
+    if (isRow && p > input.limit) return Status.AtLimit;
+    const end = isRow ? takeRow(p) : passOtherMarkup(p);
+    if (end === 0) return Status.NeedsInput;
+    input.at = end;
+  }
+}
+
+/** The first place after `p` where a row could start, or 0. */
+export function xmlCandidate(p: usize): usize {
+  for (p = find(p + 1, input.end, LESS); p < input.end; p = find(p + 1, input.end, LESS))
+    if (isRowName(p + 1)) return p;
+  return 0;
+}
