@@ -4,6 +4,7 @@ import { VERSION } from '../version.js';
 import { registerInstall } from './install.js';
 import { registerReport } from './report.js';
 import { registerSandbox } from './sandbox.js';
+import { registerServe } from './serve.js';
 import { registerSync } from './sync.js';
 
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
@@ -12,6 +13,7 @@ process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
 const program = new Command('s3file').description('Files in S3, as PostgreSQL rows').version(VERSION);
 program.enablePositionalOptions();
 registerInstall(program);
+registerServe(program);
 registerSandbox(program);
 registerSync(program);
 registerReport(program);

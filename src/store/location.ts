@@ -24,11 +24,6 @@ export function pathOf({ bucket, key }: Location): string {
   return `s3://${bucket}/${key}`;
 }
 
-/** Orders keys as S3 lists them: by UTF-8 bytes. */
-export function compareKeys(a: Location, b: Location): number {
-  return Buffer.compare(Buffer.from(a.key), Buffer.from(b.key));
-}
-
 /**
  * A scope is a folder, or one key. `.` and `..` are refused under any scope, because a
  * proxy or a store on a file system may resolve them and so leave it.

@@ -1,0 +1,57 @@
+/** Parses `columns` and `additional_columns`. The types stay text, for PostgreSQL to resolve. */
+import { badArgument, quoted } from '../errors.js';
+import { cut, fold } from '../formats/names.js';
+
+export interface Listed {
+  name: string;
+  type: string;
+}
+
+/** Splits at the commas that are outside quotes and brackets. */
+function items(list: string): string[] {
+  const found = [''];
+  let depth = 0;
+  for (const [token] of list.matchAll(/"[^"]*"|[^",()]+|./gs)) {
+    if (token === '(' || token === ')') depth += token === '(' ? 1 : -1;
+    if (token === ',' && depth === 0) found.push('');
+    else found[found.length - 1] += token;
+  }
+  return found.map((item) => item.trim());
+}
+
+const ALIASES: Record<string, string> = { double: 'double precision' };
+
+function parse(list: string, option: string, shape: RegExp, example: string): Listed[] {
+  const seen = new Set<string>();
+  return items(list).map((item) => {
+    const [, inQuotes, bare = '', type] = shape.exec(item) ?? [];
+    if (!type)
+      throw badArgument(
+        `${option} needs a name and a type in ${quoted(item)}`,
+        `Write it as ${option} => '${example}'.`,
+      );
+    const name = cut(inQuotes?.replaceAll('""', '"') ?? fold(bare.trim()));
+    if (seen.has(name)) throw badArgument(`${option} lists ${quoted(name)} twice`);
+    seen.add(name);
+    return { name, type: Object.hasOwn(ALIASES, type.toLowerCase()) ? (ALIASES[type.toLowerCase()] ?? type) : type };
+  });
+}
+
+export function parseColumns(list: string): Listed[] {
+  return parse(
+    list,
+    'columns',
+    /^(?:"((?:[^"]|"")+)"\s*|([^\s"]+)\s+)(\S.*)$/s,
+    'id bigint, "Unit price" numeric(9,2)',
+  );
+}
+
+export function parseAdditional(list: string): Listed[] {
+  if (list.trim() === '') return [];
+  return parse(
+    list,
+    'additional_columns',
+    /^(?:"((?:[^"]|"")+)"\s*|([^"]+)):\s*([^\s:][^:]*)$/s,
+    'tag:varchar,score:double',
+  );
+}

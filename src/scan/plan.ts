@@ -1,0 +1,149 @@
+/** Turns a request's columns and filter into the header for PostgreSQL and a target for each file. */
+import { z } from 'zod';
+import { type Column, column, takesAnyText } from '../copy/column.js';
+import { type Filter, filter, narrow } from '../copy/filter.js';
+import { NO_CONSTANTS } from '../copy/rows.js';
+import { quoted, S3FileError, SQLSTATE } from '../errors.js';
+import type { Target, TargetColumn } from '../formats/format.js';
+import { encodeConstants } from '../formats/stream/constants.js';
+import { LIMITS } from '../limits.js';
+import { pathOf } from '../store/location.js';
+import type { Header } from './events.js';
+import { folderId, foldersOf } from './folders.js';
+import type { Input, InputFile } from './input.js';
+import { parseAdditional } from './listed.js';
+import { type Role, rolesOf } from './roles.js';
+import { pinOf, type Source, sourceRequest } from './source.js';
+
+export const scanRequest = sourceRequest.extend({
+  columns: z.array(column).max(LIMITS.columns + 64),
+  /**
+   * Whether the columns were inferred: for this very statement, or for a view or a table, which
+   * keeps them whatever the file gains.
+   */
+  inferred: z.enum(['no', 'stored', 'fresh']).default('no'),
+  filter: filter.optional(),
+  /** No more rows than this are needed. */
+  limit: z.number().optional(),
+  utc: z.boolean().default(false),
+});
+export type ScanRequest = z.infer<typeof scanRequest>;
+
+export interface Plan {
+  header: Header;
+  /** What to suggest at an invalid row. */
+  remedy: string;
+  /** The query reads every column inferred for it, so the input must have no others. */
+  expectsAll: boolean;
+  /** `undefined` if the filter rules the file out by its key. */
+  targetFor(file: InputFile): Target | undefined;
+}
+
+interface Placed extends TargetColumn {
+  index: number;
+  role: Role;
+}
+
+function hintFor({ type }: Column, source: Source): string {
+  if (source.formatName === 'parquet' || source.formatName === 'txt') return '';
+  const blank = {
+    csv: ', and null_string what stands for NULL',
+    xml: ', and empty_as_null makes an empty element NULL',
+    json: '',
+  }[source.formatName];
+  if (/^(int|float|numeric)/.test(type) && type !== 'interval')
+    return `decimal_separator and thousands_separator say how numbers are written${blank}. `;
+  return /^(date|timestamp)/.test(type) ? `date_format and timestamp_format say how dates are written${blank}. ` : '';
+}
+
+const bare = ({ index: _, role: __, ...rest }: Placed): TargetColumn => rest;
+
+function filterOver(whole: Filter | undefined, columns: Placed[]): Filter | undefined {
+  const positions = new Map(columns.map(({ index, send }, position) => [index, send ? position : undefined]));
+  return narrow(whole, (index) => positions.get(index));
+}
+
+function constantValue({ role, name }: Placed, file: InputFile, allowMissing: boolean): string | null {
+  if (role.kind !== 'folder') return pathOf(file);
+  const value = [...foldersOf(file.key)].findLast(([key]) => folderId(key) === role.id)?.[1];
+  if (value !== undefined || allowMissing) return value ?? null;
+  throw new S3FileError(
+    SQLSTATE.undefinedColumn,
+    `${pathOf(file)} is in no folder for column ${quoted(name)}, as other files are`,
+    {
+      hint: 'Pass allow_missing_columns => true to read it as NULL.',
+    },
+  );
+}
+
+export function planScan(request: ScanRequest, source: Source, input: Input): Plan {
+  const { options, format } = source;
+  const inferred = request.inferred !== 'no' && options.columns === undefined;
+  const roles = rolesOf(request.columns, inferred, options, format, input);
+  const overridden = new Set(parseAdditional(options.additional_columns).map(({ name }) => name.toLowerCase()));
+  const invalid = roles.findIndex(({ kind }) => kind === 'invalid');
+  const reason = roles.findIndex(({ kind }) => kind === 'reason');
+  const isUsed = (index: number): boolean => request.columns[index]?.used ?? false;
+
+  const checkAll = invalid >= 0;
+  const placed = request.columns.map((wanted, index): Placed => {
+    const role = roles[index] ?? { kind: 'data' };
+    const send = wanted.used || (checkAll && role.kind === 'data' && !takesAnyText(wanted));
+    return {
+      ...wanted,
+      index,
+      role,
+      send,
+      inferred: inferred && role.kind === 'data' && !overridden.has(wanted.name.toLowerCase()),
+    };
+  });
+  const data = placed.filter(({ role }) => role.kind === 'data');
+  const constants = placed.filter(({ role, send }) => send && (role.kind === 'file' || role.kind === 'folder'));
+  const sent = [...data.filter(({ send }) => send), ...constants];
+
+  // A column that the caller did not ask for takes invalid rows only where their NULLs cannot pass unseen.
+  const capture =
+    checkAll &&
+    (options.invalid_row_column !== undefined || isUsed(invalid) || isUsed(reason) || !data.some(({ used }) => used));
+  const fresh = inferred && request.inferred === 'fresh';
+  const expectsAll = fresh && data.every(({ used }) => used);
+  const remedy =
+    (checkAll && format.errors?.remedy) || "To keep such rows aside and go on, pass invalid_row_column => 'bad_row'.";
+  const hasDomain = sent.some(({ domain }) => domain);
+  const shared: Target = {
+    options,
+    columns: data.map(bare),
+    constants: { ...NO_CONSTANTS, asText: hasDomain },
+    filter: filterOver(request.filter, data),
+    capture,
+    checkAll,
+    allowMissing: options.allow_missing_columns || (inferred && input.many),
+    refuseUnknown: expectsAll || (fresh && checkAll),
+    utc: request.utc,
+  };
+  const keyFilter = filterOver(request.filter, constants);
+
+  return {
+    remedy,
+    expectsAll,
+    header: {
+      fields: sent.map(({ index }) => index),
+      dataFields: sent.length - constants.length,
+      capture,
+      invalidColumn: isUsed(invalid) ? invalid : undefined,
+      reasonColumn: isUsed(reason) ? reason : undefined,
+      unit: format.unit,
+      hints: sent.map((field) => (field.role.kind === 'data' ? hintFor(field, source) + remedy : '')),
+      pin: pinOf(input),
+    },
+    targetFor(file) {
+      if (constants.length === 0) return shared;
+      const values = constants.map((constant) => ({
+        column: bare(constant),
+        value: constantValue(constant, file, shared.allowMissing),
+      }));
+      const encoded = encodeConstants(pathOf(file), values, keyFilter, options, request.utc);
+      return encoded && { ...shared, constants: { ...encoded, asText: encoded.asText || hasDomain } };
+    },
+  };
+}

@@ -1,0 +1,172 @@
+/** Reads an input's parts in parallel, and hands their rows on in order, each part once its start is proved. */
+import { setImmediate } from 'node:timers/promises';
+import { type ErrorReport, quoted, S3FileError, SQLSTATE } from '../errors.js';
+import { type Audit, type Outcome, RowError } from '../formats/format.js';
+import { keyMatcher } from '../formats/match.js';
+import { pathOf } from '../store/location.js';
+import { describe } from './describe.js';
+import type { Context, ScanEvent } from './events.js';
+import { FileRun, type Slot } from './file-run.js';
+import type { Input } from './input.js';
+import { disagreement } from './manifest.js';
+import { type Plan, planScan, type ScanRequest } from './plan.js';
+import type { Task } from './pool.js';
+import { FIRST_RANGE_BYTES, Schedule } from './schedule.js';
+import { sharesOf } from './shard.js';
+import { openSource, type Source } from './source.js';
+
+const MAX_NOTICES = 10;
+
+/** A cached plan must not go on without a column that its input has gained. */
+async function requireSameColumns(request: ScanRequest, source: Source, context: Context): Promise<void> {
+  const find = keyMatcher(request.columns.map(({ name }) => name));
+  const columns = await describe(source, context);
+  const gained = columns.find(({ match }) => !find(match)) ?? columns[request.columns.length];
+  if (!gained) return;
+  throw new S3FileError(
+    SQLSTATE.featureNotSupported,
+    `${source.path} has gained column ${quoted(gained.name)} since the statement was prepared`,
+    {
+      hint: 'Prepare or run the statement again.',
+    },
+  );
+}
+
+async function runsOf(
+  source: Source,
+  input: Input,
+  plan: Plan,
+  { engine, signal, stats }: Context,
+): Promise<FileRun[]> {
+  const { options, store } = source;
+  const runs: FileRun[] = [];
+  for (const [index, share] of sharesOf(input.files, options.shard).entries()) {
+    if (index % 1000 === 999) await setImmediate(undefined, { signal });
+    const target = plan.targetFor(share.file);
+    if (!target) continue;
+    const sign = store.signer(share.file, options.version_id !== undefined && !options.manifest);
+    runs.push(new FileRun(share, target, sign, Math.min(FIRST_RANGE_BYTES, engine.splitBytes)));
+    stats.bytesTotal += Math.min(share.to, share.file.size);
+  }
+  return runs;
+}
+
+class Scan {
+  readonly #audit?: Audit;
+  #emptyRows = 0;
+  #notices = 0;
+
+  constructor(
+    readonly source: Source,
+    readonly plan: Plan,
+    readonly schedule: Schedule,
+    readonly context: Context,
+  ) {
+    this.#audit = source.format.audit?.(source.options);
+  }
+
+  #located(run: FileRun, error: ErrorReport, line: number | undefined, capturable = false): S3FileError {
+    if (line === undefined) return S3FileError.from(error);
+    const message = `${pathOf(run.file)}, ${this.source.format.unit} ${run.lines + line + 1}: ${error.message}`;
+    const hint = [error.hint, capturable && this.plan.remedy].filter(Boolean).join(' ') || undefined;
+    return new S3FileError(error.sqlstate, message, { detail: error.detail, hint });
+  }
+
+  #accept(run: FileRun, outcome: Outcome): void {
+    try {
+      this.#audit?.part(outcome);
+    } catch (error) {
+      throw error instanceof RowError ? this.#located(run, error, error.line) : error;
+    }
+    run.advance(outcome);
+    this.#emptyRows += outcome.emptyRows ?? 0;
+    this.context.stats.splits++;
+  }
+
+  async *#readSlot(slot: Slot & { task: Task }): AsyncGenerator<ScanEvent> {
+    const { run, task } = slot;
+    const { signal, stats } = this.context;
+    const doneBefore = stats.bytesDone;
+    let bytesOut = 0;
+    for (;;) {
+      const report = await task.next();
+      signal.throwIfAborted();
+      if (report.type === 'failed') throw this.#located(run, report.error, report.line, report.capturable);
+      if (report.type === 'guessed' && report.skip !== run.overrun) return this.schedule.redo(slot);
+      if (report.type === 'notice' && ++this.#notices <= MAX_NOTICES) yield report;
+      if (report.type === 'rows') {
+        const { length } = report.batch.bytes;
+        bytesOut += length;
+        stats.rows += report.batch.rows;
+        stats.bytesDone = doneBefore + Math.min(task.bytesRead, run.bytesOf(slot));
+        this.schedule.pause();
+        yield { type: 'rows', batch: report.batch, line: run.lines };
+        this.schedule.resume();
+        task.order({ type: 'grant', bytes: length });
+      }
+      if (report.type === 'read') {
+        this.#accept(run, report.outcome);
+        stats.bytesDone = Math.min(doneBefore + run.bytesOf(slot), stats.bytesTotal);
+        return this.schedule.finishSlot(slot, bytesOut);
+      }
+    }
+  }
+
+  async *events(everyFile: boolean): AsyncGenerator<ScanEvent> {
+    const { schedule } = this;
+    for (let run = schedule.currentFile(); run; run = schedule.currentFile()) {
+      const path = pathOf(run.file);
+      this.context.stats.files++;
+      yield { type: 'file', path };
+      for (;;) {
+        this.context.signal.throwIfAborted();
+        const slot = schedule.currentSlot();
+        if (!slot) break;
+        yield* this.#readSlot(slot);
+      }
+      this.#audit?.endOfFile(path, run.reachesEnd);
+      const promised = run.file.records ?? run.records;
+      if (run.whole && promised !== run.records) throw disagreement(path, 'records', run.records, promised);
+      schedule.closeFile();
+    }
+
+    const { path } = this.source;
+    if (everyFile) this.#audit?.endOfScan(path);
+    if (this.#notices > MAX_NOTICES)
+      yield { type: 'notice', message: `${path}: likewise in ${this.#notices - MAX_NOTICES} more files` };
+    if (this.#emptyRows > 0)
+      yield {
+        type: 'notice',
+        message: `${path}: skipped ${this.#emptyRows} ${this.#emptyRows === 1 ? 'row' : 'rows'} of bare delimiters`,
+      };
+  }
+}
+
+/** Scans an input that the caller has already opened. */
+export async function* scanSource(request: ScanRequest, source: Source, context: Context): AsyncGenerator<ScanEvent> {
+  const input = await source.input();
+  const plan = planScan(request, source, input);
+  if (plan.expectsAll) await requireSameColumns(request, source, context);
+  yield { type: 'header', header: plan.header };
+
+  const runs = await runsOf(source, input, plan, context);
+  const schedule = new Schedule(source.formatName, runs, context);
+  const close = (): void => schedule.close();
+  context.signal.addEventListener('abort', close);
+  try {
+    const everyFile = source.options.shard.of === 1 && runs.length === input.files.length;
+    for await (const event of new Scan(source, plan, schedule, context).events(everyFile)) {
+      const enough = event.type === 'rows' && context.stats.rows >= (request.limit ?? Number.POSITIVE_INFINITY);
+      if (enough) close();
+      yield event;
+      if (enough) return;
+    }
+  } finally {
+    context.signal.removeEventListener('abort', close);
+    close();
+  }
+}
+
+export async function* scan(request: ScanRequest, context: Context): AsyncGenerator<ScanEvent> {
+  yield* scanSource(request, await openSource(request, context.signal), context);
+}

@@ -1,0 +1,38 @@
+/** The tables that IMPORT FOREIGN SCHEMA makes of a folder: one for each file and each sub-folder. */
+import { COMPRESSED_EXTENSION, formatByExtension } from '../formats/index.js';
+import { columnNames } from '../formats/names.js';
+import { parsePath, pathOf } from '../store/location.js';
+import type { Store } from '../store/store.js';
+import { isFolderMarker, isHidden } from './input.js';
+
+export interface TableEntry {
+  name: string;
+  path: string;
+}
+
+/** With `anyExtension`, files whose extension names no format count too. */
+export async function tablesIn(
+  store: Store,
+  path: string,
+  anyExtension: boolean,
+  signal: AbortSignal,
+): Promise<TableEntry[]> {
+  const { bucket, key: prefix } = parsePath(path);
+  const keys: string[] = [];
+  for await (const { objects, folders } of store.list({ bucket, key: prefix }, { shallow: true, signal })) {
+    const files = objects
+      .map(({ key }) => key)
+      .filter((key) => !isFolderMarker(key) && (anyExtension || formatByExtension(key)));
+    keys.push(...[...files, ...folders].filter((key) => !isHidden(key.slice(prefix.length))));
+  }
+  keys.sort();
+  const stem = (name: string): string =>
+    name.endsWith('/')
+      ? name.slice(0, -1)
+      : name.replace(COMPRESSED_EXTENSION, '').replace(/(\.(snappy|zstd|gz))?\.[^.]+$/, '');
+  const names = columnNames(
+    keys.map((key) => stem(key.slice(prefix.length))),
+    false,
+  );
+  return keys.map((key, index) => ({ name: names[index] ?? '', path: pathOf({ bucket, key }) }));
+}

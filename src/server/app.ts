@@ -1,0 +1,124 @@
+/** The sidecar's HTTP interface. Routes throw; this is the one place that turns an error into a frame. */
+import { createHash, timingSafeEqual } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
+import type { ServerResponse } from 'node:http';
+import type { HttpBindings } from '@hono/node-server';
+import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
+import { Hono } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import type { Logger } from 'pino';
+import { z } from 'zod';
+import { type ErrorReport, reportOf, S3FileError, SQLSTATE } from '../errors.js';
+import { LIMITS, MB } from '../limits.js';
+import type { Engine } from '../scan/engine.js';
+import { newStats } from '../scan/events.js';
+import { PROTOCOL, VERSION } from '../version.js';
+import { type Activity, caller, type Running } from './activity.js';
+import { CONTENT_TYPE, errorFrame, FrameWriter } from './frames.js';
+import { createMetrics } from './metrics.js';
+import { ROUTES, type Route } from './routes.js';
+
+export interface AppSettings {
+  engine: Engine;
+  activity: Activity;
+  log: Logger;
+  token?: string;
+}
+
+const HEADERS = { 'content-type': CONTENT_TYPE, 's3file-protocol': String(PROTOCOL), 'x-accel-buffering': 'no' };
+const HEARTBEAT_MS = 1000;
+
+const envelope = z.object({ path: z.string().optional(), caller: caller.optional() });
+const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
+
+function refuse(status: number, report: ErrorReport): Response {
+  return new Response(errorFrame(report), { status, headers: HEADERS });
+}
+
+/** Names the fields only: their values may be secrets. */
+function malformed(error: z.ZodError): S3FileError {
+  const fields = error.issues.slice(0, 5).map(({ path }) => path.join('.'));
+  return new S3FileError(SQLSTATE.protocolViolation, `the sidecar got a malformed request, at ${fields.join(', ')}`);
+}
+
+export function createApp({ engine, activity, log, token }: AppSettings): Hono<{ Bindings: HttpBindings }> {
+  const metrics = createMetrics(engine, activity);
+
+  async function answer(name: string, route: Route, body: unknown, response: ServerResponse): Promise<void> {
+    const abort = new AbortController();
+    const { signal } = abort;
+    const request: Running = {
+      route: name,
+      ...envelope.safeParse(body).data,
+      started: new Date(),
+      stats: newStats(),
+      abort,
+    };
+    const frames = new FrameWriter(response.writeHead(200, HEADERS), request.stats, signal);
+    const heartbeat = setInterval(() => frames.heartbeat(), HEARTBEAT_MS);
+    setMaxListeners(0, signal);
+    response.on('close', () => abort.abort());
+    if (response.destroyed) abort.abort();
+    activity.add(request);
+
+    let outcome = 'ok';
+    try {
+      for await (const event of route(body, { engine, signal, stats: request.stats, activity }))
+        await frames.write(event);
+      frames.complete();
+    } catch (thrown) {
+      const error = signal.aborted ? signal.reason : thrown instanceof z.ZodError ? malformed(thrown) : thrown;
+      const report = reportOf(error);
+      outcome = signal.aborted && !(error instanceof S3FileError) ? 'cancelled' : report.sqlstate;
+      if (outcome === SQLSTATE.internal && name !== 'estimate')
+        log.error({ route: name, stack: (error as Error).stack }, 'unexpected error');
+      frames.fail(report);
+    } finally {
+      clearInterval(heartbeat);
+      activity.delete(request);
+    }
+    metrics.record(request, outcome);
+    const { bytes, rows, retries } = request.stats;
+    const ms = Date.now() - request.started.getTime();
+    log.info(
+      { route: name, path: request.path, backend: request.caller?.pid, outcome, ms, rows, bytes, retries },
+      'request',
+    );
+  }
+
+  const app = new Hono<{ Bindings: HttpBindings }>();
+  app.get('/health', (c) => c.json({ status: 'ok', version: VERSION, protocol: PROTOCOL }));
+  app.use(async (c, next) => {
+    if (token === undefined || timingSafeEqual(digest(c.req.header('authorization') ?? ''), digest(`Bearer ${token}`)))
+      return next();
+    const hint = "The file that s3file.token_file names must hold the sidecar's token.";
+    return refuse(401, {
+      sqlstate: SQLSTATE.invalidAuthorization,
+      message: 'the s3file sidecar refused the token',
+      hint,
+    });
+  });
+  app.get('/metrics', async (c) =>
+    c.text(await metrics.registry.metrics(), 200, { 'content-type': metrics.registry.contentType }),
+  );
+
+  app.use('/v1/*', async (c, next) => {
+    if (c.req.header('s3file-protocol') === String(PROTOCOL)) return next();
+    const message = `the s3file sidecar is version ${VERSION}, whose protocol is not the extension's`;
+    return refuse(400, { sqlstate: SQLSTATE.protocolViolation, message, hint: 'Install the same version of both.' });
+  });
+  const tooLarge = {
+    sqlstate: SQLSTATE.limitExceeded,
+    message: `the request is larger than the limit of ${LIMITS.requestBytes / MB} MB`,
+  };
+  const limited = bodyLimit({ maxSize: LIMITS.requestBytes, onError: () => refuse(413, tooLarge) });
+  for (const [name, route] of Object.entries(ROUTES)) {
+    app.post(`/v1/${name}`, limited, async (c) => {
+      // A parser's message could quote the credentials in the body.
+      const body: unknown = await c.req.json().catch(() => undefined);
+      await answer(name, route, body, c.env.outgoing);
+      return RESPONSE_ALREADY_SENT;
+    });
+  }
+  return app;
+}

@@ -1,0 +1,92 @@
+/**
+ * A response is a run of frames: a type byte, a 32-bit length and the payload. It ends with
+ * Complete or Error; the extension takes any other ending as a failure. fdw/frames.c reads them.
+ */
+import { once } from 'node:events';
+import type { ServerResponse } from 'node:http';
+import type { ErrorReport } from '../errors.js';
+import type { ScanEvent, Stats } from '../scan/events.js';
+
+export const CONTENT_TYPE = 'application/vnd.s3file.frames';
+
+enum Frame {
+  /** JSON. */
+  Header = 'H',
+  /** The object's path. */
+  File = 'F',
+  /** The row count (32 bits) and the line that origins count from (64 bits), then the rows. */
+  Rows = 'R',
+  /** Files, splits, bytes and retries (64 bits each). It also shows that the sidecar is alive. */
+  Progress = 'P',
+  /** The message. */
+  Notice = 'N',
+  /** JSON. */
+  Error = 'E',
+  /** The number of rows sent (64 bits). */
+  Complete = 'C',
+}
+
+function frame(type: Frame, payload: Uint8Array, moreToFollow = 0): Buffer {
+  const head = Buffer.from([type.charCodeAt(0), 0, 0, 0, 0]);
+  head.writeUInt32BE(payload.length + moreToFollow, 1);
+  return Buffer.concat([head, payload]);
+}
+
+function counts(...values: number[]): Buffer {
+  const bytes = Buffer.allocUnsafe(8 * values.length);
+  for (const [index, value] of values.entries()) bytes.writeBigInt64BE(BigInt(value), 8 * index);
+  return bytes;
+}
+
+/** PostgreSQL's text holds no NUL and no half of a surrogate pair. */
+const clean = (text: string): string => text.replace(/\0|\p{Surrogate}/gu, '\uFFFD');
+const json = (value: object): Buffer =>
+  Buffer.from(JSON.stringify(value, (_, member) => (typeof member === 'string' ? clean(member) : member)));
+
+export function errorFrame(report: ErrorReport): Buffer {
+  return frame(Frame.Error, json(report));
+}
+
+export class FrameWriter {
+  #rows = 0;
+
+  constructor(
+    readonly response: ServerResponse,
+    readonly stats: Stats,
+    readonly signal: AbortSignal,
+  ) {}
+
+  #progress(): Buffer {
+    const { files, splits, bytes, retries } = this.stats;
+    return frame(Frame.Progress, counts(files, splits, bytes, retries));
+  }
+
+  heartbeat(): void {
+    if (!this.response.writableNeedDrain && !this.response.writableEnded) this.response.write(this.#progress());
+  }
+
+  /** Resolves once the socket has taken the event, which is how the consumer sets the pace. */
+  async write(event: ScanEvent): Promise<void> {
+    const { response } = this;
+    if (event.type === 'header') response.write(frame(Frame.Header, json(event.header)));
+    else if (event.type === 'file') response.write(frame(Frame.File, Buffer.from(clean(event.path))));
+    else if (event.type === 'notice') response.write(frame(Frame.Notice, Buffer.from(clean(event.message))));
+    else {
+      const { bytes, rows } = event.batch;
+      this.#rows += rows;
+      response.write(
+        Buffer.concat([this.#progress(), frame(Frame.Rows, counts(rows, event.line).subarray(4), bytes.length)]),
+      );
+      response.write(bytes);
+    }
+    if (response.writableNeedDrain) await once(response, 'drain', { signal: this.signal });
+  }
+
+  complete(): void {
+    this.response.end(Buffer.concat([this.#progress(), frame(Frame.Complete, counts(this.#rows))]));
+  }
+
+  fail(report: ErrorReport): void {
+    this.response.end(errorFrame(report));
+  }
+}

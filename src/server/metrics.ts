@@ -1,0 +1,62 @@
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
+import type { Engine } from '../scan/engine.js';
+import type { Activity, Running } from './activity.js';
+
+export interface Metrics {
+  registry: Registry;
+  /** `outcome` is `ok`, `cancelled` or a SQLSTATE. */
+  record(request: Running, outcome: string): void;
+}
+
+export function createMetrics(engine: Engine, activity: Activity): Metrics {
+  const registry = new Registry();
+  const registers = [registry];
+  collectDefaultMetrics({ register: registry, eventLoopMonitoringPrecision: 200 });
+  const gauge = (name: string, help: string, read: () => number): Gauge =>
+    new Gauge({
+      name,
+      help,
+      registers,
+      collect() {
+        this.set(read());
+      },
+    });
+  gauge('s3file_requests_running', 'Requests under way', () => activity.size);
+  gauge('s3file_tasks_running', 'Ranges and samples being read by worker threads', () => engine.pool.taskCount);
+  gauge('s3file_read_ahead_bytes', 'Memory reserved for reading ahead', () => engine.reserved);
+
+  const requests = new Counter({
+    name: 's3file_requests_total',
+    help: 'Finished requests',
+    labelNames: ['route', 'outcome'],
+    registers,
+  });
+  const seconds = new Histogram({
+    name: 's3file_request_seconds',
+    help: 'How long requests took',
+    labelNames: ['route'],
+    buckets: [0.01, 0.1, 1, 10, 100, 1000],
+    registers,
+  });
+  const rows = new Counter({ name: 's3file_rows_total', help: 'Rows read or written', registers });
+  const bytes = new Counter({
+    name: 's3file_store_bytes_total',
+    help: 'Bytes that scans fetched from the store',
+    registers,
+  });
+  const retries = new Counter({
+    name: 's3file_store_retries_total',
+    help: 'Ranges that were asked for again',
+    registers,
+  });
+  return {
+    registry,
+    record({ route, started, stats }, outcome) {
+      requests.inc({ route, outcome });
+      seconds.observe({ route }, (Date.now() - started.getTime()) / 1000);
+      rows.inc(stats.rows);
+      bytes.inc(stats.bytes);
+      retries.inc(stats.retries);
+    },
+  };
+}

@@ -1,0 +1,131 @@
+/** What the extension can ask. Every answer is a stream of rows. */
+import { z } from 'zod';
+import { badArgument, S3FileError, SQLSTATE } from '../errors.js';
+import { formatByExtension } from '../formats/index.js';
+import { type Described, describe, describeInFull } from '../scan/describe.js';
+import { estimate } from '../scan/estimate.js';
+import { type Context, type ScanEvent, table } from '../scan/events.js';
+import { type Input, resolveInput } from '../scan/input.js';
+import { scanRequest } from '../scan/plan.js';
+import { scan } from '../scan/scan.js';
+import {
+  checkOptions,
+  inputOptionsOf,
+  openSource,
+  parseFormat,
+  type SourceRequest,
+  sourceRequest,
+} from '../scan/source.js';
+import { tablesIn } from '../scan/tables.js';
+import { parsePath, pathOf } from '../store/location.js';
+import { Store } from '../store/store.js';
+import { VERSION } from '../version.js';
+import { type Activity, caller, progressRows } from './activity.js';
+
+export interface RouteContext extends Context {
+  activity: Activity;
+}
+
+export type Route = (body: unknown, context: RouteContext) => AsyncIterable<ScanEvent> | Iterable<ScanEvent>;
+
+/** A plan should not wait long for a number that it can do without. */
+const ESTIMATE_MS = 3000;
+
+/** These are keywords, which no search_path can redefine. Any other type that we infer is qualified. */
+const KEYWORD_TYPE =
+  /^(bigint|integer|smallint|boolean|real|double precision|numeric|timestamp|time|interval|varchar|character)\b/;
+
+const typeText = ({ type, declared }: Described): string =>
+  declared || KEYWORD_TYPE.test(type) ? type : `pg_catalog.${type}`;
+
+function listInput({ store, path, options }: SourceRequest, allowEmpty: boolean, signal: AbortSignal): Promise<Input> {
+  const unknown = Object.keys(options).find((option) => !['manifest', 'version_id', 'allow_empty'].includes(option));
+  if (unknown)
+    throw badArgument(`"${unknown}" is not an option here`, 'The options are manifest, version_id and allow_empty.');
+  return resolveInput(Store.open(store), path, inputOptionsOf({ allow_empty: allowEmpty, ...options }), signal);
+}
+
+export const ROUTES: Record<string, Route> = {
+  scan: (body, context) => scan(scanRequest.parse(body), context),
+
+  /** For the extension: each column's name, type and what to look for. */
+  async *columns(body, context) {
+    const source = await openSource(sourceRequest.parse(body), context.signal);
+    const columns = await describe(source, context);
+    yield* table(
+      3,
+      columns.map((column) => [column.name, typeText(column), column.match]),
+    );
+  },
+
+  /** For people. */
+  async *describe(body, context) {
+    const { columns, detected } = await describeInFull(
+      await openSource(sourceRequest.parse(body), context.signal),
+      context,
+    );
+    yield* table(
+      5,
+      columns.map((column) => [
+        column.name,
+        typeText(column),
+        column.source ?? null,
+        column.example ?? null,
+        JSON.stringify(detected),
+      ]),
+    );
+  },
+
+  async *estimate(body, context) {
+    const request = scanRequest.extend({ blind: z.boolean() }).parse(body);
+    const signal = AbortSignal.any([context.signal, AbortSignal.timeout(ESTIMATE_MS)]);
+    const source = await openSource(request, signal);
+    yield* table(2, [
+      [String(await estimate(request, request.blind, source, { ...context, signal })), source.formatName],
+    ]);
+  },
+
+  async *list(body, { signal }) {
+    const { files } = await listInput(sourceRequest.parse(body), true, signal);
+    yield* table(
+      4,
+      files.map((file) => [
+        pathOf(file),
+        String(file.size),
+        file.lastModified?.toISOString() ?? null,
+        file.etag.replaceAll('"', ''),
+      ]),
+    );
+  },
+
+  async *fingerprint(body, { signal }) {
+    yield* table(1, [[(await listInput(sourceRequest.parse(body), false, signal)).fingerprint]]);
+  },
+
+  async *tables(body, { signal }) {
+    const { store, path, format } = sourceRequest.parse(body);
+    const tables = await tablesIn(Store.open(store), path, format !== undefined, signal);
+    if (tables.length === 0)
+      throw new S3FileError(SQLSTATE.undefinedFile, `${path} holds no folder, and no file of a known format`);
+    yield* table(
+      2,
+      tables.map((entry) => [entry.name, entry.path]),
+    );
+  },
+
+  /** Checks a table's options without touching the store. */
+  *validate(body) {
+    const { path, format, options } = sourceRequest.parse(body);
+    parsePath(path);
+    const name = format ? parseFormat(format) : inputOptionsOf(options).manifest ? undefined : formatByExtension(path);
+    if (name) checkOptions(name, options);
+    yield* table(0, []);
+  },
+
+  progress(body, { activity }) {
+    const request = z.object({ caller, all: z.boolean() }).parse(body);
+    return table(7, progressRows(activity, request.caller, request.all));
+  },
+
+  status: () => table(1, [[VERSION]]),
+};
