@@ -1,0 +1,165 @@
+/*
+ * Decides whether a role may read a path, and with which credentials. The
+ * server's scope goes to the sidecar too, which holds every object that a glob
+ * or a manifest names to it.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/objectaccess.h"
+#include "commands/defrem.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "s3file.h"
+
+char *
+option_value(List *options, const char *name)
+{
+	ListCell   *cell;
+
+	foreach(cell, options)
+		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
+			return defGetString(lfirst(cell));
+	return NULL;
+}
+
+bool
+option_is_on(List *options, const char *name)
+{
+	char	   *value = option_value(options, name);
+	bool		on;
+
+	return value && parse_bool(value, &on) && on;
+}
+
+void
+require_execute(Oid function)
+{
+	if (function_aclcheck(function, GetUserId(), ACL_EXECUTE) != ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FUNCTION, get_func_name(function));
+	InvokeFunctionExecuteHook(function);
+}
+
+bool
+is_our_server(ForeignServer *server)
+{
+	return strcmp(GetForeignDataWrapper(server->fdwid)->fdwname, S3FILE_WRAPPER) == 0;
+}
+
+/* A scope is a folder, with or without its last slash, or one key: `raw` does not cover `raw-private/x`. */
+static bool
+covers(const char *scope, const char *path)
+{
+	size_t		length = scope ? strlen(scope) : 0;
+
+	return length > 0 && strncmp(scope, path, length) == 0 && (scope[length - 1] == '/' || path[length] == '/' || path[length] == '\0');
+}
+
+/* The role's own mapping, or else the public one, or NIL. */
+static List *
+mapping_options(ForeignServer *server, Oid role)
+{
+	bool		mapped =
+		SearchSysCacheExists2(USERMAPPINGUSERSERVER, ObjectIdGetDatum(role), ObjectIdGetDatum(server->serverid)) ||
+		SearchSysCacheExists2(USERMAPPINGUSERSERVER, ObjectIdGetDatum(InvalidOid), ObjectIdGetDatum(server->serverid));
+
+	return mapped ? GetUserMapping(role, server->serverid)->options : NIL;
+}
+
+static char *
+refuse(bool missing_ok, const char *path, const char *detail, const char *hint)
+{
+	if (!missing_ok)
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE), errmsg("permission denied for %s", path),
+				errdetail_internal("%s", detail), hint ? errhint("%s", hint) : 0);
+	return NULL;
+}
+
+char *
+store_of_server(ForeignServer *server, const char *path, Oid role, bool missing_ok)
+{
+	static const char *const server_texts[] = {"scope", "endpoint", "region"};
+	static const char *const mapping_texts[] = {"access_key_id", "secret_access_key", "session_token", "role_arn"};
+	char	   *scope = option_value(server->options, "scope");
+	List	   *mapping = mapping_options(server, role);
+	bool		has_keys = option_value(mapping, "access_key_id") != NULL;
+	bool		anonymous = !has_keys && option_is_on(server->options, "anonymous");
+	StringInfoData json;
+
+	if (server_aclcheck(server->serverid, role, ACL_USAGE) != ACLCHECK_OK)
+		return refuse(missing_ok, path, psprintf("Role \"%s\" has no USAGE on foreign server \"%s\".",
+												 GetUserNameFromId(role, false), server->servername), NULL);
+	if (!covers(scope, path))
+		return refuse(missing_ok, path, psprintf("It is outside the scope of foreign server \"%s\".", server->servername), NULL);
+	if (!has_keys && !anonymous && !superuser_arg(server->owner))
+		return refuse(missing_ok, path,
+					  psprintf("The sidecar's own credentials do not serve foreign server \"%s\", since no superuser owns it.", server->servername),
+					  "Put access_key_id and secret_access_key in a user mapping, or set the server's anonymous option.");
+
+	initStringInfo(&json);
+	appendStringInfoChar(&json, '{');
+	for (int i = 0; i < lengthof(server_texts); i++)
+		json_text(&json, server_texts[i], option_value(server->options, server_texts[i]));
+	for (int i = 0; i < lengthof(mapping_texts) && !anonymous; i++)
+		json_text(&json, mapping_texts[i], option_value(mapping, mapping_texts[i]));
+	if (option_value(server->options, "path_style"))
+		json_literal(&json, "path_style", option_is_on(server->options, "path_style") ? "true" : "false");
+	if (anonymous)
+		json_literal(&json, "anonymous", "true");
+	appendStringInfoChar(&json, '}');
+	return json.data;
+}
+
+/*
+ * A superuser has USAGE on every server, without having chosen to. One that
+ * another role owns must not get to answer its reads or to receive its exports.
+ */
+static bool
+may_choose(ForeignServer *server, bool writing)
+{
+	return is_our_server(server) && server_aclcheck(server->serverid, GetUserId(), ACL_USAGE) == ACLCHECK_OK &&
+		(!superuser() || superuser_arg(server->owner)) && (!writing || superuser() || option_is_on(server->options, "writable"));
+}
+
+/* Of two servers with one scope, the one that was made first. */
+static ForeignServer *
+closest_server(const char *path, bool writing)
+{
+	Relation	catalog = table_open(ForeignServerRelationId, AccessShareLock);
+	SysScanDesc scan = systable_beginscan(catalog, ForeignServerOidIndexId, true, NULL, 0, NULL);
+	ForeignServer *closest = NULL;
+	HeapTuple	tuple;
+
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		ForeignServer *server = GetForeignServerExtended(((Form_pg_foreign_server) GETSTRUCT(tuple))->oid, FSV_MISSING_OK);
+		char	   *scope = server ? option_value(server->options, "scope") : NULL;
+
+		if (covers(scope, path) && may_choose(server, writing) &&
+			(closest == NULL || strlen(scope) > strlen(option_value(closest->options, "scope"))))
+			closest = server;
+	}
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return closest;
+}
+
+char *
+store_for_path(const char *path, bool writing, bool missing_ok)
+{
+	ForeignServer *server = closest_server(path, writing);
+
+	if (server)
+		return store_of_server(server, path, GetUserId(), missing_ok);
+	if (superuser())
+		return "{}";
+	return refuse(missing_ok, path,
+				  psprintf("Role \"%s\" has USAGE on no %sforeign server whose scope covers it.",
+						   GetUserNameFromId(GetUserId(), false), writing ? "writable " : ""),
+				  "A superuser can create an s3file server with that scope, and grant USAGE on it.");
+}

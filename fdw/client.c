@@ -1,0 +1,308 @@
+/*
+ * One HTTP request to the sidecar, through libcurl. The socket is read only
+ * when more bytes are needed, so the executor sets the sidecar's pace.
+ */
+#include "postgres.h"
+
+#include <curl/curl.h>
+#include <signal.h>
+
+#include "common/string.h"
+#include "libpq/pqsignal.h"
+#include "miscadmin.h"
+#include "storage/fd.h"
+#include "storage/pmsignal.h"
+#include "utils/timestamp.h"
+
+#include "s3file.h"
+
+#define UNIX_PREFIX "unix:"
+#define READ_BYTES (256 * 1024)
+#define BUFFER_BYTES (1024 * 1024)
+/* A signal ends a wait at once; this bounds the race with one that came just before. */
+#define POLL_MS 100
+/* The socket, and the pair that libcurl keeps for waking a wait. */
+#define DESCRIPTORS 3
+
+struct Connection
+{
+	CURLM	   *multi;
+	CURL	   *easy;
+	struct curl_slist *headers;
+	int			descriptors;
+	MemoryContextCallback cleanup;
+
+	/* From malloc, since libcurl's callbacks must not raise errors. */
+	char	   *buffer;
+	size_t		capacity;
+	size_t		start;
+	size_t		end;
+
+	bool		answered;
+	bool		finished;
+	CURLcode	result;
+	char		protocol[16];
+};
+
+static bool sidecar_error_raised;
+
+void
+raise_sidecar_error(int sqlstate, const char *message, const char *detail, const char *hint)
+{
+	sidecar_error_raised = true;
+	ereport(ERROR, errcode(sqlstate), errmsg_internal("%s", message),
+			detail ? errdetail_internal("%s", detail) : 0, hint ? errhint("%s", hint) : 0);
+	pg_unreachable();
+}
+
+/* Also forgets the error, so call it once before the attempt too. */
+bool
+caught_sidecar_error(void)
+{
+	bool		raised = sidecar_error_raised;
+
+	sidecar_error_raised = false;
+	return raised;
+}
+
+static size_t
+on_body(char *data, size_t size, size_t length, void *arg)
+{
+	Connection *connection = arg;
+	size_t		held = connection->end - connection->start;
+
+	if (connection->end + length > connection->capacity && connection->start > 0)
+	{
+		memmove(connection->buffer, connection->buffer + connection->start, held);
+		connection->start = 0;
+		connection->end = held;
+	}
+	if (connection->end + length > connection->capacity)
+	{
+		size_t		capacity = Max(BUFFER_BYTES, (held + length) * 3 / 2);
+		char	   *buffer = realloc(connection->buffer, capacity);
+
+		if (buffer == NULL)
+			return 0;
+		connection->buffer = buffer;
+		connection->capacity = capacity;
+	}
+	memcpy(connection->buffer + connection->end, data, length);
+	connection->end += length;
+	return length;
+}
+
+static size_t
+on_header(char *data, size_t size, size_t length, void *arg)
+{
+	static const char name[] = "s3file-protocol: ";
+	Connection *connection = arg;
+	size_t		prefix = sizeof(name) - 1;
+
+	connection->answered = true;
+	if (length > prefix && pg_strncasecmp(data, name, prefix) == 0)
+		for (size_t i = 0; prefix + i < length && i < sizeof(connection->protocol) - 1 && isdigit((unsigned char) data[prefix + i]); i++)
+			connection->protocol[i] = data[prefix + i];
+	return length;
+}
+
+void
+connection_close(Connection *connection)
+{
+	if (connection->multi && connection->easy)
+		curl_multi_remove_handle(connection->multi, connection->easy);
+	curl_easy_cleanup(connection->easy);
+	curl_multi_cleanup(connection->multi);
+	curl_slist_free_all(connection->headers);
+	free(connection->buffer);
+	for (; connection->descriptors > 0; connection->descriptors--)
+		ReleaseExternalFD();
+	connection->multi = connection->easy = NULL;
+	connection->headers = NULL;
+	connection->buffer = NULL;
+	connection->capacity = connection->start = connection->end = 0;
+	connection->finished = true;
+}
+
+static void
+close_with_context(void *arg)
+{
+	connection_close(arg);
+}
+
+static char *
+read_token(void)
+{
+	FILE	   *file = AllocateFile(token_file, "r");
+	char	   *token;
+
+	if (file == NULL)
+		raise_sidecar_error(ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION,
+							psprintf("could not read s3file.token_file: %m"), NULL, NULL);
+	token = pg_get_line(file, NULL);
+	FreeFile(file);
+	return token ? pnstrdup(token, strcspn(token, "\r\n")) : "";
+}
+
+static void
+add_header(Connection *connection, const char *header)
+{
+	struct curl_slist *headers = curl_slist_append(connection->headers, header);
+
+	if (headers == NULL)
+		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
+	connection->headers = headers;
+}
+
+static void
+set_address(CURL *easy, const char *route)
+{
+	int			length = strlen(sidecar_url);
+
+	if (strncmp(sidecar_url, UNIX_PREFIX, strlen(UNIX_PREFIX)) == 0)
+	{
+		curl_easy_setopt(easy, CURLOPT_UNIX_SOCKET_PATH, sidecar_url + strlen(UNIX_PREFIX));
+		curl_easy_setopt(easy, CURLOPT_URL, psprintf("http://localhost/v1/%s", route));
+		return;
+	}
+	if (strncmp(sidecar_url, "http://", 7) != 0 && strncmp(sidecar_url, "https://", 8) != 0)
+		raise_sidecar_error(ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION,
+							"s3file.sidecar_url must begin with unix:, http:// or https://", NULL, NULL);
+	curl_easy_setopt(easy, CURLOPT_URL, psprintf("%.*s/v1/%s", length - (sidecar_url[length - 1] == '/'), sidecar_url, route));
+	curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+	if (ca_file[0] != '\0')
+		curl_easy_setopt(easy, CURLOPT_CAINFO, ca_file);
+}
+
+Connection *
+connection_open(const char *route, const char *body)
+{
+	Connection *connection = palloc0(sizeof(Connection));
+	CURL	   *easy;
+
+	connection->cleanup.func = close_with_context;
+	connection->cleanup.arg = connection;
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &connection->cleanup);
+
+	for (; connection->descriptors < DESCRIPTORS; connection->descriptors++)
+		if (!AcquireExternalFD())
+			ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_RESOURCES), errmsg("this session has too many s3file scans open"),
+					errhint("Close some cursors, or raise max_files_per_process."));
+	connection->easy = easy = curl_easy_init();
+	connection->multi = curl_multi_init();
+	if (easy == NULL || connection->multi == NULL)
+		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("could not set up libcurl"));
+
+	add_header(connection, "s3file-protocol: " S3FILE_PROTOCOL);
+	add_header(connection, "content-type: application/json");
+	add_header(connection, "expect:");
+	if (token_file[0] != '\0')
+		add_header(connection, psprintf("authorization: Bearer %s", read_token()));
+	set_address(easy, route);
+	curl_easy_setopt(easy, CURLOPT_HTTPHEADER, connection->headers);
+	curl_easy_setopt(easy, CURLOPT_POSTFIELDS, body);
+	/* Requests carry credentials, so they never go through a proxy that the environment names. */
+	curl_easy_setopt(easy, CURLOPT_PROXY, "");
+	/* HTTP/2 would buffer without regard to the executor's pace. */
+	curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long) CURL_HTTP_VERSION_1_1);
+	curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+	curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long) READ_BYTES);
+	curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
+	curl_easy_setopt(easy, CURLOPT_WRITEDATA, connection);
+	curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
+	curl_easy_setopt(easy, CURLOPT_HEADERDATA, connection);
+	curl_multi_add_handle(connection->multi, easy);
+	return connection;
+}
+
+static void
+perform(Connection *connection)
+{
+	bool		may_resolve = !connection->answered;
+	sigset_t	mask;
+	int			count;
+	CURLMsg    *message;
+	CURLMcode	code;
+
+	/* libcurl resolves names on a thread, which must not take PostgreSQL's signals. */
+	if (may_resolve)
+		sigprocmask(SIG_BLOCK, &BlockSig, &mask);
+	code = curl_multi_perform(connection->multi, &count);
+	if (may_resolve)
+		sigprocmask(SIG_SETMASK, &mask, NULL);
+
+	message = curl_multi_info_read(connection->multi, &count);
+	connection->finished = code != CURLM_OK || message != NULL;
+	connection->result = code != CURLM_OK ? CURLE_RECV_ERROR : message ? message->data.result : CURLE_OK;
+}
+
+static void
+require_sidecar(Connection *connection)
+{
+	long		status = 0;
+
+	if (strcmp(connection->protocol, S3FILE_PROTOCOL) == 0)
+		return;
+	if (connection->protocol[0] != '\0')
+		raise_sidecar_error(ERRCODE_PROTOCOL_VIOLATION, "the s3file extension and its sidecar are of different versions",
+							psprintf("The extension is version %s, with protocol %s. The sidecar has protocol %s.",
+									 S3FILE_VERSION, S3FILE_PROTOCOL, connection->protocol),
+							"Install the same version of both, then start a new session.");
+	curl_easy_getinfo(connection->easy, CURLINFO_RESPONSE_CODE, &status);
+	raise_sidecar_error(ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION, "could not reach the s3file sidecar",
+						psprintf("Something else answered, with HTTP status %ld.", status), "Check s3file.sidecar_url.");
+}
+
+static _Noreturn void
+raise_ended(Connection *connection)
+{
+	char	   *reason = psprintf("%s.", curl_easy_strerror(connection->result));
+	long		os_error = 0;
+
+	curl_easy_getinfo(connection->easy, CURLINFO_OS_ERRNO, &os_error);
+	if (os_error != 0)
+		reason = psprintf("%s.", strerror((int) os_error));
+	if (connection->answered)
+		require_sidecar(connection);
+	else if (connection->result != CURLE_GOT_NOTHING && connection->result != CURLE_RECV_ERROR)
+		raise_sidecar_error(ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION,
+							superuser() ? psprintf("could not reach the s3file sidecar at %s", sidecar_url) : "could not reach the s3file sidecar",
+							reason, "Start it with \"s3file serve\", or correct s3file.sidecar_url.");
+	raise_sidecar_error(ERRCODE_CONNECTION_FAILURE, "the connection to the s3file sidecar broke before the result was complete",
+						connection->result == CURLE_OK ? NULL : reason, "Check the sidecar's log, and run the query again.");
+}
+
+static void
+receive(Connection *connection, size_t length)
+{
+	TimestampTz last_heard = GetCurrentTimestamp();
+
+	while (connection->end - connection->start < length)
+	{
+		size_t		held = connection->end - connection->start;
+
+		CHECK_FOR_INTERRUPTS();
+		if (connection->finished)
+			raise_ended(connection);
+		perform(connection);
+		if (connection->end - connection->start > held)
+			last_heard = GetCurrentTimestamp();
+		else if (TimestampDifferenceExceeds(last_heard, GetCurrentTimestamp(), sidecar_timeout))
+			raise_sidecar_error(ERRCODE_CONNECTION_FAILURE, "the s3file sidecar has stopped answering",
+								psprintf("It sent nothing for %d ms, the value of s3file.timeout.", sidecar_timeout), NULL);
+		else if (!PostmasterIsAlive())
+			ereport(FATAL, errcode(ERRCODE_ADMIN_SHUTDOWN), errmsg("terminating connection due to unexpected postmaster exit"));
+		else if (!connection->finished)
+			curl_multi_poll(connection->multi, NULL, 0, POLL_MS, NULL);
+	}
+	require_sidecar(connection);
+}
+
+char *
+connection_take(Connection *connection, size_t length)
+{
+	if (connection->end - connection->start < length)
+		receive(connection, length);
+	connection->start += length;
+	return connection->buffer + connection->start - length;
+}

@@ -1,0 +1,54 @@
+/* Every difference between PostgreSQL 15, 16, 17 and 18 that concerns us. */
+#ifndef S3FILE_COMPAT_H
+#define S3FILE_COMPAT_H
+
+#if PG_VERSION_NUM < 150000
+#error "s3file needs PostgreSQL 15 or later"
+#endif
+
+#include "catalog/pg_foreign_server.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "commands/explain.h"
+#include "parser/parsetree.h"
+#include "utils/acl.h"
+#include "utils/pg_locale.h"
+
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#define function_aclcheck(id, role, mode) object_aclcheck(ProcedureRelationId, id, role, mode)
+#define server_aclcheck(id, role, mode) object_aclcheck(ForeignServerRelationId, id, role, mode)
+#define type_aclcheck(id, role, mode) object_aclcheck(TypeRelationId, id, role, mode)
+#define parse_type(text, type, typmod) parseTypeString(text, type, typmod, NULL)
+/* The role whose rights apply, such as a view's owner; or InvalidOid for the current one. */
+#define planned_role(root, rel) ((rel)->userid)
+#define scanning_role(node) (((ForeignScan *) (node)->ss.ps.plan)->checkAsUser)
+#else
+#define function_aclcheck pg_proc_aclcheck
+#define server_aclcheck pg_foreign_server_aclcheck
+#define type_aclcheck pg_type_aclcheck
+#define parse_type(text, type, typmod) parseTypeString(text, type, typmod, false)
+#define planned_role(root, rel) (planner_rt_fetch((rel)->relid, root)->checkAsUser)
+#define scanning_role(node) \
+	(exec_rt_fetch(((Scan *) (node)->ss.ps.plan)->scanrelid, (node)->ss.ps.state)->checkAsUser)
+#endif
+
+#define SUBTRANSACTIONS_IN_PARALLEL_MODE (PG_VERSION_NUM >= 170000)
+
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#define collates_by_bytes(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
+#define plain_foreign_path(root, rel, startup, total) \
+	create_foreignscan_path(root, rel, NULL, (rel)->rows, 0, startup, total, NIL, (rel)->lateral_relids, NULL, NIL, NIL)
+#elif PG_VERSION_NUM >= 170000
+#define collates_by_bytes lc_collate_is_c
+#define plain_foreign_path(root, rel, startup, total) \
+	create_foreignscan_path(root, rel, NULL, (rel)->rows, startup, total, NIL, (rel)->lateral_relids, NULL, NIL, NIL)
+#else
+#define collates_by_bytes lc_collate_is_c
+#define plain_foreign_path(root, rel, startup, total) \
+	create_foreignscan_path(root, rel, NULL, (rel)->rows, startup, total, NIL, (rel)->lateral_relids, NULL, NIL)
+#endif
+
+#endif

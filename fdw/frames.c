@@ -1,0 +1,205 @@
+/*
+ * A reply's frames, as src/server/frames.ts writes them. Nothing in them is
+ * trusted, and a reply is whole only if it ends with the right count of rows.
+ */
+#include "postgres.h"
+
+#include "access/xlog.h"
+#include "catalog/namespace.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "port/pg_bswap.h"
+#include "utils/builtins.h"
+#include "utils/plancache.h"
+
+#include "s3file.h"
+
+#define MAX_FRAME_BYTES (512 * 1024 * 1024)
+#define MAX_TEXT_FRAME_BYTES (16 * 1024 * 1024)
+#define BATCH_HEAD_BYTES 12
+
+void
+raise_corrupt(const char *what)
+{
+	raise_sidecar_error(ERRCODE_PROTOCOL_VIOLATION, psprintf("the s3file sidecar sent %s", what), NULL, NULL);
+}
+
+char *
+readable_text(const char *utf8, int length)
+{
+	int			encoding = GetDatabaseEncoding();
+	Oid			converter;
+	StringInfoData text;
+
+	if (!pg_verify_mbstr(PG_UTF8, utf8, length, true))
+		raise_corrupt("text that is not UTF-8");
+	if (encoding == PG_UTF8 || encoding == PG_SQL_ASCII)
+		return pnstrdup(utf8, length);
+
+	converter = FindDefaultConversionProc(PG_UTF8, encoding);
+	initStringInfo(&text);
+	for (const char *end = utf8 + length; utf8 < end; utf8 += pg_utf_mblen((const unsigned char *) utf8))
+	{
+		unsigned char *character = (unsigned char *) utf8;
+		unsigned char converted[MAX_MULTIBYTE_CHAR_LEN * MAX_CONVERSION_GROWTH + 1];
+
+		if (!IS_HIGHBIT_SET(*utf8))
+			appendStringInfoChar(&text, *utf8);
+		else if (OidIsValid(converter) &&
+				 pg_do_encoding_conversion_buf(converter, PG_UTF8, encoding, character, pg_utf_mblen(character),
+											   converted, sizeof(converted), true) > 0)
+			appendStringInfoString(&text, (char *) converted);
+		else
+			appendStringInfo(&text, "<U+%04X>", utf8_to_unicode(character));
+	}
+	return text.data;
+}
+
+static int64
+int64_at(const char *bytes)
+{
+	uint64		value;
+
+	memcpy(&value, bytes, sizeof(value));
+	return (int64) pg_ntoh64(value);
+}
+
+static uint32
+uint32_at(const char *bytes)
+{
+	uint32		value;
+
+	memcpy(&value, bytes, sizeof(value));
+	return pg_ntoh32(value);
+}
+
+/* A count that cannot overflow, whatever is added to it. */
+static int64
+count_at(const char *bytes)
+{
+	int64		count = int64_at(bytes);
+
+	if (count < 0 || count > INT64CONST(1) << 53)
+		raise_corrupt("an impossible count");
+	return count;
+}
+
+static Jsonb *
+parse_json(const char *payload, uint32 length)
+{
+	return DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(readable_text(payload, length))));
+}
+
+static _Noreturn void
+raise_reported(Reply *reply, Jsonb *report)
+{
+	char	   *code = json_member_text(report, "sqlstate");
+	char	   *message = json_member_text(report, "message");
+
+	if (code == NULL || message == NULL || strlen(code) != 5 || strspn(code, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") != 5 ||
+		strncmp(code, "00", 2) == 0)
+		raise_corrupt("a malformed error");
+	connection_close(reply->connection);
+	if (reply->replan_on_error)
+		ResetPlanCache();
+	raise_sidecar_error(MAKE_SQLSTATE(code[0], code[1], code[2], code[3], code[4]), message,
+						json_member_text(report, "detail"), json_member_text(report, "hint"));
+}
+
+static void
+read_frame(Reply *reply)
+{
+	const char *head = connection_take(reply->connection, 5);
+	char		type = head[0];
+	uint32		length = uint32_at(head + 1);
+	char	   *payload;
+
+	if (type == '\0' || strchr("HFRPNEC", type) == NULL || length > (type == 'R' ? MAX_FRAME_BYTES : MAX_TEXT_FRAME_BYTES))
+		raise_corrupt("a malformed frame");
+	payload = connection_take(reply->connection, length);
+
+	if (type == 'E')
+		raise_reported(reply, parse_json(payload, length));
+	else if (type == 'P' && length == 32)
+		reply->counts = (Counts) {count_at(payload), count_at(payload + 8), count_at(payload + 16), count_at(payload + 24)};
+	else if (type == 'N')
+	{
+		char	   *message = readable_text(payload, length);
+
+		ereport(NOTICE, errmsg_internal("%s", message));
+		pfree(message);
+	}
+	else if (type == 'H' && reply->header == NULL)
+		reply->header = parse_json(payload, length);
+	else if (reply->header == NULL)
+		raise_corrupt("a frame before its header");
+	else if (type == 'F')
+	{
+		char	   *path = readable_text(payload, length);
+
+		pfree(reply->path);
+		reply->path = path;
+	}
+	else if (type == 'R' && length >= BATCH_HEAD_BYTES)
+	{
+		reply->rows_left = uint32_at(payload);
+		reply->first_line = count_at(payload + 4);
+		reply->cursor = payload + BATCH_HEAD_BYTES;
+		reply->end = payload + length;
+		reply->rows_received += reply->rows_left;
+	}
+	else if (type == 'C' && length == 8)
+	{
+		if (int64_at(payload) != reply->rows_received)
+			raise_corrupt("another number of rows than it counted");
+		reply->complete = true;
+		connection_close(reply->connection);
+	}
+	else
+		raise_corrupt("a malformed frame");
+}
+
+/* Says who asks, for s3file.progress. */
+static char *
+request_body(const char *members)
+{
+	StringInfoData body;
+
+	initStringInfo(&body);
+	appendStringInfo(&body, "{%s", members);
+	json_literal(&body, "caller", "{");
+	json_text(&body, "cluster", psprintf(UINT64_FORMAT "-%d", GetSystemIdentifier(), (int) PostmasterPid));
+	json_text(&body, "role", GetUserNameFromId(GetUserId(), false));
+	json_literal(&body, "pid", psprintf("%d}}", MyProcPid));
+	return pg_server_to_any(body.data, body.len, PG_UTF8);
+}
+
+Reply *
+reply_open(const char *route, const char *members, bool replan_on_error)
+{
+	Reply	   *reply = palloc0(sizeof(Reply));
+
+	reply->context = CurrentMemoryContext;
+	reply->replan_on_error = replan_on_error;
+	reply->path = pstrdup("");
+	reply->connection = connection_open(route, request_body(members));
+	while (reply->header == NULL)
+		read_frame(reply);
+	return reply;
+}
+
+bool
+reply_next_batch(Reply *reply)
+{
+	MemoryContext caller = MemoryContextSwitchTo(reply->context);
+
+	while (reply->rows_left == 0 && !reply->complete)
+	{
+		if (reply->cursor != reply->end)
+			raise_corrupt("more bytes than its rows hold");
+		reply->cursor = reply->end = NULL;
+		read_frame(reply);
+	}
+	MemoryContextSwitchTo(caller);
+	return !reply->complete;
+}

@@ -1,0 +1,284 @@
+/* Runs the CustomScan that function_plan.c makes of a loader in FROM. */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "executor/executor.h"
+#include "funcapi.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "utils/builtins.h"
+
+#include "s3file.h"
+
+typedef struct LoaderScan
+{
+	CustomScanState css;
+	FileScan   *scan;
+	FuncExpr   *call;
+	List	   *arguments;
+	Bitmapset  *parameters;
+	bool		fresh;
+
+	TupleDesc	row;
+	/* The row as the query sees it: with its aliases, and the ordinal. */
+	TupleDesc	whole_row;
+	/* For each of those attributes, and for the whole row: its place in the scan slot, or -1. */
+	int		   *slots;
+	int			whole_row_slot;
+	int			ordinal_slot;
+	int64		ordinal;
+	TupleTableSlot *marked;
+} LoaderScan;
+
+static Source *
+find_source(ScanState *node, List **columns)
+{
+	LoaderScan *state = (LoaderScan *) node;
+	List	   *arguments = NIL;
+	Source	   *source;
+	ListCell   *cell;
+
+	foreach(cell, state->arguments)
+	{
+		ExprState  *argument = lfirst(cell);
+		bool		isnull;
+		Datum		value = ExecEvalExpr(argument, node->ps.ps_ExprContext, &isnull);
+
+		arguments = lappend(arguments, make_argument(exprType((Node *) argument->expr), value, isnull));
+	}
+	source = source_of_call(state->call->funcid, arguments, false);
+	if (source->inferred == INFERRED_STORED && state->fresh)
+		source->inferred = INFERRED_FRESH;
+	*columns = columns_of_call(source, state->row, state->slots);
+	return source;
+}
+
+static TupleDesc
+describe_whole_row(TupleDesc row, List *aliases)
+{
+	TupleDesc	whole = CreateTemplateTupleDesc(list_length(aliases));
+
+	for (int i = 0; i < whole->natts; i++)
+	{
+		char	   *alias = strVal(list_nth(aliases, i));
+
+		if (i < row->natts)
+		{
+			Form_pg_attribute attribute = TupleDescAttr(row, i);
+
+			TupleDescInitEntry(whole, i + 1, alias, attribute->atttypid, attribute->atttypmod, 0);
+			TupleDescInitEntryCollation(whole, i + 1, attribute->attcollation);
+		}
+		else
+			TupleDescInitEntry(whole, i + 1, alias, INT8OID, -1, 0);
+	}
+	return BlessTupleDesc(whole);
+}
+
+/* Whether an argument asks for invalid rows to be put aside, or is not known yet and might. */
+static bool
+may_capture(FuncExpr *call)
+{
+	List	   *names = parameter_names(call->funcid);
+	ListCell   *cell;
+
+	foreach(cell, call->args)
+	{
+		Const	   *argument = lfirst(cell);
+
+		if (IsA(argument, Const) && argument->constisnull)
+			continue;
+		if (strcmp(list_nth(names, foreach_current_index(cell)), "invalid_row_column") == 0)
+			return true;
+		if (exprType((Node *) argument) == JSONBOID &&
+			(!IsA(argument, Const) || json_member(DatumGetJsonbP(argument->constvalue), "invalid_row_column", jbvString)))
+			return true;
+	}
+	return false;
+}
+
+static void
+begin_scan(CustomScanState *node, EState *estate, int eflags)
+{
+	LoaderScan *state = (LoaderScan *) node;
+	CustomScan *plan = (CustomScan *) node->ss.ps.plan;
+	List	   *aliases = list_nth(plan->custom_private, PRIVATE_ALIASES);
+	ListCell   *cell;
+
+	/* The call is never evaluated as an expression, which is where this is usually checked. */
+	state->call = linitial_node(FuncExpr, plan->custom_exprs);
+	require_execute(state->call->funcid);
+
+	state->arguments = ExecInitExprList(state->call->args, &node->ss.ps);
+	state->parameters = pull_paramids((Expr *) state->call);
+	state->fresh = boolVal(list_nth(plan->custom_private, PRIVATE_FRESH));
+	state->row = row_of_function(list_nth(plan->custom_private, PRIVATE_FUNCTION));
+
+	state->whole_row_slot = -1;
+	state->slots = palloc((state->row->natts + 1) * sizeof(int));
+	for (int i = 0; i <= state->row->natts; i++)
+		state->slots[i] = -1;
+	foreach(cell, (List *) list_nth(plan->custom_private, PRIVATE_ATTRIBUTES))
+		*(lfirst_int(cell) == 0 ? &state->whole_row_slot : &state->slots[lfirst_int(cell) - 1]) = foreach_current_index(cell);
+	state->ordinal_slot = state->slots[state->row->natts];
+	if (state->whole_row_slot >= 0)
+		state->whole_row = describe_whole_row(state->row, aliases);
+
+	/* An ordinal counts the rows that a filter would skip. */
+	state->scan = scan_create(&node->ss, eflags, find_source, intVal(list_nth(plan->custom_private, PRIVATE_LIMIT)),
+							  list_length(aliases) == state->row->natts);
+	scan_allow_capture(estate, columns_of_call(NULL, state->row, state->slots), may_capture(state->call));
+}
+
+static void
+form_whole_row(LoaderScan *state, TupleTableSlot *slot)
+{
+	int			count = state->whole_row->natts;
+	Datum	   *values = palloc(count * sizeof(Datum));
+	bool	   *nulls = palloc(count * sizeof(bool));
+
+	for (int i = 0; i < count; i++)
+	{
+		int			at = state->slots[i];
+
+		nulls[i] = i < state->row->natts && (at < 0 || slot->tts_isnull[at]);
+		values[i] = i == state->row->natts ? Int64GetDatum(state->ordinal) : nulls[i] ? (Datum) 0 : slot->tts_values[at];
+	}
+	slot->tts_values[state->whole_row_slot] = HeapTupleGetDatum(heap_form_tuple(state->whole_row, values, nulls));
+	slot->tts_isnull[state->whole_row_slot] = false;
+}
+
+static TupleTableSlot *
+next_row(ScanState *node)
+{
+	LoaderScan *state = (LoaderScan *) node;
+	TupleTableSlot *slot = ExecClearTuple(node->ss_ScanTupleSlot);
+	MemoryContext caller = MemoryContextSwitchTo(node->ps.ps_ExprContext->ecxt_per_tuple_memory);
+
+	if (scan_next(state->scan))
+	{
+		state->ordinal++;
+		if (state->ordinal_slot >= 0)
+		{
+			slot->tts_values[state->ordinal_slot] = Int64GetDatum(state->ordinal);
+			slot->tts_isnull[state->ordinal_slot] = false;
+		}
+		if (state->whole_row_slot >= 0)
+			form_whole_row(state, slot);
+		ExecStoreVirtualTuple(slot);
+	}
+	MemoryContextSwitchTo(caller);
+	return slot;
+}
+
+static int
+range_index(ScanState *node)
+{
+	return bms_singleton_member(((CustomScan *) node->ps.plan)->custom_relids) - 1;
+}
+
+/*
+ * When UPDATE or MERGE meets a row that another transaction changed, it runs
+ * the plan again with just the rows that were joined to it. A scan with no
+ * relation must supply its own: the copy that the row mark kept, once. Without
+ * a mark it is scanned as usual.
+ */
+static bool
+recheck_row(ScanState *node, TupleTableSlot *slot)
+{
+	LoaderScan *state = (LoaderScan *) node;
+	EPQState   *epq = node->ps.state->es_epq_active;
+	int			index = range_index(node);
+	TupleTableSlot *marked;
+	MemoryContext caller;
+
+	if (epq->relsubs_rowmark[index] == NULL || state->whole_row_slot < 0)
+		return !TupIsNull(next_row(node));
+	if (epq->relsubs_done[index])
+		return false;
+	epq->relsubs_done[index] = true;
+
+	caller = MemoryContextSwitchTo(node->ps.state->es_query_cxt);
+	if (state->marked == NULL)
+		state->marked = ExecInitExtraTupleSlot(node->ps.state, state->whole_row, &TTSOpsVirtual);
+	marked = state->marked;
+	MemoryContextSwitchTo(node->ps.ps_ExprContext->ecxt_per_tuple_memory);
+	ExecClearTuple(slot);
+	if (EvalPlanQualFetchRowMark(epq, index + 1, marked) && !TupIsNull(marked))
+	{
+		slot_getallattrs(marked);
+		for (int i = 0; i < state->whole_row->natts; i++)
+		{
+			if (state->slots[i] < 0)
+				continue;
+			slot->tts_values[state->slots[i]] = marked->tts_values[i];
+			slot->tts_isnull[state->slots[i]] = marked->tts_isnull[i];
+		}
+		slot->tts_values[state->whole_row_slot] = ExecFetchSlotHeapTupleDatum(marked);
+		slot->tts_isnull[state->whole_row_slot] = false;
+		ExecStoreVirtualTuple(slot);
+	}
+	MemoryContextSwitchTo(caller);
+	return !TupIsNull(slot);
+}
+
+static TupleTableSlot *
+execute_scan(CustomScanState *node)
+{
+	return ExecScan(&node->ss, next_row, recheck_row);
+}
+
+static void
+rescan(CustomScanState *node)
+{
+	LoaderScan *state = (LoaderScan *) node;
+	EPQState   *epq = node->ss.ps.state->es_epq_active;
+
+	/* ExecScanReScan does this only for scans of relations and of joins. */
+	ExecClearTuple(node->ss.ss_ScanTupleSlot);
+	if (epq)
+		epq->relsubs_done[range_index(&node->ss)] = false;
+	state->ordinal = 0;
+	scan_rewind(state->scan, bms_overlap(node->ss.ps.chgParam, state->parameters));
+}
+
+static void
+end_scan(CustomScanState *node)
+{
+	scan_end(((LoaderScan *) node)->scan);
+}
+
+static void
+explain_scan(CustomScanState *node, List *ancestors, ExplainState *es)
+{
+	LoaderScan *state = (LoaderScan *) node;
+	Const	   *path = linitial(state->call->args);
+
+	if (IsA(path, Const) && !path->constisnull)
+		ExplainPropertyText("Path", TextDatumGetCString(path->constvalue), es);
+	else
+		explain_expression("Path", (Node *) path, &node->ss.ps, ancestors, es);
+	ExplainPropertyText("Format", format_of_function(state->call->funcid), es);
+	scan_explain(state->scan, columns_of_call(NULL, state->row, state->slots), ancestors, es);
+}
+
+static const CustomExecMethods exec_methods = {
+	.CustomName = "s3file",
+	.BeginCustomScan = begin_scan,
+	.ExecCustomScan = execute_scan,
+	.ReScanCustomScan = rescan,
+	.EndCustomScan = end_scan,
+	.ExplainCustomScan = explain_scan,
+};
+
+static Node *
+create_state(CustomScan *plan)
+{
+	LoaderScan *state = palloc0(sizeof(LoaderScan));
+
+	NodeSetTag(state, T_CustomScanState);
+	state->css.methods = &exec_methods;
+	return (Node *) state;
+}
+
+const CustomScanMethods function_scan_methods = {.CustomName = "s3file",.CreateCustomScanState = create_state};

@@ -1,0 +1,113 @@
+/* The SQL functions that return their rows all at once. */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_authid.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+
+#include "s3file.h"
+
+static Source *
+source_of(FunctionCallInfo fcinfo)
+{
+	return source_of_call(fcinfo->flinfo->fn_oid, arguments_of(fcinfo), false);
+}
+
+/* A loader that the streaming scan does not replace, such as one of several in ROWS FROM. */
+PG_FUNCTION_INFO_V1(s3file_load);
+Datum
+s3file_load(PG_FUNCTION_ARGS)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	Source	   *source;
+	List	   *columns;
+
+	if (result == NULL || !IsA(result, ReturnSetInfo) || result->expectedDesc == NULL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("a loader belongs in the FROM clause"),
+				errhint("Write SELECT * FROM s3file.csv_load(...)."));
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
+	source = source_of(fcinfo);
+	columns = columns_of_call(source, result->setDesc, NULL);
+	store_rows(result, rows_open(reply_open("scan", scan_members(source, columns)->data, false), columns));
+	return (Datum) 0;
+}
+
+PG_FUNCTION_INFO_V1(s3file_describe);
+Datum
+s3file_describe(PG_FUNCTION_ARGS)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	RowStream  *stream;
+	Datum		values[5];
+	bool		nulls[5];
+
+	InitMaterializedSRF(fcinfo, 0);
+	if (result->setDesc->natts != lengthof(values))
+		elog(ERROR, "unexpected result type");
+	stream = rows_open(reply_open("describe", source_of(fcinfo)->members, false), columns_of_call(NULL, result->setDesc, NULL));
+	while (rows_next(stream, values, nulls))
+	{
+		Oid			type;
+		int32		typmod;
+
+		if (nulls[0] || nulls[1])
+			raise_corrupt("a NULL where a value is due");
+		/* The type as PostgreSQL spells it. */
+		resolve_type(TextDatumGetCString(values[0]), TextDatumGetCString(values[1]), &type, &typmod);
+		values[1] = CStringGetTextDatum(format_type_with_typemod(type, typmod));
+		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+	}
+	return (Datum) 0;
+}
+
+PG_FUNCTION_INFO_V1(s3file_list);
+Datum
+s3file_list(PG_FUNCTION_ARGS)
+{
+	return_rows(fcinfo, "list", source_of(fcinfo)->members);
+	return (Datum) 0;
+}
+
+PG_FUNCTION_INFO_V1(s3file_fingerprint);
+Datum
+s3file_fingerprint(PG_FUNCTION_ARGS)
+{
+	List	   *rows = ask("fingerprint", source_of(fcinfo)->members, 1);
+
+	if (rows == NIL)
+		raise_corrupt("no fingerprint");
+	PG_RETURN_TEXT_P(cstring_to_text(*(char **) linitial(rows)));
+}
+
+PG_FUNCTION_INFO_V1(s3file_progress);
+Datum
+s3file_progress(PG_FUNCTION_ARGS)
+{
+	return_rows(fcinfo, "progress", has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS) ? "\"all\":true" : "\"all\":false");
+	return (Datum) 0;
+}
+
+/* (reachable, versions_match, extension_version, sidecar_version, problem). It reports a failure rather than raising it. */
+PG_FUNCTION_INFO_V1(s3file_status);
+Datum
+s3file_status(PG_FUNCTION_ARGS)
+{
+	ErrorData  *error;
+	List	   *rows = ask_softly("status", "", 1, &error);
+	char	   *version = rows ? *(char **) linitial(rows) : NULL;
+	bool		reachable = error == NULL || error->sqlerrcode == ERRCODE_PROTOCOL_VIOLATION;
+	char	   *row[] = {
+		reachable ? "t" : "f",
+		!reachable ? NULL : version && strcmp(version, S3FILE_VERSION) == 0 ? "t" : "f",
+		S3FILE_VERSION,
+		version,
+		error ? psprintf("%s%s%s", error->message, error->detail ? ". " : "", error->detail ? error->detail : "") : NULL
+	};
+	TupleDesc	desc;
+
+	if (get_call_result_type(fcinfo, NULL, &desc) != TYPEFUNC_COMPOSITE || desc->natts != lengthof(row))
+		elog(ERROR, "unexpected result type");
+	PG_RETURN_DATUM(HeapTupleGetDatum(BuildTupleFromCStrings(TupleDescGetAttInMetadata(desc), row)));
+}

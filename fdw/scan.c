@@ -1,0 +1,306 @@
+/*
+ * The scan that functions and foreign tables share. It starts a download at
+ * the first row that is asked for, and keeps no rows unless it is rewound.
+ *
+ * The first rewind downloads once more, this time into a spool and without the
+ * conditions that may change between passes; later ones replay the spool. Every
+ * download of one source in a statement is pinned to what the first one saw.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "utils/builtins.h"
+#include "utils/memutils.h"
+#include "utils/ruleutils.h"
+
+#include "s3file.h"
+
+/* A lateral join may read a great many paths, each once. */
+#define MAX_PINS 1000
+
+struct FileScan
+{
+	ScanState  *node;
+	SourceFinder find;
+	int			limit;
+	bool		may_filter;
+	bool		expects_rewind;
+
+	/* The current download. */
+	MemoryContext context;
+	Reply	   *reply;
+	RowStream  *stream;
+	Tuplestorestate *spool;
+	TupleTableSlot *spooled;
+
+	bool		started;
+	/* The next download reads the same source as the last. */
+	bool		repeats;
+	Counts		earlier;
+};
+
+/* ---- Pins ---- */
+
+typedef struct Pin
+{
+	char	   *members;
+	char	   *json;
+} Pin;
+
+typedef struct Statement
+{
+	EState	   *estate;
+	List	   *pins;
+	MemoryContextCallback cleanup;
+	struct Statement *next;
+} Statement;
+
+static Statement *statements;
+
+static void
+forget_statement(void *statement)
+{
+	Statement **link = &statements;
+
+	while (*link != statement)
+		link = &(*link)->next;
+	*link = (*link)->next;
+}
+
+static Statement *
+statement_of(EState *estate)
+{
+	Statement  *statement;
+
+	while (estate->es_epq_active)
+		estate = estate->es_epq_active->parentestate;
+	for (statement = statements; statement; statement = statement->next)
+		if (statement->estate == estate)
+			return statement;
+
+	statement = MemoryContextAlloc(estate->es_query_cxt, sizeof(Statement));
+	*statement = (Statement) {.estate = estate,.cleanup = {.func = forget_statement,.arg = statement},.next = statements};
+	MemoryContextRegisterResetCallback(estate->es_query_cxt, &statement->cleanup);
+	return statements = statement;
+}
+
+static char *
+find_pin(Statement *statement, Source *source)
+{
+	ListCell   *cell;
+
+	foreach(cell, statement->pins)
+		if (strcmp(((Pin *) lfirst(cell))->members, source->members) == 0)
+			return ((Pin *) lfirst(cell))->json;
+	return NULL;
+}
+
+static void
+keep_pin(Statement *statement, Source *source, Reply *reply)
+{
+	JsonbValue *json = json_member(reply->header, "pin", jbvBinary);
+	MemoryContext caller;
+	Pin		   *pin;
+
+	if (json == NULL)
+		return;
+	caller = MemoryContextSwitchTo(statement->estate->es_query_cxt);
+	if (list_length(statement->pins) == MAX_PINS)
+	{
+		pin = linitial(statement->pins);
+		statement->pins = list_delete_first(statement->pins);
+		pfree(pin->members);
+		pfree(pin->json);
+	}
+	else
+		pin = palloc(sizeof(Pin));
+	*pin = (Pin) {pstrdup(source->members), JsonbToCString(NULL, json->val.binary.data, json->val.binary.len)};
+	statement->pins = lappend(statement->pins, pin);
+	MemoryContextSwitchTo(caller);
+}
+
+/* ---- Downloads ---- */
+
+FileScan *
+scan_create(ScanState *node, int eflags, SourceFinder find, int limit, bool may_filter)
+{
+	FileScan   *scan = palloc0(sizeof(FileScan));
+
+	scan->node = node;
+	scan->find = find;
+	scan->limit = limit;
+	scan->may_filter = may_filter;
+	scan->expects_rewind = (eflags & EXEC_FLAG_REWIND) != 0;
+	scan->context = AllocSetContextCreate(CurrentMemoryContext, "s3file scan", ALLOCSET_DEFAULT_SIZES);
+	return scan;
+}
+
+static Counts
+counts_of(FileScan *scan)
+{
+	Counts		now = scan->reply ? scan->reply->counts : (Counts) {0};
+
+	return (Counts) {scan->earlier.files + now.files, scan->earlier.splits + now.splits,
+	scan->earlier.bytes + now.bytes, scan->earlier.retries + now.retries};
+}
+
+void
+scan_end(FileScan *scan)
+{
+	scan->earlier = counts_of(scan);
+	if (scan->spool)
+	{
+		ExecClearTuple(scan->spooled);
+		tuplestore_end(scan->spool);
+	}
+	scan->reply = NULL;
+	scan->stream = NULL;
+	scan->spool = NULL;
+	scan->started = false;
+	MemoryContextReset(scan->context);
+}
+
+static void
+start_download(FileScan *scan)
+{
+	MemoryContext caller = MemoryContextSwitchTo(scan->context);
+	PlanState  *state = &scan->node->ps;
+	Statement  *statement = statement_of(state->state);
+	bool		spools = scan->repeats || scan->expects_rewind;
+	List	   *columns;
+	Source	   *source = scan->find(scan->node, &columns);
+	StringInfo	members = scan_members(source, columns);
+	char	   *pin = find_pin(statement, source);
+
+	if (scan->may_filter)
+		append_filter(members, pushable_quals(state->plan->qual, columns, !spools), columns, state);
+	if (scan->limit >= 0)
+		json_literal(members, "limit", psprintf("%d", scan->limit));
+	if (pin)
+		json_literal(members, "pin", pin);
+
+	scan->reply = reply_open("scan", members->data, source->inferred == INFERRED_FRESH);
+	scan->stream = rows_open(scan->reply, columns);
+	if (pin == NULL)
+		keep_pin(statement, source, scan->reply);
+	if (spools)
+	{
+		scan->spool = tuplestore_begin_heap(false, false, work_mem);
+		MemoryContextSwitchTo(state->state->es_query_cxt);
+		if (scan->spooled == NULL)
+			scan->spooled = ExecInitExtraTupleSlot(state->state, scan->node->ss_ScanTupleSlot->tts_tupleDescriptor, &TTSOpsMinimalTuple);
+	}
+	scan->started = true;
+	MemoryContextSwitchTo(caller);
+}
+
+static bool
+replay(FileScan *scan, TupleTableSlot *slot)
+{
+	int			count = slot->tts_tupleDescriptor->natts;
+
+	/* A row read back from disk belongs to the slot, and must outlive the per-row context. */
+	MemoryContext caller = MemoryContextSwitchTo(scan->context);
+	bool		found = !tuplestore_ateof(scan->spool) && tuplestore_gettupleslot(scan->spool, true, false, scan->spooled);
+
+	MemoryContextSwitchTo(caller);
+	if (!found)
+		return false;
+	slot_getallattrs(scan->spooled);
+	memcpy(slot->tts_values, scan->spooled->tts_values, count * sizeof(Datum));
+	memcpy(slot->tts_isnull, scan->spooled->tts_isnull, count * sizeof(bool));
+	return true;
+}
+
+bool
+scan_next(FileScan *scan)
+{
+	TupleTableSlot *slot = scan->node->ss_ScanTupleSlot;
+
+	if (unlikely(!scan->started))
+		start_download(scan);
+	if (scan->spool && replay(scan, slot))
+		return true;
+	memset(slot->tts_isnull, true, slot->tts_tupleDescriptor->natts);
+	if (!rows_next(scan->stream, slot->tts_values, slot->tts_isnull))
+		return false;
+	if (scan->spool)
+		tuplestore_putvalues(scan->spool, slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
+	return true;
+}
+
+void
+scan_rewind(FileScan *scan, bool source_changed)
+{
+	if (scan->spool && !source_changed)
+	{
+		tuplestore_rescan(scan->spool);
+		return;
+	}
+	if (source_changed)
+		scan->repeats = scan->expects_rewind = false;
+	else if (scan->started)
+		scan->repeats = true;
+	scan_end(scan);
+}
+
+/*
+ * Putting aside a value that PostgreSQL fails to convert takes a subtransaction,
+ * which older versions forbid in parallel mode. Any plan can run without it.
+ */
+void
+scan_allow_capture(EState *estate, List *columns, bool captures)
+{
+	bool		converts = false;
+	ListCell   *cell;
+
+	foreach(cell, columns)
+	{
+		Column	   *column = lfirst(cell);
+
+		converts |= column->type != TEXTOID || !takes_binary(TEXTOID);
+		/* Some loaders have this column without being asked. */
+		captures |= strcmp(column->label, "_errors") == 0;
+	}
+	if (captures && converts && !SUBTRANSACTIONS_IN_PARALLEL_MODE)
+		estate->es_plannedstmt->parallelModeNeeded = false;
+}
+
+/* ---- EXPLAIN ---- */
+
+void
+explain_expression(const char *label, Node *expression, PlanState *state, List *ancestors, ExplainState *es)
+{
+	List	   *context = set_deparse_context_plan(es->deparse_cxt, state->plan, ancestors);
+
+	ExplainPropertyText(label, deparse_expression(expression, context, es->verbose, false), es);
+}
+
+void
+scan_explain(FileScan *scan, List *columns, List *ancestors, ExplainState *es)
+{
+	PlanState  *state = &scan->node->ps;
+	List	   *pushed = scan->may_filter ? pushable_quals(state->plan->qual, columns, !scan->expects_rewind) : NIL;
+	Counts		counts = counts_of(scan);
+	List	   *names = NIL;
+	ListCell   *cell;
+
+	foreach(cell, columns)
+		if (((Column *) lfirst(cell))->slot >= 0)
+			names = lappend(names, (char *) quote_identifier(((Column *) lfirst(cell))->label));
+	if (names == NIL && es->format == EXPLAIN_FORMAT_TEXT)
+		names = list_make1("(none)");
+	ExplainPropertyList("Columns", names, es);
+	if (pushed != NIL)
+		explain_expression("Pushed Filter", (Node *) make_ands_explicit(pushed), state, ancestors, es);
+	if (scan->limit >= 0)
+		ExplainPropertyInteger("Pushed Limit", NULL, scan->limit, es);
+	if (!es->analyze)
+		return;
+	ExplainPropertyInteger("Files", NULL, counts.files, es);
+	ExplainPropertyInteger("Splits", NULL, counts.splits, es);
+	ExplainPropertyInteger("Bytes", NULL, counts.bytes, es);
+	ExplainPropertyInteger("Retries", NULL, counts.retries, es);
+}

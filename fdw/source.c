@@ -1,0 +1,327 @@
+/* Says to the sidecar what is to be read: from a function's arguments, or from a table's options. */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/heap.h"
+#include "catalog/pg_namespace.h"
+#include "commands/defrem.h"
+#include "funcapi.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "parser/parse_type.h"
+#include "pgtime.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "s3file.h"
+
+/* "csv" for csv_load and csv_describe; NULL for a function of no one format. */
+char *
+format_of_function(Oid function)
+{
+	char	   *name = get_func_name(function);
+	char	   *end = strchr(name, '_');
+
+	return end ? pnstrdup(name, end - name) : NULL;
+}
+
+List *
+parameter_names(Oid function)
+{
+	HeapTuple	tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+	List	   *list = NIL;
+	Oid		   *types;
+	char	  **names;
+	char	   *modes;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for function %u", function);
+	get_func_arg_info(tuple, &types, &names, &modes);
+	for (int i = 0; names && i < ((Form_pg_proc) GETSTRUCT(tuple))->pronargs; i++)
+		list = lappend(list, names[i]);
+	ReleaseSysCache(tuple);
+	return list;
+}
+
+Const *
+make_argument(Oid type, Datum value, bool isnull)
+{
+	int16		length;
+	bool		by_value;
+
+	get_typlenbyval(type, &length, &by_value);
+	return makeConst(type, -1, get_typcollation(type), length, value, isnull, by_value);
+}
+
+List *
+arguments_of(FunctionCallInfo fcinfo)
+{
+	List	   *arguments = NIL;
+	Oid		   *types;
+	int			count;
+
+	get_func_signature(fcinfo->flinfo->fn_oid, &types, &count);
+	for (int i = 0; i < count; i++)
+		arguments = lappend(arguments, make_argument(types[i], PG_GETARG_DATUM(i), PG_ARGISNULL(i)));
+	return arguments;
+}
+
+static List *
+names_in(JsonbValue *array)
+{
+	List	   *names = NIL;
+
+	for (int i = 0; array->type == jbvBinary && JsonContainerIsArray(array->val.binary.data) && i < JsonContainerSize(array->val.binary.data); i++)
+	{
+		JsonbValue *name = getIthJsonbValueFromContainer(array->val.binary.data, i);
+
+		if (name->type != jbvString)
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("%s must be an array of strings", SOURCE_NAMES));
+		names = lappend(names, pnstrdup(name->val.string.val, name->val.string.len));
+	}
+	return names;
+}
+
+/* Adds the members of the `options` argument to those that came as arguments of their own. */
+static void
+append_jsonb_options(Source *source, StringInfo json, Jsonb *options, List *given)
+{
+	JsonbIterator *iterator = JsonbIteratorInit(&options->root);
+	JsonbValue	key;
+
+	if (!JB_ROOT_IS_OBJECT(options))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("options must be a JSON object"));
+	JsonbIteratorNext(&iterator, &key, true);
+	while (JsonbIteratorNext(&iterator, &key, true) == WJB_KEY)
+	{
+		char	   *name = pnstrdup(key.val.string.val, key.val.string.len);
+		JsonbValue	value;
+
+		JsonbIteratorNext(&iterator, &value, true);
+		if (list_member(given, makeString(name)))
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("%s is given both as an argument and in options", name));
+		if (strcmp(name, SOURCE_NAMES) == 0)
+			source->names = names_in(&value);
+		else
+			json_literal(json, name, JsonbToCString(NULL, &JsonbValueToJsonb(&value)->root, 0));
+	}
+}
+
+static char *
+argument_text(Const *argument)
+{
+	Oid			output;
+	bool		varlena;
+
+	getTypeOutputInfo(argument->consttype, &output, &varlena);
+	return OidOutputFunctionCall(output, argument->constvalue);
+}
+
+Source *
+source_of_call(Oid function, List *arguments, bool missing_ok)
+{
+	Source	   *source = palloc0(sizeof(Source));
+	List	   *names = parameter_names(function);
+	Const	   *path = linitial(arguments);
+	List	   *given = NIL;
+	char	   *store;
+	StringInfoData json;
+
+	if (path->constisnull)
+	{
+		if (missing_ok)
+			return NULL;
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("path must not be NULL"));
+	}
+	source->path = TextDatumGetCString(path->constvalue);
+	source->format = format_of_function(function);
+	if ((store = store_for_path(source->path, false, missing_ok)) == NULL)
+		return NULL;
+
+	initStringInfo(&json);
+	json_text(&json, "path", source->path);
+	json_text(&json, "format", source->format);
+	json_literal(&json, "store", store);
+	json_literal(&json, "options", "{");
+	for (int i = 1; i < list_length(arguments); i++)
+	{
+		Const	   *argument = list_nth(arguments, i);
+		char	   *name = list_nth(names, i);
+
+		if (argument->constisnull)
+			continue;
+		if (argument->consttype == JSONBOID)
+			append_jsonb_options(source, &json, DatumGetJsonbP(argument->constvalue), given);
+		else
+			json_text(&json, name, argument_text(argument));
+		given = lappend(given, makeString(name));
+	}
+	appendStringInfoChar(&json, '}');
+	source->members = json.data;
+	source->inferred = source->names ? INFERRED_STORED : INFERRED_NO;
+	return source;
+}
+
+/* A table's options as the members of a request, apart from the store. */
+char *
+option_members(List *options)
+{
+	StringInfoData json;
+	ListCell   *cell;
+
+	initStringInfo(&json);
+	json_text(&json, "path", option_value(options, "path"));
+	json_text(&json, "format", option_value(options, "format"));
+	json_literal(&json, "options", "{");
+	foreach(cell, options)
+	{
+		char	   *name = lfirst_node(DefElem, cell)->defname;
+
+		if (strcmp(name, "path") != 0 && strcmp(name, "format") != 0 && strcmp(name, "inferred") != 0)
+			json_text(&json, name, defGetString(lfirst(cell)));
+	}
+	appendStringInfoChar(&json, '}');
+	return json.data;
+}
+
+Source *
+source_of_options(ForeignServer *server, List *options, Oid role, bool missing_ok)
+{
+	Source	   *source = palloc0(sizeof(Source));
+	char	   *store;
+
+	source->path = option_value(options, "path");
+	source->format = option_value(options, "format");
+	if (source->path == NULL)
+		ereport(ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND), errmsg("option \"path\" is required"));
+	if ((store = store_of_server(server, source->path, OidIsValid(role) ? role : GetUserId(), missing_ok)) == NULL)
+		return NULL;
+	source->members = psprintf("%s,\"store\":%s", option_members(options), store);
+	source->inferred = option_is_on(options, "inferred") ? INFERRED_STORED : INFERRED_NO;
+	return source;
+}
+
+/* The columns of a function's row. Without `slots`, each is read into its own position. */
+List *
+columns_of_call(Source *source, TupleDesc row, const int *slots)
+{
+	List	   *names = source ? source->names : NIL;
+	List	   *columns = NIL;
+
+	if (names != NIL && list_length(names) != row->natts)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s has %d names, but %d columns are listed", SOURCE_NAMES, list_length(names), row->natts));
+	for (int i = 0; i < row->natts; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(row, i);
+		char	   *label = NameStr(attribute->attname);
+
+		columns = lappend(columns, make_column(names ? list_nth(names, i) : label, label,
+											   attribute->atttypid, attribute->atttypmod, slots ? slots[i] : i));
+	}
+	return columns;
+}
+
+static void
+name_the_column(void *column)
+{
+	/* A position would be one in the type's text, not in the query. */
+	errposition(0);
+	errcontext("the type of column \"%s\"", (char *) column);
+}
+
+void
+resolve_type(const char *column, const char *text, Oid *type, int32 *typmod)
+{
+	ErrorContextCallback callback = {.previous = error_context_stack,.callback = name_the_column,.arg = (void *) column};
+
+	error_context_stack = &callback;
+	parse_type(text, type, typmod);
+	if (type_aclcheck(*type, GetUserId(), ACL_USAGE) != ACLCHECK_OK)
+		aclcheck_error_type(ACLCHECK_NO_PRIV, *type);
+	CheckAttributeType(column, *type, get_typcollation(*type), NIL, 0);
+	error_context_stack = callback.previous;
+}
+
+List *
+find_columns(Source *source)
+{
+	List	   *rows = ask("columns", source->members, 3);
+	List	   *columns = NIL;
+	ListCell   *cell;
+
+	if (rows == NIL || list_length(rows) > MaxHeapAttributeNumber)
+		raise_corrupt("an impossible number of columns");
+	foreach(cell, rows)
+	{
+		char	  **row = lfirst(cell);
+		FoundColumn *column = palloc(sizeof(FoundColumn));
+
+		column->name = pnstrdup(row[0], pg_mbcliplen(row[0], strlen(row[0]), NAMEDATALEN - 1));
+		column->source_name = row[2];
+		resolve_type(column->name, row[1], &column->type, &column->typmod);
+		columns = lappend(columns, column);
+	}
+	return columns;
+}
+
+/* See Column in src/copy/column.ts. */
+static void
+append_type(StringInfo json, Column *column)
+{
+	int32		typmod = column->typmod;
+	Oid			type = getBaseTypeAndTypmod(column->type, &typmod);
+	Oid			range = type_is_multirange(type) ? get_multirange_range(type) : type;
+	HeapTuple	tuple;
+	Form_pg_type form;
+
+	if (OidIsValid(get_element_type(type)) && get_typlen(type) == -1)
+	{
+		json_text(json, "container", "array");
+		type = getBaseType(get_element_type(type));
+	}
+	else if (type_is_range(range))
+	{
+		json_text(json, "container", "range");
+		type = getBaseType(get_range_subtype(range));
+	}
+	tuple = SearchSysCache1(TYPEOID, ObjectIdGetDatum(type));
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for type %u", type);
+	form = (Form_pg_type) GETSTRUCT(tuple);
+	json_text(json, "type", form->typnamespace == PG_CATALOG_NAMESPACE ? NameStr(form->typname) : "other");
+	ReleaseSysCache(tuple);
+	json_literal(json, "typmod", psprintf("%d", typmod));
+	json_literal(json, "binary", takes_binary(column->type) ? "true" : "false");
+	if (type != column->type && get_typtype(column->type) == TYPTYPE_DOMAIN)
+		json_literal(json, "domain", "true");
+}
+
+StringInfo
+scan_members(Source *source, List *columns)
+{
+	static const char *const inferred[] = {[INFERRED_NO] = "no",[INFERRED_STORED] = "stored",[INFERRED_FRESH] = "fresh"};
+	StringInfo	json = makeStringInfo();
+	long		offset;
+	ListCell   *cell;
+
+	appendStringInfoString(json, source->members);
+	json_text(json, "inferred", inferred[source->inferred]);
+	json_literal(json, "utc", pg_get_timezone_offset(session_timezone, &offset) && offset == 0 ? "true" : "false");
+	json_literal(json, "columns", "[");
+	foreach(cell, columns)
+	{
+		Column	   *column = lfirst(cell);
+
+		json_comma(json);
+		appendStringInfoChar(json, '{');
+		json_text(json, "name", column->name);
+		json_literal(json, "used", column->slot >= 0 ? "true" : "false");
+		append_type(json, column);
+		appendStringInfoChar(json, '}');
+	}
+	appendStringInfoChar(json, ']');
+	return json;
+}

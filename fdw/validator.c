@@ -1,0 +1,200 @@
+/*
+ * Checks the options of servers, user mappings and foreign tables when they
+ * are defined. A table's options are the loaders' arguments, so they are read
+ * from the loaders' signatures. No message quotes a mapping's values.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/reloptions.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_attribute.h"
+#include "catalog/pg_foreign_table.h"
+#include "catalog/pg_user_mapping.h"
+#include "commands/defrem.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/catcache.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+#include "utils/varlena.h"
+
+#include "s3file.h"
+
+static const char *const formats[] = {"csv", "json", "xml", "txt", "parquet"};
+
+static const KnownOption server_options[] = {
+	{"scope", TEXTOID, true}, {"endpoint", TEXTOID}, {"region", TEXTOID},
+	{"path_style", BOOLOID}, {"anonymous", BOOLOID}, {"writable", BOOLOID}, {NULL}
+};
+static const KnownOption mapping_options[] = {
+	{"access_key_id", TEXTOID}, {"secret_access_key", TEXTOID}, {"session_token", TEXTOID}, {"role_arn", TEXTOID}, {NULL}
+};
+static const KnownOption column_options[] = {{"source_name", TEXTOID}, {NULL}};
+static const KnownOption no_options[] = {{NULL}};
+
+static _Noreturn void
+refuse_name(const char *name, const KnownOption *known)
+{
+	const char *nearest = NULL;
+	int			least = Max(2, strlen(name) / 3) + 1;
+	StringInfoData all;
+
+	initStringInfo(&all);
+	for (; known->name; known++)
+	{
+		int			distance = varstr_levenshtein(name, strlen(name), known->name, strlen(known->name), 1, 1, 1, true);
+
+		if (distance < least)
+		{
+			least = distance;
+			nearest = known->name;
+		}
+		appendStringInfo(&all, "%s%s", all.len > 0 ? ", " : "", known->name);
+	}
+	ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME), errmsg("invalid option \"%s\"", name),
+			nearest ? errhint("Perhaps you meant the option \"%s\".", nearest) :
+			all.len > 0 ? errhint("The options here are %s.", all.data) : errhint("There are no options here."));
+	pg_unreachable();
+}
+
+void
+refuse_option_value(const char *name, const char *rule)
+{
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("option \"%s\" %s", name, rule));
+	pg_unreachable();
+}
+
+void
+check_options(List *options, const KnownOption *known)
+{
+	ListCell   *cell;
+
+	foreach(cell, options)
+	{
+		DefElem    *option = lfirst(cell);
+		char	   *value = defGetString(option);
+		const KnownOption *match = known;
+		bool		flag;
+
+		while (match->name && strcmp(match->name, option->defname) != 0)
+			match++;
+		if (match->name == NULL)
+			refuse_name(option->defname, known);
+		if (match->type == BOOLOID && !parse_bool(value, &flag))
+			refuse_option_value(match->name, "must be true or false");
+		if (match->type == INT4OID && (value[0] == '\0' || value[strspn(value, "0123456789")] != '\0'))
+			refuse_option_value(match->name, "must be a whole number");
+	}
+	for (; known->name; known++)
+		if (known->required && option_value(options, known->name) == NULL)
+			ereport(ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND), errmsg("option \"%s\" is required", known->name));
+}
+
+void
+check_path_option(List *options, const char *name)
+{
+	char	   *path = option_value(options, name);
+
+	if (path && (strncmp(path, "s3://", 5) != 0 || !isalnum((unsigned char) path[5])))
+		refuse_option_value(name, "must be a path such as s3://bucket/folder/");
+}
+
+static void
+check_server(List *options)
+{
+	char	   *endpoint = option_value(options, "endpoint");
+	char	   *region = option_value(options, "region");
+
+	check_options(options, server_options);
+	check_path_option(options, "scope");
+	if (endpoint && ((strncmp(endpoint, "http://", 7) != 0 && strncmp(endpoint, "https://", 8) != 0) || strpbrk(endpoint, "@?# ")))
+		refuse_option_value("endpoint", "must be an http or https URL, with no user or query");
+	if (region && (region[0] == '\0' || region[strspn(region, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-")] != '\0'))
+		refuse_option_value("region", "must be a name such as us-east-1");
+}
+
+static void
+check_mapping(List *options)
+{
+	char	   *key = option_value(options, "access_key_id");
+
+	check_options(options, mapping_options);
+	if (key && key[0] == '\0')
+		refuse_option_value("access_key_id", "must not be empty");
+	if ((key == NULL) != (option_value(options, "secret_access_key") == NULL))
+		refuse_option_value(key ? "access_key_id" : "secret_access_key", key ? "needs secret_access_key" : "needs access_key_id");
+	if (key == NULL && option_value(options, "session_token"))
+		refuse_option_value("session_token", "needs access_key_id and secret_access_key");
+	/* Any role with USAGE on a server may write its own mapping. */
+	if (key == NULL && option_value(options, "role_arn") && !superuser())
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("only a superuser may set role_arn for the sidecar's own credentials"),
+				errhint("Give access_key_id and secret_access_key to assume the role with."));
+}
+
+/* Adds the arguments of one format's loader, between path and options. */
+static KnownOption *
+add_arguments(KnownOption *next, KnownOption *first, const char *format)
+{
+	CatCList   *functions = SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(psprintf("%s_describe", format)));
+	Oid			schema = get_namespace_oid(S3FILE_SCHEMA, false);
+
+	for (int i = 0; i < functions->n_members; i++)
+	{
+		Form_pg_proc form = (Form_pg_proc) GETSTRUCT(&functions->members[i]->tuple);
+		List	   *names = form->pronamespace == schema ? parameter_names(form->oid) : NIL;
+
+		for (int argument = 1; argument < list_length(names) - 1 && next - first < FUNC_MAX_ARGS; argument++)
+		{
+			KnownOption *same = first;
+
+			while (same < next && strcmp(same->name, list_nth(names, argument)) != 0)
+				same++;
+			if (same == next)
+				*next++ = (KnownOption) {list_nth(names, argument), form->proargtypes.values[argument]};
+		}
+	}
+	ReleaseSysCacheList(functions);
+	return next;
+}
+
+static void
+check_table(List *options)
+{
+	KnownOption known[FUNC_MAX_ARGS + 1] = {{"path", TEXTOID, true}, {"format", TEXTOID}, {"inferred", BOOLOID}};
+	KnownOption *next = known + 3;
+	char	   *format = option_value(options, "format");
+	ErrorData  *error;
+
+	for (int i = 0; i < lengthof(formats); i++)
+		if (format == NULL || pg_strcasecmp(format, formats[i]) == 0)
+			next = add_arguments(next, known, formats[i]);
+	if (next == known + 3)
+		refuse_option_value("format", "must be csv, json, xml, txt or parquet");
+	check_options(options, known);
+	check_path_option(options, "path");
+
+	/* Only the sidecar can judge the values. A dump must restore without it, though. */
+	ask_softly("validate", option_members(options), 0, &error);
+	if (error && error->sqlerrcode == ERRCODE_INVALID_PARAMETER_VALUE)
+		ReThrowError(error);
+}
+
+PG_FUNCTION_INFO_V1(s3file_validator);
+Datum
+s3file_validator(PG_FUNCTION_ARGS)
+{
+	List	   *options = untransformRelOptions(PG_GETARG_DATUM(0));
+	Oid			catalog = PG_GETARG_OID(1);
+
+	if (catalog == ForeignServerRelationId)
+		check_server(options);
+	else if (catalog == UserMappingRelationId)
+		check_mapping(options);
+	else if (catalog == ForeignTableRelationId)
+		check_table(options);
+	else
+		check_options(options, catalog == AttributeRelationId ? column_options : no_options);
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,233 @@
+/* The foreign-data wrapper's scan, which is the same as a function's. */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "commands/vacuum.h"
+#include "executor/executor.h"
+#include "foreign/fdwapi.h"
+#include "miscadmin.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/planmain.h"
+#include "optimizer/restrictinfo.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/sampling.h"
+
+#include "s3file.h"
+
+/* The items of a plan's fdw_private. */
+enum
+{
+	/* Attribute numbers, with 0 for all. */
+	PRIVATE_USED,
+	PRIVATE_ROWS_WANTED,
+	PRIVATE_FORMAT
+};
+
+static Source *
+source_of_table(Oid relid, Oid role, bool missing_ok)
+{
+	ForeignTable *table = GetForeignTable(relid);
+
+	return source_of_options(GetForeignServer(table->serverid), table->options, role, missing_ok);
+}
+
+static List *
+columns_of_table(Relation relation, List *used)
+{
+	TupleDesc	desc = RelationGetDescr(relation);
+	List	   *columns = NIL;
+
+	for (int i = 0; i < desc->natts; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(desc, i);
+		char	   *label = NameStr(attribute->attname);
+		char	   *name;
+
+		if (attribute->attisdropped)
+			continue;
+		name = option_value(GetForeignColumnOptions(RelationGetRelid(relation), i + 1), "source_name");
+		columns = lappend(columns, make_column(name ? name : label, label, attribute->atttypid, attribute->atttypmod,
+											   list_member_int(used, 0) || list_member_int(used, i + 1) ? i : -1));
+	}
+	return columns;
+}
+
+/* ---- Planning ---- */
+
+static void
+estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid relid)
+{
+	Relation	relation = table_open(relid, NoLock);
+	char	   *format = option_value(GetForeignTable(relid)->options, "format");
+	double		rows = estimate_rows(root, source_of_table(relid, planned_role(root, rel), true),
+									 columns_of_table(relation, list_make1_int(0)), rel->baserestrictinfo, &format);
+
+	table_close(relation, NoLock);
+	/* What ANALYZE counted holds until the files have clearly changed. */
+	if (rel->tuples <= 0 || (rows >= 0 && (rows > rel->tuples * 2 || rows < rel->tuples / 2)))
+		rel->tuples = rows >= 0 ? rows : DEFAULT_ROWS;
+	rel->rows = clamp_row_est(rel->tuples * clauselist_selectivity(root, rel->baserestrictinfo, 0, JOIN_INNER, NULL));
+	rel->fdw_private = format ? format : "by extension";
+}
+
+static void
+add_paths(PlannerInfo *root, RelOptInfo *rel, Oid relid)
+{
+	Cost		startup;
+	Cost		total;
+
+	cost_file_scan(rel, &startup, &total);
+	add_path(rel, (Path *) plain_foreign_path(root, rel, startup, total));
+}
+
+static ForeignScan *
+make_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, List *tlist, List *clauses, Plan *outer)
+{
+	List	   *quals = extract_actual_clauses(clauses, false);
+	Bitmapset  *attributes = attributes_used(root, rel, vars_read(rel, quals));
+	List	   *used = NIL;
+
+	for (int number = -1; (number = bms_next_member(attributes, number)) >= 0;)
+		used = lappend_int(used, number);
+	return make_foreignscan(tlist, quals, rel->relid, NIL,
+							list_make3(used, makeInteger(rows_wanted(root, rel)), makeString(rel->fdw_private)), NIL, NIL, outer);
+}
+
+/* ---- Execution ---- */
+
+static void *
+private_item(ForeignScanState *node, int item)
+{
+	return list_nth(((ForeignScan *) node->ss.ps.plan)->fdw_private, item);
+}
+
+static List *
+columns_of_scan(ForeignScanState *node)
+{
+	return columns_of_table(node->ss.ss_currentRelation, private_item(node, PRIVATE_USED));
+}
+
+static char *
+table_option(ForeignScanState *node, const char *name)
+{
+	return option_value(GetForeignTable(RelationGetRelid(node->ss.ss_currentRelation))->options, name);
+}
+
+static Source *
+find_source(ScanState *scan, List **columns)
+{
+	ForeignScanState *node = (ForeignScanState *) scan;
+
+	*columns = columns_of_scan(node);
+	return source_of_table(RelationGetRelid(scan->ss_currentRelation), scanning_role(node), false);
+}
+
+static void
+begin_scan(ForeignScanState *node, int eflags)
+{
+	node->fdw_state = scan_create(&node->ss, eflags, find_source, intVal(private_item(node, PRIVATE_ROWS_WANTED)), true);
+	scan_allow_capture(node->ss.ps.state, columns_of_scan(node), table_option(node, "invalid_row_column") != NULL);
+}
+
+static TupleTableSlot *
+next_row(ForeignScanState *node)
+{
+	TupleTableSlot *slot = ExecClearTuple(node->ss.ss_ScanTupleSlot);
+
+	return scan_next(node->fdw_state) ? ExecStoreVirtualTuple(slot) : slot;
+}
+
+static void
+rescan(ForeignScanState *node)
+{
+	scan_rewind(node->fdw_state, false);
+}
+
+static void
+end_scan(ForeignScanState *node)
+{
+	scan_end(node->fdw_state);
+}
+
+static void
+explain_scan(ForeignScanState *node, ExplainState *es)
+{
+	ExplainPropertyText("Path", table_option(node, "path"), es);
+	ExplainPropertyText("Format", strVal(private_item(node, PRIVATE_FORMAT)), es);
+	scan_explain(node->fdw_state, columns_of_scan(node), NIL, es);
+}
+
+/* ---- ANALYZE ---- */
+
+/* Reads the whole table, and keeps an even sample of it. */
+static int
+sample_rows(Relation relation, int level, HeapTuple *sample, int wanted, double *total, double *dead)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	MemoryContext row = AllocSetContextCreate(caller, "s3file row", ALLOCSET_DEFAULT_SIZES);
+	TupleDesc	desc = RelationGetDescr(relation);
+	List	   *columns = columns_of_table(relation, list_make1_int(0));
+	Source	   *source = source_of_table(RelationGetRelid(relation), relation->rd_rel->relowner, false);
+	RowStream  *stream = rows_open(reply_open("scan", scan_members(source, columns)->data, false), columns);
+	Datum	   *values = palloc(desc->natts * sizeof(Datum));
+	bool	   *nulls = memset(palloc(desc->natts), true, desc->natts);
+	ReservoirStateData reservoir;
+	int			kept = 0;
+
+	reservoir_init_selection_state(&reservoir, wanted);
+	*total = *dead = 0;
+	for (MemoryContextSwitchTo(row); rows_next(stream, values, nulls); MemoryContextReset(row))
+	{
+		double		place = kept < wanted ? kept++ : sampler_random_fract(&reservoir.randstate) * (*total + 1);
+
+		CHECK_FOR_INTERRUPTS();
+		if (place < wanted)
+		{
+			MemoryContextSwitchTo(caller);
+			if (*total >= wanted)
+				heap_freetuple(sample[(int) place]);
+			sample[(int) place] = heap_form_tuple(desc, values, nulls);
+			MemoryContextSwitchTo(row);
+		}
+		*total += 1;
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(row);
+	ereport(level, errmsg("\"%s\": the files hold %.0f rows; %d rows in sample", RelationGetRelationName(relation), *total, kept));
+	return kept;
+}
+
+static bool
+begin_analyze(Relation relation, AcquireSampleRowsFunc *sampler, BlockNumber *pages)
+{
+	Source	   *source = source_of_table(RelationGetRelid(relation), relation->rd_rel->relowner, false);
+	double		rows = estimate_rows(NULL, source, columns_of_table(relation, list_make1_int(0)), NIL, NULL);
+
+	/* Pages only weigh this table against the other partitions of its parent. */
+	*pages = Min(Max(rows / 100, 1), INT_MAX);
+	*sampler = sample_rows;
+	return true;
+}
+
+PG_FUNCTION_INFO_V1(s3file_handler);
+Datum
+s3file_handler(PG_FUNCTION_ARGS)
+{
+	FdwRoutine *routine = makeNode(FdwRoutine);
+
+	routine->GetForeignRelSize = estimate_size;
+	routine->GetForeignPaths = add_paths;
+	routine->GetForeignPlan = make_plan;
+	routine->BeginForeignScan = begin_scan;
+	routine->IterateForeignScan = next_row;
+	routine->ReScanForeignScan = rescan;
+	routine->EndForeignScan = end_scan;
+	routine->ExplainForeignScan = explain_scan;
+	routine->AnalyzeForeignTable = begin_analyze;
+	routine->ImportForeignSchema = import_schema;
+	PG_RETURN_POINTER(routine);
+}
