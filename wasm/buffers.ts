@@ -5,39 +5,39 @@ const BATCH_BYTES: usize = 256 * 1024;
 
 /** The bytes not yet parsed. A NUL follows them, so that a scan for anything else stops there. */
 export namespace input {
-  export const start: usize = 0;
-  export const capacity: usize = 0;
+  export let start: usize = 0;
+  export let capacity: usize = 0;
   /** Where the next record starts. It moves only past whole records, so parsing resumes from here. */
-  export const at: usize = 0;
-  export const end: usize = 0;
+  export let at: usize = 0;
+  export let end: usize = 0;
   /** A record that starts after this belongs to the next range. */
-  export const limit: usize = 0;
-  export const atEof = false;
+  export let limit: usize = 0;
+  export let atEof = false;
   /** The record at `at` has outgrown the limit on size, so no more input will come for it. */
-  export const overflowed = false;
+  export let overflowed = false;
 }
 
 export namespace output {
-  export const start: usize = 0;
-  export const at: usize = 0;
-  export const end: usize = 0;
+  export let start: usize = 0;
+  export let at: usize = 0;
+  export let end: usize = 0;
   /** Parsing pauses once `at` gets here. */
-  export const full: usize = 0;
-  export const rows: i32 = 0;
+  export let full: usize = 0;
+  export let rows: i32 = 0;
 }
 
 /** Decoded values. They last for one record. */
 namespace scratch {
-  export const start: usize = 0;
-  export const at: usize = 0;
-  export const end: usize = 0;
+  export let start: usize = 0;
+  export let at: usize = 0;
+  export let end: usize = 0;
 }
 
 /** One value that is put together from pieces of a record. */
 export namespace pieces {
-  export const start: usize = 0;
-  export const length: usize = 0;
-  export const capacity: usize = 0;
+  export let start: usize = 0;
+  export let length: usize = 0;
+  export let capacity: usize = 0;
 }
 
 export function resetBuffers(): void {

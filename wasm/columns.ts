@@ -52,12 +52,12 @@ const MAX_COLUMNS = 4096;
 /** Arrays of Column. */
 export namespace columns {
   export const all = memory.data(MAX_COLUMNS * 4);
-  export const count = 0;
+  export let count = 0;
   /** Those whose cells a reader must fill. */
   export const needed = memory.data(MAX_COLUMNS * 4);
-  export const neededCount = 0;
+  export let neededCount = 0;
   export const sent = memory.data(MAX_COLUMNS * 4);
-  export const sentCount = 0;
+  export let sentCount = 0;
 }
 
 export function columnIn(list: usize, index: i32): Column {

@@ -18,7 +18,7 @@ class Condition {
 }
 
 export namespace filter {
-  export const root: usize = 0;
+  export let root: usize = 0;
 }
 
 /**

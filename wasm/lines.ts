@@ -3,9 +3,9 @@ import { byteAt, CR, LF } from './bytes';
 
 export namespace lines {
   /** Line breaks before `counted`. */
-  export const count: f64 = 0;
-  export const counted: usize = 0;
-  export const loneCrBreaks = false;
+  export let count: f64 = 0;
+  export let counted: usize = 0;
+  export let loneCrBreaks = false;
 }
 
 /** The line of `p`, from 0. `p` must not be before any earlier one. */

@@ -8,9 +8,9 @@ import { parseDouble } from './host';
 
 /** The last result. */
 export namespace parsed {
-  export const bits: i64 = 0;
-  export const at: usize = 0;
-  export const length: usize = 0;
+  export let bits: i64 = 0;
+  export let at: usize = 0;
+  export let length: usize = 0;
 }
 
 const POWERS_OF_TEN = memory.data<f64>([

@@ -4,25 +4,25 @@ import { clearScratch } from './buffers';
 import { Column } from './columns';
 
 export namespace settings {
-  export const mode = Mode.Emit;
+  export let mode = Mode.Emit;
   /** Rows that PostgreSQL may yet find invalid carry their source text. */
-  export const capture = false;
-  export const checkAll = false;
-  export const refuseUnknown = false;
-  export const utc = false;
+  export let capture = false;
+  export let checkAll = false;
+  export let refuseUnknown = false;
+  export let utc = false;
   /** A value's kind is told by its spelling, as in CSV. */
-  export const kindsFromText = false;
-  export const maxDepth = 0;
+  export let kindsFromText = false;
+  export let maxDepth = 0;
 }
 
 export namespace record {
   /** Changes with every record, which empties all cells at once. */
-  export const id: u32 = 0;
-  export const cause = Cause.None;
+  export let id: u32 = 0;
+  export let cause = Cause.None;
   /** The text that the cause is about. For a CSV row of the wrong width, `length` is that width. */
-  export const at: usize = 0;
-  export const length: usize = 0;
-  export const column = -1;
+  export let at: usize = 0;
+  export let length: usize = 0;
+  export let column = -1;
 }
 
 export function beginRecord(): void {

@@ -14,19 +14,19 @@ const AS_TEXT: u32 = 1 << 30;
 
 /** The fields that end every row of the file. */
 export namespace constants {
-  export const at: usize = 0;
-  export const length: usize = 0;
-  export const fields = 0;
-  export const asText = false;
+  export let at: usize = 0;
+  export let length: usize = 0;
+  export let fields = 0;
+  export let asText = false;
 }
 
 export namespace progress {
-  export const records: f64 = 0;
+  export let records: f64 = 0;
   /** The input is known to be valid text up to here. */
-  export const valid: usize = 0;
+  export let valid: usize = 0;
   /** In Mode.Probe: how many more good records prove the guess, and whether one was bad. */
-  export const proofsWanted = 0;
-  export const doubted = false;
+  export let proofsWanted = 0;
+  export let doubted = false;
 }
 
 function doubt(): void {

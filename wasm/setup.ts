@@ -17,7 +17,7 @@ import { text } from './text';
 import { xml } from './xml/row';
 
 export namespace current {
-  export const syntax = Syntax.Text;
+  export let syntax = Syntax.Text;
 }
 
 /** Forgets everything, and frees all memory. */

@@ -7,9 +7,9 @@ import { beginRecord, fill } from './record';
 import { accept } from './rows';
 
 export namespace text {
-  export const lineBreak: usize = 0;
-  export const breakLength: usize = 0;
-  export const dropsCr = false;
+  export let lineBreak: usize = 0;
+  export let breakLength: usize = 0;
+  export let dropsCr = false;
 }
 
 /** The next whole line break, or the input's end. */

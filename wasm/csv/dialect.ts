@@ -4,19 +4,19 @@ import { byteAt, equal } from '../bytes';
 export const NONE: u32 = 0x100;
 
 export namespace dialect {
-  export const delimiter: usize = 0;
-  export const delimiterLength: usize = 0;
-  export const spaceAfterDelimiter = false;
-  export const quote: u32 = NONE;
-  export const escaper: u32 = NONE;
-  export const nullText: usize = 0;
-  export const nullLength: usize = 0;
-  export const comment: usize = 0;
-  export const commentLength: usize = 0;
-  export const width = 0;
-  export const skipEmptyRows = false;
-  export const padShortRows = false;
-  export const trimSpaces = false;
+  export let delimiter: usize = 0;
+  export let delimiterLength: usize = 0;
+  export let spaceAfterDelimiter = false;
+  export let quote: u32 = NONE;
+  export let escaper: u32 = NONE;
+  export let nullText: usize = 0;
+  export let nullLength: usize = 0;
+  export let comment: usize = 0;
+  export let commentLength: usize = 0;
+  export let width = 0;
+  export let skipEmptyRows = false;
+  export let padShortRows = false;
+  export let trimSpaces = false;
 }
 
 /** With an escape and no quote, the file is a text dump of COPY or MySQL. */

@@ -13,13 +13,13 @@ import { dialect, isDelimiter, isDump, isPadding, NONE } from './dialect';
 
 export namespace fields {
   /** Entry 0 is the record's start less one delimiter; entry n is where field n ends, up to the width. */
-  export const ends: usize = 0;
-  export const count = 0;
+  export let ends: usize = 0;
+  export let count = 0;
   /** Where the record's text ends, before its line break. */
-  export const end: usize = 0;
-  export const hasEscapes = false;
+  export let end: usize = 0;
+  export let hasEscapes = false;
   /** The opening quote of the first field that holds a line break, or 0. */
-  export const brokenAt: usize = 0;
+  export let brokenAt: usize = 0;
 }
 
 export function allocateFields(): void {

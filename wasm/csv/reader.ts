@@ -11,7 +11,7 @@ import { fields, lineEnd, pastBreak, splitRecord } from './fields';
 
 export namespace csv {
   /** Rows of bare delimiters that were skipped. */
-  export const emptyRows: f64 = 0;
+  export let emptyRows: f64 = 0;
 }
 
 /** Whether only delimiters and spaces, and with `orQuoted` empty quotes, lie between the two. */

@@ -9,8 +9,8 @@ import { CLOSE_OBJECT, decoded, decodeString, pastSpace, pastString, pastValue, 
 
 export namespace extra {
   /** The column for the keys that have none, or -1. */
-  export const column = -1;
-  export const hasNaN = false;
+  export let column = -1;
+  export let hasNaN = false;
 }
 
 const PUNCTUATION = memory.data<u8>([0x7b, 0x2c, 0x7d]);

@@ -33,10 +33,10 @@ enum Next {
 }
 
 export namespace json {
-  export const wrapped = false;
+  export let wrapped = false;
   /** The keys that lead to the records, each ended by a NUL. */
-  export const path: usize = 0;
-  export const pathKeys = 0;
+  export let path: usize = 0;
+  export let pathKeys = 0;
 }
 
 let level = 0;

@@ -30,9 +30,9 @@ export const CLOSE_OBJECT: u32 = 0x7d;
 
 /** What the last value was. */
 export namespace value {
-  export const form = Form.Null;
-  export const hasEscapes = false;
-  export const hasNaN = false;
+  export let form = Form.Null;
+  export let hasEscapes = false;
+  export let hasNaN = false;
 }
 
 export function syntaxError(p: usize): usize {
@@ -83,8 +83,8 @@ export function pastString(p: usize): usize {
 }
 
 export namespace decoded {
-  export const at: usize = 0;
-  export const length: usize = 0;
+  export let at: usize = 0;
+  export let length: usize = 0;
 }
 
 /** Decodes the inside of a string that `pastString` has passed. */

@@ -58,7 +58,7 @@ export function pastSpecial(p: usize): usize {
 
 /** The last attribute's value. */
 export namespace attribute {
-  export const at: usize = 0;
+  export let at: usize = 0;
 }
 
 /** From the end of an attribute's name. */
@@ -110,8 +110,8 @@ export function pastEndTag(p: usize, name: usize, length: usize): usize {
 
 /** What the last element held. */
 export namespace content {
-  export const end: usize = 0;
-  export const hasElements = false;
+  export let end: usize = 0;
+  export let hasElements = false;
 }
 
 /** The name of each open element: its address and its length. */

@@ -27,13 +27,13 @@ import {
 import { fillDecoded } from './text';
 
 export namespace xml {
-  export const row: usize = 0;
-  export const rowLength: usize = 0;
-  export const includeText = false;
+  export let row: usize = 0;
+  export let rowLength: usize = 0;
+  export let includeText = false;
   /** The column for a row's own text, or -1. */
-  export const textColumn = -1;
-  export const emptyAsNull = false;
-  export const nestedAsJson = false;
+  export let textColumn = -1;
+  export let emptyAsNull = false;
+  export let nestedAsJson = false;
 }
 
 let lastName = NO_NAME;
