@@ -78,9 +78,11 @@ export const tests = () => [
   ...unlessOnPath('openssl', 'openssl'),
 ];
 
-/** @type {Need} */
-export const browser = () =>
-  onPath('chromium-browser') ? [] : unlessOnPath('chromium', isDebian() ? 'chromium' : 'chromium-browser');
+/**
+ * Ubuntu's Chromium is a snap, which apt cannot provide in a container. Without a browser, that one test is skipped.
+ * @type {Need}
+ */
+export const browser = () => (isDebian() && !process.env.CHROMIUM ? unlessOnPath('chromium', 'chromium') : []);
 
 /** @type {Need} */
 export const benchmark = () => [
