@@ -1,0 +1,124 @@
+// A hundred days in the life of an invented project. The same `until` always gives the same history.
+import { DAY, HOUR, MINUTE, Repository } from './repository.js';
+
+const PEOPLE = [1, 2, 2, 2, 3, 3, 4, 5, 5, 6, 7].map((number) => `user-${number}`);
+const VERBS = ['Fix', 'Speed up', 'Document', 'Simplify', 'Add tests for', 'Retry in'];
+const PARTS = ['the parser', 'the cache', 'the login form', 'the export', 'the scheduler', 'the search index'];
+
+/** Each job's steps in seconds, how often it fails by chance, and what it says then. */
+const JOBS = {
+  lint: { steps: { Install: 35, Lint: 50 }, flaky: 0, says: ['Unused variable "result"'] },
+  'unit tests': {
+    steps: { Install: 35, Build: 80, Test: 240 },
+    flaky: 0.03,
+    says: ['cache.test.js: expected 3 entries, found #', 'JavaScript heap out of memory'],
+  },
+  'integration tests': {
+    steps: { Install: 35, 'Start services': 70, Test: 520 },
+    flaky: 0.07,
+    says: ['connect ECONNREFUSED 127.0.0.1:#', 'deadlock detected in export.test.js'],
+  },
+  'browser tests': {
+    steps: { Install: 90, Build: 80, Test: 380 },
+    flaky: 0.12,
+    says: ['Timed out after #ms waiting for the login button\n    at login.spec.js'],
+  },
+};
+
+export function inventHistory(until) {
+  const repository = new Repository();
+  let seed = 1;
+  const random = () => {
+    seed = (seed * 48271) % 2147483647;
+    return seed / 2147483647;
+  };
+  const between = (low, high) => Math.floor(low + random() * (high - low));
+  const pick = (items) => items[between(0, items.length)];
+  /** Mostly short, now and then long. */
+  const wait = (mean) => Math.ceil(-Math.log(random()) * mean);
+  const title = () => `${pick(VERBS)} ${pick(PARTS)}`;
+
+  function job(name, at, failed) {
+    const { steps, says } = JOBS[name];
+    // The tests grow slower, until someone halves them a month before the end.
+    const age = (until - at) / DAY;
+    const growth = age > 30 ? 1.6 - age / 150 : 0.9 - age / 300;
+    const time = ([step, usual]) => [step, Math.round(usual * (step === 'Test' ? growth : 1) * (0.85 + random() / 3))];
+    const failures = [pick(says).replace('#', between(1000, 9000)), 'Process completed with exit code 1.'];
+    return {
+      name,
+      wait: 4 + wait(age > 45 && age < 52 ? 240 : 40),
+      steps: Object.fromEntries(Object.entries(steps).map(time)),
+      ...(failed && { conclusion: 'failure', failures }),
+    };
+  }
+
+  function build(at) {
+    const names = Object.keys(JOBS);
+    const broken = random() < 0.08 && pick(names);
+    const flaked = names.filter((name) => random() < JOBS[name].flaky);
+    const jobs = names.map((name) => job(name, at, name === broken || flaked.includes(name)));
+    if (random() < 0.04) jobs[2] = { name: names[2], steps: {}, conclusion: 'cancelled' };
+    const run = repository.addRun(at, {
+      jobs: [...jobs, { name: 'deploy', wait: 0, steps: {}, conclusion: 'skipped' }],
+    });
+    const again = at + HOUR + wait(HOUR);
+    if (flaked.length > 0 && random() < 0.85 && again < until - HOUR) {
+      repository.rerun(
+        run,
+        again,
+        flaked.map((name) => job(name, again, random() < 0.1)),
+      );
+    }
+  }
+
+  function propose(at) {
+    const author = pick(PEOPLE);
+    const pull = repository.addPull(at, { author, title: title(), draft: random() < 0.05, additions: wait(120) });
+    if (random() < 0.3) repository.review(pull, at + MINUTE, 'checker[bot]', 'COMMENTED');
+    let time = at;
+    for (let left = between(0, 4); left > 0; left--) {
+      time += wait(9 * HOUR);
+      const state = left === 1 ? 'APPROVED' : pick(['COMMENTED', 'CHANGES_REQUESTED']);
+      if (time < until) repository.review(pull, time, pick(PEOPLE), state);
+    }
+    time += wait(2 * DAY);
+    if (time >= until || pull.draft || random() < 0.05) return;
+    if (random() < 0.1) repository.close(pull, time);
+    else repository.merge(pull, time, pick(PEOPLE));
+  }
+
+  for (let day = (Math.floor(until / DAY) - 100) * DAY; day < until; day += DAY) {
+    const isWeekend = [0, 6].includes(new Date(day * 1000).getUTCDay());
+    const moments = (most) =>
+      Array.from({ length: between(most / 2, most) / (isWeekend ? 2 : 1) }, () => day + between(8 * HOUR, 17 * HOUR))
+        .filter((at) => at < until - HOUR)
+        .sort();
+    const steps = { Build: between(200, 300), 'Load test': between(1200, 1700) };
+    if (day + DAY + HOUR < until)
+      repository.addRun(day + DAY - 10 * MINUTE, {
+        name: 'Nightly',
+        event: 'schedule',
+        jobs: [{ name: 'soak', steps }],
+      });
+    for (const at of moments(12)) build(at);
+    for (const at of moments(5)) propose(at);
+    for (const at of moments(4)) {
+      const issue = repository.addIssue(at, { author: pick(PEOPLE), title: title(), labels: [pick(['bug', 'idea'])] });
+      const closed = at + wait(12 * DAY);
+      if (closed < until) repository.close(issue, closed);
+    }
+  }
+  const merged = repository.pulls
+    .filter((pull) => pull.merged_at)
+    .sort((a, b) => a.merged_at.localeCompare(b.merged_at));
+  for (const { user, title: message, created_at, merged_at } of merged) {
+    const change = repository.commit(Date.parse(created_at) / 1000, { author: user.login, message, onBranch: true });
+    repository.commit(Date.parse(merged_at) / 1000, {
+      parents: [repository.head, change].filter(Boolean),
+      message: 'Merge',
+    });
+  }
+  repository.addRun(until - 2 * MINUTE, { jobs: [{ name: 'lint', conclusion: null }] });
+  return repository;
+}
