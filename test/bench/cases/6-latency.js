@@ -1,0 +1,71 @@
+import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { proxy, put, startProxy, startSidecar } from '../../support/index.js';
+import { timed } from '../bench.js';
+
+const FILES = 5000;
+const REQUEST_MS = 30;
+
+async function smallQueries(bench) {
+  writeFileSync(join(bench.folder, 'small.csv'), 'id,name\n1,a\n2,b\n3,c\n');
+  const small = "SELECT * FROM s3file.csv_load('s3://mybucket/small.csv')";
+  const fresh = await bench.sidecarOn(bench.endpoints.fast);
+  const session = await bench.sessionOn(fresh);
+  await sleep(1000);
+  bench.note(
+    'a small query: the first of a new sidecar and session',
+    1000 * (await timed(() => session.rows(small))).seconds,
+    'ms',
+  );
+  for (let turn = 0; turn < 50; turn++) await session.rows(small);
+  bench.note('a small query, warm', 1000 * (await bench.medianSeconds(() => session.rows(small))), 'ms');
+
+  const firstRow = (name) => () =>
+    session.query(
+      `BEGIN; DECLARE c CURSOR FOR SELECT * FROM s3file.csv_load('s3://mybucket/${name}'); FETCH 1 c; COMMIT`,
+    );
+  for (const name of ['small.csv', 'orders.csv']) {
+    await firstRow(name)();
+    bench.note(`the first row of ${name}, by a cursor`, 1000 * (await bench.medianSeconds(firstRow(name))), 'ms');
+  }
+  await fresh.stop();
+}
+
+async function limit(bench) {
+  const counter = await startProxy(bench.endpoints.fast);
+  const counted = await bench.sidecarOn(counter.endpoint);
+  const rows = await (await bench.sessionOn(counted)).rows(
+    "SELECT * FROM s3file.csv_load('s3://mybucket/orders.csv') LIMIT 10",
+  );
+  assert.equal(rows.length, 10);
+  await sleep(500);
+  bench.note('fetched for `LIMIT 10`, inference included', counter.bytesSent() / 2 ** 20, 'MB', { most: 8 });
+  await counted.stop();
+}
+
+async function manyFiles(bench) {
+  for (let file = 0; file < FILES; file++) await put(`bench-small/${file}.csv`, `id,name\n${file},a\n${file},b\n`);
+  const sidecar = await startSidecar();
+  const session = await bench.sessionOn(sidecar);
+  proxy.rule(() => ({ delay: REQUEST_MS }));
+  const { seconds, result } = await timed(() =>
+    session.rows("SELECT count(*), sum(id::int) FROM s3file.csv_load('s3://mybucket/bench-small/')"),
+  );
+  assert.deepEqual(result, [[String(2 * FILES), String(FILES * (FILES - 1))]]);
+  proxy.reset();
+  await sidecar.stop();
+  bench.note(
+    '5,000 small objects at 30 ms a request, inference included',
+    (FILES * REQUEST_MS) / 1000 / seconds,
+    'times as fast as one by one',
+    { least: 20 },
+  );
+}
+
+export default async function (bench) {
+  await smallQueries(bench);
+  await limit(bench);
+  await manyFiles(bench);
+}
