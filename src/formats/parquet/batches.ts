@@ -9,6 +9,7 @@ import { RUN } from './pages.js';
 
 const BATCH = 256 * KB;
 const ORIGIN = 12;
+const TOO_LARGE = LIMITS.recordBytes + 1;
 
 /** A column's cells from row `at` on. */
 export interface Strip {
@@ -23,9 +24,12 @@ function addSizes({ cells, at }: Strip, count: number, sizes: Int32Array): void 
     const slot = slots[at + row] ?? 0;
     const size = (sizes[row] ?? 0) + (offsets[slot + 2] ?? 0) - (offsets[slot + 1] ?? 0);
     // Capped so that it cannot overflow.
-    sizes[row] = Math.min(size, LIMITS.recordBytes + 1);
+    sizes[row] = Math.min(size, TOO_LARGE);
   }
 }
+
+/** The size of every field in the strip, or 0 if they differ. */
+const uniformSize = ({ cells }: Strip): number => (cells.hasNulls ? 0 : Math.max(cells.fields.uniformSize, 0));
 
 /** Copies each row's field to that row's place, and moves the place on. */
 function copyFields(
@@ -48,9 +52,12 @@ function copyFields(
       bytes.copy(out, place, start, start + size);
       continue;
     }
-    // A field is at least one word long, and its last word may overlap the one before.
+    // A field is at least one word long. Overlapping words cover the shortest with no branch to mispredict.
     const last = size - 4;
-    for (let done = 0; done < last; done += 4) outView.setInt32(place + done, view.getInt32(start + done, true), true);
+    const second = Math.min(4, last);
+    outView.setInt32(place, view.getInt32(start, true), true);
+    outView.setInt32(place + second, view.getInt32(start + second, true), true);
+    for (let done = 8; done < last; done += 4) outView.setInt32(place + done, view.getInt32(start + done, true), true);
     outView.setInt32(place + last, view.getInt32(start + last, true), true);
   }
 }
@@ -105,8 +112,10 @@ export class Batches {
     const { sizes, places } = this;
     const { constants, capture } = this.target;
     const hasOrigin = constants.asText || strips.some(({ cells }) => cells.fields.hasText);
-    sizes.fill(2 + constants.bytes.length + (hasOrigin ? ORIGIN : 0), 0, count);
-    for (const strip of strips) addSizes(strip, count, sizes);
+    const frame = 2 + constants.bytes.length + (hasOrigin ? ORIGIN : 0);
+    const shared = strips.reduce((sum, strip) => sum + uniformSize(strip), frame);
+    sizes.fill(Math.min(shared, TOO_LARGE), 0, count);
+    for (const strip of strips) if (uniformSize(strip) === 0) addSizes(strip, count, sizes);
 
     const fieldCount = strips.length + constants.fields + (hasOrigin ? 1 : 0);
     let raw: string | undefined;

@@ -106,6 +106,7 @@ function numericWriter(scalar: Scalar, scale: number, typmod: number): Writer | 
   const limit = Math.min(10 ** Math.min(shape.precision - shape.scale + scale, 16), EXACT);
   const fractionDigits = Math.ceil(scale / 4);
   const padding = 10 ** (fractionDigits * 4 - scale);
+  const lowestBase = 10_000 / padding;
   const read = readerOf(scalar);
   const digits = new Int32Array(5);
   return ({ view }, start, end, to, at) => {
@@ -113,9 +114,14 @@ function numericWriter(scalar: Scalar, scale: number, typmod: number): Writer | 
     let rest = Math.abs(value);
     if (!(rest < limit)) return DECLINED;
     let count = 0;
-    for (let base = 10_000 / padding, factor = padding; rest > 0; base = 10_000, factor = 1) {
-      const higher = Math.floor(rest / base);
-      digits[count++] = (rest - higher * base) * factor;
+    if (rest > 0) {
+      const higher = Math.floor(rest / lowestBase);
+      digits[count++] = (rest - higher * lowestBase) * padding;
+      rest = higher;
+    }
+    while (rest > 0) {
+      const higher = Math.floor(rest / 10_000);
+      digits[count++] = rest - higher * 10_000;
       rest = higher;
     }
     const out = to.view;

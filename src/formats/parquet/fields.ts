@@ -15,6 +15,8 @@ export class Fields {
   count = 0;
   /** Some are marked AS_TEXT. */
   hasText = false;
+  /** The size of every field; -1 if they differ, and 0 if there are none. */
+  uniformSize = 0;
   /** The slots whose values make a row invalid. */
   readonly problems = new Map<number, S3FileError>();
 
@@ -26,7 +28,7 @@ export class Fields {
     if (this.offsets.length < slots + 2) this.offsets = new Int32Array(slots + 2);
     this.view.setInt32(0, -1);
     this.offsets[1] = this.length = 4;
-    this.count = 0;
+    this.count = this.uniformSize = 0;
     this.hasText = false;
     this.problems.clear();
   }
@@ -47,6 +49,7 @@ export class Fields {
   commit(size: number, mark = 0): void {
     this.view.setInt32(this.length, size | mark);
     this.length += 4 + size;
+    if (this.uniformSize !== 4 + size) this.uniformSize = this.count === 0 ? 4 + size : -1;
     this.offsets[++this.count + 1] = this.length;
   }
 
@@ -70,6 +73,7 @@ export interface Cells {
   count: number;
   fields: Fields;
   slots: Int32Array;
+  hasNulls: boolean;
   /** The value in a row, for the record of an invalid one. */
   json(row: number): string;
 }

@@ -57,7 +57,7 @@ export class FlatReader implements ColumnReader {
       const slot = slots[row] ?? -1;
       return slot < 0 ? 'null' : evidenceOf(values.at(first + slot), this.scalar);
     };
-    return { count, fields: this.fields, slots, json };
+    return { count, fields: this.fields, slots, hasNulls: run.present < count, json };
   }
 
   exhausted(): boolean {

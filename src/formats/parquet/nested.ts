@@ -175,7 +175,7 @@ export class NestedReader implements ColumnReader {
       this.size = 0;
       evidence.push(this.evidence() ?? 'null');
     }
-    return { count, fields: this.fields, slots, json: (row) => evidence[row] ?? 'null' };
+    return { count, fields: this.fields, slots, hasNulls: true, json: (row) => evidence[row] ?? 'null' };
   }
 
   exhausted(): boolean {
