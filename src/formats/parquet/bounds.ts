@@ -62,7 +62,7 @@ function exactBounds(min: bigint, max: bigint, scale = 0): Bounds | undefined {
 }
 
 /** Statistics leave out NaN, which PostgreSQL puts above everything. */
-function floatBounds(min: number, max: number, single: boolean): Bounds | undefined {
+function floatBounds(min: number, max: number, single: boolean, mayHoldNaN: boolean): Bounds | undefined {
   if (!(min <= max)) return undefined;
   return {
     compare(text) {
@@ -70,7 +70,11 @@ function floatBounds(min: number, max: number, single: boolean): Bounds | undefi
       // The text may be that of a real or of a double.
       const values = single ? [Number(text), Math.fround(Number(text))] : [Number(text)];
       const equal = values.some((value) => min <= value && value <= max);
-      return { below: values.some((value) => min < value), equal, above: true };
+      return {
+        below: values.some((value) => min < value),
+        equal,
+        above: mayHoldNaN || values.some((value) => max > value),
+      };
     },
   };
 }
@@ -123,7 +127,7 @@ export function boundsOf(statistics: Struct, leaf: Leaf, column: Column, footer:
     }
     case 'float': {
       const kept = type === 'float8' || (type === 'float4' && scalar.width < 8);
-      return kept ? floatBounds(floatOf(min), floatOf(max), type === 'float4') : undefined;
+      return kept ? floatBounds(floatOf(min), floatOf(max), type === 'float4', statistics.number(9) !== 0) : undefined;
     }
     case 'date':
     case 'timestamp': {

@@ -81,6 +81,7 @@ export async function readFooter(source: ByteSource): Promise<Footer> {
   const { bytes, tail } = await fetchFooter(source);
   const [metadata] = Struct.read(bytes);
   const { fields, leaves } = readSchema(metadata.structs(2));
+  if (!metadata.has(4)) throw damaged('its footer ends before the row groups');
   const groups: RowGroup[] = [];
   let rows = 0;
   for (const group of metadata.structs(4)) {

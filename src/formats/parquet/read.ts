@@ -13,7 +13,13 @@ import { Pages, RUN } from './pages.js';
 import type { GroupPlan, PartPlan } from './plan.js';
 import type { Leaf, Node } from './schema.js';
 
-const NULLS: Cells = { count: RUN, fields: new Fields(), slots: new Int32Array(RUN).fill(-1), hasNulls: true, json: () => 'null' };
+const NULLS: Cells = {
+  count: RUN,
+  fields: new Fields(),
+  slots: new Int32Array(RUN).fill(-1),
+  hasNulls: true,
+  json: () => 'null',
+};
 const ABSENT: ColumnReader = { next: async () => NULLS, exhausted: () => true };
 
 /** A column as it is being read. */

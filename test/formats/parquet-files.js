@@ -1,0 +1,120 @@
+// Parquet files for the tests: DuckDB's, and hand-made ones for what no writer will produce on request.
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { DuckDBInstance } from '@duckdb/node-api';
+import { ConvertedTypes, ParquetTypes } from 'hyparquet/src/constants.js';
+import { ByteWriter } from 'hyparquet-writer';
+import { serializeTCompactProtocol } from 'hyparquet-writer/src/thrift.js';
+
+const OFFLINE = { threads: '1', autoinstall_known_extensions: 'false' };
+
+/** The file that DuckDB writes for `query`, and the rows of `readBack`, which may select from `file`. */
+export async function duckFile(query, { options = '', readBack } = {}) {
+  const folder = mkdtempSync(join(tmpdir(), 's3file-parquet-'));
+  const path = join(folder, 'file.parquet');
+  const instance = await DuckDBInstance.create(':memory:', OFFLINE);
+  const duck = await instance.connect();
+  try {
+    await duck.run(`SET TimeZone = 'UTC'; COPY (${query}) TO '${path}' (FORMAT parquet${options && `, ${options}`})`);
+    await duck.run(`CREATE VIEW file AS FROM '${path}'; CREATE VIEW chunks AS FROM parquet_metadata('${path}')`);
+    return { bytes: readFileSync(path), rows: readBack && (await duck.runAndReadAll(readBack)).getRowsJS() };
+  } finally {
+    duck.closeSync();
+    instance.closeSync();
+    rmSync(folder, { recursive: true });
+  }
+}
+
+const filled = (size, write) => {
+  const bytes = Buffer.alloc(size);
+  write(bytes);
+  return bytes;
+};
+export const int32 = (value) => filled(4, (bytes) => bytes.writeInt32LE(value | 0));
+export const int64 = (value) => filled(8, (bytes) => bytes.writeBigInt64LE(BigInt.asIntN(64, BigInt(value))));
+export const double = (value) => filled(8, (bytes) => bytes.writeDoubleLE(value));
+export const hex = (digits) => Buffer.from(digits, 'hex');
+
+/** A Thrift struct, from an object whose keys are field numbers. */
+function numbered(value) {
+  if (Array.isArray(value)) return value.map(numbered);
+  if (typeof value !== 'object' || value instanceof Uint8Array) return value;
+  const present = Object.entries(value).filter(([, field]) => field !== undefined);
+  return Object.fromEntries(present.map(([id, field]) => [`field_${id}`, numbered(field)]));
+}
+
+function thrift(struct) {
+  const writer = new ByteWriter();
+  serializeTCompactProtocol(writer, numbered(struct));
+  return Buffer.from(writer.getBuffer());
+}
+
+const REPETITIONS = ['required', 'optional', 'repeated'];
+const prefixed = (bytes) => Buffer.concat([int32(bytes.length), bytes]);
+const levels = (each) => (each ? [prefixed(Buffer.from(each.flatMap((level) => [2, level])))] : []);
+
+export function element({
+  name,
+  type,
+  width,
+  repetition = 'optional',
+  children,
+  converted,
+  scale,
+  precision,
+  logical,
+}) {
+  return {
+    1: type && ParquetTypes.indexOf(type),
+    2: width,
+    3: REPETITIONS.indexOf(repetition),
+    4: name,
+    5: children,
+    6: converted && ConvertedTypes.indexOf(converted),
+    7: scale,
+    8: precision,
+    10: logical,
+  };
+}
+
+/** A plain page. Without `definitions`, the column is optional and flat, and null is NULL. */
+function page(type, { values, repetitions, definitions = values.map((value) => (value === null ? 0 : 1)), header }) {
+  const stored = values.filter((value) => value !== null).map((value) => Buffer.from(value));
+  const body = Buffer.concat([
+    ...levels(repetitions),
+    ...levels(definitions),
+    ...(type === 'BYTE_ARRAY' ? stored.map(prefixed) : stored),
+  ]);
+  const details = { 1: definitions.length, 2: 0, 3: 3, 4: 3 };
+  const bytes = Buffer.concat([thrift({ 1: 0, 2: body.length, 3: body.length, 5: details, ...header }), body]);
+  return { bytes, entries: definitions.length };
+}
+
+/**
+ * A file of one row group. A column is the fields of `element`, with `values` or `pages`, and
+ * perhaps `statistics`. `footer`, `chunk` and `header` replace Thrift fields by number.
+ */
+export function craft(columns, { schema, rows = columns[0].values.length, footer } = {}) {
+  const parts = [Buffer.from('PAR1')];
+  let offset = 4;
+  const chunks = columns.map((column) => {
+    const pages = (column.pages ?? [column]).map((each) => page(column.type, each));
+    const bytes = Buffer.concat(pages.map((each) => each.bytes));
+    const entries = BigInt(pages.reduce((sum, each) => sum + each.entries, 0));
+    const [start, size] = [BigInt(offset), BigInt(bytes.length)];
+    parts.push(bytes);
+    offset += bytes.length;
+    const metadata = { 1: ParquetTypes.indexOf(column.type), 4: 0, 5: entries, 6: size, 7: size, 9: start };
+    return { 2: start, 3: { ...metadata, 12: column.statistics, ...column.chunk } };
+  });
+  const metadata = thrift({
+    1: 1,
+    2: [{ 4: 'root', 5: schema ? 1 : columns.length }, ...(schema ?? columns).map(element)],
+    3: BigInt(rows),
+    4: [{ 1: chunks, 2: BigInt(offset), 3: BigInt(rows) }],
+    7: columns.map(() => ({ 1: {} })),
+    ...footer,
+  });
+  return Buffer.concat([...parts, metadata, int32(metadata.length), Buffer.from('PAR1')]);
+}
