@@ -112,7 +112,7 @@ async function readGroup(
       const cause = `column ${quoted(culprit.column.name)}: ${culprit.problem.message}`;
       if (!target.capture) {
         await batches.flush();
-        throw new RowError(culprit.problem.sqlstate, cause, row, culprit.problem);
+        throw new RowError(culprit.problem.sqlstate, cause, row, culprit.problem).invalidRow();
       }
       await batches.addInvalid(sent.length, { line: row, cause, raw: rawOf(0) });
     } else {
@@ -133,7 +133,7 @@ export async function readPart(source: ByteSource, target: Target, plan: PartPla
   const notice = (name: string): void => {
     if (noticed.has(name)) return;
     noticed.add(name);
-    sink.notice(`column ${quoted(name)} has nanoseconds, which PostgreSQL cannot hold; list it as text to keep them`);
+    sink.notice(`${source.path}: column ${quoted(name)} has nanoseconds, which were cut off; list it as text to keep them`);
   };
   for (const group of plan.groups) {
     const pagesOf = (leaf: Leaf): Pages => {
