@@ -7,7 +7,7 @@
 void
 json_comma(StringInfo json)
 {
-	if (json->len > 0 && strchr("{[:", json->data[json->len - 1]) == NULL)
+	if (json->len > 0 && strchr("{[:,", json->data[json->len - 1]) == NULL)
 		appendStringInfoChar(json, ',');
 }
 
