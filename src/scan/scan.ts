@@ -54,7 +54,8 @@ async function runsOf(
 class Scan {
   readonly #audit?: Audit;
   #emptyRows = 0;
-  #notices = 0;
+  /** Several parts of one file may say the same. */
+  readonly #notices = new Set<string>();
 
   constructor(
     readonly source: Source,
@@ -93,7 +94,9 @@ class Scan {
       signal.throwIfAborted();
       if (report.type === 'failed') throw this.#located(run, report.error, report.line, report.capturable);
       if (report.type === 'guessed' && report.skip !== run.overrun) return this.schedule.redo(slot);
-      if (report.type === 'notice' && ++this.#notices <= MAX_NOTICES) yield report;
+      if (report.type === 'notice' && !this.#notices.has(report.message)) {
+        if (this.#notices.add(report.message).size <= MAX_NOTICES) yield report;
+      }
       if (report.type === 'rows') {
         const { length } = report.batch.bytes;
         bytesOut += length;
@@ -132,8 +135,8 @@ class Scan {
 
     const { path } = this.source;
     if (everyFile) this.#audit?.endOfScan(path);
-    if (this.#notices > MAX_NOTICES)
-      yield { type: 'notice', message: `${path}: likewise in ${this.#notices - MAX_NOTICES} more files` };
+    if (this.#notices.size > MAX_NOTICES)
+      yield { type: 'notice', message: `${path}: likewise in ${this.#notices.size - MAX_NOTICES} more files` };
     if (this.#emptyRows > 0)
       yield {
         type: 'notice',

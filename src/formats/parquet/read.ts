@@ -133,7 +133,9 @@ export async function readPart(source: ByteSource, target: Target, plan: PartPla
   const notice = (name: string): void => {
     if (noticed.has(name)) return;
     noticed.add(name);
-    sink.notice(`${source.path}: column ${quoted(name)} has nanoseconds, which were cut off; list it as text to keep them`);
+    sink.notice(
+      `${source.path}: column ${quoted(name)} has nanoseconds, which were cut off; list it as text to keep them`,
+    );
   };
   for (const group of plan.groups) {
     const pagesOf = (leaf: Leaf): Pages => {
