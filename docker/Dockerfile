@@ -16,7 +16,7 @@ CMD ["serve", "--socket", "/run/s3file/s3file.sock", "--socket-group", "999"]
 
 FROM postgres:${POSTGRES}-bookworm AS extension
 RUN apt-get update && apt-get install -y --no-install-recommends \
-    "postgresql-server-dev-$PG_MAJOR" libcurl4-openssl-dev libc6-dev gcc make
+    "postgresql-server-dev-$PG_MAJOR" libcurl4-openssl-dev libicu-dev libc6-dev gcc make
 COPY --from=package /usr/local/bin/node /usr/local/bin/node
 COPY --from=package /opt/s3file /opt/s3file
 RUN node /opt/s3file/bin/s3file.js install --destdir /out

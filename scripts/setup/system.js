@@ -13,6 +13,12 @@ export const isDebian = () =>
 /** @type {(program: string, ...packages: string[]) => string[]} */
 const unlessOnPath = (program, ...packages) => (onPath(program) ? [] : packages);
 
+/**
+ * Other systems keep headers elsewhere, and there the compiler will say what it lacks.
+ * @type {(header: string, name: string) => string[]}
+ */
+const unlessHeader = (header, name) => (existsSync(join('/usr/include', header)) || !onPath('apt-get') ? [] : [name]);
+
 /** @type {Need} */
 function postgres() {
   // An installation that the user chose is not ours to complete.
@@ -46,7 +52,9 @@ export const sandbox = () => [
   ...postgres(),
   ...unlessOnPath('make', 'make'),
   ...unlessOnPath('gcc', 'gcc'),
-  ...(existsSync('/usr/include/stdio.h') || !onPath('apt-get') ? [] : ['libc6-dev']),
+  ...unlessHeader('stdio.h', 'libc6-dev'),
+  // PostgreSQL's headers include it, but their package does not depend on it.
+  ...unlessHeader('unicode/ucol.h', 'libicu-dev'),
   ...unlessOnPath('curl-config', 'libcurl4-openssl-dev'),
 ];
 

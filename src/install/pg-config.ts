@@ -16,7 +16,7 @@ export interface Installation {
 const OLDEST_MAJOR = 15;
 
 export function packagesHint(major: number | string = 'VERSION'): string {
-  const packages = `postgresql-${major} postgresql-server-dev-${major} libcurl4-openssl-dev gcc make`;
+  const packages = `postgresql-${major} postgresql-server-dev-${major} libcurl4-openssl-dev libicu-dev gcc make`;
   return `On Debian and Ubuntu, install ${packages}. PG_CONFIG names another installation's pg_config.`;
 }
 
