@@ -127,6 +127,33 @@ test('files unite by name, and their types widen', async () => {
   });
 });
 
+test('a value that an inferred type would round or reshape is invalid', async () => {
+  // The sample takes the first, the middle and the last of five files.
+  const unseen = async (seen, other) => {
+    const folder = `unseen-${files++}/`;
+    const usual = (await duckFile(`SELECT ${seen} AS x`)).bytes;
+    for (const name of 'acde') await store(usual, `${folder}${name}.parquet`);
+    await written(`SELECT ${other} AS x`, `${folder}b.parquet`);
+    return `SELECT x FROM ${load(`s3://mybucket/parquet/columns/${folder}`, "sample_size => '1'")} OFFSET 1 LIMIT 1`;
+  };
+  for (const [seen, other] of [
+    ['1.25', '1.125'],
+    ['[1.25]', '[1.125]'],
+    ['1::float', '0.123456789::double'],
+    ['1::double', '9007199254740993'],
+    ['1', "'007'"],
+    ['true', '1'],
+    ["timestamptz '2024-03-04'", "timestamp '2024-03-04'"],
+    ["{'a': 1}", "'1'"],
+    ['[1]', '[[1]]'],
+  ]) {
+    await fails(await unseen(seen, other), '22P02', 'b.parquet, row 1', 'inferred type', 'sample_size');
+  }
+  assert.is(await value(await unseen('1.25', '1.500')), '1.50');
+  assert.is(await value(await unseen('1::float', '0.5::double')), '0.5');
+  assert.is(await value(await unseen('1', '7::bigint')), '7');
+});
+
 test('a listed column that the file lacks is an error, or NULL on request', async () => {
   const path = await written('SELECT 1 AS a');
   await fails(`SELECT * FROM ${load(path, `columns => 'b int'`)}`, '42703', '"a"', 'allow_missing_columns');

@@ -110,6 +110,13 @@ test('statistics of another type skip nothing', async () => {
   );
 });
 
+test('a store that ignores ranges gives the same rows', async () => {
+  const query = `SELECT count(last), sum(id), max(name) FROM ${load()}`;
+  const expected = await rows(query);
+  proxy.rule(() => ({ dropRange: true }));
+  assert.equal(await rows(query), expected);
+});
+
 test('shards divide the row groups', async () => {
   const ids = [];
   for (const shard of [1, 2, 3, 4]) {

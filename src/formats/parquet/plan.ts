@@ -6,6 +6,7 @@ import type { ByteSource } from '../source.js';
 import { explain } from './faults.js';
 import { type FetchPlan, planFetch } from './fetch.js';
 import { type Chunk, chunkOf, extentOf, type Footer, type RowGroup } from './footer.js';
+import { RUN } from './pages.js';
 import { mayMatch } from './prune.js';
 import { leavesOf, type Node } from './schema.js';
 import type { Struct } from './thrift.js';
@@ -14,6 +15,8 @@ import type { Struct } from './thrift.js';
 const TINY = { bytes: MB, rows: 65_536 };
 /** DuckDB's, which are the largest of the common writers'. */
 const LARGEST_USUAL_PAGE = 100 * MB;
+/** An entry's levels, slot and offset, while its run is read. */
+const BYTES_PER_ENTRY = 16;
 
 export interface GroupPlan {
   firstRow: number;
@@ -61,7 +64,8 @@ function decodingMemory(chunk: Struct | undefined): number {
   const metadata = chunk?.struct(3);
   const size = Math.max(metadata?.number(6) ?? 0, 0);
   const pages = metadata?.structs(13).reduce((sum, counted) => sum + (counted.number(3) ?? 0), 0) ?? 0;
-  return 2 * Math.min(size, pages > 0 ? (2 * size) / pages + MB : size, LARGEST_USUAL_PAGE);
+  const run = Math.min(metadata?.number(5) ?? 0, RUN) * BYTES_PER_ENTRY;
+  return run + 2 * Math.min(size, pages > 0 ? (2 * size) / pages + MB : size, LARGEST_USUAL_PAGE);
 }
 
 function partOf(source: ByteSource, footer: Footer, bundle: Bundle, nodes: (Node | undefined)[]): Part {

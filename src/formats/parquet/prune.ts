@@ -5,6 +5,9 @@ import { boundsOf, type Possible } from './bounds.js';
 import type { Footer, RowGroup } from './footer.js';
 import type { Node } from './schema.js';
 
+/** About a second's work, for one list over one file. */
+const MOST_COMPARISONS = 1_000_000;
+
 const SATISFIED_BY: Record<Comparison, (keyof Possible)[]> = {
   '=': ['equal'],
   '<>': ['below', 'above'],
@@ -39,7 +42,10 @@ export function mayMatch(
   if (nulls === group.rows) return false;
   const bounds = statistics && boundsOf(statistics, node.leaf, column, footer);
   if (!bounds) return true;
-  if ('values' in filter) return filter.values.some((value) => bounds.compare(value)?.equal ?? true);
+  if ('values' in filter) {
+    const tooCostly = filter.values.length * footer.groups.length > MOST_COMPARISONS;
+    return tooCostly || filter.values.some((value) => bounds.compare(value)?.equal ?? true);
+  }
   if (!('value' in filter)) return true;
   if (filter.op === 'prefix') return bounds.mayStartWith?.(filter.value) ?? true;
   const possible = bounds.compare(filter.value);
