@@ -61,8 +61,8 @@ covers(const char *scope, const char *path)
 }
 
 /* The role's own mapping, or else the public one, or NIL. */
-static List *
-mapping_options(ForeignServer *server, Oid role)
+List *
+mapping_of(ForeignServer *server, Oid role)
 {
 	bool		mapped =
 		SearchSysCacheExists2(USERMAPPINGUSERSERVER, ObjectIdGetDatum(role), ObjectIdGetDatum(server->serverid)) ||
@@ -86,7 +86,7 @@ store_of_server(ForeignServer *server, const char *path, Oid role, bool missing_
 	static const char *const server_texts[] = {"scope", "endpoint", "region"};
 	static const char *const mapping_texts[] = {"access_key_id", "secret_access_key", "session_token", "role_arn"};
 	char	   *scope = option_value(server->options, "scope");
-	List	   *mapping = mapping_options(server, role);
+	List	   *mapping = mapping_of(server, role);
 	bool		has_keys = option_value(mapping, "access_key_id") != NULL;
 	bool		anonymous = !has_keys && option_is_on(server->options, "anonymous");
 	StringInfoData json;
@@ -120,15 +120,15 @@ store_of_server(ForeignServer *server, const char *path, Oid role, bool missing_
  * another role owns must not get to answer its reads or to receive its exports.
  */
 static bool
-may_choose(ForeignServer *server, bool writing)
+may_choose(ForeignServer *server, Oid role, bool writing)
 {
-	return is_our_server(server) && server_aclcheck(server->serverid, GetUserId(), ACL_USAGE) == ACLCHECK_OK &&
-		(!superuser() || superuser_arg(server->owner)) && (!writing || superuser() || option_is_on(server->options, "writable"));
+	return is_our_server(server) && server_aclcheck(server->serverid, role, ACL_USAGE) == ACLCHECK_OK &&
+		(!superuser_arg(role) || superuser_arg(server->owner)) && (!writing || superuser_arg(role) || option_is_on(server->options, "writable"));
 }
 
 /* Of two servers with one scope, the one that was made first. */
 static ForeignServer *
-closest_server(const char *path, bool writing)
+closest_server(const char *path, Oid role, bool writing)
 {
 	Relation	catalog = table_open(ForeignServerRelationId, AccessShareLock);
 	SysScanDesc scan = systable_beginscan(catalog, ForeignServerOidIndexId, true, NULL, 0, NULL);
@@ -140,7 +140,7 @@ closest_server(const char *path, bool writing)
 		ForeignServer *server = GetForeignServerExtended(((Form_pg_foreign_server) GETSTRUCT(tuple))->oid, FSV_MISSING_OK);
 		char	   *scope = server ? option_value(server->options, "scope") : NULL;
 
-		if (covers(scope, path) && may_choose(server, writing) &&
+		if (covers(scope, path) && may_choose(server, role, writing) &&
 			(closest == NULL || strlen(scope) > strlen(option_value(closest->options, "scope"))))
 			closest = server;
 	}
@@ -152,14 +152,20 @@ closest_server(const char *path, bool writing)
 char *
 store_for_path(const char *path, bool writing, bool missing_ok)
 {
-	ForeignServer *server = closest_server(path, writing);
+	return store_for_role(path, GetUserId(), writing, missing_ok);
+}
+
+char *
+store_for_role(const char *path, Oid role, bool writing, bool missing_ok)
+{
+	ForeignServer *server = closest_server(path, role, writing);
 
 	if (server)
-		return store_of_server(server, path, GetUserId(), missing_ok);
-	if (superuser())
+		return store_of_server(server, path, role, missing_ok);
+	if (superuser_arg(role))
 		return "{}";
 	return refuse(missing_ok, path,
 				  psprintf("Role \"%s\" has USAGE on no %sforeign server whose scope covers it.",
-						   GetUserNameFromId(GetUserId(), false), writing ? "writable " : ""),
+						   GetUserNameFromId(role, false), writing ? "writable " : ""),
 				  "A superuser can create an s3file server with that scope, and grant USAGE on it.");
 }

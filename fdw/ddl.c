@@ -12,23 +12,25 @@
 
 #include "s3file.h"
 
+void
+append_column_definition(StringInfo sql, const char *prefix, FoundColumn *column)
+{
+	appendStringInfo(sql, "%s%s%s %s", sql->len > 0 ? ", " : "", prefix, quote_identifier(column->name),
+					 format_type_extended(column->type, column->typmod, FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY));
+	if (strcmp(column->name, column->source_name) != 0)
+		appendStringInfo(sql, " OPTIONS (source_name %s)", quote_literal_cstr(column->source_name));
+}
+
 /* Each definition begins with `prefix`. */
 static char *
-column_definitions(ForeignServer *server, List *options, const char *prefix)
+column_definitions(Source *source, const char *prefix)
 {
 	StringInfoData sql;
 	ListCell   *cell;
 
 	initStringInfo(&sql);
-	foreach(cell, find_columns(source_of_options(server, options, InvalidOid, false)))
-	{
-		FoundColumn *column = lfirst(cell);
-
-		appendStringInfo(&sql, "%s%s%s %s", sql.len > 0 ? ", " : "", prefix, quote_identifier(column->name),
-						 format_type_extended(column->type, column->typmod, FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY));
-		if (strcmp(column->name, column->source_name) != 0)
-			appendStringInfo(&sql, " OPTIONS (source_name %s)", quote_literal_cstr(column->source_name));
-	}
+	foreach(cell, find_columns(source))
+		append_column_definition(&sql, prefix, lfirst(cell));
 	return sql.data;
 }
 
@@ -45,10 +47,10 @@ add_inferred_columns(Oid relid)
 	ForeignTable *table = GetForeignTable(relid);
 	ForeignServer *server = GetForeignServer(table->serverid);
 
-	if (is_our_server(server))
+	if (is_our_server(server) || is_redshift_server(server))
 		execute(psprintf("ALTER FOREIGN TABLE %s %s, OPTIONS (%s inferred 'true')",
 						 quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)), get_rel_name(relid)),
-						 column_definitions(server, table->options, "ADD COLUMN "),
+						 column_definitions(source_of_table(relid, InvalidOid, false), "ADD COLUMN "),
 						 option_value(table->options, "inferred") ? "SET" : "ADD"), SPI_OK_UTILITY);
 }
 
@@ -108,7 +110,7 @@ table_definition(ForeignServer *server, char *name, List *options)
 	error_context_stack = &callback;
 	initStringInfo(&sql);
 	appendStringInfo(&sql, "CREATE FOREIGN TABLE %s (%s) SERVER %s OPTIONS (", quote_identifier(name),
-					 column_definitions(server, options, ""), quote_identifier(server->servername));
+					 column_definitions(source_of_options(server, options, InvalidOid, false), ""), quote_identifier(server->servername));
 	foreach(cell, options)
 		appendStringInfo(&sql, "%s %s, ", quote_identifier(lfirst_node(DefElem, cell)->defname), quote_literal_cstr(defGetString(lfirst(cell))));
 	appendStringInfoString(&sql, "inferred 'true')");

@@ -248,17 +248,33 @@ end_scan(CustomScanState *node)
 	scan_end(((LoaderScan *) node)->scan);
 }
 
+static bool
+all_constant(List *arguments)
+{
+	ListCell   *cell;
+
+	foreach(cell, arguments)
+		if (!IsA(lfirst(cell), Const))
+			return false;
+	return true;
+}
+
 static void
 explain_scan(CustomScanState *node, List *ancestors, ExplainState *es)
 {
 	LoaderScan *state = (LoaderScan *) node;
 	Const	   *path = linitial(state->call->args);
 
-	if (IsA(path, Const) && !path->constisnull)
-		ExplainPropertyText("Path", TextDatumGetCString(path->constvalue), es);
+	if (is_redshift_function(state->call->funcid))
+		redshift_explain(state->scan, all_constant(state->call->args), es);
 	else
-		explain_expression("Path", (Node *) path, &node->ss.ps, ancestors, es);
-	ExplainPropertyText("Format", format_of_function(state->call->funcid), es);
+	{
+		if (IsA(path, Const) && !path->constisnull)
+			ExplainPropertyText("Path", TextDatumGetCString(path->constvalue), es);
+		else
+			explain_expression("Path", (Node *) path, &node->ss.ps, ancestors, es);
+		ExplainPropertyText("Format", format_of_function(state->call->funcid), es);
+	}
 	scan_explain(state->scan, columns_of_call(NULL, state->row, state->slots), ancestors, es);
 }
 

@@ -30,7 +30,7 @@ s3file_load(PG_FUNCTION_ARGS)
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 	source = source_of(fcinfo);
 	columns = columns_of_call(source, result->setDesc, NULL);
-	store_rows(result, rows_open(reply_open("scan", scan_members(source, columns)->data, false), columns));
+	store_rows(result, rows_open(reply_open(route_of(source, "scan"), scan_members(source, columns)->data, false), columns));
 	return (Datum) 0;
 }
 
@@ -39,6 +39,7 @@ Datum
 s3file_describe(PG_FUNCTION_ARGS)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	Source	   *source = source_of(fcinfo);
 	RowStream  *stream;
 	Datum		values[5];
 	bool		nulls[5];
@@ -46,7 +47,7 @@ s3file_describe(PG_FUNCTION_ARGS)
 	InitMaterializedSRF(fcinfo, 0);
 	if (result->setDesc->natts != lengthof(values))
 		elog(ERROR, "unexpected result type");
-	stream = rows_open(reply_open("describe", source_of(fcinfo)->members, false), columns_of_call(NULL, result->setDesc, NULL));
+	stream = rows_open(reply_open(route_of(source, "describe"), source->members, false), columns_of_call(NULL, result->setDesc, NULL));
 	while (rows_next(stream, values, nulls))
 	{
 		Oid			type;

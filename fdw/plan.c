@@ -23,7 +23,8 @@ estimate_rows(PlannerInfo *root, Source *source, List *columns, List *restrictio
 	ErrorData  *error;
 	bool		known;
 
-	if (source == NULL)
+	/* Only files can be sized up without running anything. */
+	if (source == NULL || source->service)
 		return -1;
 	/* The filter keeps the sample away from files that the scan will skip. */
 	quals = pushable_quals(quals, columns, true);
@@ -118,7 +119,7 @@ constant_count(Node *clause)
 	return DatumGetInt64(((Const *) clause)->constvalue);
 }
 
-/* How many rows the query can take from the scan, if its LIMIT applies to just those rows; or -1. */
+/* How many rows the query can take from the scan, if its LIMIT applies to just those rows; or less than 0. */
 int
 rows_wanted(PlannerInfo *root, RelOptInfo *rel)
 {
@@ -127,10 +128,10 @@ rows_wanted(PlannerInfo *root, RelOptInfo *rel)
 	int64		offset = constant_count(query->limitOffset);
 
 	/* The planner has already cleared limit_tuples for grouping, DISTINCT and the like. */
-	if (root->limit_tuples < 0 || count <= 0 || offset < 0 || query->sortClause || query->rowMarks || rel->baserestrictinfo ||
+	if (root->limit_tuples < 0 || count <= 0 || offset < 0 || query->sortClause || query->rowMarks ||
 		rel->reloptkind != RELOPT_BASEREL || bms_membership(root->all_baserels) != BMS_SINGLETON)
 		return -1;
-	return count + offset;
+	return rel->baserestrictinfo ? LIMIT_AFTER_FILTER : count + offset;
 }
 
 void

@@ -135,6 +135,9 @@ extern bool is_our_server(ForeignServer *server);
 /* Both return the request's "store" object. With `missing_ok`, a refusal is NULL. */
 extern char *store_of_server(ForeignServer *server, const char *path, Oid role, bool missing_ok);
 extern char *store_for_path(const char *path, bool writing, bool missing_ok);
+/* Like store_for_path, for a role other than the current one. */
+extern char *store_for_role(const char *path, Oid role, bool writing, bool missing_ok);
+extern List *mapping_of(ForeignServer *server, Oid role);
 
 /* ---- source.c: what to read, from a call's arguments or a table's options ---- */
 
@@ -157,6 +160,8 @@ typedef struct Source
 	Inferred	inferred;
 	/* The file's names for the columns of a bound call, as C strings. */
 	List	   *names;
+	/* NULL for files. Any other service has routes of its own, under this name. */
+	const char *service;
 } Source;
 
 /* A column as the sidecar infers it. */
@@ -171,6 +176,10 @@ typedef struct FoundColumn
 /* `arguments` has a Const for each of the function's parameters. Without access: NULL, if `missing_ok`. */
 extern Source *source_of_call(Oid function, List *arguments, bool missing_ok);
 extern Source *source_of_options(ForeignServer *server, List *options, Oid role, bool missing_ok);
+extern Source *source_of_table(Oid relid, Oid role, bool missing_ok);
+extern const char *route_of(Source *source, const char *route);
+/* Adds the request's "options" object, from all the arguments after the first. */
+extern void append_arguments(Source *source, StringInfo json, Oid function, List *arguments);
 extern char *option_members(List *options);
 extern char *format_of_function(Oid function);
 extern List *parameter_names(Oid function);
@@ -200,6 +209,8 @@ extern int	rows_wanted(PlannerInfo *root, RelOptInfo *rel);
 extern void cost_file_scan(RelOptInfo *rel, Cost *startup, Cost *total);
 
 #define DEFAULT_ROWS 1000
+/* From rows_wanted: a LIMIT may stop the scan, but after how many rows depends on the filter. */
+#define LIMIT_AFTER_FILTER (-2)
 
 /* ---- scan.c: the scan that functions and tables share ---- */
 
@@ -215,6 +226,9 @@ extern void scan_rewind(FileScan *scan, bool source_changed);
 extern void scan_end(FileScan *scan);
 extern void scan_allow_capture(EState *estate, List *columns, bool captures);
 extern void explain_expression(const char *label, Node *expression, PlanState *state, List *ancestors, ExplainState *es);
+/* For EXPLAIN: the header of the download under way, or NULL; and the request that one would make. */
+extern Jsonb *scan_header(FileScan *scan);
+extern Source *scan_preview(FileScan *scan, char **members);
 extern void scan_explain(FileScan *scan, List *columns, List *ancestors, ExplainState *es);
 
 /* ---- call.c, infer.c: inferred columns, while a statement is analysed ---- */
@@ -253,10 +267,24 @@ typedef struct KnownOption
 	bool		required;
 } KnownOption;
 
+extern void append_column_definition(StringInfo sql, const char *prefix, FoundColumn *column);
 extern List *import_schema(ImportForeignSchemaStmt *statement, Oid serverid);
 extern void check_options(List *options, const KnownOption *known);
 extern void check_path_option(List *options, const char *name);
 extern _Noreturn void refuse_option_value(const char *name, const char *rule);
+
+/* ---- redshift.c, redshift_ddl.c: a query's result as the source ---- */
+
+extern bool is_redshift_function(Oid function);
+extern bool is_redshift_server(ForeignServer *server);
+extern Source *redshift_source_of_call(Oid function, List *arguments, bool missing_ok);
+extern Source *redshift_source_of_table(ForeignTable *table, Oid role, bool missing_ok);
+/* The members that say where to connect, and as whom. They hold secrets. */
+extern StringInfo redshift_members(ForeignServer *server, Oid role, bool missing_ok);
+extern int	redshift_file_megabytes(List *options);
+/* `known` says whether the source can be found without running the plan. */
+extern void redshift_explain(FileScan *scan, bool known, ExplainState *es);
+extern List *redshift_import(ImportForeignSchemaStmt *statement, Oid serverid);
 
 #pragma GCC visibility pop
 

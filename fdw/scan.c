@@ -162,6 +162,20 @@ scan_end(FileScan *scan)
 	MemoryContextReset(scan->context);
 }
 
+static StringInfo
+request_members(FileScan *scan, Source *source, List *columns, bool with_exec_params, PlanState *parent)
+{
+	StringInfo	members = scan_members(source, columns);
+
+	if (scan->may_filter)
+		append_filter(members, pushable_quals(scan->node->ps.plan->qual, columns, with_exec_params), columns, parent);
+	if (scan->limit >= 0)
+		json_literal(members, "limit", psprintf("%d", scan->limit));
+	if (scan->limit == LIMIT_AFTER_FILTER)
+		json_literal(members, "stops_early", "true");
+	return members;
+}
+
 static void
 start_download(FileScan *scan)
 {
@@ -171,17 +185,13 @@ start_download(FileScan *scan)
 	bool		spools = scan->repeats || scan->expects_rewind;
 	List	   *columns;
 	Source	   *source = scan->find(scan->node, &columns);
-	StringInfo	members = scan_members(source, columns);
+	StringInfo	members = request_members(scan, source, columns, !spools, state);
 	char	   *pin = find_pin(statement, source);
 
-	if (scan->may_filter)
-		append_filter(members, pushable_quals(state->plan->qual, columns, !spools), columns, state);
-	if (scan->limit >= 0)
-		json_literal(members, "limit", psprintf("%d", scan->limit));
 	if (pin)
 		json_literal(members, "pin", pin);
 
-	scan->reply = reply_open("scan", members->data, source->inferred == INFERRED_FRESH);
+	scan->reply = reply_open(route_of(source, "scan"), members->data, source->inferred == INFERRED_FRESH);
 	scan->stream = rows_open(scan->reply, columns);
 	if (pin == NULL)
 		keep_pin(statement, source, scan->reply);
@@ -269,6 +279,24 @@ scan_allow_capture(EState *estate, List *columns, bool captures)
 }
 
 /* ---- EXPLAIN ---- */
+
+Jsonb *
+scan_header(FileScan *scan)
+{
+	return scan->reply ? scan->reply->header : NULL;
+}
+
+Source *
+scan_preview(FileScan *scan, char **members)
+{
+	PlanState  *state = &scan->node->ps;
+	List	   *columns;
+	Source	   *source = scan->find(scan->node, &columns);
+
+	/* A generic plan may be explained without values for its parameters. */
+	*members = request_members(scan, source, columns, false, state->state->es_param_list_info ? state : NULL)->data;
+	return source;
+}
 
 void
 explain_expression(const char *label, Node *expression, PlanState *state, List *ancestors, ExplainState *es)

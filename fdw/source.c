@@ -119,16 +119,40 @@ argument_text(Const *argument)
 	return OidOutputFunctionCall(output, argument->constvalue);
 }
 
+void
+append_arguments(Source *source, StringInfo json, Oid function, List *arguments)
+{
+	List	   *names = parameter_names(function);
+	List	   *given = NIL;
+
+	json_literal(json, "options", "{");
+	for (int i = 1; i < list_length(arguments); i++)
+	{
+		Const	   *argument = list_nth(arguments, i);
+		char	   *name = list_nth(names, i);
+
+		if (argument->constisnull)
+			continue;
+		if (argument->consttype == JSONBOID)
+			append_jsonb_options(source, json, DatumGetJsonbP(argument->constvalue), given);
+		else
+			json_text(json, name, argument_text(argument));
+		given = lappend(given, makeString(name));
+	}
+	appendStringInfoChar(json, '}');
+	source->inferred = source->names ? INFERRED_STORED : INFERRED_NO;
+}
+
 Source *
 source_of_call(Oid function, List *arguments, bool missing_ok)
 {
 	Source	   *source = palloc0(sizeof(Source));
-	List	   *names = parameter_names(function);
 	Const	   *path = linitial(arguments);
-	List	   *given = NIL;
 	char	   *store;
 	StringInfoData json;
 
+	if (is_redshift_function(function))
+		return redshift_source_of_call(function, arguments, missing_ok);
 	if (path->constisnull)
 	{
 		if (missing_ok)
@@ -144,23 +168,8 @@ source_of_call(Oid function, List *arguments, bool missing_ok)
 	json_text(&json, "path", source->path);
 	json_text(&json, "format", source->format);
 	json_literal(&json, "store", store);
-	json_literal(&json, "options", "{");
-	for (int i = 1; i < list_length(arguments); i++)
-	{
-		Const	   *argument = list_nth(arguments, i);
-		char	   *name = list_nth(names, i);
-
-		if (argument->constisnull)
-			continue;
-		if (argument->consttype == JSONBOID)
-			append_jsonb_options(source, &json, DatumGetJsonbP(argument->constvalue), given);
-		else
-			json_text(&json, name, argument_text(argument));
-		given = lappend(given, makeString(name));
-	}
-	appendStringInfoChar(&json, '}');
+	append_arguments(source, &json, function, arguments);
 	source->members = json.data;
-	source->inferred = source->names ? INFERRED_STORED : INFERRED_NO;
 	return source;
 }
 
@@ -201,6 +210,23 @@ source_of_options(ForeignServer *server, List *options, Oid role, bool missing_o
 	source->members = psprintf("%s,\"store\":%s", option_members(options), store);
 	source->inferred = option_is_on(options, "inferred") ? INFERRED_STORED : INFERRED_NO;
 	return source;
+}
+
+Source *
+source_of_table(Oid relid, Oid role, bool missing_ok)
+{
+	ForeignTable *table = GetForeignTable(relid);
+	ForeignServer *server = GetForeignServer(table->serverid);
+
+	if (is_redshift_server(server))
+		return redshift_source_of_table(table, OidIsValid(role) ? role : GetUserId(), missing_ok);
+	return source_of_options(server, table->options, role, missing_ok);
+}
+
+const char *
+route_of(Source *source, const char *route)
+{
+	return source->service ? psprintf("%s/%s", source->service, route) : route;
 }
 
 /* The columns of a function's row. Without `slots`, each is read into its own position. */
@@ -248,7 +274,7 @@ resolve_type(const char *column, const char *text, Oid *type, int32 *typmod)
 List *
 find_columns(Source *source)
 {
-	List	   *rows = ask("columns", source->members, 3);
+	List	   *rows = ask(route_of(source, "columns"), source->members, 3);
 	List	   *columns = NIL;
 	ListCell   *cell;
 

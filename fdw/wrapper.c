@@ -27,14 +27,6 @@ enum
 	PRIVATE_FORMAT
 };
 
-static Source *
-source_of_table(Oid relid, Oid role, bool missing_ok)
-{
-	ForeignTable *table = GetForeignTable(relid);
-
-	return source_of_options(GetForeignServer(table->serverid), table->options, role, missing_ok);
-}
-
 static List *
 columns_of_table(Relation relation, List *used)
 {
@@ -156,8 +148,13 @@ end_scan(ForeignScanState *node)
 static void
 explain_scan(ForeignScanState *node, ExplainState *es)
 {
-	ExplainPropertyText("Path", table_option(node, "path"), es);
-	ExplainPropertyText("Format", strVal(private_item(node, PRIVATE_FORMAT)), es);
+	if (is_redshift_server(GetForeignServer(((ForeignScan *) node->ss.ps.plan)->fs_server)))
+		redshift_explain(node->fdw_state, true, es);
+	else
+	{
+		ExplainPropertyText("Path", table_option(node, "path"), es);
+		ExplainPropertyText("Format", strVal(private_item(node, PRIVATE_FORMAT)), es);
+	}
 	scan_explain(node->fdw_state, columns_of_scan(node), NIL, es);
 }
 
@@ -172,7 +169,7 @@ sample_rows(Relation relation, int level, HeapTuple *sample, int wanted, double 
 	TupleDesc	desc = RelationGetDescr(relation);
 	List	   *columns = columns_of_table(relation, list_make1_int(0));
 	Source	   *source = source_of_table(RelationGetRelid(relation), relation->rd_rel->relowner, false);
-	RowStream  *stream = rows_open(reply_open("scan", scan_members(source, columns)->data, false), columns);
+	RowStream  *stream = rows_open(reply_open(route_of(source, "scan"), scan_members(source, columns)->data, false), columns);
 	Datum	   *values = palloc(desc->natts * sizeof(Datum));
 	bool	   *nulls = memset(palloc(desc->natts), true, desc->natts);
 	ReservoirStateData reservoir;
@@ -213,9 +210,8 @@ begin_analyze(Relation relation, AcquireSampleRowsFunc *sampler, BlockNumber *pa
 	return true;
 }
 
-PG_FUNCTION_INFO_V1(s3file_handler);
-Datum
-s3file_handler(PG_FUNCTION_ARGS)
+static FdwRoutine *
+make_routine(ImportForeignSchema_function import)
 {
 	FdwRoutine *routine = makeNode(FdwRoutine);
 
@@ -228,6 +224,20 @@ s3file_handler(PG_FUNCTION_ARGS)
 	routine->EndForeignScan = end_scan;
 	routine->ExplainForeignScan = explain_scan;
 	routine->AnalyzeForeignTable = begin_analyze;
-	routine->ImportForeignSchema = import_schema;
-	PG_RETURN_POINTER(routine);
+	routine->ImportForeignSchema = import;
+	return routine;
+}
+
+PG_FUNCTION_INFO_V1(s3file_handler);
+Datum
+s3file_handler(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_POINTER(make_routine(import_schema));
+}
+
+PG_FUNCTION_INFO_V1(s3file_redshift_handler);
+Datum
+s3file_redshift_handler(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_POINTER(make_routine(redshift_import));
 }
