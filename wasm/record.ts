@@ -3,6 +3,9 @@ import { Cause, Form, Mode } from '../src/formats/stream/abi';
 import { clearScratch } from './buffers';
 import { Column } from './columns';
 
+/** An error counts once this much input follows it: enough for any token to end, and for a message to quote. */
+export const LOOKAHEAD: usize = 100;
+
 export namespace settings {
   export let mode = Mode.Emit;
   /** Rows that PostgreSQL may yet find invalid carry their source text. */

@@ -102,7 +102,7 @@ export interface Audit {
   /** May throw a RowError. */
   part(outcome: Outcome): void;
   /** `whole` is false if a shard stopped before the end. */
-  endOfFile(path: string, whole: boolean): void;
+  endOfFile(file: { path: string; size: number; whole: boolean }): void;
   endOfScan(path: string): void;
 }
 

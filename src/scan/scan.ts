@@ -127,7 +127,7 @@ class Scan {
         if (!slot) break;
         yield* this.#readSlot(slot);
       }
-      this.#audit?.endOfFile(path, run.reachesEnd);
+      this.#audit?.endOfFile({ path, size: run.file.size, whole: run.reachesEnd });
       const promised = run.file.records ?? run.records;
       if (run.whole && promised !== run.records) throw disagreement(path, 'records', run.records, promised);
       schedule.closeFile();

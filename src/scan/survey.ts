@@ -105,8 +105,7 @@ export async function survey(source: Source, context: Context): Promise<Survey> 
   const result: Survey = {
     fields: source.format.arrange?.(fields, source.options) ?? fields,
     detected: (samples.find((sample) => sample.fields.length > 0) ?? samples[0])?.detected ?? {},
-    whyEmpty:
-      fields.length === 0 ? samples.find((sample) => sample.whyEmpty && sample.rows === 0)?.whyEmpty : undefined,
+    whyEmpty: fields.length === 0 ? samples.find((sample) => sample.whyEmpty)?.whyEmpty : undefined,
     rowsPerByte: samples.reduce((sum, { rows }) => sum + rows, 0) / Math.max(bytes, 1),
   };
   surveys.set(key, result);

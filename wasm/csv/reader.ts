@@ -46,7 +46,7 @@ function rejectLine(start: usize, quote: usize): usize {
 
 /**
  * A record that spans lines and has the wrong width may be a stray quote that found a partner.
- * It is, if the line after that quote is a good record.
+ * It is, if the line after that quote is a good record, wholly between the two.
  */
 function rejectWidth(start: usize, next: usize): usize {
   const end = fields.end;
@@ -55,7 +55,7 @@ function rejectWidth(start: usize, next: usize): usize {
   if (quote !== 0 && !isDump()) {
     if (splitRecord(pastBreak(lineEnd(quote))) === 0) {
       if (record.cause === Cause.None) return 0;
-    } else if (fields.count === dialect.width) {
+    } else if (fields.count === dialect.width && fields.end < end) {
       giveUp(Cause.UnclosedQuote, quote);
       return rejectLine(start, quote);
     }

@@ -9,7 +9,7 @@
 import { Cause, Mode, Status } from '../../src/formats/stream/abi';
 import { input, output } from '../buffers';
 import { byteAt, COMMA, equal, find, isSpace, LF, skipSpace } from '../bytes';
-import { beginRecord, blame, giveUp, record, settings } from '../record';
+import { beginRecord, blame, giveUp, LOOKAHEAD, record, settings } from '../record';
 import { abandon, accept, reject } from '../rows';
 import { readObject } from './object';
 import { endOfBadDocument, endOfBadElement } from './recovery';
@@ -99,7 +99,7 @@ function leavePath(p: usize): usize {
 
 /** A literal or an escape that is cut off looks like an error a little before the input's end. */
 function mayBeUnfinished(p: usize): bool {
-  return !input.atEof && p + 12 > input.end;
+  return !input.atEof && p + LOOKAHEAD > input.end;
 }
 
 /** Reads a record or enters a document. Returns where to go on, or 0 for more input. */
@@ -157,7 +157,8 @@ function readPunctuation(p: usize): usize {
       next = Next.Comma;
     } else if (!mayBeUnfinished(record.at))
       abandon(record.at >= input.end ? Cause.JsonCutOff : record.cause, record.at, 1);
-  } else abandon(Cause.JsonSyntax, p, 1);
+  } else if (mayBeUnfinished(p)) return 0;
+  else abandon(Cause.JsonSyntax, p, 1);
   return end;
 }
 

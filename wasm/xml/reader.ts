@@ -9,7 +9,7 @@ import { input, output } from '../buffers';
 import { byteAt, equal, find, isSpace, skipSpace } from '../bytes';
 import { element } from '../host';
 import { lineAt } from '../lines';
-import { beginRecord, giveUp, record } from '../record';
+import { beginRecord, giveUp, LOOKAHEAD, record } from '../record';
 import { abandon, accept, reject } from '../rows';
 import {
   closedItself,
@@ -32,7 +32,7 @@ function isRowName(p: usize): bool {
 
 /** Markup that is cut off looks like an error a little before the input's end. */
 function mayBeUnfinished(): bool {
-  return !input.atEof && record.at + 12 > input.end;
+  return !input.atEof && record.at + LOOKAHEAD > input.end;
 }
 
 /** A malformed row runs to the next row's end tag or start tag. 0 if more input is needed. */

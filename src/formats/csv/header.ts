@@ -60,6 +60,9 @@ export function findHeader(rows: HeadRecord[], path: string): number {
   const isClear = (record: HeadRecord, index: number): boolean =>
     looksLikeNames(record) && headsValues(record, rows.slice(index + 1));
 
+  // Data frames write their index column with no name.
+  const namesAllButFirst = isBlank(first.fields[0] ?? '') && filled(first) === width - 1;
+  if (namesAllButFirst && !gapAbove(1)) return 0;
   if (isFull(first)) {
     // In a narrow table, export details are as wide as the rows. A gap and a clear header give them away.
     const later = rows.findIndex(

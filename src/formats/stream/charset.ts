@@ -13,7 +13,6 @@ export interface Charset {
 export type Decoder = (bytes: Uint8Array | undefined) => Uint8Array;
 
 export const UTF8_BOM = Buffer.from([0xef, 0xbb, 0xbf]);
-const LENIENT = { stripBOM: false, defaultCharUnicode: '\0' };
 
 export function hasUtf16Bom(bytes: Buffer): boolean {
   return bytes.length >= 2 && (bytes.readUInt16BE() === 0xfeff || bytes.readUInt16LE() === 0xfeff);
@@ -24,11 +23,8 @@ function familyOf(name: string, start: Buffer): Charset['family'] {
   if (is('utf8')) return 'utf8';
   if (is('utf16le')) return 'utf16le';
   if (is('utf16be')) return 'utf16be';
-  if (is('utf16')) {
-    // iconv-lite settles the byte order once, for all ranges.
-    const sample = start.subarray(0, 200);
-    return iconv.decode(sample, name) === iconv.decode(sample, 'utf16le') ? 'utf16le' : 'utf16be';
-  }
+  // Ranges in mid-file have no byte-order mark, so the order is settled here, once.
+  if (is('utf16')) return /^(\xfe\xff|\0.\0)/s.test(start.toString('latin1', 0, 3)) ? 'utf16be' : 'utf16le';
   return 'decodeBuf' in iconv.getCodec(name) ? 'single-byte' : 'stateful';
 }
 
@@ -40,7 +36,10 @@ export function charsetOf(name: string, start: Buffer, path: string): Charset {
     throw refuse(`the file declares an unknown encoding, ${quoted(name)}`, NAME_THE_ENCODING);
   const family = familyOf(name, start);
   const marked = hasUtf16Bom(start) ? 'UTF-16' : UTF8_BOM.equals(start.subarray(0, 3)) ? 'UTF-8' : undefined;
-  if (marked && !iconv.decode(start.subarray(0, 4), name, { stripBOM: false }).startsWith('\uFEFF')) {
+  const expected = { utf8: /^efbbbf/, utf16le: /^fffe/, utf16be: /^feff/, stateful: /^fffe0000/, 'single-byte': /^$/ }[
+    family
+  ];
+  if (marked && !expected.test(start.toString('hex', 0, 4))) {
     throw refuse(
       `the file begins with the byte-order mark of ${marked}, but its encoding is taken to be ${name}`,
       `Pass encoding => '${marked}'.`,
@@ -62,7 +61,7 @@ function utf16Decoder(family: 'utf16le' | 'utf16be'): Decoder {
     const unpaired = units > 0 && (unitAt(units - 1) & 0xfc00) === 0xd800;
     const end = bytes ? (units - Number(unpaired)) * 2 : all.length;
     held = all.subarray(end);
-    const text = iconv.decode(all.subarray(0, end), family, LENIENT);
+    const text = iconv.decode(all.subarray(0, end), family, { stripBOM: false });
     return Buffer.from(
       text.replace(/\uFFFD/g, (character, index: number) => (unitAt(index) === 0xfffd ? character : '\0')),
     );
@@ -73,6 +72,6 @@ function utf16Decoder(family: 'utf16le' | 'utf16be'): Decoder {
 export function decoderFor({ name, family }: Charset): Decoder {
   if (family === 'utf8') return (bytes) => bytes ?? new Uint8Array();
   if (family === 'utf16le' || family === 'utf16be') return utf16Decoder(family);
-  const decoder = iconv.getDecoder(name, LENIENT);
+  const decoder = iconv.getDecoder(name, { defaultCharUnicode: '\0' });
   return (bytes) => Buffer.from((bytes ? decoder.write(bytes) : decoder.end()) ?? '');
 }

@@ -69,14 +69,17 @@ class Sampler<L extends Layout> {
       await text.close();
     }
     const error = reader.firstError ?? broken;
+    const records = reader.wasm.exports.records();
     const seen: Seen = {
       fields: reader.fields(),
-      records: reader.wasm.exports.records(),
+      records,
       ended,
       broke: broken !== undefined,
       whyEmpty: error
         ? { sqlstate: error.sqlstate, message: `${path}, line ${error.line + 1}: ${error.message}`, hint: error.hint }
-        : reader.tracker?.whyEmpty(path),
+        : records === 0
+          ? reader.tracker?.whyEmpty(path)
+          : undefined,
     };
     reader.wasm.release();
     return seen;

@@ -9,13 +9,19 @@ const PREDEFINED = new Map(Object.entries({ amp: '&', lt: '<', gt: '>', quot: '"
 const MAX_NESTING = 16;
 const MARKUP = /<!\[CDATA\[([\s\S]*?)\]\]>|<!--[\s\S]*?-->|<\?[\s\S]*?\?>|&(?:([^\s&;<]{1,200});)?/g;
 
-export function declaredEntities(prolog: string): Entities {
+/** A comment, an instruction, an entity's declaration, a quoted string, or the first element. */
+const PROLOG =
+  /<!--[\s\S]*?(?:-->|$)|<\?[\s\S]*?(?:\?>|$)|<!ENTITY\s+([^\s%]+)\s+(?:"([^"]*)"|'([^']*)')?|"[^"]*"?|'[^']*'?|(<[^!])/g;
+
+/** `complete` is false if the text ends before the first element, so that more may be declared. */
+export function declaredEntities(head: string): { entities: Entities; complete: boolean } {
   const entities: Entities = new Map();
-  const declarations = /<!--[\s\S]*?(?:-->|$)|<!ENTITY\s+([^\s%]+)\s+(?:"([^"]*)"|'([^']*)')?/g;
-  for (const [, name, double, single] of prolog.matchAll(declarations)) {
+  if (!head.trimStart().startsWith('<')) return { entities, complete: true };
+  for (const [, name, double, single, element] of head.matchAll(PROLOG)) {
+    if (element) return { entities, complete: true };
     if (name && !entities.has(name)) entities.set(name, double ?? single ?? null);
   }
-  return entities;
+  return { entities, complete: false };
 }
 
 const malformed = (message: string, hint?: string): S3FileError =>

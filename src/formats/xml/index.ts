@@ -48,11 +48,8 @@ export const xmlGrammar: Grammar<XmlLayout> = {
   },
 
   layout({ bytes, whole }, options) {
-    const text = bytes.toString();
-    const doctype = /<!DOCTYPE[^>[]*\[/.exec(text);
-    const length = doctype ? text.slice(doctype.index).search(/\]\s*>/) : 0;
-    if (length < 0 && !whole) return undefined;
-    const entities = declaredEntities(doctype ? text.slice(doctype.index, doctype.index + length) : '');
+    const { entities, complete } = declaredEntities(bytes.toString());
+    if (!complete && !whole) return undefined;
     return { start: 0, line: 0, entities, detected: { row_element: options.row_element } };
   },
 

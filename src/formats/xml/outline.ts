@@ -81,10 +81,10 @@ export function outlineAudit({ row_element }: Options): Audit {
         count(counts, name, times);
         elementsInFile += times;
       }
-      hasContent ||= elementsInFile > 1 || (elementsInFile === 0 && outcome.lines > 0);
     },
-    endOfFile(path, whole) {
+    endOfFile({ path, size, whole }) {
       const [unclosed] = open.splice(0).reverse();
+      hasContent ||= elementsInFile > 1 || (elementsInFile === 0 && size > 0);
       elementsInFile = 0;
       if (unclosed === undefined || !whole) return;
       throw new S3FileError(SQLSTATE.badFileFormat, `${path} ends before element ${quoted(unclosed)} is closed`, {

@@ -1,0 +1,43 @@
+// Each folder of test/cases holds an input and a case.json: a loader, its arguments, and the result or the error's words.
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { test } from 'uvu';
+import * as assert from 'uvu/assert';
+import { put, table } from '../support/index.js';
+import { call, splitEvery } from '../support/load.js';
+
+const CASES = fileURLToPath(new URL('../cases', import.meta.url));
+
+async function check(query, expected) {
+  if (expected.error) {
+    const error = await table(query).then(
+      () => assert.unreachable('it gave no error'),
+      (thrown) => thrown,
+    );
+    const said = [error.message, error.detail, error.hint].join('\n').toLowerCase();
+    for (const word of expected.error) assert.match(said, word.toLowerCase());
+    return;
+  }
+  const actual = await table(query);
+  assert.equal(actual, { types: actual.types, ...pick(expected) });
+}
+
+const pick = ({ columns, types, rows }) => ({ columns, rows, ...(types && { types }) });
+
+for (const [number, name] of readdirSync(CASES).entries()) {
+  test(name, async () => {
+    const folder = join(CASES, name);
+    const expected = JSON.parse(readFileSync(join(folder, 'case.json'), 'utf8'));
+    const files = readdirSync(folder, { recursive: true }).filter((file) => statSync(join(folder, file)).isFile());
+    // Not under the case's name, which would put the expected words into the error.
+    for (const file of files) await put(`cases/${number}/${file}`, readFileSync(join(folder, file)));
+    const input = expected.path ?? files.find((file) => file.startsWith('input'));
+    const query = `SELECT * FROM ${call(expected.function, `s3://mybucket/cases/${number}/${input}`, expected.args)}`;
+    await check(query, expected);
+    await splitEvery(14);
+    await check(query, expected);
+  });
+}
+
+test.run();
