@@ -6,12 +6,13 @@ export const LIMITS = {
   recordBytes: 64 * MB,
   /** Nesting of JSON values and of XML elements. */
   depth: 1000,
-  /** What the entities of one XML value may expand to. */
-  entityBytes: MB,
+  /** What entities may add to one XML value, beyond ten times its own length. */
+  entityBytes: 64 * KB,
   /** PostgreSQL's own limit for a table. */
   columns: 1600,
   /** Fields in one CSV header, read or not. */
   fields: 100_000,
   files: 1_000_000,
+  pathBytes: 4096,
   requestBytes: 16 * MB,
 } as const;

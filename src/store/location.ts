@@ -1,4 +1,5 @@
 import { badArgument, quoted, S3FileError, SQLSTATE } from '../errors.js';
+import { LIMITS } from '../limits.js';
 
 export interface Location {
   bucket: string;
@@ -15,6 +16,9 @@ export interface StoredObject extends Location {
 
 /** Splits `s3://bucket/key`. The key is literal: nothing is URL-decoded. */
 export function parsePath(path: string): Location {
+  if (Buffer.byteLength(path) > LIMITS.pathBytes) {
+    throw new S3FileError(SQLSTATE.limitExceeded, `the path is longer than the limit of ${LIMITS.pathBytes} bytes`);
+  }
   const [, bucket, key = ''] = /^s3:\/\/([A-Za-z0-9][\w.-]*)(?:\/(.*))?$/s.exec(path) ?? [];
   if (!bucket) throw badArgument(`path ${quoted(path)} is not an S3 path`, 'Write it as s3://bucket/key.');
   return { bucket, key };

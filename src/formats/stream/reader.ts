@@ -2,7 +2,7 @@
 import { requireCertain, requireCertainElements } from '../../copy/dates.js';
 import { isExactDouble, type Localiser, localiserFor } from '../../copy/locale.js';
 import { type Batch, encodeRow } from '../../copy/rows.js';
-import { quoted, S3FileError } from '../../errors.js';
+import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
 import { LIMITS } from '../../limits.js';
 import { type Field, RowError, type Target, type TargetColumn } from '../format.js';
 import { type KeyMatch, keyMatcher } from '../match.js';
@@ -195,6 +195,7 @@ export class Reader<L extends Layout> implements Host {
       return;
     }
     const error = this.#explain(cause, line, at, length, index);
+    if (error.sqlstate === SQLSTATE.limitExceeded) throw error;
     if (!target.capture) throw error.invalidRow();
     const nulls = target.columns.filter((column) => column.send).map(() => null);
     const raw = printable(this.wasm.memory.subarray(start, end));

@@ -1,6 +1,6 @@
 /** The entities that a file declares for itself. External ones are never fetched. */
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
-import { LIMITS, MB } from '../../limits.js';
+import { KB, LIMITS } from '../../limits.js';
 
 /** A name's replacement text, or `null` for an external entity. */
 export type Entities = Map<string, string | null>;
@@ -36,27 +36,41 @@ function character(reference: string): string {
   return String.fromCodePoint(code);
 }
 
+function tooMuch(): S3FileError {
+  const limit = `${LIMITS.entityBytes / KB} KB in a value, or ${MAX_NESTING} levels`;
+  return new S3FileError(SQLSTATE.limitExceeded, `entity expansion is past the limit of ${limit}`);
+}
+
+/** Each entity is expanded once, however often it is used. */
+const expansions = new WeakMap<Entities, Map<string, string>>();
+
+function expansionOf(name: string, entities: Entities, depth: number): string {
+  const replacement = entities.get(name);
+  const entity = `entity ${quoted(`&${name};`)}`;
+  if (replacement === undefined) throw malformed(`${entity} is not declared`);
+  if (replacement === null) throw malformed(`${entity} is external, and those are never fetched`);
+  if (replacement.includes('<')) throw malformed(`${entity} holds markup`);
+  if (depth >= MAX_NESTING) throw tooMuch();
+  const known = expansions.get(entities) ?? new Map<string, string>();
+  const text = known.get(name) ?? expand(replacement, entities, depth + 1);
+  expansions.set(entities, known.set(name, text));
+  return text;
+}
+
+function expand(text: string, entities: Entities, depth: number): string {
+  let allowance = LIMITS.entityBytes + 10 * text.length;
+  return text.replace(MARKUP, (markup, cdata: string | undefined, name: string | undefined) => {
+    if (markup[0] === '<') return cdata ?? '';
+    if (name === undefined) throw malformed('an & does not begin a reference', 'In XML it must be written &amp;.');
+    const replacement =
+      name[0] === '#' ? character(name) : (PREDEFINED.get(name) ?? expansionOf(name, entities, depth));
+    allowance -= replacement.length;
+    if (allowance < 0) throw tooMuch();
+    return replacement;
+  });
+}
+
 /** Decodes text that holds no elements: line ends, references, CDATA and comments. */
 export function decodeText(source: string, entities: Entities, inAttribute: boolean): string {
-  let allowance: number = LIMITS.entityBytes;
-  const expand = (text: string, depth: number): string =>
-    text.replace(MARKUP, (markup, cdata: string | undefined, name: string | undefined) => {
-      if (markup[0] === '<') return cdata ?? '';
-      if (name === undefined) throw malformed('an & does not begin a reference', 'In XML it must be written &amp;.');
-      const known = name[0] === '#' ? character(name) : PREDEFINED.get(name);
-      if (known !== undefined) return known;
-
-      const replacement = entities.get(name);
-      if (replacement === undefined) throw malformed(`entity ${quoted(`&${name};`)} is not declared`);
-      if (replacement === null)
-        throw malformed(`entity ${quoted(`&${name};`)} is external, and those are never fetched`);
-      if (replacement.includes('<')) throw malformed(`entity ${quoted(`&${name};`)} holds markup`);
-      allowance -= replacement.length + name.length;
-      if (allowance < 0 || depth >= MAX_NESTING) {
-        const limit = `${LIMITS.entityBytes / MB} MB or ${MAX_NESTING} levels`;
-        throw new S3FileError(SQLSTATE.limitExceeded, `entity expansion is past the limit of ${limit}`);
-      }
-      return expand(replacement, depth + 1);
-    });
-  return expand(source.replace(inAttribute ? /\r\n|[\r\n\t]/g : /\r\n?/g, inAttribute ? ' ' : '\n'), 0);
+  return expand(source.replace(inAttribute ? /\r\n|[\r\n\t]/g : /\r\n?/g, inAttribute ? ' ' : '\n'), entities, 0);
 }

@@ -1,0 +1,124 @@
+// Past a limit the refusal names it, and needs no more memory than the limit allows.
+import { readFileSync } from 'node:fs';
+import { gzipSync } from 'node:zlib';
+import { test } from 'uvu';
+import * as assert from 'uvu/assert';
+import { LIMITS } from '../../dist/limits.js';
+import { resolveInput } from '../../dist/scan/input.js';
+import { fails, rows, runProgram, startSidecar, value } from '../support/index.js';
+import { loaded, selectAll } from '../support/load.js';
+
+const MB = 2 ** 20;
+let sidecar;
+
+test.before(async () => {
+  sidecar = await startSidecar({ args: ['--threads', 1] });
+  // The kernel enforces these: writable memory, and seconds of processor time.
+  assert.is((await runProgram(['prlimit', `--pid=${sidecar.pid}`, `--data=${1024 * MB}`, '--cpu=60'])).status, 0);
+});
+test.before.each(() => rows(`SET s3file.sidecar_url = '${sidecar.url}'`));
+test.after(() => sidecar.stop());
+
+/** 16 GB of one letter. */
+const endless = (start) => Buffer.concat([gzipSync(start), ...Array(1024).fill(gzipSync(Buffer.alloc(16 * MB, 'x')))]);
+
+for (const [format, start, args] of [
+  ['txt', 'one\n', {}],
+  ['csv', '', {}],
+  ['csv', `a,b\n${'1,2\n'.repeat(9)}3,"`, { invalid_row_column: 'bad' }],
+  ['json', '{"a":1}\n{"a":"', {}],
+  ['xml', '<r><row a="1"/><row><a>', {}],
+  ['xml', '<r><row a="1"/><!--', {}],
+]) {
+  test(`a gzip that expands to one endless ${format} record after ${JSON.stringify(start.slice(-8))}`, async () => {
+    await fails(await selectAll(format, endless(start), args), '54000', 'limit of 64 MB', /line \d+/);
+  });
+}
+
+test('a record within the limit is read', async () => {
+  const from = await loaded('json', gzipSync(`{"a":"${'x'.repeat(30 * MB)}\\n"}\n{"a":"y"}`));
+  assert.equal(await rows(`SELECT length(a) FROM ${from}`), [[String(30 * MB + 1)], ['1']]);
+});
+
+test('depth, of JSON and of XML', async () => {
+  const json = (depth) => `{"a":${'['.repeat(depth - 1)}${']'.repeat(depth - 1)}}`;
+  assert.is(await value(`SELECT jsonb_typeof(a) FROM ${await loaded('json', json(1000))}`), 'array');
+  await fails(await selectAll('json', json(1001), { invalid_row_column: 'bad' }), '54000', 'limit of 1000 levels');
+  const nested = (depth) => `${'<a>'.repeat(depth)}${'</a>'.repeat(depth)}`;
+  assert.is(
+    await value(`SELECT jsonb_typeof(a) FROM ${await loaded('xml', `<row>${nested(990)}</row>`, { nested: 'json' })}`),
+    'object',
+  );
+  await fails(await selectAll('xml', `<row>${nested(100_000)}</row>`), '54000', 'limit of 1000 levels');
+  await fails(await selectAll('xml', nested(100_000)), '54000', 'limit of 1000 levels');
+});
+
+test('entity expansion', async () => {
+  const entities = Array.from({ length: 12 }, (_, n) => `<!ENTITY e${n + 1} "${`&e${n};`.repeat(10)}">`).join('');
+  const xml = `<!DOCTYPE r [<!ENTITY e0 "ha"><!ENTITY loop "&loop;">${entities}]><r>`;
+  for (const name of ['e12', 'loop'])
+    await fails(
+      await selectAll('xml', `${xml}${`<row a="&${name};"/>`.repeat(10_000)}</r>`),
+      '54000',
+      'entity expansion',
+    );
+  assert.is(await value(`SELECT length("@a") FROM ${await loaded('xml', `${xml}<row a="&e3;"/></r>`)}`), '2000');
+});
+
+test('columns', async () => {
+  const names = (count) => Array.from({ length: count }, (_, n) => `c${n}`);
+  const csv = (count) => `${names(count)}\n${names(count)}\n`;
+  assert.is(await value(`SELECT c1599 FROM ${await loaded('csv', csv(1600))}`), 'c1599');
+  await fails(await selectAll('csv', csv(1601)), '54011', '1600', 'columns');
+  assert.is(await value(await selectAll('csv', csv(50_000), { columns: 'c49999 text' })), 'c49999');
+  await fails(await selectAll('csv', csv(100_001), { columns: 'c1 text' }), '54000', 'limit of 100000');
+  const json = names(100_000)
+    .map((name) => `{"${name}":1}`)
+    .join('\n');
+  await fails(await selectAll('json', json), '54011', '1600', 'columns');
+  assert.is(await value(`SELECT sum(c99999) FROM ${await loaded('json', json, { columns: 'c99999 int' })}`), '1');
+});
+
+test('files in a glob, and patterns in its braces', async () => {
+  let pages = 0;
+  const endlessStore = {
+    async *list() {
+      for (; ; pages++)
+        yield {
+          objects: Array.from({ length: 1000 }, (_, n) => ({ bucket: 'b', key: `${pages}-${n}`, size: 1, etag: 'e' })),
+        };
+    },
+  };
+  const error = await resolveInput(endlessStore, 's3://b/', {}, new AbortController().signal).catch((thrown) => thrown);
+  assert.equal(
+    [error.sqlstate, error.message, pages],
+    ['54000', `s3://b/ matches more files than the limit of ${LIMITS.files}`, 1000],
+  );
+  await fails(`SELECT * FROM s3file.list('s3://mybucket/${'{a,b}'.repeat(40)}')`, '54000', 'limit of 1000');
+});
+
+test('the size of a request', async () => {
+  await fails(
+    "SELECT * FROM s3file.csv_describe('s3://mybucket/data.csv', null_string => repeat('x', 17 * 1024 * 1024))",
+    '54000',
+    'limit of 16 MB',
+  );
+  await fails(`SELECT * FROM s3file.list('s3://mybucket/' || repeat('*?', 100000))`, '54000', 'limit of 4096');
+});
+
+test('the manual states the limits', () => {
+  const page = readFileSync(new URL('../../docs/operation.md', import.meta.url), 'utf8');
+  for (const [name, limit] of Object.entries(LIMITS)) {
+    assert.match(
+      page,
+      limit >= MB && limit % MB === 0
+        ? `${limit / MB} MB`
+        : limit % 65536 === 0
+          ? `${limit / 1024} KB`
+          : limit.toLocaleString('en'),
+      name,
+    );
+  }
+});
+
+test.run();
