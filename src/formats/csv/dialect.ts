@@ -1,6 +1,6 @@
 /** Chooses the delimiter, and what goes with it, from the first lines. */
 import type { Options } from '../../options.js';
-import { type Dialect, type HeadRecord, isBlank, isDump, splitRecords } from './records.js';
+import { type Dialect, type HeadRecord, isBlank, isDump, literally, splitRecords } from './records.js';
 
 /** In the order in which they win a tie. A comma comes last, since values hold commas most often. */
 const DELIMITERS = [';', '\t', '|', ','];
@@ -27,19 +27,13 @@ export function usualWidth(records: HeadRecord[]): number {
   return usual;
 }
 
-/** Whether every delimiter outside quotes is followed by a space, or by an empty field. */
+/** Whether a space follows every delimiter, apart from those before an empty or a quoted field. */
 function hasSpaceAfterEach(text: string, delimiter: string, quote: string): boolean {
   if (delimiter.endsWith(' ') || !text.includes(`${delimiter} `)) return false;
-  const outside = quote
-    ? text
-        .split(quote)
-        .filter((_, index) => index % 2 === 0)
-        .join('q')
-    : text;
-  const followers = outside
-    .split(delimiter)
-    .slice(1)
-    .filter((field) => field !== '' && field[0] !== '\n');
+  const [d, q] = [literally(delimiter), literally(quote)];
+  const outside = quote ? text.replace(new RegExp(`(^|${d} ?)(?:${q}[^${q}]*(?:${q}|$(?![^])))+`, 'gm'), '$1') : text;
+  const [, ...fields] = outside.split(delimiter);
+  const followers = fields.filter((field) => field !== '' && field[0] !== '\n');
   return followers.length > 0 && followers.every((field) => field[0] === ' ');
 }
 

@@ -10,11 +10,11 @@ const MAX_TITLE_LINES = 50;
 const VALUE = /^\s*([-+(]?[$€£]?[\d.,]*\d%?\)?(e[-+]?\d+)?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ t]\d.*)?|true|false)\s*$/i;
 const YEAR = /^\s*(19|20)\d\d\s*$/;
 
-const isValue = (field: string): boolean => field.length < 64 && VALUE.test(field);
+export const isValue = (field: string): boolean => field.length < 64 && VALUE.test(field);
 const filled = ({ fields }: HeadRecord): number => fields.filter((field) => !isBlank(field)).length;
 
 /** No numbers or dates, apart from a run of years after the first column. */
-function looksLikeNames({ fields }: HeadRecord): boolean {
+export function looksLikeNames({ fields }: HeadRecord): boolean {
   const years = fields.slice(1).filter((field) => YEAR.test(field));
   const yearsAreNames = years.length > 1 && new Set(years).size === years.length;
   return !fields.some((field, index) => isValue(field) && !(index > 0 && yearsAreNames && YEAR.test(field)));
@@ -34,13 +34,17 @@ function headsValues(header: HeadRecord, below: HeadRecord[]): boolean {
   });
 }
 
+export function isClearHeader(record: HeadRecord, below: HeadRecord[]): boolean {
+  return looksLikeNames(record) && headsValues(record, below);
+}
+
 function unsure(path: string, first: HeadRecord, header: HeadRecord): S3FileError {
   return new S3FileError(
     SQLSTATE.badFileFormat,
     `${path}, line ${header.line + 1}: cannot tell whether the lines above this one are a title or data`,
     {
       detail: `Line ${first.line + 1} is ${quoted(first.text)}, and line ${header.line + 1} is ${quoted(header.text)}.`,
-      hint: `Pass skip_rows => ${header.line} if line ${header.line + 1} is the header, or skip_rows => ${first.line} if line ${first.line + 1} is. If the fields are split wrongly, pass delimiter.`,
+      hint: `Pass skip_rows => ${header.line} if line ${header.line + 1} is the header, or skip_rows => ${first.line} if line ${first.line + 1} is. ${first.text.startsWith('#') ? "If # marks comments, pass comment => '#'." : 'If the fields are split wrongly, pass delimiter.'}`,
     },
   );
 }
@@ -56,9 +60,10 @@ export function findHeader(rows: HeadRecord[], path: string): number {
 
   const isFull = (record: HeadRecord): boolean =>
     record.fields.length >= width && record.fields.length <= usual && filled(record) > Math.max(width / 2, 1);
-  const gapAbove = (index: number): boolean => (rows[index]?.line ?? 0) > (rows[index - 1]?.nextLine ?? 0);
-  const isClear = (record: HeadRecord, index: number): boolean =>
-    looksLikeNames(record) && headsValues(record, rows.slice(index + 1));
+  const follows = (index: number): boolean => (rows[index]?.line ?? 0) <= (rows[index - 1]?.nextLine ?? 0);
+  // A gap says nothing in a file that has one after every row.
+  const gapAbove = (index: number): boolean => !follows(index) && follows(index + 1);
+  const isClear = (record: HeadRecord, index: number): boolean => isClearHeader(record, rows.slice(index + 1));
 
   // Data frames write their index column with no name.
   const namesAllButFirst = isBlank(first.fields[0] ?? '') && filled(first) === width - 1;
@@ -70,7 +75,7 @@ export function findHeader(rows: HeadRecord[], path: string): number {
     );
     const header = rows[later];
     const repeated = header?.text === first.text;
-    if (header && !repeated && width <= 3 && !(looksLikeNames(first) && headsValues(first, rows.slice(1, later))))
+    if (header && !repeated && width <= 3 && !isClearHeader(first, rows.slice(1, later)))
       throw unsure(path, first, header);
     return 0;
   }

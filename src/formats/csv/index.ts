@@ -2,6 +2,7 @@ import { matchHeader } from '../match.js';
 import { Kind } from '../stream/abi.js';
 import type { Grammar } from '../stream/grammar.js';
 import { fitsOf, narrowestType, type TypeTable } from '../stream/types.js';
+import { doubtAboutEnd } from './doubts.js';
 import { type CsvLayout, csvLayout } from './layout.js';
 import { isDump } from './records.js';
 
@@ -25,6 +26,7 @@ export const csvGrammar: Grammar<CsvLayout> = {
   samplesValues: (options) => options.infer_types,
   typeOf: (kinds, options) => (options.infer_types ? narrowestType(TYPES, kinds) : 'text'),
   layout: csvLayout,
+  closingNotice: (path, tail, { delimiter }) => doubtAboutEnd(path, tail, delimiter),
   fields: ({ names, required }) => names.slice(0, required),
   width: ({ required }) => required,
   // An empty file has no header to lack a column.

@@ -7,8 +7,10 @@ import { RowError } from '../format.js';
 import { NAME_THE_ENCODING } from '../stream/causes.js';
 import type { Head, Layout } from '../stream/grammar.js';
 import { chooseDialect, hasValues, NO_DELIMITER, type Reading } from './dialect.js';
+import { doubtsAboutStart } from './doubts.js';
 import { findHeader } from './header.js';
 import { type Dialect, type HeadRecord, isBlank, isDump } from './records.js';
+import { commentedNames, leadingRemarks, readUnder } from './remarks.js';
 
 export interface CsvLayout extends Layout, Dialect {
   names: string[];
@@ -24,17 +26,6 @@ function pastLines(bytes: Buffer, count: number, crBreaks: boolean): number | un
     if (bytes[offset] === 0x0a || (crBreaks && bytes[offset] === 0x0d && bytes[offset + 1] !== 0x0a)) line++;
   }
   return offset;
-}
-
-/** The names in a W3C log's `#Fields:` line, which are always set apart by spaces. */
-function commentedNames(text: string, { comment }: Options): string[] | undefined {
-  if (comment === '') return undefined;
-  for (const line of text.split('\n', 100)) {
-    const names = line.startsWith(comment) ? /^#?\s*Fields:(.*)$/i.exec(line.slice(comment.length))?.[1] : undefined;
-    if (names !== undefined) return names.trim().split(/[\s,;|]+/);
-    if (!line.startsWith(comment) && !isBlank(line)) break;
-  }
-  return undefined;
 }
 
 function requireText(bytes: Buffer, line: number, options: Options): void {
@@ -57,6 +48,16 @@ function withoutDelimiterSpace({ dialect, records }: Reading): HeadRecord[] {
   }));
 }
 
+function titleNotice(path: string, titles: string[], header: HeadRecord): string[] {
+  const shown = [
+    ...titles.slice(0, 10).map((title) => quoted(title)),
+    ...(titles.length > 10 ? [`and ${titles.length - 10} more`] : []),
+  ];
+  return titles.length > 0
+    ? [`${path}: skipped the lines above the header on line ${header.line + 1}: ${shown.join(', ')}`]
+    : [];
+}
+
 export function csvLayout({ path, bytes, whole }: Head, options: Options): CsvLayout | undefined {
   const crBreaks = !(options.quote === '' && options.escape);
   const sep = /^"?sep=([^\r\n])"?[\r\n]/i.exec(bytes.toString('utf8', 0, 16))?.[1];
@@ -65,24 +66,17 @@ export function csvLayout({ path, bytes, whole }: Head, options: Options): CsvLa
   // A last line that the head cuts short has no say.
   const to = whole ? bytes.length : Math.max(bytes.lastIndexOf(0x0a), bytes.lastIndexOf(0x0d, -2)) + 1;
   if (to <= from && !whole) return undefined;
-  const text = bytes.toString('utf8', from, to).replace(crBreaks ? /\r\n?/g : /\r\n/g, '\n');
+  const all = bytes.toString('utf8', from, to).replace(crBreaks ? /\r\n?/g : /\r\n/g, '\n');
 
-  const listed = options.header ? commentedNames(text, options) : undefined;
-  let reading = chooseDialect(
-    text,
-    skipped,
-    options.delimiter ?? sep,
-    listed ? { ...options, header: false } : options,
-  );
-  if (
-    listed &&
-    listed.length > 1 &&
-    !options.delimiter &&
-    reading.records.find(hasValues)?.fields.length !== listed.length
-  ) {
-    const spaced = chooseDialect(text, skipped, ' ', options);
-    if (spaced.records.find(hasValues)?.fields.length === listed.length) reading = spaced;
-  }
+  const given = options.delimiter ?? sep;
+  const listed = options.header ? commentedNames(all, options) : undefined;
+  const named = options.header && !listed;
+  const detects = named && options.skip_rows === undefined;
+  const remarks = detects && options.comment === '' ? leadingRemarks(all, given, options) : [];
+  const text = all.slice(remarks.reduce((length, remark) => length + remark.length + 1, 0));
+  const reading = listed
+    ? readUnder(listed, text, skipped, given, options)
+    : chooseDialect(text, skipped + remarks.length, given, options);
   const { dialect } = reading;
   const records = withoutDelimiterSpace(reading);
   if (!whole && records.at(-1)?.malformed) records.pop();
@@ -95,8 +89,7 @@ export function csvLayout({ path, bytes, whole }: Head, options: Options): CsvLa
   );
   if (!whole && rows.length < (bytes.length < MB ? 5 : 1)) return undefined;
 
-  const named = options.header && !listed;
-  const index = named && options.skip_rows === undefined ? findHeader(rows, path) : 0;
+  const index = detects ? findHeader(rows, path) : 0;
   const first = rows[index];
   const names =
     listed ?? first?.fields.map((name) => (named ? name : '')) ?? (options.header || records.length === 0 ? [] : ['']);
@@ -120,7 +113,7 @@ export function csvLayout({ path, bytes, whole }: Head, options: Options): CsvLa
   const line = named && first ? first.nextLine : skipped;
   const start = names.length === 0 ? bytes.length : (pastLines(bytes, line, crBreaks) ?? bytes.length);
   if (named && first) requireText(bytes.subarray(pastLines(bytes, first.line, crBreaks), start), first.line, options);
-  const titles = rows.slice(0, index).map((row) => quoted(row.text));
+  const titles = [...remarks.filter((remark) => !isBlank(remark)), ...rows.slice(0, index).map((row) => row.text)];
   const delimiter = dialect.delimiter === NO_DELIMITER ? null : dialect.delimiter + (dialect.spaceAfter ? ' ' : '');
   return {
     ...dialect,
@@ -128,10 +121,10 @@ export function csvLayout({ path, bytes, whole }: Head, options: Options): CsvLa
     required: keepsEmpty ? names.length : requiredOf(names, rows.slice(named ? index + 1 : 0)),
     start,
     line,
-    notice:
-      index > 0
-        ? `${path}: skipped the lines above the header on line ${(first?.line ?? 0) + 1}: ${titles.join(', ')}`
-        : undefined,
+    notices:
+      named && first
+        ? [...titleNotice(path, titles, first), ...doubtsAboutStart(path, first, rows.slice(index + 1))]
+        : [],
     detected: {
       delimiter,
       quote: dialect.quote,

@@ -24,7 +24,7 @@ const MAX_RECORDS = 200;
 export const isBlank = (field: string): boolean => field.trim() === '';
 export const isDump = ({ quote, escape: escaper }: Dialect): boolean => quote === '' && escaper !== '';
 
-const literally = (text: string): string => text.replace(/[^\w\x80-\uffff]/g, '\\$&');
+export const literally = (text: string): string => text.replace(/[^\w\x80-\uffff]/g, '\\$&');
 
 /** Removes what papaparse does not know of: spaces before an opening quote, and a dump's escapes. */
 function simplify(text: string, dialect: Dialect, { trim_spaces }: Options): string {

@@ -36,6 +36,11 @@ async function readText<L extends Layout>(
     if (known === undefined) sink.guessed(skip);
     if (skip < 0) return NOTHING;
     const overrun = await pump(reader, text, { skip, send: (batch) => sink.rows(batch) });
+    const notice =
+      overrun === undefined &&
+      job.mode === Mode.Emit &&
+      job.grammar.closingNotice?.(job.path, reader.tail(), job.layout);
+    if (notice) sink.notice(notice);
     const { records, line, emptyRows } = reader.wasm.exports;
     return { records: records(), lines: line(), emptyRows: emptyRows(), overrun, trail: reader.tracker?.trail() };
   } finally {
@@ -61,7 +66,7 @@ export function streamFormat<L extends Layout>(grammar: Grammar<L>): Format {
       const detail: RangeDetail<L> = { layout, charset };
       sink.divide(splittable && end < source.size ? { from: end, detail } : { parts: [] });
       if (skim && !splittable) return text.close().then(() => NOTHING);
-      if (layout.notice && !skim) sink.notice(layout.notice);
+      for (const notice of skim ? [] : (layout.notices ?? [])) sink.notice(notice);
       const mode = skim ? Mode.Skim : Mode.Emit;
       return readText(
         { path: source.path, grammar, layout, encoding: charset.name, target, mode, atRecord: false },

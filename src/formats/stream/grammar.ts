@@ -10,7 +10,7 @@ export interface Layout {
   start: number;
   /** The line breaks before that. */
   line: number;
-  notice?: string;
+  notices?: string[];
   /** For `_describe`. */
   detected: Record<string, unknown>;
 }
@@ -57,6 +57,8 @@ export interface Grammar<L extends Layout>
   fits: Record<string, number>;
   /** An empty string in a column of numbers, dates or booleans is NULL. */
   emptyIsNull?: boolean;
+  /** What to tell the user about the last bytes of a file, if anything. */
+  closingNotice?(path: string, tail: string, layout: L): string | undefined;
   tracker?(options: Options): Tracker;
   /** The number of fields in a good record, for messages. */
   width?(layout: L): number;

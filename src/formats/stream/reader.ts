@@ -27,6 +27,7 @@ export interface Job<L extends Layout> {
 }
 
 const EXAMPLE_BYTES = 200;
+const TAIL_BYTES = 4096;
 
 export class Reader<L extends Layout> implements Host {
   readonly wasm: Wasm;
@@ -107,6 +108,13 @@ export class Reader<L extends Layout> implements Host {
         );
         return { ...field, kinds: kinds.map(([name]) => name) };
       });
+  }
+
+  /** The last of the input that is still at hand. Its first line may be only the end of one. */
+  tail(): string {
+    const { inputEnd, inputLength } = this.wasm.exports;
+    const length = Math.min(inputLength(), TAIL_BYTES);
+    return (length < TAIL_BYTES ? '\n' : '') + this.wasm.text(inputEnd() - length, length);
   }
 
   /** The rows written since the last call. */

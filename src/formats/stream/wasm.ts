@@ -70,6 +70,8 @@ interface Exports {
   parse(pastLimit: number, atEof: boolean, overflowed: boolean): Status;
   guess(atEof: boolean, anyway: boolean): number;
   pending(): number;
+  inputEnd(): number;
+  inputLength(): number;
   line(): number;
   records(): number;
   emptyRows(): number;
