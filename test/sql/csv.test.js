@@ -46,6 +46,7 @@ fileTests(test, 'csv', [
   ['a text dump', '1\ta\\tb\\\nc\\\\\n2\t\\N\n3\t\n\\101\t\\x42\r\\\t\n\\.\n', { header: false, quote: '', escape: '\\' }, [['column_1', 'column_2'], ['1', 'a\tb\nc\\'], ['2', null], ['3', ''], ['A', 'B\r\t']]],
   ['null_string', 'a,b\nNA,"NA"\n,x\n', { null_string: 'NA' }, [['a', 'b'], [null, 'NA'], ['', 'x']]],
   ['comments', '# it\'s "odd\na,b\n1,x\n# more\n2,y\n', { comment: '#' }, AB],
+  ['a comment whose mark was not named', 'a,b\n1,x\n# more\n2,y\n', {}, malformed('line 3', "comment => '#'")],
   ['#Fields over tabs', '#Version: 1.0\n#Fields: a b\n1\tx\n2\ty\n', { comment: '#' }, AB],
   ['#Fields over spaces', '#Fields: a b\n1 x\n2 y\n', { comment: '#' }, AB],
 

@@ -60,7 +60,7 @@ function rejectWidth(start: usize, next: usize): usize {
       return rejectLine(start, quote);
     }
   }
-  giveUp(count < dialect.width ? Cause.ShortRow : Cause.LongRow, 0, count);
+  giveUp(count < dialect.width ? Cause.ShortRow : Cause.LongRow, start, count);
   reject(start, end);
   return next;
 }

@@ -51,6 +51,9 @@ export function explain({ cause, near, length, column = '', width, encoding }: F
     "If quotes are ordinary characters here, pass quote => ''; if a backslash escapes them, escape => '\\'.";
   const nesting = "Pass nested => 'json' to read nested and repeated children as jsonb.";
 
+  if (near[0] === 0x23 && (cause === Cause.ShortRow || cause === Cause.LongRow)) {
+    return malformed(fields, "It begins with #. If that marks comments, pass comment => '#'.");
+  }
   switch (cause) {
     case Cause.Encoding:
       return badText(`byte 0x${near.toString('hex', 0, 1)} is not valid in encoding ${encoding}`, NAME_THE_ENCODING);
