@@ -9,6 +9,7 @@ export const SQLSTATE = {
   invalidText: '22P02',
   badFileFormat: '22P04',
   invalidAuthorization: '28000',
+  undefinedSchema: '3F000',
   serializationFailure: '40001',
   insufficientPrivilege: '42501',
   undefinedColumn: '42703',

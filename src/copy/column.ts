@@ -19,6 +19,8 @@ export const column = z.object({
   binary: z.boolean().default(false),
   /** Its type is a domain, which may forbid NULL. PostgreSQL checks that only in a row with an origin. */
   domain: z.boolean().optional(),
+  /** A Parquet file's timestamps for it are readings of the UTC clock, even if marked as local ones. */
+  storedInUtc: z.boolean().optional(),
   /** The query reads it. */
   used: z.boolean().default(true),
 });

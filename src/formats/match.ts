@@ -23,7 +23,13 @@ function listOf(names: string[]): string {
   return `${shown.join(', ')}${names.length > shown.length ? `, and ${names.length - shown.length} more` : ''}`;
 }
 
-function matchNames(path: string, header: string[], derived: string[], { columns }: Target): number[] {
+/** Each column's position in the header, or -1. `derived` has the header's names as columns would have them. */
+export function matchNames(
+  path: string,
+  header: string[],
+  derived: string[],
+  { columns }: { columns: { name: string }[] },
+): number[] {
   const matched = columns.map(() => -1);
   const claimed = new Set<number>();
   const pass = (names: string[], spell: (name: string) => string): void => {

@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import { z } from 'zod';
 import { messageOf, S3FileError, SQLSTATE } from '../errors.js';
 import { LIMITS, MB } from '../limits.js';
-import { parsePath, pathOf, type StoredObject } from '../store/location.js';
+import { parsePath, pathOf, requireInScope, type StoredObject } from '../store/location.js';
 import type { Store } from '../store/store.js';
 import type { InputFile } from './input.js';
 
@@ -28,8 +28,13 @@ export function disagreement(path: string, what: string, actual: number, promise
   return new S3FileError(SQLSTATE.badFileFormat, `${path} has ${actual} ${what}, but the manifest says ${promised}`);
 }
 
-/** The files, in the manifest's order. Every one must exist. */
-export async function readManifest(store: Store, manifest: StoredObject, signal: AbortSignal): Promise<InputFile[]> {
+/** The files, in the manifest's order. Every one must exist, and lie in the folder `within` if that is given. */
+export async function readManifest(
+  store: Store,
+  manifest: StoredObject,
+  signal: AbortSignal,
+  within?: string,
+): Promise<InputFile[]> {
   const path = pathOf(manifest);
   if (manifest.size > MAX_BYTES)
     throw new S3FileError(
@@ -45,6 +50,7 @@ export async function readManifest(store: Store, manifest: StoredObject, signal:
     throw disagreement(`the list of files in ${path}`, 'records', counted, totals.record_count);
   }
   return pLimit(32).map(entries, async ({ url, meta: promised }) => {
+    requireInScope(parsePath(url), within);
     const object = await store.pin(parsePath(url), undefined, signal).catch((error: unknown) => {
       throw error instanceof S3FileError
         ? new S3FileError(error.sqlstate, error.message, {

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { badArgument, S3FileError, SQLSTATE } from '../errors.js';
 import { formatByExtension } from '../formats/index.js';
+import { REDSHIFT_ROUTES } from '../redshift/routes.js';
 import { type Described, describe, describeInFull } from '../scan/describe.js';
 import { estimate } from '../scan/estimate.js';
 import { type Context, type ScanEvent, table } from '../scan/events.js';
@@ -128,4 +129,6 @@ export const ROUTES: Record<string, Route> = {
   },
 
   status: () => table(1, [[VERSION]]),
+
+  ...REDSHIFT_ROUTES,
 };

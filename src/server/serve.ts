@@ -112,7 +112,10 @@ export async function serve(settings: ServeSettings): Promise<Sidecar> {
     for (const { abort } of activity)
       abort.abort(new S3FileError(SQLSTATE.connectionFailure, 'the s3file sidecar was stopped during the query'));
     // Time for exports to remove what they wrote, and for the error to be sent.
+    const deadline = Date.now() + 5000;
     await Promise.race([closed, sleep(5000, undefined, { ref: false })]);
+    // A request whose client has left holds no connection open, and may be cleaning up too.
+    while (activity.size > 0 && Date.now() < deadline) await sleep(20);
     clearInterval(sweep);
     server.closeAllConnections();
     await engine.pool.close();

@@ -86,15 +86,16 @@ export async function startBench({ rows, turns }) {
     /**
      * Runs `ours` and `theirs` in alternating turns, after one turn to warm up, and records the ratio of their
      * medians. `before` runs untimed ahead of each. Their results, or what `answer` then gives, must be equal.
+     * `uncounted` gives the seconds of the run just ended that were a stand-in's.
      */
-    async compare({ work, peer, target, ours, theirs, before, answer }) {
+    async compare({ work, peer, target, ours, theirs, before, answer, uncounted }) {
       const times = [[], []];
       for (let turn = 0; turn <= turns; turn++) {
         const answers = [];
         for (const [side, run] of [ours, theirs].entries()) {
           await before?.();
           const { seconds, result } = await timed(run);
-          if (turn > 0) times[side].push(seconds);
+          if (turn > 0) times[side].push(seconds - (uncounted?.() ?? 0));
           if (!answer || turn === turns) answers.push(answer ? await answer() : result);
         }
         assert.deepEqual(answers[0], answers[1], `${work}: the answers differ`);

@@ -16,7 +16,7 @@ export type Converter = (value: Buffer) => string;
 export type OnNanoseconds = () => void;
 
 /** Whether values of this kind are values of the column's type, apart from their range and precision. */
-export function isAkin(scalar: Scalar, { type, container }: Column): boolean {
+export function isAkin(scalar: Scalar, { type, container, storedInUtc }: Column): boolean {
   if (container) return false;
   if (type === 'text' || type === 'varchar') return true;
   switch (scalar.kind) {
@@ -29,7 +29,7 @@ export function isAkin(scalar: Scalar, { type, container }: Column): boolean {
     case 'time':
       return type === (scalar.zone === 'utc' ? 'timetz' : 'time');
     case 'timestamp':
-      if (type === 'timestamptz') return scalar.zone !== 'local';
+      if (type === 'timestamptz') return scalar.zone !== 'local' || storedInUtc === true;
       return scalar.zone !== 'utc' && (type === 'timestamp' || type === 'date');
     default:
       return (
@@ -67,7 +67,7 @@ function wouldRound(text: string, { type, typmod }: Column): boolean {
   return given?.digits !== kept?.digits || given?.exponent !== kept?.exponent;
 }
 
-function speller(scalar: Scalar, { type, container }: Column): Converter {
+function speller(scalar: Scalar, { type, container, storedInUtc }: Column): Converter {
   const { kind } = scalar;
   const stringLike = kind === 'text' || kind === 'json' || kind === 'bytes';
   if (stringLike) return type === 'bytea' && !container ? hexOf : stringOf;
@@ -80,7 +80,8 @@ function speller(scalar: Scalar, { type, container }: Column): Converter {
     };
   }
   let meant = scalar;
-  if ('zone' in scalar && scalar.zone === 'unstated' && type.endsWith('tz')) meant = { ...scalar, zone: 'utc' };
+  if ('zone' in scalar && (scalar.zone === 'unstated' || storedInUtc) && type.endsWith('tz'))
+    meant = { ...scalar, zone: 'utc' };
   // Most writers mark every time of day as UTC, whatever it was.
   if (scalar.kind === 'time' && type === 'time') meant = { ...scalar, zone: 'local' };
   return (value) => textOf(value, meant);

@@ -1,0 +1,213 @@
+// Plays Redshift in front of a real PostgreSQL: its version, literals and type numbers, and UNLOAD.
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
+import { join } from 'node:path';
+import { TLSSocket } from 'node:tls';
+import { startPostgres, tempFolder } from '../support/index.js';
+import { workspace } from '../support/lifecycle.js';
+import { parseUnload, runUnload } from './unload-command.js';
+import { errorMessage, errorOf, fieldsOf, message, messagesOf, queryMessage, refusal } from './wire.js';
+
+const SSL_REQUEST = 80877103;
+const CANCEL_REQUEST = 80877102;
+const VERSION = 'PostgreSQL 8.0.2 on i686-pc-linux-gnu, compiled by GCC gcc (GCC) 3.4.2, Redshift 1.0.99999';
+const OWN_TYPES = { super: 4000, varbyte: 6551, geometry: 3000 };
+/** A backslash is an escape in every literal. */
+const SETTINGS = 'standard_conforming_strings\0off\0escape_string_warning\0off\0backslash_quote\0on\0\0';
+
+/** Redshift's own types hold their text as it is given. Returns their numbers there, by their numbers here. */
+async function createOwnTypes(admin) {
+  const numbers = new Map();
+  for (const [name, number] of Object.entries(OWN_TYPES)) {
+    await admin.query(`CREATE TYPE ${name};
+      CREATE FUNCTION ${name}_in(cstring) RETURNS ${name} IMMUTABLE STRICT LANGUAGE internal AS 'textin';
+      CREATE FUNCTION ${name}_out(${name}) RETURNS cstring IMMUTABLE STRICT LANGUAGE internal AS 'textout';
+      CREATE TYPE ${name} (INPUT = ${name}_in, OUTPUT = ${name}_out, LIKE = text)`);
+    numbers.set(Number(await admin.value(`SELECT '${name}'::regtype::oid`)), number);
+  }
+  await admin.query(
+    'CREATE TABLE svv_external_tables (schemaname text, tablename text); GRANT SELECT ON svv_external_tables TO PUBLIC',
+  );
+  return numbers;
+}
+
+/** For one name only, and signed by nobody. */
+export async function makeCertificate(name) {
+  const folder = await tempFolder();
+  const [key, cert] = [join(folder, 'key.pem'), join(folder, 'cert.pem')];
+  const args = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2';
+  execFileSync(
+    'openssl',
+    [...args.split(' '), '-subj', `/CN=${name}`, '-addext', `subjectAltName=${name}`, '-keyout', key, '-out', cert],
+    { stdio: 'ignore' },
+  );
+  return { file: cert, key: readFileSync(key), cert: readFileSync(cert) };
+}
+
+class Link {
+  #lastCount = 0;
+  #status = 'I';
+  /** Takes the backend's messages while the stand-in runs a statement of its own. */
+  #listener;
+  #cancel;
+
+  constructor(standIn, client, backend) {
+    Object.assign(this, { standIn, client, backend });
+  }
+
+  cancel() {
+    this.#cancel?.(refusal('57014', 'Query cancelled on user request'));
+  }
+
+  #ask(sql, onData) {
+    return new Promise((resolve, reject) => {
+      let fields;
+      let error;
+      this.#listener = ({ type, body }) => {
+        if (type === 'T') fields = fieldsOf(body);
+        else if (type === 'd') onData(body);
+        else if (type === 'E') error = errorOf(body);
+        else if (type === 'Z') error ? reject(error) : resolve(fields);
+      };
+      this.backend.write(queryMessage(sql));
+    }).finally(() => {
+      this.#listener = undefined;
+    });
+  }
+
+  /** Like Redshift, it goes on after its client has left, until it is cancelled. */
+  async #unload(statement) {
+    const { standIn } = this;
+    const start = performance.now();
+    const cancelled = new Promise((_, reject) => {
+      this.#cancel = reject;
+    });
+    cancelled.catch(() => {});
+    standIn.unloading++;
+    try {
+      const command = parseUnload(statement);
+      standIn.unloads.push(command);
+      const afterFile = () => Promise.race([cancelled, standIn.faults.afterFile?.(this)]);
+      const count = await runUnload(command, (sql, onData) => this.#ask(sql, onData), {
+        slices: standIn.slices,
+        afterFile,
+      });
+      this.#lastCount = (await standIn.faults.afterUnload?.(command, count)) ?? count;
+      this.client.write(message('C', 'UNLOAD\0'));
+    } catch (error) {
+      this.client.write(errorMessage(error.code ?? 'XX000', error.message));
+    }
+    standIn.unloading--;
+    standIn.writingSeconds += (performance.now() - start) / 1000;
+    this.client.write(message('Z', this.#status));
+  }
+
+  async #query(sql) {
+    if (/^\s*UNLOAD\b/i.test(sql)) return this.#unload(sql.trim());
+    if (/extra_float_digits\D+[3-9]/.test(sql))
+      return this.client.write(
+        Buffer.concat([errorMessage('22023', 'extra_float_digits is outside -15 .. 2'), message('Z', this.#status)]),
+      );
+    const own = { 'SELECT version()': `'${VERSION}'`, 'SELECT pg_last_unload_count()': this.#lastCount }[sql];
+    this.backend.write(queryMessage(own === undefined ? sql : `SELECT ${own}`));
+  }
+
+  async fromClient() {
+    let parsed;
+    for await (const messages of messagesOf(this.client)) {
+      for (const { type, body, bytes } of messages) {
+        const [first, second] = body.toString().split('\0');
+        if (type === 'P') parsed = second;
+        if (type === 'E') this.standIn.fetches.push(body.readInt32BE(body.length - 4));
+        if (type === 'B' || type === 'Q') this.standIn.statements.push(type === 'Q' ? first : parsed);
+        if (type === 'Q') await this.#query(first);
+        else this.backend.write(bytes);
+      }
+    }
+  }
+
+  async fromBackend() {
+    for await (const messages of messagesOf(this.backend)) {
+      const passed = [];
+      for (const { type, body, bytes } of messages) {
+        if (type === 'K') this.key = body.toString('hex');
+        if (type === 'Z') this.#status = body.toString();
+        for (const { at, oid } of type === 'T' ? fieldsOf(body) : [])
+          body.writeInt32BE(this.standIn.numbers.get(oid) ?? oid, at);
+        if (this.#listener) this.#listener({ type, body });
+        else passed.push(bytes);
+      }
+      this.client.write(Buffer.concat(passed));
+    }
+    this.client.end();
+  }
+}
+
+async function firstPacket(socket) {
+  await once(
+    socket.on('error', () => {}),
+    'readable',
+  );
+  return socket.read() ?? Buffer.alloc(8);
+}
+
+async function accept(standIn, socket) {
+  let client = socket;
+  let packet = await firstPacket(client);
+  if (packet.readInt32BE(4) === SSL_REQUEST) {
+    socket.write('S');
+    client = new TLSSocket(socket, { isServer: true, key: standIn.certificate.key, cert: standIn.certificate.cert });
+    packet = await firstPacket(client);
+  }
+  const backend = connect({ port: standIn.postgres.port, host: '127.0.0.1', noDelay: true }).on('error', () => {});
+  if (packet.readInt32BE(4) === CANCEL_REQUEST) {
+    standIn.cancels++;
+    for (const link of standIn.links) if (link.key === packet.toString('hex', 8)) link.cancel();
+    return once(backend.end(packet).resume(), 'close');
+  }
+  const startup = Buffer.concat([packet.subarray(0, -1), Buffer.from(SETTINGS)]);
+  startup.writeInt32BE(startup.length);
+  backend.write(startup);
+
+  const link = new Link(standIn, client, backend);
+  standIn.links.add(link);
+  link.fromBackend().catch(() => client.destroy());
+  await link.fromClient().finally(() => {
+    backend.end();
+    standIn.links.delete(link);
+  });
+}
+
+/** `admin` is a superuser's session on the PostgreSQL behind it, which is also an ordinary one on `postgres.port`. */
+export async function startStandIn({ slices = 4, settings } = {}) {
+  const postgres = await startPostgres({ extension: false, tcp: true, settings });
+  const admin = await postgres.connect();
+  const standIn = {
+    postgres,
+    admin,
+    slices,
+    numbers: await createOwnTypes(admin),
+    certificate: await makeCertificate('IP:127.0.0.1'),
+    /** The open connections, the UNLOADs under way, and the time that all have taken. */
+    links: new Set(),
+    unloading: 0,
+    writingSeconds: 0,
+    reset() {
+      // What was run, each UNLOAD as parsed, the size of each fetch, and how many requests to cancel came.
+      Object.assign(standIn, { statements: [], unloads: [], fetches: [], cancels: 0 });
+      // afterFile(link) may wait or throw. afterUnload(command, count) may change the files, or return another count.
+      standIn.faults = {};
+    },
+  };
+  standIn.reset();
+  const server = createServer({ noDelay: true }, (socket) => {
+    accept(standIn, socket)
+      .catch(() => {})
+      .finally(() => socket.destroy());
+  });
+  await once(server.listen(0, '127.0.0.1').unref(), 'listening');
+  (await workspace()).defer(async () => server.close());
+  return Object.assign(standIn, { port: server.address().port });
+}
