@@ -23,6 +23,8 @@
 #define POLL_MS 100
 /* The socket, and the pair that libcurl keeps for waking a wait. */
 #define DESCRIPTORS 3
+/* How long a failed statement waits for the sidecar to undo its work. */
+#define ABANDON_MS 2000
 
 struct Connection
 {
@@ -37,6 +39,12 @@ struct Connection
 	size_t		capacity;
 	size_t		start;
 	size_t		end;
+
+	/* Of a body that is sent piece by piece. */
+	const char *unsent;
+	size_t		unsent_length;
+	bool		body_ends;
+	bool		paused;
 
 	bool		answered;
 	bool		finished;
@@ -89,6 +97,21 @@ on_body(char *data, size_t size, size_t length, void *arg)
 	}
 	memcpy(connection->buffer + connection->end, data, length);
 	connection->end += length;
+	return length;
+}
+
+static size_t
+on_room(char *data, size_t size, size_t room, void *arg)
+{
+	Connection *connection = arg;
+	size_t		length = Min(room, connection->unsent_length);
+
+	connection->paused = length == 0 && !connection->body_ends;
+	if (length == 0)
+		return connection->paused ? CURL_READFUNC_PAUSE : 0;
+	memcpy(data, connection->unsent, length);
+	connection->unsent += length;
+	connection->unsent_length -= length;
 	return length;
 }
 
@@ -194,13 +217,15 @@ connection_open(const char *route, const char *body)
 		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("could not set up libcurl"));
 
 	add_header(connection, "s3file-protocol: " S3FILE_PROTOCOL);
-	add_header(connection, "content-type: application/json");
+	add_header(connection, body ? "content-type: application/json" : "transfer-encoding: chunked");
 	add_header(connection, "expect:");
 	if (token_file[0] != '\0')
 		add_header(connection, psprintf("authorization: Bearer %s", read_token()));
 	set_address(easy, route);
 	curl_easy_setopt(easy, CURLOPT_HTTPHEADER, connection->headers);
 	curl_easy_setopt(easy, CURLOPT_POSTFIELDS, body);
+	curl_easy_setopt(easy, CURLOPT_READFUNCTION, on_room);
+	curl_easy_setopt(easy, CURLOPT_READDATA, connection);
 	/* Requests carry credentials, so they never go through a proxy that the environment names. */
 	curl_easy_setopt(easy, CURLOPT_PROXY, "");
 	/* HTTP/2 would buffer without regard to the executor's pace. */
@@ -224,6 +249,11 @@ perform(Connection *connection)
 	CURLMsg    *message;
 	CURLMcode	code;
 
+	if (connection->paused && (connection->unsent_length > 0 || connection->body_ends))
+	{
+		connection->paused = false;
+		curl_easy_pause(connection->easy, CURLPAUSE_CONT);
+	}
 	/* libcurl resolves names on a thread, which must not take PostgreSQL's signals. */
 	if (may_resolve)
 		sigprocmask(SIG_BLOCK, &BlockSig, &mask);
@@ -272,29 +302,74 @@ raise_ended(Connection *connection)
 						connection->result == CURLE_OK ? NULL : reason, "Check the sidecar's log, and run the query again.");
 }
 
+/* Moves some bytes either way, or waits a little. */
+static void
+advance(Connection *connection, TimestampTz *last_heard)
+{
+	size_t		held = connection->end - connection->start;
+	size_t		unsent = connection->unsent_length;
+
+	CHECK_FOR_INTERRUPTS();
+	if (connection->finished)
+		raise_ended(connection);
+	perform(connection);
+	if (connection->end - connection->start > held || connection->unsent_length < unsent)
+		*last_heard = GetCurrentTimestamp();
+	else if (TimestampDifferenceExceeds(*last_heard, GetCurrentTimestamp(), sidecar_timeout))
+		raise_sidecar_error(ERRCODE_CONNECTION_FAILURE, "the s3file sidecar has stopped answering",
+							psprintf("It sent nothing for %d ms, the value of s3file.timeout.", sidecar_timeout), NULL);
+	else if (!PostmasterIsAlive())
+		ereport(FATAL, errcode(ERRCODE_ADMIN_SHUTDOWN), errmsg("terminating connection due to unexpected postmaster exit"));
+	else if (!connection->finished)
+		curl_multi_poll(connection->multi, NULL, 0, POLL_MS, NULL);
+}
+
+size_t
+connection_give(Connection *connection, const char *data, size_t length)
+{
+	TimestampTz last_heard = GetCurrentTimestamp();
+
+	connection->unsent = data;
+	connection->unsent_length = length;
+	while (connection->unsent_length > 0 && connection->end == connection->start)
+		advance(connection, &last_heard);
+	length -= connection->unsent_length;
+	connection->unsent_length = 0;
+	return length;
+}
+
+void
+connection_end_body(Connection *connection)
+{
+	connection->body_ends = true;
+}
+
+void
+connection_abandon(Connection *connection)
+{
+	TimestampTz start = GetCurrentTimestamp();
+
+	/* Once the body has ended, only closing the connection says that it is not wanted. */
+	bool		waits = !connection->body_ends;
+
+	connection->unsent_length = 0;
+	connection->body_ends = true;
+	while (waits && !connection->finished && !TimestampDifferenceExceeds(start, GetCurrentTimestamp(), ABANDON_MS))
+	{
+		perform(connection);
+		if (!connection->finished)
+			curl_multi_poll(connection->multi, NULL, 0, POLL_MS, NULL);
+	}
+	connection_close(connection);
+}
+
 static void
 receive(Connection *connection, size_t length)
 {
 	TimestampTz last_heard = GetCurrentTimestamp();
 
 	while (connection->end - connection->start < length)
-	{
-		size_t		held = connection->end - connection->start;
-
-		CHECK_FOR_INTERRUPTS();
-		if (connection->finished)
-			raise_ended(connection);
-		perform(connection);
-		if (connection->end - connection->start > held)
-			last_heard = GetCurrentTimestamp();
-		else if (TimestampDifferenceExceeds(last_heard, GetCurrentTimestamp(), sidecar_timeout))
-			raise_sidecar_error(ERRCODE_CONNECTION_FAILURE, "the s3file sidecar has stopped answering",
-								psprintf("It sent nothing for %d ms, the value of s3file.timeout.", sidecar_timeout), NULL);
-		else if (!PostmasterIsAlive())
-			ereport(FATAL, errcode(ERRCODE_ADMIN_SHUTDOWN), errmsg("terminating connection due to unexpected postmaster exit"));
-		else if (!connection->finished)
-			curl_multi_poll(connection->multi, NULL, 0, POLL_MS, NULL);
-	}
+		advance(connection, &last_heard);
 	require_sidecar(connection);
 }
 

@@ -22,6 +22,8 @@
 #define parse_type(text, type, typmod) parseTypeString(text, type, typmod, NULL)
 /* The role whose rights apply, such as a view's owner; or InvalidOid for the current one. */
 #define planned_role(root, rel) ((rel)->userid)
+/* The datum is the caller's to free. */
+#define next_sorted(sort, value, isnull) tuplesort_getdatum(sort, true, true, value, isnull, NULL)
 #define scanning_role(node) (((ForeignScan *) (node)->ss.ps.plan)->checkAsUser)
 #else
 #define function_aclcheck pg_proc_aclcheck
@@ -29,6 +31,7 @@
 #define type_aclcheck pg_type_aclcheck
 #define parse_type(text, type, typmod) parseTypeString(text, type, typmod, false)
 #define planned_role(root, rel) (planner_rt_fetch((rel)->relid, root)->checkAsUser)
+#define next_sorted(sort, value, isnull) tuplesort_getdatum(sort, true, value, isnull, NULL)
 #define scanning_role(node) \
 	(exec_rt_fetch(((Scan *) (node)->ss.ps.plan)->scanrelid, (node)->ss.ps.state)->checkAsUser)
 #endif

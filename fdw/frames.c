@@ -139,6 +139,7 @@ read_frame(Reply *reply)
 
 		pfree(reply->path);
 		reply->path = path;
+		reply->files_begun++;
 	}
 	else if (type == 'R' && length >= BATCH_HEAD_BYTES)
 	{
@@ -174,18 +175,72 @@ request_body(const char *members)
 	return pg_server_to_any(body.data, body.len, PG_UTF8);
 }
 
-Reply *
-reply_open(const char *route, const char *members, bool replan_on_error)
+static Reply *
+make_reply(Connection *connection)
 {
 	Reply	   *reply = palloc0(sizeof(Reply));
 
 	reply->context = CurrentMemoryContext;
-	reply->replan_on_error = replan_on_error;
 	reply->path = pstrdup("");
-	reply->connection = connection_open(route, request_body(members));
+	reply->connection = connection;
+	return reply;
+}
+
+Reply *
+reply_open(const char *route, const char *members, bool replan_on_error)
+{
+	Reply	   *reply = make_reply(connection_open(route, request_body(members)));
+
+	reply->replan_on_error = replan_on_error;
 	while (reply->header == NULL)
 		read_frame(reply);
 	return reply;
+}
+
+/* Reads whatever the sidecar says meanwhile, which may be an error. */
+static void
+send_bytes(Reply *reply, const char *data, size_t length)
+{
+	size_t		sent = 0;
+
+	while ((sent += connection_give(reply->connection, data + sent, length - sent)) < length)
+	{
+		read_frame(reply);
+		if (reply->header != NULL)
+			raise_corrupt("an answer before the request had ended");
+	}
+}
+
+void
+request_send(Reply *reply, char type, const char *payload, uint32 length)
+{
+	uint32		swapped = pg_hton32(length);
+	char		head[5] = {type};
+
+	memcpy(head + 1, &swapped, sizeof(swapped));
+	send_bytes(reply, head, sizeof(head));
+	send_bytes(reply, payload, length);
+}
+
+Reply *
+request_begin(const char *route, const char *members)
+{
+	Reply	   *reply = make_reply(connection_open(route, NULL));
+	char	   *body = request_body(members);
+
+	request_send(reply, 'H', body, strlen(body));
+	return reply;
+}
+
+void
+request_complete(Reply *reply, uint64 rows)
+{
+	uint64		swapped = pg_hton64(rows);
+
+	request_send(reply, 'C', (char *) &swapped, sizeof(swapped));
+	connection_end_body(reply->connection);
+	while (reply->header == NULL)
+		read_frame(reply);
 }
 
 bool

@@ -132,7 +132,7 @@ redshift_source_of_call(Oid function, List *arguments, bool missing_ok)
 	if ((json = begin_source(source, server, GetUserId(), missing_ok)) == NULL)
 		return NULL;
 	json_text(json, "query", TextDatumGetCString(query->constvalue));
-	append_arguments(source, json, function, arguments);
+	append_arguments(source, json, function, arguments, 1);
 	source->members = json->data;
 	return source;
 }

@@ -48,8 +48,13 @@ extern char *json_member_text(Jsonb *object, const char *key);
 
 typedef struct Connection Connection;
 
-/* The connection ends with the current memory context, at the latest. */
+/* The connection ends with the current memory context, at the latest. A NULL body is given piece by piece. */
 extern Connection *connection_open(const char *route, const char *body);
+/* Returns how much was sent, which is less than all only if the response has bytes to take. */
+extern size_t connection_give(Connection *connection, const char *data, size_t length);
+extern void connection_end_body(Connection *connection);
+/* Cuts the body short, waits briefly for the sidecar to undo its work, and closes. It raises no error. */
+extern void connection_abandon(Connection *connection);
 /* The response's next bytes, which stay in place until the next call. */
 extern char *connection_take(Connection *connection, size_t length);
 extern void connection_close(Connection *connection);
@@ -81,6 +86,7 @@ typedef struct Reply
 
 	/* The current batch. */
 	char	   *path;
+	int			files_begun;
 	int64		first_line;
 	uint32		rows_left;
 	char	   *cursor;
@@ -89,6 +95,10 @@ typedef struct Reply
 
 /* Sends a request whose body is an object of these members, and waits for its header. */
 extern Reply *reply_open(const char *route, const char *members, bool replan_on_error);
+/* The same for a request that carries rows, in the frames that src/server/request.ts reads. */
+extern Reply *request_begin(const char *route, const char *members);
+extern void request_send(Reply *reply, char type, const char *payload, uint32 length);
+extern void request_complete(Reply *reply, uint64 rows);
 extern bool reply_next_batch(Reply *reply);
 extern _Noreturn void raise_corrupt(const char *what);
 /* UTF-8 in the database's encoding, with <U+XXXX> for what that lacks. */
@@ -179,7 +189,7 @@ extern Source *source_of_options(ForeignServer *server, List *options, Oid role,
 extern Source *source_of_table(Oid relid, Oid role, bool missing_ok);
 extern const char *route_of(Source *source, const char *route);
 /* Adds the request's "options" object, from all the arguments after the first. */
-extern void append_arguments(Source *source, StringInfo json, Oid function, List *arguments);
+extern void append_arguments(Source *source, StringInfo json, Oid function, List *arguments, int first);
 extern char *option_members(List *options);
 extern char *format_of_function(Oid function);
 extern List *parameter_names(Oid function);
@@ -188,6 +198,8 @@ extern List *arguments_of(FunctionCallInfo fcinfo);
 extern List *columns_of_call(Source *source, TupleDesc row, const int *slots);
 extern List *find_columns(Source *source);
 extern void resolve_type(const char *column, const char *text, Oid *type, int32 *typmod);
+/* Adds the members that describe the column's type. */
+extern void append_type(StringInfo json, Column *column);
 /* The members of a request to scan, apart from its filter. */
 extern StringInfo scan_members(Source *source, List *columns);
 

@@ -120,13 +120,13 @@ argument_text(Const *argument)
 }
 
 void
-append_arguments(Source *source, StringInfo json, Oid function, List *arguments)
+append_arguments(Source *source, StringInfo json, Oid function, List *arguments, int first)
 {
 	List	   *names = parameter_names(function);
 	List	   *given = NIL;
 
 	json_literal(json, "options", "{");
-	for (int i = 1; i < list_length(arguments); i++)
+	for (int i = first; i < list_length(arguments); i++)
 	{
 		Const	   *argument = list_nth(arguments, i);
 		char	   *name = list_nth(names, i);
@@ -168,7 +168,7 @@ source_of_call(Oid function, List *arguments, bool missing_ok)
 	json_text(&json, "path", source->path);
 	json_text(&json, "format", source->format);
 	json_literal(&json, "store", store);
-	append_arguments(source, &json, function, arguments);
+	append_arguments(source, &json, function, arguments, 1);
 	source->members = json.data;
 	return source;
 }
@@ -294,7 +294,7 @@ find_columns(Source *source)
 }
 
 /* See Column in src/copy/column.ts. */
-static void
+void
 append_type(StringInfo json, Column *column)
 {
 	int32		typmod = column->typmod;

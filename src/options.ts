@@ -22,17 +22,17 @@ export function parseSize(size: string): number {
 }
 
 // Table options and flags arrive as text, whatever their type.
-const text = z.union([z.string(), z.number().transform(String)], 'must be text');
+export const text = z.union([z.string(), z.number().transform(String)], 'must be text');
 const spelled = z.stringbool({
   truthy: ['true', 't', 'on', 'yes', 'y', '1'],
   falsy: ['false', 'f', 'off', 'no', 'n', '0'],
 });
 export const flag = z.union([z.boolean(), spelled], 'must be true or false');
 const count = text.pipe(z.string().regex(/^\d{1,9}$/, 'must be a whole number, 0 or more')).transform(Number);
-const escaped = text.transform((value) => value.replace(/\\([nrt\\])/g, (_, c: string) => ESCAPES[c] ?? c));
+export const escaped = text.transform((value) => value.replace(/\\([nrt\\])/g, (_, c: string) => ESCAPES[c] ?? c));
 const character = text.refine((value) => /^[ -~]?$/.test(value), "must be one ASCII character, or ''");
 const name = text.refine((value) => Buffer.byteLength(value) <= 63, 'must be at most 63 bytes');
-const choice = <T extends string>(...values: [T, ...T[]]): z.ZodType<T> =>
+export const choice = <T extends string>(...values: [T, ...T[]]): z.ZodType<T> =>
   text.transform((value) => value.toLowerCase()).pipe(z.enum(values, `must be one of ${values.join(', ')}`));
 
 const SHAPE = {

@@ -19,6 +19,19 @@ function items(list: string): string[] {
   return found.map((item) => item.trim());
 }
 
+/** A list of bare names, each folded unless it is in double quotes. */
+export function parseNames(list: string, option: string): string[] {
+  const names = items(list).map((item) => {
+    const [, inQuotes, bare] = /^(?:"((?:[^"]|"")+)"|([^\s"]+))$/.exec(item) ?? [];
+    const name = inQuotes?.replaceAll('""', '"') ?? (bare && fold(bare));
+    if (name) return cut(name);
+    throw badArgument(`${option} needs a column's name, not ${quoted(item)}`, `Write it as 'day, "Sales region"'.`);
+  });
+  const repeated = names.find((name, index) => names.indexOf(name) !== index);
+  if (repeated) throw badArgument(`${option} lists ${quoted(repeated)} twice`);
+  return names;
+}
+
 const ALIASES: Record<string, string> = { double: 'double precision' };
 
 function parse(list: string, option: string, shape: RegExp, example: string): Listed[] {

@@ -16,7 +16,9 @@ import { PROTOCOL, VERSION } from '../version.js';
 import { type Activity, caller, type Running } from './activity.js';
 import { CONTENT_TYPE, errorFrame, FrameWriter } from './frames.js';
 import { createMetrics } from './metrics.js';
+import { readFrames } from './request.js';
 import { ROUTES, type Route } from './routes.js';
+import { unloadRoute } from './unload.js';
 
 export interface AppSettings {
   engine: Engine;
@@ -120,5 +122,17 @@ export function createApp({ engine, activity, log, token }: AppSettings): Hono<{
       return RESPONSE_ALREADY_SENT;
     });
   }
+  app.post('/v1/unload', async (c) => {
+    const { incoming, outgoing } = c.env;
+    const frames = readFrames(incoming);
+    const body: unknown = await frames
+      .next()
+      .then(({ value }) => JSON.parse(String(value?.payload)))
+      .catch(() => undefined);
+    await answer('unload', unloadRoute(frames), body, outgoing);
+    // After an error, the rest of the body is dropped.
+    void frames.return().then(() => incoming.resume());
+    return RESPONSE_ALREADY_SENT;
+  });
   return app;
 }

@@ -9,7 +9,7 @@ import type { ScanEvent, Stats } from '../scan/events.js';
 
 export const CONTENT_TYPE = 'application/vnd.s3file.frames';
 
-enum Frame {
+export enum Frame {
   /** JSON. */
   Header = 'H',
   /** The object's path. */

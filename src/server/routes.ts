@@ -22,6 +22,7 @@ import { parsePath, pathOf } from '../store/location.js';
 import { Store } from '../store/store.js';
 import { VERSION } from '../version.js';
 import { type Activity, caller, progressRows } from './activity.js';
+import { prepareUnload } from './unload.js';
 
 export interface RouteContext extends Context {
   activity: Activity;
@@ -122,6 +123,8 @@ export const ROUTES: Record<string, Route> = {
     if (name) checkOptions(name, options);
     yield* table(0, []);
   },
+
+  prepare_unload: prepareUnload,
 
   progress(body, { activity }) {
     const request = z.object({ caller, all: z.boolean() }).parse(body);

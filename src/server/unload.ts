@@ -1,0 +1,56 @@
+/** The two requests of an export: one before its query runs, and one with the rows. */
+import { z } from 'zod';
+import { S3FileError, SQLSTATE } from '../errors.js';
+import { type Context, type ScanEvent, table } from '../scan/events.js';
+import { storeSettings } from '../store/clients.js';
+import { Store } from '../store/store.js';
+import { Destination } from '../unload/destination.js';
+import { planUnload, resultColumn } from '../unload/plan.js';
+import { type Feed, textsOf } from '../unload/rows.js';
+import { unload } from '../unload/unload.js';
+import { Frame } from './frames.js';
+import type { RequestFrames } from './request.js';
+
+const unloadRequest = z.object({
+  path: z.string(),
+  store: storeSettings,
+  options: z.record(z.string(), z.unknown()),
+  columns: z.array(resultColumn),
+});
+
+async function open(body: unknown, signal: AbortSignal): Promise<Destination> {
+  const { path, store, options, columns } = unloadRequest.parse(body);
+  return Destination.open(Store.open(store), planUnload(path, options, columns), signal);
+}
+
+/** Refuses what it can before the query has cost anything, and says how each column is to be sent. */
+export async function* prepareUnload(body: unknown, { signal }: Context): AsyncGenerator<ScanEvent> {
+  const { plan } = await open(body, signal);
+  yield* table(
+    1,
+    plan.forms.map((form) => [form]),
+  );
+}
+
+async function* feedOf(frames: RequestFrames): AsyncGenerator<Feed> {
+  let received = 0;
+  for await (const { type, payload } of frames) {
+    if (type === Frame.Complete && payload.readBigInt64BE() === BigInt(received)) return;
+    if (type === Frame.File) yield { folder: textsOf(payload) };
+    else if (type === Frame.Rows) {
+      const rows = payload.readUInt32BE();
+      received += rows;
+      yield { bytes: payload.subarray(4), rows };
+    } else throw new S3FileError(SQLSTATE.protocolViolation, 'the sidecar got a malformed frame');
+  }
+  throw new S3FileError(SQLSTATE.connectionFailure, 'the query ended before its last row');
+}
+
+export const unloadRoute = (frames: RequestFrames) =>
+  async function* (body: unknown, { signal, stats }: Context): AsyncGenerator<ScanEvent> {
+    const files = await unload(await open(body, signal), feedOf(frames), signal, stats);
+    yield* table(
+      3,
+      files.map(({ path, rows, bytes }) => [path, String(rows), String(bytes)]),
+    );
+  };

@@ -1,0 +1,140 @@
+/** Writes one object of any size. Nothing can be seen at its key until `commit`. */
+import {
+  AbortMultipartUploadCommand,
+  type CompletedPart,
+  CompleteMultipartUploadCommand,
+  CreateMultipartUploadCommand,
+  HeadObjectCommand,
+  PutObjectCommand,
+  type S3Client,
+  UploadPartCommand,
+} from '@aws-sdk/client-s3';
+import { S3FileError, SQLSTATE } from '../errors.js';
+import { MB } from '../limits.js';
+import { type Failure, storeError } from './failures.js';
+import { type Location, pathOf } from './location.js';
+import type { Store } from './store.js';
+import { deleteObject, type Precondition } from './write.js';
+
+/** Every part but the last has this size, which R2 demands. */
+export const PART_BYTES = 8 * MB;
+export const MAX_PARTS = 10_000;
+
+/** Stored with the object, to tell whether a request that went unanswered wrote it. */
+const WRITER = 's3file-writer';
+
+export interface UploadSettings {
+  contentType: string;
+  precondition?: Precondition;
+  /** Unique to whoever is writing. */
+  writer: string;
+  /** Ends parts and retries. A request that would leave something behind is awaited, so that it can be undone. */
+  signal: AbortSignal;
+}
+
+export class Upload {
+  readonly #store: Store;
+  readonly #settings: UploadSettings;
+  readonly #target: { Bucket: string; Key: string };
+  readonly #parts: CompletedPart[] = [];
+  #id?: Promise<string | undefined>;
+  #state: 'open' | 'unsure' | 'committed' = 'open';
+
+  constructor(
+    store: Store,
+    readonly location: Location,
+    settings: UploadSettings,
+  ) {
+    this.#store = store;
+    this.#settings = settings;
+    this.#target = { Bucket: location.bucket, Key: location.key };
+  }
+
+  get isMultipart(): boolean {
+    return this.#id !== undefined;
+  }
+
+  get #description(): { ContentType: string; Metadata: Record<string, string> } {
+    return { ContentType: this.#settings.contentType, Metadata: { [WRITER]: this.#settings.writer } };
+  }
+
+  /** Parts are numbered in the order of the calls, and may be under way together. */
+  async addPart(body: Uint8Array): Promise<void> {
+    const { signal } = this.#settings;
+    const part: CompletedPart & { PartNumber: number } = { PartNumber: this.#parts.length + 1 };
+    if (this.#parts.push(part) > MAX_PARTS) {
+      const limit = Math.floor((MAX_PARTS * PART_BYTES) / MB / 1024);
+      throw new S3FileError(SQLSTATE.limitExceeded, `${pathOf(this.location)} would pass the limit of ${limit} GB`, {
+        hint: 'Write to a folder, by ending the path with a slash.',
+      });
+    }
+    const create = async (client: S3Client): Promise<string | undefined> =>
+      (await client.send(new CreateMultipartUploadCommand({ ...this.#target, ...this.#description }))).UploadId;
+    this.#id ??= this.#store.call(this.location, create, { signal });
+    const command = new UploadPartCommand({ ...this.#target, ...part, UploadId: await this.#id, Body: body });
+    const send = (client: S3Client): Promise<{ ETag?: string }> => client.send(command, { abortSignal: signal });
+    part.ETag = (await this.#store.call(this.location, send, { signal })).ETag;
+  }
+
+  /** Joins the parts, or without any stores `body`. False if the precondition did not hold. */
+  async commit(body?: Uint8Array): Promise<boolean> {
+    const { precondition, signal } = this.#settings;
+    const request = {
+      ...this.#target,
+      IfNoneMatch: precondition && 'absent' in precondition ? '*' : undefined,
+      IfMatch: precondition && 'etag' in precondition ? precondition.etag : undefined,
+    };
+    const UploadId = await this.#id;
+    const send = async (client: S3Client): Promise<boolean> => {
+      if (UploadId === undefined)
+        await client.send(new PutObjectCommand({ ...request, ...this.#description, Body: body }));
+      else
+        await client.send(
+          new CompleteMultipartUploadCommand({ ...request, UploadId, MultipartUpload: { Parts: this.#parts } }),
+        );
+      return true;
+    };
+    // A repeated request fails if the first one worked and only its answer was lost.
+    const recover = async (failure: Failure): Promise<boolean> => {
+      if (await this.isStored().catch(() => false)) return true;
+      if (precondition && (failure.status === 412 || failure.status === 409 || failure.code === 'NoSuchKey'))
+        return false;
+      throw storeError(failure, pathOf(this.location));
+    };
+    signal.throwIfAborted();
+    this.#state = 'unsure';
+    const stored = await this.#store.call(this.location, send, { signal, recover });
+    this.#state = stored ? 'committed' : 'open';
+    return stored;
+  }
+
+  /** Whether the object at the key is this one. */
+  async isStored(): Promise<boolean> {
+    if (this.#state !== 'unsure') return this.#state === 'committed';
+    const head = async (client: S3Client): Promise<boolean> =>
+      (await client.send(new HeadObjectCommand(this.#target))).Metadata?.[WRITER] === this.#settings.writer;
+    return this.#store.call(this.location, head, { recover: this.#tolerating([403, 404], false) });
+  }
+
+  #tolerating<T>(statuses: number[], result: T): (failure: Failure) => Promise<T> {
+    return async (failure) => {
+      if (statuses.includes(failure.status ?? 0)) return result;
+      throw storeError(failure, pathOf(this.location));
+    };
+  }
+
+  /** Frees the parts. Call it once no other request is under way. */
+  async abort(): Promise<void> {
+    const UploadId = await this.#id?.catch(() => undefined);
+    if (UploadId === undefined || this.#state === 'committed') return;
+    const send = (client: S3Client): Promise<unknown> =>
+      client.send(new AbortMultipartUploadCommand({ ...this.#target, UploadId }));
+    await this.#store.call(this.location, send, { recover: this.#tolerating<unknown>([404], undefined) });
+  }
+
+  /** Also deletes the object, if it is this one. */
+  async undo(): Promise<void> {
+    await this.abort();
+    if (await this.isStored()) await deleteObject(this.#store, this.location);
+  }
+}
