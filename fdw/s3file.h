@@ -188,7 +188,7 @@ extern Source *source_of_call(Oid function, List *arguments, bool missing_ok);
 extern Source *source_of_options(ForeignServer *server, List *options, Oid role, bool missing_ok);
 extern Source *source_of_table(Oid relid, Oid role, bool missing_ok);
 extern const char *route_of(Source *source, const char *route);
-/* Adds the request's "options" object, from all the arguments after the first. */
+/* Adds the request's "options" object, from the arguments at position `first` and after. */
 extern void append_arguments(Source *source, StringInfo json, Oid function, List *arguments, int first);
 extern char *option_members(List *options);
 extern char *format_of_function(Oid function);

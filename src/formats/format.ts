@@ -48,6 +48,8 @@ export interface Target {
   allowMissing: boolean;
   /** A field with no column is an error, since the sample must have missed it. */
   refuseUnknown: boolean;
+  /** The columns are a table's, so it is the table that lacks such a field. */
+  intoTable?: boolean;
   /** The session's time zone is UTC. */
   utc: boolean;
 }

@@ -26,6 +26,8 @@ export const scanRequest = sourceRequest.extend({
   /** No more rows than this are needed. */
   limit: z.number().optional(),
   utc: z.boolean().default(false),
+  /** The columns are a table's, already matched with the files. Those for folders are marked, as inferred ones are. */
+  intoTable: z.object({ refuseUnknown: z.boolean() }).optional(),
 });
 export type ScanRequest = z.infer<typeof scanRequest>;
 
@@ -79,7 +81,7 @@ function constantValue({ role, name }: Placed, file: InputFile, allowMissing: bo
 export function planScan(request: ScanRequest, source: Source, input: Input): Plan {
   const { options, format } = source;
   const inferred = request.inferred !== 'no' && options.columns === undefined;
-  const roles = rolesOf(request.columns, inferred, options, format, input);
+  const roles = rolesOf(request.columns, inferred || request.intoTable !== undefined, options, format, input);
   const overridden = new Set(parseAdditional(options.additional_columns).map(({ name }) => name.toLowerCase()));
   const invalid = roles.findIndex(({ kind }) => kind === 'invalid');
   const reason = roles.findIndex(({ kind }) => kind === 'reason');
@@ -118,7 +120,8 @@ export function planScan(request: ScanRequest, source: Source, input: Input): Pl
     capture,
     checkAll,
     allowMissing: options.allow_missing_columns || (inferred && input.many),
-    refuseUnknown: expectsAll || (fresh && checkAll),
+    refuseUnknown: request.intoTable?.refuseUnknown ?? (expectsAll || (fresh && checkAll)),
+    intoTable: request.intoTable !== undefined,
     utc: request.utc,
   };
   const keyFilter = filterOver(request.filter, constants);

@@ -22,6 +22,7 @@ import { parsePath, pathOf } from '../store/location.js';
 import { Store } from '../store/store.js';
 import { VERSION } from '../version.js';
 import { type Activity, caller, progressRows } from './activity.js';
+import { INGEST_ROUTES } from './ingest.js';
 import { prepareUnload } from './unload.js';
 
 export interface RouteContext extends Context {
@@ -125,6 +126,7 @@ export const ROUTES: Record<string, Route> = {
   },
 
   prepare_unload: prepareUnload,
+  ...INGEST_ROUTES,
 
   progress(body, { activity }) {
     const request = z.object({ caller, all: z.boolean() }).parse(body);

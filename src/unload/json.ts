@@ -50,7 +50,7 @@ const timestamp =
     output.byte(QUOTE);
     output.copy(bytes, start, end);
     output.bytes[output.length - (end - start) + 10] = 0x54;
-    if (hasZone) output.copy(MINUTES);
+    if (hasZone && !isDigit(bytes[end - 3]) && bytes[end - 3] !== MINUTES[0]) output.copy(MINUTES);
     output.byte(QUOTE);
   };
 

@@ -126,9 +126,10 @@ test('DuckDB reads the Parquet with the right types, and equal values', async ()
     const name = `c${Object.keys(VALUES).indexOf(type)}`;
     const isList = type.endsWith('[]');
     const spelled = type === 'bytea' ? `'\\x' || hex(${name})` : isList ? `to_json(${name})` : `${name}::varchar`;
-    const found = await duck('unload-formats/duck.parquet', `SELECT typeof(${name}), ${spelled} FROM FILE`);
+    // DuckDB's client drops a byte-order mark that begins a string.
+    const found = await duck('unload-formats/duck.parquet', `SELECT typeof(${name}), '.' || ${spelled} FROM FILE`);
     assert.is(found[0][0], expected);
-    const texts = found.map(([, cell]) => cell?.replace(/^(\S+) \(BC\)(.*)/, '$1$2 BC') ?? null);
+    const texts = found.map(([, cell]) => cell?.slice(1).replace(/^(\S+) \(BC\)(.*)/, '$1$2 BC') ?? null);
     assert.equal(
       await session.rows(`SELECT v::${isList ? 'jsonb' : type} FROM unnest($1::text[]) v`, [texts]),
       await session.rows(`SELECT ${isList ? `to_jsonb(${name})` : name} FROM samples`),

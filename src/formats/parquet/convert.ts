@@ -98,7 +98,8 @@ export function converterFor(scalar: Scalar, column: TargetColumn, onNanoseconds
     inferred && !(scalar.kind === 'float' && (type === 'float8' || (type === 'float4' && scalar.width < 8)));
   return (value) => {
     const text = spell(value);
-    if ((inferred && !akin) || (mayRound && wouldRound(text, column))) throw misfit(text, column);
+    if ((inferred && !akin && scalar.standsFor !== type) || (mayRound && wouldRound(text, column)))
+      throw misfit(text, column);
     if (doubtful) (container ? requireCertainElements : requireCertain)(text, type);
     if (!hasNanoseconds) return text;
     const shortened = text.replace(/(\.\d{6})\d+/, '$1');

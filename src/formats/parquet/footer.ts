@@ -5,6 +5,7 @@ import { KB, MB } from '../../limits.js';
 import type { ByteSource } from '../source.js';
 import { sniffCompression } from '../stream/unpack.js';
 import { damaged, PARQUET_LIMITS, pastLimit, Unreadable, unsupported } from './faults.js';
+import { applyNotedTypes } from './noted.js';
 import { type Node, readSchema } from './schema.js';
 import { Struct } from './thrift.js';
 
@@ -81,6 +82,7 @@ export async function readFooter(source: ByteSource): Promise<Footer> {
   const { bytes, tail } = await fetchFooter(source);
   const [metadata] = Struct.read(bytes);
   const { fields, leaves } = readSchema(metadata.structs(2));
+  applyNotedTypes(metadata.structs(5), fields);
   if (!metadata.has(4)) throw damaged('its footer ends before the row groups');
   const groups: RowGroup[] = [];
   let rows = 0;

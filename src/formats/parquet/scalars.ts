@@ -17,6 +17,8 @@ export type Scalar = Meaning & {
   physical: string;
   /** Bytes in a decoded value, or 0 if they vary. */
   width: number;
+  /** For a string: the PostgreSQL type whose text it is, as an export noted in the footer. */
+  standsFor?: string;
 };
 
 /** The members of the LogicalType union. */

@@ -29,7 +29,7 @@ function scalarKind(scalar: Scalar): string {
     case 'bytes':
       return 'bytea';
     default:
-      return scalar.kind;
+      return scalar.standsFor ?? scalar.kind;
   }
 }
 

@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
 import { LIMITS, MB } from '../../limits.js';
-import { MISSED_BY_SAMPLE } from '../match.js';
+import { MISSED_BY_SAMPLE, NOT_IN_TABLE } from '../match.js';
 import { Cause } from './abi.js';
 
 export const NAME_THE_ENCODING = "Name the file's encoding, as in encoding => 'windows-1252' or encoding => 'UTF-16'.";
@@ -16,6 +16,7 @@ export interface Finding {
   column?: string;
   width?: number;
   encoding: string;
+  intoTable?: boolean;
 }
 
 export function recordTooLarge(): S3FileError {
@@ -39,7 +40,7 @@ export function printable(bytes: Buffer): string {
     );
 }
 
-export function explain({ cause, near, length, column = '', width, encoding }: Finding): S3FileError {
+export function explain({ cause, near, length, column = '', width, encoding, intoTable }: Finding): S3FileError {
   const subject = quoted(printable(near.subarray(0, length)));
   const context = quoted(near.toString().split(/[\0\r\n]/, 1)[0] || near.toString('utf8', 0, 1), 24);
   const fields = `the row has ${length} ${length === 1 ? 'field' : 'fields'}, not ${width}`;
@@ -73,6 +74,10 @@ export function explain({ cause, near, length, column = '', width, encoding }: F
         { hint: MISSED_BY_SAMPLE },
       );
     case Cause.UnknownField:
+      if (intoTable)
+        return new S3FileError(SQLSTATE.undefinedColumn, `the table has no column for field ${subject}`, {
+          hint: NOT_IN_TABLE,
+        });
       return malformed(`field ${subject} has no column, because the sample missed it`, MISSED_BY_SAMPLE);
     case Cause.RepeatedField:
       return malformed(`${subject} gives column ${quoted(column)} a second value`);

@@ -192,7 +192,7 @@ export class Reader<L extends Layout> implements Host {
     const column = target.columns[index]?.name ?? this.#observed[index]?.source;
     const error =
       (cause === Cause.Value && this.#refusal) ||
-      explain({ cause, near, length, column, width: grammar.width?.(layout), encoding });
+      explain({ cause, near, length, column, width: grammar.width?.(layout), encoding, intoTable: target.intoTable });
     return new RowError(error.sqlstate, error.message, line, error);
   }
 

@@ -1,9 +1,10 @@
 /** What a Parquet file has around its row groups. */
 import { ByteWriter } from 'hyparquet-writer';
 import { writeMetadata } from 'hyparquet-writer/src/metadata.js';
+import { NOTE_PREFIX, NOTED_TYPES } from '../../formats/parquet/noted.js';
 import { VERSION } from '../../version.js';
 import type { ResultColumn } from '../plan.js';
-import { type RowGroup, schemaOf } from './schema.js';
+import { leafOf, type RowGroup, schemaOf } from './schema.js';
 
 export const MAGIC = Buffer.from('PAR1');
 
@@ -19,6 +20,12 @@ export function movedTo(group: RowGroup, offset: number): RowGroup {
   return group;
 }
 
+function notesOf(columns: ResultColumn[]): { key: string; value: string }[] {
+  return columns
+    .filter((column) => NOTED_TYPES.includes(column.type) && leafOf(column).converted_type === 'UTF8')
+    .map(({ name, type }) => ({ key: NOTE_PREFIX + name, value: type }));
+}
+
 export function footerOf(columns: ResultColumn[], groups: RowGroup[]): Uint8Array {
   const writer = new ByteWriter();
   writeMetadata(writer, {
@@ -26,6 +33,7 @@ export function footerOf(columns: ResultColumn[], groups: RowGroup[]): Uint8Arra
     schema: schemaOf(columns),
     num_rows: groups.reduce((sum, group) => sum + group.num_rows, 0n),
     row_groups: groups,
+    key_value_metadata: notesOf(columns),
     created_by: `s3file version ${VERSION}`,
     metadata_length: 0,
   });

@@ -1,0 +1,43 @@
+/* What the files behind s3file.ingest share. */
+#ifndef S3FILE_INGEST_H
+#define S3FILE_INGEST_H
+
+#include "utils/rel.h"
+
+#include "s3file.h"
+
+#pragma GCC visibility push(hidden)
+
+typedef enum Seen
+{
+	SEEN_NEVER,
+	SEEN_OTHER_VERSION,
+	SEEN_THIS_VERSION
+} Seen;
+
+typedef struct IngestFile
+{
+	char	   *path;
+	char	   *version;
+	/* The sidecar's own description, which pins that version. */
+	char	   *json;
+	Seen		seen;
+	int64		rows;
+} IngestFile;
+
+/* ---- history.c: which files a table has been given. The caller is connected to SPI. ---- */
+
+/* Waits until no other transaction is loading the table, and keeps others waiting until this one ends. */
+extern void history_lock(Relation table);
+/* Sets `seen` in each file. */
+extern void history_look_up(Relation table, List *files);
+extern void history_record(Relation table, List *files);
+
+/* ---- insert.c: a scan's rows into a table ---- */
+
+/* The scan reads `files`, whose `rows` are set. Each column's label is its name in the table. */
+extern void insert_files(Relation table, Reply *reply, List *columns, List *files);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,90 @@
+/** What fdw/ingest.c asks: which files there are, which columns the new ones fill, and then their rows. */
+import { z } from 'zod';
+import { badArgument } from '../errors.js';
+import { formatByExtension } from '../formats/index.js';
+import { matchFiles, type Rules, splitOptions, tableColumn } from '../load/match.js';
+import { scanForTable } from '../load/scan.js';
+import { table } from '../scan/events.js';
+import { FOLDER_MARK } from '../scan/folders.js';
+import { isGlob } from '../scan/glob.js';
+import { type InputFile, resolveInput } from '../scan/input.js';
+import { scanRequest } from '../scan/plan.js';
+import {
+  formatOfFiles,
+  inputOptionsOf,
+  openSource,
+  type Source,
+  type SourceRequest,
+  sourceRequest,
+} from '../scan/source.js';
+import { parsePath, pathOf } from '../store/location.js';
+import { Store } from '../store/store.js';
+import type { Route } from './routes.js';
+
+/** The extension hands these back as it got them, so that the version it records is the one that is read. */
+const files = z.array(
+  z.object({
+    bucket: z.string(),
+    key: z.string(),
+    size: z.number(),
+    etag: z.string(),
+    versionId: z.string().optional(),
+    records: z.number().optional(),
+  }),
+);
+
+function namedFormat({ path, format, options }: SourceRequest): string | undefined {
+  return format ?? (inputOptionsOf(options).manifest ? undefined : formatByExtension(path));
+}
+
+async function open(
+  request: SourceRequest,
+  found: InputFile[],
+  signal: AbortSignal,
+): Promise<{ source: Source; rules: Rules }> {
+  const { rules, options } = splitOptions(request.options);
+  const unfit = ['shard', 'fingerprint'].find((option) => option in options);
+  if (unfit) throw badArgument(`${unfit} is not an option of ingest, which loads whole files as they are now`);
+  const format = namedFormat(request) ?? formatOfFiles(found, request.path);
+  return { source: await openSource({ ...request, format, options }, signal), rules };
+}
+
+export const INGEST_ROUTES: Record<string, Route> = {
+  /** Each file's path and version, and the file as JSON. */
+  async *'ingest/list'(body, { signal }) {
+    const request = sourceRequest.parse(body);
+    const { key } = parsePath(request.path);
+    const choice = inputOptionsOf({ allow_empty: key === '' || key.endsWith('/') || isGlob(key), ...request.options });
+    const input = await resolveInput(Store.open(request.store), request.path, choice, signal);
+    // A mistake in the options should not wait for the first file.
+    if (input.files.length > 0 || namedFormat(request)) await open(request, input.files, signal);
+    const distinct = new Map(input.files.map((file) => [pathOf(file), file]));
+    yield* table(
+      3,
+      [...distinct].map(([path, { lastModified: _, ...file }]) => [
+        path,
+        file.etag.replace(/^W\/|"/g, ''),
+        JSON.stringify(file),
+      ]),
+    );
+  },
+
+  /** For each file, the positions of the columns that it fills, as in "0 2 3=", with a mark on a folder's. */
+  async *'ingest/match'(body, context) {
+    const request = sourceRequest.extend({ files, table: z.array(tableColumn) }).parse(body);
+    const { source, rules } = await open(request, request.files, context.signal);
+    const matches = await matchFiles(source, request.files, request.table, rules, context);
+    yield* table(
+      1,
+      matches.map((fills) => [
+        fills.map(({ column, fromFolder }) => `${column}${fromFolder ? FOLDER_MARK : ''}`).join(' '),
+      ]),
+    );
+  },
+
+  async *'ingest/scan'(body, context) {
+    const request = scanRequest.extend({ files }).parse(body);
+    const { source, rules } = await open(request, request.files, context.signal);
+    yield* scanForTable(source, request.files, request, rules, context);
+  },
+};
