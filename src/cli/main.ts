@@ -2,10 +2,12 @@ import { Command } from 'commander';
 import { reportOf } from '../errors.js';
 import { VERSION } from '../version.js';
 import { registerInstall } from './install.js';
+import { registerLoad } from './load.js';
 import { registerReport } from './report.js';
 import { registerSandbox } from './sandbox.js';
 import { registerServe } from './serve.js';
 import { registerSync } from './sync.js';
+import { registerUnload } from './unload.js';
 
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
 
@@ -15,6 +17,8 @@ program.enablePositionalOptions();
 registerInstall(program);
 registerServe(program);
 registerSandbox(program);
+registerLoad(program);
+registerUnload(program);
 registerSync(program);
 registerReport(program);
 

@@ -1,0 +1,66 @@
+import type { Command } from 'commander';
+import { ARGUMENTS, FORMATS, parseOptions } from '../options.js';
+import { addFlags, type Flag } from './flags.js';
+
+interface Flags {
+  into: string;
+  create?: boolean;
+  format?: string;
+  database?: string;
+}
+
+function loaderFlags(): Flag[] {
+  const defaults = parseOptions('csv', {});
+  return [...new Set(Object.values(ARGUMENTS).flat())].map((argument) => {
+    const formats = FORMATS.filter((format) => ARGUMENTS[format].includes(argument));
+    const preset = defaults[argument];
+    return {
+      argument,
+      description: `as in ${formats.length === FORMATS.length ? 'every loader' : formats.map((format) => `${format}_load`).join(', ')}`,
+      preset: typeof preset === 'boolean' ? preset : undefined,
+    };
+  });
+}
+
+export function registerLoad(program: Command): void {
+  const command = program
+    .command('load')
+    .description('load files into a PostgreSQL without the extension, in one transaction')
+    .argument('<path>', 's3://bucket/key, a glob, or a folder with its slash')
+    .requiredOption('--into <table>', 'the table, written as in SQL')
+    .option('--create', 'create the table, with the columns that the loader infers')
+    .option('--database <url>', 'a postgresql:// URL (default: the PG* variables)')
+    .option('--format <format>', `${FORMATS.join(', ')} (default: by extension)`);
+  const given = addFlags(command, [
+    {
+      argument: 'ignore_extra_columns',
+      description: 'pass over fields that the table has no column for',
+      preset: false,
+    },
+    ...loaderFlags(),
+  ]);
+  command.action((path: string, flags: Flags) => run(path, flags, given()));
+}
+
+async function run(path: string, flags: Flags, options: Record<string, unknown>): Promise<void> {
+  const { load } = await import('../load/load.js');
+  const { Engine } = await import('../scan/engine.js');
+  const { newStats } = await import('../scan/events.js');
+  const { amounts, runTransfer } = await import('./transfer.js');
+
+  const engine = new Engine();
+  const stats = newStats();
+  let size = 0;
+  const status = () => ({ rows: stats.rows, bytes: stats.bytesDone, fraction: stats.bytesDone / size });
+  const onSize = (bytes: number): void => {
+    size = bytes;
+  };
+  await runTransfer(flags.database, status, async ({ signal, connect, notice }) => {
+    const { format, into: table, create = false } = flags;
+    const settings = { path, format, options, table, create, connect, onNotice: notice, onSize };
+    const client = await load(settings, { engine, signal, stats });
+    signal.throwIfAborted();
+    await client.query('COMMIT');
+    return `loaded ${amounts(stats.rows, size)}, from ${stats.files} ${stats.files === 1 ? 'file' : 'files'} into ${table}`;
+  }).finally(() => engine.pool.close());
+}

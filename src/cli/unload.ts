@@ -1,0 +1,55 @@
+import type { Command } from 'commander';
+import { addFlags, type Flag } from './flags.js';
+
+export const UNLOAD_FLAGS: Flag[] = [
+  { argument: 'format', description: 'parquet, csv or json (default: by extension)' },
+  { argument: 'compression', description: 'none, gzip, zstd or snappy (default: by extension; snappy for Parquet)' },
+  { argument: 'partition_by', description: 'columns that become key=value folders' },
+  { argument: 'max_file_size', description: 'for a folder (default: 1GB)' },
+  { argument: 'overwrite', description: 'replace the object, or the export in the folder', preset: false },
+  { argument: 'header', description: "leave out a CSV's first line", preset: true },
+  { argument: 'delimiter', description: 'for CSV (default: a comma)' },
+  { argument: 'null_string', description: 'what stands for NULL in CSV (default: nothing)' },
+  { argument: 'escape_formulae', description: 'make a CSV safe to open in a spreadsheet', preset: false },
+];
+
+export function registerUnload(program: Command): void {
+  const command = program
+    .command('unload')
+    .description('export a query from a PostgreSQL without the extension')
+    .argument('<query>', 'one SELECT')
+    .argument('<path>', 's3://bucket/key, or a folder with its slash')
+    .option('--database <url>', 'a postgresql:// URL (default: the PG* variables)');
+  const given = addFlags(command, UNLOAD_FLAGS);
+  command.action((sql: string, path: string, flags: { database?: string }) => run(sql, path, flags.database, given()));
+}
+
+async function run(
+  sql: string,
+  path: string,
+  url: string | undefined,
+  options: Record<string, unknown>,
+): Promise<void> {
+  const { newStats } = await import('../scan/events.js');
+  const { Store } = await import('../store/store.js');
+  const { Destination } = await import('../unload/destination.js');
+  const { planUnload } = await import('../unload/plan.js');
+  const { feedOf, openQuery } = await import('../unload/query.js');
+  const { stopThreads } = await import('../unload/threads.js');
+  const { unload } = await import('../unload/unload.js');
+  const { runTransfer } = await import('./transfer.js');
+
+  const stats = newStats();
+  let expected = 0;
+  // The bar goes by the planner's estimate, so it stops short of the end.
+  const status = () => ({ rows: stats.rows, bytes: stats.bytes, fraction: Math.min(stats.rows / expected, 0.99) });
+  await runTransfer(url, status, async ({ signal, connect }) => {
+    const client = await connect();
+    const query = await openQuery(client, sql);
+    const plan = planUnload(path, options, query.columns);
+    expected = query.estimatedRows;
+    const destination = await Destination.open(Store.open(), plan, signal);
+    const files = await unload(destination, feedOf(client, query, plan), signal, stats);
+    return files.map((file) => `${file.path}\t${file.rows}\t${file.bytes}`).join('\n');
+  }).finally(stopThreads);
+}
