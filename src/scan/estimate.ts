@@ -20,6 +20,7 @@ const keyOf = ({ store, formatName, path, options }: Source): string =>
     options.row_element,
     options.line_break,
     options.version_id,
+    options.manifest,
   ]);
 
 const rowsIn = (files: InputFile[], rowsPerByte: number): number =>

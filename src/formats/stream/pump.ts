@@ -37,6 +37,8 @@ export interface PumpRules {
   send?(batch: Batch): Promise<void>;
   /** For samples: stop between records once this much has been read. */
   enough?: number;
+  /** Told how much has been read, if that was enough. */
+  stopped?(bytes: number): void;
 }
 
 /** Returns how far past the boundary the next record starts, 0 after `enough`, or `undefined` at the file's end. */
@@ -91,7 +93,10 @@ export async function pump<L extends Layout>(
 
         const before = read;
         read += slice.length;
-        if (read >= (rules.enough ?? Number.POSITIVE_INFINITY) && pending() <= SLICE_BYTES) return 0;
+        if (read >= (rules.enough ?? Number.POSITIVE_INFINITY) && pending() <= SLICE_BYTES) {
+          rules.stopped?.(read);
+          return 0;
+        }
         // A decompressor may never wait for I/O, and other reads share this thread.
         if (Math.floor(before / (2 * MB)) !== Math.floor(read / (2 * MB))) await setImmediate();
       }

@@ -12,10 +12,15 @@ import { Reader } from './reader.js';
 import { HEAD_BYTES, openStart, type Start } from './start.js';
 
 const MAX_WINDOWS = 16;
+/** A decompressor takes bytes well ahead of its output, so a sample below this size cannot measure its ratio. */
+const RATIO_SAMPLE_BYTES = 4 * MB;
+const TYPICAL_RATIO = 5;
 
 interface Seen {
   fields: Field[];
   records: number;
+  /** The text that held them, if the sample stopped short. */
+  bytes?: number;
   /** The file ended. */
   ended: boolean;
   /** The reader lost its way, which in mid-file means that its start was guessed wrongly. */
@@ -59,9 +64,13 @@ class Sampler<L extends Layout> {
     });
     let ended = false;
     let broken: RowError | undefined;
+    let bytes: number | undefined;
+    const stopped = (read: number): void => {
+      bytes = read;
+    };
     try {
       const skip = atRecord ? await guessStart(reader, text, false) : layout.start;
-      if (skip >= 0) ended = (await pump(reader, text, { skip, enough })) === undefined;
+      if (skip >= 0) ended = (await pump(reader, text, { skip, enough, stopped })) === undefined;
     } catch (error) {
       if (!(error instanceof RowError)) throw error;
       broken = error;
@@ -73,6 +82,7 @@ class Sampler<L extends Layout> {
     const seen: Seen = {
       fields: reader.fields(),
       records,
+      bytes,
       ended,
       broke: broken !== undefined,
       whyEmpty: error
@@ -136,7 +146,9 @@ export async function sampleFile<L extends Layout>(
     const plausible = !seen.broke && (known.size === 0 || seen.fields.some((field) => known.has(field.source)));
     if (plausible) merge(fields, seen.fields, grammar.hasHeader);
   }
-  const share = first.ended ? 1 : Math.min((start.splittable ? length : start.taken()) / size, 1);
+  const unmeasured = start.compression && first.bytes && first.bytes < RATIO_SAMPLE_BYTES ? first.bytes : undefined;
+  const taken = unmeasured ? Math.min(unmeasured / TYPICAL_RATIO, start.taken()) : start.taken();
+  const share = first.ended ? 1 : Math.min((start.splittable ? length : taken) / size, 1);
   return {
     fields,
     rows: Math.round(first.records / share),
