@@ -297,7 +297,9 @@ raise_ended(Connection *connection)
 	else if (connection->result != CURLE_GOT_NOTHING && connection->result != CURLE_RECV_ERROR)
 		raise_sidecar_error(ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION,
 							superuser() ? psprintf("could not reach the s3file sidecar at %s", sidecar_url) : "could not reach the s3file sidecar",
-							reason, "Start it with \"s3file serve\", or correct s3file.sidecar_url.");
+							reason, connection->result == CURLE_PEER_FAILED_VERIFICATION ?
+							"Its certificate must name the host in s3file.sidecar_url, and be signed by one in s3file.ca_file." :
+							"Start it with \"s3file serve\", or correct s3file.sidecar_url.");
 	raise_sidecar_error(ERRCODE_CONNECTION_FAILURE, "the connection to the s3file sidecar broke before the result was complete",
 						connection->result == CURLE_OK ? NULL : reason, "Check the sidecar's log, and run the query again.");
 }

@@ -42,6 +42,7 @@ function readToken({ tokenFile, port }: ServeSettings): string | undefined {
       'Write one with `openssl rand -hex 32 > FILE`, and pass --token-file FILE.',
     );
   }
+  if (token !== undefined && !/^[ -~]+$/.test(token)) throw badArgument(`${tokenFile} must hold one line of ASCII`);
   return token;
 }
 
@@ -79,6 +80,7 @@ async function listenOnSocket(server: http.Server, { socket, socketGroup }: Serv
 export async function serve(settings: ServeSettings): Promise<Sidecar> {
   const { port, host, tlsCert, tlsKey } = settings;
   if ((tlsCert === undefined) !== (tlsKey === undefined)) throw badArgument('--tls-cert and --tls-key go together');
+  if (tlsCert !== undefined && port === undefined) throw badArgument('--tls-cert needs --port');
   const token = readToken(settings);
   const log = pino(
     { level: process.env.S3FILE_LOG_LEVEL ?? 'info', formatters: { level: (level) => ({ level }) } },
@@ -94,7 +96,7 @@ export async function serve(settings: ServeSettings): Promise<Sidecar> {
   // A request's body lasts as long as the export that it carries.
   const options = { requestTimeout: 0, keepAlive: true, keepAliveInitialDelay: 30_000 };
   const server =
-    tlsCert && tlsKey
+    tlsCert !== undefined && tlsKey !== undefined
       ? https.createServer({ ...options, cert: readFileSync(tlsCert), key: readFileSync(tlsKey) }, listener)
       : http.createServer(options, listener);
   if (port === undefined) await listenOnSocket(server, settings);

@@ -34,7 +34,10 @@ async function defaultRegion(): Promise<string> {
 
 function credentialsFor(settings: StoreSettings, region: string): () => Promise<Credentials> {
   const { access_key_id: accessKeyId, secret_access_key: secretAccessKey = '', session_token: sessionToken } = settings;
-  const own = accessKeyId ? async () => ({ accessKeyId, secretAccessKey, sessionToken }) : fromNodeProviderChain();
+  // The SDK would otherwise keep a credentials file's first contents, even after they expire.
+  const own = accessKeyId
+    ? async () => ({ accessKeyId, secretAccessKey, sessionToken })
+    : fromNodeProviderChain({ ignoreCache: true });
   const provider = settings.role_arn
     ? fromTemporaryCredentials({
         masterCredentials: own,

@@ -90,6 +90,11 @@ export class Store {
       const version = versionId ?? (more.VersionId === 'null' ? undefined : more.VersionId);
       return { bucket, key, size, etag, versionId: version, lastModified: more.LastModified };
     };
+    const refuse = (failure: Failure): never => {
+      const noVersion = versionId && failure.status === 404;
+      throw storeError(noVersion ? { status: 404, code: 'NoSuchVersion' } : failure, pathOf(location));
+    };
+    const firstClient = this.#client(bucket);
     // A refused HEAD has no body to say why. A GET of one byte has.
     const explain = async (failure: Failure): Promise<StoredObject> => {
       if (failure.status === 400 || failure.status === 403) {
@@ -97,11 +102,10 @@ export class Store {
         await readBytes(this.source(object, signal, true), 0, 1).catch((error: unknown) => {
           if (error instanceof S3FileError && error.sqlstate !== SQLSTATE.serializationFailure) throw error;
         });
+        // That GET may have learnt that the token had expired, and renewed it.
+        if (this.#client(bucket) !== firstClient) return this.call(location, head, { signal, recover: refuse });
       }
-      throw storeError(
-        versionId && failure.status === 404 ? { status: 404, code: 'NoSuchVersion' } : failure,
-        pathOf(location),
-      );
+      return refuse(failure);
     };
     return this.call(location, head, { signal, recover: explain });
   }
