@@ -17,8 +17,8 @@ append_column_definition(StringInfo sql, const char *prefix, FoundColumn *column
 {
 	appendStringInfo(sql, "%s%s%s %s", sql->len > 0 ? ", " : "", prefix, quote_identifier(column->name),
 					 format_type_extended(column->type, column->typmod, FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY));
-	if (strcmp(column->name, column->source_name) != 0)
-		appendStringInfo(sql, " OPTIONS (source_name %s)", quote_literal_cstr(column->source_name));
+	/* Even where it is the column's own name, so that renaming the column does not lose its values. */
+	appendStringInfo(sql, " OPTIONS (source_name %s)", quote_literal_cstr(column->source_name));
 }
 
 /* Each definition begins with `prefix`. */
@@ -101,6 +101,16 @@ name_the_table(void *name)
 }
 
 static char *
+format_of(Source *source)
+{
+	List	   *rows = ask("format", source->members, 1);
+
+	if (rows == NIL)
+		raise_corrupt("no format");
+	return ((char **) linitial(rows))[0];
+}
+
+static char *
 table_definition(ForeignServer *server, char *name, List *options)
 {
 	ErrorContextCallback callback = {.previous = error_context_stack,.callback = name_the_table,.arg = name};
@@ -108,6 +118,8 @@ table_definition(ForeignServer *server, char *name, List *options)
 	ListCell   *cell;
 
 	error_context_stack = &callback;
+	if (option_value(options, "format") == NULL && list_length(options) > 1)
+		options = options_for_format(options, format_of(source_of_options(server, options, InvalidOid, false)));
 	initStringInfo(&sql);
 	appendStringInfo(&sql, "CREATE FOREIGN TABLE %s (%s) SERVER %s OPTIONS (", quote_identifier(name),
 					 column_definitions(source_of_options(server, options, InvalidOid, false), ""), quote_identifier(server->servername));
@@ -118,7 +130,7 @@ table_definition(ForeignServer *server, char *name, List *options)
 	return sql.data;
 }
 
-/* The remote schema is a folder under the scope. The statement's options go to every table. */
+/* The remote schema is a folder under the scope. The statement's options go to every table whose format takes them. */
 List *
 import_schema(ImportForeignSchemaStmt *statement, Oid serverid)
 {
@@ -130,6 +142,7 @@ import_schema(ImportForeignSchemaStmt *statement, Oid serverid)
 
 	if (option_value(statement->options, "path") || option_value(statement->options, "inferred"))
 		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME), errmsg("IMPORT FOREIGN SCHEMA sets the options \"path\" and \"inferred\" itself"));
+	check_table_options(with_path(statement->options, folder));
 	foreach(cell, ask("tables", source_of_options(server, with_path(statement->options, folder), InvalidOid, false)->members, 2))
 	{
 		char	  **table = lfirst(cell);

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/supportnodes.h"
 #include "optimizer/optimizer.h"
@@ -60,6 +61,9 @@ estimate_call(PlannerInfo *root, RelOptInfo *rel, RangeTblFunction *function)
 	Source	   *source;
 	ListCell   *cell;
 
+	/* The scan will be refused, and no request may come before that. */
+	if (function_aclcheck(call->funcid, GetUserId(), ACL_EXECUTE) != ACLCHECK_OK)
+		return -1;
 	foreach(cell, arguments)
 		if (!IsA(lfirst(cell), Const))
 			return -1;

@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "access/stratnum.h"
+#include "common/string.h"
 #include "executor/executor.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
@@ -56,7 +57,7 @@ family_of(Oid type)
 			return FLOAT8OID;
 		case TEXTOID:
 		case VARCHAROID:
-			return GetDatabaseEncoding() == PG_UTF8 ? TEXTOID : InvalidOid;
+			return GetDatabaseEncoding() == PG_UTF8 || pg_database_encoding_max_length() == 1 ? TEXTOID : InvalidOid;
 		case BOOLOID:
 		case NUMERICOID:
 		case DATEOID:
@@ -83,11 +84,20 @@ column_of(Node *node, List *columns)
 	return -1;
 }
 
+/* Unlike a statement's own parameters, these can change from one pass to the next. */
+static bool
+has_exec_param(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	return IsA(node, Param) ? ((Param *) node)->paramkind != PARAM_EXTERN : expression_tree_walker(node, has_exec_param, context);
+}
+
 static bool
 is_fixed(Node *value, bool with_exec_params)
 {
 	return !contain_var_clause(value) && !contain_volatile_functions(value) && !contain_subplans(value) &&
-		(with_exec_params || bms_is_empty(pull_paramids((Expr *) value)));
+		(with_exec_params || !has_exec_param(value, NULL));
 }
 
 static const char *
@@ -154,8 +164,16 @@ parse_test(Test *test, Expr *expr, List *columns, bool with_exec_params)
 		return test->column >= 0 && !((NullTest *) expr)->argisrow;
 	}
 	test->op = "=";
-	test->value = (Expr *) makeBoolConst(!is_notclause(expr), false);
-	test->column = column_of((Node *) (is_notclause(expr) ? get_notclausearg(expr) : expr), columns);
+	if (IsA(expr, BooleanTest) && (((BooleanTest *) expr)->booltesttype == IS_TRUE || ((BooleanTest *) expr)->booltesttype == IS_FALSE))
+	{
+		test->value = (Expr *) makeBoolConst(((BooleanTest *) expr)->booltesttype == IS_TRUE, false);
+		test->column = column_of((Node *) ((BooleanTest *) expr)->arg, columns);
+	}
+	else
+	{
+		test->value = (Expr *) makeBoolConst(!is_notclause(expr), false);
+		test->column = column_of((Node *) (is_notclause(expr) ? get_notclausearg(expr) : expr), columns);
+	}
 	return test->column >= 0 && ((Column *) list_nth(columns, test->column))->type == BOOLOID;
 }
 
@@ -241,12 +259,26 @@ literal_prefix(const char *pattern)
 	return prefix.data;
 }
 
+/* In a one-byte encoding, text compares with ASCII as it does in UTF-8. With anything else it need not. */
+static bool
+compares_as_utf8(const char *value)
+{
+	return value == NULL || GetDatabaseEncoding() == PG_UTF8 || pg_is_ascii(value);
+}
+
 static void
 append_comparison(StringInfo json, Test *test, const char *value)
 {
 	json_comma(json);
+	if (test->like)
+		value = literal_prefix(value);
+	if (!compares_as_utf8(value))
+	{
+		appendStringInfoString(json, ALWAYS);
+		return;
+	}
 	appendStringInfo(json, "{\"op\":\"%s\",\"column\":%d", test->op, test->column);
-	json_text(json, "value", test->like ? literal_prefix(value) : value);
+	json_text(json, "value", value);
 	appendStringInfoChar(json, '}');
 }
 
@@ -256,22 +288,29 @@ append_list(StringInfo json, Test *test, ArrayType *array)
 {
 	bool		is_in = test->any && strcmp(test->op, "=") == 0;
 	ArrayIterator iterator = array_create_iterator(array, 0, NULL);
+	List	   *values = NIL;
+	ListCell   *cell;
 	Datum		element;
 	bool		isnull;
 
-	if (is_in)
-		appendStringInfo(json, "{\"op\":\"in\",\"column\":%d,\"values\":[", test->column);
-	else
-		appendStringInfo(json, "{\"op\":\"%s\",\"args\":[", test->any ? "or" : "and");
 	while (array_iterate(iterator, &element, &isnull))
 	{
 		if (isnull)
 			continue;
+		values = lappend(values, value_text(ARR_ELEMTYPE(array), element));
+		is_in &= compares_as_utf8(llast(values));
+	}
+	if (is_in)
+		appendStringInfo(json, "{\"op\":\"in\",\"column\":%d,\"values\":[", test->column);
+	else
+		appendStringInfo(json, "{\"op\":\"%s\",\"args\":[", test->any ? "or" : "and");
+	foreach(cell, values)
+	{
 		json_comma(json);
 		if (is_in)
-			escape_json(json, value_text(ARR_ELEMTYPE(array), element));
+			escape_json(json, lfirst(cell));
 		else
-			append_comparison(json, test, value_text(ARR_ELEMTYPE(array), element));
+			append_comparison(json, test, lfirst(cell));
 	}
 	appendStringInfoString(json, "]}");
 }

@@ -65,25 +65,40 @@ check_table(List *options)
 		refuse_option_value("query", "excludes schema_name and table_name");
 }
 
+static void
+refuse_empty(List *options)
+{
+	ListCell   *cell;
+
+	foreach(cell, options)
+		if (defGetString(lfirst(cell))[0] == '\0')
+			refuse_option_value(lfirst_node(DefElem, cell)->defname, "must not be empty");
+}
+
+static void
+check_mapping(List *options)
+{
+	check_options(options, mapping_options);
+	refuse_empty(options);
+}
+
 PG_FUNCTION_INFO_V1(s3file_redshift_validator);
 Datum
 s3file_redshift_validator(PG_FUNCTION_ARGS)
 {
 	List	   *options = untransformRelOptions(PG_GETARG_DATUM(0));
 	Oid			catalog = PG_GETARG_OID(1);
-	ListCell   *cell;
 
 	if (catalog == ForeignServerRelationId)
 		check_server(options);
 	else if (catalog == ForeignTableRelationId)
 		check_table(options);
 	else if (catalog == UserMappingRelationId)
-		check_options(options, mapping_options);
+		check_secret_options(options, check_mapping);
 	else
 		check_options(options, catalog == AttributeRelationId ? column_options : no_options);
-	foreach(cell, options)
-		if (catalog != AttributeRelationId && defGetString(lfirst(cell))[0] == '\0')
-			refuse_option_value(lfirst_node(DefElem, cell)->defname, "must not be empty");
+	if (catalog != AttributeRelationId)
+		refuse_empty(options);
 	PG_RETURN_VOID();
 }
 

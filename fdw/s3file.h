@@ -282,6 +282,11 @@ typedef struct KnownOption
 extern void append_column_definition(StringInfo sql, const char *prefix, FoundColumn *column);
 extern List *import_schema(ImportForeignSchemaStmt *statement, Oid serverid);
 extern void check_options(List *options, const KnownOption *known);
+/* Runs `check`, keeping the statement out of the log if it fails. */
+extern void check_secret_options(List *options, void (*check) (List *options));
+extern void check_table_options(List *options);
+/* Leaves out the options that only other formats take. */
+extern List *options_for_format(List *options, const char *format);
 extern void check_path_option(List *options, const char *name);
 extern _Noreturn void refuse_option_value(const char *name, const char *rule);
 

@@ -301,7 +301,8 @@ scan_preview(FileScan *scan, char **members)
 void
 explain_expression(const char *label, Node *expression, PlanState *state, List *ancestors, ExplainState *es)
 {
-	List	   *context = set_deparse_context_plan(es->deparse_cxt, state->plan, ancestors);
+	/* A wrapper is not told its ancestors, which name the parameters. Showing its Filter has just set them. */
+	List	   *context = IsA(state, ForeignScanState) ? es->deparse_cxt : set_deparse_context_plan(es->deparse_cxt, state->plan, ancestors);
 
 	ExplainPropertyText(label, deparse_expression(expression, context, es->verbose, false), es);
 }

@@ -21,6 +21,8 @@
 
 #include "s3file.h"
 
+#define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
 static const char *const formats[] = {"csv", "json", "xml", "txt", "parquet"};
 
 static const KnownOption server_options[] = {
@@ -96,7 +98,8 @@ check_path_option(List *options, const char *name)
 {
 	char	   *path = option_value(options, name);
 
-	if (path && (strncmp(path, "s3://", 5) != 0 || !isalnum((unsigned char) path[5])))
+	if (path && (strncmp(path, "s3://", 5) != 0 || !isalnum((unsigned char) path[5]) ||
+				 strspn(path + 5, LETTERS_AND_DIGITS "_.-") != strcspn(path + 5, "/")))
 		refuse_option_value(name, "must be a path such as s3://bucket/folder/");
 }
 
@@ -105,23 +108,48 @@ check_server(List *options)
 {
 	char	   *endpoint = option_value(options, "endpoint");
 	char	   *region = option_value(options, "region");
+	char	   *scope;
 
 	check_options(options, server_options);
 	check_path_option(options, "scope");
-	if (endpoint && ((strncmp(endpoint, "http://", 7) != 0 && strncmp(endpoint, "https://", 8) != 0) || strpbrk(endpoint, "@?# ")))
+	scope = psprintf("%s/", option_value(options, "scope"));
+	if (strstr(scope, "/./") || strstr(scope, "/../"))
+		refuse_option_value("scope", "must have no . or .. among its folders");
+	if (endpoint && ((strncmp(endpoint, "http://", 7) != 0 && strncmp(endpoint, "https://", 8) != 0) ||
+					 strpbrk(endpoint, "@?# ") || strcspn(strchr(endpoint, '/') + 2, ":/") == 0))
 		refuse_option_value("endpoint", "must be an http or https URL, with no user or query");
-	if (region && (region[0] == '\0' || region[strspn(region, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-")] != '\0'))
+	if (region && (region[0] == '\0' || region[strspn(region, LETTERS_AND_DIGITS "-")] != '\0'))
 		refuse_option_value("region", "must be a name such as us-east-1");
+}
+
+/* PostgreSQL logs the statement that caused an error, and this one holds secrets. */
+static void
+hide_statement(void *arg)
+{
+	errhidestmt(true);
+	errhidecontext(true);
+}
+
+void
+check_secret_options(List *options, void (*check) (List *options))
+{
+	ErrorContextCallback callback = {.previous = error_context_stack,.callback = hide_statement};
+
+	error_context_stack = &callback;
+	check(options);
+	error_context_stack = callback.previous;
 }
 
 static void
 check_mapping(List *options)
 {
 	char	   *key = option_value(options, "access_key_id");
+	ListCell   *cell;
 
 	check_options(options, mapping_options);
-	if (key && key[0] == '\0')
-		refuse_option_value("access_key_id", "must not be empty");
+	foreach(cell, options)
+		if (defGetString(lfirst(cell))[0] == '\0' || strpbrk(defGetString(lfirst(cell)), "\r\n"))
+			refuse_option_value(lfirst_node(DefElem, cell)->defname, "must be one line, and not empty");
 	if ((key == NULL) != (option_value(options, "secret_access_key") == NULL))
 		refuse_option_value(key ? "access_key_id" : "secret_access_key", key ? "needs secret_access_key" : "needs access_key_id");
 	if (key == NULL && option_value(options, "session_token"))
@@ -159,20 +187,44 @@ add_arguments(KnownOption *next, KnownOption *first, const char *format)
 	return next;
 }
 
-static void
-check_table(List *options)
+/* Without a format, those of every format. */
+static KnownOption *
+table_options(const char *format)
 {
-	KnownOption known[FUNC_MAX_ARGS + 1] = {{"path", TEXTOID, true}, {"format", TEXTOID}, {"inferred", BOOLOID}};
-	KnownOption *next = known + 3;
-	char	   *format = option_value(options, "format");
-	ErrorData  *error;
+	KnownOption *known = palloc0((FUNC_MAX_ARGS + 1) * sizeof(KnownOption));
+	KnownOption *next = known;
 
+	*next++ = (KnownOption) {"path", TEXTOID, true};
+	*next++ = (KnownOption) {"format", TEXTOID};
+	*next++ = (KnownOption) {"inferred", BOOLOID};
 	for (int i = 0; i < lengthof(formats); i++)
 		if (format == NULL || pg_strcasecmp(format, formats[i]) == 0)
 			next = add_arguments(next, known, formats[i]);
 	if (next == known + 3)
 		refuse_option_value("format", "must be csv, json, xml, txt or parquet");
-	check_options(options, known);
+	return known;
+}
+
+List *
+options_for_format(List *options, const char *format)
+{
+	KnownOption *all = table_options(format);
+	List	   *kept = NIL;
+	ListCell   *cell;
+
+	foreach(cell, options)
+		for (KnownOption *known = all; known->name; known++)
+			if (strcmp(known->name, lfirst_node(DefElem, cell)->defname) == 0)
+				kept = lappend(kept, lfirst(cell));
+	return kept;
+}
+
+void
+check_table_options(List *options)
+{
+	ErrorData  *error;
+
+	check_options(options, table_options(option_value(options, "format")));
 	check_path_option(options, "path");
 
 	/* Only the sidecar can judge the values. A dump must restore without it, though. */
@@ -191,9 +243,9 @@ s3file_validator(PG_FUNCTION_ARGS)
 	if (catalog == ForeignServerRelationId)
 		check_server(options);
 	else if (catalog == UserMappingRelationId)
-		check_mapping(options);
+		check_secret_options(options, check_mapping);
 	else if (catalog == ForeignTableRelationId)
-		check_table(options);
+		check_table_options(options);
 	else
 		check_options(options, catalog == AttributeRelationId ? column_options : no_options);
 	PG_RETURN_VOID();

@@ -50,12 +50,29 @@ columns_of_table(Relation relation, List *used)
 
 /* ---- Planning ---- */
 
+/*
+ * PostgreSQL checks SELECT only after planning, and no request may come before
+ * a refusal. A partition is read with the rights on its parent.
+ */
+static bool
+may_select(PlannerInfo *root, RelOptInfo *rel, Oid role)
+{
+	RangeTblEntry *rte = planner_rt_fetch(rel->relid, root);
+	AppendRelInfo *link = root->append_rel_array ? root->append_rel_array[rel->relid] : NULL;
+
+	if (link && OidIsValid(link->parent_reloid))
+		return may_select(root, find_base_rel(root, link->parent_relid), role);
+	return pg_class_aclcheck(rte->relid, role, ACL_SELECT) == ACLCHECK_OK ||
+		pg_attribute_aclcheck_all(rte->relid, role, ACL_SELECT, ACLMASK_ANY) == ACLCHECK_OK;
+}
+
 static void
 estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 {
 	Relation	relation = table_open(relid, NoLock);
 	char	   *format = option_value(GetForeignTable(relid)->options, "format");
-	double		rows = estimate_rows(root, source_of_table(relid, planned_role(root, rel), true),
+	Oid			role = OidIsValid(planned_role(root, rel)) ? planned_role(root, rel) : GetUserId();
+	double		rows = estimate_rows(root, may_select(root, rel, role) ? source_of_table(relid, role, true) : NULL,
 									 columns_of_table(relation, list_make1_int(0)), rel->baserestrictinfo, &format);
 
 	table_close(relation, NoLock);
@@ -91,6 +108,19 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, List
 
 /* ---- Execution ---- */
 
+typedef struct TableScan
+{
+	FileScan   *files;
+	/* Settled when the scan begins, as for any table: another role may fetch from its cursor. */
+	Oid			role;
+} TableScan;
+
+static FileScan *
+files_of(ForeignScanState *node)
+{
+	return ((TableScan *) node->fdw_state)->files;
+}
+
 static void *
 private_item(ForeignScanState *node, int item)
 {
@@ -115,13 +145,16 @@ find_source(ScanState *scan, List **columns)
 	ForeignScanState *node = (ForeignScanState *) scan;
 
 	*columns = columns_of_scan(node);
-	return source_of_table(RelationGetRelid(scan->ss_currentRelation), scanning_role(node), false);
+	return source_of_table(RelationGetRelid(scan->ss_currentRelation), ((TableScan *) node->fdw_state)->role, false);
 }
 
 static void
 begin_scan(ForeignScanState *node, int eflags)
 {
-	node->fdw_state = scan_create(&node->ss, eflags, find_source, intVal(private_item(node, PRIVATE_ROWS_WANTED)), true);
+	TableScan  *scan = node->fdw_state = palloc(sizeof(TableScan));
+
+	scan->role = OidIsValid(scanning_role(node)) ? scanning_role(node) : GetUserId();
+	scan->files = scan_create(&node->ss, eflags, find_source, intVal(private_item(node, PRIVATE_ROWS_WANTED)), true);
 	scan_allow_capture(node->ss.ps.state, columns_of_scan(node), table_option(node, "invalid_row_column") != NULL);
 }
 
@@ -130,32 +163,32 @@ next_row(ForeignScanState *node)
 {
 	TupleTableSlot *slot = ExecClearTuple(node->ss.ss_ScanTupleSlot);
 
-	return scan_next(node->fdw_state) ? ExecStoreVirtualTuple(slot) : slot;
+	return scan_next(files_of(node)) ? ExecStoreVirtualTuple(slot) : slot;
 }
 
 static void
 rescan(ForeignScanState *node)
 {
-	scan_rewind(node->fdw_state, false);
+	scan_rewind(files_of(node), false);
 }
 
 static void
 end_scan(ForeignScanState *node)
 {
-	scan_end(node->fdw_state);
+	scan_end(files_of(node));
 }
 
 static void
 explain_scan(ForeignScanState *node, ExplainState *es)
 {
 	if (is_redshift_server(GetForeignServer(((ForeignScan *) node->ss.ps.plan)->fs_server)))
-		redshift_explain(node->fdw_state, true, es);
+		redshift_explain(files_of(node), true, es);
 	else
 	{
 		ExplainPropertyText("Path", table_option(node, "path"), es);
 		ExplainPropertyText("Format", strVal(private_item(node, PRIVATE_FORMAT)), es);
 	}
-	scan_explain(node->fdw_state, columns_of_scan(node), NIL, es);
+	scan_explain(files_of(node), columns_of_scan(node), NIL, es);
 }
 
 /* ---- ANALYZE ---- */

@@ -64,6 +64,11 @@ function compare(column: Column, to: Condition): i32 {
   return i32(column.bits > to.bits) - i32(column.bits < to.bits);
 }
 
+/** Text that PostgreSQL will put into the database's encoding, but will not cut to a length. */
+function isOnlyTranscoded(column: Column): bool {
+  return column.type === Type.Text && (column.precision < 0 || column.length <= usize(column.precision));
+}
+
 export function mayHold(address: usize): bool {
   const condition = changetype<Condition>(address);
   const op = condition.op;
@@ -76,7 +81,7 @@ export function mayHold(address: usize): bool {
 
   const column = condition.column;
   const held = convert(column);
-  if (held === Held.AsText || held === Held.Invalid) return true;
+  if (held === Held.Invalid || (held === Held.AsText && !isOnlyTranscoded(column))) return true;
   if (held === Held.Null || op === Op.IsNull) return held === Held.Null && op === Op.IsNull;
   if (op === Op.NotNull) return true;
   if (op === Op.Prefix) return column.length >= condition.length && equal(column.at, condition.at, condition.length);

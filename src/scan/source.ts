@@ -4,7 +4,7 @@ import { localiserFor } from '../copy/locale.js';
 import { badArgument, quoted, S3FileError, SQLSTATE } from '../errors.js';
 import type { Format } from '../formats/format.js';
 import { formatByExtension, formatNamed } from '../formats/index.js';
-import { FORMATS, type FormatName, flag, type Options, parseOptions } from '../options.js';
+import { ARGUMENTS, FORMATS, type FormatName, flag, type Options, parseOptions } from '../options.js';
 import { storeSettings } from '../store/clients.js';
 import { parsePath } from '../store/location.js';
 import { Store } from '../store/store.js';
@@ -112,9 +112,13 @@ export async function openSource(request: SourceRequest, signal: AbortSignal): P
     return resolved;
   };
   const byName = inputOptionsOf(request.options).manifest ? undefined : formatByExtension(path);
-  const formatName = request.format
-    ? parseFormat(request.format)
-    : (byName ?? formatOfFiles((await input()).files, path));
+  const byFiles = ({ files }: Input): FormatName => {
+    // With no files to read, any format that takes the options will do.
+    const takesOptions = (format: FormatName): boolean =>
+      Object.keys(request.options).every((option) => ARGUMENTS[format].some((own) => own === option));
+    return (files.length === 0 ? FORMATS.find(takesOptions) : undefined) ?? formatOfFiles(files, path);
+  };
+  const formatName = request.format ? parseFormat(request.format) : (byName ?? byFiles(await input()));
   return {
     path,
     store,

@@ -1,16 +1,28 @@
-/** The tables that IMPORT FOREIGN SCHEMA makes of a folder: one for each file and each sub-folder. */
+/** Foreign tables: their options, and those that IMPORT FOREIGN SCHEMA makes of a folder. */
 import { COMPRESSED_EXTENSION, formatByExtension } from '../formats/index.js';
 import { columnNames } from '../formats/names.js';
+import { ARGUMENTS, FORMATS } from '../options.js';
 import { parsePath, pathOf } from '../store/location.js';
 import type { Store } from '../store/store.js';
 import { isFolderMarker, isHidden } from './input.js';
+import { checkOptions, inputOptionsOf, parseFormat, type SourceRequest } from './source.js';
 
 export interface TableEntry {
   name: string;
   path: string;
 }
 
-/** With `anyExtension`, files whose extension names no format count too. */
+/** Where only the files can tell the format, each option is judged as some format that takes it would. */
+export function checkTable({ path, format, options }: SourceRequest): void {
+  parsePath(path);
+  const name = format ? parseFormat(format) : inputOptionsOf(options).manifest ? undefined : formatByExtension(path);
+  for (const each of name ? [name] : FORMATS) {
+    const taken = Object.entries(options).filter(([option]) => name || ARGUMENTS[each].some((own) => own === option));
+    checkOptions(each, Object.fromEntries(taken));
+  }
+}
+
+/** One for each file and each sub-folder. With `anyExtension`, files whose extension names no format count too. */
 export async function tablesIn(
   store: Store,
   path: string,

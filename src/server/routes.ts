@@ -1,7 +1,6 @@
 /** What the extension can ask. Every answer is a stream of rows. */
 import { z } from 'zod';
 import { badArgument, S3FileError, SQLSTATE } from '../errors.js';
-import { formatByExtension } from '../formats/index.js';
 import { REDSHIFT_ROUTES } from '../redshift/routes.js';
 import { type Described, describe, describeInFull } from '../scan/describe.js';
 import { estimate } from '../scan/estimate.js';
@@ -9,16 +8,9 @@ import { type Context, type ScanEvent, table } from '../scan/events.js';
 import { type Input, resolveInput } from '../scan/input.js';
 import { scanRequest } from '../scan/plan.js';
 import { scan } from '../scan/scan.js';
-import {
-  checkOptions,
-  inputOptionsOf,
-  openSource,
-  parseFormat,
-  type SourceRequest,
-  sourceRequest,
-} from '../scan/source.js';
-import { tablesIn } from '../scan/tables.js';
-import { parsePath, pathOf } from '../store/location.js';
+import { inputOptionsOf, openSource, type SourceRequest, sourceRequest } from '../scan/source.js';
+import { checkTable, tablesIn } from '../scan/tables.js';
+import { pathOf } from '../store/location.js';
 import { Store } from '../store/store.js';
 import { VERSION } from '../version.js';
 import { type Activity, caller, progressRows } from './activity.js';
@@ -118,11 +110,14 @@ export const ROUTES: Record<string, Route> = {
 
   /** Checks a table's options without touching the store. */
   *validate(body) {
-    const { path, format, options } = sourceRequest.parse(body);
-    parsePath(path);
-    const name = format ? parseFormat(format) : inputOptionsOf(options).manifest ? undefined : formatByExtension(path);
-    if (name) checkOptions(name, options);
+    checkTable(sourceRequest.parse(body));
     yield* table(0, []);
+  },
+
+  async *format(body, { signal }) {
+    const request = sourceRequest.parse(body);
+    const source = await openSource({ ...request, options: inputOptionsOf(request.options) }, signal);
+    yield* table(1, [[source.formatName]]);
   },
 
   prepare_unload: prepareUnload,
