@@ -182,6 +182,12 @@ test('no secret has reached a plan, an error or a log', async () => {
   const misspelt = "CREATE USER MAPPING FOR PUBLIC SERVER lake OPTIONS (secret_key 'secret-in-a-refused-mapping')";
   const error = await db.fails(misspelt, 'HV00D');
   shown.push({ ...error, message: error.message });
+  await db.fails(
+    `CREATE SERVER warehouse FOREIGN DATA WRAPPER s3file_redshift OPTIONS (host '127.0.0.1', dbname 'dev');
+    CREATE USER MAPPING FOR PUBLIC SERVER warehouse OPTIONS (user '', password 'secret-in-a-refused-mapping')`,
+    '22023',
+    '"user"',
+  );
   const places = { shown: JSON.stringify(shown), postgres: (await sharedPostgres()).log(), sidecar: sidecar.log() };
   for (const [place, text] of Object.entries(places)) {
     assert.match(text, 'signed/a.csv');
