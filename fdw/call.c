@@ -1,7 +1,7 @@
 /*
  * Works out what a loader's call with a literal path is to become: the same
- * call of the overload that returns record, with constant arguments and a list
- * of the inferred columns. infer.c puts that into the statement.
+ * call of the overload that returns record, with its arguments checked and a
+ * list of the inferred columns. infer.c puts that into the statement.
  *
  * The parser does not show a type's input function the call around its literal,
  * so the statement's text is parsed again to find it.
@@ -19,6 +19,7 @@
 #include "parser/parser.h"
 #include "utils/builtins.h"
 #include "utils/catcache.h"
+#include "utils/fmgroids.h"
 #include "utils/json.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -191,11 +192,13 @@ is_variable(Node *node, void *context)
 	return IsA(node, ColumnRef) || IsA(node, ParamRef) || IsA(node, SubLink) || raw_expression_tree_walker(node, is_variable, context);
 }
 
-static Const *
-evaluate_argument(ParseState *pstate, Node *raw, const char *name, Oid type)
+/* A Const; or an expression, if it is only stable, since a view or a cached plan must not freeze its value. */
+static Node *
+analyse_argument(ParseState *pstate, Node *raw, const char *name, Oid type)
 {
 	ParseState *own = make_parsestate(NULL);
 	Node	   *value = NULL;
+	Node	   *folded = NULL;
 
 	own->p_sourcetext = pstate->p_sourcetext;
 	if (!is_variable(raw, NULL))
@@ -206,17 +209,17 @@ evaluate_argument(ParseState *pstate, Node *raw, const char *name, Oid type)
 	if (value)
 	{
 		assign_expr_collations(own, value);
-		value = (Node *) expression_planner((Expr *) value);
+		folded = (Node *) expression_planner((Expr *) value);
 	}
-	if (value == NULL || contain_volatile_functions(value))
+	if (folded == NULL || contain_volatile_functions(folded))
 		refuse(psprintf("columns can be inferred only if every argument is a constant, and %s is not", name), LIST_THE_COLUMNS);
 	free_parsestate(own);
-	return (Const *) evaluate_expr((Expr *) value, type, -1, get_typcollation(type));
+	return IsA(folded, Const) ? (Node *) make_argument(type, ((Const *) folded)->constvalue, ((Const *) folded)->constisnull) : value;
 }
 
-/* A Const for each parameter, NULL where the call leaves it out. */
+/* One for each parameter: a NULL constant where the call leaves it out. */
 static List *
-evaluate_arguments(ParseState *pstate, FuncCall *call, Oid function, List *names)
+analyse_arguments(ParseState *pstate, FuncCall *call, Oid function, List *names)
 {
 	List	   *arguments = NIL;
 	Oid		   *types;
@@ -225,7 +228,7 @@ evaluate_arguments(ParseState *pstate, FuncCall *call, Oid function, List *names
 	get_func_signature(function, &types, &count);
 	for (int i = 0; i < count; i++)
 	{
-		Const	   *value = make_argument(types[i], (Datum) 0, true);
+		Node	   *value = (Node *) make_argument(types[i], (Datum) 0, true);
 		ListCell   *cell;
 
 		foreach(cell, call->args)
@@ -233,22 +236,39 @@ evaluate_arguments(ParseState *pstate, FuncCall *call, Oid function, List *names
 			NamedArgExpr *given = lfirst(cell);
 
 			if (IsA(given, NamedArgExpr) ? strcmp(given->name, list_nth(names, i)) == 0 : foreach_current_index(cell) == i)
-				value = evaluate_argument(pstate, value_of((Node *) given), list_nth(names, i), types[i]);
+				value = analyse_argument(pstate, value_of((Node *) given), list_nth(names, i), types[i]);
 		}
 		arguments = lappend(arguments, value);
 	}
 	return arguments;
 }
 
+static List *
+evaluate_arguments(List *arguments)
+{
+	List	   *values = NIL;
+	ListCell   *cell;
+
+	foreach(cell, arguments)
+	{
+		Node	   *argument = lfirst(cell);
+
+		values = lappend(values, evaluate_expr(expression_planner((Expr *) argument), exprType(argument), -1, exprCollation(argument)));
+	}
+	return values;
+}
+
 /*
  * Keeps the file's own names in the options. A view is dumped with its aliases
  * as the list of columns, so that list cannot be matched against the file.
  */
-static void
-keep_source_names(Const *options, List *columns)
+static Node *
+with_source_names(Node *options, List *columns)
 {
+	CoalesceExpr *either = makeNode(CoalesceExpr);
 	StringInfoData json;
-	Datum		names;
+	Const	   *names;
+	FuncExpr   *both;
 	ListCell   *cell;
 
 	initStringInfo(&json);
@@ -259,9 +279,12 @@ keep_source_names(Const *options, List *columns)
 		escape_json(&json, ((FoundColumn *) lfirst(cell))->source_name);
 	}
 	appendStringInfoString(&json, "]}");
-	names = DirectFunctionCall1(jsonb_in, CStringGetDatum(json.data));
-	options->constvalue = options->constisnull ? names : DirectFunctionCall2(jsonb_concat, options->constvalue, names);
-	options->constisnull = false;
+	names = make_argument(JSONBOID, DirectFunctionCall1(jsonb_in, CStringGetDatum(json.data)), false);
+	both = makeFuncExpr(F_JSONB_CONCAT, JSONBOID, list_make2(options, names), InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+	either->coalescetype = JSONBOID;
+	either->args = list_make2(both, copyObject(names));
+	either->location = -1;
+	return IsA(options, Const) ? eval_const_expressions(NULL, (Node *) either) : (Node *) either;
 }
 
 static List *
@@ -277,7 +300,7 @@ in_named_notation(List *arguments, List *names)
 		argument->name = list_nth(names, i);
 		argument->argnumber = i;
 		argument->location = -1;
-		if (!((Const *) argument->arg)->constisnull)
+		if (!IsA(argument->arg, Const) || !((Const *) argument->arg)->constisnull)
 			named = lappend(named, argument);
 	}
 	return named;
@@ -295,9 +318,9 @@ resolve_call(ParseState *pstate, int location)
 	ListCell   *cell;
 
 	require_execute(function);
-	arguments = evaluate_arguments(pstate, call, function, names);
-	columns = find_columns(source_of_call(function, arguments, false));
-	keep_source_names(llast(arguments), columns);
+	arguments = analyse_arguments(pstate, call, function, names);
+	columns = find_columns(source_of_call(function, evaluate_arguments(arguments), false));
+	llast(arguments) = with_source_names(llast(arguments), columns);
 
 	bound->funcexpr = (Node *) makeFuncExpr(function, RECORDOID, in_named_notation(arguments, names), InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
 	bound->funccolcount = list_length(columns);

@@ -7,6 +7,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "utils/builtins.h"
+#include "utils/memutils.h"
 
 #include "s3file.h"
 
@@ -16,7 +17,11 @@ typedef struct LoaderScan
 	FileScan   *scan;
 	FuncExpr   *call;
 	List	   *arguments;
+	/* Those that the arguments depend on. */
 	Bitmapset  *parameters;
+	/* The arguments' values. They stand until one of those parameters changes, even if they are volatile. */
+	List	   *values;
+	MemoryContext values_context;
 	bool		fresh;
 
 	TupleDesc	row;
@@ -30,23 +35,34 @@ typedef struct LoaderScan
 	TupleTableSlot *marked;
 } LoaderScan;
 
-static Source *
-find_source(ScanState *node, List **columns)
+static List *
+evaluate_arguments(LoaderScan *state)
 {
-	LoaderScan *state = (LoaderScan *) node;
-	List	   *arguments = NIL;
-	Source	   *source;
+	MemoryContext caller = MemoryContextSwitchTo(state->values_context);
+	List	   *values = NIL;
 	ListCell   *cell;
 
 	foreach(cell, state->arguments)
 	{
 		ExprState  *argument = lfirst(cell);
 		bool		isnull;
-		Datum		value = ExecEvalExpr(argument, node->ps.ps_ExprContext, &isnull);
+		Datum		value = ExecEvalExpr(argument, state->css.ss.ps.ps_ExprContext, &isnull);
 
-		arguments = lappend(arguments, make_argument(exprType((Node *) argument->expr), value, isnull));
+		values = lappend(values, copyObject(make_argument(exprType((Node *) argument->expr), value, isnull)));
 	}
-	source = source_of_call(state->call->funcid, arguments, false);
+	MemoryContextSwitchTo(caller);
+	return values;
+}
+
+static Source *
+find_source(ScanState *node, List **columns)
+{
+	LoaderScan *state = (LoaderScan *) node;
+	Source	   *source;
+
+	if (state->values == NIL)
+		state->values = evaluate_arguments(state);
+	source = source_of_call(state->call->funcid, state->values, false);
 	if (source->inferred == INFERRED_STORED && state->fresh)
 		source->inferred = INFERRED_FRESH;
 	*columns = columns_of_call(source, state->row, state->slots);
@@ -110,7 +126,9 @@ begin_scan(CustomScanState *node, EState *estate, int eflags)
 	require_execute(state->call->funcid);
 
 	state->arguments = ExecInitExprList(state->call->args, &node->ss.ps);
-	state->parameters = pull_paramids((Expr *) state->call);
+	/* A subquery can depend on a parameter that the call does not show. */
+	state->parameters = contain_subplans((Node *) state->call) ? plan->scan.plan.allParam : pull_paramids((Expr *) state->call);
+	state->values_context = AllocSetContextCreate(CurrentMemoryContext, "s3file arguments", ALLOCSET_SMALL_SIZES);
 	state->fresh = boolVal(list_nth(plan->custom_private, PRIVATE_FRESH));
 	state->row = row_of_function(list_nth(plan->custom_private, PRIVATE_FUNCTION));
 
@@ -233,13 +251,19 @@ rescan(CustomScanState *node)
 {
 	LoaderScan *state = (LoaderScan *) node;
 	EPQState   *epq = node->ss.ps.state->es_epq_active;
+	bool		source_changed = bms_overlap(node->ss.ps.chgParam, state->parameters);
 
 	/* ExecScanReScan does this only for scans of relations and of joins. */
 	ExecClearTuple(node->ss.ss_ScanTupleSlot);
 	if (epq)
 		epq->relsubs_done[range_index(&node->ss)] = false;
 	state->ordinal = 0;
-	scan_rewind(state->scan, bms_overlap(node->ss.ps.chgParam, state->parameters));
+	scan_rewind(state->scan, source_changed);
+	if (source_changed)
+	{
+		state->values = NIL;
+		MemoryContextReset(state->values_context);
+	}
 }
 
 static void

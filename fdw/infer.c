@@ -14,10 +14,10 @@
  *
  * So what is planned, stored or dumped is plain PostgreSQL. The invariant: a
  * loan lasts only within one analysis, and no query that was analysed during a
- * loan holds the placeholder. Three more guards stand behind it. Nobody can
- * name the private types; call.c refuses statements that are stored without
- * step 4; and a lent descriptor is that of a registered record type, so a value
- * that is somehow built from it describes itself for good.
+ * loan holds the placeholder. Three more guards stand behind it. Ordinary roles
+ * cannot name the private types; call.c refuses statements that are stored
+ * without step 4; and a lent descriptor is that of a registered record type, so
+ * a value that is somehow built from it describes itself for good.
  */
 #include "postgres.h"
 
@@ -29,6 +29,7 @@
 #include "tcop/utility.h"
 #include "utils/builtins.h"
 #include "utils/inval.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 #include "utils/typcache.h"
@@ -245,6 +246,29 @@ bind_visible(Analysis *analysis, ParseState *pstate)
 	set_loan(analysis, NULL);
 }
 
+/* Whether an expression brings in the placeholder or an array of it. Other kinds take their type from such a one. */
+static bool
+is_of_placeholder(Node *node, Oid placeholder)
+{
+	switch (nodeTag(node))
+	{
+		case T_Var:
+		case T_Const:
+		case T_Param:
+		case T_FuncExpr:
+		case T_RowExpr:
+		case T_ArrayExpr:
+		case T_CoerceViaIO:
+		case T_ArrayCoerceExpr:
+		case T_SubscriptingRef:
+			return exprType(node) == placeholder || get_element_type(exprType(node)) == placeholder;
+		case T_FieldSelect:
+			return exprType((Node *) ((FieldSelect *) node)->arg) == placeholder;
+		default:
+			return false;
+	}
+}
+
 static bool
 bind_tree(Node *node, void *context)
 {
@@ -267,7 +291,7 @@ bind_tree(Node *node, void *context)
 	}
 	if (IsA(node, RangeTblFunction))
 		bind_call(analysis, (RangeTblFunction *) node);
-	else if ((IsA(node, FuncExpr) || IsA(node, Var) || IsA(node, Const) || IsA(node, Param)) && exprType(node) == analysis->placeholder)
+	else if (is_of_placeholder(node, analysis->placeholder))
 		refuse_computed_path();
 	return expression_tree_walker(node, bind_tree, context);
 }

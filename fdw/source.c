@@ -285,6 +285,9 @@ find_columns(Source *source)
 		char	  **row = lfirst(cell);
 		FoundColumn *column = palloc(sizeof(FoundColumn));
 
+		/* PostgreSQL takes an empty name for a dropped column. */
+		if (row[0][0] == '\0')
+			raise_corrupt("a column with no name");
 		column->name = pnstrdup(row[0], pg_mbcliplen(row[0], strlen(row[0]), NAMEDATALEN - 1));
 		column->source_name = row[2];
 		resolve_type(column->name, row[1], &column->type, &column->typmod);
