@@ -11,6 +11,9 @@ const CALENDAR_WORDS =
 const TIME_OF_DAY = /\d+:\d+(:\d+)?(\.\d+)?(\s*[ap]m)?|(?<=\d[t ])\d{6}(\.\d+)?(?!\d)|(?<=\dt)\d{4}(?!\d)/;
 const DATE_PART = /\d+([-/.])\w+\1\d+|\d+-[a-z]+-\d+|[a-z]+-\d+-\d+/;
 
+/** More than PostgreSQL takes. It also bounds the work of the patterns above. */
+const LONGEST = 200;
+
 function refuse(value: string, why: string, hint: string): never {
   throw new S3FileError(SQLSTATE.badDateTime, `${quoted(value)} ${why}`, { hint });
 }
@@ -18,6 +21,7 @@ function refuse(value: string, why: string, hint: string): never {
 /** Throws if reading `value` as `type` would be a guess or a loss. */
 export function requireCertain(value: string, type: string): void {
   const text = value.trim().toLowerCase();
+  if (text.length > LONGEST) refuse(value, 'is too long to be a date or a time', 'Read the column as text.');
   if (/(?<![a-z])(now|today|tomorrow|yesterday)(?![a-z])/.test(text)) {
     refuse(value, 'would depend on when the file is read', 'Read the column as text.');
   }
@@ -56,6 +60,6 @@ export function requireCertain(value: string, type: string): void {
 
 /** The same for each element of an array's or a range's literal. */
 export function requireCertainElements(literal: string, type: string): void {
-  const elements = literal.replace(/^\s*(\[-?\d+:-?\d+\])+=/, '').match(/"(?:[^"\\]|\\.)*"|[^,{}[\]()"]+/g) ?? [];
-  for (const element of elements) requireCertain(element.replace(/["\\]/g, ''), type);
+  const bare = literal.replace(/^\s*(\[-?\d+:-?\d+\]){1,6}=/, '').replace(/\\"?/g, '');
+  for (const [element] of bare.matchAll(/"[^"]*"?|[^,{}[\]()"]+/g)) requireCertain(element.replaceAll('"', ''), type);
 }

@@ -7,7 +7,7 @@ import { datePattern } from './pattern.js';
 export type Localiser = (value: string) => string;
 
 const NUMBER_TYPES = ['int2', 'int4', 'int8', 'float4', 'float8', 'numeric'];
-const ISO_OR_WORD = /^\s*(\d{4}-\d\d-\d\d|[^\d]*$)/;
+const ISO_OR_WORD = /^(\s*\d{4}-\d\d-\d\d|\D*$)/;
 
 const literally = (text: string): string => text.replace(/[^\w\s]/g, (c) => (c < '\x80' ? `\\${c}` : c));
 
@@ -16,10 +16,11 @@ function numberLocaliser({ decimal_separator: point, thousands_separator: thousa
   // Spreadsheets write a no-break space where people type a space.
   const gap = /^\s$/.test(thousands) ? '[ \\u00a0\\u202f]' : literally(thousands);
   // Groups are of three digits, or of two as in India. Anything else is another number than it seems.
-  const grouped = thousands && `[1-9]\\d{0,2}(?:${gap}\\d{3})+|[1-9]\\d?(?:${gap}\\d\\d)+${gap}\\d{3}|`;
-  const shape = new RegExp(`^\\s*([+-]?)(${grouped}\\d*)(?:${literally(point)}(\\d*))?([eE][+-]?\\d+)?\\s*$`);
+  // Their counts are past what numeric holds, and keep the matcher within its stack.
+  const grouped = thousands && `[1-9]\\d{0,2}(?:${gap}\\d{3}){1,50000}|[1-9]\\d?(?:${gap}\\d\\d){1,70000}${gap}\\d{3}|`;
+  const shape = new RegExp(`^([+-]?)(${grouped}\\d*)(?:${literally(point)}(\\d*))?([eE][+-]?\\d+)?$`);
   return (value) => {
-    const [match, sign, whole = '', fraction, exponent = ''] = shape.exec(value) ?? [];
+    const [match, sign, whole = '', fraction, exponent = ''] = shape.exec(value.trim()) ?? [];
     if (!/\d/.test(value)) return value;
     if (match) return `${sign}${whole.replace(/\D/g, '')}${fraction === undefined ? '' : `.${fraction}`}${exponent}`;
     const spelling = `decimal_separator ${quoted(point)} and thousands_separator ${quoted(thousands)}`;

@@ -46,6 +46,9 @@ function endOfBadRow(start: usize): usize {
   return input.atEof ? input.end : 0;
 }
 
+/** Bytes that were read past the ends of bad rows, such as in search of a comment's end, and will be read again. */
+let wasted: u64 = 0;
+
 /** Both return where to go on, or 0 for more input. */
 function takeRow(start: usize): usize {
   inline.always(beginRecord());
@@ -57,7 +60,10 @@ function takeRow(start: usize): usize {
   if (mayBeUnfinished()) return 0;
   end = record.cause === Cause.TooDeep ? input.end : endOfBadRow(start);
   if (end === 0) return 0;
+  if (record.at > end) wasted += record.at - end;
   if (record.at >= input.end) giveUp(Cause.XmlCutOff, start);
+  // Putting aside row after row like that would take quadratic time.
+  if (wasted > 64 * u64(input.end - input.start + 1024 * 1024)) abandon(record.cause, record.at, record.length);
   let last = end;
   while (isSpace(byteAt(last - 1))) last--;
   reject(start, last);
@@ -81,6 +87,7 @@ function passOtherMarkup(start: usize): usize {
 }
 
 export function parseXml(): Status {
+  wasted = 0;
   while (true) {
     const p = find(input.at, input.end, LESS);
     input.at = p;

@@ -48,6 +48,7 @@ export async function pump<L extends Layout>(
   rules: PumpRules,
 ): Promise<number | undefined> {
   const { extendInput, parse, pending, outputLength, line } = reader.wasm.exports;
+  const { enough = Number.POSITIVE_INFINITY } = rules;
   let { skip } = rules;
   let pastBoundary = -1;
   let read = 0;
@@ -77,8 +78,10 @@ export async function pump<L extends Layout>(
         pastBoundary = 0;
         continue;
       }
-      for (let at = 0; at < piece.length; at += SLICE_BYTES) {
-        const slice = piece.subarray(at, at + SLICE_BYTES);
+      for (let at = 0; at < piece.length; ) {
+        // A sample ends at the same byte however the input arrives, or its columns could differ between queries.
+        const slice = piece.subarray(at, at + Math.min(SLICE_BYTES, read < enough ? enough - read : SLICE_BYTES));
+        at += slice.length;
         const dropped = Math.min(skip, slice.length);
         skip -= dropped;
         if (pastBoundary >= 0) pastBoundary += slice.length;
@@ -93,7 +96,7 @@ export async function pump<L extends Layout>(
 
         const before = read;
         read += slice.length;
-        if (read >= (rules.enough ?? Number.POSITIVE_INFINITY) && pending() <= SLICE_BYTES) {
+        if (read >= enough && pending() <= SLICE_BYTES) {
           rules.stopped?.(read);
           return 0;
         }

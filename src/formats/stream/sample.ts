@@ -131,7 +131,11 @@ export async function sampleFile<L extends Layout>(
   const start = await openStart(source, grammar, options, length);
   const sampler = new Sampler(source, grammar, options, start);
   const windows = values && !whole && start.splittable ? count - 1 : 0;
-  const enough = whole ? Number.POSITIVE_INFINITY : start.splittable ? 2 * length + MB : values ? budget : HEAD_BYTES;
+  const enough = whole
+    ? Number.POSITIVE_INFINITY
+    : start.splittable
+      ? 2 * length + MB
+      : Math.max(values ? budget : 0, HEAD_BYTES);
   const [first, ...later] = await Promise.all([
     sampler.look(start.text, false, enough),
     ...Array.from({ length: windows }, (_, index) =>
