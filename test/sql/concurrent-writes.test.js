@@ -44,6 +44,19 @@ for (const [plan, settings] of [
     ['UPDATE from a union', `UPDATE counters c SET n = n + f.add FROM ${UNION} f WHERE f.id = c.id`],
     ['UPDATE with a subquery', `UPDATE counters c SET n = n + (SELECT add FROM ${FILE} f WHERE f.id = c.id)`],
     [
+      'UPDATE with a lateral path',
+      `UPDATE counters c SET n = n + f.add FROM (VALUES ('deltas', 1), ('deltas', 2), ('deltas', 3)) v(name, id),
+         s3file.json_load('s3://mybucket/writes/' || v.name || '.jsonl') AS f(id int, add int) WHERE f.id = v.id AND f.id = c.id`,
+    ],
+    [
+      'UPDATE with a path that is a subquery',
+      `UPDATE counters c SET n = n + (SELECT add FROM s3file.json_load((SELECT 's3://mybucket/writes/deltas.jsonl' WHERE c.id > 0)) AS f(id int, add int) WHERE f.id = c.id)`,
+    ],
+    [
+      'UPDATE with a semi-join',
+      `UPDATE counters c SET n = n + 10 * id WHERE id IN (SELECT id FROM ${FILE} WHERE note <> '')`,
+    ],
+    [
       'MERGE',
       `MERGE INTO counters c USING ${FILE} f ON f.id = c.id WHEN MATCHED THEN UPDATE SET n = n + f.add WHEN NOT MATCHED THEN INSERT VALUES (f.id, -1)`,
     ],

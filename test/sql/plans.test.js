@@ -126,6 +126,17 @@ test('no expression keeps the shape that the placeholder was lent', async () => 
     await fails(`SELECT (${expression})::text FROM ${FILE} LIMIT 1`, '0A000');
 });
 
+test('an ordinary role infers columns, in a view too, without naming a private type', async () => {
+  const session = await connect({ database: await createDatabase() });
+  await session.query(`CREATE ROLE plans_reader; CREATE SERVER s FOREIGN DATA WRAPPER s3file OPTIONS (scope 's3://mybucket/plans/');
+    GRANT USAGE ON FOREIGN SERVER s TO plans_reader; SET ROLE plans_reader; CREATE TEMP VIEW v AS SELECT * FROM ${FILE}`);
+  const stored = await session.value("SELECT pg_get_viewdef('v')");
+  for (const query of ['TABLE v', stored, `CREATE TEMP TABLE t AS SELECT (f).* FROM ${FILE} f; TABLE t`])
+    assert.equal(await session.rows(query), await rows('TABLE plans_rows ORDER BY id'), query);
+  for (const type of ['inferred', 'inferred[]', '_inferred', 'path'])
+    await session.fails(`SELECT NULL::s3file_private.${type} FROM ${FILE}`, '42501');
+});
+
 test('the extension can be dropped and created again under a session that has used it', async () => {
   const session = await connect({ database: await createDatabase() });
   await session.query(`PREPARE p AS SELECT count(f) FROM ${FILE} f`);
