@@ -335,7 +335,8 @@ append_test(StringInfo json, Test *test, PlanState *parent)
 		value = ExecEvalExpr(ExecInitExpr(test->value, parent), parent->ps_ExprContext, &isnull);
 	else
 	{
-		appendStringInfoString(json, ALWAYS);
+		/* Always true, but it names the column, which can decide how Redshift is read. */
+		appendStringInfo(json, "{\"op\":\"or\",\"args\":[{\"op\":\"null\",\"column\":%d}," ALWAYS "]}", test->column);
 		return false;
 	}
 

@@ -64,7 +64,8 @@ test('EXPLAIN shows the way and the remote SELECT', async () => {
   await rows(
     'SET plan_cache_mode = force_generic_plan; PREPARE dear(numeric) AS SELECT id FROM rs.sales WHERE price > $1',
   );
-  assert.is((await explained('EXECUTE dear(5)')).Method, 'plain');
+  for (const sql of ['EXECUTE dear(5)', 'SELECT id FROM rs.sales WHERE price > extract(year FROM now())'])
+    assert.is((await explained(sql)).Method, 'plain', sql);
   for (const sql of [
     'SELECT id FROM rs.sales ORDER BY id LIMIT 3',
     `SELECT * FROM ${load('SELECT * FROM (SELECT id FROM sales LIMIT 3) AS s')}`,
