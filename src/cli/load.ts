@@ -55,12 +55,10 @@ async function run(path: string, flags: Flags, options: Record<string, unknown>)
   const onSize = (bytes: number): void => {
     size = bytes;
   };
-  await runTransfer(flags.database, status, async ({ signal, connect, notice }) => {
+  await runTransfer(flags.database, status, async ({ signal, connect, notice, commit }) => {
     const { format, into: table, create = false } = flags;
     const settings = { path, format, options, table, create, connect, onNotice: notice, onSize };
-    const client = await load(settings, { engine, signal, stats });
-    signal.throwIfAborted();
-    await client.query('COMMIT');
+    await commit(await load(settings, { engine, signal, stats }));
     return `loaded ${amounts(stats.rows, size)}, from ${stats.files} ${stats.files === 1 ? 'file' : 'files'} into ${table}`;
   }).finally(() => engine.pool.close());
 }

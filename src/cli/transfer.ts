@@ -12,6 +12,8 @@ export interface Transfer {
   signal: AbortSignal;
   connect(): Promise<pg.Client>;
   notice(message: string): void;
+  /** A signal no longer closes the connection, which would leave the outcome unknown. */
+  commit(client: pg.Client): Promise<void>;
 }
 
 /** What the progress line says, and how far its bar is. */
@@ -55,7 +57,9 @@ export async function runTransfer(
     const client = await connectDatabase(url);
     clients.push(client.on('notice', ({ message = '' }) => notice(message)));
     // A COPY or a cursor that is waiting for us would not notice by itself.
-    client.on('error', (error) => stop.abort(error));
+    client.on('error', ({ message }) =>
+      stop.abort(new S3FileError(SQLSTATE.connectionFailure, `lost the connection to PostgreSQL: ${message}`)),
+    );
     stop.signal.throwIfAborted();
     // Without this, a server goes on with a long query after we have gone. Old ones lack the setting.
     await client.query("SET client_connection_check_interval = '500ms'").catch(() => {});
@@ -71,10 +75,16 @@ export async function runTransfer(
     });
   }
 
+  async function commit(client: pg.Client): Promise<void> {
+    stop.signal.throwIfAborted();
+    stop.signal.removeEventListener('abort', disconnect);
+    await client.query('COMMIT');
+  }
+
   const timer = setInterval(draw, REDRAW_MS);
   draw();
   try {
-    const summary = await work({ signal: stop.signal, connect, notice }).finally(() => {
+    const summary = await work({ signal: stop.signal, connect, notice, commit }).finally(() => {
       clearInterval(timer);
       progress.clear();
     });

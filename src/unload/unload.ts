@@ -12,7 +12,7 @@ import type { Feed } from './rows.js';
 import { encodeInThread, THREADS } from './threads.js';
 
 /** Rows for one job. For Parquet they become a row group, which readers like large. */
-const JOB_BYTES = { parquet: 16 * MB, csv: MB, json: MB };
+const JOB_BYTES = { parquet: 8 * MB, csv: MB, json: MB };
 
 /** A query may give no row for hours, and a failure must not wait for the next. */
 function nextOf(feed: AsyncIterator<Feed>, signal: AbortSignal): Promise<IteratorResult<Feed>> {
@@ -87,7 +87,7 @@ export async function unload(
   const { plan } = destination;
   const stop = new AbortController();
   const relay = (): void => stop.abort(signal.reason);
-  const jobs = new Backlog(stop, { tasks: 2 * THREADS + 2, bytes: 2.5 * JOB_BYTES.parquet });
+  const jobs = new Backlog(stop, { tasks: 2 * THREADS + 2, bytes: (THREADS + 1.5) * JOB_BYTES.parquet });
   const requests = new Backlog(stop, { tasks: 16, bytes: 4 * PART_BYTES });
   let files: Files;
   setMaxListeners(0, stop.signal);

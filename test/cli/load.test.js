@@ -110,6 +110,8 @@ test('a failure names the object and the line, and leaves nothing', async () => 
   await refuses([folder('bad'), '--into', 'made', '--create'], 'line 100002');
   await refuses([folder('nothing'), '--into', 'strict', '--format', 'csv'], 'no file matches');
   await refuses([folder('bad'), '--into', 'missing'], '"missing" does not exist');
+  await db.query('REVOKE INSERT ON strict FROM app');
+  await refuses([folder('bad'), '--into', 'strict'], 'permission denied');
   assert.equal(await db.rows("SELECT count(*), to_regclass('made') FROM strict"), [['0', null]]);
 });
 
@@ -164,7 +166,7 @@ for (const ending of ['SIGINT', 'a lost connection']) {
     else await db.query('SELECT pg_terminate_backend(pid) FROM pg_stat_progress_copy');
     const { status, stderr } = await running;
     assert.is(status, ending === 'SIGINT' ? 130 : 1);
-    assert.match(stderr, ending === 'SIGINT' ? /^s3file: stopped by SIGINT\n$/ : /^s3file: .*terminat/i, stderr);
+    assert.match(stderr, ending === 'SIGINT' ? /^s3file: stopped by SIGINT\n$/ : /^s3file: .*connection/, stderr);
     assert.is(await db.value("SELECT to_regclass('stopped')"), null);
   });
 }

@@ -1,5 +1,3 @@
-import { execFileSync } from 'node:child_process';
-import { join } from 'node:path';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import {
@@ -146,8 +144,8 @@ test('history survives pg_dump and a restore', async () => {
   await file('dumped/a', 1);
   await session.query(`CREATE SCHEMA "S"; CREATE TABLE "S".t (id int); ${call('"S".t', 'dumped')};
     CREATE TEMP TABLE passing (id int); ${call('passing', 'dumped')}`);
-  const bin = execFileSync(process.env.PG_CONFIG ?? 'pg_config', ['--bindir'], { encoding: 'utf8' }).trim();
-  const dump = await runProgram([join(bin, 'pg_dump'), from], { env: (await sharedPostgres()).env });
+  const { env } = await sharedPostgres();
+  const dump = await runProgram(['pg_dump', from], { env });
   assert.equal([dump.status, dump.stderr], [0, '']);
   const restore = await psql(['-q', '-v', 'ON_ERROR_STOP=1', '-d', to], { input: dump.stdout });
   assert.equal([restore.status, restore.stderr], [0, '']);
@@ -155,6 +153,16 @@ test('history survives pg_dump and a restore', async () => {
   const restored = await connect({ database: to });
   await restored.query(call('"S".t', 'dumped'));
   assert.equal(await restored.rows('TABLE "S".t'), [['1'], ['2']]);
+});
+
+test('a role that is no superuser can dump, with pg_read_all_data or without the history', async () => {
+  const database = await createDatabase();
+  await rows('CREATE ROLE hi_plain LOGIN; CREATE ROLE hi_backup LOGIN IN ROLE pg_read_all_data');
+  const { env } = await sharedPostgres();
+  for (const args of [['-U', 'hi_backup'], ['-U', 'hi_plain', '--exclude-table-data=s3file_private.history']]) {
+    const { status, stderr } = await runProgram(['pg_dump', ...args, database], { env });
+    assert.equal([status, stderr], [0, '']);
+  }
 });
 
 test('a role sees and forgets only its own history, and cannot write any', async () => {

@@ -36,7 +36,7 @@ test('several row groups in several parts make one Parquet file', async () => {
   assert.is(await digest(`s3file.parquet_load('${B}/unload/large.parquet')`), await digest(`(${bulk(40)}) q`));
   assert.is(
     await value(`SELECT detected -> 'row_groups' FROM s3file.parquet_describe('${B}/unload/large.parquet') LIMIT 1`),
-    '3',
+    '5',
   );
 });
 
@@ -76,6 +76,13 @@ for (const [kind, query, isLast] of [
     assert.equal([Number(bytes), losses], [(await get(key)).length, -1]);
   });
 }
+
+test('credentials that may only write can export an object, and still replace none', async () => {
+  proxy.rule(({ method }) => method !== 'PUT' && { status: 403, code: 'AccessDenied' });
+  await rows(call('SELECT 1 AS v', 'unload/blind.csv'));
+  await fails(call('SELECT 2 AS v', 'unload/blind.csv'), '58P02');
+  assert.is(String(await get('unload/blind.csv')), 'v\n1\n');
+});
 
 test('parts are retried, and one that is refused ends the export', async () => {
   let refusals = 3;

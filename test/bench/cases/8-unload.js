@@ -1,0 +1,53 @@
+import assert from 'node:assert/strict';
+import { memoryOf, ORDERS_TYPED } from '../bench.js';
+import { startSink } from '../sink.js';
+
+export default async function (bench) {
+  const sink = await startSink();
+  await bench.sql.query(`CREATE UNLOGGED TABLE exported AS
+    SELECT * FROM s3file.csv_load('s3://mybucket/orders.csv', columns => '${ORDERS_TYPED}')`);
+  await bench.sql.query('VACUUM exported');
+
+  /** Gives the number of rows, having checked that the store got every byte. */
+  async function unload(session, key, more = '', query = 'TABLE exported') {
+    sink.received = 0;
+    const [[rows, bytes]] = await session.rows(
+      `SELECT sum(rows), sum(bytes) FROM s3file.unload('${query}', 's3://mybucket/${key}' ${more})`,
+    );
+    assert.equal(sink.received, Number(bytes));
+    return [Number(rows)];
+  }
+
+  const sidecar = await bench.sidecarOn(sink.endpoint);
+  const session = await bench.sessionOn(sidecar);
+  const upload = `curl -sSf --noproxy 127.0.0.1 -H Expect: -T - ${sink.endpoint}/mybucket/copy`;
+  const copy = async (source, program) => [
+    (await session.query(`COPY ${source} TO PROGRAM '${program}' (FORMAT csv, HEADER)`)).rowCount,
+  ];
+  for (const [name, key, peer, source, program] of [
+    ['CSV', 'o.csv', '', 'exported', upload],
+    ['gzipped CSV', 'o.csv.gz', ' through gzip', 'exported', `gzip | ${upload}`],
+    ['JSON Lines', 'o.jsonl', ' of `row_to_json`', '(SELECT row_to_json(e) FROM exported e)', upload],
+    ['Parquet', 'o.parquet', ' of the CSV', 'exported', upload],
+  ]) {
+    await bench.compare({
+      work: `unload as ${name}`,
+      peer: `\`COPY TO PROGRAM\`${peer}`,
+      ours: () => unload(session, key),
+      theirs: () => copy(source, program),
+    });
+  }
+  await sidecar.stop();
+
+  for (const [what, ...call] of [
+    ['Parquet', 'o.parquet'],
+    ['four times the rows', 'o.parquet', '', 'SELECT e.* FROM exported e, generate_series(1, 4)'],
+    ['5,000 partitions', 'o/', ", 'parquet', partition_by => 'k'", 'SELECT id % 5000 AS k, * FROM exported'],
+  ]) {
+    const fresh = await bench.sidecarOn(sink.endpoint);
+    await unload(await bench.sessionOn(fresh), ...call);
+    bench.note(`the sidecar's peak memory, unloading ${what}`, memoryOf(fresh.pid, 'VmHWM'), 'MB');
+    await fresh.stop();
+  }
+  await bench.sql.query('DROP TABLE exported');
+}
