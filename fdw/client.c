@@ -41,6 +41,7 @@ struct Connection
 	size_t		end;
 
 	/* Of a body that is sent piece by piece. */
+	bool		streamed;
 	const char *unsent;
 	size_t		unsent_length;
 	bool		body_ends;
@@ -219,6 +220,9 @@ connection_open(const char *route, const char *body)
 	add_header(connection, "s3file-protocol: " S3FILE_PROTOCOL);
 	add_header(connection, body ? "content-type: application/json" : "transfer-encoding: chunked");
 	add_header(connection, "expect:");
+	connection->streamed = body == NULL;
+	if (connection->streamed)
+		add_header(connection, "connection: s3file-direct");
 	if (token_file[0] != '\0')
 		add_header(connection, psprintf("authorization: Bearer %s", read_token()));
 	set_address(easy, route);
@@ -318,8 +322,18 @@ advance(Connection *connection, TimestampTz *last_heard)
 	if (connection->end - connection->start > held || connection->unsent_length < unsent)
 		*last_heard = GetCurrentTimestamp();
 	else if (TimestampDifferenceExceeds(*last_heard, GetCurrentTimestamp(), sidecar_timeout))
-		raise_sidecar_error(ERRCODE_CONNECTION_FAILURE, "the s3file sidecar has stopped answering",
-							psprintf("It sent nothing for %d ms, the value of s3file.timeout.", sidecar_timeout), NULL);
+	{
+		Connection *probe;
+
+		if (!connection->streamed || connection->answered)
+			raise_sidecar_error(ERRCODE_CONNECTION_FAILURE, "the s3file sidecar has stopped answering",
+								psprintf("It sent nothing for %d ms, the value of s3file.timeout.", sidecar_timeout), NULL);
+		/* Behind a proxy the sidecar says nothing until it has the whole body, and a slow store may be holding that up. */
+		probe = connection_open("status", "{}");
+		(void) connection_take(probe, 1);
+		connection_close(probe);
+		*last_heard = GetCurrentTimestamp();
+	}
 	else if (!PostmasterIsAlive())
 		ereport(FATAL, errcode(ERRCODE_ADMIN_SHUTDOWN), errmsg("terminating connection due to unexpected postmaster exit"));
 	else if (!connection->finished)

@@ -57,7 +57,9 @@ export function createApp({ engine, activity, log, token }: AppSettings): Hono<{
       abort,
     };
     const frames = new FrameWriter(response.writeHead(200, HEADERS), request.stats, signal);
-    const heartbeat = setInterval(() => frames.heartbeat(), HEARTBEAT_MS);
+    // A proxy may forward no more of a request once it has been answered. It also drops this header's value.
+    const isDirect = response.req.headers.connection === 's3file-direct';
+    const heartbeat = setInterval(() => (isDirect || response.req.complete) && frames.heartbeat(), HEARTBEAT_MS);
     setMaxListeners(0, signal);
     response.on('close', () => abort.abort());
     if (response.destroyed) abort.abort();

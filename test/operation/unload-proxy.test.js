@@ -8,7 +8,7 @@ import { startNginx } from '../support/nginx.js';
 
 const call = (query, key) => `SELECT rows, bytes FROM s3file.unload($q$${query}$q$, '${B}/proxied/${key}')`;
 
-test('an export passes through nginx, which forwards no more of a request once it has been answered', async () => {
+async function behindNginx() {
   const token = join(await tempFolder(), 'token');
   writeFileSync(token, 'a-token-for-tests\n', { mode: 0o644 });
   const [front, back] = [await freePort(), await freePort()];
@@ -19,6 +19,11 @@ test('an export passes through nginx, which forwards no more of a request once i
     front,
   );
   await rows(`SET s3file.sidecar_url = 'http://127.0.0.1:${front}'; SET s3file.token_file = '${token}'`);
+  return sidecar;
+}
+
+test('an export passes through nginx, which forwards no more of a request once it has been answered', async () => {
+  const sidecar = await behindNginx();
   const pausing = bulk(20, 'CASE WHEN i = 1000 THEN length(pg_sleep(2)::text) END');
   const [[count, bytes]] = await rows(call(pausing, 'whole.csv'));
   assert.equal([count, Number(bytes)], ['20000', (await get('proxied/whole.csv')).length]);
@@ -27,13 +32,13 @@ test('an export passes through nginx, which forwards no more of a request once i
   await fails(call(bulk(200), 'refused.csv'), '42501', 'access denied by the store');
   assertNothingUnder('proxied/refused.csv');
   await sidecar.stop();
-}, { seconds: 60 });
+});
 
-test('a slow store is not taken for a silent sidecar, and a frozen sidecar is', async () => {
-  const sidecar = await startSidecar();
-  await rows(`SET s3file.sidecar_url = '${sidecar.url}'; SET s3file.timeout = '3s'`);
+test('there, a slow store is not taken for a silent sidecar, and a frozen sidecar is', async () => {
+  const sidecar = await behindNginx();
+  await rows("SET s3file.timeout = '3s'");
   proxy.rule(({ method, query }) => method === 'POST' && 'uploads' in query && { delay: 7000 });
-  assert.is((await rows(call(bulk(70), 'slow.csv')))[0][0], '70000');
+  assert.is((await rows(call(bulk(90), 'slow.csv')))[0][0], '90000');
 
   proxy.rule(({ query }) => query.partNumber === '1' && { before: () => process.kill(sidecar.pid, 'SIGSTOP') });
   await fails(call(bulk(500), 'frozen.csv'), '08006', 'stopped answering');

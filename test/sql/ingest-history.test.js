@@ -159,7 +159,10 @@ test('a role that is no superuser can dump, with pg_read_all_data or without the
   const database = await createDatabase();
   await rows('CREATE ROLE hi_plain LOGIN; CREATE ROLE hi_backup LOGIN IN ROLE pg_read_all_data');
   const { env } = await sharedPostgres();
-  for (const args of [['-U', 'hi_backup'], ['-U', 'hi_plain', '--exclude-table-data=s3file_private.history']]) {
+  for (const args of [
+    ['-U', 'hi_backup'],
+    ['-U', 'hi_plain', '--exclude-table-data=s3file_private.history'],
+  ]) {
     const { status, stderr } = await runProgram(['pg_dump', ...args, database], { env });
     assert.equal([status, stderr], [0, '']);
   }
