@@ -141,6 +141,17 @@ property('a JSON record is accepted exactly when JSON.parse accepts it', async (
     if (name in parsed) assert.equal(JSON.parse(rows[0].values[index]), parsed[name]);
 });
 
+test('the sample of a file that cannot be split ends at the same record, however its bytes arrive', async () => {
+  const record = (_, index) => `{"k${index}":"${'x'.repeat(500)}"}`.padEnd(999);
+  const bytes = Buffer.from(Array.from({ length: 400 }, record).join('\n'));
+  const options = parseOptions('json', { encoding: 'shift_jis' });
+  for (const size of [700, 30_000, 400_000]) {
+    const source = sourceOf(bytes, () => size);
+    const { fields } = await (await formatNamed('json')).sample(source, options, 100_000);
+    assert.is(fields.length, 100);
+  }
+});
+
 // Each of these would take hours, and so pass the test's time limit, if its cost grew with the square of its size.
 const MANY = 2_000_000;
 for (const [what, name, file, given, type, outcome] of [
