@@ -9,10 +9,17 @@ import { freePort } from './processes.js';
 const policyOf = (statements) => JSON.stringify({ Version: '2012-10-17', Statement: statements });
 const ANYTHING = [{ Effect: 'Allow', Action: '*', Resource: '*' }];
 
+/** Werkzeug 3 unescapes parts of a URL, so moto would check signatures against a URL that was never sent. */
+const SERVER = `
+from werkzeug.wrappers import Request
+Request.url = property(lambda request: request.host_url[:-1] + request.environ["RAW_URI"])
+from moto.server import main
+main()`;
+
 async function launch() {
   const port = await freePort();
   const endpoint = `http://127.0.0.1:${port}`;
-  const daemon = new Daemon('moto', [PYTHON, '-m', 'moto.server', '-H', '127.0.0.1', '-p', String(port)], {
+  const daemon = new Daemon('moto', [PYTHON, '-c', SERVER, '-H', '127.0.0.1', '-p', String(port)], {
     env: { PYTHONPATH, AWS_EC2_METADATA_DISABLED: 'true' },
     stdio: ['ignore', 'ignore', 'pipe'],
   });
