@@ -6,7 +6,7 @@ export interface ByteSource {
   /** The bytes from `start` up to `end`, in a buffer of their own. */
   slice(start: number, end: number): Promise<Buffer>;
   /**
-   * The same bytes as they arrive. With `orMore`, a store that ignores ranges may go on to the
+   * The same bytes as they arrive. A chunk may be overwritten once the next is asked for. With `orMore`, a store that ignores ranges may go on to the
    * object's end.
    */
   stream(start: number, end: number, orMore?: boolean): AsyncIterable<Buffer>;
@@ -14,4 +14,12 @@ export interface ByteSource {
   sequential(): boolean;
   /** Throws if the read has been cancelled. For long stretches of work that fetch and send nothing. */
   checkpoint?(): void;
+}
+
+/** For a consumer that holds on to chunks. */
+export async function* copies(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Buffer> {
+  for await (const chunk of chunks) {
+    // In pieces that a decompressor can take one at a time.
+    for (let at = 0; at < chunk.length; at += 65536) yield Buffer.from(chunk.subarray(at, at + 65536));
+  }
 }

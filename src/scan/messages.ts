@@ -38,10 +38,7 @@ export type Report =
 export type Message =
   Report | { type: 'divide'; division: Division } | { type: 'sign'; call: number; refusal?: Failure };
 
-export interface ToWorker {
-  task: number;
-  order: Order;
-}
+export type ToWorker = { task: number; order: Order } | { spent: ArrayBuffer };
 
 export interface FromWorker {
   task: number;

@@ -1,5 +1,7 @@
 /** The worker threads, and the main thread's side of each task on them. */
 import { Worker } from 'node:worker_threads';
+import { isRecyclable } from '../copy/batches.js';
+import type { Batch } from '../copy/rows.js';
 import { messageOf, reportOf, SQLSTATE } from '../errors.js';
 import type { Division } from '../formats/format.js';
 import { pathOf } from '../store/location.js';
@@ -48,6 +50,11 @@ export class Task {
 
   order(order: Order): void {
     if (!this.finished) this.#thread.worker.postMessage({ task: this.#id, order } satisfies ToWorker);
+  }
+
+  /** Hands a batch's buffer back to the thread that filled it. */
+  recycle({ bytes: { buffer } }: Batch): void {
+    if (isRecyclable(buffer)) this.#thread.worker.postMessage({ spent: buffer } satisfies ToWorker, [buffer]);
   }
 
   async next(): Promise<Report> {

@@ -103,7 +103,7 @@ class Scan {
         stats.rows += report.batch.rows;
         stats.bytesDone = doneBefore + Math.min(task.bytesRead, run.bytesOf(slot));
         this.schedule.pause();
-        yield { type: 'rows', batch: report.batch, line: run.lines };
+        yield { type: 'rows', batch: report.batch, line: run.lines, done: () => task.recycle(report.batch) };
         this.schedule.resume();
         task.order({ type: 'grant', bytes: length });
       }

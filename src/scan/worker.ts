@@ -1,6 +1,7 @@
 /** A worker thread. It runs many tasks at once, each fetching its own bytes and parsing them as they come. */
 import { setMaxListeners } from 'node:events';
 import { parentPort } from 'node:worker_threads';
+import { recycle } from '../copy/batches.js';
 import { reportOf, S3FileError } from '../errors.js';
 import { RowError, type Sink } from '../formats/format.js';
 import { formatNamed } from '../formats/index.js';
@@ -120,7 +121,9 @@ class Task {
 
 const tasks = new Map<number, Task>();
 
-parentPort?.on('message', ({ task: id, order }: ToWorker) => {
+parentPort?.on('message', (message: ToWorker) => {
+  if ('spent' in message) return recycle(message.spent);
+  const { task: id, order } = message;
   if (order.type !== 'start') return tasks.get(id)?.obey(order);
   const task = new Task(id);
   tasks.set(id, task);

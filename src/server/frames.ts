@@ -77,7 +77,7 @@ export class FrameWriter {
       response.write(
         Buffer.concat([this.#progress(), frame(Frame.Rows, counts(rows, event.line).subarray(4), bytes.length)]),
       );
-      response.write(bytes);
+      response.write(bytes, (error) => error ?? event.done?.());
     }
     if (response.writableNeedDrain) await once(response, 'drain', { signal: this.signal });
   }

@@ -5,20 +5,13 @@
  * they hold no credentials and load no SDK. It also does what the SDK does not: it resumes a
  * body that broke, and checks that the store honoured the range and the version.
  */
-import http from 'node:http';
-import https from 'node:https';
 import { S3FileError, SQLSTATE } from '../errors.js';
-import { ATTEMPTS, backOff, changedError, type Failure, isTransient, storeError, TIMEOUT_MS } from './failures.js';
+import { ATTEMPTS, backOff, changedError, type Failure, isTransient, storeError } from './failures.js';
+import { type GetRequest, get, type Response } from './get.js';
 import { pathOf, type StoredObject } from './location.js';
 
 /** A GET of the whole object. `Range` is not signed, so one signature serves any range. */
-export interface SignedRequest {
-  protocol: string;
-  hostname: string;
-  port?: number;
-  path: string;
-  headers: Record<string, string>;
-}
+export type SignedRequest = GetRequest;
 
 /** Signs a GET. Told why the last one was refused, it returns a better one or throws. */
 export type Signer = (refusal?: Failure) => Promise<SignedRequest>;
@@ -39,84 +32,48 @@ export interface RangeSource {
   traffic: Traffic;
 }
 
-const AGENT_OPTIONS = { keepAlive: true, maxFreeSockets: 64, timeout: 4000 };
-const AGENTS = { http: new http.Agent(AGENT_OPTIONS), https: new https.Agent(AGENT_OPTIONS) };
-
 class Refused extends Error {
   constructor(readonly failure: Failure) {
     super('refused');
   }
 }
 
-function send(request: SignedRequest, range: string, signal: AbortSignal): Promise<http.IncomingMessage> {
-  return new Promise((resolve, reject) => {
-    const secure = request.protocol === 'https:';
-    // Naming gzip keeps Google Cloud Storage from unpacking a stored gzip object, which would void the range.
-    const headers = { ...request.headers, range, 'accept-encoding': 'gzip' };
-    const options = { ...request, headers, signal, agent: secure ? AGENTS.https : AGENTS.http };
-    const outgoing = (secure ? https : http).get(options, (response) => {
-      clearTimeout(timer);
-      resolve(response);
-    });
-    const timer = setTimeout(() => outgoing.destroy(new Error('timed out')), TIMEOUT_MS);
-    outgoing.on('error', (error) => {
-      clearTimeout(timer);
-      reject(error);
-    });
-  });
-}
-
-/** The body's chunks. Silence counts only while we wait, not while the consumer holds us up. */
-async function* bodyOf(response: http.IncomingMessage): AsyncGenerator<Buffer> {
-  let waiting = true;
-  const timer = setTimeout(() => waiting && response.destroy(new Error('timed out')), TIMEOUT_MS);
-  try {
-    for await (const chunk of response) {
-      waiting = false;
-      yield chunk;
-      waiting = true;
-      timer.refresh();
-    }
-  } finally {
-    clearTimeout(timer);
-  }
-}
-
-async function refusalOf(response: http.IncomingMessage): Promise<Refused> {
+async function refusalOf(response: Response): Promise<Refused> {
   let text = '';
-  for await (const chunk of bodyOf(response)) {
-    text += chunk;
-    if (text.length > 8192) break;
+  // The status says enough if the body is cut short, or ends only with the connection.
+  for (let chunk: Buffer | undefined; text.length < 8192; text += chunk) {
+    chunk = await response.read().catch(() => undefined);
+    if (!chunk) break;
   }
-  const region = response.headers['x-amz-bucket-region'];
-  return new Refused({
-    status: response.statusCode,
-    code: /<Code>(\w{1,64})<\/Code>/.exec(text)?.[1],
-    region: typeof region === 'string' ? region : undefined,
-  });
+  const code = /<Code>(\w{1,64})<\/Code>/.exec(text)?.[1];
+  return new Refused({ status: response.status, code, region: response.headers.get('x-amz-bucket-region') });
 }
 
 const bareEtag = (etag: string): string => etag.replace(/^W\/|"/g, '');
 
 /** The offset of the response's first byte, once the response is known to be of the pinned version. */
-function firstOffset(response: http.IncomingMessage, { object, traffic }: RangeSource, wanted: number): number {
-  const { etag, 'content-range': range, 'content-length': length, 'x-amz-version-id': version } = response.headers;
-  const [, first = '0', size = length] =
-    response.statusCode === 206 ? (/ (\d+)-\d+\/(\d+)/.exec(range ?? '') ?? []) : [];
+function firstOffset(response: Response, { object, traffic }: RangeSource, wanted: number): number {
+  const {
+    etag,
+    'content-range': range,
+    'content-length': length,
+    'x-amz-version-id': version,
+  } = Object.fromEntries(response.headers);
+  const [, first = '0', size = length] = response.status === 206 ? (/ (\d+)-\d+\/(\d+)/.exec(range ?? '') ?? []) : [];
   if ((etag && bareEtag(etag) !== bareEtag(object.etag)) || (size && Number(size) !== object.size)) {
     throw changedError(pathOf(object));
   }
-  if (Number(first) > wanted || (response.statusCode === 206 && !range)) {
+  if (Number(first) > wanted || (response.status === 206 && !range)) {
     throw new S3FileError(SQLSTATE.ioError, `the store sent the wrong range of ${pathOf(object)}`);
   }
-  if (response.statusCode === 200) traffic.ignoresRange = true;
-  if (typeof version === 'string' && version !== 'null') traffic.versionId = version;
+  if (response.status === 200) traffic.ignoresRange = true;
+  if (version && version !== 'null') traffic.versionId = version;
   return Number(first);
 }
 
 /**
- * Yields the bytes from `start` up to `end`. With `orMore`, a store that ignores the range
- * is read on to the object's end, since asking again would start from the first byte again.
+ * Yields the bytes from `start` up to `end`, each chunk overwritten by the next. With `orMore`, a store
+ * that ignores the range is read on to the object's end, since asking again would start from the first byte again.
  */
 export async function* readRange(
   source: RangeSource,
@@ -130,21 +87,23 @@ export async function* readRange(
   for (let attempt = 1; position < end; attempt++) {
     const request = await sign(refusal);
     const resumedAt = position;
-    let response: http.IncomingMessage | undefined;
+    let response: Response | undefined;
     try {
-      response = await send(request, `bytes=${position}-${end - 1}`, signal);
-      if (response.statusCode !== 200 && response.statusCode !== 206) throw await refusalOf(response);
+      // Naming gzip keeps Google Cloud Storage from unpacking a stored gzip object, which would void the range.
+      const headers = { ...request.headers, range: `bytes=${position}-${end - 1}`, 'accept-encoding': 'gzip' };
+      response = await get({ ...request, headers }, signal);
+      if (response.status !== 200 && response.status !== 206) throw await refusalOf(response);
       let offset = firstOffset(response, source, position);
-      if (orMore && response.statusCode === 200) end = object.size;
-      for await (const chunk of bodyOf(response)) {
+      if (orMore && response.status === 200) end = object.size;
+      while (position < end) {
+        const chunk = await response.read();
+        if (!chunk) throw new Error('the body ended early');
         traffic.bytes += chunk.length;
         const wanted = chunk.subarray(Math.max(position - offset, 0), Math.max(end - offset, 0));
         offset += chunk.length;
         position += wanted.length;
         if (wanted.length > 0) yield wanted;
-        if (offset > end) break;
       }
-      if (position < end) throw new Error('the body ended early');
     } catch (error) {
       signal.throwIfAborted();
       if (error instanceof S3FileError) throw error;
@@ -160,7 +119,8 @@ export async function* readRange(
       traffic.retries++;
       await backOff(attempt, signal);
     } finally {
-      if (!response?.complete || !response.readableEnded) response?.destroy();
+      // Not awaited: whatever is left of the body is of no interest to the reader.
+      void response?.close();
     }
   }
 }

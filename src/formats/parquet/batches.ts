@@ -1,4 +1,5 @@
 /** Turns columns of fields into batches of rows, a column at a time. */
+import { batchBuffer } from '../../copy/batches.js';
 import { encodeRow, type Origin } from '../../copy/rows.js';
 import { SQLSTATE } from '../../errors.js';
 import { KB, LIMITS, MB } from '../../limits.js';
@@ -89,7 +90,7 @@ export class Batches {
     if (size > LIMITS.recordBytes) {
       throw new RowError(SQLSTATE.limitExceeded, `a row is past the limit of ${LIMITS.recordBytes / MB} MB`, row);
     }
-    this.bytes = Buffer.allocUnsafeSlow(Math.max(size, BATCH));
+    this.bytes = batchBuffer(Math.max(size, BATCH));
     this.view = viewOf(this.bytes);
   }
 

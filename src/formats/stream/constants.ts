@@ -39,7 +39,9 @@ export function encodeConstants(
     for (const [index, { value }] of constants.entries()) if (value !== null) setCell(index, ...reader.wasm.put(value));
     endCells();
     const { bytes, rows } = reader.take();
-    return rows === 0 ? undefined : fieldsOf(Buffer.from(bytes.buffer), columns.filter((column) => column.send).length);
+    return rows === 0
+      ? undefined
+      : fieldsOf(Buffer.from(bytes.buffer, 0, bytes.length), columns.filter((column) => column.send).length);
   } catch (error) {
     throw error instanceof RowError ? new S3FileError(error.sqlstate, `${path}: ${error.message}`, error) : error;
   } finally {

@@ -12,21 +12,13 @@ const OVERLAP = 16 * KB;
 
 /** The stored bytes from `start` on: one request to just past `boundary`, then ever larger ones. */
 export async function* storedBytes(source: ByteSource, start: number, boundary: number): AsyncGenerator<Uint8Array> {
-  const end = Math.min(boundary + OVERLAP, source.size);
-  let offset = start;
-  // The reader stops soon after the boundary. Taking the rest first leaves the connection fit for reuse.
-  const held: Buffer[] = [];
-  for await (const chunk of source.stream(start, end, start === 0)) {
-    offset += chunk.length;
-    if (offset < Math.min(boundary, end) || source.sequential()) yield chunk;
-    else held.push(chunk);
-  }
-  yield* held;
-  for (let length = 256 * KB; offset < source.size; length = Math.min(length * 4, 16 * MB)) {
-    for await (const chunk of source.stream(offset, Math.min(offset + length, source.size), true)) {
+  let end = boundary + OVERLAP;
+  for (let offset = start, length = 256 * KB; offset < source.size; length = Math.min(length * 4, 16 * MB)) {
+    for await (const chunk of source.stream(offset, Math.min(end, source.size), start === 0)) {
       offset += chunk.length;
       yield chunk;
     }
+    end = offset + length;
   }
 }
 
@@ -73,13 +65,24 @@ export class Lookahead<T extends Piece> implements AsyncIterable<T> {
     return this.#held.some((piece) => piece === BOUNDARY);
   }
 
+  #hold(piece: T): void {
+    this.#held.push(piece);
+    if (typeof piece !== 'symbol') this.#length += piece.length;
+  }
+
+  /** Asking for another piece may overwrite the last. */
+  #keepLast(): void {
+    const last = this.#held.pop();
+    if (last !== undefined) this.#held.push(typeof last === 'symbol' ? last : (Buffer.from(last) as Piece as T));
+  }
+
   /** Exactly the first `length` bytes, so that what is made of them does not depend on the network. */
   async peek(length: number): Promise<{ bytes: Buffer; whole: boolean }> {
     while (this.#length <= length && !this.#ended) {
+      this.#keepLast();
       const next = await this.#rest.next();
       if (next.done) this.#ended = true;
-      else this.#held.push(next.value);
-      if (!next.done && typeof next.value !== 'symbol') this.#length += next.value.length;
+      else this.#hold(next.value);
     }
     const chunks = (this.#held as Piece[]).filter((piece) => piece !== BOUNDARY);
     return { bytes: Buffer.concat(chunks, Math.min(length, this.#length)), whole: this.#length <= length };

@@ -1,4 +1,5 @@
 /** One WebAssembly reader at work on one part of a file, with the answers that it needs from its host. */
+import { batchBuffer } from '../../copy/batches.js';
 import { requireCertain, requireCertainElements } from '../../copy/dates.js';
 import { isExactDouble, type Localiser, localiserFor } from '../../copy/locale.js';
 import { type Batch, encodeRow } from '../../copy/rows.js';
@@ -120,7 +121,7 @@ export class Reader<L extends Layout> implements Host {
   /** The rows written since the last call. */
   take(): Batch {
     const { outputStart, outputLength, takeOutput } = this.wasm.exports;
-    const bytes = Buffer.allocUnsafeSlow(outputLength());
+    const bytes = batchBuffer(outputLength());
     this.wasm.memory.copy(bytes, 0, outputStart(), outputStart() + bytes.length);
     return { bytes, rows: takeOutput() };
   }

@@ -3,7 +3,7 @@ import { S3FileError, SQLSTATE } from '../../errors.js';
 import { KB, LIMITS } from '../../limits.js';
 import type { Options } from '../../options.js';
 import { RowError } from '../format.js';
-import type { ByteSource } from '../source.js';
+import { type ByteSource, copies } from '../source.js';
 import { recordTooLarge } from './causes.js';
 import { type Charset, charsetOf, UTF8_BOM } from './charset.js';
 import { decoded, Lookahead, type Piece, storedBytes } from './feed.js';
@@ -68,7 +68,7 @@ export async function openStart<L extends Layout>(
     const { bytes: magic } = await stored.peek(32);
     const named = options.compression === 'none' || source.size === 0 ? undefined : options.compression;
     const compression = named === 'auto' ? sniffCompression(magic) : named;
-    if (compression) plain = new Lookahead(cancellable(unpack(compression, stored, source), source));
+    if (compression) plain = new Lookahead(cancellable(unpack(compression, copies(stored), source), source));
 
     const { bytes: first } = await plain.peek(KB);
     if (first.toString('latin1', 0, 5) === 'PAR1\x15') {

@@ -3,7 +3,7 @@ import { crc32 } from 'node:zlib';
 import yauzl from 'yauzl';
 import { messageOf, quoted } from '../../errors.js';
 import { KB, MB } from '../../limits.js';
-import type { ByteSource } from '../source.js';
+import { type ByteSource, copies } from '../source.js';
 import { bunzip } from './bzip2.js';
 import { BAD_CHECKSUM, DamagedArchive } from './damage.js';
 import { inflate } from './deflate.js';
@@ -61,7 +61,7 @@ class WindowReader extends yauzl.RandomAccessReader {
   async *stream(start: number, end: number): Chunks {
     const held = this.held(start, end);
     if (held) yield held;
-    else yield* this.source.stream(start, end);
+    else yield* copies(this.source.stream(start, end));
   }
 }
 
