@@ -126,6 +126,8 @@ export class Store {
     { shallow = false, signal }: { shallow?: boolean; signal?: AbortSignal } = {},
   ): AsyncGenerator<Listing> {
     const { bucket } = prefix;
+    // A prefix is the start of keys and no key itself, so `raw/.` is no dot segment.
+    const within = { bucket, key: prefix.key.endsWith('.') ? `${prefix.key}*` : prefix.key };
     let token: string | undefined;
     do {
       const command = new ListObjectsV2Command({
@@ -136,7 +138,7 @@ export class Store {
         // XML cannot carry every character that a key can.
         EncodingType: 'url',
       });
-      const page = await this.call(prefix, (client) => client.send(command, { abortSignal: signal }), { signal });
+      const page = await this.call(within, (client) => client.send(command, { abortSignal: signal }), { signal });
       const decode = (key = ''): string =>
         page.EncodingType === 'url' ? decodeURIComponent(key.replaceAll('+', ' ')) : key;
       if (page.IsTruncated && (!page.NextContinuationToken || page.NextContinuationToken === token)) {

@@ -3,13 +3,13 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
+import { makeCertificate } from '../support/certificate.js';
 import {
   cli,
   fails,
   freePort,
   proxy,
   rows,
-  runProgram,
   sharedPostgres,
   startSidecar,
   tempFolder,
@@ -25,22 +25,6 @@ function file(name, text) {
 }
 
 const token = file('token', 'the-right-token\n');
-
-async function certificate(name) {
-  const [cert, key] = [join(folder, `${name}.crt`), join(folder, `${name}.key`)];
-  const request = 'openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=s3file';
-  const made = await runProgram([
-    ...request.split(' '),
-    '-addext',
-    'subjectAltName=IP:127.0.0.1',
-    '-out',
-    cert,
-    '-keyout',
-    key,
-  ]);
-  assert.is(made.status, 0, made.stderr);
-  return { cert, key };
-}
 
 test('it refuses to start without a token, or with half of TLS', async () => {
   const port = ['--port', String(await freePort())];
@@ -79,7 +63,7 @@ test('only the right token is served, and no token is logged', async () => {
 });
 
 test('TLS is checked against s3file.ca_file, and against the name of the host', async () => {
-  const [{ cert, key }, other] = [await certificate('own'), await certificate('other')];
+  const [{ certFile: cert, keyFile: key }, other] = [await makeCertificate(), await makeCertificate()];
   const args = ['--port', await freePort(), '--token-file', token, '--tls-cert', cert, '--tls-key', key];
   const sidecar = await startSidecar({ args });
   const use = (url, ca) =>
@@ -87,7 +71,7 @@ test('TLS is checked against s3file.ca_file, and against the name of the host', 
   try {
     for (const [url, ca] of [
       [sidecar.url, ''],
-      [sidecar.url, other.cert],
+      [sidecar.url, other.certFile],
       [sidecar.url.replace('127.0.0.1', 'localhost'), cert],
     ]) {
       await use(url, ca);

@@ -16,7 +16,6 @@ import {
   until,
   value,
 } from '../support/index.js';
-import { makeCertificate } from './stand-in.js';
 import { admin, createServer, LOCATION, load, PASSWORD, redshift } from './support.js';
 
 const sum = (server) => `SELECT sum(id) FROM ${load('SELECT id FROM sales WHERE id <= 3', server)}`;

@@ -1,11 +1,9 @@
 // Plays Redshift in front of a real PostgreSQL: its version, literals and type numbers, and UNLOAD.
-import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
-import { join } from 'node:path';
 import { TLSSocket } from 'node:tls';
-import { startPostgres, tempFolder } from '../support/index.js';
+import { makeCertificate } from '../support/certificate.js';
+import { startPostgres } from '../support/index.js';
 import { workspace } from '../support/lifecycle.js';
 import { parseUnload, runUnload } from './unload-command.js';
 import { errorMessage, errorOf, fieldsOf, message, messagesOf, queryMessage, refusal } from './wire.js';
@@ -31,19 +29,6 @@ async function createOwnTypes(admin) {
     'CREATE TABLE svv_external_tables (schemaname text, tablename text); GRANT SELECT ON svv_external_tables TO PUBLIC',
   );
   return numbers;
-}
-
-/** For one name only, and signed by nobody. */
-export async function makeCertificate(name) {
-  const folder = await tempFolder();
-  const [key, cert] = [join(folder, 'key.pem'), join(folder, 'cert.pem')];
-  const args = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2';
-  execFileSync(
-    'openssl',
-    [...args.split(' '), '-subj', `/CN=${name}`, '-addext', `subjectAltName=${name}`, '-keyout', key, '-out', cert],
-    { stdio: 'ignore' },
-  );
-  return { file: cert, key: readFileSync(key), cert: readFileSync(cert) };
 }
 
 class Link {
