@@ -89,7 +89,7 @@ on_body(char *data, size_t size, size_t length, void *arg)
 	if (connection->end + length > connection->capacity)
 	{
 		size_t		capacity = Max(BUFFER_BYTES, (held + length) * 3 / 2);
-		char	   *buffer = realloc(connection->buffer, capacity);
+		char	   *buffer = realloc(connection->buffer, capacity + CONNECTION_PADDING);
 
 		if (buffer == NULL)
 			return 0;
@@ -98,6 +98,7 @@ on_body(char *data, size_t size, size_t length, void *arg)
 	}
 	memcpy(connection->buffer + connection->end, data, length);
 	connection->end += length;
+	memset(connection->buffer + connection->end, 0, CONNECTION_PADDING);
 	return length;
 }
 

@@ -102,6 +102,7 @@ claim_column(Field *field, JsonbValue *index, List *unclaimed)
 	field->column = column;
 	field->type = column->type;
 	field->slot = column->slot;
+	field->max_characters = column->typmod >= VARHDRSZ ? column->typmod - VARHDRSZ : PG_INT32_MAX;
 	field->binary = takes_binary(column->type);
 	getTypeInputInfo(column->type, &function, &field->ioparam);
 	fmgr_info(function, &field->input);
@@ -296,9 +297,9 @@ set_aside(RowStream *stream, Origin *origin, Datum *values, bool *nulls)
 /* ---- Rows ---- */
 
 static inline char *
-take(Reply *reply, char **cursor, uint32 length)
+take(const char *end, char **cursor, uint32 length)
 {
-	if (length > reply->end - *cursor)
+	if (unlikely(length > end - *cursor))
 		raise_corrupt("a row that overruns its frame");
 	*cursor += length;
 	return *cursor - length;
@@ -307,8 +308,8 @@ take(Reply *reply, char **cursor, uint32 length)
 static Origin
 read_origin(Reply *reply)
 {
-	uint32		length = load32(take(reply, &reply->cursor, 4));
-	char	   *bytes = take(reply, &reply->cursor, length);
+	uint32		length = load32(take(reply->end, &reply->cursor, 4));
+	char	   *bytes = take(reply->end, &reply->cursor, length);
 	uint32		cause_length;
 
 	if (length < 8 || (cause_length = load32(bytes + 4)) > length - 8)
@@ -328,21 +329,22 @@ read_fields(RowStream *stream, Datum *values, bool *nulls)
 {
 	Reply	   *reply = stream->reply;
 	char	   *cursor = reply->cursor;
-	int			count = load16(take(reply, &cursor, 2));
+	const char *end = reply->end;
+	int			count = load16(take(end, &cursor, 2));
 	bool		has_origin = count == stream->count + 1;
 
 	if (count != stream->count && !has_origin)
 		raise_corrupt("a row with the wrong number of fields");
-	for (Field *field = stream->fields; field < stream->fields + stream->count; field++)
+	for (Field *field = stream->fields, *last = field + stream->count; field < last; field++)
 	{
-		uint32		length = load32(take(reply, &cursor, 4));
+		uint32		length = load32(take(end, &cursor, 4));
 		int			slot = field->slot;
 
 		field->text = NULL;
 		field->text_length = -1;
-		if (length < AS_TEXT && field->binary)
+		if (likely(length < AS_TEXT && field->binary))
 		{
-			char	   *bytes = take(reply, &cursor, length);
+			char	   *bytes = take(end, &cursor, length);
 
 			if (slot < 0)
 				continue;
@@ -361,7 +363,7 @@ read_fields(RowStream *stream, Datum *values, bool *nulls)
 		}
 		else if (has_origin && (length & AS_TEXT))
 		{
-			field->text = take(reply, &cursor, length - AS_TEXT);
+			field->text = take(end, &cursor, length - AS_TEXT);
 			field->text_length = length - AS_TEXT;
 			if (memchr(field->text, '\0', field->text_length))
 				raise_corrupt("text with a NUL");

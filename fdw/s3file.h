@@ -55,7 +55,8 @@ extern size_t connection_give(Connection *connection, const char *data, size_t l
 extern void connection_end_body(Connection *connection);
 /* Cuts the body short, waits briefly for the sidecar to undo its work, and closes. It raises no error. */
 extern void connection_abandon(Connection *connection);
-/* The response's next bytes, which stay in place until the next call. */
+/* The response's next bytes, which stay in place until the next call. This many after them may be read too. */
+#define CONNECTION_PADDING 16
 extern char *connection_take(Connection *connection, size_t length);
 extern void connection_close(Connection *connection);
 

@@ -12,18 +12,20 @@
 
 typedef struct Field
 {
-	Column	   *column;
 	Oid			type;
 	int			slot;
+	uint32		max_characters;
 	bool		binary;
+
+	/* In the current row, if it came as text. */
+	int			text_length;
+	char	   *text;
+
+	Column	   *column;
 	FmgrInfo	input;
 	FmgrInfo	receive;
 	Oid			ioparam;
 	char	   *hint;
-
-	/* In the current row, if it came as text. */
-	char	   *text;
-	int			text_length;
 } Field;
 
 static inline uint32
@@ -47,36 +49,38 @@ load16(const char *bytes)
 	return (uint8) bytes[0] << 8 | (uint8) bytes[1];
 }
 
-/* Whether every byte is from 1 to 127. */
+/* A high bit for each of the eight bytes that is 0 or over 127; perhaps for others too, if there is one. */
+static inline uint64
+odd_bytes(const char *bytes, const uint8 *mask)
+{
+	uint64		word;
+	uint64		kept;
+
+	memcpy(&word, bytes, 8);
+	memcpy(&kept, mask, 8);
+	return (word | (word - UINT64CONST(0x0101010101010101))) & kept;
+}
+
+/* Reads up to CONNECTION_PADDING bytes past the end, so that short texts take no branch on their length. */
 static inline bool
 is_plain_ascii(const char *bytes, uint32 length)
 {
-	const uint64 ones = UINT64CONST(0x0101010101010101);
-	uint64		bits = 0;
-	uint32		at = 0;
+	static const uint8 masks[32] = {0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80};
+	uint64		odd = 0;
 
-	for (; at + 8 <= length; at += 8)
-	{
-		uint64		word;
-
-		memcpy(&word, bytes + at, 8);
-		bits |= word | (word - ones);
-	}
-	for (; at < length; at++)
-		bits |= (uint8) bytes[at] | (uint8) (bytes[at] - 1);
-	return (bits & ones * 0x80) == 0;
+	for (; length > 16; bytes += 16, length -= 16)
+		odd |= odd_bytes(bytes, masks) | odd_bytes(bytes + 8, masks);
+	return (odd | odd_bytes(bytes, masks + 16 - length) | odd_bytes(bytes + 8, masks + 24 - length)) == 0;
 }
 
-static inline Datum
+static pg_attribute_always_inline Datum
 text_value(Field *field, char *bytes, uint32 length)
 {
-	int32		typmod = field->column->typmod;
-
-	if (!is_plain_ascii(bytes, length) && !pg_verify_mbstr(PG_UTF8, bytes, length, true))
+	if (unlikely(!is_plain_ascii(bytes, length) && !pg_verify_mbstr(PG_UTF8, bytes, length, true)))
 		raise_corrupt("text that is not UTF-8");
-	if (typmod >= VARHDRSZ && length > typmod - VARHDRSZ && pg_mbstrlen_with_len(bytes, length) > typmod - VARHDRSZ)
+	if (unlikely(length > field->max_characters && pg_mbstrlen_with_len(bytes, length) > field->max_characters))
 		raise_corrupt("text that is too long for its column");
-	if (length + VARHDRSZ_SHORT > VARATT_SHORT_MAX)
+	if (unlikely(length + VARHDRSZ_SHORT > VARATT_SHORT_MAX))
 		return PointerGetDatum(cstring_to_text_with_len(bytes, length));
 
 	/* The last byte of the field's length has been read, and becomes the header: no copy is made. */
@@ -99,9 +103,10 @@ received_value(Field *field, char *bytes, uint32 length)
 static inline Datum
 binary_value(Field *field, char *bytes, uint32 length)
 {
+	if (field->type == TEXTOID)
+		return text_value(field, bytes, length);
 	switch (field->type)
 	{
-		case TEXTOID:
 		case VARCHAROID:
 			return text_value(field, bytes, length);
 		case BOOLOID:

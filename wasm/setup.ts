@@ -4,6 +4,7 @@ import { resetBuffers } from './buffers';
 import { PADDING } from './bytes';
 import { columns } from './columns';
 import { dialect, isDump } from './csv/dialect';
+import { planDirectRows } from './csv/direct';
 import { allocateFields } from './csv/fields';
 import { csv } from './csv/reader';
 import { filter } from './filter';
@@ -98,6 +99,7 @@ export function setCsvRules(
   dialect.skipEmptyRows = skipEmpty;
   dialect.padShortRows = pad;
   dialect.trimSpaces = trim;
+  planDirectRows();
 }
 
 export function useJson(wrapped: bool, path: usize, pathKeys: i32, extraColumn: i32, atRecord: bool): void {

@@ -9,9 +9,9 @@
  */
 export const AS_TEXT = 1 << 30;
 
-/** Whole rows, in a buffer that can be transferred to another thread. */
+/** Whole rows. */
 export interface Batch {
-  bytes: Uint8Array<ArrayBuffer>;
+  bytes: Uint8Array;
   rows: number;
 }
 

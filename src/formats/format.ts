@@ -79,7 +79,7 @@ export type Division =
 export interface Sink {
   /** Called at most once, and only by the opening read, as early as it can. */
   divide(division: Division): void;
-  /** Resolves when more is wanted. Batches should be about 256 KB. */
+  /** Copies the batch at once, and resolves when more is wanted. Batches should be about 256 KB. */
   rows(batch: Batch): Promise<void>;
   notice(message: string): void;
   /** Called before any rows of a range whose first record had to be guessed. */

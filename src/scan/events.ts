@@ -23,8 +23,8 @@ export type ScanEvent =
   | { type: 'header'; header: Header }
   /** The rows that follow come from this object. */
   | { type: 'file'; path: string }
-  /** `line` is added to the lines in the rows' origins. After `done`, the batch's bytes are gone. */
-  | { type: 'rows'; batch: Batch; line: number; done?(): void }
+  /** `line` is added to the lines in the rows' origins. The bytes last only until the next event is asked for. */
+  | { type: 'rows'; batch: Batch; line: number }
   | { type: 'notice'; message: string };
 
 /** Kept up to date while a scan runs. */

@@ -38,7 +38,10 @@ export type Report =
 export type Message =
   Report | { type: 'divide'; division: Division } | { type: 'sign'; call: number; refusal?: Failure };
 
-export type ToWorker = { task: number; order: Order } | { spent: ArrayBuffer };
+export interface ToWorker {
+  task: number;
+  order: Order;
+}
 
 export interface FromWorker {
   task: number;

@@ -1,12 +1,11 @@
 /** The worker threads, and the main thread's side of each task on them. */
 import { Worker } from 'node:worker_threads';
-import { isRecyclable } from '../copy/batches.js';
-import type { Batch } from '../copy/rows.js';
 import { messageOf, reportOf, SQLSTATE } from '../errors.js';
 import type { Division } from '../formats/format.js';
 import { pathOf } from '../store/location.js';
 import type { Signer, Traffic } from '../store/range.js';
-import type { Assignment, FromWorker, Order, Report, ToWorker } from './messages.js';
+import { Arena } from './arena.js';
+import type { Assignment, FromWorker, Message, Order, Report, ToWorker } from './messages.js';
 
 export interface TaskHooks {
   sign: Signer;
@@ -20,6 +19,11 @@ export interface TaskHooks {
 interface Thread {
   worker: Worker;
   tasks: Map<number, Task>;
+  arena: Arena;
+}
+
+function discard(message: Message, arena: Arena): void {
+  if (message.type === 'rows') arena.release(message.batch.bytes);
 }
 
 export class Task {
@@ -52,11 +56,7 @@ export class Task {
     if (!this.finished) this.#thread.worker.postMessage({ task: this.#id, order } satisfies ToWorker);
   }
 
-  /** Hands a batch's buffer back to the thread that filled it. */
-  recycle({ bytes: { buffer } }: Batch): void {
-    if (isRecyclable(buffer)) this.#thread.worker.postMessage({ spent: buffer } satisfies ToWorker, [buffer]);
-  }
-
+  /** Whoever takes a batch must release it to the pool's arena. */
   async next(): Promise<Report> {
     for (;;) {
       const report = this.#reports.shift();
@@ -70,7 +70,7 @@ export class Task {
   /** Drops what is unread. A waiting `next` gets a failure. */
   cancel(): void {
     this.order({ type: 'cancel' });
-    this.#reports.length = 0;
+    for (const report of this.#reports.splice(0)) discard(report, this.#thread.arena);
     this.#end({ type: 'failed', error: { sqlstate: SQLSTATE.internal, message: 'the task was cancelled' } });
   }
 
@@ -114,6 +114,7 @@ const loadOf = ({ tasks }: Thread): number => [...tasks.values()].reduce((sum, t
 
 /** A thread is started when all others are busy, and one that dies is replaced in the same way. */
 export class Pool {
+  readonly arena = new Arena();
   readonly #threads = new Set<Thread>();
   #lastTask = 0;
 
@@ -129,14 +130,19 @@ export class Pool {
 
   #spawn(): Thread {
     const worker = new Worker(new URL('worker.js', import.meta.url), {
+      workerData: this.arena.memory,
       resourceLimits: { maxYoungGenerationSizeMb: 8 },
     });
-    const thread: Thread = { worker, tasks: new Map() };
+    const thread: Thread = { worker, tasks: new Map(), arena: this.arena };
     const bury = (cause: string): void => {
       this.#threads.delete(thread);
       for (const task of [...thread.tasks.values()]) task.lose(cause);
     };
-    worker.on('message', (message: FromWorker) => thread.tasks.get(message.task)?.receive(message));
+    worker.on('message', (sent: FromWorker) => {
+      const task = thread.tasks.get(sent.task);
+      if (task) task.receive(sent);
+      else discard(sent.message, this.arena);
+    });
     worker.on('error', (error) => bury(messageOf(error)));
     worker.on('exit', (code) => bury(`It exited with code ${code}.`));
     worker.unref();

@@ -86,12 +86,12 @@ class Scan {
 
   async *#readSlot(slot: Slot & { task: Task }): AsyncGenerator<ScanEvent> {
     const { run, task } = slot;
-    const { signal, stats } = this.context;
+    const { engine, signal, stats } = this.context;
     const doneBefore = stats.bytesDone;
     let bytesOut = 0;
     for (;;) {
       const report = await task.next();
-      signal.throwIfAborted();
+      if (report.type !== 'rows') signal.throwIfAborted();
       if (report.type === 'failed') throw this.#located(run, report.error, report.line, report.capturable);
       if (report.type === 'guessed' && report.skip !== run.overrun) return this.schedule.redo(slot);
       if (report.type === 'notice' && !this.#notices.has(report.message)) {
@@ -103,7 +103,11 @@ class Scan {
         stats.rows += report.batch.rows;
         stats.bytesDone = doneBefore + Math.min(task.bytesRead, run.bytesOf(slot));
         this.schedule.pause();
-        yield { type: 'rows', batch: report.batch, line: run.lines, done: () => task.recycle(report.batch) };
+        try {
+          yield { type: 'rows', batch: report.batch, line: run.lines };
+        } finally {
+          engine.pool.arena.release(report.batch.bytes);
+        }
         this.schedule.resume();
         task.order({ type: 'grant', bytes: length });
       }

@@ -21,6 +21,7 @@ const TASK_BYTES = 256 * KB;
 /** Small files cost time in requests rather than in bytes, so many more are fetched at once. */
 const SMALL_BYTES = 256 * KB;
 const MAX_SLOTS = 128;
+const MAX_WAITING_BYTES = 24 * MB;
 const IDLE_MS = 2000;
 
 export class Schedule {
@@ -127,11 +128,15 @@ export class Schedule {
     if (this.#started.size >= Math.min(3 + 4 * slots, MAX_SLOTS)) return false;
     let connections = 0;
     let ahead = 0;
+    let waiting = 0;
     for (const other of this.#started) {
       const bytes = other.run.bytesOf(other);
       if (bytes > SMALL_BYTES && !other.task?.finished) connections++;
       ahead += Math.min(bytes, this.#context.engine.splitBytes);
+      if (other.task?.finished) waiting += bytes;
     }
+    // Parts that are read and waiting show that the consumer is the slower.
+    if (waiting >= MAX_WAITING_BYTES) return false;
     const connected = slot.run.bytesOf(slot) <= SMALL_BYTES || connections < this.#context.engine.connections;
     return connected && (ahead < 3 * FIRST_RANGE_BYTES + 4 * bytesIn || this.#started.size < 2);
   }

@@ -1,7 +1,7 @@
 /** A worker thread. It runs many tasks at once, each fetching its own bytes and parsing them as they come. */
 import { setMaxListeners } from 'node:events';
-import { parentPort } from 'node:worker_threads';
-import { recycle } from '../copy/batches.js';
+import { getPriority, setPriority } from 'node:os';
+import { parentPort, workerData } from 'node:worker_threads';
 import { reportOf, S3FileError } from '../errors.js';
 import { RowError, type Sink } from '../formats/format.js';
 import { formatNamed } from '../formats/index.js';
@@ -9,10 +9,13 @@ import type { ByteSource } from '../formats/source.js';
 import type { Failure } from '../store/failures.js';
 import { pathOf } from '../store/location.js';
 import { type RangeSource, readBytes, readRange, type SignedRequest, type Traffic } from '../store/range.js';
+import { Arena } from './arena.js';
 import type { Assignment, FromWorker, Message, Order, Report, ToWorker } from './messages.js';
 
 /** Well within both a signature's life and the margin by which credentials are refreshed. */
 const SIGNATURE_MS = 60_000;
+
+const arena = new Arena(workerData);
 
 class Task {
   readonly #id: number;
@@ -83,7 +86,12 @@ class Task {
       guessed: (skip) => this.#post({ type: 'guessed', skip }),
       rows: async (batch) => {
         this.#credit -= batch.bytes.length;
-        this.#post({ type: 'rows', batch }, [batch.bytes.buffer]);
+        const bytes = arena.allocate(batch.bytes.length);
+        bytes.set(batch.bytes);
+        this.#post(
+          { type: 'rows', batch: { ...batch, bytes } },
+          bytes.buffer instanceof ArrayBuffer ? [bytes.buffer] : [],
+        );
         while (this.#credit <= 0 && !this.#abort.signal.aborted) {
           await new Promise<void>((resolve) => {
             this.#wake = resolve;
@@ -121,14 +129,16 @@ class Task {
 
 const tasks = new Map<number, Task>();
 
-parentPort?.on('message', (message: ToWorker) => {
-  if ('spent' in message) return recycle(message.spent);
-  const { task: id, order } = message;
+parentPort?.on('message', ({ task: id, order }: ToWorker) => {
   if (order.type !== 'start') return tasks.get(id)?.obey(order);
   const task = new Task(id);
   tasks.set(id, task);
   task.run(order.assignment).finally(() => tasks.delete(id));
 });
+
+// The backend that takes the rows is what a scan waits for, so it should win a contended core.
+// Only on Linux is a priority the calling thread's own.
+if (process.platform === 'linux') setPriority(Math.min(getPriority() + 5, 19));
 
 // The first query should not wait for the most used format to load.
 await formatNamed('csv');

@@ -5,9 +5,12 @@
 import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import type { ErrorReport } from '../errors.js';
+import { isShared } from '../scan/arena.js';
 import type { ScanEvent, Stats } from '../scan/events.js';
 
 export const CONTENT_TYPE = 'application/vnd.s3file.frames';
+
+const FLUSHED = Symbol('flushed');
 
 export enum Frame {
   /** JSON. */
@@ -77,9 +80,23 @@ export class FrameWriter {
       response.write(
         Buffer.concat([this.#progress(), frame(Frame.Rows, counts(rows, event.line).subarray(4), bytes.length)]),
       );
-      response.write(bytes, (error) => error ?? event.done?.());
+      if (isShared(bytes)) return this.#flush(bytes);
+      response.write(bytes);
     }
     if (response.writableNeedDrain) await once(response, 'drain', { signal: this.signal });
+  }
+
+  /** Shared bytes will soon be another scan's, so none may be left waiting for the socket. */
+  async #flush(bytes: Uint8Array): Promise<void> {
+    const { response, signal } = this;
+    try {
+      signal.throwIfAborted();
+      response.write(bytes, () => response.emit(FLUSHED));
+      await once(response, FLUSHED, { signal });
+    } catch (error) {
+      response.destroy();
+      throw error;
+    }
   }
 
   complete(): void {

@@ -23,6 +23,7 @@ export function createMetrics(engine: Engine, activity: Activity): Metrics {
     });
   gauge('s3file_requests_running', 'Requests under way', () => activity.size);
   gauge('s3file_tasks_running', 'Ranges and samples being read by worker threads', () => engine.pool.taskCount);
+  gauge('s3file_batches_held', 'Batches of rows waiting in shared memory', () => engine.pool.arena.slotsTaken);
   gauge('s3file_read_ahead_bytes', 'Memory reserved for reading ahead', () => engine.reserved);
 
   const requests = new Counter({

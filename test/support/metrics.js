@@ -17,7 +17,9 @@ export async function metricsOf(sidecar) {
 /** Whether the sidecar holds nothing for any query. */
 export async function isIdle(sidecar) {
   const metric = await metricsOf(sidecar);
-  return ['requests_running', 'tasks_running', 'read_ahead_bytes'].every((name) => metric(`s3file_${name}`) === 0);
+  return ['requests_running', 'tasks_running', 'read_ahead_bytes', 'batches_held'].every(
+    (name) => metric(`s3file_${name}`) === 0,
+  );
 }
 
 export const descriptorsOf = (pid) => readdirSync(`/proc/${pid}/fd`).length;

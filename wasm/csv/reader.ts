@@ -7,6 +7,7 @@ import { beginRecord, giveUp, record } from '../record';
 import { accept, reject } from '../rows';
 import { fillCells } from './cells';
 import { dialect, isDelimiter, isDump, isPadding } from './dialect';
+import { writeDirectRow } from './direct';
 import { fields, lineEnd, pastBreak, splitRecord } from './fields';
 
 export namespace csv {
@@ -106,8 +107,10 @@ function readRecord(start: usize): usize {
   }
   if (fields.count !== dialect.width && !hasRightWidth()) return rejectWidth(start, next);
 
-  inline.always(fillCells());
-  accept(start, fields.end);
+  if (!writeDirectRow(start)) {
+    inline.always(fillCells());
+    accept(start, fields.end);
+  }
   // Most records are one line, which spares counting their breaks.
   if (fields.brokenAt === 0) {
     if (lines.counted !== start) lineAt(start);

@@ -1,7 +1,7 @@
 /** Decodes XML text: line ends, references and CDATA. Entities that the file declares are left to the host. */
 import { Form } from '../../src/formats/stream/abi';
 import { allocateScratch } from '../buffers';
-import { byteAt, CR, hexValue, isSpace, LF, putCodePoint, QUOTE, SPACE, spells } from '../bytes';
+import { byteAt, CR, copy, findAny, hexValue, isSpace, LF, putCodePoint, QUOTE, SPACE, spells } from '../bytes';
 import { Column } from '../columns';
 import { fill } from '../record';
 import { AMPERSAND, APOSTROPHE, GREATER, LESS } from './markup';
@@ -38,6 +38,13 @@ export function fillDecoded(column: Column, from: usize, end: usize, inAttribute
   let to = start;
   let inCdata = false;
   for (let p = from; p < end; p++) {
+    if (!inAttribute) {
+      const special = inline.always(findAny(p, end, CR, inCdata ? 0x5d : LESS, AMPERSAND));
+      inline.always(copy(to, p, special - p));
+      to += special - p;
+      p = special;
+      if (p === end) break;
+    }
     let c = byteAt(p);
     if (c === CR) {
       if (p + 1 < end && byteAt(p + 1) === LF) continue;

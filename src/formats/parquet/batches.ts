@@ -1,5 +1,4 @@
 /** Turns columns of fields into batches of rows, a column at a time. */
-import { batchBuffer } from '../../copy/batches.js';
 import { encodeRow, type Origin } from '../../copy/rows.js';
 import { SQLSTATE } from '../../errors.js';
 import { KB, LIMITS, MB } from '../../limits.js';
@@ -78,8 +77,7 @@ export class Batches {
 
   async flush(): Promise<void> {
     if (this.rows === 0) return;
-    const batch = { bytes: new Uint8Array(this.bytes.buffer, 0, this.length), rows: this.rows };
-    this.bytes = Buffer.alloc(0);
+    const batch = { bytes: this.bytes.subarray(0, this.length), rows: this.rows };
     this.length = this.rows = 0;
     await this.sink.rows(batch);
   }
@@ -90,7 +88,8 @@ export class Batches {
     if (size > LIMITS.recordBytes) {
       throw new RowError(SQLSTATE.limitExceeded, `a row is past the limit of ${LIMITS.recordBytes / MB} MB`, row);
     }
-    this.bytes = batchBuffer(Math.max(size, BATCH));
+    if (this.bytes.length === Math.max(size, BATCH)) return;
+    this.bytes = Buffer.allocUnsafeSlow(Math.max(size, BATCH));
     this.view = viewOf(this.bytes);
   }
 

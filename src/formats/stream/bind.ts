@@ -91,7 +91,9 @@ export function bindFilter(wasm: Wasm, filter: Filter, columns: TargetColumn[], 
   };
   const alwaysTrue = (): void => group(Op.And, []);
 
-  if ('args' in filter) group(OPS[filter.op], filter.args);
+  if ('args' in filter && filter.args.length === 1 && filter.args[0])
+    bindFilter(wasm, filter.args[0], columns, longestList, parent);
+  else if ('args' in filter) group(OPS[filter.op], filter.args);
   else if (filter.op === 'in') {
     if (filter.values.length > longestList) alwaysTrue();
     else

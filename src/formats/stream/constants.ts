@@ -39,15 +39,16 @@ export function encodeConstants(
     for (const [index, { value }] of constants.entries()) if (value !== null) setCell(index, ...reader.wasm.put(value));
     endCells();
     const { bytes, rows } = reader.take();
-    return rows === 0
-      ? undefined
-      : fieldsOf(Buffer.from(bytes.buffer, 0, bytes.length), columns.filter((column) => column.send).length);
+    return rows === 0 ? undefined : fieldsOf(ownCopy(bytes), columns.filter((column) => column.send).length);
   } catch (error) {
     throw error instanceof RowError ? new S3FileError(error.sqlstate, `${path}: ${error.message}`, error) : error;
   } finally {
     reader.wasm.release();
   }
 }
+
+/** Not from Node's shared pool, all of which would be cloned with it. */
+const ownCopy = (bytes: Uint8Array): Buffer => Buffer.from(new Uint8Array(bytes).buffer);
 
 /** A row without its count and its origin. */
 function fieldsOf(row: Buffer, fields: number): Constants {

@@ -1,5 +1,4 @@
 /** One WebAssembly reader at work on one part of a file, with the answers that it needs from its host. */
-import { batchBuffer } from '../../copy/batches.js';
 import { requireCertain, requireCertainElements } from '../../copy/dates.js';
 import { isExactDouble, type Localiser, localiserFor } from '../../copy/locale.js';
 import { type Batch, encodeRow } from '../../copy/rows.js';
@@ -118,11 +117,10 @@ export class Reader<L extends Layout> implements Host {
     return (length < TAIL_BYTES ? '\n' : '') + this.wasm.text(inputEnd() - length, length);
   }
 
-  /** The rows written since the last call. */
+  /** The rows written since the last call. They are overwritten when the reader goes on. */
   take(): Batch {
     const { outputStart, outputLength, takeOutput } = this.wasm.exports;
-    const bytes = batchBuffer(outputLength());
-    this.wasm.memory.copy(bytes, 0, outputStart(), outputStart() + bytes.length);
+    const bytes = this.wasm.memory.subarray(outputStart(), outputStart() + outputLength());
     return { bytes, rows: takeOutput() };
   }
 
