@@ -159,7 +159,7 @@ find_call(ParseState *pstate, int location)
 			   "Cast each path to text and list its columns: ROWS FROM (f('s3://...'::text) AS (id bigint, ...), ...).");
 	if (search.range->coldeflist != NIL || lsecond(search.item) != NULL)
 		refuse("a call with a literal path infers its columns, so it takes no list of their types",
-			   "Pass columns => 'id bigint, ...' instead, or cast the path: 's3://...'::text.");
+			   "Cast the literal: 's3://...'::text. A file's loader also takes columns => 'id bigint, ...'.");
 	return linitial(search.item);
 }
 

@@ -41,6 +41,15 @@ test('the start, the middle and the end are all sampled', async () => {
   }
 });
 
+test('so is an end whose records share no key with the start', async () => {
+  const from = await loaded(
+    'json',
+    lines(COUNT, (n) => (n < MISSED ? '{"a":1}' : '{"b":2}')),
+    SMALL,
+  );
+  assert.equal(await rows(`SELECT count(a), count(b) FROM ${from}`), [[String(MISSED), String(COUNT - MISSED)]]);
+});
+
 for (const [format, usual, odd, type] of [
   ['json', '{"v":1}', '{"v":1.5}', 'double precision'],
   ['json', '{"v":1}', '{"v":"007"}', 'text'],

@@ -12,7 +12,7 @@ export async function startNginx(http, port) {
   const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path ${folder};`);
   writeFileSync(
     join(folder, 'nginx.conf'),
-    `daemon off; master_process off; pid ${folder}/pid; error_log stderr error; events {}
+    `daemon off; master_process off; pid ${folder}/pid; error_log stderr crit; events {}
      http { access_log off; ${temporary.join(' ')} ${http} }`,
   );
   const command = ['nginx', '-e', 'stderr', '-p', folder, '-c', 'nginx.conf'];

@@ -30,6 +30,7 @@ export const jsonGrammar: Grammar<JsonLayout> = {
       start: 0,
       line: 0,
       wrapped,
+      recordsCanNest: wrapped || options.records !== '',
       detected: { layout: wrapped ? 'array' : 'objects', records: options.records || undefined },
     };
   },

@@ -10,6 +10,8 @@ export interface Layout {
   start: number;
   /** The line breaks before that. */
   line: number;
+  /** What is nested in a record can look just like a run of records. */
+  recordsCanNest?: boolean;
   notices?: string[];
   /** For `_describe`. */
   detected: Record<string, unknown>;

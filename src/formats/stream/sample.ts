@@ -1,4 +1,5 @@
 /** Looks at a file's records: all of them, or windows at its start, at its end and evenly between. */
+import pLimit from 'p-limit';
 import { NO_CONSTANTS } from '../../copy/rows.js';
 import { KB, MB } from '../../limits.js';
 import type { Options } from '../../options.js';
@@ -12,6 +13,7 @@ import { Reader } from './reader.js';
 import { HEAD_BYTES, openStart, type Start } from './start.js';
 
 const MAX_WINDOWS = 16;
+let samplesUnderWay = 0;
 /** A decompressor takes bytes well ahead of its output, so a sample below this size cannot measure its ratio. */
 const RATIO_SAMPLE_BYTES = 4 * MB;
 const TYPICAL_RATIO = 5;
@@ -95,7 +97,19 @@ class Sampler<L extends Layout> {
     return seen;
   }
 
-  lookAt(offset: number, length: number): Promise<Seen> {
+  /** A sample on its own fetches all its windows at once. Many samples share about that many connections. */
+  async lookAtAll(offsets: number[], length: number): Promise<Seen[]> {
+    if (offsets.length === 0) return [];
+    const limit = pLimit(Math.ceil(MAX_WINDOWS / ++samplesUnderWay));
+    try {
+      return await limit.map(offsets, (offset) => this.#lookAt(offset, length));
+    } finally {
+      limit.clearQueue();
+      samplesUnderWay--;
+    }
+  }
+
+  #lookAt(offset: number, length: number): Promise<Seen> {
     const start = Math.max(offset - (offset % 2), 2);
     const text = new Lookahead(rangeText(this.source, this.start.charset, start, start + length + 2));
     return this.look(text, true, 2 * length + MB);
@@ -136,19 +150,19 @@ export async function sampleFile<L extends Layout>(
     : start.splittable
       ? 2 * length + MB
       : Math.max(values ? budget : 0, HEAD_BYTES);
-  const [first, ...later] = await Promise.all([
+  const offsets = Array.from({ length: windows }, (_, index) => Math.floor(((size - length) * (index + 1)) / windows));
+  const [first, later] = await Promise.all([
     sampler.look(start.text, false, enough),
-    ...Array.from({ length: windows }, (_, index) =>
-      sampler.lookAt(Math.floor(((size - length) * (index + 1)) / windows), length),
-    ),
+    sampler.lookAtAll(offsets, length),
   ]);
 
   const { fields } = first;
   const known = new Set(fields.map((field) => field.source));
   for (const seen of later) {
-    // A window that shares no field with the start has most likely landed in a nested array.
-    const plausible = !seen.broke && (known.size === 0 || seen.fields.some((field) => known.has(field.source)));
-    if (plausible) merge(fields, seen.fields, grammar.hasHeader);
+    // A window that shares no field with the start has then most likely landed inside a record.
+    const astray =
+      start.layout.recordsCanNest && known.size > 0 && !seen.fields.some(({ source }) => known.has(source));
+    if (!seen.broke && !astray) merge(fields, seen.fields, grammar.hasHeader);
   }
   const unmeasured = start.compression && first.bytes && first.bytes < RATIO_SAMPLE_BYTES ? first.bytes : undefined;
   const taken = unmeasured ? Math.min(unmeasured / TYPICAL_RATIO, start.taken()) : start.taken();
