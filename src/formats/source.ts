@@ -23,3 +23,16 @@ export async function* copies(chunks: AsyncIterable<Uint8Array>): AsyncGenerator
     for (let at = 0; at < chunk.length; at += 65536) yield Buffer.from(chunk.subarray(at, at + 65536));
   }
 }
+
+/** The same object, from bytes that are at hand. */
+export function inMemory(source: ByteSource, content: Uint8Array): ByteSource {
+  const slice = async (start: number, end: number): Promise<Buffer> =>
+    Buffer.from(new Uint8Array(content.subarray(start, end)).buffer);
+  return {
+    ...source,
+    slice,
+    async *stream(start, end) {
+      yield slice(start, end);
+    },
+  };
+}

@@ -38,6 +38,8 @@ export class FileRun {
     share: Share,
     readonly target: Target,
     readonly sign: Signer,
+    /** Gives the file's bytes, if they need not be fetched. */
+    readonly content: () => Uint8Array | undefined,
     firstBytes: number,
   ) {
     this.file = share.file;

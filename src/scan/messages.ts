@@ -8,13 +8,16 @@ import type { StoredObject } from '../store/location.js';
 import type { SignedRequest, Traffic } from '../store/range.js';
 
 export type Work =
-  | { kind: 'sample'; options: Options; budget: number }
+  /** With `keep`, the object is fetched whole and its bytes come back with the sample. */
+  | { kind: 'sample'; options: Options; budget: number; keep: boolean }
   | { kind: 'open'; target: Target; opening: Opening }
   | { kind: 'read'; target: Target; part: Part };
 
 export interface Assignment {
   format: FormatName;
   object: StoredObject;
+  /** The object's bytes, if they are at hand. */
+  content?: Uint8Array;
   work: Work;
 }
 
@@ -31,7 +34,7 @@ export type Report =
   | { type: 'notice'; message: string }
   | { type: 'rows'; batch: Batch }
   | { type: 'read'; outcome: Outcome }
-  | { type: 'sampled'; sample: Sample }
+  | { type: 'sampled'; sample: Sample; content?: Uint8Array }
   /** `line` is there for a RowError. */
   | { type: 'failed'; error: ErrorReport; line?: number; capturable?: boolean };
 

@@ -8,6 +8,7 @@ import { describe } from './describe.js';
 import type { Context, ScanEvent } from './events.js';
 import { FileRun, type Slot } from './file-run.js';
 import type { Input } from './input.js';
+import { takeLeftover } from './leftovers.js';
 import { disagreement } from './manifest.js';
 import { type Plan, planScan, type ScanRequest } from './plan.js';
 import type { Task } from './pool.js';
@@ -45,7 +46,15 @@ async function runsOf(
     const target = plan.targetFor(share.file);
     if (!target) continue;
     const sign = store.signer(share.file, options.version_id !== undefined && !options.manifest);
-    runs.push(new FileRun(share, target, sign, Math.min(FIRST_RANGE_BYTES, engine.splitBytes)));
+    runs.push(
+      new FileRun(
+        share,
+        target,
+        sign,
+        () => takeLeftover(store, share.file),
+        Math.min(FIRST_RANGE_BYTES, engine.splitBytes),
+      ),
+    );
     stats.bytesTotal += Math.min(share.to, share.file.size);
   }
   return runs;

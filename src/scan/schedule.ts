@@ -125,6 +125,8 @@ export class Schedule {
 
   #hasAppetite(slot: Slot): boolean {
     const { slots, bytesIn } = this.#done;
+    // Until a file's opening read has been taken whole, a few rows may be all that is wanted.
+    if (slot.part && slots === 0) return false;
     if (this.#started.size >= Math.min(3 + 4 * slots, MAX_SLOTS)) return false;
     let connections = 0;
     let ahead = 0;
@@ -162,7 +164,7 @@ export class Schedule {
   #start(slot: Slot): Task {
     const { run } = slot;
     const { engine, stats } = this.#context;
-    const assignment = { format: this.#format, object: run.file, work: run.workOf(slot) };
+    const assignment = { format: this.#format, object: run.file, content: run.content(), work: run.workOf(slot) };
     slot.task = engine.pool.start(assignment, run.bytesOf(slot), {
       sign: run.sign,
       spent(bytes, retries) {

@@ -8,6 +8,7 @@ import { KB, MB } from '../limits.js';
 import { pathOf } from '../store/location.js';
 import type { Context } from './events.js';
 import type { InputFile } from './input.js';
+import { isWorthKeeping, keepLeftover } from './leftovers.js';
 import type { Source } from './source.js';
 
 export interface Survey extends Omit<Sample, 'rows'> {
@@ -29,12 +30,13 @@ export async function sampleOne(
   file: InputFile,
   budget: number,
   { engine, signal }: Context,
+  keep = false,
 ): Promise<Sample> {
   signal.throwIfAborted();
   const { formatName: format, options, store } = source;
   const sign = store.signer(file, options.version_id !== undefined && !options.manifest);
   const task = engine.pool.start(
-    { format, object: file, work: { kind: 'sample', options, budget } },
+    { format, object: file, work: { kind: 'sample', options, budget, keep } },
     Math.min(file.size, budget),
     { sign },
   );
@@ -43,6 +45,7 @@ export async function sampleOne(
   const report = await task.next();
   signal.removeEventListener('abort', cancel);
   signal.throwIfAborted();
+  if (report.type === 'sampled' && report.content) keepLeftover(store, file, report.content);
   if (report.type === 'sampled') return report.sample;
   if (report.type !== 'failed') throw new Error(`a sample reported ${report.type}`);
   const place = report.line === undefined ? '' : `${pathOf(file)}, ${source.format.unit} ${report.line + 1}: `;
@@ -98,7 +101,7 @@ export async function survey(source: Source, context: Context): Promise<Survey> 
   );
   const limit = pLimit(128);
   const samples = await limit
-    .map(chosen, (file) => sampleOne(source, file, budget, context))
+    .map(chosen, (file) => sampleOne(source, file, budget, context, isWorthKeeping(file, chosen.length)))
     .finally(() => limit.clearQueue());
   const fields = unite(samples, options.keep_case);
   const bytes = chosen.reduce((sum, { size }) => sum + size, 0);

@@ -5,7 +5,7 @@ import { parentPort, workerData } from 'node:worker_threads';
 import { reportOf, S3FileError } from '../errors.js';
 import { RowError, type Sink } from '../formats/format.js';
 import { formatNamed } from '../formats/index.js';
-import type { ByteSource } from '../formats/source.js';
+import { type ByteSource, inMemory } from '../formats/source.js';
 import type { Failure } from '../store/failures.js';
 import { pathOf } from '../store/location.js';
 import { type RangeSource, readBytes, readRange, type SignedRequest, type Traffic } from '../store/range.js';
@@ -105,9 +105,11 @@ class Task {
   async #work(assignment: Assignment): Promise<Report> {
     const { work } = assignment;
     const format = await formatNamed(assignment.format);
-    const source = this.#source(assignment);
+    const remote = this.#source(assignment);
+    const content = work.kind === 'sample' && work.keep ? await remote.slice(0, remote.size) : assignment.content;
+    const source = content ? inMemory(remote, content) : remote;
     if (work.kind === 'sample')
-      return { type: 'sampled', sample: await format.sample(source, work.options, work.budget) };
+      return { type: 'sampled', sample: await format.sample(source, work.options, work.budget), content };
     const reading =
       work.kind === 'open'
         ? format.open(source, work.target, work.opening, this.#sink())

@@ -10,7 +10,7 @@ export function chartOf(comparisons) {
     marginLeft: 470,
     marginRight: 50,
     marginBottom: 40,
-    style: 'background: white; color: #222; font-size: 12px',
+    style: { background: 'white', color: '#222', fontSize: '12px' },
     x: {
       type: 'log',
       label: 'times as fast as the peer',

@@ -63,6 +63,14 @@ test('list gives sizes, times and ETags, past one page', async () => {
   );
 });
 
+test('what inference fetched of many small files serves the one scan after it', async () => {
+  const query = "SELECT sum(n::int) FROM s3file.csv_load('s3://mybucket/paged/0*')";
+  for (const gets of [1000, 2000]) {
+    assert.equal(await rows(query), [['499500']]);
+    assert.is(proxy.gets('paged/').length, gets);
+  }
+});
+
 test('small files are fetched concurrently', async () => {
   let most = 0;
   proxy.rule(() => {

@@ -32,9 +32,7 @@ function hasSpaceAfterEach(text: string, delimiter: string, quote: string): bool
   if (delimiter.endsWith(' ') || !text.includes(`${delimiter} `)) return false;
   const [d, q] = [literally(delimiter), literally(quote)];
   const outside = quote ? text.replace(new RegExp(`(^|${d} ?)(?:${q}[^${q}]*(?:${q}|$(?![^])))+`, 'gm'), '$1') : text;
-  const [, ...fields] = outside.split(delimiter);
-  const followers = fields.filter((field) => field !== '' && field[0] !== '\n');
-  return followers.length > 0 && followers.every((field) => field[0] === ' ');
+  return !new RegExp(`${d}(?! |\\n|$|${d})`).test(outside) && outside.includes(`${delimiter} `);
 }
 
 function read(text: string, line: number, delimiter: string, options: Options): Reading {

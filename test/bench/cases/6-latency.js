@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -26,9 +27,15 @@ async function smallQueries(bench) {
     session.query(
       `BEGIN; DECLARE c CURSOR FOR SELECT * FROM s3file.csv_load('s3://mybucket/${name}'); FETCH 1 c; COMMIT`,
     );
-  for (const name of ['small.csv', 'orders.csv']) {
-    await firstRow(name)();
-    bench.note(`the first row of ${name}, by a cursor`, 1000 * (await bench.medianSeconds(firstRow(name))), 'ms');
+  await bench.derive('orders-head.csv', () =>
+    execFileSync('head', ['-c', '2000000', join(bench.folder, 'orders.csv')], { maxBuffer: 2 ** 22 }),
+  );
+  for (const [name, what] of [
+    ['orders.csv', 'the whole CSV'],
+    ['orders-head.csv', 'a file of its first 2 MB'],
+  ]) {
+    for (let turn = 0; turn < 30; turn++) await firstRow(name)();
+    bench.note(`the first row, by a cursor, of ${what}`, 1000 * (await bench.medianSeconds(firstRow(name))), 'ms');
   }
   await fresh.stop();
 }
