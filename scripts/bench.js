@@ -5,6 +5,4 @@ import { benchmark, provideSystemPackages, sandbox } from './setup/system.js';
 provideSystemPackages([sandbox, benchmark]);
 await provideBuild();
 
-// Debian keeps nginx where only root's PATH looks.
-process.env.PATH += ':/usr/sbin';
 await import(new URL('../test/bench/run.js', import.meta.url).href);

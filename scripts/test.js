@@ -1,12 +1,12 @@
 // `npm test`: test/run.js, after whatever set-up is still needed.
 import { provideBuild } from './setup/project.js';
-import { browser, provideSystemPackages, sandbox, tests } from './setup/system.js';
+import { browser, nginx, provideSystemPackages, sandbox, tests } from './setup/system.js';
 
 // Chromium is large, and only the reports' tests use it.
 const filters = process.argv.slice(2);
 const needsBrowser = filters.length === 0 || filters.some((filter) => /report|browser/.test(filter));
 
-provideSystemPackages([sandbox, tests, ...(needsBrowser ? [browser] : [])]);
+provideSystemPackages([sandbox, tests, nginx, ...(needsBrowser ? [browser] : [])]);
 await provideBuild();
 
 // The download happens here, where no test's time limit is running.

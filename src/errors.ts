@@ -13,6 +13,7 @@ export const SQLSTATE = {
   serializationFailure: '40001',
   insufficientPrivilege: '42501',
   undefinedColumn: '42703',
+  outOfMemory: '53200',
   limitExceeded: '54000',
   tooManyColumns: '54011',
   objectNotReady: '55000',
@@ -52,6 +53,10 @@ export class S3FileError extends Error {
 export function reportOf(error: unknown): ErrorReport {
   if (error instanceof S3FileError) {
     return { sqlstate: error.sqlstate, message: error.message, detail: error.detail, hint: error.hint };
+  }
+  // The readers' allocator can say so only by trapping.
+  if (error instanceof Error && error.name === 'RuntimeError' && error.message === 'unreachable') {
+    return { sqlstate: SQLSTATE.outOfMemory, message: 'the s3file sidecar is out of memory' };
   }
   return { sqlstate: SQLSTATE.internal, message: messageOf(error) };
 }

@@ -93,10 +93,10 @@ export const tests = () => [
 export const browser = () => (isDebian() && !process.env.CHROMIUM ? unlessOnPath('chromium', 'chromium') : []);
 
 /** @type {Need} */
-export const benchmark = () => [
-  ...(existsSync('/usr/sbin/nginx') ? [] : unlessOnPath('nginx', 'nginx-light')),
-  ...unlessOnPath('curl', 'curl'),
-];
+export const nginx = () => (existsSync('/usr/sbin/nginx') ? [] : unlessOnPath('nginx', 'nginx-light'));
+
+/** @type {Need} */
+export const benchmark = () => [...nginx(), ...unlessOnPath('curl', 'curl')];
 
 /** @returns {string[] | undefined} what to put before a command that needs root, if anything will do */
 function asRoot() {

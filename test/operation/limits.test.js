@@ -36,6 +36,7 @@ for (const [format, start, args] of [
 }
 
 test('a record within the limit is read', async () => {
+  await rows('RESET s3file.sidecar_url');
   const from = await loaded('json', gzipSync(`{"a":"${'x'.repeat(30 * MB)}\\n"}\n{"a":"y"}`));
   assert.equal(await rows(`SELECT length(a) FROM ${from}`), [[String(30 * MB + 1)], ['1']]);
 });

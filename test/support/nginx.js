@@ -16,6 +16,7 @@ export async function startNginx(http, port) {
      http { access_log off; ${temporary.join(' ')} ${http} }`,
   );
   const command = ['nginx', '-e', 'stderr', '-p', folder, '-c', 'nginx.conf'];
+  // Debian keeps nginx where only root's PATH looks.
   const env = { ...process.env, PATH: `${process.env.PATH}:/usr/sbin` };
   const daemon = new Daemon('nginx', command, { env, stdio: ['ignore', 'ignore', 'inherit'] });
   space.defer(() => daemon.stop());

@@ -1,5 +1,7 @@
 /** Instances of the WebAssembly readers (wasm/), pooled: making one costs more than a small file does. */
 import { readFileSync } from 'node:fs';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { MB } from '../../limits.js';
 import type { Cause, Form, Mode, Op, Place, Status, Type } from './abi.js';
 
@@ -89,6 +91,14 @@ const POOL_SIZE = 16;
 /** Memory never shrinks, so an instance that has met a huge record is not kept. */
 const POOLED_BYTES = 4 * MB;
 
+/** V8 is slow to notice what a dropped instance holds, and a few this large would add up. */
+const COLLECTED_BYTES = 32 * MB;
+
+function collectSoon(): void {
+  setFlagsFromString('--expose-gc');
+  setTimeout(runInNewContext('gc'), 10).unref();
+}
+
 let compiled: object | undefined;
 const idle: Wasm[] = [];
 
@@ -123,6 +133,7 @@ export class Wasm {
 
   release(): void {
     if (idle.length < POOL_SIZE && this.memory.length <= POOLED_BYTES) idle.push(this);
+    else if (this.memory.length >= COLLECTED_BYTES) collectSoon();
   }
 
   /** Any call may grow the memory, which empties older views of it. */
