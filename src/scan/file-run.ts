@@ -33,6 +33,8 @@ export class FileRun {
   #division?: Division;
   /** The next range's offset, or the next part's index. */
   #next = 0;
+  /** The opening read takes the whole file. */
+  #streamed = false;
 
   constructor(
     share: Share,
@@ -70,9 +72,6 @@ export class FileRun {
     this.#next = 'from' in division ? division.from : 0;
     this.#streamed = 'parts' in division && division.parts.length === 0;
   }
-
-  /** The opening read takes the whole file. */
-  #streamed = false;
 
   /** Plans one more part, a range of about `bytes` if the file is cut into ranges. */
   plan(bytes: number): Slot | undefined {

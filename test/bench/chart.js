@@ -14,7 +14,7 @@ export function chartOf(comparisons) {
     x: {
       type: 'log',
       label: 'times as fast as the peer',
-      ticks: [0.25, 0.5, 1, 2, 4, 8, 16],
+      ticks: [0.05, 0.1, 0.25, 0.5, 1, 2, 4, 8, 16],
       tickFormat: (n) => `${n}×`,
       grid: true,
     },
@@ -24,7 +24,7 @@ export function chartOf(comparisons) {
       Plot.text(bars, {
         y: 'label',
         x: ({ ratio }) => Math.max(ratio, 1),
-        text: ({ ratio }) => `${ratio.toFixed(1)}×`,
+        text: ({ ratio }) => `${ratio.toFixed(ratio < 1 ? 2 : 1)}×`,
         dx: 6,
         textAnchor: 'start',
       }),

@@ -38,8 +38,8 @@ export default async function (bench) {
     uncounted: () => redshift.writingSeconds,
     answer: () => bench.sql.rows('SELECT count(*), sum(hashtext(pulled::text)) FROM pulled'),
   });
-  bench.note("Sidecar's peak memory, Redshift by UNLOAD", memoryOf(unloaded.sidecar.pid, 'VmHWM'), 'MB');
-  bench.note("Sidecar's peak memory, Redshift read plainly", memoryOf(plain.sidecar.pid, 'VmHWM'), 'MB');
+  bench.note("the sidecar's peak memory, Redshift by UNLOAD", memoryOf(unloaded.sidecar.pid, 'VmHWM'), 'MB');
+  bench.note("the sidecar's peak memory, Redshift read plainly", memoryOf(plain.sidecar.pid, 'VmHWM'), 'MB');
   await bench.sql.query('DROP TABLE pulled');
   await Promise.all([unloaded.sidecar.stop(), plain.sidecar.stop(), redshift.postgres.stop()]);
 }
