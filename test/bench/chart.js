@@ -14,7 +14,7 @@ export function chartOf(comparisons) {
     x: {
       type: 'log',
       label: 'times as fast as the peer',
-      ticks: [0.05, 0.1, 0.25, 0.5, 1, 2, 4, 8, 16],
+      ticks: [0.1, 0.2, 1, 2, 10],
       tickFormat: (n) => `${n}×`,
       grid: true,
     },
