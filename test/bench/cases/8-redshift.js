@@ -27,7 +27,7 @@ export default async function (bench) {
 
   await bench.sql.query(`CREATE UNLOGGED TABLE pulled (${ORDERS_TYPED})`);
   await bench.compare({
-    work: "Redshift stand-in into a table, by UNLOAD",
+    work: 'Redshift stand-in into a table, by UNLOAD',
     peer: 'the plain read',
     before: async () => {
       await bench.sql.query('TRUNCATE pulled');
