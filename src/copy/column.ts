@@ -34,3 +34,6 @@ export function takesAnyText({ type, container, typmod, binary }: Column): boole
 export function numericTypmod(typmod: number): { precision: number; scale: number } {
   return { precision: ((typmod - 4) >> 16) & 0xffff, scale: (((typmod - 4) & 0x7ff) ^ 1024) - 1024 };
 }
+
+export const INTEGER_TYPES = ['int2', 'int4', 'int8'];
+export const NUMBER_TYPES = [...INTEGER_TYPES, 'numeric', 'float4', 'float8'];

@@ -1,15 +1,15 @@
 /** Rewrites numbers and dates from the spelling that the options describe into the one PostgreSQL reads. */
+
 import { quoted, S3FileError, SQLSTATE } from '../errors.js';
 import type { Options } from '../options.js';
+import { literally } from '../regexp.js';
+import { NUMBER_TYPES } from './column.js';
 import { datePattern } from './pattern.js';
 
 /** Throws if the value is not spelled as the options say. */
 export type Localiser = (value: string) => string;
 
-const NUMBER_TYPES = ['int2', 'int4', 'int8', 'float4', 'float8', 'numeric'];
 const ISO_OR_WORD = /^(\s*\d{4}-\d\d-\d\d|\D*$)/;
-
-const literally = (text: string): string => text.replace(/[^\w\s]/g, (c) => (c < '\x80' ? `\\${c}` : c));
 
 function numberLocaliser({ decimal_separator: point, thousands_separator: thousands }: Options): Localiser | undefined {
   if (point === '.' && thousands === '') return undefined;

@@ -1,18 +1,17 @@
 /** One connection to Redshift, or to a PostgreSQL in its place. It serves one request, and is never reused. */
+
 import { EventEmitter } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ConnectionOptions } from 'node:tls';
 import pg from 'pg';
 import { messageOf, quoted, S3FileError, SQLSTATE } from '../errors.js';
+import { AS_SENT } from '../pg-rows.js';
 import { TIMEOUT_MS } from '../store/failures.js';
 import type { Server } from './request.js';
 import type { Dialect } from './sql.js';
 
 export type Row = (string | null)[];
-
-/** Every value stays the text that the server sent. */
-export const AS_SENT = { rowMode: 'array', types: { getTypeParser: () => (text: string) => text } } as const;
 
 const CANCEL_REQUEST = 80877102;
 const CANCEL_EVERY_MS = 250;

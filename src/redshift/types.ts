@@ -1,6 +1,6 @@
 /** The server's types, by the numbers that it describes a query with. */
 import type { FieldDef } from 'pg';
-import { type Column, numericTypmod } from '../copy/column.js';
+import { type Column, INTEGER_TYPES, numericTypmod } from '../copy/column.js';
 
 export interface RemoteColumn {
   name: string;
@@ -64,10 +64,14 @@ const SUBSTITUTES: Record<string, string> = {
   other: 'text',
 };
 
-const INTEGERS = ['int2', 'int4', 'int8'];
 const STRINGS = ['text', 'varchar'];
 const MOMENTS = ['timestamp', 'timestamptz'];
-const IN_PARQUET = [...INTEGERS, ...STRINGS, ...MOMENTS, ...'bool float4 float8 numeric bpchar date super'.split(' ')];
+const IN_PARQUET = [
+  ...INTEGER_TYPES,
+  ...STRINGS,
+  ...MOMENTS,
+  ...'bool float4 float8 numeric bpchar date super'.split(' '),
+];
 
 export function remoteColumn({ name, dataTypeID, dataTypeModifier }: FieldDef): RemoteColumn {
   const [type, numbers] = Object.entries(NUMBERS).find(([, each]) => each.includes(dataTypeID)) ?? ['other', []];
@@ -95,7 +99,8 @@ export const canUnload = ({ type, array }: RemoteColumn): boolean => !array && I
  */
 export function keepsValues(remote: RemoteColumn, { type, typmod, container }: Column): boolean {
   if (container || remote.array) return false;
-  if (INTEGERS.includes(remote.type) && (INTEGERS.includes(type) || (type === 'numeric' && typmod < 0))) return true;
+  if (INTEGER_TYPES.includes(remote.type) && (INTEGER_TYPES.includes(type) || (type === 'numeric' && typmod < 0)))
+    return true;
   if (STRINGS.includes(remote.type) && STRINGS.includes(type))
     return typmod < 0 || (remote.typmod >= 0 && typmod >= remote.typmod);
   if (type !== (SUBSTITUTES[remote.type] ?? remote.type)) return false;

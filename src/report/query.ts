@@ -1,5 +1,6 @@
 import pg from 'pg';
 import { messageOf, S3FileError, SQLSTATE } from '../errors.js';
+import { AS_SENT } from '../pg-rows.js';
 import type { Report } from './definition.js';
 
 const { INT2, INT4, INT8, FLOAT4, FLOAT8, NUMERIC, DATE, TIMESTAMP, TIMESTAMPTZ } = pg.types.builtins;
@@ -8,8 +9,6 @@ const TIMES: number[] = [DATE, TIMESTAMP, TIMESTAMPTZ];
 
 const DECLARE = 'DECLARE report NO SCROLL CURSOR FOR\n';
 const FETCH_ROWS = 5000;
-/** Every value stays the text that PostgreSQL made of it, so no digit is rounded and no time zone applied. */
-const AS_TEXT = { getTypeParser: () => (text: string) => text };
 
 export interface Column {
   name: string;
@@ -40,7 +39,7 @@ export async function* runQuery(client: pg.Client, report: Report): AsyncGenerat
     await client.query('BEGIN READ ONLY; SET LOCAL DateStyle = ISO; SET LOCAL cursor_tuple_fraction = 1');
     await client.query(declare);
     for (let more = true; more; ) {
-      const fetch = { text: `FETCH ${FETCH_ROWS} FROM report`, rowMode: 'array', types: AS_TEXT } as const;
+      const fetch = { text: `FETCH ${FETCH_ROWS} FROM report`, ...AS_SENT };
       const { fields, rows } = await client.query<Row>(fetch);
       yield { columns: fields.map(columnOf), rows };
       more = rows.length === FETCH_ROWS;

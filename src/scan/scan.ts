@@ -14,7 +14,7 @@ import { type Plan, planScan, type ScanRequest } from './plan.js';
 import type { Task } from './pool.js';
 import { FIRST_RANGE_BYTES, Schedule } from './schedule.js';
 import { sharesOf } from './shard.js';
-import { openSource, type Source } from './source.js';
+import { openSource, type Source, signerFor } from './source.js';
 
 const MAX_NOTICES = 10;
 
@@ -45,7 +45,7 @@ async function runsOf(
     if (index % 1000 === 999) await setImmediate(undefined, { signal });
     const target = plan.targetFor(share.file);
     if (!target) continue;
-    const sign = store.signer(share.file, options.version_id !== undefined && !options.manifest);
+    const sign = signerFor(source, share.file);
     runs.push(
       new FileRun(
         share,

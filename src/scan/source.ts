@@ -1,4 +1,5 @@
 /** What every request about files begins with: a path, its options, and the credentials to read it with. */
+
 import { z } from 'zod';
 import { localiserFor } from '../copy/locale.js';
 import { badArgument, quoted, S3FileError, SQLSTATE } from '../errors.js';
@@ -7,6 +8,7 @@ import { formatByExtension, formatNamed } from '../formats/index.js';
 import { ARGUMENTS, FORMATS, type FormatName, flag, type Options, parseOptions } from '../options.js';
 import { storeSettings } from '../store/clients.js';
 import { parsePath } from '../store/location.js';
+import type { Signer } from '../store/range.js';
 import { Store } from '../store/store.js';
 import { fingerprintOf, type Input, type InputFile, type InputOptions, resolveInput } from './input.js';
 import { parseAdditional, parseColumns } from './listed.js';
@@ -44,6 +46,11 @@ export interface Source {
   options: Options;
   /** Asks the store, the first time. */
   input(): Promise<Input>;
+}
+
+/** A version that the caller named is the only one that will do. With a manifest, it is the manifest's. */
+export function signerFor({ store, options }: Source, file: InputFile): Signer {
+  return store.signer(file, options.version_id !== undefined && !options.manifest);
 }
 
 export function parseFormat(name: string): FormatName {

@@ -9,7 +9,7 @@ import { pathOf } from '../store/location.js';
 import type { Context } from './events.js';
 import type { InputFile } from './input.js';
 import { isWorthKeeping, keepLeftover } from './leftovers.js';
-import type { Source } from './source.js';
+import { type Source, signerFor } from './source.js';
 
 export interface Survey extends Omit<Sample, 'rows'> {
   rowsPerByte: number;
@@ -34,7 +34,7 @@ export async function sampleOne(
 ): Promise<Sample> {
   signal.throwIfAborted();
   const { formatName: format, options, store } = source;
-  const sign = store.signer(file, options.version_id !== undefined && !options.manifest);
+  const sign = signerFor(source, file);
   const task = engine.pool.start(
     { format, object: file, work: { kind: 'sample', options, budget, keep } },
     Math.min(file.size, budget),

@@ -1,8 +1,10 @@
 /** Reads a query from a PostgreSQL without the extension, as the rows that fdw/unload.c would send. */
+
 import type pg from 'pg';
 import QueryStream from 'pg-query-stream';
 import { Catalog, type CatalogType } from '../copy/catalog.js';
 import { KB } from '../limits.js';
+import { AS_SENT } from '../pg-rows.js';
 import type { Plan, ResultColumn } from './plan.js';
 import { type Feed, Output } from './rows.js';
 
@@ -17,7 +19,6 @@ export interface Query {
 
 const BATCH_BYTES = 128 * KB;
 const FETCH_ROWS = 2000;
-const AS_TEXT = { getTypeParser: () => (text: string) => text };
 
 /** TimeZone stays as it is, since it decides what the query means. */
 const BEGIN = `BEGIN READ ONLY; SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres;
@@ -70,7 +71,7 @@ export async function* feedOf(client: pg.Client, query: Query, plan: Plan): Asyn
   const instants = query.columns.flatMap((column, index) =>
     isInstant(column) && forms[index] !== 'binary' ? [index] : [],
   );
-  const settings = { rowMode: 'array', types: AS_TEXT, batchSize: FETCH_ROWS } as const;
+  const settings = { ...AS_SENT, batchSize: FETCH_ROWS };
   const output = new Output(2 * BATCH_BYTES);
   let rows = 0;
   let folder: Row = [];

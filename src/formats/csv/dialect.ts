@@ -1,6 +1,8 @@
 /** Chooses the delimiter, and what goes with it, from the first lines. */
+
 import type { Options } from '../../options.js';
-import { type Dialect, type HeadRecord, isBlank, isDump, literally, splitRecords } from './records.js';
+import { literally } from '../../regexp.js';
+import { type Dialect, type HeadRecord, isBlank, isDump, splitRecords } from './records.js';
 
 /** In the order in which they win a tie. A comma comes last, since values hold commas most often. */
 const DELIMITERS = [';', '\t', '|', ','];

@@ -1,6 +1,8 @@
 /** Splits the first lines of a CSV file into records, with papaparse, for the dialect to be judged on. */
+
 import Papa from 'papaparse';
 import type { Options } from '../../options.js';
+import { literally } from '../../regexp.js';
 
 export interface Dialect {
   delimiter: string;
@@ -23,8 +25,6 @@ const MAX_RECORDS = 200;
 
 export const isBlank = (field: string): boolean => field.trim() === '';
 export const isDump = ({ quote, escape: escaper }: Dialect): boolean => quote === '' && escaper !== '';
-
-export const literally = (text: string): string => text.replace(/[^\w\x80-\uffff]/g, '\\$&');
 
 /** Removes what papaparse does not know of: spaces before an opening quote, and a dump's escapes. */
 function simplify(text: string, dialect: Dialect, { trim_spaces }: Options): string {

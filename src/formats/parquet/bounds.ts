@@ -1,7 +1,7 @@
 /** What a row group's statistics say for certain about one column's values, in the order that a filter uses. */
-import { type Column, numericTypmod } from '../../copy/column.js';
+import { type Column, INTEGER_TYPES, numericTypmod } from '../../copy/column.js';
 import { DAYS_TO_2000 } from './binary.js';
-import { INTEGER_TYPES, isAkin, scientific } from './convert.js';
+import { isAkin, scientific } from './convert.js';
 import type { Footer } from './footer.js';
 import { isBinary, type Scalar } from './scalars.js';
 import type { Leaf } from './schema.js';

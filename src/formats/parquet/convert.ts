@@ -1,14 +1,11 @@
 /** The text that a column's input function gets for a stored value, once that is known to be no guess and no loss. */
-import { type Column, numericTypmod } from '../../copy/column.js';
+import { type Column, INTEGER_TYPES, NUMBER_TYPES, numericTypmod } from '../../copy/column.js';
 import { requireCertain, requireCertainElements, TEMPORAL_TYPES } from '../../copy/dates.js';
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
 import type { TargetColumn } from '../format.js';
 import { MISSED_BY_SAMPLE } from '../match.js';
 import type { Scalar } from './scalars.js';
 import { floatOf, floatText, hexOf, jsonOf, stringOf, textOf } from './text.js';
-
-export const INTEGER_TYPES = ['int2', 'int4', 'int8'];
-const NUMBER_TYPES = [...INTEGER_TYPES, 'numeric', 'float4', 'float8'];
 
 /** Throws an S3FileError for a value that makes its row invalid. */
 export type Converter = (value: Buffer) => string;
