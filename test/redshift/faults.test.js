@@ -158,7 +158,6 @@ test('cancelling, or ending the backend, cancels the query on Redshift', async (
     assert.equal(await rows(`SELECT path FROM s3file.progress WHERE pid = ${pid}`), [[`redshift:${server}`]]);
     await rows(`SELECT pg_${how}_backend(${pid})`);
     assert.is((await outcome).code, how === 'cancel' ? '57014' : '57P01');
-    await until(async () => !(await sleeping()));
     await assertNothingLeft();
   }
 });

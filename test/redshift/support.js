@@ -1,5 +1,4 @@
 // One stand-in for all the Redshift tests, its tables, and the foreign servers that lead to it.
-import * as assert from 'uvu/assert';
 import { connect, keys, rows, until } from '../support/index.js';
 import { onTestEnd } from '../support/lifecycle.js';
 import { startStandIn } from './stand-in.js';
@@ -55,10 +54,10 @@ export async function explained(sql, options = 'COSTS OFF') {
   return find(JSON.parse(json)[0].Plan);
 }
 
+/** Cleaning up goes on after the caller has its error, so each part is waited for. */
 export async function assertNothingLeft() {
-  await until(() => redshift.links.size === 0 && redshift.unloading === 0 && keys(LOCATION).length === 0);
-  assert.is(
-    await admin.value("SELECT count(*) FROM pg_stat_activity WHERE usename = 'reader' AND state = 'active'"),
-    '0',
+  await until(
+    async () => (await admin.value("SELECT count(*) FROM pg_stat_activity WHERE usename = 'reader'")) === '0',
   );
+  await until(() => redshift.links.size === 0 && redshift.unloading === 0 && keys(LOCATION).length === 0);
 }
