@@ -15,4 +15,6 @@ export const LIMITS = {
   files: 1_000_000,
   pathBytes: 4096,
   requestBytes: 16 * MB,
+  /** Running in one sidecar. Each needs memory of its own, and more would only wait for the same threads. */
+  exports: 32,
 } as const;

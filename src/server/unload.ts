@@ -1,6 +1,7 @@
 /** The two requests of an export: one before its query runs, and one with the rows. */
 import { z } from 'zod';
 import { S3FileError, SQLSTATE } from '../errors.js';
+import { LIMITS } from '../limits.js';
 import { type Context, type ScanEvent, table } from '../scan/events.js';
 import { storeSettings } from '../store/clients.js';
 import { Store } from '../store/store.js';
@@ -46,9 +47,24 @@ async function* feedOf(frames: RequestFrames): AsyncGenerator<Feed> {
   throw new S3FileError(SQLSTATE.connectionFailure, 'the query ended before its last row');
 }
 
+let running = 0;
+
+/** One too many is refused. Were it to wait, its transaction might hold a lock that the others' queries need. */
+async function admitted<T>({ plan }: Destination, work: () => Promise<T>): Promise<T> {
+  if (running >= LIMITS.exports) {
+    const message = `cannot write ${plan.path}: the sidecar is at its limit of ${LIMITS.exports} exports at once`;
+    throw new S3FileError(SQLSTATE.limitExceeded, message, {
+      hint: 'Try again when one has ended. s3file.progress shows them.',
+    });
+  }
+  running++;
+  return work().finally(() => running--);
+}
+
 export const unloadRoute = (frames: RequestFrames) =>
   async function* (body: unknown, { signal, stats }: Context): AsyncGenerator<ScanEvent> {
-    const files = await unload(await open(body, signal), feedOf(frames), signal, stats);
+    const destination = await open(body, signal);
+    const files = await admitted(destination, () => unload(destination, feedOf(frames), signal, stats));
     yield* table(
       3,
       files.map(({ path, rows, bytes }) => [path, String(rows), String(bytes)]),

@@ -1,3 +1,9 @@
+import { MB } from '../limits.js';
+
+/** What the backlogs of all exports may hold between them. It is more than one export needs to run at full speed. */
+const SHARED_BYTES = 96 * MB;
+let heldByAll = 0;
+
 /** Work that goes on in the background, bounded by its number and by the bytes that it holds. */
 export class Backlog {
   readonly #running = new Set<Promise<void>>();
@@ -14,24 +20,34 @@ export class Backlog {
     return this.stop.signal;
   }
 
-  /** Resolves once there was room, and the task has been started. There is one caller at a time. */
+  /**
+   * Resolves once the task has been started, and the caller may gather the next. There is one caller at a time.
+   * It waits only for its own tasks, so an export that is held up slows the others but cannot stop them.
+   */
   async start(bytes: number, task: () => Promise<void>): Promise<void> {
     const running = this.#running;
-    while (running.size >= this.most.tasks || (running.size > 0 && this.#bytes + bytes > this.most.bytes)) {
-      await new Promise<void>((resolve) => {
-        this.#wake = resolve;
-      });
-    }
+    await this.#waitWhile(() => running.size >= this.most.tasks || this.#bytes + bytes > this.most.bytes);
     this.signal.throwIfAborted();
     const done: Promise<void> = task()
       .catch((error: unknown) => this.stop.abort(error))
       .then(() => {
         running.delete(done);
         this.#bytes -= bytes;
+        heldByAll -= bytes;
         this.#wake?.();
       });
     running.add(done);
     this.#bytes += bytes;
+    heldByAll += bytes;
+    await this.#waitWhile(() => heldByAll > SHARED_BYTES);
+  }
+
+  async #waitWhile(isFull: () => boolean): Promise<void> {
+    while (this.#running.size > 0 && isFull()) {
+      await new Promise<void>((resolve) => {
+        this.#wake = resolve;
+      });
+    }
   }
 
   /** Never fails. */

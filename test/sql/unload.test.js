@@ -125,6 +125,38 @@ test('a cancel ends an export that the store is holding up', async () => {
   assertNothingUnder('unload/held.csv');
 });
 
+test('exports that the store holds up use the shared memory, and another goes on one part at a time', async () => {
+  let resume;
+  const resumed = new Promise((resolve) => {
+    resume = resolve;
+  });
+  const partsOf = (name) => proxy.requests.filter((request) => isPart(request) && request.key.includes(name));
+  const isFirst = ({ query }) => query.partNumber === '1';
+  let together = 0;
+  proxy.rule((request) => {
+    if (!isPart(request)) return undefined;
+    if (request.key.includes('hoarder')) return { before: () => resumed };
+    together = Math.max(together, partsOf('modest').filter(({ open }) => open).length);
+    return { delay: 400 };
+  });
+  // Twelve parts are all that is shared, but each export may always send one.
+  const sessions = await Promise.all(Array.from({ length: 13 }, () => connect()));
+  const hoarders = sessions.map((each, index) =>
+    each.rows(call(bulk(9), `unload/hoarder-${index}.csv`)).finally(() => each.end()),
+  );
+  await until(
+    () =>
+      new Set(
+        partsOf('hoarder')
+          .filter(isFirst)
+          .map(({ key }) => key),
+      ).size === 13,
+  );
+  const [[, count]] = await rows(call(bulk(26), 'unload/modest.csv')).finally(resume);
+  assert.equal([count, partsOf('modest').length, together], ['26000', 4, 1]);
+  for (const hoarder of hoarders) assert.is((await hoarder)[0][1], '9000');
+});
+
 test('a sidecar that is stopped takes its export back, and one that is killed fails the query', async () => {
   const sidecar = await startSidecar({ args: ['--drain-seconds', '0'] });
   const { pid, outcome } = await stalled('unload/stopped.csv', `SET s3file.sidecar_url = '${sidecar.url}'`);
@@ -225,6 +257,28 @@ test('mistakes in the arguments are named before any request', async () => {
 test('a row past the limit is refused', async () => {
   await fails(call("SELECT repeat('x', 70000000) AS v", 'unload/huge.csv'), '54000', '64 MB');
   assertNothingUnder('unload/huge.csv');
+});
+
+test('a 33rd export at once is refused, and exports that end or fail make room', async () => {
+  let resume;
+  const resumed = new Promise((resolve) => {
+    resume = resolve;
+  });
+  const isHeld = ({ method, key }) => method === 'PUT' && key.includes('crowd-');
+  proxy.rule((request) => isHeld(request) && { before: () => resumed });
+  const sessions = await Promise.all(Array.from({ length: 32 }, () => connect()));
+  const outcomes = Promise.allSettled(
+    sessions.map((each, index) =>
+      each.rows(call('SELECT 1 AS v', `unload/crowd-${index}.csv`)).finally(() => each.end()),
+    ),
+  );
+  await until(() => proxy.requests.filter(isHeld).length === 32);
+  await fails(call(bulk(20), 'unload/extra.csv'), '54000', 'extra.csv', 'limit of 32 exports').finally(resume);
+  assertNothingUnder('unload/extra.csv');
+  assert.equal([...new Set((await outcomes).map(({ status }) => status))], ['fulfilled']);
+
+  proxy.rule(({ method }) => method === 'PUT' && { status: 403, code: 'AccessDenied' });
+  for (let turn = 0; turn < 33; turn++) await fails(call('SELECT 1 AS v', 'unload/extra.csv'), '42501');
 });
 
 test('a role needs a writable server, and exports only what it may read', async () => {

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { LIMITS } from '../../../dist/limits.js';
 import { memoryOf, ORDERS_TYPED } from '../bench.js';
 import { startSink } from '../sink.js';
 
@@ -49,5 +50,18 @@ export default async function (bench) {
     bench.note(`the sidecar's peak memory, unloading ${what}`, memoryOf(fresh.pid, 'VmHWM'), 'MB');
     await fresh.stop();
   }
+
+  const crowded = await bench.sidecarOn(sink.endpoint);
+  const sessions = await Promise.all(Array.from({ length: LIMITS.exports }, () => bench.sessionOn(crowded)));
+  const half = bench.rows / 2;
+  await Promise.all(
+    sessions.map(async (each) => {
+      const sql = `SELECT rows FROM s3file.unload('TABLE exported LIMIT ${half}', 's3://mybucket/o.parquet')`;
+      assert.equal(await each.value(sql), String(half));
+      await each.end();
+    }),
+  );
+  bench.note(`the sidecar's peak memory, in ${LIMITS.exports} exports at once`, memoryOf(crowded.pid, 'VmHWM'), 'MB');
+  await crowded.stop();
   await bench.sql.query('DROP TABLE exported');
 }
