@@ -3,7 +3,8 @@ import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { proxy, put, startProxy, startSidecar } from '../../support/index.js';
+import { cli, proxy, put, startProxy, startSidecar, until } from '../../support/index.js';
+import { isIdle } from '../../support/metrics.js';
 import { timed } from '../bench.js';
 
 const FILES = 5000;
@@ -52,6 +53,35 @@ async function limit(bench) {
   await counted.stop();
 }
 
+async function cancel(bench) {
+  const counter = await startProxy(bench.endpoints.fast);
+  const sidecar = await bench.sidecarOn(counter.endpoint);
+  const session = await bench.sessionOn(sidecar);
+  let slowest = 0;
+  // Ranges that are being parsed, and then ranges that the store has stopped sending.
+  for (const stallAfter of [undefined, 1000]) {
+    for (let turn = 0; turn < 5; turn++) {
+      counter.reset();
+      counter.rule(({ range }) => /^bytes=[1-9]/.test(range ?? '') && { stallAfter });
+      const failed = session.fails("SELECT count(t.*) FROM s3file.csv_load('s3://mybucket/orders.csv') t", '57014');
+      await until(() => counter.gets().filter(({ bytes }) => bytes > 0).length > 1);
+      const { seconds } = await timed(async () => {
+        await Promise.all([bench.sql.query(`SELECT pg_cancel_backend(${session.processID})`), failed]);
+        await until(async () => (await isIdle(sidecar)) && counter.requests.every(({ open }) => !open));
+      });
+      slowest = Math.max(slowest, seconds);
+    }
+  }
+  bench.note('from a cancel until no request, buffer or task is left, at worst', 1000 * slowest, 'ms', { most: 1000 });
+  await sidecar.stop();
+}
+
+async function sandbox(bench) {
+  const query = "SELECT count(*) FROM s3file.csv_load('s3://mybucket/data.csv')";
+  const run = async () => assert.equal((await cli(['sandbox', '--', 'psql', '-Atc', query])).stdout, '3\n');
+  bench.note('the sandbox, once built: start, one query and stop', await bench.medianSeconds(run), 's', { most: 5 });
+}
+
 async function manyFiles(bench) {
   for (let file = 0; file < FILES; file++) await put(`bench-small/${file}.csv`, `id,name\n${file},a\n${file},b\n`);
   const sidecar = await startSidecar();
@@ -74,5 +104,7 @@ async function manyFiles(bench) {
 export default async function (bench) {
   await smallQueries(bench);
   await limit(bench);
+  await cancel(bench);
+  await sandbox(bench);
   await manyFiles(bench);
 }
