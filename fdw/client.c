@@ -293,13 +293,15 @@ raise_ended(Connection *connection)
 {
 	char	   *reason = psprintf("%s.", curl_easy_strerror(connection->result));
 	long		os_error = 0;
+	bool		was_connected = connection->result == CURLE_GOT_NOTHING || connection->result == CURLE_RECV_ERROR ||
+		connection->result == CURLE_SEND_ERROR;
 
 	curl_easy_getinfo(connection->easy, CURLINFO_OS_ERRNO, &os_error);
 	if (os_error != 0)
 		reason = psprintf("%s.", strerror((int) os_error));
 	if (connection->answered)
 		require_sidecar(connection);
-	else if (connection->result != CURLE_GOT_NOTHING && connection->result != CURLE_RECV_ERROR)
+	else if (!was_connected)
 		raise_sidecar_error(ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION,
 							superuser() ? psprintf("could not reach the s3file sidecar at %s", sidecar_url) : "could not reach the s3file sidecar",
 							reason, connection->result == CURLE_PEER_FAILED_VERIFICATION ?

@@ -4,7 +4,17 @@ import * as assert from 'uvu/assert';
 import { AS_TEXT } from '../../dist/copy/rows.js';
 import { PROTOCOL, VERSION } from '../../dist/version.js';
 import { bytesOf, frame, framesOf, int, sized, startFakeSidecar } from '../support/fake-sidecar.js';
-import { connect, createDatabase, fails, put, rows, sharedSession } from '../support/index.js';
+import {
+  connect,
+  createDatabase,
+  fails,
+  put,
+  rows,
+  runProgram,
+  sharedSession,
+  tempFolder,
+  until,
+} from '../support/index.js';
 import { mutate, runs, seeded } from '../support/mutate.js';
 
 const SMALL = 's3://mybucket/corrupt/small.csv';
@@ -149,6 +159,32 @@ test('a reply that ends at any offset is an error, whether or not HTTP notices',
     await fails(scanOf('int'), '08006', 'before the result was complete');
   }
   await stillWorks();
+});
+
+// Node cannot close only the reading side of a socket.
+const STOPS_READING = `
+import os, socket, sys
+server = socket.socket(socket.AF_UNIX)
+server.bind(sys.argv[1])
+os.chmod(sys.argv[1], 0o666)
+server.listen()
+print('listening', flush=True)
+client, _ = server.accept()
+client.shutdown(socket.SHUT_RD)
+while client.recv(65536): pass
+server.accept()`;
+
+test('a connection that breaks while the request is being sent is not taken for an absent sidecar', async () => {
+  const socket = `${await tempFolder()}/deaf.sock`;
+  const server = runProgram(['python3', '-c', STOPS_READING, socket]);
+  try {
+    await until(() => server.output.stdout);
+    await rows(`SET s3file.sidecar_url = 'unix:${socket}'`);
+    const large = `SELECT * FROM s3file.csv_describe('${SMALL}', null_string => repeat('x', 8000000))`;
+    await fails(large, '08006', 'before the result was complete', 'Broken pipe');
+  } finally {
+    server.child.kill();
+  }
 });
 
 test('columns that a query cannot have are refused', async () => {
