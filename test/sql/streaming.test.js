@@ -59,10 +59,12 @@ for (const [phase, stalls] of [
     await rows('RESET statement_timeout');
     await until(() => proxy.requests.every(({ open }) => !open));
 
-    proxy.requests.length = 0;
     const session = await connect();
     const waiting = session.fails(`SELECT count(*) FROM ${BIG}`, '57014', 'user request');
-    await until(() => proxy.requests.some((request) => stalls(request)));
+    // A cancel is lost on an idle session, and a late request of the first query may still arrive.
+    const state = `SELECT state FROM pg_stat_activity WHERE pid = ${session.processID}`;
+    await until(async () => (await value(state)) === 'active');
+    await until(() => proxy.requests.some((request) => request.open && stalls(request)));
     await rows(`SELECT pg_cancel_backend(${session.processID})`);
     await waiting;
     proxy.rule();
