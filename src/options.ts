@@ -17,7 +17,7 @@ const UNITS: Record<string, number> = { '': 1, b: 1, kb: KB, mb: MB, gb: KB * MB
 
 /** `'32MB'` as bytes, or NaN. */
 export function parseSize(size: string): number {
-  const [, number, unit = ''] = /^\s*(\d+(?:\.\d+)?)\s*([a-z]*)\s*$/i.exec(size) ?? [];
+  const [, number, unit = ''] = /^(\d+(?:\.\d+)?)\s*([a-z]*)$/i.exec(size.trim()) ?? [];
   return Math.floor(Number(number) * (UNITS[unit.toLowerCase()] ?? Number.NaN));
 }
 

@@ -2,9 +2,9 @@
 import type { Column } from '../copy/column.js';
 import { quoted } from '../errors.js';
 import type { Header } from '../scan/events.js';
+import type { Dialect } from '../sql-tokens.js';
 import { alias, positionsOf, type Relation } from './relation.js';
 import type { ReadRequest } from './request.js';
-import type { Dialect } from './sql.js';
 import { canUnload, keepsValues } from './types.js';
 import { columnsIn, conditionOf, type Operand } from './where.js';
 

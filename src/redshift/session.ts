@@ -7,9 +7,9 @@ import type { ConnectionOptions } from 'node:tls';
 import pg from 'pg';
 import { messageOf, quoted, S3FileError, SQLSTATE } from '../errors.js';
 import { AS_SENT } from '../pg-rows.js';
+import type { Dialect } from '../sql-tokens.js';
 import { TIMEOUT_MS } from '../store/failures.js';
 import type { Server } from './request.js';
-import type { Dialect } from './sql.js';
 
 export type Row = (string | null)[];
 

@@ -1,7 +1,5 @@
 /** Names and values as SQL text. */
-
-/** In Redshift a backslash is an escape in every literal; in PostgreSQL, only in one marked E. */
-export type Dialect = 'redshift' | 'postgresql';
+import type { Dialect } from '../sql-tokens.js';
 
 export const identifier = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 

@@ -4,7 +4,8 @@
  */
 import { numericTypmod } from '../copy/column.js';
 import type { Comparison, Filter } from '../copy/filter.js';
-import { type Dialect, literal } from './sql.js';
+import type { Dialect } from '../sql-tokens.js';
+import { literal } from './sql.js';
 import type { RemoteColumn } from './types.js';
 
 /** A remote column, and how the statement refers to it. */

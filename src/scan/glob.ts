@@ -16,7 +16,8 @@ export interface Glob {
   matches(key: string): boolean;
 }
 
-export const isGlob = (key: string): boolean => /[*?]|\[.+\]|\{.*,.*\}/s.test(key);
+/** Only the first bracket and the first brace are tried, which keeps this linear. */
+export const isGlob = (key: string): boolean => /[*?]|^[^[]*\[.+\]|^[^{]*\{[^,]*,.*\}/s.test(key);
 
 function expandBraces(pattern: string): string[] {
   const done: string[] = [];

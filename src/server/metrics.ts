@@ -42,7 +42,7 @@ export function createMetrics(engine: Engine, activity: Activity): Metrics {
   const rows = new Counter({ name: 's3file_rows_total', help: 'Rows read or written', registers });
   const bytes = new Counter({
     name: 's3file_store_bytes_total',
-    help: 'Bytes that scans fetched from the store',
+    help: 'Bytes that scans fetched and exports uploaded',
     registers,
   });
   const retries = new Counter({

@@ -5,6 +5,7 @@ import QueryStream from 'pg-query-stream';
 import { Catalog, type CatalogType } from '../copy/catalog.js';
 import { KB } from '../limits.js';
 import { AS_SENT } from '../pg-rows.js';
+import { bareStatement } from '../sql-tokens.js';
 import type { Plan, ResultColumn } from './plan.js';
 import { type Feed, Output } from './rows.js';
 
@@ -26,7 +27,7 @@ const BEGIN = `BEGIN READ ONLY; SET LOCAL DateStyle = ISO; SET LOCAL IntervalSty
 
 /** Begins the transaction, and finds the columns without running the query. */
 export async function openQuery(client: pg.Client, sql: string): Promise<Query> {
-  const from = `(\n${sql.replace(/;\s*(--.*\s*)*$/, '')}\n) AS q`;
+  const from = `(\n${bareStatement(sql, 'postgresql').text}\n) AS q`;
   // The extended protocol takes only one statement.
   const run = (text: string): Promise<pg.QueryResult> =>
     client.query({ text, queryMode: 'extended' } as pg.QueryConfig);

@@ -29,6 +29,19 @@ test("it writes the very bytes that s3file.unload does, whatever the session's s
   }
 });
 
+test('comments and a semicolon may end the query, and are not looked for in its strings', async () => {
+  const banner = `-- first, the orders;\n${'-'.repeat(78)}\n`;
+  for (const [index, [query, v]] of [
+    [`${banner}SELECT 1 AS v`, 1],
+    ["SELECT 'a; -- b' AS v", 'a; -- b'],
+    ['SELECT $$;--$$ AS v; /* done; */ ;', ';--'],
+  ].entries()) {
+    const { status, stderr } = await run(['unload', '--', query, `${B}/ending-${index}.jsonl`]);
+    assert.equal([status, stderr], [0, '']);
+    assert.equal(JSON.parse(await get(`${B}/ending-${index}.jsonl`)), { v });
+  }
+});
+
 test("the query keeps the session's time zone, and instants are written exactly", async () => {
   const query = "SELECT at, at::date AS day, ARRAY[at] AS list FROM (SELECT timestamptz '2024-01-02' AS at) t";
   await run(['unload', query, `${B}/zone.jsonl`], { env: { PGOPTIONS: '-c TimeZone=Asia/Kathmandu' } });

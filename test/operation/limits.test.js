@@ -41,6 +41,19 @@ test('a record within the limit is read', async () => {
   assert.equal(await rows(`SELECT length(a) FROM ${from}`), [[String(30 * MB + 1)], ['1']]);
 });
 
+test('so is one of millions of escapes', async () => {
+  await rows('RESET s3file.sidecar_url');
+  const count = 5_000_000;
+  const json = gzipSync(`{"a":["${'x\\n'.repeat(count)}", NaN]}`);
+  for (const [length, from] of [
+    ['length(a ->> 0)', await loaded('json', json)],
+    ['length(a[1])', await loaded('json', json, { columns: 'a text[]' })],
+    ['length(a)', await loaded('csv', gzipSync(`n, a\n1, "${'x""'.repeat(count)}"\n`))],
+    ['length(a)', await loaded('xml', gzipSync(`<row><a>${'x&lt;'.repeat(count)}</a></row>`))],
+  ])
+    assert.is(await value(`SELECT ${length} FROM ${from}`), String(2 * count));
+});
+
 test('depth, of JSON and of XML', async () => {
   const json = (depth) => `{"a":${'['.repeat(depth - 1)}${']'.repeat(depth - 1)}}`;
   assert.is(await value(`SELECT jsonb_typeof(a) FROM ${await loaded('json', json(1000))}`), 'array');
@@ -105,6 +118,13 @@ test('the size of a request', async () => {
     'limit of 16 MB',
   );
   await fails(`SELECT * FROM s3file.list('s3://mybucket/' || repeat('*?', 100000))`, '54000', 'limit of 4096');
+});
+
+test('arguments made to be slow to match stay within the cap on processor time', async () => {
+  const blanks = "'0' || repeat(' ', 8000000) || '0'";
+  await fails(`SELECT * FROM s3file.csv_describe('s3://mybucket/data.csv', sample_size => ${blanks})`, '22023');
+  const braces = "'s3://mybucket/' || repeat('{', 2000) || repeat(',', 2000)";
+  for (let turn = 0; turn < 20; turn++) await fails(`SELECT * FROM s3file.list(${braces})`, '58030', 'KeyTooLong');
 });
 
 test('the manual states the limits', () => {

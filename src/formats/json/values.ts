@@ -1,11 +1,22 @@
 /** Rewrites JSON that the reader has checked. It works on the text, so that numbers stay exact. */
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
 
-const TOKEN = /"(?:[^"\\]+|\\.)*"|[[\]{},:]|[^\s"[\]{},:]+/g;
+/** Strings, signs, other values and blanks. A pattern for a whole string would run out of stack on a long one. */
+function* tokensOf(json: string): Generator<string> {
+  const start = /["[\]{},:]|\s+|[^\s"[\]{},:]+/g;
+  for (let found = start.exec(json); found; found = start.exec(json)) {
+    if (found[0] === '"') {
+      let at = start.lastIndex;
+      while (at < json.length && json[at] !== '"') at += json[at] === '\\' ? 2 : 1;
+      start.lastIndex = at + 1;
+    }
+    yield json.slice(found.index, start.lastIndex);
+  }
+}
 
 /** jsonb has no NaN or Infinity. They become strings, as to_jsonb makes them. */
 export function quoteNonFinite(json: string): string {
-  return json.replace(TOKEN, (token) => (/^(NaN|-?Infinity)$/.test(token) ? `"${token}"` : token));
+  return Array.from(tokensOf(json), (token) => (/^(NaN|-?Infinity)$/.test(token) ? `"${token}"` : token)).join('');
 }
 
 /** A JSON array as the literal of a PostgreSQL array. With `ofJson`, each element stays JSON. */
@@ -15,7 +26,8 @@ export function arrayLiteral(json: string, ofJson: boolean): string {
   /** An element that is itself an object or, for `ofJson`, an array: its text so far, and its depth. */
   let inner = '';
   let depth = 0;
-  for (const [token] of json.matchAll(TOKEN)) {
+  for (const token of tokensOf(json)) {
+    if (token.trim() === '') continue;
     if (depth > 0 || token === '{' || (token === '[' && ofJson && literal !== '')) {
       inner += token;
       depth += Number('[{'.includes(token)) - Number(']}'.includes(token));
