@@ -86,6 +86,8 @@ test('columns', async () => {
   await fails(await selectAll('csv', csv(1601)), '54011', '1600', 'columns');
   assert.is(await value(await selectAll('csv', csv(50_000), { columns: 'c49999 text' })), 'c49999');
   await fails(await selectAll('csv', csv(100_001), { columns: 'c1 text' }), '54000', 'limit of 100000');
+  const quotes = `${names(90_000).map((name) => `"a""${name}"`)}\n`.repeat(3);
+  for (let turn = 0; turn < 3; turn++) await fails(await selectAll('csv', quotes), '54011', '1600', 'columns');
   const json = names(100_000)
     .map((name) => `{"${name}":1}`)
     .join('\n');

@@ -10,6 +10,9 @@ const DELIMITERS = [';', '\t', '|', ','];
 /** For a file of one column. It splits no valid row, since none holds a NUL. */
 export const NO_DELIMITER = '\0\0';
 
+/** So many of a record's fields with quotes in them are evidence enough. Each costs a search of the whole record. */
+const QUOTED_FIELDS = 50;
+
 export interface Reading {
   dialect: Dialect;
   records: HeadRecord[];
@@ -82,7 +85,10 @@ function score({ records, dialect }: Reading, options: Options): number {
     malformed ||
     (quote !== '' &&
       text.includes(quote) &&
-      fields.some((field) => field.includes(quote) && !text.includes(field.replaceAll(quote, dialect.escape + quote))));
+      fields
+        .filter((field) => field.includes(quote))
+        .slice(0, QUOTED_FIELDS)
+        .some((field) => !text.includes(field.replaceAll(quote, dialect.escape + quote))));
   const torn = split.filter(tornQuotes).length;
   const headerAgrees = options.header && first.fields.length === width;
   return Math.max(
