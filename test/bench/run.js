@@ -18,7 +18,8 @@ const cases = readdirSync(new URL('cases', import.meta.url))
   .filter((name) => positionals.length === 0 || positionals.some((word) => name.includes(word)))
   .sort();
 
-const figure = (number) => String(Number(number.toPrecision(number < 1000 ? 3 : 6)));
+const figure = (number) =>
+  number < 1000 ? String(Number(number.toPrecision(3))) : Math.round(number).toLocaleString('en');
 const verdict = (target, met) => (target === undefined ? '' : `${target}${met ? '' : ', missed'}`);
 const printTable = (head, rows) =>
   rows.length > 0 &&
