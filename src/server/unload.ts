@@ -9,8 +9,10 @@ import { Destination } from '../unload/destination.js';
 import { planUnload, resultColumn } from '../unload/plan.js';
 import { type Feed, textsOf } from '../unload/rows.js';
 import { unload } from '../unload/unload.js';
+import type { Activity } from './activity.js';
 import { Frame } from './frames.js';
 import type { RequestFrames } from './request.js';
+import type { RouteContext } from './routes.js';
 
 const unloadRequest = z.object({
   path: z.string(),
@@ -47,24 +49,20 @@ async function* feedOf(frames: RequestFrames): AsyncGenerator<Feed> {
   throw new S3FileError(SQLSTATE.connectionFailure, 'the query ended before its last row');
 }
 
-let running = 0;
-
 /** One too many is refused. Were it to wait, its transaction might hold a lock that the others' queries need. */
-async function admitted<T>({ plan }: Destination, work: () => Promise<T>): Promise<T> {
-  if (running >= LIMITS.exports) {
-    const message = `cannot write ${plan.path}: the sidecar is at its limit of ${LIMITS.exports} exports at once`;
-    throw new S3FileError(SQLSTATE.limitExceeded, message, {
-      hint: 'Try again when one has ended. s3file.progress shows them.',
-    });
-  }
-  running++;
-  return work().finally(() => running--);
+function requireRoom(activity: Activity, body: unknown): void {
+  // This request is among them.
+  if ([...activity].filter(({ route }) => route === 'unload').length <= LIMITS.exports) return;
+  const message = `cannot write ${unloadRequest.parse(body).path}: the sidecar is at its limit of ${LIMITS.exports} exports at once`;
+  throw new S3FileError(SQLSTATE.limitExceeded, message, {
+    hint: 'Try again when one has ended. s3file.progress shows them.',
+  });
 }
 
 export const unloadRoute = (frames: RequestFrames) =>
-  async function* (body: unknown, { signal, stats }: Context): AsyncGenerator<ScanEvent> {
-    const destination = await open(body, signal);
-    const files = await admitted(destination, () => unload(destination, feedOf(frames), signal, stats));
+  async function* (body: unknown, { signal, stats, activity }: RouteContext): AsyncGenerator<ScanEvent> {
+    requireRoom(activity, body);
+    const files = await unload(await open(body, signal), feedOf(frames), signal, stats);
     yield* table(
       3,
       files.map(({ path, rows, bytes }) => [path, String(rows), String(bytes)]),
