@@ -59,14 +59,12 @@ estimate_call(PlannerInfo *root, RelOptInfo *rel, RangeTblFunction *function)
 	FuncExpr   *call = (FuncExpr *) function->funcexpr;
 	List	   *arguments = (List *) estimate_expression_value(root, (Node *) call->args);
 	Source	   *source;
-	ListCell   *cell;
 
 	/* The scan will be refused, and no request may come before that. */
 	if (function_aclcheck(call->funcid, GetUserId(), ACL_EXECUTE) != ACLCHECK_OK)
 		return -1;
-	foreach(cell, arguments)
-		if (!IsA(lfirst(cell), Const))
-			return -1;
+	if (!all_constant(arguments))
+		return -1;
 	source = source_of_call(call->funcid, arguments, true);
 	return estimate_rows(root, source, columns_of_call(source, row_of_function(function), NULL), rel->baserestrictinfo, NULL);
 }

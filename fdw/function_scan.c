@@ -272,17 +272,6 @@ end_scan(CustomScanState *node)
 	scan_end(((LoaderScan *) node)->scan);
 }
 
-static bool
-all_constant(List *arguments)
-{
-	ListCell   *cell;
-
-	foreach(cell, arguments)
-		if (!IsA(lfirst(cell), Const))
-			return false;
-	return true;
-}
-
 static void
 explain_scan(CustomScanState *node, List *ancestors, ExplainState *es)
 {

@@ -12,8 +12,6 @@
 
 #include "s3file.h"
 
-#define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-
 static const KnownOption server_options[] = {
 	{"host", TEXTOID, true}, {"port", INT4OID}, {"dbname", TEXTOID, true}, {"sslmode", TEXTOID},
 	{"unload_location", TEXTOID}, {"iam_role", TEXTOID}, {"max_file_size", TEXTOID}, {"region", TEXTOID}, {NULL}
@@ -24,8 +22,6 @@ static const KnownOption table_options[] = {
 	{"keep_case", BOOLOID}, {"unload", BOOLOID}, {"inferred", BOOLOID}, {NULL}
 };
 static const KnownOption import_options[] = {{"keep_case", BOOLOID}, {"unload", BOOLOID}, {NULL}};
-static const KnownOption column_options[] = {{"source_name", TEXTOID}, {NULL}};
-static const KnownOption no_options[] = {{NULL}};
 
 static void
 check_characters(List *options, const char *name, const char *allowed, const char *rule)
@@ -96,7 +92,7 @@ s3file_redshift_validator(PG_FUNCTION_ARGS)
 	else if (catalog == UserMappingRelationId)
 		check_secret_options(options, check_mapping);
 	else
-		check_options(options, catalog == AttributeRelationId ? column_options : no_options);
+		check_other_options(options, catalog);
 	if (catalog != AttributeRelationId)
 		refuse_empty(options);
 	PG_RETURN_VOID();

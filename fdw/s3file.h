@@ -195,6 +195,7 @@ extern char *option_members(List *options);
 extern char *format_of_function(Oid function);
 extern List *parameter_names(Oid function);
 extern Const *make_argument(Oid type, Datum value, bool isnull);
+extern bool all_constant(List *arguments);
 extern List *arguments_of(FunctionCallInfo fcinfo);
 extern List *columns_of_call(Source *source, TupleDesc row, const int *slots);
 extern List *find_columns(Source *source);
@@ -272,6 +273,8 @@ enum
 
 /* ---- ddl.c, validator.c: defining foreign tables ---- */
 
+#define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
 /* A list of these ends with a NULL name. */
 typedef struct KnownOption
 {
@@ -283,6 +286,8 @@ typedef struct KnownOption
 extern void append_column_definition(StringInfo sql, const char *prefix, FoundColumn *column);
 extern List *import_schema(ImportForeignSchemaStmt *statement, Oid serverid);
 extern void check_options(List *options, const KnownOption *known);
+/* Those of a column or of the wrapper itself, which are alike in both wrappers. */
+extern void check_other_options(List *options, Oid catalog);
 /* Runs `check`, keeping the statement out of the log if it fails. */
 extern void check_secret_options(List *options, void (*check) (List *options));
 extern void check_table_options(List *options);

@@ -55,6 +55,17 @@ make_argument(Oid type, Datum value, bool isnull)
 	return makeConst(type, -1, get_typcollation(type), length, value, isnull, by_value);
 }
 
+bool
+all_constant(List *arguments)
+{
+	ListCell   *cell;
+
+	foreach(cell, arguments)
+		if (!IsA(lfirst(cell), Const))
+			return false;
+	return true;
+}
+
 List *
 arguments_of(FunctionCallInfo fcinfo)
 {

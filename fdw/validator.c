@@ -21,8 +21,6 @@
 
 #include "s3file.h"
 
-#define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-
 static const char *const formats[] = {"csv", "json", "xml", "txt", "parquet"};
 
 static const KnownOption server_options[] = {
@@ -91,6 +89,12 @@ check_options(List *options, const KnownOption *known)
 	for (; known->name; known++)
 		if (known->required && option_value(options, known->name) == NULL)
 			ereport(ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND), errmsg("option \"%s\" is required", known->name));
+}
+
+void
+check_other_options(List *options, Oid catalog)
+{
+	check_options(options, catalog == AttributeRelationId ? column_options : no_options);
 }
 
 void
@@ -247,6 +251,6 @@ s3file_validator(PG_FUNCTION_ARGS)
 	else if (catalog == ForeignTableRelationId)
 		check_table_options(options);
 	else
-		check_options(options, catalog == AttributeRelationId ? column_options : no_options);
+		check_other_options(options, catalog);
 	PG_RETURN_VOID();
 }
