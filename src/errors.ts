@@ -62,6 +62,8 @@ export function reportOf(error: unknown): ErrorReport {
 }
 
 export function messageOf(error: unknown): string {
+  // A name with several addresses fails with one error for each.
+  if (error instanceof AggregateError) return messageOf(error.errors[0]);
   return error instanceof Error ? error.message || error.name : String(error);
 }
 

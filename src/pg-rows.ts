@@ -3,3 +3,5 @@
  * so no digit is rounded and no time zone applied.
  */
 export const AS_SENT = { rowMode: 'array', types: { getTypeParser: () => (text: string) => text } } as const;
+
+export type Row = (string | null)[];

@@ -13,9 +13,7 @@ export async function connectDatabase(url: string | undefined): Promise<pg.Clien
     return client;
   } catch (error) {
     await client.end();
-    // A name with several addresses fails with one error for each.
-    const cause = error instanceof AggregateError ? error.errors[0] : error;
-    throw new S3FileError(SQLSTATE.connectionFailure, `could not connect to PostgreSQL: ${messageOf(cause)}`, {
+    throw new S3FileError(SQLSTATE.connectionFailure, `could not connect to PostgreSQL: ${messageOf(error)}`, {
       hint: 'Check --database, or PGHOST, PGPORT, PGUSER, PGPASSWORD and PGDATABASE.',
     });
   }

@@ -37,3 +37,9 @@ export function numericTypmod(typmod: number): { precision: number; scale: numbe
 
 export const INTEGER_TYPES = ['int2', 'int4', 'int8'];
 export const NUMBER_TYPES = [...INTEGER_TYPES, 'numeric', 'float4', 'float8'];
+
+/** From 1970, where Parquet and JavaScript count from, to 2000, where PostgreSQL does. */
+export const DAYS_TO_2000 = 10_957;
+
+/** Text as one element of an array's literal. */
+export const arrayElement = (text: string): string => `"${text.replace(/["\\]/g, '\\$&')}"`;

@@ -2,7 +2,9 @@
  * Reads dates by the patterns of PostgreSQL's to_date. Unlike to_date it takes no liberties: a
  * value matches the whole pattern or not at all.
  */
+
 import { badArgument, quoted } from '../errors.js';
+import { literally } from '../regexp.js';
 
 type Unit =
   | 'year'
@@ -55,9 +57,7 @@ function compile(pattern: string, option: string): RegExp {
         'Use each of YYYY, YY, MM, Mon, Month, DD, Dy, HH24, HH12, AM, MI, SS, MS, US, TZH, TZM and OF at most once, and put other letters in double quotes.',
       );
     }
-    pieces.push(
-      known ? { shape: known[1], unit: known[2] } : { shape: (inQuotes ?? text).replace(/[^\w\x80-\uffff]/g, '\\$&') },
-    );
+    pieces.push(known ? { shape: known[1], unit: known[2] } : { shape: literally(inQuotes ?? text) });
     rest = rest.slice(text.length);
   }
   const has = (...units: Unit[]): boolean => pieces.some(({ unit }) => unit && units.includes(unit));

@@ -4,10 +4,10 @@ import { Transform } from 'node:stream';
 import QueryStream from 'pg-query-stream';
 import { AS_TEXT, type Batch } from '../copy/rows.js';
 import { KB, MB } from '../limits.js';
-import { AS_SENT } from '../pg-rows.js';
+import { AS_SENT, type Row } from '../pg-rows.js';
 import type { Context, ScanEvent } from '../scan/events.js';
 import { type Field, headerOf, type Plan } from './plan.js';
-import type { Row, Session } from './session.js';
+import type { Session } from './session.js';
 
 /** The most that a single-node cluster gives at once. */
 const FETCH_ROWS = 1000;

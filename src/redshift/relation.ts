@@ -1,4 +1,5 @@
 /** The remote table or query, as the server describes it, and which of its columns PostgreSQL's stand for. */
+import pg from 'pg';
 import { quoted, S3FileError, SQLSTATE } from '../errors.js';
 import { matchNames } from '../formats/match.js';
 import { columnNames } from '../formats/names.js';
@@ -6,7 +7,6 @@ import { LIMITS } from '../limits.js';
 import { type Outline, outlineOf } from './outline.js';
 import type { QueryRequest, ReadRequest } from './request.js';
 import type { Session } from './session.js';
-import { identifier } from './sql.js';
 import { localType, remoteColumn } from './types.js';
 import type { Operand } from './where.js';
 
@@ -28,9 +28,9 @@ export async function describeRelation(
   { table, query }: Pick<QueryRequest, 'table' | 'query'>,
 ): Promise<Relation> {
   if (table) {
-    const name = `${identifier(table.schema)}.${identifier(table.name)}`;
+    const name = `${pg.escapeIdentifier(table.schema)}.${pg.escapeIdentifier(table.name)}`;
     const fields = await session.describe(`SELECT * FROM ${name}`);
-    const columns = fields.map((field) => ({ ...remoteColumn(field), sql: `t.${identifier(field.name)}` }));
+    const columns = fields.map((field) => ({ ...remoteColumn(field), sql: `t.${pg.escapeIdentifier(field.name)}` }));
     return { label: `table ${name} on ${session.label}`, from: `${name} AS t`, columns };
   }
   const outline = outlineOf(query, session.dialect);

@@ -6,12 +6,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ConnectionOptions } from 'node:tls';
 import pg from 'pg';
 import { messageOf, quoted, S3FileError, SQLSTATE } from '../errors.js';
-import { AS_SENT } from '../pg-rows.js';
+import { AS_SENT, type Row } from '../pg-rows.js';
 import type { Dialect } from '../sql-tokens.js';
 import { TIMEOUT_MS } from '../store/failures.js';
 import type { Server } from './request.js';
-
-export type Row = (string | null)[];
 
 const CANCEL_REQUEST = 80877102;
 const CANCEL_EVERY_MS = 250;
@@ -127,8 +125,7 @@ export class Session {
       const sqlstate = !error.code || error.code.startsWith('57P') ? SQLSTATE.connectionFailure : error.code;
       return new S3FileError(sqlstate, `${this.label}: ${error.message}`, { detail: error.detail, hint: error.hint });
     }
-    // A name with several addresses fails with one error for each.
-    const cause = messageOf(error instanceof AggregateError ? error.errors[0] : error);
+    const cause = messageOf(error);
     if (this.#connected)
       return new S3FileError(SQLSTATE.connectionFailure, `lost the connection to ${this.label}: ${cause}`);
     return new S3FileError(SQLSTATE.connectionFailure, `could not connect to ${this.label}: ${cause}`, {

@@ -1,7 +1,5 @@
-/** Names and values as SQL text. */
+/** Values as SQL text. */
 import type { Dialect } from '../sql-tokens.js';
-
-export const identifier = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 
 export function literal(text: string, dialect: Dialect): string {
   const mark = dialect === 'postgresql' && text.includes('\\') ? 'E' : '';

@@ -1,6 +1,6 @@
 import pg from 'pg';
 import { messageOf, S3FileError, SQLSTATE } from '../errors.js';
-import { AS_SENT } from '../pg-rows.js';
+import { AS_SENT, type Row } from '../pg-rows.js';
 import type { Report } from './definition.js';
 
 const { INT2, INT4, INT8, FLOAT4, FLOAT8, NUMERIC, DATE, TIMESTAMP, TIMESTAMPTZ } = pg.types.builtins;
@@ -14,8 +14,6 @@ export interface Column {
   name: string;
   kind: 'number' | 'time' | 'text';
 }
-
-export type Row = (string | null)[];
 
 export interface Rows {
   columns: Column[];

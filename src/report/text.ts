@@ -1,7 +1,8 @@
 import Papa from 'papaparse';
+import type { Row } from '../pg-rows.js';
 import { escapeFormula } from '../spreadsheet.js';
 import type { Report } from './definition.js';
-import type { Result, Row } from './query.js';
+import type { Result } from './query.js';
 
 /** Without it, Excel reads a CSV in the system's code page. */
 export const CSV_START = '\uFEFF';

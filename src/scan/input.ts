@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { badArgument, S3FileError, SQLSTATE } from '../errors.js';
 import { LIMITS } from '../limits.js';
 import type { Options } from '../options.js';
-import { type Location, parsePath, pathOf, type StoredObject } from '../store/location.js';
+import { bareEtag, type Location, parsePath, pathOf, type StoredObject } from '../store/location.js';
 import type { Store } from '../store/store.js';
 import { type Glob, isGlob, parseGlob } from './glob.js';
 import { readManifest } from './manifest.js';
@@ -26,7 +26,7 @@ export type InputOptions = Pick<Options, 'version_id' | 'allow_empty' | 'manifes
 
 export function fingerprintOf(files: StoredObject[]): string {
   const hash = createHash('sha256');
-  for (const file of files) hash.update(JSON.stringify([pathOf(file), file.size, file.etag.replace(/^W\/|"/g, '')]));
+  for (const file of files) hash.update(JSON.stringify([pathOf(file), file.size, bareEtag(file.etag)]));
   return hash.digest('hex').slice(0, 32);
 }
 

@@ -17,7 +17,7 @@ import {
   type SourceRequest,
   sourceRequest,
 } from '../scan/source.js';
-import { parsePath, pathOf } from '../store/location.js';
+import { bareEtag, parsePath, pathOf } from '../store/location.js';
 import { Store } from '../store/store.js';
 import type { Route } from './routes.js';
 
@@ -61,11 +61,7 @@ export const INGEST_ROUTES: Record<string, Route> = {
     const distinct = new Map(input.files.map((file) => [pathOf(file), file]));
     yield* table(
       3,
-      [...distinct].map(([path, { lastModified: _, ...file }]) => [
-        path,
-        file.etag.replace(/^W\/|"/g, ''),
-        JSON.stringify(file),
-      ]),
+      [...distinct].map(([path, { lastModified: _, ...file }]) => [path, bareEtag(file.etag), JSON.stringify(file)]),
     );
   },
 

@@ -14,6 +14,9 @@ export interface StoredObject extends Location {
   lastModified?: Date;
 }
 
+/** Without the quotes and the mark of weakness, in which listings, headers and proxies differ. */
+export const bareEtag = (etag: string): string => etag.replace(/^W\/|"/g, '');
+
 /** Splits `s3://bucket/key`. The key is literal: nothing is URL-decoded. */
 export function parsePath(path: string): Location {
   if (Buffer.byteLength(path) > LIMITS.pathBytes) {

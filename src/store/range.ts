@@ -8,7 +8,7 @@
 import { S3FileError, SQLSTATE } from '../errors.js';
 import { ATTEMPTS, backOff, changedError, type Failure, isTransient, storeError } from './failures.js';
 import { type GetRequest, get, type Response } from './get.js';
-import { pathOf, type StoredObject } from './location.js';
+import { bareEtag, pathOf, type StoredObject } from './location.js';
 
 /** A GET of the whole object. `Range` is not signed, so one signature serves any range. */
 export type SignedRequest = GetRequest;
@@ -48,8 +48,6 @@ async function refusalOf(response: Response): Promise<Refused> {
   const code = /<Code>(\w{1,64})<\/Code>/.exec(text)?.[1];
   return new Refused({ status: response.status, code, region: response.headers.get('x-amz-bucket-region') });
 }
-
-const bareEtag = (etag: string): string => etag.replace(/^W\/|"/g, '');
 
 /** The offset of the response's first byte, once the response is known to be of the pinned version. */
 function firstOffset(response: Response, { object, traffic }: RangeSource, wanted: number): number {

@@ -14,7 +14,7 @@ import { MB } from '../limits.js';
 import { type Failure, storeError } from './failures.js';
 import { type Location, pathOf } from './location.js';
 import type { Store } from './store.js';
-import { deleteObject, type Precondition } from './write.js';
+import { conditionsOf, deleteObject, type Precondition } from './write.js';
 
 /** Every part but the last has this size, which R2 demands. */
 export const PART_BYTES = 8 * MB;
@@ -79,11 +79,7 @@ export class Upload {
   /** Joins the parts, or without any stores `body`. False if the precondition did not hold. */
   async commit(body?: Uint8Array): Promise<boolean> {
     const { precondition, signal } = this.#settings;
-    const request = {
-      ...this.#target,
-      IfNoneMatch: precondition && 'absent' in precondition ? '*' : undefined,
-      IfMatch: precondition && 'etag' in precondition ? precondition.etag : undefined,
-    };
+    const request = { ...this.#target, ...conditionsOf(precondition) };
     const UploadId = await this.#id;
     const send = async (client: S3Client): Promise<boolean> => {
       if (UploadId === undefined)

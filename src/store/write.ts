@@ -6,6 +6,11 @@ import type { Store } from './store.js';
 /** What must be there for a write to go ahead: nothing, or the version with this ETag. */
 export type Precondition = { absent: true } | { etag: string };
 
+export function conditionsOf(precondition?: Precondition): { IfNoneMatch?: string; IfMatch?: string } {
+  if (!precondition) return {};
+  return 'etag' in precondition ? { IfMatch: precondition.etag } : { IfNoneMatch: '*' };
+}
+
 /** Returns the new ETag, or `undefined` if the precondition did not hold. */
 export function putObject(
   store: Store,
@@ -17,8 +22,7 @@ export function putObject(
     Bucket: location.bucket,
     Key: location.key,
     Body: body,
-    IfNoneMatch: precondition && 'absent' in precondition ? '*' : undefined,
-    IfMatch: precondition && 'etag' in precondition ? precondition.etag : undefined,
+    ...conditionsOf(precondition),
   });
   const recover = async (failure: Failure): Promise<undefined> => {
     if (precondition && (failure.status === 412 || failure.status === 409)) return undefined;

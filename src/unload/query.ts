@@ -4,12 +4,10 @@ import type pg from 'pg';
 import QueryStream from 'pg-query-stream';
 import { Catalog, type CatalogType } from '../copy/catalog.js';
 import { KB } from '../limits.js';
-import { AS_SENT } from '../pg-rows.js';
+import { AS_SENT, type Row } from '../pg-rows.js';
 import { bareStatement } from '../sql-tokens.js';
 import type { Plan, ResultColumn } from './plan.js';
 import { type Feed, Output } from './rows.js';
-
-type Row = (string | null)[];
 
 export interface Query {
   /** It can stand after FROM. */

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { VERSION } from '../../dist/version.js';
-import { cli, connect, fails, proxy, put, rows, startPostgres, startSidecar, until } from '../support/index.js';
+import { cli, connect, fails, gate, proxy, put, rows, startPostgres, startSidecar, until } from '../support/index.js';
 import { lines } from '../support/load.js';
 import { fetchFrom, metricsOf } from '../support/metrics.js';
 
@@ -14,11 +14,8 @@ test.before(() => put('monitoring/a.csv', CSV));
 
 /** Starts COUNT, and holds it after its first range until `resume` is called. */
 async function heldScan(session) {
-  let resume;
-  const held = new Promise((resolve) => {
-    resume = resolve;
-  });
-  proxy.rule((request) => isLater(request) && { before: () => held });
+  const { resume, resumed } = gate();
+  proxy.rule((request) => isLater(request) && { before: () => resumed });
   const result = session.rows(COUNT).catch((error) => error);
   await until(() => proxy.requests.some(isLater));
   return { resume, result };

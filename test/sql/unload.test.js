@@ -1,6 +1,6 @@
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
-import { connect, fails, get, keys, proxy, put, rows, startSidecar, until, value } from '../support/index.js';
+import { connect, fails, gate, get, keys, proxy, put, rows, startSidecar, until, value } from '../support/index.js';
 import { assertNothingUnder, B, bulk, uploadsUnder } from './unload-support.js';
 
 const call = (query, key, more = '') => `SELECT * FROM s3file.unload($q$${query}$q$, '${B}/${key}' ${more})`;
@@ -126,10 +126,7 @@ test('a cancel ends an export that the store is holding up', async () => {
 });
 
 test('exports that the store holds up use the shared memory, and another goes on one part at a time', async () => {
-  let resume;
-  const resumed = new Promise((resolve) => {
-    resume = resolve;
-  });
+  const { resume, resumed } = gate();
   const partsOf = (name) => proxy.requests.filter((request) => isPart(request) && request.key.includes(name));
   const isFirst = ({ query }) => query.partNumber === '1';
   let together = 0;
@@ -260,10 +257,7 @@ test('a row past the limit is refused', async () => {
 });
 
 test('a 33rd export at once is refused, and exports that end or fail make room', async () => {
-  let resume;
-  const resumed = new Promise((resolve) => {
-    resume = resolve;
-  });
+  const { resume, resumed } = gate();
   const isHeld = ({ method, key }) => method === 'PUT' && key.includes('crowd-');
   proxy.rule((request) => isHeld(request) && { before: () => resumed });
   const sessions = await Promise.all(Array.from({ length: 32 }, () => connect()));

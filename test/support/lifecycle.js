@@ -65,3 +65,12 @@ export async function until(condition, seconds = 20) {
   }
   throw new Error(`Still not true after ${seconds * SLOWDOWN} s: ${condition}`);
 }
+
+/** Holds up whatever awaits `resumed`, until `resume` is called. */
+export function gate() {
+  let resume;
+  const resumed = new Promise((resolve) => {
+    resume = resolve;
+  });
+  return { resume, resumed };
+}

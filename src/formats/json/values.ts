@@ -1,4 +1,5 @@
 /** Rewrites JSON that the reader has checked. It works on the text, so that numbers stay exact. */
+import { arrayElement } from '../../copy/column.js';
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
 
 /** Strings, signs, other values and blanks. A pattern for a whole string would run out of stack on a long one. */
@@ -21,7 +22,6 @@ export function quoteNonFinite(json: string): string {
 
 /** A JSON array as the literal of a PostgreSQL array. With `ofJson`, each element stays JSON. */
 export function arrayLiteral(json: string, ofJson: boolean): string {
-  const element = (text: string): string => `"${text.replace(/["\\]/g, '\\$&')}"`;
   let literal = '';
   /** An element that is itself an object or, for `ofJson`, an array: its text so far, and its depth. */
   let inner = '';
@@ -32,11 +32,11 @@ export function arrayLiteral(json: string, ofJson: boolean): string {
       inner += token;
       depth += Number('[{'.includes(token)) - Number(']}'.includes(token));
       if (depth > 0) continue;
-      literal += element(inner);
+      literal += arrayElement(inner);
       inner = '';
     } else if (token === '[' || token === ']' || token === ',') literal += { '[': '{', ']': '}', ',': ',' }[token];
     else if (token === 'null') literal += 'NULL';
-    else literal += element(token[0] === '"' && !ofJson ? textOf(token) : token);
+    else literal += arrayElement(token[0] === '"' && !ofJson ? textOf(token) : token);
   }
   return literal;
 }

@@ -3,7 +3,7 @@
  * that is unusual or might not fit, and that value then goes as text.
  */
 import { isUtf8 } from 'node:buffer';
-import { numericTypmod } from '../../copy/column.js';
+import { DAYS_TO_2000, numericTypmod } from '../../copy/column.js';
 import type { TargetColumn } from '../format.js';
 import { isAkin, type OnNanoseconds } from './convert.js';
 import type { Fields } from './fields.js';
@@ -15,7 +15,6 @@ import type { Values } from './values.js';
 export type Writer = (from: Values, start: number, end: number, to: Fields, at: number) => number;
 export const DECLINED = -1;
 
-export const DAYS_TO_2000 = 10_957;
 const MICROS_IN_A_DAY = 86_400_000_000;
 const WORD = 2 ** 32;
 /** Doubles are exact below this, with room for the arithmetic here. */

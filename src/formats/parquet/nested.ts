@@ -1,5 +1,5 @@
 /** Reads a struct, list or map column, putting each row together from its leaves as JSON or an array's literal. */
-import { takesAnyText } from '../../copy/column.js';
+import { arrayElement, takesAnyText } from '../../copy/column.js';
 import { S3FileError } from '../../errors.js';
 import { KB, LIMITS } from '../../limits.js';
 import type { TargetColumn } from '../format.js';
@@ -18,7 +18,6 @@ type Spelling = (value: Buffer, scalar: Scalar) => string;
 
 const ENOUGH = 256 * KB;
 const takesJson = ({ type }: TargetColumn): boolean => type === 'jsonb' || type === 'text';
-const arrayElement = (text: string): string => `"${text.replace(/["\\]/g, '\\$&')}"`;
 
 export class NestedReader implements ColumnReader {
   private readonly leaves: Map<number, Entries>;

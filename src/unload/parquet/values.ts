@@ -1,4 +1,5 @@
 /** One value, from the form in which PostgreSQL sends it to Parquet's PLAIN encoding. A boolean is left a whole byte. */
+import { DAYS_TO_2000 } from '../../copy/column.js';
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
 import type { ResultColumn } from '../plan.js';
 import type { Output } from '../rows.js';
@@ -8,10 +9,8 @@ export type ValueWriter = (output: Output, bytes: Buffer, start: number, end: nu
 
 const WORD = 2 ** 32;
 const LARGEST = 2 ** 31 - 1;
-/** From 1970, where Parquet counts from, to 2000, where PostgreSQL does. */
-const EPOCH_DAYS = 10_957;
-const EPOCH_HIGH = Math.floor((EPOCH_DAYS * 86_400e6) / WORD);
-const EPOCH_LOW = (EPOCH_DAYS * 86_400e6) % WORD;
+const EPOCH_HIGH = Math.floor((DAYS_TO_2000 * 86_400e6) / WORD);
+const EPOCH_LOW = (DAYS_TO_2000 * 86_400e6) % WORD;
 
 export function unwritable({ name }: ResultColumn, what: string): S3FileError {
   return new S3FileError(
@@ -51,7 +50,7 @@ const byteArray: ValueWriter = (output, bytes, start, end) => {
 /** Infinity is the largest integer or its negation, as in DuckDB. */
 const date: ValueWriter = (output, bytes, start) => {
   const days = wordAt(bytes, start);
-  putWord(output, days === LARGEST ? days : days < -LARGEST ? -LARGEST : days + EPOCH_DAYS);
+  putWord(output, days === LARGEST ? days : days < -LARGEST ? -LARGEST : days + DAYS_TO_2000);
 };
 
 const timestamp =
