@@ -16,7 +16,7 @@
 #include "compat.h"
 
 /* Raised whenever requests or frames change. Must equal PROTOCOL in src/version.ts. */
-#define S3FILE_PROTOCOL "1"
+#define S3FILE_PROTOCOL "2"
 
 #define S3FILE_SCHEMA "s3file"
 #define S3FILE_WRAPPER "s3file"
@@ -34,108 +34,7 @@ extern char *token_file;
 extern char *ca_file;
 extern int	sidecar_timeout;
 
-/* ---- json.c: requests are built as text, and replies read as jsonb ---- */
-
-/* Begins a member of the object being written, with a comma if it needs one. */
-extern void json_key(StringInfo json, const char *key);
-extern void json_text(StringInfo json, const char *key, const char *value);
-extern void json_literal(StringInfo json, const char *key, const char *literal);
-extern void json_comma(StringInfo json);
-extern JsonbValue *json_member(Jsonb *object, const char *key, enum jbvType type);
-extern char *json_member_text(Jsonb *object, const char *key);
-
-/* ---- client.c: HTTP to the sidecar ---- */
-
-typedef struct Connection Connection;
-
-/* The connection ends with the current memory context, at the latest. A NULL body is given piece by piece. */
-extern Connection *connection_open(const char *route, const char *body);
-/* Returns how much was sent, which is less than all only if the response has bytes to take. */
-extern size_t connection_give(Connection *connection, const char *data, size_t length);
-extern void connection_end_body(Connection *connection);
-/* Cuts the body short, waits briefly for the sidecar to undo its work, and closes. It raises no error. */
-extern void connection_abandon(Connection *connection);
-/* The response's next bytes, which stay in place until the next call. This many after them may be read too. */
-#define CONNECTION_PADDING 16
-extern char *connection_take(Connection *connection, size_t length);
-extern void connection_close(Connection *connection);
-
-extern _Noreturn void raise_sidecar_error(int sqlstate, const char *message, const char *detail, const char *hint);
-/* Whether the error being handled came from raise_sidecar_error, and so left nothing to clean up. */
-extern bool caught_sidecar_error(void);
-
-/* ---- frames.c: a reply's frames ---- */
-
-typedef struct Counts
-{
-	int64		files;
-	int64		splits;
-	int64		bytes;
-	int64		retries;
-} Counts;
-
-typedef struct Reply
-{
-	Connection *connection;
-	MemoryContext context;
-	Jsonb	   *header;
-	Counts		counts;
-	int64		rows_received;
-	bool		complete;
-	/* An error may come from a cached plan's stale columns. */
-	bool		replan_on_error;
-
-	/* The current batch. */
-	char	   *path;
-	int			files_begun;
-	int64		first_line;
-	uint32		rows_left;
-	char	   *cursor;
-	char	   *end;
-} Reply;
-
-/* Sends a request whose body is an object of these members, and waits for its header. */
-extern Reply *reply_open(const char *route, const char *members, bool replan_on_error);
-/* The same for a request that carries rows, in the frames that src/server/request.ts reads. */
-extern Reply *request_begin(const char *route, const char *members);
-extern void request_send(Reply *reply, char type, const char *payload, uint32 length);
-extern void request_complete(Reply *reply, uint64 rows);
-extern bool reply_next_batch(Reply *reply);
-extern _Noreturn void raise_corrupt(const char *what);
-/* UTF-8 in the database's encoding, with <U+XXXX> for what that lacks. */
-extern char *readable_text(const char *utf8, int length);
-
-/* ---- rows.c: rows into datums ---- */
-
-typedef struct Column
-{
-	/* What the sidecar is to look for. */
-	char	   *name;
-	/* What the user calls it. */
-	char	   *label;
-	Oid			type;
-	int32		typmod;
-	/* Where its value goes in a row's arrays, or -1 if the query does not read it. */
-	int			slot;
-} Column;
-
-typedef struct RowStream RowStream;
-
-extern Column *make_column(const char *name, const char *label, Oid type, int32 typmod, int slot);
-extern bool takes_binary(Oid type);
-extern RowStream *rows_open(Reply *reply, List *columns);
-/* Values are allocated in the current context or point into the reply, and last until the next call. */
-extern bool rows_next(RowStream *stream, Datum *values, bool *nulls);
-
-/* ---- ask.c: requests with small answers ---- */
-
-/* A list of rows, each an array of `width` C strings. */
-extern List *ask(const char *route, const char *members, int width);
-/* Likewise, but a failure of the sidecar gives NIL and `*error`. */
-extern List *ask_softly(const char *route, const char *members, int width, ErrorData **error);
-/* Both fill a set-returning function's result. */
-extern void store_rows(ReturnSetInfo *result, RowStream *stream);
-extern void return_rows(FunctionCallInfo fcinfo, const char *route, const char *members);
+#include "wire.h"
 
 /* ---- access.c: who may read what, with which credentials ---- */
 
@@ -205,45 +104,7 @@ extern void append_type(StringInfo json, Column *column);
 /* The members of a request to scan, apart from its filter. */
 extern StringInfo scan_members(Source *source, List *columns);
 
-/* ---- pushdown.c: conditions that the sidecar can test ---- */
-
-/* The parts of `quals` that can be pushed. Their Vars number slots from 1. */
-extern List *pushable_quals(List *quals, List *columns, bool with_exec_params);
-/* Without `parent`, only constants are evaluated. Returns whether all the values were known. */
-extern bool append_filter(StringInfo members, List *pushable, List *columns, PlanState *parent);
-
-/* ---- plan.c: planning that functions and tables share ---- */
-
-/* Sets `*format` too. Returns -1 if the sidecar cannot say. */
-extern double estimate_rows(PlannerInfo *root, Source *source, List *columns, List *restrictions, char **format);
-extern List *vars_read(RelOptInfo *rel, List *quals);
-/* The attribute numbers that the query really reads, with 0 for all of them. */
-extern Bitmapset *attributes_used(PlannerInfo *root, RelOptInfo *rel, List *vars);
-extern int	rows_wanted(PlannerInfo *root, RelOptInfo *rel);
-extern void cost_file_scan(RelOptInfo *rel, Cost *startup, Cost *total);
-
-#define DEFAULT_ROWS 1000
-/* From rows_wanted: a LIMIT may stop the scan, but after how many rows depends on the filter. */
-#define LIMIT_AFTER_FILTER (-2)
-
-/* ---- scan.c: the scan that functions and tables share ---- */
-
-typedef struct FileScan FileScan;
-
-/* Gives the scan its source and its columns. It is called before each download, and checks access. */
-typedef Source *(*SourceFinder) (ScanState *node, List **columns);
-
-extern FileScan *scan_create(ScanState *node, int eflags, SourceFinder find, int limit, bool may_filter);
-/* Fills the arrays of the node's scan slot, which the caller then stores. */
-extern bool scan_next(FileScan *scan);
-extern void scan_rewind(FileScan *scan, bool source_changed);
-extern void scan_end(FileScan *scan);
-extern void scan_allow_capture(EState *estate, List *columns, bool captures);
-extern void explain_expression(const char *label, Node *expression, PlanState *state, List *ancestors, ExplainState *es);
-/* For EXPLAIN: the header of the download under way, or NULL; and the request that one would make. */
-extern Jsonb *scan_header(FileScan *scan);
-extern Source *scan_preview(FileScan *scan, char **members);
-extern void scan_explain(FileScan *scan, List *columns, List *ancestors, ExplainState *es);
+#include "scan.h"
 
 /* ---- call.c, infer.c: inferred columns, while a statement is analysed ---- */
 

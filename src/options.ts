@@ -29,7 +29,11 @@ const spelled = z.stringbool({
 });
 export const flag = z.union([z.boolean(), spelled], 'must be true or false');
 const count = text.pipe(z.string().regex(/^\d{1,9}$/, 'must be a whole number, 0 or more')).transform(Number);
-export const escaped = text.transform((value) => value.replace(/\\([nrt\\])/g, (_, c: string) => ESCAPES[c] ?? c));
+export const escaped = text.transform((value) =>
+  value.replace(/\\(?:([nrt\\])|x(0[1-9a-fA-F]|[1-7][\da-fA-F]))/g, (_, letter: string, hex?: string) =>
+    hex ? String.fromCharCode(Number.parseInt(hex, 16)) : (ESCAPES[letter] ?? letter),
+  ),
+);
 const character = text.refine((value) => /^[ -~]?$/.test(value), "must be one ASCII character, or ''");
 const name = text.refine((value) => Buffer.byteLength(value) <= 63, 'must be at most 63 bytes');
 export const choice = <T extends string>(...values: [T, ...T[]]): z.ZodType<T> =>
@@ -45,10 +49,13 @@ const SHAPE = {
   null_string: text.optional(),
   comment: text.default(''),
   skip_rows: count.optional(),
+  skip_after_header: count.optional(),
+  skip_footer: count.optional(),
+  row_names: flag.optional(),
   skip_empty_rows: flag.default(true),
   pad_short_rows: flag.default(false),
   trim_spaces: flag.default(false),
-  infer_types: flag.default(false),
+  infer_types: flag.default(true),
   date_format: text.optional(),
   timestamp_format: text.optional(),
   decimal_separator: text.refine((value) => /^[^\d+-]$/u.test(value), 'must be one character').default('.'),
@@ -93,8 +100,18 @@ const SHAPE = {
 };
 
 const schema = z.object(SHAPE);
-export type Options = z.infer<typeof schema>;
-export type OptionName = keyof Options;
+export type OptionName = keyof typeof SHAPE;
+
+export interface Options extends z.infer<typeof schema> {
+  /** Those that the caller passed. They are obeyed, where a default gives way to what a file proves. */
+  given: OptionName[];
+  /** For a format with a `recordOption` that was not given: its value, once settled for the whole input. */
+  recordPath?: string;
+  /** In a scan: what to look for in the files, for each column that they fill. */
+  wanted?: string[];
+  /** The columns of `wanted` were listed by the caller, rather than inferred. */
+  listed?: boolean;
+}
 
 const CONVERSION = ['date_format', 'timestamp_format', 'decimal_separator', 'thousands_separator'] as const;
 const COMMON = [
@@ -110,6 +127,7 @@ const COMMON = [
   'manifest',
   'shard',
   'fingerprint',
+  'infer_types',
 ] as const;
 
 const loader = (...own: OptionName[]): OptionName[] => [...new Set([...own, ...COMMON])];
@@ -131,8 +149,19 @@ export const ARGUMENTS: Record<FormatName, OptionName[]> = {
     'infer_types',
     ...CONVERSION,
     'compression',
+    'skip_after_header',
+    'skip_footer',
+    'row_names',
   ),
-  json: loader('encoding', 'additional_columns', 'records', 'extra_column', ...CONVERSION, 'compression'),
+  json: loader(
+    'encoding',
+    'additional_columns',
+    'records',
+    'extra_column',
+    ...CONVERSION,
+    'compression',
+    'null_string',
+  ),
   xml: loader(
     'row_element',
     'include_text',
@@ -142,14 +171,15 @@ export const ARGUMENTS: Record<FormatName, OptionName[]> = {
     'nested',
     ...CONVERSION,
     'compression',
+    'null_string',
   ),
   txt: loader('line_break', 'encoding', 'compression'),
   parquet: loader(),
 };
 
 export function sqlTypeOf(option: OptionName): 'boolean' | 'integer' | 'text' {
-  if (option === 'skip_rows') return 'integer';
-  return typeof SHAPE[option].parse(undefined) === 'boolean' ? 'boolean' : 'text';
+  if (option.startsWith('skip_') && option !== 'skip_empty_rows') return 'integer';
+  return option === 'row_names' || typeof SHAPE[option].parse(undefined) === 'boolean' ? 'boolean' : 'text';
 }
 
 export function nearestSpelling(word: string, known: readonly string[]): string | undefined {
@@ -193,6 +223,7 @@ export function parseOptions(format: FormatName, given: Record<string, unknown>)
     const option = String(parsed.error.issues[0]?.path[0]);
     throw badArgument(`${option} ${parsed.error.issues[0]?.message}, not ${quoted(String(present[option]))}`);
   }
-  requireConsistent(parsed.data);
-  return parsed.data;
+  const options = { ...parsed.data, given: Object.keys(present).sort() as OptionName[] };
+  requireConsistent(options);
+  return options;
 }

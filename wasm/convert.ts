@@ -1,5 +1,6 @@
 /** Turns a cell into its column's binary form, or into text for PostgreSQL to convert. */
-import { Answer, Cause, ColumnFlag, Form, Kind, Type } from '../src/formats/stream/abi';
+import { Answer, ColumnFlag, Form, Kind, Type } from '../src/formats/stream/abi';
+import { Cause } from '../src/formats/stream/cause';
 import { allocateScratch } from './buffers';
 import { byteAt } from './bytes';
 import { Column, Held } from './columns';

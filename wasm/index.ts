@@ -12,22 +12,24 @@ import { jsonCandidate, parseJson, recordLevel, startJson } from './json/reader'
 import { lineAt, lines } from './lines';
 import { beginRecord, fill, settings } from './record';
 import { accept, progress } from './rows';
-import { current } from './setup';
 import { parseText, textCandidate } from './text';
 import { parseXml, xmlCandidate } from './xml/reader';
 
 export { extendInput } from './buffers';
 export { addColumn } from './columns';
 export { allocate } from './convert';
+export * from './csv/setup';
 export { addCondition } from './filter';
-export { keep, reset, setConstants, setCsvRules, useCsv, useJson, useText, useXml } from './setup';
+export * from './json/setup';
+export * from './setup';
+export * from './xml/setup';
 
 function run(): Status {
   lines.counted = input.at;
   progress.valid = 0;
-  if (current.syntax === Syntax.Csv) return parseCsv();
-  if (current.syntax === Syntax.Json) return parseJson();
-  return current.syntax === Syntax.Xml ? parseXml() : parseText();
+  if (settings.syntax === Syntax.Csv) return parseCsv();
+  if (settings.syntax === Syntax.Json) return parseJson();
+  return settings.syntax === Syntax.Xml ? parseXml() : parseText();
 }
 
 /** Reads records. `pastLimit` is how much of the input lies past the range's end, or -1 if that is yet to come. */
@@ -41,15 +43,15 @@ export function parse(pastLimit: f64, atEof: bool, overflowed: bool): Status {
 }
 
 function candidateAfter(p: usize): usize {
-  if (current.syntax === Syntax.Csv) return csvCandidate(p);
-  if (current.syntax === Syntax.Json) return jsonCandidate(p);
-  return current.syntax === Syntax.Xml ? xmlCandidate(p) : textCandidate(p);
+  if (settings.syntax === Syntax.Csv) return csvCandidate(p);
+  if (settings.syntax === Syntax.Json) return jsonCandidate(p);
+  return settings.syntax === Syntax.Xml ? xmlCandidate(p) : textCandidate(p);
 }
 
 function seemsRecord(p: usize): bool {
-  if (current.syntax === Syntax.Xml || current.syntax === Syntax.Text) return true;
+  if (settings.syntax === Syntax.Xml || settings.syntax === Syntax.Text) return true;
   // An inner array of objects looks like the array of records until it ends.
-  progress.proofsWanted = current.syntax === Syntax.Json && recordLevel() > 0 ? 4096 : 4;
+  progress.proofsWanted = settings.syntax === Syntax.Json && recordLevel() > 0 ? 4096 : 4;
   progress.doubted = false;
   input.at = p;
   const full = output.full;

@@ -1,5 +1,6 @@
 /** The record being read: its cells, and the first thing found wrong with it. */
-import { Cause, Form, Mode } from '../src/formats/stream/abi';
+import { Form, Mode, Syntax } from '../src/formats/stream/abi';
+import { Cause } from '../src/formats/stream/cause';
 import { clearScratch } from './buffers';
 import { Column } from './columns';
 
@@ -7,6 +8,7 @@ import { Column } from './columns';
 export const LOOKAHEAD: usize = 100;
 
 export namespace settings {
+  export let syntax = Syntax.Text;
   export let mode = Mode.Emit;
   /** Rows that PostgreSQL may yet find invalid carry their source text. */
   export let capture = false;

@@ -1,5 +1,6 @@
 /** What becomes of a record once a reader has filled its cells. The encoding is that of src/copy/rows.ts. */
-import { Cause, ColumnFlag, Form, Kind, Mode, Type } from '../src/formats/stream/abi';
+import { ColumnFlag, Form, Kind, Mode, Type } from '../src/formats/stream/abi';
+import { Cause } from '../src/formats/stream/cause';
 import { growOutput, input, output } from './buffers';
 import { byteAt, copy } from './bytes';
 import { Column, columnIn, columns, Held } from './columns';

@@ -6,6 +6,9 @@ import { S3FileError } from '../errors.js';
 import type { Options } from '../options.js';
 import type { ByteSource } from './source.js';
 
+/** How a column's dates or numbers are written. Views, tables and feeds store it, so its members keep their meanings. */
+export type Spelling = Record<string, string>;
+
 export interface Field {
   /** As the file spells it. */
   source: string;
@@ -14,12 +17,18 @@ export interface Field {
   /** What its values were seen to be, in the format's own words. `typeOf` turns them into a type. */
   kinds: string[];
   example?: string;
+  /** From `settle`: what the values prove. */
+  spelling?: Spelling;
+  /** From `settle`: what they leave open or contradict. It holds for this read, and is never stored. */
+  doubts?: Spelling;
 }
 
 export interface Sample {
   fields: Field[];
   /** The settings that were detected, for `_describe`. */
   detected: Record<string, unknown>;
+  /** The value of the format's `recordOption` that this file proves, if it proves one. */
+  recordPath?: string;
   /** An estimate for the whole object. */
   rows: number;
   /** Why there are no fields, if something was wrong. */
@@ -31,6 +40,8 @@ export interface TargetColumn extends Column {
   send: boolean;
   /** Its type was inferred, so a value that the type would round or reshape is invalid. */
   inferred: boolean;
+  /** Its field's `doubts` and `spelling`, and over those whatever was stored for it. */
+  spelling?: Spelling;
 }
 
 /** What to make of one file. A row is the columns with `send`, in order, and then `constants`. */
@@ -52,6 +63,13 @@ export interface Target {
   intoTable?: boolean;
   /** The session's time zone is UTC. */
   utc: boolean;
+  /**
+   * The columns' spellings include all that a sample of the whole input shows. Until then, a read
+   * stops at the first value that it cannot be sure of, and its outcome is `unsettled`.
+   */
+  settled: boolean;
+  /** So many of the part's first records have been sent already, by a read that was `unsettled`. */
+  resume?: number;
 }
 
 /** A piece of a file that can be read on its own. It must survive structured cloning. */
@@ -95,6 +113,8 @@ export interface Outcome {
   overrun?: number;
   /** Rows of bare delimiters that were skipped. */
   emptyRows?: number;
+  /** The read stopped after `records`, and is to go on from there once the target is settled. */
+  unsettled?: boolean;
   /** For the format's `audit`. */
   trail?: unknown;
 }
@@ -125,6 +145,10 @@ export interface Format {
   samplesValues(options: Options): boolean;
   /** Reads about `budget` bytes at most. */
   sample(source: ByteSource, options: Options, budget: number): Promise<Sample>;
+  /** Gives the fields of all files their spellings. It may change their `kinds`, which `typeOf` sees next. */
+  settle?(fields: Field[], options: Options): Field[];
+  /** The option that says where the records are. Unless it is given, one value is settled for all files. */
+  recordOption?: 'records' | 'row_element';
   /** The SQL type for a field whose values, over all files, were of these kinds. */
   typeOf(kinds: Set<string>, options: Options): string;
   /** Puts the fields of all files in column order, if that is not the order of first appearance. */

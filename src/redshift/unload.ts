@@ -97,6 +97,7 @@ export class Unload {
       formatName: 'parquet' as const,
       format: await formatNamed('parquet'),
       options: parseOptions('parquet', {}),
+      settled: { spellings: [] },
       input: async () => input,
     };
     for await (const event of scanSource(scanRequest.parse({ path, columns }), source, context))

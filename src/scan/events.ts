@@ -1,5 +1,6 @@
 /** What a scan yields. The server sends these as frames; `s3file load` takes them as they are. */
 import { type Batch, encodeBatch } from '../copy/rows.js';
+import type { StoredObject } from '../store/location.js';
 import type { Engine } from './engine.js';
 import type { Pin } from './source.js';
 
@@ -17,12 +18,14 @@ export interface Header {
   /** For each field, what to suggest when PostgreSQL cannot convert a value. */
   hints?: string[];
   pin?: Pin;
+  /** For a view, a table or a feed to store, and to send back as the option `settled`. */
+  settled?: string;
 }
 
 export type ScanEvent =
   | { type: 'header'; header: Header }
   /** The rows that follow come from this object. */
-  | { type: 'file'; path: string }
+  | { type: 'file'; path: string; object?: StoredObject }
   /** `line` is added to the lines in the rows' origins. The bytes last only until the next event is asked for. */
   | { type: 'rows'; batch: Batch; line: number }
   | { type: 'notice'; message: string };
@@ -57,10 +60,10 @@ export interface Context {
 }
 
 /** A small result, with every value as text. */
-export function* table(width: number, rows: (string | null)[][]): Generator<ScanEvent> {
+export function* table(width: number, rows: (string | null)[][], settled?: string): Generator<ScanEvent> {
   yield {
     type: 'header',
-    header: { fields: [...Array(width).keys()], dataFields: width, capture: false, unit: 'row' },
+    header: { fields: [...Array(width).keys()], dataFields: width, capture: false, unit: 'row', settled },
   };
   for (let at = 0; at < rows.length; at += 1000)
     yield { type: 'rows', batch: encodeBatch(rows.slice(at, at + 1000)), line: at };

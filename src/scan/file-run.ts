@@ -14,6 +14,8 @@ export interface Slot {
   /** Its claim on the memory for reading ahead, and how much of that the task has been granted. */
   reserved: number;
   credit: number;
+  /** The records that an earlier read of it has sent. */
+  resume?: number;
 }
 
 export class FileRun {
@@ -38,7 +40,7 @@ export class FileRun {
 
   constructor(
     share: Share,
-    readonly target: Target,
+    readonly target: () => Target,
     readonly sign: Signer,
     /** Gives the file's bytes, if they need not be fetched. */
     readonly content: () => Uint8Array | undefined,
@@ -99,8 +101,8 @@ export class FileRun {
     return this.#streamed ? this.file.size : Math.min(this.file.size, this.#openingEnd);
   }
 
-  workOf({ part }: Slot): Work {
-    const { target } = this;
+  workOf({ part, resume }: Slot): Work {
+    const target = { ...this.target(), resume };
     return part
       ? { kind: 'read', target, part }
       : { kind: 'open', target, opening: { end: this.#openingEnd, skim: this.#share.from > 0 } };

@@ -37,6 +37,8 @@ export interface Plan {
   remedy: string;
   /** The query reads every column inferred for it, so the input must have no others. */
   expectsAll: boolean;
+  /** What is the same for all files. */
+  shared: Target;
   /** `undefined` if the filter rules the file out by its key. */
   targetFor(file: InputFile): Target | undefined;
 }
@@ -112,9 +114,11 @@ export function planScan(request: ScanRequest, source: Source, input: Input): Pl
   const remedy =
     (checkAll && format.errors?.remedy) || "To keep such rows aside and go on, pass invalid_row_column => 'bad_row'.";
   const hasDomain = sent.some(({ domain }) => domain);
+  const stored = new Map(source.settled.spellings);
   const shared: Target = {
-    options,
-    columns: data.map(bare),
+    options: { ...options, wanted: data.map(({ name }) => name), listed: !inferred },
+    columns: data.map((column) => ({ ...bare(column), spelling: stored.get(column.name) })),
+    settled: false,
     constants: { ...NO_CONSTANTS, asText: hasDomain },
     filter: filterOver(request.filter, data),
     capture,
@@ -129,6 +133,7 @@ export function planScan(request: ScanRequest, source: Source, input: Input): Pl
   return {
     remedy,
     expectsAll,
+    shared,
     header: {
       fields: sent.map(({ index }) => index),
       dataFields: sent.length - constants.length,

@@ -13,8 +13,10 @@ import { disagreement } from './manifest.js';
 import { type Plan, planScan, type ScanRequest } from './plan.js';
 import type { Task } from './pool.js';
 import { FIRST_RANGE_BYTES, Schedule } from './schedule.js';
+import { fieldsNamed, withRecordPath } from './settle.js';
 import { sharesOf } from './shard.js';
 import { openSource, type Source, signerFor } from './source.js';
+import { survey } from './survey.js';
 
 const MAX_NOTICES = 10;
 
@@ -49,7 +51,7 @@ async function runsOf(
     runs.push(
       new FileRun(
         share,
-        target,
+        () => ({ ...target, columns: plan.shared.columns, settled: plan.shared.settled }),
         sign,
         () => takeLeftover(store, share.file),
         Math.min(FIRST_RANGE_BYTES, engine.splitBytes),
@@ -72,7 +74,7 @@ class Scan {
     readonly schedule: Schedule,
     readonly context: Context,
   ) {
-    this.#audit = source.format.audit?.(source.options);
+    this.#audit = source.format.audit?.(plan.shared.options);
   }
 
   #located(run: FileRun, error: ErrorReport, line: number | undefined, capturable = false): S3FileError {
@@ -91,6 +93,19 @@ class Scan {
     run.advance(outcome);
     this.#emptyRows += outcome.emptyRows ?? 0;
     this.context.stats.splits++;
+  }
+
+  /** Most scans meet only plain values, and so never sample the files that their filter skips. */
+  async #settle(): Promise<void> {
+    const { shared } = this.plan;
+    if (shared.settled) return;
+    const source = { ...this.source, options: { ...shared.options, infer_types: true } };
+    const fields = fieldsNamed(shared.options.wanted ?? [], await survey(source, this.context), source);
+    shared.columns = shared.columns.map((column, index) => ({
+      ...column,
+      spelling: { ...fields[index]?.doubts, ...fields[index]?.spelling, ...column.spelling },
+    }));
+    shared.settled = true;
   }
 
   async *#readSlot(slot: Slot & { task: Task }): AsyncGenerator<ScanEvent> {
@@ -120,6 +135,11 @@ class Scan {
         this.schedule.resume();
         task.order({ type: 'grant', bytes: length });
       }
+      if (report.type === 'read' && report.outcome.unsettled) {
+        await this.#settle();
+        slot.resume = report.outcome.records;
+        return this.schedule.redo(slot);
+      }
       if (report.type === 'read') {
         this.#accept(run, report.outcome);
         stats.bytesDone = Math.min(doneBefore + run.bytesOf(slot), stats.bytesTotal);
@@ -133,7 +153,7 @@ class Scan {
     for (let run = schedule.currentFile(); run; run = schedule.currentFile()) {
       const path = pathOf(run.file);
       this.context.stats.files++;
-      yield { type: 'file', path };
+      yield { type: 'file', path, object: run.file };
       for (;;) {
         this.context.signal.throwIfAborted();
         const slot = schedule.currentSlot();
@@ -166,6 +186,11 @@ export async function* scanSource(request: ScanRequest, source: Source, context:
   yield { type: 'header', header: plan.header };
 
   const runs = await runsOf(source, input, plan, context);
+  if (input.files.length > 1) {
+    const kept = runs.map(({ file }) => file);
+    const { options } = await withRecordPath({ ...source, options: plan.shared.options }, kept, context);
+    plan.shared.options.recordPath = options.recordPath;
+  }
   const schedule = new Schedule(source.formatName, runs, context);
   const close = (): void => schedule.close();
   context.signal.addEventListener('abort', close);

@@ -12,6 +12,7 @@ import type { Signer } from '../store/range.js';
 import { Store } from '../store/store.js';
 import { fingerprintOf, type Input, type InputFile, type InputOptions, resolveInput } from './input.js';
 import { parseAdditional, parseColumns } from './listed.js';
+import { parseSettled, type Settled } from './settled.js';
 
 /** What an earlier scan in the same statement saw, so that this one sees the same. */
 const pin = z.object({
@@ -44,6 +45,8 @@ export interface Source {
   formatName: FormatName;
   format: Format;
   options: Options;
+  /** What a view, a table or a feed has stored. */
+  settled: Settled;
   /** Asks the store, the first time. */
   input(): Promise<Input>;
 }
@@ -60,8 +63,8 @@ export function parseFormat(name: string): FormatName {
 }
 
 /** Everything about the options that can be checked without the files. */
-export function checkOptions(format: FormatName, given: Record<string, unknown>): Options {
-  const options = parseOptions(format, given);
+export function checkOptions(format: FormatName, { settled, ...given }: Record<string, unknown>): Options {
+  const options = { ...parseOptions(format, given), recordPath: parseSettled(settled).recordPath };
   if (options.columns !== undefined) parseColumns(options.columns);
   parseAdditional(options.additional_columns);
   localiserFor('timestamp', options);
@@ -122,7 +125,9 @@ export async function openSource(request: SourceRequest, signal: AbortSignal): P
   const byFiles = ({ files }: Input): FormatName => {
     // With no files to read, any format that takes the options will do.
     const takesOptions = (format: FormatName): boolean =>
-      Object.keys(request.options).every((option) => ARGUMENTS[format].some((own) => own === option));
+      Object.keys(request.options).every(
+        (option) => option === 'settled' || ARGUMENTS[format].some((own) => own === option),
+      );
     return (files.length === 0 ? FORMATS.find(takesOptions) : undefined) ?? formatOfFiles(files, path);
   };
   const formatName = request.format ? parseFormat(request.format) : (byName ?? byFiles(await input()));
@@ -131,6 +136,7 @@ export async function openSource(request: SourceRequest, signal: AbortSignal): P
     store,
     formatName,
     options: checkOptions(formatName, request.options),
+    settled: parseSettled(request.options.settled),
     format: await formatNamed(formatName),
     input,
   };

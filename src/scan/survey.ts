@@ -9,6 +9,7 @@ import { pathOf } from '../store/location.js';
 import type { Context } from './events.js';
 import type { InputFile } from './input.js';
 import { isWorthKeeping, keepLeftover } from './leftovers.js';
+import { withRecordPath } from './settle.js';
 import { type Source, signerFor } from './source.js';
 
 export interface Survey extends Omit<Sample, 'rows'> {
@@ -88,13 +89,14 @@ function unite(samples: Sample[], keepCase: boolean): Field[] {
   return [...united.values()];
 }
 
-export async function survey(source: Source, context: Context): Promise<Survey> {
-  const { files, fingerprint } = await source.input();
-  const { shard: _, fingerprint: __, ...options } = source.options;
-  const key = JSON.stringify([source.store.id, source.formatName, fingerprint, options]);
+export async function survey(unsettled: Source, context: Context): Promise<Survey> {
+  const { files, fingerprint } = await unsettled.input();
+  const { shard: _, fingerprint: __, ...options } = unsettled.options;
+  const key = JSON.stringify([unsettled.store.id, unsettled.formatName, fingerprint, options]);
   const known = surveys.get(key);
   if (known) return known;
 
+  const source = files.length > 1 ? await withRecordPath(unsettled, files, context) : unsettled;
   const { chosen, budget } = choose(
     files.filter(({ size }) => size > 0 || files.length === 1),
     source,
@@ -103,11 +105,13 @@ export async function survey(source: Source, context: Context): Promise<Survey> 
   const samples = await limit
     .map(chosen, (file) => sampleOne(source, file, budget, context, isWorthKeeping(file, chosen.length)))
     .finally(() => limit.clearQueue());
-  const fields = unite(samples, options.keep_case);
+  const united = unite(samples, options.keep_case);
+  const fields = source.format.settle?.(united, source.options) ?? united;
   const bytes = chosen.reduce((sum, { size }) => sum + size, 0);
   const result: Survey = {
     fields: source.format.arrange?.(fields, source.options) ?? fields,
     detected: (samples.find((sample) => sample.fields.length > 0) ?? samples[0])?.detected ?? {},
+    recordPath: source.options.recordPath ?? samples[0]?.recordPath,
     whyEmpty: fields.length === 0 ? samples.find((sample) => sample.whyEmpty)?.whyEmpty : undefined,
     rowsPerByte: samples.reduce((sum, { rows }) => sum + rows, 0) / Math.max(bytes, 1),
   };

@@ -7,8 +7,10 @@ import { scanForTable } from '../load/scan.js';
 import { table } from '../scan/events.js';
 import { FOLDER_MARK } from '../scan/folders.js';
 import { isGlob } from '../scan/glob.js';
-import { type InputFile, resolveInput } from '../scan/input.js';
+import { fingerprintOf, type InputFile, resolveInput } from '../scan/input.js';
 import { scanRequest } from '../scan/plan.js';
+import { settledBy } from '../scan/settle.js';
+import { settledText } from '../scan/settled.js';
 import {
   formatOfFiles,
   inputOptionsOf,
@@ -17,6 +19,7 @@ import {
   type SourceRequest,
   sourceRequest,
 } from '../scan/source.js';
+import { survey } from '../scan/survey.js';
 import { bareEtag, parsePath, pathOf } from '../store/location.js';
 import { Store } from '../store/store.js';
 import type { Route } from './routes.js';
@@ -69,12 +72,22 @@ export const INGEST_ROUTES: Record<string, Route> = {
   async *'ingest/match'(body, context) {
     const request = sourceRequest.extend({ files, table: z.array(tableColumn) }).parse(body);
     const { source, rules } = await open(request, request.files, context.signal);
+    const wanted = request.table.map(({ name }) => name);
+    const input = { files: request.files, many: true, fingerprint: fingerprintOf(request.files) };
+    const sampled = {
+      ...source,
+      options: { ...source.options, infer_types: true, wanted, listed: true },
+      input: async () => input,
+    };
+    const settled = settledBy(wanted, await survey(sampled, context), source);
+    source.options.recordPath = settled.recordPath;
     const matches = await matchFiles(source, request.files, request.table, rules, context);
     yield* table(
       1,
       matches.map((fills) => [
         fills.map(({ column, fromFolder }) => `${column}${fromFolder ? FOLDER_MARK : ''}`).join(' '),
       ]),
+      settledText(settled),
     );
   },
 

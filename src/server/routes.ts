@@ -8,7 +8,10 @@ import { type Context, type ScanEvent, table } from '../scan/events.js';
 import { type Input, resolveInput } from '../scan/input.js';
 import { scanRequest } from '../scan/plan.js';
 import { scan } from '../scan/scan.js';
-import { inputOptionsOf, openSource, type SourceRequest, sourceRequest } from '../scan/source.js';
+import { settledBy } from '../scan/settle.js';
+import { settledText } from '../scan/settled.js';
+import { inputOptionsOf, openSource, type Source, type SourceRequest, sourceRequest } from '../scan/source.js';
+import { survey } from '../scan/survey.js';
 import { checkTable, tablesIn } from '../scan/tables.js';
 import { pathOf } from '../store/location.js';
 import { Store } from '../store/store.js';
@@ -40,6 +43,10 @@ function listInput({ store, path, options }: SourceRequest, allowEmpty: boolean,
   return resolveInput(Store.open(store), path, inputOptionsOf({ allow_empty: allowEmpty, ...options }), signal);
 }
 
+async function settle(source: Source, names: string[], context: Context): Promise<string | undefined> {
+  return settledText(settledBy(names, await survey(source, context), source));
+}
+
 export const ROUTES: Record<string, Route> = {
   scan: (body, context) => scan(scanRequest.parse(body), context),
 
@@ -50,7 +57,23 @@ export const ROUTES: Record<string, Route> = {
     yield* table(
       3,
       columns.map((column) => [column.name, typeText(column), column.match]),
+      source.options.columns === undefined
+        ? await settle(
+            source,
+            columns.map(({ match }) => match),
+            context,
+          )
+        : undefined,
     );
+  },
+
+  /** For a view or a table that lists its columns: no rows, and what there is to store in the header. */
+  async *settle(body, context) {
+    const request = scanRequest.parse(body);
+    const source = await openSource(request, context.signal);
+    const wanted = request.columns.map(({ name }) => name);
+    const options = { ...source.options, infer_types: true, wanted, listed: true };
+    yield* table(0, [], await settle({ ...source, options }, wanted, context));
   },
 
   /** For people. */

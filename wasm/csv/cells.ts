@@ -1,5 +1,6 @@
 /** Takes the values of the needed columns out of a split record. */
-import { Cause, Form } from '../../src/formats/stream/abi';
+import { Form } from '../../src/formats/stream/abi';
+import { Cause } from '../../src/formats/stream/cause';
 import { allocateScratch } from '../buffers';
 import { byteAt, equal, hexValue, SPACE, ZERO } from '../bytes';
 import { Column, columnIn, columns } from '../columns';

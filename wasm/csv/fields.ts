@@ -5,7 +5,7 @@
  * field only at its start; anywhere else it is an ordinary character. After the closing quote
  * only spaces may come before the delimiter.
  */
-import { Cause } from '../../src/formats/stream/abi';
+import { Cause } from '../../src/formats/stream/cause';
 import { input } from '../buffers';
 import { byteAt, CR, findAny, LF, SPACE } from '../bytes';
 import { giveUp } from '../record';

@@ -1,5 +1,6 @@
 /** Reads CSV records: decides which lines are rows, and where to go on after a bad one. */
-import { Cause, Status } from '../../src/formats/stream/abi';
+import { Status } from '../../src/formats/stream/abi';
+import { Cause } from '../../src/formats/stream/cause';
 import { input, output } from '../buffers';
 import { byteAt, DOT, equal, isSpace, SPACE } from '../bytes';
 import { lineAt, lines } from '../lines';

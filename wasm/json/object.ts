@@ -1,5 +1,6 @@
 /** Reads one JSON object into the cells of a record. */
-import { Cause, Form, Mode, Place, Type } from '../../src/formats/stream/abi';
+import { Form, Mode, Place, Type } from '../../src/formats/stream/abi';
+import { Cause } from '../../src/formats/stream/cause';
 import { appendPiece, pieces } from '../buffers';
 import { byteAt, COLON, COMMA, equal, QUOTE } from '../bytes';
 import { Column, columnIn, columns } from '../columns';

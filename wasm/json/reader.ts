@@ -6,7 +6,8 @@
  * arrays are open and what comes next in the innermost, and it is the same before every record.
  * So a range may start at any record.
  */
-import { Cause, Mode, Status } from '../../src/formats/stream/abi';
+import { Mode, Status } from '../../src/formats/stream/abi';
+import { Cause } from '../../src/formats/stream/cause';
 import { input, output } from '../buffers';
 import { byteAt, COMMA, equal, find, isSpace, LF, skipSpace } from '../bytes';
 import { beginRecord, blame, giveUp, LOOKAHEAD, record, settings } from '../record';

@@ -2,7 +2,8 @@
  * Passes over JSON values, checking them: RFC 8259, and Python's NaN and Infinity. Each function
  * returns where its value ends, or 0 after `giveUp`.
  */
-import { Cause, Form } from '../../src/formats/stream/abi';
+import { Form } from '../../src/formats/stream/abi';
+import { Cause } from '../../src/formats/stream/cause';
 import { allocateScratch } from '../buffers';
 import {
   BACKSLASH,

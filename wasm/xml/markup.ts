@@ -1,5 +1,5 @@
 /** Passes over XML markup, checking it. Each function returns where its piece ends, or 0 after `giveUp`. */
-import { Cause } from '../../src/formats/stream/abi';
+import { Cause } from '../../src/formats/stream/cause';
 import { input } from '../buffers';
 import { byteAt, equal, find, findAny, pastWord, QUOTE, SPACE, skipSpace, spells } from '../bytes';
 import { giveUp, settings } from '../record';

@@ -4,7 +4,8 @@
  * Between rows there is no state, so a range may start at any row. The tags out there go to the
  * host, which checks across ranges that they nest and that the file is whole.
  */
-import { Cause, Status } from '../../src/formats/stream/abi';
+import { Status } from '../../src/formats/stream/abi';
+import { Cause } from '../../src/formats/stream/cause';
 import { input, output } from '../buffers';
 import { byteAt, equal, find, isSpace, skipSpace } from '../bytes';
 import { element } from '../host';

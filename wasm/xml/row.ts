@@ -1,5 +1,6 @@
 /** Reads one row element into the cells of a record. */
-import { Cause, Form, Mode, Place, Type } from '../../src/formats/stream/abi';
+import { Form, Mode, Place, Type } from '../../src/formats/stream/abi';
+import { Cause } from '../../src/formats/stream/cause';
 import { appendPiece, input, pieces } from '../buffers';
 import { byteAt, CR, find, findAny, isSpace, SPACE, skipSpace, spells } from '../bytes';
 import { Column, columnIn, columns } from '../columns';

@@ -1,30 +1,15 @@
 import { matchHeader } from '../match.js';
-import { Kind } from '../stream/abi.js';
 import type { Grammar } from '../stream/grammar.js';
-import { fitsOf, narrowestType, type TypeTable } from '../stream/types.js';
 import { doubtAboutEnd } from './doubts.js';
 import { type CsvLayout, csvLayout } from './layout.js';
 import { isDump } from './records.js';
-
-const INTEGERS = Kind.Integer | Kind.WideInteger;
-
-const TYPES: TypeTable = [
-  ['boolean', 'bool', Kind.Bool],
-  ['bigint', 'int8', INTEGERS],
-  ['numeric', 'numeric', INTEGERS | Kind.Decimal],
-  ['date', 'date', Kind.Date],
-  ['timestamp', 'timestamp', Kind.Date | Kind.Timestamp],
-  ['timestamptz', 'timestamptz', Kind.TimestampTz],
-];
+import { csvTyping } from './typing.js';
 
 const byteOf = (character: string): number => (character === '' ? 0x100 : character.charCodeAt(0));
 
 export const csvGrammar: Grammar<CsvLayout> = {
   hasHeader: true,
-  emptyIsNull: true,
-  fits: fitsOf(TYPES),
-  samplesValues: (options) => options.infer_types,
-  typeOf: (kinds, options) => (options.infer_types ? narrowestType(TYPES, kinds) : 'text'),
+  ...csvTyping,
   layout: csvLayout,
   closingNotice: (path, tail, { delimiter }) => doubtAboutEnd(path, tail, delimiter),
   fields: ({ names, required }) => names.slice(0, required),

@@ -1,6 +1,6 @@
-import { Form, Kind } from '../stream/abi.js';
+import { Form } from '../stream/abi.js';
 import type { Grammar, Layout } from '../stream/grammar.js';
-import { fitsOf, narrowestType, type TypeTable } from '../stream/types.js';
+import { jsonTyping } from './typing.js';
 import { arrayLiteral, quoteNonFinite } from './values.js';
 
 interface JsonLayout extends Layout {
@@ -8,19 +8,10 @@ interface JsonLayout extends Layout {
   wrapped: boolean;
 }
 
-const TYPES: TypeTable = [
-  ['boolean', 'bool', Kind.Bool],
-  ['bigint', 'int8', Kind.Integer | Kind.WideInteger],
-  ['double precision', 'float8', Kind.Integer | Kind.Double],
-  ['numeric', 'numeric', Kind.Integer | Kind.WideInteger | Kind.Double | Kind.Decimal],
-  ['jsonb', 'jsonb', Kind.Json],
-];
-
 export const jsonGrammar: Grammar<JsonLayout> = {
   hasHeader: false,
-  fits: fitsOf(TYPES),
-  samplesValues: () => true,
-  typeOf: (kinds) => narrowestType(TYPES, kinds),
+  recordOption: 'records',
+  ...jsonTyping,
 
   layout({ bytes, whole }, options) {
     const first = bytes.find((byte) => byte !== 0x20 && byte !== 0x0a && byte !== 0x0d && byte !== 0x09);

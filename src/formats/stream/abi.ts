@@ -117,30 +117,3 @@ export enum Answer {
   /** The name's column is not needed; the value is to stay as it is. */
   Leave = -2,
 }
-
-export enum Cause {
-  None,
-  Encoding,
-  Nul,
-  Surrogate,
-  /** The host has the reason. */
-  Value,
-  Misfit,
-  UnknownField,
-  RepeatedField,
-  ShortRow,
-  LongRow,
-  UnclosedQuote,
-  TextAfterQuote,
-  JsonSyntax,
-  JsonCutOff,
-  NotAnObject,
-  NoRecords,
-  XmlSyntax,
-  XmlCutOff,
-  XmlMismatch,
-  NestedChild,
-  RepeatedChild,
-  OwnText,
-  TooDeep,
-}

@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
 import { LIMITS, MB } from '../../limits.js';
 import { MISSED_BY_SAMPLE, NOT_IN_TABLE } from '../match.js';
-import { Cause } from './abi.js';
+import { Cause } from './cause.js';
 
 export const NAME_THE_ENCODING = "Name the file's encoding, as in encoding => 'windows-1252' or encoding => 'UTF-16'.";
 

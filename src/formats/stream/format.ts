@@ -10,7 +10,7 @@ import type { Charset } from './charset.js';
 import { Lookahead, type Piece, rangeText } from './feed.js';
 import type { Grammar, Layout } from './grammar.js';
 import { guessStart, pump } from './pump.js';
-import { type Job, Reader } from './reader.js';
+import { type Job, Reader, Unsettled } from './reader.js';
 import { sampleFile } from './sample.js';
 import { openStart } from './start.js';
 
@@ -43,6 +43,9 @@ async function readText<L extends Layout>(
     if (notice) sink.notice(notice);
     const { records, line, emptyRows } = reader.wasm.exports;
     return { records: records(), lines: line(), emptyRows: emptyRows(), overrun, trail: reader.tracker?.trail() };
+  } catch (error) {
+    if (error instanceof Unsettled) return { records: error.records, lines: 0, unsettled: true };
+    throw error;
   } finally {
     reader?.wasm.release();
     await text.close();
@@ -50,14 +53,16 @@ async function readText<L extends Layout>(
 }
 
 export function streamFormat<L extends Layout>(grammar: Grammar<L>): Format {
-  const { hasHeader, errors, samplesValues, typeOf, arrange, audit } = grammar;
+  const { hasHeader, errors, samplesValues, typeOf, settle, arrange, audit, recordOption } = grammar;
   return {
     unit: 'line',
     hasHeader,
     errors,
     samplesValues,
     typeOf,
+    settle,
     arrange,
+    recordOption,
     audit,
     sample: (source, options, budget) => sampleFile(source, grammar, options, budget),
 

@@ -2,6 +2,7 @@
 import type { Options } from '../../options.js';
 import type { Format, Sample, Target, TargetColumn } from '../format.js';
 import type { Form, Place } from './abi.js';
+import type { Typing } from './types.js';
 import type { Wasm } from './wasm.js';
 
 /** What the start of a file says about the rest. It must survive structured cloning. */
@@ -12,6 +13,8 @@ export interface Layout {
   line: number;
   /** What is nested in a record can look just like a run of records. */
   recordsCanNest?: boolean;
+  /** The value of the format's `recordOption` that this file proves, if it proves one. */
+  recordPath?: string;
   notices?: string[];
   /** For `_describe`. */
   detected: Record<string, unknown>;
@@ -25,15 +28,18 @@ export interface Head {
   whole: boolean;
 }
 
-/** Follows the markup between records. */
+/** Follows what no single record shows: the markup between records, and which fields occur. */
 export interface Tracker {
-  element(opens: boolean, closes: boolean, name: string, line: number): void;
+  element?(opens: boolean, closes: boolean, name: string, line: number): void;
+  /** A field was seen in a record. `column` is the name of the column that it fills, if any. Not called for each record. */
+  field?(name: string, column: string | undefined, path: string): void;
   trail(): unknown;
   whyEmpty(path: string): Sample['whyEmpty'];
 }
 
 export interface Grammar<L extends Layout>
-  extends Pick<Format, 'hasHeader' | 'errors' | 'samplesValues' | 'typeOf' | 'arrange' | 'audit'> {
+  extends Typing,
+    Pick<Format, 'hasHeader' | 'errors' | 'arrange' | 'audit' | 'recordOption'> {
   /** The encoding that a file names for itself in its first bytes. */
   declaredEncoding?(bytes: Buffer): string | undefined;
   /** `undefined` asks for a longer head. */
@@ -55,13 +61,9 @@ export interface Grammar<L extends Layout>
   fieldName?(place: Place, name: string, parent: string): string | undefined;
   /** Turns a cell that is not yet plain text into text. May throw to make the row invalid. */
   decode?(form: Form, text: string, column: TargetColumn | undefined, layout: L): string;
-  /** The kinds of value that fit a column inferred as this type. Any fits a type that is not here. */
-  fits: Record<string, number>;
-  /** An empty string in a column of numbers, dates or booleans is NULL. */
-  emptyIsNull?: boolean;
   /** What to tell the user about the last bytes of a file, if anything. */
   closingNotice?(path: string, tail: string, layout: L): string | undefined;
-  tracker?(options: Options): Tracker;
+  tracker?(options: Options, layout: L): Tracker;
   /** The number of fields in a good record, for messages. */
   width?(layout: L): number;
 }

@@ -6,8 +6,9 @@ import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
 import { LIMITS } from '../../limits.js';
 import { type Field, RowError, type Target, type TargetColumn } from '../format.js';
 import { type KeyMatch, keyMatcher } from '../match.js';
-import { Answer, Cause, ColumnFlag, Form, Kind, Mode, type Place, Type } from './abi.js';
+import { Answer, ColumnFlag, Form, Kind, Mode, type Place, Type } from './abi.js';
 import { bindColumn, bindFilter } from './bind.js';
+import { Cause } from './cause.js';
 import { explain, printable } from './causes.js';
 import type { Grammar, Layout, Tracker } from './grammar.js';
 import { type Host, Wasm } from './wasm.js';
@@ -24,6 +25,13 @@ export interface Job<L extends Layout> {
   atRecord: boolean;
   /** The longest IN list worth testing here. */
   longestList?: number;
+}
+
+/** Ends a read at a value whose spelling has yet to be settled. */
+export class Unsettled extends Error {
+  constructor(readonly records: number) {
+    super('a spelling is not settled');
+  }
 }
 
 const EXAMPLE_BYTES = 200;
@@ -48,7 +56,7 @@ export class Reader<L extends Layout> implements Host {
   constructor(job: Job<L>) {
     const { grammar, layout, target, mode, atRecord } = job;
     this.#job = job;
-    this.tracker = grammar.tracker?.(target.options);
+    this.tracker = grammar.tracker?.(target.options, layout);
     this.wasm = Wasm.acquire(this);
     this.wasm.exports.reset(
       mode,
@@ -134,6 +142,7 @@ export class Reader<L extends Layout> implements Host {
     }
     this.#match ??= keyMatcher(target.columns.map((column, index) => (index === this.#ownColumn ? '\0' : column.name)));
     const match = this.#match(name);
+    this.tracker?.field?.(name, match && target.columns[match.column]?.name, this.#job.path);
     if (!match) return Answer.No;
     return this.#needed[match.column] ? match.column * 2 + Number(match.exact) : Answer.Leave;
   }
@@ -214,6 +223,6 @@ export class Reader<L extends Layout> implements Host {
   }
 
   element(opens: number, closes: number, at: number, length: number, line: number): void {
-    this.tracker?.element(opens !== 0, closes !== 0, this.wasm.text(at, length), line);
+    this.tracker?.element?.(opens !== 0, closes !== 0, this.wasm.text(at, length), line);
   }
 }

@@ -40,6 +40,7 @@ export function blankTarget(options: Options): Target {
     allowMissing: true,
     refuseUnknown: false,
     utc: true,
+    settled: true,
   };
 }
 
@@ -171,6 +172,7 @@ export async function sampleFile<L extends Layout>(
     fields,
     rows: Math.round(first.records / share),
     detected: { encoding: start.charset.name, compression: start.compression ?? 'none', ...start.layout.detected },
+    recordPath: start.layout.recordPath,
     whyEmpty: first.whyEmpty,
   };
 }

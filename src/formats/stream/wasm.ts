@@ -3,7 +3,11 @@ import { readFileSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { MB } from '../../limits.js';
-import type { Cause, Form, Mode, Op, Place, Status, Type } from './abi.js';
+import type { CsvExports } from '../csv/exports.js';
+import type { JsonExports } from '../json/exports.js';
+import type { XmlExports } from '../xml/exports.js';
+import type { Form, Mode, Op, Place, Status, Type } from './abi.js';
+import type { Cause } from './cause.js';
 
 // Node has WebAssembly, but its types come only with the DOM's.
 declare const WebAssembly: {
@@ -25,7 +29,7 @@ export interface Host {
 }
 
 /** wasm/index.ts */
-interface Exports {
+interface Exports extends CsvExports, JsonExports, XmlExports {
   memory: { buffer: ArrayBuffer };
   reset(
     mode: Mode,
@@ -48,25 +52,6 @@ interface Exports {
   ): number;
   addCondition(parent: number, op: Op, column: number, bits: bigint, at: number, length: number): number;
   setConstants(at: number, length: number, fields: number, asText: boolean): void;
-  useCsv(delimiter: number, length: number, spaceAfter: boolean, quote: number, escaper: number, width: number): void;
-  setCsvRules(
-    nullAt: number,
-    nullLength: number,
-    commentAt: number,
-    commentLength: number,
-    skipEmpty: boolean,
-    pad: boolean,
-    trim: boolean,
-  ): void;
-  useJson(wrapped: boolean, path: number, pathKeys: number, extraColumn: number, atRecord: boolean): void;
-  useXml(
-    row: number,
-    length: number,
-    includeText: boolean,
-    textColumn: number,
-    emptyAsNull: boolean,
-    nestedAsJson: boolean,
-  ): void;
   useText(lineBreak: number, length: number, dropsCr: boolean): void;
   extendInput(length: number): number;
   parse(pastLimit: number, atEof: boolean, overflowed: boolean): Status;

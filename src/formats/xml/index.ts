@@ -6,6 +6,7 @@ import type { Grammar, Layout } from '../stream/grammar.js';
 import { declaredEntities, decodeText, type Entities } from './entities.js';
 import { isNamespaceDeclaration, nestedJson } from './nested.js';
 import { outlineAudit, outlineTracker } from './outline.js';
+import { xmlTyping } from './typing.js';
 
 interface XmlLayout extends Layout {
   entities: Entities;
@@ -24,13 +25,12 @@ function inColumnOrder(fields: Field[]): Field[] {
 
 export const xmlGrammar: Grammar<XmlLayout> = {
   hasHeader: false,
+  recordOption: 'row_element',
   errors: {
     column: '_errors',
     remedy: "To go on past such rows, select _errors too, or pass invalid_row_column => '_errors'.",
   },
-  fits: {},
-  samplesValues: () => true,
-  typeOf: (kinds) => (kinds.has('Json') ? 'jsonb' : 'text'),
+  ...xmlTyping,
   arrange: (fields, { include_text }) => [
     ...inColumnOrder(fields),
     ...(include_text ? [{ source: OWN_TEXT, label: 'text', kinds: [] }] : []),

@@ -1,0 +1,41 @@
+/* Planning and running a scan. Only s3file.h includes this. */
+
+/* ---- pushdown.c: conditions that the sidecar can test ---- */
+
+/* The parts of `quals` that can be pushed. Their Vars number slots from 1. */
+extern List *pushable_quals(List *quals, List *columns, bool with_exec_params);
+/* Without `parent`, only constants are evaluated. Returns whether all the values were known. */
+extern bool append_filter(StringInfo members, List *pushable, List *columns, PlanState *parent);
+
+/* ---- plan.c: planning that functions and tables share ---- */
+
+/* Sets `*format` too. Returns -1 if the sidecar cannot say. */
+extern double estimate_rows(PlannerInfo *root, Source *source, List *columns, List *restrictions, char **format);
+extern List *vars_read(RelOptInfo *rel, List *quals);
+/* The attribute numbers that the query really reads, with 0 for all of them. */
+extern Bitmapset *attributes_used(PlannerInfo *root, RelOptInfo *rel, List *vars);
+extern int	rows_wanted(PlannerInfo *root, RelOptInfo *rel);
+extern void cost_file_scan(RelOptInfo *rel, Cost *startup, Cost *total);
+
+#define DEFAULT_ROWS 1000
+/* From rows_wanted: a LIMIT may stop the scan, but after how many rows depends on the filter. */
+#define LIMIT_AFTER_FILTER (-2)
+
+/* ---- scan.c: the scan that functions and tables share ---- */
+
+typedef struct FileScan FileScan;
+
+/* Gives the scan its source and its columns. It is called before each download, and checks access. */
+typedef Source *(*SourceFinder) (ScanState *node, List **columns);
+
+extern FileScan *scan_create(ScanState *node, int eflags, SourceFinder find, int limit, bool may_filter);
+/* Fills the arrays of the node's scan slot, which the caller then stores. */
+extern bool scan_next(FileScan *scan);
+extern void scan_rewind(FileScan *scan, bool source_changed);
+extern void scan_end(FileScan *scan);
+extern void scan_allow_capture(EState *estate, List *columns, bool captures);
+extern void explain_expression(const char *label, Node *expression, PlanState *state, List *ancestors, ExplainState *es);
+/* For EXPLAIN: the header of the download under way, or NULL; and the request that one would make. */
+extern Jsonb *scan_header(FileScan *scan);
+extern Source *scan_preview(FileScan *scan, char **members);
+extern void scan_explain(FileScan *scan, List *columns, List *ancestors, ExplainState *es);

@@ -1,0 +1,13 @@
+/** wasm/csv/setup.ts */
+export interface CsvExports {
+  useCsv(delimiter: number, length: number, spaceAfter: boolean, quote: number, escaper: number, width: number): void;
+  setCsvRules(
+    nullAt: number,
+    nullLength: number,
+    commentAt: number,
+    commentLength: number,
+    skipEmpty: boolean,
+    pad: boolean,
+    trim: boolean,
+  ): void;
+}

@@ -1,0 +1,27 @@
+/** What a reader can find wrong with a record. The WebAssembly readers compile this file too; causes.ts has the words. */
+export enum Cause {
+  None,
+  Encoding,
+  Nul,
+  Surrogate,
+  /** The host has the reason. */
+  Value,
+  Misfit,
+  UnknownField,
+  RepeatedField,
+  ShortRow,
+  LongRow,
+  UnclosedQuote,
+  TextAfterQuote,
+  JsonSyntax,
+  JsonCutOff,
+  NotAnObject,
+  NoRecords,
+  XmlSyntax,
+  XmlCutOff,
+  XmlMismatch,
+  NestedChild,
+  RepeatedChild,
+  OwnText,
+  TooDeep,
+}

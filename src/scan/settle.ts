@@ -1,0 +1,51 @@
+/** Settles for a whole input what must not differ between its files, whichever of them a query reads. */
+
+import type { Field, Spelling } from '../formats/format.js';
+import { keyMatcher, matchNames } from '../formats/match.js';
+import { columnNames } from '../formats/names.js';
+import { KB } from '../limits.js';
+import type { Context } from './events.js';
+import type { InputFile } from './input.js';
+import type { Settled } from './settled.js';
+import type { Source } from './source.js';
+import { type Survey, sampleOne } from './survey.js';
+
+const FILES_TRIED = 20;
+
+/** The source with the record path of the first of these files that proves one, unless it has one already. */
+export async function withRecordPath(source: Source, files: InputFile[], context: Context): Promise<Source> {
+  const { format, options } = source;
+  if (!format.recordOption || options.given.includes(format.recordOption) || options.recordPath !== undefined)
+    return source;
+  for (const file of files.filter(({ size }) => size > 0).slice(0, FILES_TRIED)) {
+    const { recordPath } = await sampleOne(source, file, 64 * KB, context);
+    if (recordPath !== undefined) return { ...source, options: { ...options, recordPath } };
+  }
+  return source;
+}
+
+/** For each name, the field that a scan would find under it. */
+export function fieldsNamed(names: string[], { fields, detected }: Survey, source: Source): (Field | undefined)[] {
+  if (!source.format.hasHeader) {
+    const find = keyMatcher(names);
+    const found = new Map(fields.toReversed().map((field) => [find(field.source)?.column, field]));
+    return names.map((_, index) => found.get(index));
+  }
+  if (!source.options.header || detected.header === false) return names.map((_, index) => fields[index]);
+  const header = fields.map((field) => field.source);
+  const columns = names.map((name) => ({ name }));
+  return matchNames(source.path, header, columnNames(header, source.options.keep_case), { columns }).map(
+    (position) => fields[position],
+  );
+}
+
+/** What was stored, with what the sample adds to it. */
+export function settledBy(names: string[], found: Survey, source: Source): Settled {
+  const spellings = new Map<string, Spelling>(source.settled.spellings);
+  for (const [index, field] of fieldsNamed(names, found, source).entries()) {
+    const name = names[index] ?? '';
+    if (Object.keys(field?.spelling ?? {}).length > 0)
+      spellings.set(name, { ...field?.spelling, ...spellings.get(name) });
+  }
+  return { recordPath: source.options.recordPath ?? found.recordPath, spellings: [...spellings] };
+}
