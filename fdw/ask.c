@@ -8,12 +8,13 @@
 #include "s3file.h"
 
 List *
-ask(const char *route, const char *members, int width)
+ask_with_header(const char *route, const char *members, int width, Jsonb **header)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext request = AllocSetContextCreate(caller, "s3file request", ALLOCSET_DEFAULT_SIZES);
 	List	   *columns = NIL;
 	List	   *rows = NIL;
+	Reply	   *reply;
 	RowStream  *stream;
 	Datum	   *values;
 	bool	   *nulls;
@@ -23,7 +24,8 @@ ask(const char *route, const char *members, int width)
 	nulls = palloc(width * sizeof(bool));
 	for (int i = 0; i < width; i++)
 		columns = lappend(columns, make_column("", route, TEXTOID, -1, i));
-	stream = rows_open(reply_open(route, members, false), columns);
+	reply = reply_open(route, members, false);
+	stream = rows_open(reply, columns);
 	while (rows_next(stream, values, nulls))
 	{
 		char	  **row;
@@ -40,8 +42,17 @@ ask(const char *route, const char *members, int width)
 		MemoryContextSwitchTo(request);
 	}
 	MemoryContextSwitchTo(caller);
+	*header = memcpy(palloc(VARSIZE(reply->header)), reply->header, VARSIZE(reply->header));
 	MemoryContextDelete(request);
 	return rows;
+}
+
+List *
+ask(const char *route, const char *members, int width)
+{
+	Jsonb	   *header;
+
+	return ask_with_header(route, members, width, &header);
 }
 
 List *

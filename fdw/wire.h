@@ -97,7 +97,9 @@ extern bool rows_next(RowStream *stream, Datum *values, bool *nulls);
 
 /* A list of rows, each an array of `width` C strings. */
 extern List *ask(const char *route, const char *members, int width);
-/* Likewise, but a failure of the sidecar gives NIL and `*error`. */
+/* Likewise, and `*header` is set to the reply's header. */
+extern List *ask_with_header(const char *route, const char *members, int width, Jsonb **header);
+/* Like ask, but a failure of the sidecar gives NIL and `*error`. */
 extern List *ask_softly(const char *route, const char *members, int width, ErrorData **error);
 /* Both fill a set-returning function's result. */
 extern void store_rows(ReturnSetInfo *result, RowStream *stream);
