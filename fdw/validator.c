@@ -25,7 +25,7 @@ static const char *const formats[] = {"csv", "json", "xml", "txt", "parquet"};
 
 static const KnownOption server_options[] = {
 	{"scope", TEXTOID, true}, {"endpoint", TEXTOID}, {"region", TEXTOID},
-	{"path_style", BOOLOID}, {"anonymous", BOOLOID}, {"writable", BOOLOID}, {NULL}
+	{"path_style", BOOLOID}, {"anonymous", BOOLOID}, {"writable", BOOLOID}, {"requester_pays", BOOLOID}, {NULL}
 };
 static const KnownOption mapping_options[] = {
 	{"access_key_id", TEXTOID}, {"secret_access_key", TEXTOID}, {"session_token", TEXTOID}, {"role_arn", TEXTOID}, {NULL}

@@ -9,6 +9,9 @@ const needsBrowser = filters.length === 0 || filters.some((filter) => /report|br
 provideSystemPackages([sandbox, tests, nginx, ...(needsBrowser ? [browser] : [])]);
 await provideBuild();
 
+// A warning fails the tests. It does not fail a user's install, whose compiler may be newer than ours.
+process.env.COPT = `-Werror ${process.env.COPT ?? ''}`.trim();
+
 // The download happens here, where no test's time limit is running.
 await import(new URL('../test/support/moto-install.js', import.meta.url).href);
 await import(new URL('../test/run.js', import.meta.url).href);

@@ -16,7 +16,7 @@ async function readSources(): Promise<[string, Buffer][]> {
   const root = fileURLToPath(PACKAGE_ROOT);
   const sources: [string, Buffer][] = [];
   for (const [folder, pattern] of Object.entries(SOURCES)) {
-    const names = (await readdir(join(root, folder))).filter((name) => pattern.test(name)).sort();
+    const names = (await readdir(join(root, folder), { recursive: true })).filter((name) => pattern.test(name)).sort();
     for (const name of names) sources.push([join(folder, name), await readFile(join(root, folder, name))]);
   }
   return sources;

@@ -13,7 +13,11 @@ const install = (destdir, env) =>
 test('it installs the library and the scripts, and replaces a library rather than writing into it', async () => {
   const [destdir, { pkglibdir, sharedir }] = await Promise.all([tempFolder(), findInstallation()]);
   assert.is((await install(destdir)).status, 0);
-  assert.equal(readdirSync(join(destdir, sharedir, 'extension')), [`s3file--${VERSION}.sql`, 's3file.control']);
+  assert.equal(readdirSync(join(destdir, sharedir, 'extension')), [
+    's3file--0.1.0--0.2.0.sql',
+    `s3file--${VERSION}.sql`,
+    's3file.control',
+  ]);
   const library = join(destdir, pkglibdir, 's3file.so');
   const first = statSync(library);
   assert.is(first.mode & 0o777, 0o755);
