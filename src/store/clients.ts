@@ -78,6 +78,8 @@ export async function createClient(settings: StoreSettings, bucketRegion?: strin
     // The default checksums break R2 and others, and are checked even on partial reads.
     requestChecksumCalculation: 'WHEN_REQUIRED',
     responseChecksumValidation: 'WHEN_REQUIRED',
+    // A directory bucket takes ordinary signatures too, and those are what sign.ts makes.
+    disableS3ExpressSessionAuth: true,
     // Store.call retries, so that a body cut short is retried too.
     maxAttempts: 1,
     requestHandler: HANDLER,

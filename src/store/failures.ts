@@ -37,11 +37,18 @@ export function changedError(path: string): S3FileError {
   });
 }
 
+/** A failure of the store or of the way to it, as opposed to one of our own checks, such as that of the scope. */
+export class StoreError extends S3FileError {}
+
+/** The store took the credentials, but their policy forbids the request. */
+export const isDeniedByStore = (error: unknown): boolean =>
+  error instanceof StoreError && error.sqlstate === SQLSTATE.insufficientPrivilege;
+
 /** Only the code is passed on: the text of an S3 error can quote the key id and the session token. */
 export function storeError({ status, code }: Failure, path: string): S3FileError {
   const detail = status ? `The store answered ${status}${code ? ` ${code}` : ''}.` : `The connection failed: ${code}.`;
   const error = (sqlstate: string, message: string, hint?: string): S3FileError =>
-    new S3FileError(sqlstate, message, { detail, hint });
+    new StoreError(sqlstate, message, { detail, hint });
 
   if (code === 'NoSuchBucket') return error(SQLSTATE.undefinedFile, `the bucket of ${path} does not exist`);
   if (code === 'NoSuchVersion' || status === 405) {

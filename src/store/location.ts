@@ -17,6 +17,17 @@ export interface StoredObject extends Location {
 /** Without the quotes and the mark of weakness, in which listings, headers and proxies differ. */
 export const bareEtag = (etag: string): string => etag.replace(/^W\/|"/g, '');
 
+/** S3 Express One Zone's buckets, which are told by their names. */
+export const isDirectoryBucket = (bucket: string): boolean => bucket.endsWith('--x-s3');
+
+/** S3's order, which is that of the keys' UTF-8 bytes. JavaScript's `<` differs from it beyond U+D7FF. */
+export function compareKeys(a: string, b: string): number {
+  const shorter = Math.min(a.length, b.length);
+  let at = 0;
+  while (at < shorter && a.charCodeAt(at) === b.charCodeAt(at)) at++;
+  return (a.codePointAt(at) ?? -1) - (b.codePointAt(at) ?? -1);
+}
+
 /** Splits `s3://bucket/key`. The key is literal: nothing is URL-decoded. */
 export function parsePath(path: string): Location {
   if (Buffer.byteLength(path) > LIMITS.pathBytes) {

@@ -1,18 +1,13 @@
 import { createHash } from 'node:crypto';
-import { HeadObjectCommand, ListObjectsV2Command, type S3Client } from '@aws-sdk/client-s3';
+import { HeadObjectCommand, type S3Client } from '@aws-sdk/client-s3';
 import { LRUCache } from 'lru-cache';
 import { S3FileError, SQLSTATE } from '../errors.js';
 import { createClient, type StoreSettings } from './clients.js';
 import { ATTEMPTS, backOff, type Failure, failureOf, isTransient, storeError } from './failures.js';
+import { type Listing, type ListOptions, listPages } from './list.js';
 import { type Location, pathOf, requireInScope, type StoredObject } from './location.js';
 import { type RangeSource, readBytes, type Signer } from './range.js';
 import { signGet } from './sign.js';
-
-export interface Listing {
-  objects: StoredObject[];
-  /** With `shallow`: the keys of the folders right below the prefix, each ending in `/`. */
-  folders: string[];
-}
 
 const stores = new LRUCache<string, Store>({ max: 256 });
 const EXPIRED = /^(ExpiredToken|TokenRefreshRequired)$/;
@@ -120,42 +115,15 @@ export class Store {
     }
   }
 
-  /** Everything whose key starts with `prefix.key`, a page at a time. */
-  async *list(
-    prefix: Location,
-    { shallow = false, signal }: { shallow?: boolean; signal?: AbortSignal } = {},
-  ): AsyncGenerator<Listing> {
-    const { bucket } = prefix;
-    // A prefix is the start of keys and no key itself, so `raw/.` is no dot segment.
-    const within = { bucket, key: prefix.key.endsWith('.') ? `${prefix.key}*` : prefix.key };
-    let token: string | undefined;
-    do {
-      const command = new ListObjectsV2Command({
-        Bucket: bucket,
-        Prefix: prefix.key,
-        Delimiter: shallow ? '/' : undefined,
-        ContinuationToken: token,
-        // XML cannot carry every character that a key can.
-        EncodingType: 'url',
-      });
-      const page = await this.call(within, (client) => client.send(command, { abortSignal: signal }), { signal });
-      const decode = (key = ''): string =>
-        page.EncodingType === 'url' ? decodeURIComponent(key.replaceAll('+', ' ')) : key;
-      if (page.IsTruncated && (!page.NextContinuationToken || page.NextContinuationToken === token)) {
-        throw new S3FileError(SQLSTATE.ioError, `the store cut the listing of ${pathOf(prefix)} short`);
-      }
-      yield {
-        objects: (page.Contents ?? []).map((entry) => ({
-          bucket,
-          key: decode(entry.Key),
-          size: entry.Size ?? 0,
-          etag: entry.ETag ?? '',
-          lastModified: entry.LastModified,
-        })),
-        folders: (page.CommonPrefixes ?? []).map((entry) => decode(entry.Prefix)),
-      };
-      token = page.IsTruncated ? page.NextContinuationToken : undefined;
-    } while (token);
+  /**
+   * Everything whose key starts with `prefix.key`, a page at a time. A page is requested only when it is asked for.
+   *
+   * Callers may rely on getting every entry once, and on each page being in the order of `compareKeys`. A page may
+   * be empty before the end. The pages follow each other in that order too, as S3 promises. A look-alike store that
+   * breaks the promise is not refused, so rows may be ordered by it but none may be dropped on the strength of it.
+   */
+  list(prefix: Location, options: ListOptions = {}): AsyncGenerator<Listing> {
+    return listPages(this, prefix, options);
   }
 
   /**

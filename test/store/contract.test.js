@@ -144,11 +144,12 @@ function contract(name, start) {
       }
       assert.equal(paged, shallow);
     }
-    const { Contents } = await send('listObjectsV2', { Prefix: 'tree/', StartAfter: 'tree/b/' });
-    assert.equal(
-      Contents.map(({ Key }) => Key),
-      ['tree/b/1', 'tree/c'],
-    );
+    assert.equal((await list('tree/', { startAfter: 'tree/b/', maxKeys: 1 })).keys, ['tree/b/1', 'tree/c']);
+    assert.equal(await list('tree/', { startAfter: 'tree/a/1', shallow: true }), {
+      keys: ['tree/a0', 'tree/c'],
+      folders: ['tree/b/'],
+    });
+    assert.is((await store.list(at('tree/'), { maxKeys: 2 }).next()).value.objects.length, 2);
   });
 
   test('deleting, one or many, present or not', async () => {

@@ -2,8 +2,11 @@
  * S3 orders keys by their UTF-8 bytes, and JavaScript orders strings by UTF-16 units. A "sort key"
  * holds one character for each byte, so that `<` and `sort()` give S3's order.
  */
-export const toSortKey = (key: string): string => Buffer.from(key).toString('latin1');
-export const fromSortKey = (sortKey: string): string => Buffer.from(sortKey, 'latin1').toString();
+export const toSortKey = (key: string): string => (isAscii(key) ? key : Buffer.from(key).toString('latin1'));
+export const fromSortKey = (sortKey: string): string =>
+  isAscii(sortKey) ? sortKey : Buffer.from(sortKey, 'latin1').toString();
+
+const isAscii = (text: string): boolean => !/[\u0080-\uffff]/.test(text);
 
 /** The least sort key after `sortKey`. */
 export const justAfter = (sortKey: string): string => `${sortKey}\0`;
