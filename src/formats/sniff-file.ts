@@ -1,0 +1,29 @@
+/** Fetches, unpacks and decodes the start of a file, for its format to be told. */
+import iconv from 'iconv-lite';
+import { KB } from '../limits.js';
+import type { Options } from '../options.js';
+import type { Sample } from './format.js';
+import { sniffFormat } from './sniff.js';
+import { type ByteSource, copies } from './source.js';
+import { hasUtf16Bom } from './stream/charset.js';
+import { Lookahead, storedBytes } from './stream/feed.js';
+import { sniffCompression, unpack } from './stream/unpack.js';
+
+const HEAD_BYTES = 64 * KB;
+
+/** The sample has no fields. `detected.format` is a Sniffed. */
+export async function sniffFile(source: ByteSource, options: Options): Promise<Sample> {
+  const stored = new Lookahead(storedBytes(source, 0, HEAD_BYTES));
+  let plain = stored;
+  try {
+    const compression = options.compression === 'none' ? undefined : sniffCompression((await stored.peek(32)).bytes);
+    if (compression) plain = new Lookahead(unpack(compression, copies(stored), source));
+    const { bytes, whole } = await plain.peek(HEAD_BYTES);
+    const encoding = options.encoding ?? (hasUtf16Bom(bytes) ? 'UTF-16' : 'UTF-8');
+    const format = sniffFormat(Buffer.from(iconv.decode(bytes, encoding)), whole);
+    return { fields: [], rows: 0, detected: { format } };
+  } finally {
+    await plain.close();
+    await stored.close();
+  }
+}

@@ -1,0 +1,105 @@
+/** Tells a file's format from its first bytes. Each rule answers only where the file is plainly of that format. */
+import Papa from 'papaparse';
+import { S3FileError, SQLSTATE } from '../errors.js';
+import { KB } from '../limits.js';
+import type { FormatName, Options } from '../options.js';
+
+/** `txt` stands for anything else. */
+export type Sniffed = FormatName | 'html';
+
+const SNIFFED_BYTES = 64 * KB;
+const SNIFFED_ROWS = 50;
+const DELIMITERS = ['\t', '\x01', ';', '|', ',', '^'];
+
+/** The magic number, and then the first field of a page's header or of the footer. */
+const isParquet = (bytes: Buffer): boolean => bytes.toString('latin1', 0, 5) === 'PAR1\x15';
+
+const isHtml = (text: string): boolean =>
+  /^(<\?xml[^>]*>\s*)?(<!doctype html|<html[\s>]|<head>|<body[\s>])/i.test(text);
+
+/** A declaration, or a start tag with an end tag somewhere after it. A header such as `<DATE>,<OPEN>` has neither. */
+const isXml = (text: string): boolean =>
+  /^<(\?xml|!doctype|!--)/i.test(text) || (/^<[\p{L}_][^\s<>,;]*[\s/>]/u.test(text) && /<\/|\/>/.test(text));
+
+/** An object's first key, or an array that is more than a log's `[2024-06-01 10:00]` or a header's `[id],[name]`. */
+function isJson(text: string): boolean {
+  if (/^(\[\s*)*\{\s*("[^\n]*?"\s*:|\}\s*([,\]{]|$))/.test(text.slice(0, KB))) return true;
+  if (!text.startsWith('[')) return false;
+  const [firstLine = ''] = text.split(/[\r\n]/, 1);
+  const withoutValues = firstLine.replace(/"(?:[^"\\]|\\.)*"?|-?\d[\d.]*(?:e[+-]?\d+)?|true|false|null|NaN/gi, '');
+  const depth = withoutValues.split('[').length - withoutValues.split(']').length;
+  // An array that closes on its first line is all that the line holds.
+  return /^[\s,[\]]*$/.test(withoutValues) && (depth > 0 || isOneValue(firstLine));
+}
+
+function isOneValue(line: string): boolean {
+  try {
+    JSON.parse(line);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** In prose and in logs a comma follows a word and comes before a space, or sets off a time's milliseconds. */
+const hasIncidentalCommas = (firstRow: string[]): boolean =>
+  /\d\d:\d\d:\d\d$/.test(firstRow[0] ?? '') && /^\d{3}\b\D/.test(firstRow[1] ?? '')
+    ? true
+    : firstRow.slice(1).every((field) => field.startsWith(' ')) && firstRow.some((field) => /\S+ \S+ \S/.test(field));
+
+/** Some delimiter cuts the lines into the same number of fields, perhaps under a title or above a footer. */
+function isTable(text: string, whole: boolean): boolean {
+  if (/^\s*[{<]/m.test(text)) return false;
+  const lines = whole ? text : text.slice(0, text.lastIndexOf('\n') + 1);
+  return DELIMITERS.some((delimiter) => {
+    const rows = Papa.parse<string[]>(lines, { delimiter, preview: SNIFFED_ROWS, skipEmptyLines: 'greedy' }).data;
+    const width = rows[Math.floor(rows.length / 2)]?.length ?? 0;
+    const even = rows.filter((row) => row.length === width);
+    if (width < 2 || even.length < 2 || even.length < rows.length * (width > 2 ? 0.7 : 1)) return false;
+    return delimiter !== ',' || !hasIncidentalCommas(even[0] ?? []);
+  });
+}
+
+/** `bytes` are unpacked, and in UTF-8 if they are text. With `whole`, the file has no more. */
+export function sniffFormat(bytes: Buffer, whole: boolean): Sniffed {
+  if (isParquet(bytes)) return 'parquet';
+  const text = bytes.toString('utf8', 0, SNIFFED_BYTES).trimStart();
+  if (isHtml(text)) return 'html';
+  if (isXml(text)) return 'xml';
+  if (isJson(text)) return 'json';
+  return isTable(text, whole && bytes.length <= SNIFFED_BYTES) ? 'csv' : 'txt';
+}
+
+const NAMES = { csv: 'a CSV', json: 'a JSON', xml: 'an XML', parquet: 'a Parquet' };
+
+/** The error for a file that is plainly of another format than it is being read as. */
+export function wrongFormat(path: string, found: Exclude<Sniffed, 'txt'>): S3FileError {
+  if (found === 'html') {
+    return new S3FileError(SQLSTATE.badFileFormat, `${path} is an HTML page`, {
+      hint: 'It may be an error page that was saved in place of the data. Fetch the file again, or leave it out with a glob.',
+    });
+  }
+  return new S3FileError(SQLSTATE.badFileFormat, `${path} is ${NAMES[found]} file`, {
+    hint: `Read it with ${found}_load, or with format => '${found}'. If it lies among other files, leave it out with a glob.`,
+  });
+}
+
+/** Text can be read as lines whatever it holds, and an argument that says how to split it is obeyed. */
+export function requireFormat(
+  expected: FormatName,
+  path: string,
+  bytes: Buffer,
+  whole: boolean,
+  options: Options,
+): void {
+  if (isParquet(bytes) && expected !== 'parquet') throw wrongFormat(path, 'parquet');
+  if (expected === 'txt' || options.given.some((option) => option === 'delimiter' || option === 'skip_rows')) return;
+  const opening = bytes.toString('utf8', 0, KB).trimStart()[0] ?? '';
+  // Most files end here, with no more than a look at one character.
+  if (expected === 'csv' && !'<[{'.includes(opening)) return;
+  if (expected === 'json' && '[{'.includes(opening)) return;
+  const found = sniffFormat(bytes, whole);
+  if (found === expected || found === 'txt') return;
+  if (expected === 'xml' && found === 'html' && options.given.includes('row_element')) return;
+  throw wrongFormat(path, found);
+}
