@@ -1,12 +1,13 @@
 /**
  * Globs over keys: `*` and `?` within a folder, `**` across folders, `[a-z]`, `[!a]` and `{a,b}`.
- * Matching follows all possibilities at once, so no pattern can make it slow, as one could a
- * regular expression.
+ * A hidden name matches only where the pattern's own name starts with the same `_` or `.`.
  */
 import { S3FileError, SQLSTATE } from '../errors.js';
+import { hidesAt, isWild, Matcher } from './matcher.js';
 
 const MAX_ALTERNATIVES = 1000;
-const TOKEN = /(?<=^|\/)\*\*+\/|\*+|\?|\[[!^]?.[^\]]*\]|./gsu;
+const MAX_CHARACTERS = 500_000;
+const TOKEN = /(?<=^|\/)(?:\*\*+\/)+|\*+|\?|\[[!^]?.[^\]]*\]|./gsu;
 
 export interface Glob {
   /** Every match begins with this. */
@@ -14,6 +15,16 @@ export interface Glob {
   /** No match lies in a folder below the prefix. */
   shallow: boolean;
   matches(key: string): boolean;
+  /** Whether the file is wanted: it matches, or the pattern ends with a slash and the file lies unhidden in a match. */
+  selects?(key: string): boolean;
+  /** False if no file at any depth in the folder can be wanted. The folder's key ends with a slash, or is empty. */
+  mayMatchBelow?(folderKey: string): boolean;
+}
+
+/** Such as `_SUCCESS`, `.crc` files and all that lies in `_temporary/`. */
+export function isHidden(relativeKey: string): boolean {
+  for (let at = 0; at < relativeKey.length; at++) if (hidesAt(relativeKey, at)) return true;
+  return false;
 }
 
 /** Only the first bracket and the first brace are tried, which keeps this linear. */
@@ -22,10 +33,13 @@ export const isGlob = (key: string): boolean => /[*?]|^[^[]*\[.+\]|^[^{]*\{[^,]*
 function expandBraces(pattern: string): string[] {
   const done: string[] = [];
   const todo = [pattern];
+  let length = 0;
   for (let next = todo.pop(); next !== undefined; next = todo.pop()) {
     const braces = /\{([^{},]*(?:,[^{},]*)+)\}/.exec(next);
-    if (!braces) done.push(next);
-    else {
+    if (!braces) {
+      done.push(next);
+      length += next.length;
+    } else {
       const [before, after] = [next.slice(0, braces.index), next.slice(braces.index + braces[0].length)];
       todo.push(...(braces[1] ?? '').split(',').map((choice) => before + choice + after));
     }
@@ -35,58 +49,48 @@ function expandBraces(pattern: string): string[] {
         `the braces in the path give more patterns than the limit of ${MAX_ALTERNATIVES}`,
       );
     }
+    if (length > MAX_CHARACTERS) {
+      throw new S3FileError(
+        SQLSTATE.limitExceeded,
+        `the braces in the path give patterns that together pass the limit of ${MAX_CHARACTERS} characters`,
+      );
+    }
   }
   return [...new Set(done)];
 }
 
-const isWild = (token: string): boolean => token === '?' || token[0] === '*' || (token[0] === '[' && token.length > 1);
-
-function inClass(token: string, character: string): boolean {
-  const negated = token.length > 3 && (token[1] === '!' || token[1] === '^');
-  const members = [...token.slice(negated ? 2 : 1, -1).matchAll(/(.)(?:-(.))?/gsu)];
-  return members.some(([, low = '', high = low]) => character >= low && character <= high) !== negated;
+/** Splits into single characters, classes, `?`, `*`, `**` and `**` with its slash. */
+function tokensOf(pattern: string): string[] {
+  // No class starts after the last `]`. Masking those brackets spares a search to the end from each of them.
+  const end = pattern.lastIndexOf(']') + 1;
+  const masked = pattern.slice(0, end) + pattern.slice(end).replaceAll('[', ']');
+  return Array.from(masked.matchAll(TOKEN), ({ 0: token, index }) => {
+    if (token.startsWith('**')) return token.endsWith('/') ? '**/' : '**';
+    return pattern.slice(index, index + token.length);
+  });
 }
 
-function matcher(tokens: string[]): (text: string) => boolean {
-  /** A star may match nothing. */
-  const enter = (states: Set<number>, state: number): void => {
-    states.add(state);
-    if (tokens[state]?.[0] === '*' && !states.has(state + 1)) enter(states, state + 1);
-  };
-  return (text) => {
-    let states = new Set<number>();
-    enter(states, 0);
-    for (const character of text) {
-      const next = new Set<number>();
-      for (const state of states) {
-        const token = tokens[state] ?? '';
-        // `**/` may end only at a slash.
-        if (token[0] === '*' && token.endsWith('/') && character !== '/') next.add(state);
-        else if (token[0] === '*' && (token !== '*' || character !== '/')) enter(next, state);
-        else if (
-          isWild(token) ? character !== '/' && (token === '?' || inClass(token, character)) : token === character
-        )
-          enter(next, state + 1);
-      }
-      if (next.size === 0) return false;
-      states = next;
-    }
-    return states.has(tokens.length);
+function globOf(prefix: string, rest: string[]): Required<Glob> {
+  const isFolder = (rest.at(-1) ?? (prefix || '/')).endsWith('/');
+  const exact = new Matcher(prefix, rest);
+  const files = isFolder ? new Matcher(prefix, [...rest, '**']) : exact;
+  return {
+    prefix,
+    shallow: !isFolder && !rest.some((token) => token === '/' || token.startsWith('**')),
+    matches: (key) => exact.matches(key),
+    selects: (key) => files.matches(key),
+    mayMatchBelow: (folderKey) => prefix.startsWith(folderKey) || files.mayContinue(folderKey),
   };
 }
+
+/** A folder, in whose key no character is special. */
+export const folderGlob = (folderKey: string): Required<Glob> => globOf(folderKey, []);
 
 /** A key matches the pattern if it matches any of these. */
-export function parseGlob(pattern: string): Glob[] {
+export function parseGlob(pattern: string): Required<Glob>[] {
   return expandBraces(pattern).map((alternative) => {
-    const tokens = alternative.match(TOKEN) ?? [];
+    const tokens = tokensOf(alternative);
     const firstWild = tokens.some(isWild) ? tokens.findIndex(isWild) : tokens.length;
-    const prefix = tokens.slice(0, firstWild).join('');
-    const rest = tokens.slice(firstWild);
-    const matchesRest = matcher(rest);
-    return {
-      prefix,
-      shallow: !alternative.endsWith('/') && !rest.some((token) => token === '/' || token.startsWith('**')),
-      matches: (key) => key.startsWith(prefix) && matchesRest(key.slice(prefix.length)),
-    };
+    return globOf(tokens.slice(0, firstWild).join(''), tokens.slice(firstWild));
   });
 }
