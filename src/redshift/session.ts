@@ -16,6 +16,16 @@ const CANCEL_EVERY_MS = 250;
 /** Less than the time that a stopping sidecar leaves for cleaning up. */
 const CANCEL_WAIT_MS = 3000;
 
+const UNKNOWN_SETTING = '42704';
+const INTERVAL_STYLE = "intervalstyle TO 'postgres'";
+const MOMENTS = ["timezone TO 'UTC'", "datestyle TO 'ISO'", INTERVAL_STYLE];
+
+/** No default of the server's or the user's may change a value. UNLOAD writes a timestamptz without its zone. */
+const SETTINGS: Record<Dialect, string[]> = {
+  redshift: [...MOMENTS, 'extra_float_digits TO 2'],
+  postgresql: [...MOMENTS, 'extra_float_digits TO 3', "bytea_output TO 'hex'", 'standard_conforming_strings TO on'],
+};
+
 const TLS: Record<Server['sslmode'], ConnectionOptions | false> = {
   'verify-full': { rejectUnauthorized: true },
   'verify-ca': { rejectUnauthorized: true, checkServerIdentity: () => undefined },
@@ -78,7 +88,7 @@ export class Session {
     signal.addEventListener('abort', this.#onAbort);
   }
 
-  /** The session starts out in a read-only transaction. */
+  /** The session starts out in a transaction, which is never committed. */
   static async open(server: Server, signal: AbortSignal): Promise<Session> {
     signal.throwIfAborted();
     const session = new Session(server, signal);
@@ -105,12 +115,14 @@ export class Session {
     }
     const [[version] = []] = await this.query('SELECT version()');
     if (version?.includes('Redshift')) this.dialect = 'redshift';
-    // The text of a value must mean the same to any session that reads it.
-    await this.query("SET datestyle TO 'ISO'");
-    await this.query('SET extra_float_digits TO 2');
-    if (this.dialect === 'postgresql')
-      await this.query("SET intervalstyle TO 'postgres'; SET standard_conforming_strings TO on");
-    await this.query('BEGIN READ ONLY');
+    for (const setting of SETTINGS[this.dialect]) {
+      await this.query(`SET ${setting}`).catch((error: S3FileError) => {
+        // A Redshift from before its interval types has no intervalstyle.
+        if (error.sqlstate !== UNKNOWN_SETTING || setting !== INTERVAL_STYLE) throw error;
+      });
+    }
+    // In a read-only transaction, Redshift refuses UNLOAD, external tables, datashares and late-binding views.
+    await this.query(this.dialect === 'redshift' ? 'BEGIN' : 'BEGIN READ ONLY');
   }
 
   get label(): string {
@@ -142,8 +154,14 @@ export class Session {
   async run<T>(start: (client: pg.Client) => Promise<T>, isPaused = (): boolean => false): Promise<T> {
     this.signal.throwIfAborted();
     this.#isPaused = isPaused;
-    const result = start(this.#client);
+    // A cursor that has had its last row ignores a lost connection, and would wait for good.
+    let onLost: (error: Error) => void;
+    const result = new Promise<T>((resolve, reject) => {
+      onLost = reject;
+      start(this.#client.on('error', onLost)).then(resolve, reject);
+    });
     const ended = (): void => {
+      this.#client.off('error', onLost);
       this.#running = undefined;
     };
     this.#running = result.then(ended, ended);

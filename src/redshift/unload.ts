@@ -55,8 +55,6 @@ export class Unload {
 
   /** Returns the number of rows that Redshift says it wrote. The session is not needed after it. */
   async write(session: Session): Promise<number> {
-    // UNLOAD cannot run in a read-only transaction.
-    await session.query('ROLLBACK');
     await session.query(this.#statement());
     const [[count] = []] = await session.query('SELECT pg_last_unload_count()');
     if (!/^\d+$/.test(count ?? '')) throw wrong(`${session.label} gave no count of the unloaded rows`);

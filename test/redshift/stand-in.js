@@ -1,4 +1,4 @@
-// Plays Redshift in front of a real PostgreSQL: its version, literals and type numbers, and UNLOAD.
+// Plays Redshift in front of a real PostgreSQL: its version, literals, type numbers and refusals, and UNLOAD.
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { TLSSocket } from 'node:tls';
@@ -14,6 +14,9 @@ const VERSION = 'PostgreSQL 8.0.2 on i686-pc-linux-gnu, compiled by GCC gcc (GCC
 const OWN_TYPES = { super: 4000, varbyte: 6551, geometry: 3000 };
 /** A backslash is an escape in every literal. */
 const SETTINGS = 'standard_conforming_strings\0off\0escape_string_warning\0off\0backslash_quote\0on\0\0';
+
+/** Names that stand for what Redshift must first add to its own catalog: external tables, datashares and views of them. */
+const EXTERNAL = /\b(spectrum|lakehouse|datashare|late_binding)\b/;
 
 /** Redshift's own types hold their text as it is given. Returns their numbers there, by their numbers here. */
 async function createOwnTypes(admin) {
@@ -34,6 +37,7 @@ async function createOwnTypes(admin) {
 class Link {
   #lastCount = 0;
   #status = 'I';
+  #readOnly = false;
   /** Takes the backend's messages while the stand-in runs a statement of its own. */
   #listener;
   #cancel;
@@ -89,22 +93,42 @@ class Link {
     this.client.write(message('Z', this.#status));
   }
 
-  async #query(sql) {
-    if (/^\s*UNLOAD\b/i.test(sql)) return this.#unload(sql.trim());
-    if (/extra_float_digits\D+[3-9]/.test(sql))
-      return this.client.write(
-        Buffer.concat([errorMessage('22023', 'extra_float_digits is outside -15 .. 2'), message('Z', this.#status)]),
+  /** The error for a statement that PostgreSQL would take and Redshift does not. */
+  #refusalOf(sql) {
+    if (/extra_float_digits\D+[3-9]/.test(sql)) return errorMessage('22023', 'extra_float_digits is outside -15 .. 2');
+    const setting = /^SET (\w+)/i.exec(sql)?.[1];
+    if (['bytea_output', 'standard_conforming_strings', this.standIn.faults.lacksSetting ?? ''].includes(setting))
+      return errorMessage('42704', `unrecognized configuration parameter "${setting}"`);
+    if (this.#readOnly && EXTERNAL.test(sql))
+      return errorMessage(
+        'XX000',
+        'Failed to incorporate external table into local catalog. Error=transaction is read-only',
       );
+  }
+
+  async #query(sql) {
+    const refused = this.#refusalOf(sql);
+    if (refused) return this.client.write(Buffer.concat([refused, message('Z', this.#status)]));
+    if (/^\s*UNLOAD\b/i.test(sql)) return this.#unload(sql.trim());
+    if (/^(BEGIN|START|SET TRANSACTION|ROLLBACK|COMMIT)\b/i.test(sql)) this.#readOnly = /READ ONLY/i.test(sql);
     const own = { 'SELECT version()': `'${VERSION}'`, 'SELECT pg_last_unload_count()': this.#lastCount }[sql];
     this.backend.write(queryMessage(own === undefined ? sql : `SELECT ${own}`));
   }
 
   async fromClient() {
     let parsed;
+    let refused;
     for await (const messages of messagesOf(this.client)) {
       for (const { type, body, bytes } of messages) {
         const [first, second] = body.toString().split('\0');
-        if (type === 'P') parsed = second;
+        if (type === 'P') {
+          parsed = second;
+          refused = this.#refusalOf(parsed);
+          if (refused) this.client.write(refused);
+        }
+        // After an error, a server skips messages until the next Sync.
+        if (refused && type !== 'S') continue;
+        refused = undefined;
         if (type === 'E') this.standIn.fetches.push(body.readInt32BE(body.length - 4));
         if (type === 'B' || type === 'Q') this.standIn.statements.push(type === 'Q' ? first : parsed);
         if (type === 'Q') await this.#query(first);
@@ -119,6 +143,7 @@ class Link {
       for (const { type, body, bytes } of messages) {
         if (type === 'K') this.key = body.toString('hex');
         if (type === 'Z') this.#status = body.toString();
+        if (this.standIn.faults.hangUpAt?.(type)) return this.client.end(Buffer.concat(passed));
         for (const { at, oid } of type === 'T' ? fieldsOf(body) : [])
           body.writeInt32BE(this.standIn.numbers.get(oid) ?? oid, at);
         if (this.#listener) this.#listener({ type, body });
@@ -183,6 +208,7 @@ export async function startStandIn({ slices = 4, settings } = {}) {
       // What was run, each UNLOAD as parsed, the size of each fetch, and how many requests to cancel came.
       Object.assign(standIn, { statements: [], unloads: [], fetches: [], cancels: 0 });
       // afterFile(link) may wait or throw. afterUnload(command, count) may change the files, or return another count.
+      // hangUpAt(type) may close the connection instead of passing on a message. lacksSetting names one to refuse.
       standIn.faults = {};
     },
   };

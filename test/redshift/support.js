@@ -8,12 +8,19 @@ export const LOCATION = 's3://mybucket/redshift/tmp/';
 
 // No setting of the remote server may change a value.
 export const redshift = await startStandIn({
-  settings: { datestyle: 'SQL, DMY', timezone: 'Asia/Tokyo', extra_float_digits: 0 },
+  settings: {
+    datestyle: 'SQL, DMY',
+    timezone: 'Asia/Tokyo',
+    extra_float_digits: 0,
+    intervalstyle: 'sql_standard',
+    bytea_output: 'escape',
+  },
 });
 export const { admin } = redshift;
 onTestEnd(() => redshift.reset());
 
 await admin.query(`SET datestyle = ISO; SET timezone = UTC; SET extra_float_digits = 1;
+  SET intervalstyle = postgres; SET bytea_output = hex;
   CREATE ROLE reader LOGIN PASSWORD '${PASSWORD}' IN ROLE pg_read_all_data, pg_write_all_data;
   CREATE TABLE sales AS SELECT i AS id, ('city ' || i % 7)::varchar(20) AS city, (i / 4.0)::numeric(9,2) AS price,
     date '2024-01-01' + i % 100 AS day, time '08:00' + i * interval '1 s' AS at FROM generate_series(1, 5000) AS i`);
@@ -45,7 +52,7 @@ redshift.reset();
 export const load = (query, server = 'warehouse') => `s3file.redshift_load(${quote(query)}, ${quote(server)})`;
 
 /** The statements that ran remotely, apart from those that every session starts with. */
-export const ran = () => redshift.statements.filter((sql) => !/^(SELECT version|SET |BEGIN READ ONLY)/.test(sql));
+export const ran = () => redshift.statements.filter((sql) => !/^(SELECT version|SET |BEGIN)/.test(sql));
 
 /** What EXPLAIN says of the query's first remote scan. */
 export async function explained(sql, options = 'COSTS OFF') {

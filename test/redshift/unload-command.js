@@ -98,10 +98,10 @@ export async function runUnload(command, backend, { slices, afterFile }) {
     const fields = await backend('SELECT * FROM unloaded LIMIT 0');
     const columns = fields.map((field, at) => `f${at}: '${parquetType(field)}'`);
     const csv = createWriteStream(join(folder, 'rows.csv'));
-    await backend(
-      "SET LOCAL timezone TO 'UTC'; COPY unloaded TO STDOUT (FORMAT csv, FORCE_QUOTE *, NULL 'NULL')",
-      (data) => csv.write(data),
-    );
+    // A timestamptz is written as the session's clock shows it.
+    const values = fields.map(({ name, oid }) => `"${name.replaceAll('"', '""')}"${oid === 1184 ? '::timestamp' : ''}`);
+    const copy = `COPY (SELECT ${values} FROM unloaded) TO STDOUT (FORMAT csv, FORCE_QUOTE *, NULL 'NULL')`;
+    await backend(copy, (data) => csv.write(data));
     await finished(csv.end());
     if (csv.bytesWritten === 0) return 0;
 

@@ -43,7 +43,6 @@ test('UNLOAD reads several files, with ordinary columns, and leaves none', async
   const [{ target }] = redshift.unloads;
   assert.match(target, /^s3:\/\/mybucket\/redshift\/tmp\/s3file-[\da-f-]{36}\/$/);
   assert.equal(ran(), [
-    'ROLLBACK',
     "UNLOAD ('SELECT t.c1 AS c1, t.c2 AS c2, t.c3 AS c3, t.c4 AS c4 FROM (SELECT * FROM sales) AS t (c1, c2, c3, c4, c5)')" +
       ` TO '${target}' IAM_ROLE default FORMAT PARQUET MANIFEST VERBOSE MAXFILESIZE 64 MB`,
     'SELECT pg_last_unload_count()',

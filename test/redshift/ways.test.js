@@ -189,12 +189,9 @@ test('a plain read fetches only as far as it is asked, and fewer rows when they 
   assert.is(Math.max(...redshift.fetches), 4);
 });
 
-test('only one SELECT is taken, and a plain read changes nothing', async () => {
+test('only one SELECT is taken', async () => {
   for (const query of ['DELETE FROM sales RETURNING id', 'SELECT 1; DELETE FROM sales', '', '-- nothing'])
     await fails(`SELECT * FROM ${load(query)}`, '22023', 'one SELECT');
-  await admin.query('CREATE FUNCTION purge() RETURNS int LANGUAGE sql AS $$ DELETE FROM sales RETURNING 1 $$');
-  for (const server of ['leader', 'ordinary'])
-    await fails(`SELECT * FROM ${load('SELECT purge()', server)}`, '25006', 'read-only');
   await fails(`SELECT * FROM ${load('SELECT * INTO copied FROM sales')}`, '42703', 'returns no columns');
   await fails(
     `SELECT * FROM ${load('SELECT nope FROM sales')}`,
