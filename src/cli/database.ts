@@ -2,6 +2,8 @@ import pg from 'pg';
 import { badArgument, messageOf, S3FileError, SQLSTATE } from '../errors.js';
 
 const CONNECT_TIMEOUT_SECONDS = 30;
+/** After this much silence, TCP checks that the server is still there. A failover may close no connection. */
+const KEEP_ALIVE_MS = 30_000;
 
 /** Connects to `--database`. What the URL leaves open, or all of it without one, comes from the PG* variables. */
 export async function connectDatabase(url: string | undefined): Promise<pg.Client> {
@@ -29,6 +31,8 @@ function clientFor(url: string | undefined): pg.Client {
     return new pg.Client({
       connectionString: url,
       fallback_application_name: 's3file',
+      keepAlive: true,
+      keepAliveInitialDelayMillis: KEEP_ALIVE_MS,
       connectionTimeoutMillis: Number(process.env.PGCONNECT_TIMEOUT ?? CONNECT_TIMEOUT_SECONDS) * 1000,
     });
   } catch (error) {

@@ -2,7 +2,7 @@
 import { setMaxListeners } from 'node:events';
 import { constants } from 'node:os';
 import pg from 'pg';
-import { reportOf, S3FileError, SQLSTATE } from '../errors.js';
+import { messageOf, reportOf, S3FileError, SQLSTATE } from '../errors.js';
 import { MB } from '../limits.js';
 import { connectDatabase } from './database.js';
 import { withFlags } from './flags.js';
@@ -24,6 +24,14 @@ const REDRAW_MS = 100;
 export const amounts = (rows: number, bytes: number): string =>
   `${rows.toLocaleString('en')} ${rows === 1 ? 'row' : 'rows'}, ${(bytes / MB).toFixed(1)} MB`;
 
+function lostConnection(error: unknown, detail?: string): S3FileError {
+  const message = `lost the connection to PostgreSQL: ${messageOf(error)}`;
+  return new S3FileError(SQLSTATE.connectionFailure, message, { detail });
+}
+
+/** The server is ending the session, as after pg_terminate_backend. */
+const isShutdown = ({ code }: pg.DatabaseError): boolean => code?.startsWith('57P') ?? false;
+
 function forTerminal(error: unknown): S3FileError {
   const report =
     error instanceof pg.DatabaseError
@@ -32,7 +40,10 @@ function forTerminal(error: unknown): S3FileError {
   return S3FileError.from({ ...report, hint: report.hint && withFlags(report.hint) });
 }
 
-/** `work` must undo what it did when its signal aborts. Its result is printed. A second signal ends the process at once. */
+/**
+ * Runs `work` and prints its result. `work` must undo what it did when its signal aborts, which it has always done by
+ * the time this returns. A second SIGINT or SIGTERM ends the process at once.
+ */
 export async function runTransfer(
   url: string | undefined,
   status: Status,
@@ -57,9 +68,7 @@ export async function runTransfer(
     const client = await connectDatabase(url);
     clients.push(client.on('notice', ({ message = '' }) => notice(message)));
     // A COPY or a cursor that is waiting for us would not notice by itself.
-    client.on('error', ({ message }) =>
-      stop.abort(new S3FileError(SQLSTATE.connectionFailure, `lost the connection to PostgreSQL: ${message}`)),
-    );
+    client.on('error', (error) => stop.abort(lostConnection(error)));
     stop.signal.throwIfAborted();
     // Without this, a server goes on with a long query after we have gone. Old ones lack the setting.
     await client.query("SET client_connection_check_interval = '500ms'").catch(() => {});
@@ -68,17 +77,22 @@ export async function runTransfer(
 
   const disconnect = (): Promise<unknown> => Promise.allSettled(clients.splice(0).map((client) => client.end()));
   stop.signal.addEventListener('abort', disconnect);
-  for (const name of ['SIGINT', 'SIGTERM'] as const) {
-    process.once(name, () => {
-      signalled = name;
-      stop.abort(new S3FileError(SQLSTATE.shutdown, `stopped by ${name}`));
-    });
-  }
+  const onSignal = (name: NodeJS.Signals): void => {
+    signalled = name;
+    stop.abort(new S3FileError(SQLSTATE.shutdown, `stopped by ${name}`));
+  };
+  process.once('SIGINT', onSignal).once('SIGTERM', onSignal);
 
   async function commit(client: pg.Client): Promise<void> {
     stop.signal.throwIfAborted();
     stop.signal.removeEventListener('abort', disconnect);
-    await client.query('COMMIT');
+    await client.query('COMMIT').catch((error: unknown) => {
+      if (error instanceof pg.DatabaseError && !isShutdown(error)) throw error;
+      throw lostConnection(
+        error,
+        'It was lost during COMMIT. Check whether the rows are there before loading them again.',
+      );
+    });
   }
 
   const timer = setInterval(draw, REDRAW_MS);
@@ -97,6 +111,10 @@ export async function runTransfer(
     notice([message, detail].filter(Boolean).join('\n'));
     process.exitCode = 128 + constants.signals[signalled];
   } finally {
-    await disconnect();
+    process.off('SIGINT', onSignal).off('SIGTERM', onSignal);
+    const closing = disconnect();
+    // A COPY can fail while its scan is still waiting for S3. The scan must stop before the caller ends its threads.
+    stop.abort();
+    await closing;
   }
 }
