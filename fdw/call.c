@@ -1,39 +1,30 @@
 /*
- * Works out what a loader's call with a literal path is to become: the same
- * call of the overload that returns record, with its arguments checked and a
- * list of the inferred columns. infer.c puts that into the statement.
- *
- * The parser does not show a type's input function the call around its literal,
- * so the statement's text is parsed again to find it.
+ * Works out what a loader's call is to become, if its path is a literal or it
+ * has `columns`: a call of the overload that returns record, with its arguments
+ * checked and a list of its columns. infer.c puts that into the statement.
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "catalog/namespace.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "parser/parse_collate.h"
 #include "parser/parse_expr.h"
-#include "parser/parser.h"
 #include "utils/builtins.h"
-#include "utils/catcache.h"
 #include "utils/fmgroids.h"
 #include "utils/json.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
 
 #include "s3file.h"
 
-#define LIST_THE_COLUMNS "Cast the path to text and list the columns: ('s3://...'::text, ...) AS t(id bigint, ...)."
-
-typedef struct Search
+typedef struct Call
 {
-	int			location;
-	RangeFunction *range;
-	List	   *item;
-} Search;
+	CallSite   *site;
+	/* The overload that returns record, and an expression for each of its parameters. */
+	Oid			function;
+	List	   *arguments;
+} Call;
 
 static _Noreturn void
 refuse(const char *message, const char *hint)
@@ -42,147 +33,36 @@ refuse(const char *message, const char *hint)
 	pg_unreachable();
 }
 
-/* PL/pgSQL hands over bare expressions and assignments too, and does not say which. */
-static List *
-parse_again(const char *text)
+/* The AS clause to write in place of inference: the call's own `columns`, or an example. */
+static char *
+column_list_for(CallSite *site)
 {
-	static const RawParseMode modes[] = {RAW_PARSE_DEFAULT, RAW_PARSE_PLPGSQL_EXPR, RAW_PARSE_PLPGSQL_ASSIGN1};
-	MemoryContext context = CurrentMemoryContext;
-	List	   *volatile statements = NIL;
+	A_Const    *columns = site ? (A_Const *) argument_at(site, "columns", -1) : NULL;
+	bool		is_text = columns && IsA(columns, A_Const) && !columns->isnull && IsA(&columns->val, String);
 
-	for (volatile int i = 0; i < lengthof(modes) && statements == NIL; i++)
-	{
-		PG_TRY();
-		{
-			statements = raw_parser(text, modes[i]);
-		}
-		PG_CATCH();
-		{
-			/* The grammar touches no catalog, so there is nothing to roll back. */
-			MemoryContextSwitchTo(context);
-			if (geterrcode() != ERRCODE_SYNTAX_ERROR)
-				PG_RE_THROW();
-			FlushErrorState();
-		}
-		PG_END_TRY();
-	}
-	return statements;
+	return psprintf("AS t(%s)", is_text ? strVal(&columns->val) : "id bigint, ...");
 }
 
-static Node *
-value_of(Node *argument)
+static char *
+list_the_columns(CallSite *site)
 {
-	return IsA(argument, NamedArgExpr) ? (Node *) ((NamedArgExpr *) argument)->arg : argument;
+	bool		drops_columns = site && argument_at(site, "columns", -1) && strcmp(strVal(llast(site->call->funcname)), "read") == 0;
+
+	return psprintf("Cast the path to text and list the columns: ('s3://...'::text, ...) %s%s.", column_list_for(site),
+					drops_columns ? ", in place of the argument columns" : "");
 }
 
-static bool
-find_in_query(Node *node, void *context)
+static void
+require_bindable(CallSite *site)
 {
-	Search	   *search = context;
-	ListCell   *item;
-	ListCell   *argument;
-
-	if (node == NULL)
-		return false;
-	if (IsA(node, RangeFunction))
-		foreach(item, ((RangeFunction *) node)->functions)
-		{
-			FuncCall   *call = linitial((List *) lfirst(item));
-
-			foreach(argument, IsA(call, FuncCall) ? call->args : NIL)
-				if (IsA(value_of(lfirst(argument)), A_Const) && exprLocation(value_of(lfirst(argument))) == search->location)
-				{
-					search->range = (RangeFunction *) node;
-					search->item = lfirst(item);
-					return true;
-				}
-		}
-	return raw_expression_tree_walker(node, find_in_query, context);
-}
-
-/*
- * Looks only into statements whose analysis ends with post_parse_analyze_hook.
- * A rule or a BEGIN ATOMIC body would be stored before its calls were bound.
- */
-static bool
-find_in_statement(Node *node, Search *search)
-{
-	ListCell   *cell;
-
-	switch (node ? nodeTag(node) : T_Invalid)
-	{
-		case T_SelectStmt:
-		case T_InsertStmt:
-		case T_UpdateStmt:
-		case T_DeleteStmt:
-		case T_MergeStmt:
-		case T_PLAssignStmt:
-			return find_in_query(node, search);
-		case T_RawStmt:
-			return find_in_statement(((RawStmt *) node)->stmt, search);
-		case T_ViewStmt:
-			return find_in_statement(((ViewStmt *) node)->query, search);
-		case T_CreateTableAsStmt:
-			return find_in_statement(((CreateTableAsStmt *) node)->query, search);
-		case T_ExplainStmt:
-			return find_in_statement(((ExplainStmt *) node)->query, search);
-		case T_DeclareCursorStmt:
-			return find_in_statement(((DeclareCursorStmt *) node)->query, search);
-		case T_CopyStmt:
-			return find_in_statement(((CopyStmt *) node)->query, search);
-		case T_PrepareStmt:
-			return find_in_statement(((PrepareStmt *) node)->query, search);
-		case T_CreateSchemaStmt:
-			return find_in_statement((Node *) ((CreateSchemaStmt *) node)->schemaElts, search);
-		case T_List:
-			foreach(cell, (List *) node)
-				if (find_in_statement(lfirst(cell), search))
-					return true;
-			return false;
-		default:
-			return false;
-	}
-}
-
-static FuncCall *
-find_call(ParseState *pstate, int location)
-{
-	Search		search = {.location = location};
-
-	if (pstate->p_expr_kind != EXPR_KIND_FROM_FUNCTION)
-		refuse("a loader belongs in the FROM clause", "Write SELECT * FROM s3file.csv_load(...).");
-	/* A policy is analysed without its text. */
-	if (pstate->p_sourcetext == NULL || !find_in_statement((Node *) parse_again(pstate->p_sourcetext), &search))
-		refuse("columns cannot be inferred here", "Read the file through a view. Or: " LIST_THE_COLUMNS);
-	if (list_length(search.range->functions) > 1)
+	if (site == NULL || site->is_never_bound)
+		refuse("columns cannot be inferred here", psprintf("Read the file through a view. Or: %s", list_the_columns(site)));
+	if (!site->is_alone)
 		refuse("columns cannot be inferred for one of several functions in ROWS FROM",
 			   "Cast each path to text and list its columns: ROWS FROM (f('s3://...'::text) AS (id bigint, ...), ...).");
-	if (search.range->coldeflist != NIL || lsecond(search.item) != NULL)
-		refuse("a call with a literal path infers its columns, so it takes no list of their types",
-			   "Cast the literal: 's3://...'::text. A file's loader also takes columns => 'id bigint, ...'.");
-	return linitial(search.item);
 }
 
-static Oid
-record_overload(FuncCall *call)
-{
-	CatCList   *candidates = SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(strVal(llast(call->funcname))));
-	Oid			schema = get_namespace_oid(S3FILE_SCHEMA, false);
-	Oid			found = InvalidOid;
-
-	for (int i = 0; i < candidates->n_members; i++)
-	{
-		Form_pg_proc form = (Form_pg_proc) GETSTRUCT(&candidates->members[i]->tuple);
-
-		if (form->pronamespace == schema && form->prorettype == RECORDOID && form->pronargs > 1 &&
-			form->proargtypes.values[0] == VARCHAROID && OidIsValid(form->prosupport))
-			found = form->oid;
-	}
-	ReleaseSysCacheList(candidates);
-	if (!OidIsValid(found))
-		refuse("columns can be inferred only for s3file's loaders", "Call one of them directly.");
-	return found;
-}
+/* ---- Arguments ---- */
 
 static bool
 is_variable(Node *node, void *context)
@@ -194,7 +74,7 @@ is_variable(Node *node, void *context)
 
 /* A Const; or an expression, if it is only stable, since a view or a cached plan must not freeze its value. */
 static Node *
-analyse_argument(ParseState *pstate, Node *raw, const char *name, Oid type)
+analyse_argument(ParseState *pstate, CallSite *site, Node *raw, const char *name, Oid type)
 {
 	ParseState *own = make_parsestate(NULL);
 	Node	   *value = NULL;
@@ -212,35 +92,28 @@ analyse_argument(ParseState *pstate, Node *raw, const char *name, Oid type)
 		folded = (Node *) expression_planner((Expr *) value);
 	}
 	if (folded == NULL || contain_volatile_functions(folded))
-		refuse(psprintf("columns can be inferred only if every argument is a constant, and %s is not", name), LIST_THE_COLUMNS);
+		refuse(psprintf("columns can be inferred only if every argument is a constant, and %s is not", name), list_the_columns(site));
 	free_parsestate(own);
 	return IsA(folded, Const) ? (Node *) make_argument(type, ((Const *) folded)->constvalue, ((Const *) folded)->constisnull) : value;
 }
 
-/* One for each parameter: a NULL constant where the call leaves it out. */
-static List *
-analyse_arguments(ParseState *pstate, FuncCall *call, Oid function, List *names)
+/* Analyses the arguments from position `first`. The others, and those that the call leaves out, are NULL constants. */
+static void
+analyse_arguments(ParseState *pstate, Call *call, int first)
 {
-	List	   *arguments = NIL;
+	List	   *names = parameter_names(call->function);
 	Oid		   *types;
 	int			count;
 
-	get_func_signature(function, &types, &count);
+	require_execute(call->function);
+	get_func_signature(call->function, &types, &count);
 	for (int i = 0; i < count; i++)
 	{
-		Node	   *value = (Node *) make_argument(types[i], (Datum) 0, true);
-		ListCell   *cell;
+		Node	   *raw = i < first ? NULL : argument_at(call->site, list_nth(names, i), i);
 
-		foreach(cell, call->args)
-		{
-			NamedArgExpr *given = lfirst(cell);
-
-			if (IsA(given, NamedArgExpr) ? strcmp(given->name, list_nth(names, i)) == 0 : foreach_current_index(cell) == i)
-				value = analyse_argument(pstate, value_of((Node *) given), list_nth(names, i), types[i]);
-		}
-		arguments = lappend(arguments, value);
+		call->arguments = lappend(call->arguments, raw ? analyse_argument(pstate, call->site, raw, list_nth(names, i), types[i]) :
+								  (Node *) make_argument(types[i], (Datum) 0, true));
 	}
-	return arguments;
 }
 
 static List *
@@ -258,31 +131,75 @@ evaluate_arguments(List *arguments)
 	return values;
 }
 
+static bool
+is_left_out(Node *argument)
+{
+	return IsA(argument, Const) && ((Const *) argument)->constisnull;
+}
+
+/* Makes a call of `read` one of a format's loader, with the same arguments. */
+static void
+change_loader(Call *call, const char *format)
+{
+	Oid			loader = loader_of_format(format);
+	List	   *arguments = NIL;
+	Oid		   *types;
+	int			count;
+	ListCell   *cell;
+
+	get_func_signature(loader, &types, &count);
+	for (int i = 0; i < count; i++)
+		arguments = lappend(arguments, make_argument(types[i], (Datum) 0, true));
+	foreach(cell, parameter_names(call->function))
+	{
+		Node	   *argument = list_nth(call->arguments, foreach_current_index(cell));
+		int			position = parameter_position(loader, lfirst(cell));
+
+		if (is_left_out(argument) || strcmp(lfirst(cell), "format") == 0)
+			continue;
+		/* The sidecar has refused it by now, unless it is an expression that is NULL for the moment. */
+		if (position < 0)
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("\"%s\" is not an option for %s files", (char *) lfirst(cell), format));
+		/* The overloads differ only in which type of text they take. */
+		if (exprType(argument) != types[position])
+			argument = applyRelabelType(argument, types[position], -1, get_typcollation(types[position]), COERCE_IMPLICIT_CAST, -1, false);
+		lfirst(list_nth_cell(arguments, position)) = argument;
+	}
+	require_execute(loader);
+	call->function = loader;
+	call->arguments = arguments;
+}
+
+/* ---- The bound call ---- */
+
 /*
- * Keeps the file's own names in the options. A view is dumped with its aliases
- * as the list of columns, so that list cannot be matched against the file.
+ * Keeps the file's own names in the options, and what was settled. A view is
+ * dumped with its aliases as the list of columns, so that list cannot be matched
+ * against the file.
  */
 static Node *
-with_source_names(Node *options, List *columns)
+with_findings(Node *options, List *columns, const char *settled)
 {
 	CoalesceExpr *either = makeNode(CoalesceExpr);
 	StringInfoData json;
-	Const	   *names;
+	Const	   *found;
 	FuncExpr   *both;
 	ListCell   *cell;
 
 	initStringInfo(&json);
-	appendStringInfoString(&json, "{\"" SOURCE_NAMES "\":[");
+	appendStringInfoChar(&json, '{');
+	json_text(&json, SETTLED, settled);
+	json_literal(&json, SOURCE_NAMES, "[");
 	foreach(cell, columns)
 	{
 		json_comma(&json);
 		escape_json(&json, ((FoundColumn *) lfirst(cell))->source_name);
 	}
 	appendStringInfoString(&json, "]}");
-	names = make_argument(JSONBOID, DirectFunctionCall1(jsonb_in, CStringGetDatum(json.data)), false);
-	both = makeFuncExpr(F_JSONB_CONCAT, JSONBOID, list_make2(options, names), InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+	found = make_argument(JSONBOID, DirectFunctionCall1(jsonb_in, CStringGetDatum(json.data)), false);
+	both = makeFuncExpr(F_JSONB_CONCAT, JSONBOID, list_make2(options, found), InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
 	either->coalescetype = JSONBOID;
-	either->args = list_make2(both, copyObject(names));
+	either->args = list_make2(both, copyObject(found));
 	either->location = -1;
 	return IsA(options, Const) ? eval_const_expressions(NULL, (Node *) either) : (Node *) either;
 }
@@ -300,29 +217,22 @@ in_named_notation(List *arguments, List *names)
 		argument->name = list_nth(names, i);
 		argument->argnumber = i;
 		argument->location = -1;
-		if (!IsA(argument->arg, Const) || !((Const *) argument->arg)->constisnull)
+		if (!is_left_out((Node *) argument->arg))
 			named = lappend(named, argument);
 	}
 	return named;
 }
 
-RangeTblFunction *
-resolve_call(ParseState *pstate, int location)
+static RangeTblFunction *
+bound_call(Call *call, List *columns, const char *settled)
 {
-	FuncCall   *call = find_call(pstate, location);
-	Oid			function = record_overload(call);
-	List	   *names = parameter_names(function);
 	RangeTblFunction *bound = makeNode(RangeTblFunction);
-	List	   *arguments;
-	List	   *columns;
+	ListCell   *options = list_nth_cell(call->arguments, parameter_position(call->function, "options"));
 	ListCell   *cell;
 
-	require_execute(function);
-	arguments = analyse_arguments(pstate, call, function, names);
-	columns = find_columns(source_of_call(function, evaluate_arguments(arguments), false));
-	llast(arguments) = with_source_names(llast(arguments), columns);
-
-	bound->funcexpr = (Node *) makeFuncExpr(function, RECORDOID, in_named_notation(arguments, names), InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+	lfirst(options) = with_findings(lfirst(options), columns, settled);
+	bound->funcexpr = (Node *) makeFuncExpr(call->function, RECORDOID, in_named_notation(call->arguments, parameter_names(call->function)),
+											InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
 	bound->funccolcount = list_length(columns);
 	foreach(cell, columns)
 	{
@@ -334,4 +244,112 @@ resolve_call(ParseState *pstate, int location)
 		bound->funccolcollations = lappend_oid(bound->funccolcollations, get_typcollation(column->type));
 	}
 	return bound;
+}
+
+/* ---- A literal path ---- */
+
+/* Whether a setting is given, as an argument or in `options`. */
+static bool
+is_given(Call *call, List *values, const char *name)
+{
+	int			position = parameter_position(call->function, name);
+	Const	   *options = list_nth(values, parameter_position(call->function, "options"));
+
+	return (position >= 0 && !is_left_out(list_nth(values, position))) ||
+		(!options->constisnull && DatumGetBool(DirectFunctionCall2(jsonb_exists, options->constvalue, CStringGetTextDatum(name))));
+}
+
+static List *
+columns_to_scan(List *found)
+{
+	List	   *columns = NIL;
+	ListCell   *cell;
+
+	foreach(cell, found)
+	{
+		FoundColumn *column = lfirst(cell);
+
+		columns = lappend(columns, make_column(column->source_name, column->name, column->type, column->typmod, list_length(columns)));
+	}
+	return columns;
+}
+
+RangeTblFunction *
+resolve_literal_call(ParseState *pstate, int location)
+{
+	Call		call = {.site = find_call_site(pstate, location)};
+	List	   *values;
+	Source	   *source;
+	List	   *columns;
+	char	   *settled;
+
+	if (pstate->p_expr_kind != EXPR_KIND_FROM_FUNCTION)
+		refuse("a loader belongs in the FROM clause", "Write SELECT * FROM s3file.read(...).");
+	require_bindable(call.site);
+	if (call.site->has_column_list)
+		refuse("a call with a literal path infers its columns, so it takes no list of their types",
+			   "Cast the literal: 's3://...'::text. A file's loader also takes columns => 'id bigint, ...'.");
+	if (!OidIsValid(call.function = loader_named(strVal(llast(call.site->call->funcname)))))
+		refuse("columns can be inferred only for s3file's loaders", "Call one of them directly.");
+
+	analyse_arguments(pstate, &call, 0);
+	values = evaluate_arguments(call.arguments);
+	source = finds_format(call.function) ? source_with_format(call.function, values, false) : source_of_call(call.function, values, false);
+	columns = find_columns(route_of(source, "columns"), source->members, &settled);
+	/* With `columns`, no file has been looked at yet. */
+	if (call.site->in_view && is_given(&call, values, "columns") && !is_given(&call, values, SETTLED))
+		settled = settle_softly(source, columns_to_scan(columns));
+	/* Where there may be no file yet, the format that was found is a mere guess. */
+	if (finds_format(call.function) && !(is_given(&call, values, "columns") && is_given(&call, values, "allow_empty")))
+		change_loader(&call, source->format);
+	return bound_call(&call, columns, settled);
+}
+
+/* ---- A computed path ---- */
+
+/* A parameter of no stated type picks the same overload as a literal does. */
+static bool
+is_untyped_parameter(ParseState *pstate, Node *path)
+{
+	Node	   *parameter = IsA(path, ParamRef) && pstate->p_paramref_hook ? pstate->p_paramref_hook(pstate, (ParamRef *) path) : NULL;
+
+	return parameter && (exprType(parameter) == UNKNOWNOID || exprType(parameter) == private_type("path"));
+}
+
+bool
+is_listed_call(ParseState *pstate, int location)
+{
+	CallSite   *site = find_call_site(pstate, location);
+	Node	   *path = site ? argument_at(site, "path", 0) : NULL;
+	char	   *name = path ? strVal(llast(site->call->funcname)) : NULL;
+	Oid			function;
+
+	/* A literal path has the call resolved by itself. */
+	if (path == NULL || IsA(path, A_Const) || !OidIsValid(function = loader_named(name)))
+		return false;
+	if (finds_format(function) || is_untyped_parameter(pstate, path))
+		return true;
+	/* The parser has chosen the overload that returns record, and would say only that it lacks a list. */
+	if (!site->has_column_list)
+		refuse(psprintf("with a computed path, %s needs its columns in an AS clause", name),
+			   psprintf("Write s3file.%s(...) %s. Or call s3file.read, for which columns is enough.", name, column_list_for(site)));
+	return false;
+}
+
+RangeTblFunction *
+resolve_listed_call(ParseState *pstate, int location)
+{
+	Call		call = {.site = find_call_site(pstate, location)};
+	char	   *settled;
+
+	call.function = loader_named(strVal(llast(call.site->call->funcname)));
+	if (finds_format(call.function) && !call.site->literal_is_named)
+		refuse("with a computed path, the other arguments of read must be named", "Write format => 'csv', or columns => 'id bigint, ...'.");
+	if (call.site->has_column_list)
+		refuse("the columns are listed twice", "Leave out either the argument columns or the AS clause.");
+	require_bindable(call.site);
+
+	/* The path stays NULL, for infer.c to put the parser's own expression in its place. */
+	analyse_arguments(pstate, &call, 1);
+	return bound_call(&call, find_columns("listed", members_without_path(call.function, evaluate_arguments(call.arguments)), &settled), NULL);
 }

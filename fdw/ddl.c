@@ -8,7 +8,9 @@
 #include "foreign/fdwapi.h"
 #include "nodes/makefuncs.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
 #include "s3file.h"
 
@@ -21,16 +23,63 @@ append_column_definition(StringInfo sql, const char *prefix, FoundColumn *column
 	appendStringInfo(sql, " OPTIONS (source_name %s)", quote_literal_cstr(column->source_name));
 }
 
-/* Each definition begins with `prefix`. */
+static DefElem *
+make_option(char *name, const char *value)
+{
+	return makeDefElem(name, (Node *) makeString(pstrdup(value)), -1);
+}
+
+/* Each definition begins with `prefix`. If the files settle something, it is added to `*found`. */
 static char *
-column_definitions(Source *source, const char *prefix)
+column_definitions(Source *source, const char *prefix, List **found)
+{
+	StringInfoData sql;
+	char	   *settled;
+	ListCell   *cell;
+
+	initStringInfo(&sql);
+	foreach(cell, find_columns(route_of(source, "columns"), source->members, &settled))
+		append_column_definition(&sql, prefix, lfirst(cell));
+	if (settled)
+		*found = lappend(*found, make_option(SETTLED, settled));
+	return sql.data;
+}
+
+static bool
+lacks_format(List *options)
+{
+	char	   *format = option_value(options, "format");
+
+	return format == NULL || pg_strcasecmp(format, FORMAT_AUTO) == 0;
+}
+
+static List *
+with_option(List *options, char *name, const char *value)
+{
+	List	   *others = NIL;
+	ListCell   *cell;
+
+	foreach(cell, options)
+		if (strcmp(lfirst_node(DefElem, cell)->defname, name) != 0)
+			others = lappend(others, lfirst(cell));
+	return lappend(others, make_option(name, value));
+}
+
+/* The list within OPTIONS (...). For an ALTER, `existing` says which are set rather than added. */
+static char *
+option_list(List *options, List *existing)
 {
 	StringInfoData sql;
 	ListCell   *cell;
 
 	initStringInfo(&sql);
-	foreach(cell, find_columns(source))
-		append_column_definition(&sql, prefix, lfirst(cell));
+	foreach(cell, options)
+	{
+		char	   *name = lfirst_node(DefElem, cell)->defname;
+
+		appendStringInfo(&sql, "%s%s%s %s", sql.len > 0 ? ", " : "", option_value(existing, name) ? "SET " : "",
+						 quote_identifier(name), quote_literal_cstr(defGetString(lfirst(cell))));
+	}
 	return sql.data;
 }
 
@@ -41,17 +90,67 @@ execute(const char *sql, int expected)
 		elog(ERROR, "could not run: %s", sql);
 }
 
-static void
-add_inferred_columns(Oid relid)
+void
+alter_table(Oid relid, const char *actions)
 {
-	ForeignTable *table = GetForeignTable(relid);
-	ForeignServer *server = GetForeignServer(table->serverid);
+	execute(psprintf("ALTER FOREIGN TABLE %s %s", quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)), get_rel_name(relid)), actions),
+			SPI_OK_UTILITY);
+}
 
-	if (is_our_server(server) || is_redshift_server(server))
-		execute(psprintf("ALTER FOREIGN TABLE %s %s, OPTIONS (%s inferred 'true')",
-						 quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)), get_rel_name(relid)),
-						 column_definitions(source_of_table(relid, InvalidOid, false), "ADD COLUMN "),
-						 option_value(table->options, "inferred") ? "SET" : "ADD"), SPI_OK_UTILITY);
+Node *
+triggering_statement(FunctionCallInfo fcinfo)
+{
+	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
+		elog(ERROR, "not fired by the event trigger manager");
+	return ((EventTriggerData *) fcinfo->context)->parsetree;
+}
+
+Oid
+table_of_command(void)
+{
+	bool		isnull;
+
+	execute("SELECT objid FROM pg_catalog.pg_event_trigger_ddl_commands() WHERE object_type OPERATOR(pg_catalog.=) 'foreign table'", SPI_OK_SELECT);
+	return SPI_processed > 0 ? DatumGetObjectId(SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &isnull)) : InvalidOid;
+}
+
+static void
+add_inferred_columns(ForeignTable *table, ForeignServer *server)
+{
+	Source	   *source = source_of_table(table->relid, InvalidOid, false);
+	List	   *found = list_make1(make_option("inferred", "true"));
+	char	   *columns;
+
+	/* The table keeps the format that its columns were inferred in. With `columns`, there may be no file yet. */
+	if (is_our_server(server) && lacks_format(table->options) && option_value(table->options, "columns") == NULL)
+	{
+		char	   *format = find_format(source, false);
+
+		source = source_of_options(server, with_option(table->options, "format", format), InvalidOid, false);
+		found = lappend(found, make_option("format", format));
+	}
+	columns = column_definitions(source, "ADD COLUMN ", &found);
+	alter_table(table->relid, psprintf("%s, OPTIONS (%s)", columns, option_list(found, table->options)));
+}
+
+static bool
+has_no_columns(Oid relid)
+{
+	return !SearchSysCacheExists2(ATTNUM, ObjectIdGetDatum(relid), Int16GetDatum(1));
+}
+
+static void
+complete_table(ForeignTable *table, bool inherits)
+{
+	ForeignServer *server = GetForeignServer(table->serverid);
+	bool		infers = !inherits && has_no_columns(table->relid);
+	bool		listed = option_value(table->options, "columns") || !(infers || option_is_on(table->options, "inferred"));
+
+	if (infers && (is_our_server(server) || is_redshift_server(server)))
+		add_inferred_columns(table, server);
+	/* A dump turns check_function_bodies off, and its tables are restored as they were, without a request. */
+	if (listed && check_function_bodies)
+		settle_table(table->relid);
 }
 
 /* An event trigger, since that needs no preloading. It runs as whoever made the table. */
@@ -59,25 +158,15 @@ PG_FUNCTION_INFO_V1(s3file_infer_table);
 Datum
 s3file_infer_table(PG_FUNCTION_ARGS)
 {
-	CreateForeignTableStmt *statement;
+	CreateForeignTableStmt *statement = (CreateForeignTableStmt *) triggering_statement(fcinfo);
+	Oid			relid;
 
-	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
-		elog(ERROR, "not fired by the event trigger manager");
-	statement = (CreateForeignTableStmt *) ((EventTriggerData *) fcinfo->context)->parsetree;
-	if (!IsA(statement, CreateForeignTableStmt) || statement->base.inhRelations != NIL)
+	if (!IsA(statement, CreateForeignTableStmt))
 		PG_RETURN_VOID();
-
-	/* IF NOT EXISTS may have made nothing. */
 	SPI_connect();
-	execute("SELECT c.oid FROM pg_catalog.pg_event_trigger_ddl_commands() d, pg_catalog.pg_class c"
-			" WHERE d.object_type OPERATOR(pg_catalog.=) 'foreign table' AND c.oid OPERATOR(pg_catalog.=) d.objid"
-			" AND c.relnatts OPERATOR(pg_catalog.=) 0", SPI_OK_SELECT);
-	if (SPI_processed > 0)
-	{
-		bool		isnull;
-
-		add_inferred_columns(DatumGetObjectId(SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &isnull)));
-	}
+	/* IF NOT EXISTS may have made nothing. */
+	if (OidIsValid(relid = table_of_command()))
+		complete_table(GetForeignTable(relid), statement->base.inhRelations != NIL);
 	SPI_finish();
 	PG_RETURN_VOID();
 }
@@ -91,7 +180,7 @@ as_folder(const char *path)
 static List *
 with_path(List *options, const char *path)
 {
-	return lcons(makeDefElem("path", (Node *) makeString(pstrdup(path)), -1), list_copy(options));
+	return lcons(make_option("path", path), list_copy(options));
 }
 
 static void
@@ -101,33 +190,22 @@ name_the_table(void *name)
 }
 
 static char *
-format_of(Source *source)
-{
-	List	   *rows = ask("format", source->members, 1);
-
-	if (rows == NIL)
-		raise_corrupt("no format");
-	return ((char **) linitial(rows))[0];
-}
-
-static char *
 table_definition(ForeignServer *server, char *name, List *options)
 {
 	ErrorContextCallback callback = {.previous = error_context_stack,.callback = name_the_table,.arg = name};
-	StringInfoData sql;
-	ListCell   *cell;
+	char	   *columns;
 
 	error_context_stack = &callback;
-	if (option_value(options, "format") == NULL && list_length(options) > 1)
-		options = options_for_format(options, format_of(source_of_options(server, options, InvalidOid, false)));
-	initStringInfo(&sql);
-	appendStringInfo(&sql, "CREATE FOREIGN TABLE %s (%s) SERVER %s OPTIONS (", quote_identifier(name),
-					 column_definitions(source_of_options(server, options, InvalidOid, false), ""), quote_identifier(server->servername));
-	foreach(cell, options)
-		appendStringInfo(&sql, "%s %s, ", quote_identifier(lfirst_node(DefElem, cell)->defname), quote_literal_cstr(defGetString(lfirst(cell))));
-	appendStringInfoString(&sql, "inferred 'true')");
+	if (lacks_format(options))
+	{
+		char	   *format = find_format(source_of_options(server, options, InvalidOid, false), false);
+
+		options = with_option(options_for_format(options, format), "format", format);
+	}
+	columns = column_definitions(source_of_options(server, options, InvalidOid, false), "", &options);
 	error_context_stack = callback.previous;
-	return sql.data;
+	return psprintf("CREATE FOREIGN TABLE %s (%s) SERVER %s OPTIONS (%s, inferred 'true')", quote_identifier(name), columns,
+					quote_identifier(server->servername), option_list(options, NIL));
 }
 
 /* The remote schema is a folder under the scope. The statement's options go to every table whose format takes them. */
@@ -140,8 +218,8 @@ import_schema(ImportForeignSchemaStmt *statement, Oid serverid)
 	List	   *commands = NIL;
 	ListCell   *cell;
 
-	if (option_value(statement->options, "path") || option_value(statement->options, "inferred"))
-		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME), errmsg("IMPORT FOREIGN SCHEMA sets the options \"path\" and \"inferred\" itself"));
+	if (option_value(statement->options, "path") || option_value(statement->options, "inferred") || option_value(statement->options, SETTLED))
+		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME), errmsg("IMPORT FOREIGN SCHEMA sets the options \"path\", \"inferred\" and \"settled\" itself"));
 	check_table_options(with_path(statement->options, folder));
 	foreach(cell, ask("tables", source_of_options(server, with_path(statement->options, folder), InvalidOid, false)->members, 2))
 	{

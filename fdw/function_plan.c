@@ -21,7 +21,7 @@ PG_FUNCTION_INFO_V1(s3file_load_support);
 static set_rel_pathlist_hook_type next_pathlist_hook;
 
 /* Only a superuser can give a function our support function. */
-static bool
+bool
 is_loader(Oid function)
 {
 	Oid			support = get_func_support(function);

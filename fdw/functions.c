@@ -99,12 +99,14 @@ s3file_status(PG_FUNCTION_ARGS)
 	List	   *rows = ask_softly("status", "", 1, &error);
 	char	   *version = rows ? *(char **) linitial(rows) : NULL;
 	bool		reachable = error == NULL || error->sqlerrcode == ERRCODE_PROTOCOL_VIOLATION;
+	char	   *outdated = outdated_version();
 	char	   *row[] = {
 		reachable ? "t" : "f",
-		!reachable ? NULL : version && strcmp(version, S3FILE_VERSION) == 0 ? "t" : "f",
+		!reachable ? NULL : version && strcmp(version, S3FILE_VERSION) == 0 && !outdated ? "t" : "f",
 		S3FILE_VERSION,
 		version,
-		error ? psprintf("%s%s%s", error->message, error->detail ? ". " : "", error->detail ? error->detail : "") : NULL
+		error ? psprintf("%s%s%s", error->message, error->detail ? ". " : "", error->detail ? error->detail : "") :
+		outdated ? psprintf(OUTDATED_MESSAGE, outdated) : NULL
 	};
 	TupleDesc	desc;
 

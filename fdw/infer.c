@@ -12,6 +12,9 @@
  * 4. Before any name is resolved, and at the end of the analysis, the call is
  *    bound: it becomes a call of the other overload, with a list of columns.
  *
+ * Where the path is computed, the literal in `columns` does the same through the
+ * input function of its own type, s3file.column_list.
+ *
  * So what is planned, stored or dumped is plain PostgreSQL. The invariant: a
  * loan lasts only within one analysis, and no query that was analysed during a
  * loan holds the placeholder. Three more guards stand behind it. Ordinary roles
@@ -23,7 +26,9 @@
 
 #include "access/xact.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_collation.h"
 #include "funcapi.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/analyze.h"
 #include "tcop/utility.h"
@@ -42,7 +47,7 @@ typedef struct Analysis
 	ParseState *root;
 	PreParseColumnRefHook next_columnref_hook;
 	Oid			placeholder;
-	/* For each call, the position of its path literal and what it is to become. */
+	/* For each call, the position of the literal that resolved it, and what it is to become. */
 	List	   *locations;
 	List	   *calls;
 	TupleDesc	loan;
@@ -165,13 +170,18 @@ analysis_of(ParseState *pstate)
 	return NULL;
 }
 
+Oid
+private_type(const char *name)
+{
+	return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum(name), ObjectIdGetDatum(get_namespace_oid("s3file_private", false)));
+}
+
 static Analysis *
 begin_analysis(ParseState *pstate)
 {
 	Analysis   *analysis = palloc0(sizeof(Analysis));
 
-	analysis->placeholder = GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum("inferred"),
-											ObjectIdGetDatum(get_namespace_oid("s3file_private", false)));
+	analysis->placeholder = private_type("inferred");
 	analysis->next_columnref_hook = pstate->p_pre_columnref_hook;
 	if (analysis->next_columnref_hook == before_columnref)
 		elog(ERROR, "the analysis of the statement has already ended");
@@ -192,7 +202,7 @@ begin_analysis(ParseState *pstate)
 static _Noreturn void
 refuse_computed_path(void)
 {
-	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("columns can be inferred only from a literal path"),
+	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("columns can be inferred only from a literal path, or from a literal in the argument columns"),
 			errhint("Cast the path to text and list the columns: ($1::text, ...) AS t(id bigint, ...)."));
 	pg_unreachable();
 }
@@ -205,7 +215,7 @@ resolved_call(Analysis *analysis, FuncExpr *call)
 
 	foreach(argument, call->args)
 	{
-		Node	   *value = IsA(lfirst(argument), NamedArgExpr) ? (Node *) ((NamedArgExpr *) lfirst(argument))->arg : lfirst(argument);
+		Node	   *value = value_of_argument(lfirst(argument));
 
 		foreach(location, analysis->locations)
 			if (IsA(value, Const) && ((Const *) value)->location == lfirst_int(location))
@@ -214,19 +224,39 @@ resolved_call(Analysis *analysis, FuncExpr *call)
 	refuse_computed_path();
 }
 
+/* The call's path, as the type that the overload which returns record takes. */
+static Node *
+computed_path(FuncExpr *call)
+{
+	ListCell   *cell;
+
+	foreach(cell, call->args)
+	{
+		Node	   *value = value_of_argument(lfirst(cell));
+
+		if (IsA(lfirst(cell), NamedArgExpr) ? ((NamedArgExpr *) lfirst(cell))->argnumber == 0 : foreach_current_index(cell) == 0)
+			return exprType(value) == VARCHAROID ? value : (Node *) makeRelabelType((Expr *) value, VARCHAROID, -1, DEFAULT_COLLATION_OID, COERCE_IMPLICIT_CAST);
+	}
+	elog(ERROR, "the call has no path");
+}
+
 static void
 bind_call(Analysis *analysis, RangeTblFunction *function)
 {
 	FuncExpr   *call = (FuncExpr *) function->funcexpr;
 	RangeTblFunction *bound;
+	List	   *arguments;
 
 	if (!IsA(call, FuncExpr) || call->funcresulttype != analysis->placeholder)
 		return;
 	bound = resolved_call(analysis, call);
 	if (bound->funccolcount != function->funccolcount)
 		elog(ERROR, "the parser did not take the inferred columns");
+	arguments = ((FuncExpr *) bound->funcexpr)->args;
+	if (linitial_node(Const, arguments)->constisnull)
+		linitial(arguments) = computed_path(call);
 	call->funcid = ((FuncExpr *) bound->funcexpr)->funcid;
-	call->args = ((FuncExpr *) bound->funcexpr)->args;
+	call->args = arguments;
 	call->funcresulttype = RECORDOID;
 	bound->funcexpr = (Node *) call;
 	*function = *bound;
@@ -331,7 +361,7 @@ after_analysis(ParseState *pstate, Query *query, JumbleState *jumble)
 		next_analyze_hook(pstate, query, jumble);
 }
 
-/* ---- The path type ---- */
+/* ---- The two types ---- */
 
 /* While the parser coerces a literal, its position callback is on top of the stack and points at itself. */
 static ParseCallbackState *
@@ -347,22 +377,16 @@ parser_position(void)
 	return top->callback == own.errcallback.callback ? top->arg : NULL;
 }
 
-PG_FUNCTION_INFO_V1(s3file_path_in);
-Datum
-s3file_path_in(PG_FUNCTION_ARGS)
+/* Has the call around the literal resolved, and lends its columns. */
+static void
+resolve_at(ParseCallbackState *position, RangeTblFunction *(*resolve) (ParseState *pstate, int location))
 {
-	ParseCallbackState *position = parser_position();
-	Analysis   *analysis;
+	Analysis   *analysis = analysis_of(position->pstate);
 	RangeTblFunction *call;
 
-	if (position == NULL)
-		refuse_computed_path();
-	if (PG_ARGISNULL(0))
-		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("path must not be NULL"));
-
-	if ((analysis = analysis_of(position->pstate)) != NULL)
+	if (analysis)
 		bind_visible(analysis, position->pstate);
-	call = resolve_call(position->pstate, position->location);
+	call = resolve(position->pstate, position->location);
 	if (analysis == NULL)
 		analysis = begin_analysis(position->pstate);
 	/* Whatever began within this analysis is over by now. */
@@ -371,10 +395,34 @@ s3file_path_in(PG_FUNCTION_ARGS)
 	analysis->locations = lcons_int(position->location, analysis->locations);
 	analysis->calls = lcons(call, analysis->calls);
 	lend(analysis, call);
+}
+
+/* Outside the parser, this reads the value of a parameter. */
+PG_FUNCTION_INFO_V1(s3file_path_in);
+Datum
+s3file_path_in(PG_FUNCTION_ARGS)
+{
+	ParseCallbackState *position = parser_position();
+
+	if (PG_ARGISNULL(0))
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("path must not be NULL"));
+	if (position)
+		resolve_at(position, resolve_literal_call);
 	PG_RETURN_TEXT_P(cstring_to_text(PG_GETARG_CSTRING(0)));
 }
 
-/* The overload that takes a path. Any call that gets to run was not bound. */
+PG_FUNCTION_INFO_V1(s3file_column_list_in);
+Datum
+s3file_column_list_in(PG_FUNCTION_ARGS)
+{
+	ParseCallbackState *position = parser_position();
+
+	if (position && is_listed_call(position->pstate, position->location))
+		resolve_at(position, resolve_listed_call);
+	PG_RETURN_TEXT_P(cstring_to_text(PG_GETARG_CSTRING(0)));
+}
+
+/* The overloads that return the placeholder. Any call that gets to run was not bound. */
 PG_FUNCTION_INFO_V1(s3file_load_unbound);
 Datum
 s3file_load_unbound(PG_FUNCTION_ARGS)

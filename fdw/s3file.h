@@ -23,6 +23,10 @@
 
 /* The key in a bound call's options that holds the file's names for its columns. */
 #define SOURCE_NAMES "source_names"
+/* The key in a bound call's options, and the table option, that settle.c describes. */
+#define SETTLED "settled"
+/* Asks the sidecar to tell the format from the files' names and first bytes. */
+#define FORMAT_AUTO "auto"
 
 /* Libraries share one namespace, so nothing here is exported. */
 #pragma GCC visibility push(hidden)
@@ -48,6 +52,33 @@ extern char *store_for_path(const char *path, bool writing, bool missing_ok);
 /* Like store_for_path, for a role other than the current one. */
 extern char *store_for_role(const char *path, Oid role, bool writing, bool missing_ok);
 extern List *mapping_of(ForeignServer *server, Oid role);
+
+/* ---- loaders.c: the installed functions, and who may call them ---- */
+
+/* "csv" for csv_load and csv_describe, FORMAT_AUTO for read and describe, and otherwise NULL. */
+extern char *format_of_function(Oid function);
+extern List *parameter_names(Oid function);
+/* From 0, or -1 if the function has no such parameter. */
+extern int	parameter_position(Oid function, const char *name);
+/* Whether a function that reads is `read` or `describe`, which take any format. */
+extern bool finds_format(Oid function);
+/* The OIDs of the functions with this name in our schema. */
+extern List *overloads_of(const char *name);
+/* These three give the overloads that return record. The first two give InvalidOid if there is none. */
+extern Oid	loader_named(const char *name);
+extern Oid	loader_of_format(const char *format);
+extern List *file_loaders(void);
+
+/* The version of the database's SQL objects, or NULL if it is the library's. */
+extern char *outdated_version(void);
+extern void require_updated(void);
+#define OUTDATED_MESSAGE "this database has s3file %s, and the library is " S3FILE_VERSION ": run ALTER EXTENSION s3file UPDATE"
+
+/* What the current role needs besides EXECUTE on the function. With `missing_ok`, a refusal is false. */
+extern bool check_reader(Oid function, bool missing_ok);
+/* Likewise, for `read` or `describe` to read this format. */
+extern bool check_format(Oid function, const char *format, bool missing_ok);
+extern bool may_read_every_format(Oid function);
 
 /* ---- source.c: what to read, from a call's arguments or a table's options ---- */
 
@@ -85,19 +116,25 @@ typedef struct FoundColumn
 
 /* `arguments` has a Const for each of the function's parameters. Without access: NULL, if `missing_ok`. */
 extern Source *source_of_call(Oid function, List *arguments, bool missing_ok);
+/* The same for `read` or `describe`, with the format found. With `missing_ok`, also NULL if it cannot be. */
+extern Source *source_with_format(Oid function, List *arguments, bool missing_ok);
+extern char *find_format(Source *source, bool missing_ok);
+/* The real format, if the arguments are constants and the sidecar can tell. */
+extern char *format_to_explain(Oid function, List *arguments);
+/* The members of a request about a call whose path is not known yet. */
+extern char *members_without_path(Oid function, List *arguments);
 extern Source *source_of_options(ForeignServer *server, List *options, Oid role, bool missing_ok);
 extern Source *source_of_table(Oid relid, Oid role, bool missing_ok);
 extern const char *route_of(Source *source, const char *route);
 /* Adds the request's "options" object, from the arguments at position `first` and after. */
 extern void append_arguments(Source *source, StringInfo json, Oid function, List *arguments, int first);
 extern char *option_members(List *options);
-extern char *format_of_function(Oid function);
-extern List *parameter_names(Oid function);
 extern Const *make_argument(Oid type, Datum value, bool isnull);
 extern bool all_constant(List *arguments);
 extern List *arguments_of(FunctionCallInfo fcinfo);
 extern List *columns_of_call(Source *source, TupleDesc row, const int *slots);
-extern List *find_columns(Source *source);
+/* A list of FoundColumn. `*settled` is NULL if the files settle nothing. */
+extern List *find_columns(const char *route, const char *members, char **settled);
 extern void resolve_type(const char *column, const char *text, Oid *type, int32 *typmod);
 /* Adds the members that describe the column's type. */
 extern void append_type(StringInfo json, Column *column);
@@ -106,15 +143,43 @@ extern StringInfo scan_members(Source *source, List *columns);
 
 #include "scan.h"
 
-/* ---- call.c, infer.c: inferred columns, while a statement is analysed ---- */
+/* ---- call_site.c, call.c, infer.c: inferred columns, while a statement is analysed ---- */
+
+/* A call in FROM, as it was written. */
+typedef struct CallSite
+{
+	/* Of the literal by which the call was found. */
+	int			location;
+	bool		literal_is_named;
+	FuncCall   *call;
+	/* Not one of several in ROWS FROM. */
+	bool		is_alone;
+	/* As in AS t(id bigint). */
+	bool		has_column_list;
+	/* In the definition of a view or a materialized view. */
+	bool		in_view;
+	/* In a rule or a BEGIN ATOMIC body, which is stored without post_parse_analyze_hook. */
+	bool		is_never_bound;
+} CallSite;
+
+/* NULL unless the literal at `location` is an argument of such a call. */
+extern CallSite *find_call_site(ParseState *pstate, int location);
+/* The raw argument with that name or at that position, or NULL. */
+extern Node *argument_at(CallSite *site, const char *name, int position);
+extern Node *value_of_argument(Node *argument);
 
 /* What a call with its path literal at `location` is to become. */
-extern RangeTblFunction *resolve_call(ParseState *pstate, int location);
+extern RangeTblFunction *resolve_literal_call(ParseState *pstate, int location);
+/* Whether the literal at `location` is the `columns` of a call that takes its columns from it, and what that is to become. */
+extern bool is_listed_call(ParseState *pstate, int location);
+extern RangeTblFunction *resolve_listed_call(ParseState *pstate, int location);
+extern Oid	private_type(const char *name);
 extern void install_inference(void);
 
 /* ---- function_plan.c, function_scan.c: loaders in FROM, streamed ---- */
 
 extern const CustomScanMethods function_scan_methods;
+extern bool is_loader(Oid function);
 extern TupleDesc row_of_function(RangeTblFunction *function);
 extern void install_function_scan(void);
 
@@ -132,6 +197,13 @@ enum
 	PRIVATE_FRESH
 };
 
+/* ---- settle.c: what views and tables remember of their files ---- */
+
+/* NULL if the files settle nothing, or cannot be read now. */
+extern char *settle_softly(Source *source, List *columns);
+/* Stores that in a table that has nothing settled. It needs SPI. */
+extern void settle_table(Oid relid);
+
 /* ---- ddl.c, validator.c: defining foreign tables ---- */
 
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -144,6 +216,10 @@ typedef struct KnownOption
 	bool		required;
 } KnownOption;
 
+/* For an event trigger. The last two need SPI; the table is the foreign one that was made or altered, or InvalidOid. */
+extern Node *triggering_statement(FunctionCallInfo fcinfo);
+extern Oid	table_of_command(void);
+extern void alter_table(Oid relid, const char *actions);
 extern void append_column_definition(StringInfo sql, const char *prefix, FoundColumn *column);
 extern List *import_schema(ImportForeignSchemaStmt *statement, Oid serverid);
 extern void check_options(List *options, const KnownOption *known);

@@ -5,7 +5,6 @@
 #include "catalog/heap.h"
 #include "catalog/pg_namespace.h"
 #include "commands/defrem.h"
-#include "funcapi.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
@@ -16,34 +15,6 @@
 #include "utils/syscache.h"
 
 #include "s3file.h"
-
-/* "csv" for csv_load and csv_describe; NULL for a function of no one format. */
-char *
-format_of_function(Oid function)
-{
-	char	   *name = get_func_name(function);
-	char	   *end = strchr(name, '_');
-
-	return end ? pnstrdup(name, end - name) : NULL;
-}
-
-List *
-parameter_names(Oid function)
-{
-	HeapTuple	tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
-	List	   *list = NIL;
-	Oid		   *types;
-	char	  **names;
-	char	   *modes;
-
-	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for function %u", function);
-	get_func_arg_info(tuple, &types, &names, &modes);
-	for (int i = 0; names && i < ((Form_pg_proc) GETSTRUCT(tuple))->pronargs; i++)
-		list = lappend(list, names[i]);
-	ReleaseSysCache(tuple);
-	return list;
-}
 
 Const *
 make_argument(Oid type, Datum value, bool isnull)
@@ -74,8 +45,9 @@ arguments_of(FunctionCallInfo fcinfo)
 	int			count;
 
 	get_func_signature(fcinfo->flinfo->fn_oid, &types, &count);
+	/* A statement that began before the extension was updated passes fewer. */
 	for (int i = 0; i < count; i++)
-		arguments = lappend(arguments, make_argument(types[i], PG_GETARG_DATUM(i), PG_ARGISNULL(i)));
+		arguments = lappend(arguments, i < PG_NARGS() ? make_argument(types[i], PG_GETARG_DATUM(i), PG_ARGISNULL(i)) : make_argument(types[i], (Datum) 0, true));
 	return arguments;
 }
 
@@ -130,11 +102,13 @@ argument_text(Const *argument)
 	return OidOutputFunctionCall(output, argument->constvalue);
 }
 
-void
-append_arguments(Source *source, StringInfo json, Oid function, List *arguments, int first)
+/* Leaves out the argument at position `skipped`, which is a member of the request itself. */
+static void
+append_options(Source *source, StringInfo json, Oid function, List *arguments, int first, int skipped)
 {
 	List	   *names = parameter_names(function);
 	List	   *given = NIL;
+	Jsonb	   *options = NULL;
 
 	json_literal(json, "options", "{");
 	for (int i = first; i < list_length(arguments); i++)
@@ -142,28 +116,55 @@ append_arguments(Source *source, StringInfo json, Oid function, List *arguments,
 		Const	   *argument = list_nth(arguments, i);
 		char	   *name = list_nth(names, i);
 
-		if (argument->constisnull)
+		if (argument->constisnull || i == skipped)
 			continue;
 		if (argument->consttype == JSONBOID)
-			append_jsonb_options(source, json, DatumGetJsonbP(argument->constvalue), given);
+			options = DatumGetJsonbP(argument->constvalue);
 		else
 			json_text(json, name, argument_text(argument));
 		given = lappend(given, makeString(name));
 	}
+	if (options)
+		append_jsonb_options(source, json, options, given);
 	appendStringInfoChar(json, '}');
 	source->inferred = source->names ? INFERRED_STORED : INFERRED_NO;
 }
 
-Source *
-source_of_call(Oid function, List *arguments, bool missing_ok)
+void
+append_arguments(Source *source, StringInfo json, Oid function, List *arguments, int first)
+{
+	append_options(source, json, function, arguments, first, -1);
+}
+
+/* The format that a call states: by its function's name, or in the argument of read and describe. */
+static char *
+format_of_call(Oid function, List *arguments)
+{
+	int			position = parameter_position(function, "format");
+	Const	   *format = position < 0 ? NULL : list_nth(arguments, position);
+
+	return format && IsA(format, Const) && !format->constisnull ? argument_text(format) : format_of_function(function);
+}
+
+char *
+members_without_path(Oid function, List *arguments)
+{
+	StringInfo	json = makeStringInfo();
+	Source		unused = {0};
+
+	json_text(json, "format", format_of_call(function, arguments));
+	append_options(&unused, json, function, arguments, 1, parameter_position(function, "format"));
+	return json->data;
+}
+
+static Source *
+source_in_format(Oid function, List *arguments, char *format, bool missing_ok)
 {
 	Source	   *source = palloc0(sizeof(Source));
 	Const	   *path = linitial(arguments);
 	char	   *store;
 	StringInfoData json;
 
-	if (is_redshift_function(function))
-		return redshift_source_of_call(function, arguments, missing_ok);
 	if (path->constisnull)
 	{
 		if (missing_ok)
@@ -171,17 +172,56 @@ source_of_call(Oid function, List *arguments, bool missing_ok)
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("path must not be NULL"));
 	}
 	source->path = TextDatumGetCString(path->constvalue);
-	source->format = format_of_function(function);
-	if ((store = store_for_path(source->path, false, missing_ok)) == NULL)
+	source->format = format;
+	if (!check_reader(function, missing_ok) || (store = store_for_path(source->path, false, missing_ok)) == NULL)
 		return NULL;
 
 	initStringInfo(&json);
 	json_text(&json, "path", source->path);
 	json_text(&json, "format", source->format);
 	json_literal(&json, "store", store);
-	append_arguments(source, &json, function, arguments, 1);
+	append_options(source, &json, function, arguments, 1, parameter_position(function, "format"));
 	source->members = json.data;
 	return source;
+}
+
+char *
+find_format(Source *source, bool missing_ok)
+{
+	ErrorData  *error;
+	List	   *rows = missing_ok ? ask_softly("format", source->members, 1, &error) : ask("format", source->members, 1);
+
+	if (rows == NIL && !missing_ok)
+		raise_corrupt("no format");
+	return rows ? *(char **) linitial(rows) : NULL;
+}
+
+Source *
+source_with_format(Oid function, List *arguments, bool missing_ok)
+{
+	Source	   *source = source_in_format(function, arguments, format_of_call(function, arguments), missing_ok);
+	char	   *format = source ? find_format(source, missing_ok) : NULL;
+
+	return format && check_format(function, format, missing_ok) ? source_in_format(function, arguments, format, missing_ok) : NULL;
+}
+
+Source *
+source_of_call(Oid function, List *arguments, bool missing_ok)
+{
+	if (is_redshift_function(function))
+		return redshift_source_of_call(function, arguments, missing_ok);
+	/* For a role that may read them all, the request itself can find the format, which saves one. */
+	if (finds_format(function) && !may_read_every_format(function))
+		return source_with_format(function, arguments, missing_ok);
+	return source_in_format(function, arguments, format_of_call(function, arguments), missing_ok);
+}
+
+char *
+format_to_explain(Oid function, List *arguments)
+{
+	Source	   *source = finds_format(function) && all_constant(arguments) ? source_with_format(function, arguments, true) : NULL;
+
+	return source ? source->format : format_of_call(function, arguments);
 }
 
 /* A table's options as the members of a request, apart from the store. */
@@ -283,12 +323,14 @@ resolve_type(const char *column, const char *text, Oid *type, int32 *typmod)
 }
 
 List *
-find_columns(Source *source)
+find_columns(const char *route, const char *members, char **settled)
 {
-	List	   *rows = ask(route_of(source, "columns"), source->members, 3);
+	Jsonb	   *header;
+	List	   *rows = ask_with_header(route, members, 3, &header);
 	List	   *columns = NIL;
 	ListCell   *cell;
 
+	*settled = json_member_text(header, SETTLED);
 	if (rows == NIL || list_length(rows) > MaxHeapAttributeNumber)
 		raise_corrupt("an impossible number of columns");
 	foreach(cell, rows)

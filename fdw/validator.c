@@ -5,23 +5,17 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "access/reloptions.h"
-#include "catalog/namespace.h"
 #include "catalog/pg_attribute.h"
 #include "catalog/pg_foreign_table.h"
 #include "catalog/pg_user_mapping.h"
 #include "commands/defrem.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/catcache.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
 #include "utils/varlena.h"
 
 #include "s3file.h"
-
-static const char *const formats[] = {"csv", "json", "xml", "txt", "parquet"};
 
 static const KnownOption server_options[] = {
 	{"scope", TEXTOID, true}, {"endpoint", TEXTOID}, {"region", TEXTOID},
@@ -165,29 +159,24 @@ check_mapping(List *options)
 				errhint("Give access_key_id and secret_access_key to assume the role with."));
 }
 
-/* Adds the arguments of one format's loader, between path and options. */
+/* Adds a loader's arguments, apart from path and options. */
 static KnownOption *
-add_arguments(KnownOption *next, KnownOption *first, const char *format)
+add_arguments(KnownOption *next, KnownOption *first, Oid loader)
 {
-	CatCList   *functions = SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(psprintf("%s_describe", format)));
-	Oid			schema = get_namespace_oid(S3FILE_SCHEMA, false);
+	List	   *names = parameter_names(loader);
+	Oid		   *types;
+	int			count;
 
-	for (int i = 0; i < functions->n_members; i++)
+	get_func_signature(loader, &types, &count);
+	for (int i = 1; i < count; i++)
 	{
-		Form_pg_proc form = (Form_pg_proc) GETSTRUCT(&functions->members[i]->tuple);
-		List	   *names = form->pronamespace == schema ? parameter_names(form->oid) : NIL;
+		KnownOption *same = first;
 
-		for (int argument = 1; argument < list_length(names) - 1 && next - first < FUNC_MAX_ARGS; argument++)
-		{
-			KnownOption *same = first;
-
-			while (same < next && strcmp(same->name, list_nth(names, argument)) != 0)
-				same++;
-			if (same == next)
-				*next++ = (KnownOption) {list_nth(names, argument), form->proargtypes.values[argument]};
-		}
+		while (same < next && strcmp(same->name, list_nth(names, i)) != 0)
+			same++;
+		if (same == next && types[i] != JSONBOID)
+			*next++ = (KnownOption) {list_nth(names, i), types[i]};
 	}
-	ReleaseSysCacheList(functions);
 	return next;
 }
 
@@ -195,17 +184,24 @@ add_arguments(KnownOption *next, KnownOption *first, const char *format)
 static KnownOption *
 table_options(const char *format)
 {
-	KnownOption *known = palloc0((FUNC_MAX_ARGS + 1) * sizeof(KnownOption));
-	KnownOption *next = known;
+	static const KnownOption own[] = {{"path", TEXTOID, true}, {"format", TEXTOID}, {"inferred", BOOLOID}, {SETTLED, TEXTOID}};
+	List	   *loaders = file_loaders();
+	KnownOption *known = palloc0((lengthof(own) + list_length(loaders) * FUNC_MAX_ARGS + 1) * sizeof(KnownOption));
+	KnownOption *next = known + lengthof(own);
+	StringInfo	rule = makeStringInfo();
+	ListCell   *cell;
 
-	*next++ = (KnownOption) {"path", TEXTOID, true};
-	*next++ = (KnownOption) {"format", TEXTOID};
-	*next++ = (KnownOption) {"inferred", BOOLOID};
-	for (int i = 0; i < lengthof(formats); i++)
-		if (format == NULL || pg_strcasecmp(format, formats[i]) == 0)
-			next = add_arguments(next, known, formats[i]);
-	if (next == known + 3)
-		refuse_option_value("format", "must be csv, json, xml, txt or parquet");
+	memcpy(known, own, sizeof(own));
+	foreach(cell, loaders)
+	{
+		char	   *name = format_of_function(lfirst_oid(cell));
+
+		if (format == NULL || pg_strcasecmp(format, FORMAT_AUTO) == 0 || pg_strcasecmp(format, name) == 0)
+			next = add_arguments(next, known, lfirst_oid(cell));
+		appendStringInfo(rule, "%s%s", rule->len == 0 ? "must be " : lnext(loaders, cell) ? ", " : " or ", name);
+	}
+	if (next == known + lengthof(own))
+		refuse_option_value("format", rule->data);
 	return known;
 }
 
@@ -228,6 +224,9 @@ check_table_options(List *options)
 {
 	ErrorData  *error;
 
+	/* The option may be one that this release adds to the signatures. */
+	if (list_length(options_for_format(options, option_value(options, "format"))) < list_length(options))
+		require_updated();
 	check_options(options, table_options(option_value(options, "format")));
 	check_path_option(options, "path");
 

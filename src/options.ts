@@ -1,7 +1,7 @@
 /**
- * Every loader argument, declared once with its type and default. The command line's flags
- * are made from this table; the SQL signatures, which the table-option validator reads, are
- * tested against it.
+ * Every setting of the loaders, declared once. The named argument, the key in `options`, the table
+ * option and the flag all come from this table: src/install/signatures.ts writes the SQL, and the
+ * validator of table options reads the signatures.
  */
 import { closest, distance } from 'fastest-levenshtein';
 import iconv from 'iconv-lite';
@@ -11,6 +11,18 @@ import { KB, MB } from './limits.js';
 
 export const FORMATS = ['csv', 'json', 'xml', 'txt', 'parquet'] as const;
 export type FormatName = (typeof FORMATS)[number];
+
+export const RELEASES = ['0.1.0', '0.2.0'] as const;
+export type Release = (typeof RELEASES)[number];
+
+/** The release that brought each format's loader. */
+export const LOADER_SINCE: Record<FormatName, Release> = {
+  csv: '0.1.0',
+  json: '0.1.0',
+  xml: '0.1.0',
+  txt: '0.1.0',
+  parquet: '0.1.0',
+};
 
 const ESCAPES: Record<string, string> = { n: '\n', r: '\r', t: '\t', '\\': '\\' };
 const UNITS: Record<string, number> = { '': 1, b: 1, kb: KB, mb: MB, gb: KB * MB, tb: MB * MB };
@@ -39,68 +51,133 @@ const name = text.refine((value) => Buffer.byteLength(value) <= 63, 'must be at 
 export const choice = <T extends string>(...values: [T, ...T[]]): z.ZodType<T> =>
   text.transform((value) => value.toLowerCase()).pipe(z.enum(values, `must be one of ${values.join(', ')}`));
 
-const SHAPE = {
-  delimiter: escaped
-    .refine((value) => /^[^\r\n]{1,16}$/.test(value), 'must be 1 to 16 characters, with no line break')
-    .optional(),
-  header: flag.default(true),
-  quote: character.default('"'),
-  escape: character.optional(),
-  null_string: text.optional(),
-  comment: text.default(''),
-  skip_rows: count.optional(),
-  skip_after_header: count.optional(),
-  skip_footer: count.optional(),
-  row_names: flag.optional(),
-  skip_empty_rows: flag.default(true),
-  pad_short_rows: flag.default(false),
-  trim_spaces: flag.default(false),
-  infer_types: flag.default(true),
-  date_format: text.optional(),
-  timestamp_format: text.optional(),
-  decimal_separator: text.refine((value) => /^[^\d+-]$/u.test(value), 'must be one character').default('.'),
-  thousands_separator: text.refine((value) => /^[^\d+-]?$/u.test(value), 'must be one character').default(''),
+/** The formats that take a setting, under the release from which they do. */
+type Since = Partial<Record<Release, readonly FormatName[]>>;
 
-  additional_columns: text.default(''),
-  records: text.default(''),
-  extra_column: name.default(''),
+export interface Setting<Schema extends z.ZodType = z.ZodType> {
+  sqlType: 'boolean' | 'integer' | 'text';
+  since: Since;
+  schema: Schema;
+}
 
-  row_element: text.refine((value) => /^[^\s<>/]+$/.test(value), 'must be the name of an element').default('row'),
-  include_text: flag.default(false),
-  empty_as_null: flag.default(false),
-  nested: choice('invalid', 'json').default('invalid'),
+const setting = <Schema extends z.ZodType>(
+  sqlType: Setting['sqlType'],
+  since: Since,
+  schema: Schema,
+): Setting<Schema> => ({
+  sqlType,
+  since,
+  schema,
+});
 
-  line_break: escaped.refine((value) => value !== '', 'must not be empty').optional(),
+const CSV: Since = { '0.1.0': ['csv'] };
+const JSON_FILES: Since = { '0.1.0': ['json'] };
+const XML: Since = { '0.1.0': ['xml'] };
+const CONVERTED: Since = { '0.1.0': ['csv', 'json', 'xml'] };
+const TEXTUAL: Since = { '0.1.0': ['csv', 'json', 'xml', 'txt'] };
+const ALL: Since = { '0.1.0': FORMATS };
 
-  columns: text.optional(),
-  encoding: text
-    .refine((value) => iconv.encodingExists(value), 'must name an encoding, such as UTF-8, windows-1252 or UTF-16')
-    .optional(),
-  compression: choice('auto', 'gzip', 'zstd', 'bzip2', 'zip', 'none').default('auto'),
-  keep_case: flag.default(false),
-  invalid_row_column: name.optional(),
-  invalid_reason_column: name.default(''),
-  file_column: name.default(''),
-  sample_size: text
-    .transform((value) => (value.toLowerCase() === 'all' ? Number.MAX_SAFE_INTEGER : parseSize(value)))
-    .refine((bytes) => bytes > 0, "must be a size such as '32MB', or 'all'")
-    .default(32 * MB),
-  version_id: text.optional(),
-  allow_empty: flag.default(false),
-  allow_missing_columns: flag.default(false),
-  manifest: flag.default(false),
-  shard: text
-    .transform((value) => {
-      const [, index, of] = /^\s*(\d{1,6})\s*\/\s*(\d{1,6})\s*$/.exec(value) ?? [];
-      return { index: Number(index), of: Number(of) };
-    })
-    .refine(({ index, of }) => index >= 1 && index <= of, "must be 'k/n', with k from 1 to n")
-    .default({ index: 1, of: 1 }),
-  fingerprint: text.optional(),
+/** A release appends its arguments to the signatures in this order, so the order of released ones must not change. */
+export const SETTINGS = {
+  delimiter: setting(
+    'text',
+    CSV,
+    escaped
+      .refine((value) => /^[^\r\n]{1,16}$/.test(value), 'must be 1 to 16 characters, with no line break')
+      .optional(),
+  ),
+  header: setting('boolean', { ...CSV, '0.2.0': ['json'] }, flag.default(true)),
+  quote: setting('text', CSV, character.default('"')),
+  escape: setting('text', CSV, character.optional()),
+  null_string: setting('text', { ...CSV, '0.2.0': ['json', 'xml'] }, text.optional()),
+  comment: setting('text', CSV, text.default('')),
+  skip_rows: setting('integer', CSV, count.optional()),
+  skip_after_header: setting('integer', { '0.2.0': ['csv'] }, count.optional()),
+  skip_footer: setting('integer', { '0.2.0': ['csv'] }, count.optional()),
+  row_names: setting('boolean', { '0.2.0': ['csv'] }, flag.optional()),
+  skip_empty_rows: setting('boolean', CSV, flag.default(true)),
+  pad_short_rows: setting('boolean', CSV, flag.default(false)),
+  trim_spaces: setting('boolean', CSV, flag.default(false)),
+  infer_types: setting('boolean', { ...CSV, '0.2.0': FORMATS }, flag.default(true)),
+  date_format: setting('text', CONVERTED, text.optional()),
+  timestamp_format: setting('text', CONVERTED, text.optional()),
+  decimal_separator: setting(
+    'text',
+    CONVERTED,
+    text.refine((value) => /^[^\d+-]$/u.test(value), 'must be one character').default('.'),
+  ),
+  thousands_separator: setting(
+    'text',
+    CONVERTED,
+    text.refine((value) => /^[^\d+-]?$/u.test(value), 'must be one character').default(''),
+  ),
+
+  additional_columns: setting('text', JSON_FILES, text.default('')),
+  records: setting('text', JSON_FILES, text.default('')),
+  extra_column: setting('text', JSON_FILES, name.default('')),
+
+  row_element: setting(
+    'text',
+    XML,
+    text.refine((value) => /^[^\s<>/]+$/.test(value), 'must be the name of an element').default('row'),
+  ),
+  include_text: setting('boolean', XML, flag.default(false)),
+  empty_as_null: setting('boolean', XML, flag.default(false)),
+  nested: setting('text', XML, choice('invalid', 'json').default('invalid')),
+
+  line_break: setting(
+    'text',
+    { '0.1.0': ['txt'] },
+    escaped.refine((value) => value !== '', 'must not be empty').optional(),
+  ),
+
+  encoding: setting(
+    'text',
+    TEXTUAL,
+    text
+      .refine((value) => iconv.encodingExists(value), 'must name an encoding, such as UTF-8, windows-1252 or UTF-16')
+      .optional(),
+  ),
+  compression: setting('text', TEXTUAL, choice('auto', 'gzip', 'zstd', 'bzip2', 'zip', 'none').default('auto')),
+  columns: setting('text', ALL, text.optional()),
+  keep_case: setting('boolean', ALL, flag.default(false)),
+  invalid_row_column: setting('text', ALL, name.optional()),
+  invalid_reason_column: setting('text', ALL, name.default('')),
+  file_column: setting('text', ALL, name.default('')),
+  sample_size: setting(
+    'text',
+    ALL,
+    text
+      .transform((value) => (value.toLowerCase() === 'all' ? Number.MAX_SAFE_INTEGER : parseSize(value)))
+      .refine((bytes) => bytes > 0, "must be a size such as '32MB', or 'all'")
+      .default(32 * MB),
+  ),
+  version_id: setting('text', ALL, text.optional()),
+  allow_empty: setting('boolean', ALL, flag.default(false)),
+  allow_missing_columns: setting('boolean', ALL, flag.default(false)),
+  manifest: setting('boolean', ALL, flag.default(false)),
+  shard: setting(
+    'text',
+    ALL,
+    text
+      .transform((value) => {
+        const [, index, of] = /^\s*(\d{1,6})\s*\/\s*(\d{1,6})\s*$/.exec(value) ?? [];
+        return { index: Number(index), of: Number(of) };
+      })
+      .refine(({ index, of }) => index >= 1 && index <= of, "must be 'k/n', with k from 1 to n")
+      .default({ index: 1, of: 1 }),
+  ),
+  fingerprint: setting('text', ALL, text.optional()),
 };
 
-const schema = z.object(SHAPE);
-export type OptionName = keyof typeof SHAPE;
+export type OptionName = keyof typeof SETTINGS;
+export const OPTION_NAMES = Object.keys(SETTINGS) as OptionName[];
+
+const schema = z.object(
+  Object.fromEntries(OPTION_NAMES.map((option) => [option, SETTINGS[option].schema])) as {
+    [Name in OptionName]: (typeof SETTINGS)[Name]['schema'];
+  },
+);
 
 export interface Options extends z.infer<typeof schema> {
   /** Those that the caller passed. They are obeyed, where a default gives way to what a file proves. */
@@ -113,74 +190,20 @@ export interface Options extends z.infer<typeof schema> {
   listed?: boolean;
 }
 
-const CONVERSION = ['date_format', 'timestamp_format', 'decimal_separator', 'thousands_separator'] as const;
-const COMMON = [
-  'columns',
-  'keep_case',
-  'invalid_row_column',
-  'invalid_reason_column',
-  'file_column',
-  'sample_size',
-  'version_id',
-  'allow_empty',
-  'allow_missing_columns',
-  'manifest',
-  'shard',
-  'fingerprint',
-  'infer_types',
-] as const;
-
-const loader = (...own: OptionName[]): OptionName[] => [...new Set([...own, ...COMMON])];
-
-/** Each loader's arguments between `path` and `options`, in the order of its signature. */
-export const ARGUMENTS: Record<FormatName, OptionName[]> = {
-  csv: loader(
-    'delimiter',
-    'header',
-    'encoding',
-    'quote',
-    'escape',
-    'null_string',
-    'comment',
-    'skip_rows',
-    'skip_empty_rows',
-    'pad_short_rows',
-    'trim_spaces',
-    'infer_types',
-    ...CONVERSION,
-    'compression',
-    'skip_after_header',
-    'skip_footer',
-    'row_names',
-  ),
-  json: loader(
-    'encoding',
-    'additional_columns',
-    'records',
-    'extra_column',
-    ...CONVERSION,
-    'compression',
-    'null_string',
-  ),
-  xml: loader(
-    'row_element',
-    'include_text',
-    'empty_as_null',
-    'invalid_row_column',
-    'encoding',
-    'nested',
-    ...CONVERSION,
-    'compression',
-    'null_string',
-  ),
-  txt: loader('line_break', 'encoding', 'compression'),
-  parquet: loader(),
-};
-
-export function sqlTypeOf(option: OptionName): 'boolean' | 'integer' | 'text' {
-  if (option.startsWith('skip_') && option !== 'skip_empty_rows') return 'integer';
-  return option === 'row_names' || typeof SHAPE[option].parse(undefined) === 'boolean' ? 'boolean' : 'text';
+/** The settings that a format's loader has in a release, or none if the loader is younger. */
+export function argumentsIn(release: Release, format: FormatName): OptionName[] {
+  const soFar = RELEASES.slice(0, RELEASES.indexOf(release) + 1);
+  if (!soFar.includes(LOADER_SINCE[format])) return [];
+  return OPTION_NAMES.filter((option) => soFar.some((each) => SETTINGS[option].since[each]?.includes(format)));
 }
+
+/** The settings that each format takes. */
+export const ARGUMENTS = Object.fromEntries(
+  FORMATS.map((format) => [
+    format,
+    OPTION_NAMES.filter((option) => Object.values(SETTINGS[option].since).flat().includes(format)),
+  ]),
+) as Record<FormatName, OptionName[]>;
 
 export function nearestSpelling(word: string, known: readonly string[]): string | undefined {
   const nearest = closest(word, known);
@@ -190,7 +213,7 @@ export function nearestSpelling(word: string, known: readonly string[]): string 
 function requireKnown(option: string, format: FormatName): void {
   const known: readonly string[] = ARGUMENTS[format];
   if (known.includes(option)) return;
-  const nearest = option in SHAPE ? undefined : nearestSpelling(option, known);
+  const nearest = option in SETTINGS ? undefined : nearestSpelling(option, known);
   throw badArgument(
     `${quoted(option)} is not an option for ${format} files`,
     nearest ? `Perhaps you meant "${nearest}".` : `The options are ${known.join(', ')}.`,
@@ -201,12 +224,8 @@ function requireConsistent(options: Options): void {
   const { delimiter, quote, decimal_separator, thousands_separator } = options;
   if (quote && delimiter?.includes(quote)) throw badArgument('delimiter must not contain the quote');
   if (options.escape && delimiter?.includes(options.escape)) throw badArgument('delimiter must not contain the escape');
-  if (decimal_separator === thousands_separator) {
-    throw badArgument(
-      'decimal_separator and thousands_separator must differ',
-      "For 1.234,5, also pass decimal_separator => ','.",
-    );
-  }
+  if (decimal_separator === thousands_separator)
+    throw badArgument('decimal_separator and thousands_separator must differ');
   const added = [options.invalid_row_column, options.invalid_reason_column, options.file_column, options.extra_column];
   const repeated = added.find((column, index) => column && added.indexOf(column) !== index);
   if (repeated) throw badArgument(`two arguments both add a column named ${quoted(repeated)}`);
@@ -218,6 +237,8 @@ export function parseOptions(format: FormatName, given: Record<string, unknown>)
     Object.entries(given).filter(([, value]) => value !== null && value !== undefined),
   );
   for (const option of Object.keys(present)) requireKnown(option, format);
+  // Where a point groups thousands, the decimal mark can only be a comma.
+  if (present.thousands_separator === '.') present.decimal_separator ??= ',';
   const parsed = schema.safeParse(present);
   if (!parsed.success) {
     const option = String(parsed.error.issues[0]?.path[0]);

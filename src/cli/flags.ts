@@ -6,8 +6,8 @@ const dashed = (argument: string): string => argument.replaceAll('_', '-');
 export interface Flag {
   argument: string;
   description: string;
-  /** For a boolean, what it is by default. */
-  preset?: boolean;
+  /** For a boolean, what it is by default. Help shows only the flags that change that. */
+  preset?: boolean | 'detected';
 }
 
 /** Returns what reads the arguments that were given. */
@@ -15,7 +15,8 @@ export function addFlags(command: Command, flags: Flag[]): () => Record<string, 
   const attributes = flags.map(({ argument, description, preset }) => {
     const option = new Option(`--${dashed(argument)}${preset === undefined ? ' <value>' : ''}`, description);
     command.addOption(option.hideHelp(preset === true));
-    if (preset !== undefined) command.addOption(new Option(`--no-${dashed(argument)}`, description).hideHelp(!preset));
+    if (preset !== undefined)
+      command.addOption(new Option(`--no-${dashed(argument)}`, description).hideHelp(preset === false));
     return [argument, option.attributeName()] as const;
   });
   return () =>

@@ -11,5 +11,8 @@ export function registerInstall(program: Command): void {
       const { install } = await import('../install/install.js');
       for (const path of await install(options)) console.log(`installed ${path}`);
       console.log('Next, start `s3file serve`, and run CREATE EXTENSION s3file in your database.');
+      console.log(
+        'If an earlier version is in use, restart the sidecar and run ALTER EXTENSION s3file UPDATE instead.',
+      );
     });
 }

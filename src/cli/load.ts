@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { ARGUMENTS, FORMATS, parseOptions } from '../options.js';
+import { ARGUMENTS, FORMATS, OPTION_NAMES, type OptionName, parseOptions, SETTINGS } from '../options.js';
 import { addFlags, type Flag } from './flags.js';
 
 interface Flags {
@@ -9,15 +9,19 @@ interface Flags {
   database?: string;
 }
 
+/** These are on by default, yet giving them says more: it overrides what a file would prove. */
+const DETECTED: OptionName[] = ['header'];
+
 function loaderFlags(): Flag[] {
   const defaults = parseOptions('csv', {});
-  return [...new Set(Object.values(ARGUMENTS).flat())].map((argument) => {
+  return OPTION_NAMES.map((argument) => {
     const formats = FORMATS.filter((format) => ARGUMENTS[format].includes(argument));
-    const preset = defaults[argument];
+    const value = defaults[argument];
+    const preset = typeof value === 'boolean' && !DETECTED.includes(argument) ? value : 'detected';
     return {
       argument,
       description: `as in ${formats.length === FORMATS.length ? 'every loader' : formats.map((format) => `${format}_load`).join(', ')}`,
-      preset: typeof preset === 'boolean' ? preset : undefined,
+      preset: SETTINGS[argument].sqlType === 'boolean' ? preset : undefined,
     };
   });
 }

@@ -209,7 +209,38 @@ test("only a superuser has the sidecar's credentials assume a role", async () =>
     'ALTER USER MAPPING FOR access_analyst SERVER lake OPTIONS (DROP access_key_id, DROP secret_access_key)',
   );
   await refused(analyst, `${alter} (SET ${arn})`, 'role_arn');
-  await analyst.query('DROP USER MAPPING FOR USER SERVER lake');
+  await db.query('DROP USER MAPPING FOR access_analyst SERVER lake');
+});
+
+test("a role cannot shed the keys that it was given on a superuser's server", async () => {
+  const user = await db.login('access_shedder');
+  const path = await put(`${ROOT}shed/a.csv`, 'word\nx\n');
+  await db.query(`${server('shed', 'shed/')}; GRANT USAGE ON FOREIGN SERVER shed TO access_shedder;
+    CREATE USER MAPPING FOR PUBLIC SERVER shed OPTIONS (${KEYS('everyone')})`);
+  await refused(user, 'CREATE USER MAPPING FOR USER SERVER shed', 'leave the keys out');
+  await db.query(`CREATE USER MAPPING FOR access_shedder SERVER shed OPTIONS (${KEYS('given')})`);
+  for (const sql of [
+    'DROP USER MAPPING FOR USER SERVER shed',
+    'DROP USER MAPPING IF EXISTS FOR access_shedder SERVER shed',
+    'ALTER USER MAPPING FOR USER SERVER shed OPTIONS (DROP access_key_id, DROP secret_access_key)',
+    'DROP OWNED BY CURRENT_USER',
+    "DO $$ BEGIN EXECUTE 'DROP OWNED BY access_shedder CASCADE'; END $$",
+  ]) {
+    await refused(user, sql, 'user mapping for foreign server "shed"');
+  }
+  await user.query(load(path));
+  assert.equal(signers(), ['given']);
+
+  await user.query("ALTER USER MAPPING FOR USER SERVER shed OPTIONS (SET access_key_id 'rotated')");
+  await user.query(load(path));
+  assert.equal(signers(), ['rotated']);
+  await db.query('DROP USER MAPPING FOR access_shedder SERVER shed');
+  await user.query('DROP OWNED BY CURRENT_USER');
+
+  // Nobody gets the sidecar's credentials on another owner's server, so there is nothing to guard.
+  await db.query('CREATE ROLE access_shed_owner; ALTER SERVER shed OWNER TO access_shed_owner');
+  await db.query('GRANT USAGE ON FOREIGN SERVER shed TO access_shedder');
+  await user.query('CREATE USER MAPPING FOR USER SERVER shed; DROP USER MAPPING FOR USER SERVER shed');
 });
 
 test('a call uses the longest scope among the servers that the role may use', async () => {

@@ -1,23 +1,61 @@
 import { readFileSync } from 'node:fs';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
-import { ARGUMENTS, sqlTypeOf } from '../../dist/options.js';
+import { signaturesOf, signaturesPath } from '../../dist/install/signatures.js';
+import { ARGUMENTS, OPTION_NAMES, SETTINGS } from '../../dist/options.js';
 import { PROTOCOL, VERSION } from '../../dist/version.js';
-import { connect, fails, proxy, put, rows, startSidecar, value } from '../support/index.js';
+import { connect, createDatabase, fails, proxy, put, rows, startSidecar, value } from '../support/index.js';
 
 const DATA = "'s3://mybucket/data.csv'";
 
-test('the SQL signatures are the options that the sidecar declares', async () => {
-  for (const [format, options] of Object.entries(ARGUMENTS)) {
-    const expected = [...options.map((name) => `${name} ${sqlTypeOf(name)}`), 'options jsonb'].join(', ');
-    const signatures = await rows(
-      `SELECT pg_get_function_identity_arguments(oid) FROM pg_proc WHERE pronamespace = 's3file'::regnamespace AND proname LIKE '${format}\\_%'`,
+test('the SQL signatures were written from the settings as they are now', () => {
+  const written = readFileSync(new URL(`../../${signaturesPath(VERSION)}`, import.meta.url), 'utf8');
+  assert.fixture(written, signaturesOf(VERSION), 'Run node scripts/signatures.js');
+});
+
+test('every overload has the settings of its formats as arguments, and no others', async () => {
+  const expected = { read: ['format', ...OPTION_NAMES], describe: ['format', ...OPTION_NAMES] };
+  for (const [format, names] of Object.entries(ARGUMENTS))
+    Object.assign(expected, { [`${format}_load`]: names, [`${format}_describe`]: names });
+  for (const [name, settings] of Object.entries(expected)) {
+    const overloads = await rows(
+      `SELECT to_json(proargnames[:pronargs]), to_json(proargtypes::regtype[]) FROM pg_proc
+       WHERE pronamespace = 's3file'::regnamespace AND proname = '${name}'`,
     );
-    assert.equal(
-      signatures.map(([text]) => text.replace(/^path [^,]+, /, '').replaceAll('"', '')),
-      [expected, expected, expected],
-    );
+    assert.is(overloads.length, name === 'read' ? 3 : name.endsWith('_load') ? 2 : 1);
+    for (const [names, types] of overloads.map((row) => row.map((json) => JSON.parse(json)))) {
+      assert.equal(names.toSorted(), ['path', 'options', ...settings].sort());
+      for (const setting of settings.filter((each) => each !== 'format' && each !== 'columns'))
+        assert.is(types[names.indexOf(setting)], SETTINGS[setting].sqlType, setting);
+    }
   }
+});
+
+test('a setting from after 0.1.0 works as an argument, in options and as a table option', async () => {
+  const path = await put('arguments/keep.csv', 'a\n1\n2\n3\n');
+  const db = await connect({ database: await createDatabase() });
+  await db.query(`CREATE SERVER s FOREIGN DATA WRAPPER s3file OPTIONS (scope 's3://mybucket/');
+    CREATE FOREIGN TABLE t () SERVER s OPTIONS (path '${path}', skip_footer '1')`);
+  for (const from of [
+    `s3file.csv_load('${path}', skip_footer => 1)`,
+    `s3file.csv_load('${path}', options => '{"skip_footer": 1}')`,
+    `s3file.read('${path}', skip_footer => 1)`,
+    't',
+  ]) {
+    assert.equal(await db.rows(`SELECT * FROM ${from}`), [['1'], ['2']], from);
+  }
+  await db.fails("ALTER FOREIGN TABLE t OPTIONS (SET skip_footer 'one')", '22023', 'whole number');
+  await db.fails(
+    `SELECT * FROM s3file.csv_load('${path}', skip_footer => 1, options => '{"skip_footer": 2}')`,
+    '22023',
+    'both as an argument and in options',
+  );
+});
+
+test('a point for thousands implies a decimal comma', async () => {
+  const path = await put('arguments/thousands.csv', 'n;m\n1.234,5;1.200\n');
+  const from = `s3file.csv_load('${path}', thousands_separator => '.', columns => 'n numeric, m numeric')`;
+  assert.equal(await rows(`SELECT * FROM ${from}`), [['1234.5', '1200']]);
 });
 
 test('the extension and the sidecar have one version and one protocol', async () => {
@@ -52,7 +90,7 @@ test('a bad argument is named, before any request', async () => {
     ["columns => 'id'", 'a name and a type'],
     ["columns => 'id int, ID text'", 'twice'],
     ["date_format => 'QQ'", 'date_format', 'not understood'],
-    ["thousands_separator => '.'", 'must differ'],
+    ["thousands_separator => '.', decimal_separator => '.'", 'must differ'],
     ["file_column => 'x', invalid_row_column => 'x'", 'both add'],
     [`options => '{"delimeter": ","}'`, 'Perhaps you meant "delimiter"'],
     [`options => '{"records": "a"}'`, 'not an option for csv'],
@@ -102,6 +140,9 @@ test('a role with no server is refused, before any request', async () => {
     `csv_load(${path})`,
     `csv_load(${path}::text) t(a text)`,
     `csv_describe(${path})`,
+    `read(${path})`,
+    `read(${path}::text, columns => 'a text')`,
+    `describe(${path})`,
     `list(${path})`,
     `fingerprint(${path})`,
   ]) {

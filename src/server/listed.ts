@@ -1,0 +1,20 @@
+/** The columns of a call whose path is computed, which its arguments alone decide. */
+
+import { ARGUMENTS, FORMATS } from '../options.js';
+import { type Described, describe } from '../scan/describe.js';
+import type { Context } from '../scan/events.js';
+import { openSource, sourceRequest } from '../scan/source.js';
+
+/** With `columns` and a format, nothing is asked of the store. */
+const ANY_PATH = 's3://bucket/key';
+
+export async function listedColumns(body: unknown, context: Context): Promise<Described[]> {
+  const request = sourceRequest.omit({ path: true }).parse(body);
+  const given = Object.keys(request.options).filter((option) => option !== 'settled');
+  const taken = (format: (typeof FORMATS)[number]): number =>
+    ARGUMENTS[format].filter((own) => given.includes(own)).length;
+  // The files will tell the format. Until then, the one that takes most of the arguments judges them.
+  const likeliest = FORMATS.reduce((best, format) => (taken(format) > taken(best) ? format : best));
+  const format = request.format === 'auto' ? likeliest : request.format;
+  return describe(await openSource({ ...request, path: ANY_PATH, format }, context.signal), context);
+}
