@@ -8,7 +8,7 @@ import { Form, Mode, Status, Syntax } from '../src/formats/stream/abi';
 import { growOutput, input, output } from './buffers';
 import { columnIn, columns } from './columns';
 import { csv, csvCandidate, parseCsv } from './csv/reader';
-import { jsonCandidate, parseJson, recordLevel, startJson } from './json/reader';
+import { json, jsonCandidate, parseJson, startJson } from './json/reader';
 import { lineAt, lines } from './lines';
 import { beginRecord, fill, settings } from './record';
 import { accept, progress } from './rows';
@@ -51,7 +51,7 @@ function candidateAfter(p: usize): usize {
 function seemsRecord(p: usize): bool {
   if (settings.syntax === Syntax.Xml || settings.syntax === Syntax.Text) return true;
   // An inner array of objects looks like the array of records until it ends.
-  progress.proofsWanted = settings.syntax === Syntax.Json && recordLevel() > 0 ? 4096 : 4;
+  progress.proofsWanted = settings.syntax === Syntax.Json && json.recordLevel > 0 ? 4096 : 4;
   progress.doubted = false;
   input.at = p;
   const full = output.full;

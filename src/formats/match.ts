@@ -20,7 +20,7 @@ function positionsBy(names: string[]): Map<string, number[]> {
   return positions;
 }
 
-function listOf(names: string[]): string {
+export function listOf(names: string[]): string {
   const shown = names.slice(0, 100).map((name) => quoted(name));
   return `${shown.join(', ')}${names.length > shown.length ? `, and ${names.length - shown.length} more` : ''}`;
 }
@@ -58,6 +58,22 @@ export function matchNames(
   return matched;
 }
 
+/** In a folder, a file may lack a column, but not while it has another that no column stands for. */
+function refuseRenamed(path: string, matched: number[], unknown: string, target: Target): void {
+  const { columns, options, intoTable } = target;
+  if (options.allow_missing_columns || !options.wanted || !options.header || intoTable) return;
+  const matchesNothing = matched.every((position) => position === -1);
+  const missing = columns.find(({ used }, index) => matched[index] === -1 && (used || matchesNothing));
+  if (!missing) return;
+  throw new S3FileError(
+    SQLSTATE.undefinedColumn,
+    `${path} lacks column ${quoted(missing.name)} and has ${quoted(unknown)} instead`,
+    {
+      hint: 'If a column was renamed, read the files apart. If the file does not belong here, leave it out with a glob. To unite them all the same, pass allow_missing_columns => true.',
+    },
+  );
+}
+
 /**
  * For a format with a header: each column's position in it, or -1. Fields from `required` on
  * may go without a column even when the target refuses unknown fields.
@@ -78,6 +94,7 @@ export function matchHeader(path: string, header: string[], target: Target, requ
   }
   const claimed = new Set(matched);
   const unknown = derived.find((_, position) => position < required && !claimed.has(position));
+  if (unknown !== undefined) refuseRenamed(path, matched, unknown, target);
   if (unknown !== undefined && target.refuseUnknown) {
     throw new S3FileError(SQLSTATE.badFileFormat, `${path} has a column, ${quoted(unknown)}, that the sample missed`, {
       hint: MISSED_BY_SAMPLE,

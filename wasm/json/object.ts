@@ -14,11 +14,20 @@ export namespace extra {
   export let hasNaN = false;
 }
 
-const PUNCTUATION = memory.data<u8>([0x7b, 0x2c, 0x7d]);
+/** The place of a name that the record does not spell, such as `value`. Its member is only the value. */
+export const IMPLIED = Place.RowAttribute;
+
+/** `{,}":` */
+const PUNCTUATION = memory.data<u8>([0x7b, 0x2c, 0x7d, 0x22, 0x3a]);
 
 function leftOver(name: Name, start: usize, end: usize): void {
   if (extra.column >= 0) {
     appendPiece(PUNCTUATION + usize(pieces.length > 0), 1);
+    if (name.place === IMPLIED) {
+      appendPiece(PUNCTUATION + 3, 1);
+      appendPiece(name.at, name.length);
+      appendPiece(PUNCTUATION + 3, 2);
+    }
     appendPiece(start, end - start);
   } else if (settings.refuseUnknown) blame(Cause.UnknownField, name.at, name.length);
 }
@@ -46,14 +55,37 @@ function fillValue(column: Column, p: usize, end: usize): void {
   }
 }
 
-/** `p` is at the opening brace. Returns where the object ends, or 0 after `giveUp`. */
-export function readObject(p: usize): usize {
-  if (settings.mode >= Mode.Skim) return pastValue(p);
-  extra.hasNaN = false;
+/** Takes the value just passed, from `p` to `end`, whose member starts at `member`. */
+export function fillField(name: Name, member: usize, p: usize, end: usize): void {
+  if (value.hasNaN) extra.hasNaN = true;
+  const column = name.column;
+  if (column === null) {
+    if (!name.known) leftOver(name, member, end);
+  } else if (column.record !== record.id || displaces(name, column, member, end)) {
+    column.name = changetype<usize>(name);
+    column.memberStart = member;
+    column.memberEnd = end;
+    inline.always(fillValue(column, p, end));
+  }
+}
+
+export function fillExtra(): void {
+  if (pieces.length === 0) return;
+  appendPiece(PUNCTUATION + 2, 1);
+  fill(
+    columnIn(columns.all, extra.column),
+    extra.hasNaN ? Form.JsonWithNaN : Form.JsonValue,
+    pieces.start,
+    pieces.length,
+  );
+}
+
+/** `parent` is the name of the record's id, if it has one. */
+export function readMembers(p: usize, parent: Name): usize {
   p = inline.always(pastSpace(p + 1));
   if (byteAt(p) === CLOSE_OBJECT) return p + 1;
 
-  let name = NO_NAME;
+  let name = parent;
   while (true) {
     const member = p;
     if (byteAt(p++) !== QUOTE) return syntaxError(member);
@@ -64,39 +96,27 @@ export function readObject(p: usize): usize {
     } else {
       p = pastString(p);
       if (p === 0) return 0;
-      name = lookUp(name, Place.Member, NO_NAME, member + 1, p - member - 2);
+      name = lookUp(name, Place.Member, parent, member + 1, p - member - 2);
     }
     p = inline.always(pastSpace(p));
     if (byteAt(p) !== COLON) return syntaxError(p);
     p = inline.always(pastSpace(p + 1));
     const end = inline.always(pastValue(p));
     if (end === 0) return 0;
-    if (value.hasNaN) extra.hasNaN = true;
-
-    const column = name.column;
-    if (column === null) {
-      if (!name.known) leftOver(name, member, end);
-    } else if (column.record !== record.id || displaces(name, column, member, end)) {
-      column.name = changetype<usize>(name);
-      column.memberStart = member;
-      column.memberEnd = end;
-      inline.always(fillValue(column, p, end));
-    }
+    inline.always(fillField(name, member, p, end));
 
     p = inline.always(pastSpace(end));
-    if (byteAt(p) === CLOSE_OBJECT) break;
+    if (byteAt(p) === CLOSE_OBJECT) return p + 1;
     if (byteAt(p) !== COMMA) return syntaxError(p);
     p = inline.always(pastSpace(p + 1));
   }
+}
 
-  if (pieces.length > 0) {
-    appendPiece(PUNCTUATION + 2, 1);
-    fill(
-      columnIn(columns.all, extra.column),
-      extra.hasNaN ? Form.JsonWithNaN : Form.JsonValue,
-      pieces.start,
-      pieces.length,
-    );
-  }
-  return p + 1;
+/** `p` is at the opening brace. Returns where the object ends, or 0 after `giveUp`. */
+export function readObject(p: usize): usize {
+  if (settings.mode >= Mode.Skim) return pastValue(p);
+  extra.hasNaN = false;
+  p = inline.always(readMembers(p, NO_NAME));
+  if (p !== 0 && pieces.length > 0) fillExtra();
+  return p;
 }

@@ -1,101 +1,63 @@
 /**
  * Finds the records in a JSON file.
  *
- * The file is a run of documents or, if it begins with `[`, of arrays of documents. A document is
- * a record or, with a path, holds an array of records. The state is only how many of those
- * arrays are open and what comes next in the innermost, and it is the same before every record.
+ * The file is a run of documents or, if it is `wrapped`, of arrays of documents. A document is
+ * a record or, with a path, holds an array or an object of records. The state is only how many of
+ * those are open and what comes next in the innermost, and it is the same before every record.
  * So a range may start at any record.
  */
+import { Shape } from '../../src/formats/json/shape';
 import { Mode, Status } from '../../src/formats/stream/abi';
 import { Cause } from '../../src/formats/stream/cause';
 import { input, output } from '../buffers';
-import { byteAt, COMMA, equal, find, isSpace, LF, skipSpace } from '../bytes';
+import { byteAt, COMMA, find, isSpace, LF, QUOTE, skipSpace } from '../bytes';
 import { beginRecord, blame, giveUp, LOOKAHEAD, record, settings } from '../record';
 import { abandon, accept, reject } from '../rows';
 import { readObject } from './object';
-import { endOfBadDocument, endOfBadElement } from './recovery';
-import {
-  CLOSE_LIST,
-  CLOSE_OBJECT,
-  decoded,
-  decodeString,
-  OPEN_LIST,
-  OPEN_OBJECT,
-  pastKey,
-  pastString,
-  pastValue,
-  syntaxError,
-} from './values';
+import { enterPath, leavePath, path } from './path';
+import { endOfBadDocument, endOfBadElement, endOfComment, startsComment } from './recovery';
+import { readShaped } from './shapes';
+import { CLOSE_LIST, CLOSE_OBJECT, OPEN_LIST, OPEN_OBJECT, pastKey, pastValue, syntaxError } from './values';
 
 enum Next {
-  FirstElement,
+  ElementOrEnd,
   Element,
   Comma,
 }
 
 export namespace json {
   export let wrapped = false;
-  /** The keys that lead to the records, each ended by a NUL. */
-  export let path: usize = 0;
-  export let pathKeys = 0;
+  export let shape = Shape.Object;
+  /** How many arrays, or keyed objects, are open around a record. */
+  export let recordLevel = 0;
+  /** What was made of the file's head holds only if no second document follows. */
+  export let oneDocument = false;
 }
 
 let level = 0;
 let next = Next.Element;
 
-export function recordLevel(): i32 {
-  return i32(json.wrapped) + i32(json.pathKeys > 0);
-}
-
 export function startJson(atRecord: bool): void {
-  level = atRecord ? recordLevel() : 0;
+  level = atRecord ? json.recordLevel : 0;
   next = Next.Element;
 }
 
-/** From a member's start or the closing brace: the value of the member named `key`, or 0. */
-function findMember(p: usize, key: usize, length: usize): usize {
-  while (byteAt(p) !== CLOSE_OBJECT) {
-    const value = pastKey(p);
-    if (value === 0) return 0;
-    decodeString(p + 1, pastString(p + 1) - 1, -1);
-    record.cause = Cause.None;
-    if (decoded.length === length && equal(decoded.at, key, length)) return value;
-    p = pastValue(value);
-    if (p === 0) return 0;
-    p = skipSpace(p);
-    if (byteAt(p) === COMMA) p = skipSpace(p + 1);
-    else if (byteAt(p) !== CLOSE_OBJECT) return syntaxError(p);
-  }
-  return 0;
+export function startAfterRecord(): void {
+  level = json.recordLevel;
+  next = Next.Comma;
 }
 
-/** From a document's start to just inside its array of records, or 0. */
-function enterPath(p: usize): usize {
-  let key = json.path;
-  for (let i = 0; i < json.pathKeys; i++) {
-    if (byteAt(p) !== OPEN_OBJECT) return 0;
-    const length = find(key, usize.MAX_VALUE, 0) - key;
-    p = findMember(skipSpace(p + 1), key, length);
-    if (p === 0) return 0;
-    key += length + 1;
-  }
-  return byteAt(p) === OPEN_LIST ? p + 1 : 0;
+/** What ends the innermost open array or keyed object. */
+function closer(): u32 {
+  return path.keyed && level === json.recordLevel ? CLOSE_OBJECT : CLOSE_LIST;
 }
 
-/** From just after the array of records to the document's end, or 0. */
-function leavePath(p: usize): usize {
-  for (let open = json.pathKeys; open > 0; ) {
-    p = skipSpace(p);
-    if (byteAt(p) === CLOSE_OBJECT) {
-      open--;
-      p++;
-      continue;
-    }
-    p = byteAt(p) === COMMA ? pastKey(skipSpace(p + 1)) : syntaxError(p);
-    if (p !== 0) p = pastValue(p);
-    if (p === 0) return 0;
-  }
-  return p;
+function hasShape(c: u32): bool {
+  return json.shape === Shape.Object ? c === OPEN_OBJECT : json.shape === Shape.Value || c === OPEN_LIST;
+}
+
+function opensRecord(c: u32): bool {
+  return path.keyed ? c === QUOTE : inline.always(hasShape(c));
 }
 
 /** A literal or an escape that is cut off looks like an error a little before the input's end. */
@@ -103,56 +65,94 @@ function mayBeUnfinished(p: usize): bool {
   return !input.atEof && p + LOOKAHEAD > input.end;
 }
 
-/** Reads a record or enters a document. Returns where to go on, or 0 for more input. */
-function readElement(start: usize): usize {
-  inline.always(beginRecord());
-  const isRecord = level === recordLevel();
-  let end: usize;
-  if (isRecord && byteAt(start) === OPEN_OBJECT) {
-    end = inline.always(readObject(start));
-    if (end !== 0) {
-      accept(start, end);
-      next = Next.Comma;
-      return end;
-    }
-  } else {
-    end = isRecord ? 0 : enterPath(start);
-    if (end !== 0) {
-      level++;
-      next = Next.FirstElement;
-      return end;
-    }
-    end = pastValue(start);
-    if (end !== 0 && mayBeUnfinished(end)) return 0;
-    // `2024-01-01 started` is one bad line, not a number and then more.
-    if (level === 0 && (byteAt(start) | 0x20) !== OPEN_OBJECT) end = 0;
-    blame(isRecord ? Cause.NotAnObject : Cause.NoRecords, start, 0);
-  }
+function rejectTrimmed(start: usize, end: usize): void {
+  while (end > start && isSpace(byteAt(end - 1))) end--;
+  reject(start, end);
+}
 
+/** Passes over a value that is not what was expected. Returns its end, or 0. */
+function pastMisfit(p: usize, cause: Cause): usize {
+  const end = pastValue(p);
+  if (end !== 0 && mayBeUnfinished(end)) return syntaxError(end);
+  blame(cause, p, 0);
+  // `2024-01-01 started` is one bad line, not a number and then more.
+  return level === 0 && (byteAt(p) | 0x20) !== OPEN_OBJECT ? 0 : end;
+}
+
+/** Puts an element aside. `end` is 0 if it is malformed. Returns where to go on, or 0 for more input. */
+function rejectElement(start: usize, end: usize): usize {
   if (end === 0) {
     if (mayBeUnfinished(record.at)) return 0;
     if (record.cause === Cause.TooDeep || settings.mode === Mode.Probe) end = input.end;
-    else end = level === 0 ? endOfBadDocument(start) : endOfBadElement(start);
+    else end = level === 0 ? endOfBadDocument(start) : endOfBadElement(start, closer());
     if (end === 0) return 0;
     if (record.at >= input.end) giveUp(Cause.JsonCutOff, start);
   }
-  let last = end;
-  while (last > start && isSpace(byteAt(last - 1))) last--;
-  reject(start, last);
+  rejectTrimmed(start, end);
   next = Next.Comma;
   return end;
 }
 
-/** Steps over one bracket or comma between elements. Returns where to go on, or 0 for more input. */
+/** A number or a word has no closing mark, so only what follows it shows that it is whole. */
+function endsValue(p: usize): bool {
+  const c = byteAt(p);
+  return c === COMMA || c === closer() || startsComment(p) || (input.atEof && p >= input.end);
+}
+
+/** This and the next three return where to go on, or 0 for more input. */
+function readRecord(start: usize): usize {
+  inline.always(beginRecord());
+  let end: usize;
+  if (json.shape === Shape.Object && !path.keyed && byteAt(start) === OPEN_OBJECT)
+    end = inline.always(readObject(start));
+  else {
+    const p = path.keyed ? pastKey(start) : start;
+    if (p === 0) return rejectElement(start, 0);
+    if (!hasShape(byteAt(p)))
+      return rejectElement(start, pastMisfit(p, json.shape === Shape.Object ? Cause.NotAnObject : Cause.NotAnArray));
+    end = readShaped(json.shape, path.keyed ? start : 0, p);
+    if (end !== 0 && json.shape === Shape.Value && !endsValue(skipSpace(end))) end = syntaxError(skipSpace(end));
+  }
+  if (end === 0) return rejectElement(start, 0);
+  accept(start, end);
+  next = Next.Comma;
+  return end;
+}
+
+function enterDocument(start: usize): usize {
+  beginRecord();
+  const end = enterPath(start);
+  if (end === 0) return rejectElement(start, pastMisfit(start, Cause.NoRecords));
+  level++;
+  next = Next.ElementOrEnd;
+  return end;
+}
+
+/** Puts a comment or a stray comma aside, as an invalid row of its own. */
+function rejectLitter(cause: Cause, start: usize, end: usize): usize {
+  if (end === 0 || mayBeUnfinished(start)) return 0;
+  giveUp(cause, start, 1);
+  rejectTrimmed(start, end);
+  if (next === Next.Element) next = Next.ElementOrEnd;
+  return end;
+}
+
 function readPunctuation(p: usize): usize {
   const c = byteAt(p);
   let end = p + 1;
   if (level === 0 && c === OPEN_LIST) {
     level++;
-    next = Next.FirstElement;
-  } else if (level > 0 && next === Next.Comma && c === COMMA) next = Next.Element;
-  else if (level > 0 && next !== Next.Element && c === CLOSE_LIST) {
-    if (json.pathKeys > 0 && level === recordLevel()) end = leavePath(end);
+    next = Next.ElementOrEnd;
+  } else if (level > 0 && c === COMMA) {
+    const following = inline.always(skipSpace(end));
+    if (following >= input.end && !input.atEof) return 0;
+    if (next === Next.Comma && byteAt(following) !== closer()) {
+      next = Next.Element;
+      return following;
+    }
+    return rejectLitter(Cause.StrayComma, p, end);
+  } else if (level > 0 && c === closer()) {
+    if (path.count > 0 && level === json.recordLevel) end = leavePath(end);
     if (end !== 0) {
       level--;
       next = Next.Comma;
@@ -175,21 +175,37 @@ export function parseJson(): Status {
     }
 
     const c = byteAt(p);
-    const atElement = level === 0 ? !json.wrapped : next !== Next.Comma && c !== CLOSE_LIST && c !== COMMA;
-    if (atElement && c === OPEN_OBJECT && p > input.limit && level === recordLevel()) return Status.AtLimit;
-    const end = atElement ? inline.always(readElement(p)) : readPunctuation(p);
+    const mayBeComment = (c === 0x2f || c === 0x23) && json.recordLevel > 0;
+    if (mayBeComment && mayBeUnfinished(p)) return Status.NeedsInput;
+    let end: usize = 0;
+    if (mayBeComment && startsComment(p)) end = rejectLitter(Cause.Comment, p, endOfComment(p));
+    else if (json.oneDocument && level === 0 && next === Next.Comma && (c | 0x20) === OPEN_OBJECT) {
+      if (mayBeUnfinished(p)) return Status.NeedsInput;
+      abandon(Cause.SecondDocument, p);
+      end = p + 1;
+    } else if (level === 0 ? json.wrapped : next === Next.Comma || c === COMMA || c === closer())
+      end = readPunctuation(p);
+    else if (level < json.recordLevel) end = enterDocument(p);
+    else if (p > input.limit && opensRecord(c)) return Status.AtLimit;
+    else end = inline.always(readRecord(p));
     if (end === 0) return Status.NeedsInput;
     input.at = end;
   }
 }
 
-/** The first place after `p` where a record could start, or 0. */
+/** The first place after `from` where a record could start, or 0. */
 export function jsonCandidate(from: usize): usize {
-  for (let p = find(from + 1, input.end, OPEN_OBJECT); p < input.end; p = find(p + 1, input.end, OPEN_OBJECT)) {
+  if (json.shape === Shape.Value && !path.keyed) {
+    const comma = find(from, input.end, COMMA);
+    return comma < input.end && skipSpace(comma + 1) < input.end ? skipSpace(comma + 1) : 0;
+  }
+  const opener = path.keyed ? QUOTE : json.shape === Shape.Array ? OPEN_LIST : OPEN_OBJECT;
+  for (let p = find(from + 1, input.end, opener); p < input.end; p = find(p + 1, input.end, opener)) {
     let before = p - 1;
     while (before > from && isSpace(byteAt(before))) before--;
     const c = byteAt(before);
-    if (recordLevel() > 0 ? c === COMMA || isSpace(c) : c === CLOSE_OBJECT || byteAt(p - 1) === LF) return p;
+    // In ASCII, a closing bracket comes two after its opening one.
+    if (json.recordLevel > 0 ? c === COMMA || isSpace(c) : c === opener + 2 || byteAt(p - 1) === LF) return p;
   }
   return 0;
 }

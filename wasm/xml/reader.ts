@@ -1,29 +1,37 @@
 /**
  * Finds the row elements in an XML file, at any depth.
  *
- * Between rows there is no state, so a range may start at any row. The tags out there go to the
- * host, which checks across ranges that they nest and that the file is whole.
+ * The state is the same after every row, so a range may start at any row. The tags out there go to
+ * the host, which checks across ranges that they nest and that the file is whole.
  */
 import { Status } from '../../src/formats/stream/abi';
 import { Cause } from '../../src/formats/stream/cause';
 import { input, output } from '../buffers';
-import { byteAt, equal, find, isSpace, skipSpace } from '../bytes';
+import { byteAt, equal, find, isSpace, skipSpace, spells } from '../bytes';
 import { element } from '../host';
 import { lineAt } from '../lines';
 import { beginRecord, giveUp, LOOKAHEAD, record } from '../record';
 import { abandon, accept, reject } from '../rows';
-import {
-  closedItself,
-  GREATER,
-  isSpecial,
-  LESS,
-  pastAttributes,
-  pastEndTag,
-  pastName,
-  pastSpecial,
-  SLASH,
-} from './markup';
+import { examineAttributes, tag } from './attributes';
+import { closedItself, GREATER, isSpecial, LESS, pastEndTag, pastName, pastSpecial, SLASH } from './markup';
 import { readRow, xml } from './row';
+
+/** What lies outside the rows. */
+export namespace outside {
+  /** The rows were chosen because they repeat, so they must be siblings, with no data after the first. */
+  export let guessed = false;
+  /** So many more elements with the rows' name only wrap them. */
+  export let wrappers = 0;
+  /** With `guessed`: a row has been read, and how far below the rows the reader is. It stays negative once it has left them. */
+  export let afterRow = false;
+  export let depth = 0;
+}
+
+/** Stops at data that the rows leave out, or returns 0 if more input is needed to quote it. */
+function refuseData(p: usize): usize {
+  if (input.atEof || p + LOOKAHEAD <= input.end) abandon(Cause.BesideRows, p);
+  return 0;
+}
 
 function isRowName(p: usize): bool {
   if (!inline.always(equal(xml.row, p, xml.rowLength))) return false;
@@ -73,12 +81,18 @@ function takeRow(start: usize): usize {
 
 function passOtherMarkup(start: usize): usize {
   let end: usize;
-  if (isSpecial(start)) end = pastSpecial(start);
-  else {
+  if (isSpecial(start)) {
+    if (outside.afterRow && spells(start, '<![')) return refuseData(start);
+    end = pastSpecial(start);
+  } else {
     const closes = byteAt(start + 1) === SLASH;
     const name = start + 1 + usize(closes);
     const nameEnd = pastName(name);
-    end = nameEnd === 0 ? 0 : closes ? pastEndTag(start, name, nameEnd - name) : pastAttributes(nameEnd);
+    end = nameEnd === 0 ? 0 : closes ? pastEndTag(start, name, nameEnd - name) : examineAttributes(nameEnd);
+    if (end !== 0 && outside.afterRow) {
+      if (!closes && tag.hasData) return refuseData(start);
+      if (outside.depth >= 0) outside.depth += closes ? -1 : i32(!closedItself(end));
+    }
     if (end !== 0) element(!closes, closes || closedItself(end), name, nameEnd - name, lineAt(start));
   }
   if (end !== 0 || mayBeUnfinished()) return end;
@@ -90,13 +104,22 @@ function passOtherMarkup(start: usize): usize {
 export function parseXml(): Status {
   wasted = 0;
   while (true) {
-    const p = find(input.at, input.end, LESS);
+    const p = outside.afterRow ? skipSpace(input.at) : find(input.at, input.end, LESS);
     input.at = p;
     if (p >= input.end) return input.atEof ? Status.AtEnd : Status.NeedsInput;
     if (output.at >= output.full) return Status.OutputFull;
-    const isRow = inline.always(isRowName(p + 1));
-    if (isRow && p > input.limit) return Status.AtLimit;
-    const end = isRow ? takeRow(p) : passOtherMarkup(p);
+    let end: usize;
+    if (byteAt(p) !== LESS) end = refuseData(p);
+    else if (!inline.always(isRowName(p + 1))) end = passOtherMarkup(p);
+    else if (outside.wrappers > 0) {
+      end = passOtherMarkup(p);
+      if (end !== 0) outside.wrappers--;
+    } else if (outside.depth !== 0) end = refuseData(p);
+    else if (p > input.limit) return Status.AtLimit;
+    else {
+      end = takeRow(p);
+      if (end !== 0) outside.afterRow = outside.guessed;
+    }
     if (end === 0) return Status.NeedsInput;
     input.at = end;
   }

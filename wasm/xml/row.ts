@@ -6,6 +6,7 @@ import { byteAt, CR, find, findAny, isSpace, SPACE, skipSpace, spells } from '..
 import { Column, columnIn, columns } from '../columns';
 import { isAt, lookUp, Name, NO_NAME, rank } from '../names';
 import { blame, fill, record, settings } from '../record';
+import { examineAttributes, isNilName, isTrue, tag } from './attributes';
 import {
   AMPERSAND,
   attribute,
@@ -35,9 +36,15 @@ export namespace xml {
   export let textColumn = -1;
   export let emptyAsNull = false;
   export let nestedAsJson = false;
+  /** `<field name="id">` is the child `id`. */
+  export let namedFields = false;
 }
 
 let lastName = NO_NAME;
+/** The child being read has `xsi:nil="true"`. */
+let isNil = false;
+/** Where the attribute that names the child being read starts, or 0. */
+let namingAttribute: usize = 0;
 
 /** Leaves the name at `p` in `lastName`, and returns its end, or 0. */
 function readName(p: usize, place: Place, parent: Name): usize {
@@ -88,9 +95,20 @@ function readAttributes(p: usize, place: Place, parent: Name): usize {
     p = inline.always(skipSpace(p));
     const end = inline.always(tagEnd(p));
     if (end !== 0) return end;
+    if (p === namingAttribute) {
+      p = tag.nameEnd;
+      continue;
+    }
     p = inline.always(readName(p, place, parent));
     if (p !== 0) p = inline.always(pastAttributeValue(p));
     if (p === 0) return 0;
+    const name = lastName.at;
+    const length = lastName.length;
+    if (inline.always(isNilName(name, length))) {
+      isNil = isTrue(p);
+      // It is not a field, unless a column asks for it.
+      if (lastName.column === null || settings.mode === Mode.Observe) continue;
+    }
     const column = inline.always(claim(lastName));
     if (column === null) continue;
     if (needsDecoding(attribute.at, p - 1)) fillDecoded(column, attribute.at, p - 1, true);
@@ -99,24 +117,48 @@ function readAttributes(p: usize, place: Place, parent: Name): usize {
 }
 
 /** A child of a JSON column is kept as source text, with its attributes and its repeats, for the host. */
-function readFragment(start: usize, nameEnd: usize, name: Name, column: Column): usize {
-  let end = pastAttributes(nameEnd);
-  if (end !== 0 && !closedItself(end)) end = pastContent(end, name.at, name.length);
+function readFragment(start: usize, tagName: Name, name: Name, column: Column): usize {
+  const text = examineAttributes(start + 1 + tagName.length);
+  if (text === 0) return 0;
+  const end = closedItself(text) ? text : pastContent(text, tagName.at, tagName.length);
   if (end === 0) return 0;
-  if (column.record === record.id && column.name === changetype<usize>(name)) column.length = end - column.at;
-  else if (claim(name) !== null) fill(column, Form.XmlFragment, start, end - start);
+  const isNull = tag.isNil && (end === text || content.end === text) && (name !== tagName || !tag.hasData);
+  if (column.record === record.id && column.name === changetype<usize>(name))
+    fill(column, Form.XmlFragment, column.at, end - column.at);
+  else if (claim(name) !== null) fill(column, isNull ? Form.Null : Form.XmlFragment, start, end - start);
   return end;
+}
+
+const FIELD_LENGTH: usize = 5;
+/** Holds only the tag's name. It is the parent of the names that fields give themselves. */
+const FIELD = changetype<Name>(memory.data(offsetof<Name>()));
+const FIELD_SPELLING = memory.data<u8>([0x66, 0x69, 0x65, 0x6c, 0x64, 0, 0, 0]);
+
+/** If `start` is at a `<field name="…">`, leaves that name in `lastName`. */
+function readsNamedField(start: usize): bool {
+  const nameEnd = start + 1 + FIELD_LENGTH;
+  if (!spells(start + 1, 'field') || !isSpace(byteAt(nameEnd))) return false;
+  if (examineAttributes(nameEnd) === 0 || tag.nameStart === 0) return false;
+  FIELD.at = FIELD_SPELLING;
+  FIELD.length = FIELD_LENGTH;
+  FIELD.kept = true;
+  namingAttribute = tag.nameStart;
+  lastName = lookUp(lastName, Place.Member, FIELD, tag.nameValue, tag.nameEnd - 1 - tag.nameValue);
+  return true;
 }
 
 /** `start` is at the `<`. */
 function readChild(start: usize): usize {
-  let p = inline.always(readName(start + 1, Place.Member, NO_NAME));
+  const isNamedField = xml.namedFields && readsNamedField(start);
+  let p = isNamedField ? start + 1 + FIELD_LENGTH : inline.always(readName(start + 1, Place.Member, NO_NAME));
   if (p === 0) return 0;
+  isNil = false;
+  const tagName = isNamedField ? FIELD : lastName;
   const name = lastName;
   let column = name.column;
   const mayNest = xml.nestedAsJson && column !== null;
   if (mayNest && changetype<Column>(column).type === Type.Json)
-    return readFragment(start, p, name, changetype<Column>(column));
+    return readFragment(start, tagName, name, changetype<Column>(column));
 
   // While inferring, a child that turns out to be nested or repeated only changes its column's type.
   const becomesJson = mayNest && settings.mode === Mode.Observe;
@@ -133,9 +175,9 @@ function readChild(start: usize): usize {
     textEnd = inline.always(findAny(p, input.end, LESS, AMPERSAND, CR));
     encoded = byteAt(textEnd) !== LESS;
     if (encoded) textEnd = find(textEnd, input.end, LESS);
-    if (textEnd < input.end && byteAt(textEnd + 1) === SLASH) p = pastEndTag(textEnd, name.at, name.length);
+    if (textEnd < input.end && byteAt(textEnd + 1) === SLASH) p = pastEndTag(textEnd, tagName.at, tagName.length);
     else {
-      p = pastContent(textEnd, name.at, name.length);
+      p = pastContent(textEnd, tagName.at, tagName.length);
       textEnd = content.end;
       encoded = true;
       nested = content.hasElements;
@@ -150,7 +192,7 @@ function readChild(start: usize): usize {
   }
   if (encoded) fillDecoded(column, text, textEnd, false);
   else inline.always(fill(column, Form.Text, text, textEnd - text));
-  if (xml.emptyAsNull && column.length === 0) column.form = Form.Null;
+  if (isNil ? skipSpace(text) >= textEnd : xml.emptyAsNull && column.length === 0) column.form = Form.Null;
   return p;
 }
 
@@ -171,23 +213,24 @@ function fillOwnText(): void {
 /** From the end of the row's name to the end of its element, or 0 after `giveUp`. */
 export function readRow(p: usize): usize {
   lastName = NO_NAME;
+  namingAttribute = 0;
   p = readAttributes(p, Place.RowAttribute, NO_NAME);
   if (p === 0 || closedItself(p)) return p;
   while (true) {
-    let tag = byteAt(p) === LESS ? p : skipSpace(p);
-    if (byteAt(tag) !== LESS || pieces.length > 0) {
-      tag = find(tag, input.end, LESS);
-      if (tag >= input.end) return syntaxError(tag);
-      ownText(p, tag);
+    let next = byteAt(p) === LESS ? p : skipSpace(p);
+    if (byteAt(next) !== LESS || pieces.length > 0) {
+      next = find(next, input.end, LESS);
+      if (next >= input.end) return syntaxError(next);
+      ownText(p, next);
     }
-    if (byteAt(tag + 1) === SLASH) {
+    if (byteAt(next + 1) === SLASH) {
       if (pieces.length > 0) fillOwnText();
-      return pastEndTag(tag, xml.row, xml.rowLength);
+      return pastEndTag(next, xml.row, xml.rowLength);
     }
-    if (inline.always(isSpecial(tag))) {
-      p = pastSpecial(tag);
-      if (p !== 0 && spells(tag, '<![')) ownText(tag, p);
-    } else p = inline.always(readChild(tag));
+    if (inline.always(isSpecial(next))) {
+      p = pastSpecial(next);
+      if (p !== 0 && spells(next, '<![')) ownText(next, p);
+    } else p = inline.always(readChild(next));
     if (p === 0) return 0;
   }
 }

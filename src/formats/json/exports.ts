@@ -1,4 +1,8 @@
+import type { Shape } from './shape.js';
+
 /** wasm/json/setup.ts */
 export interface JsonExports {
-  useJson(wrapped: boolean, path: number, pathKeys: number, extraColumn: number, atRecord: boolean): void;
+  setJsonPath(path: number, pathKeys: number, keyed: boolean, oneDocument: boolean, soleKey: boolean): void;
+  setJsonHeader(names: number, length: number): void;
+  useJson(wrapped: boolean, shape: Shape, extraColumn: number, atRecord: boolean): void;
 }

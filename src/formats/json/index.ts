@@ -1,46 +1,35 @@
 import { Form } from '../stream/abi.js';
-import type { Grammar, Layout } from '../stream/grammar.js';
+import type { Grammar } from '../stream/grammar.js';
+import { agreementAudit, agreementTracker } from './agreement.js';
+import { type JsonLayout, jsonLayout } from './layout.js';
 import { jsonTyping } from './typing.js';
 import { arrayLiteral, quoteNonFinite } from './values.js';
-
-interface JsonLayout extends Layout {
-  /** The file is an array, not a run of objects. */
-  wrapped: boolean;
-}
 
 export const jsonGrammar: Grammar<JsonLayout> = {
   hasHeader: false,
   recordOption: 'records',
   ...jsonTyping,
 
-  layout({ bytes, whole }, options) {
-    const first = bytes.find((byte) => byte !== 0x20 && byte !== 0x0a && byte !== 0x0d && byte !== 0x09);
-    if (first === undefined && !whole) return undefined;
-    const wrapped = first === 0x5b;
-    return {
-      start: 0,
-      line: 0,
-      wrapped,
-      recordsCanNest: wrapped || options.records !== '',
-      detected: { layout: wrapped ? 'array' : 'objects', records: options.records || undefined },
-    };
-  },
+  layout: jsonLayout,
+  tracker: agreementTracker,
+  audit: agreementAudit,
 
   ownColumn: (columns, { extra_column }) =>
     extra_column ? columns.findLastIndex(({ name }) => name === extra_column) : -1,
 
-  use(wasm, { wrapped }, { records }, { ownColumn, atRecord }) {
-    const keys = records === '' ? [] : records.split('.');
-    wasm.exports.useJson(
-      wrapped,
-      wasm.put(keys.map((key) => `${key}\0`).join(''))[0],
-      keys.length,
-      ownColumn,
-      atRecord,
-    );
+  use(wasm, { wrapped, path, shape, header = [], oneDocument = false, soleKey = false }, _, { ownColumn, atRecord }) {
+    const { setJsonPath, setJsonHeader, useJson } = wasm.exports;
+    const putList = (names: string[]): [number, number] => wasm.put(names.map((name) => `${name}\0`).join(''));
+    setJsonPath(putList(path.keys)[0], path.keys.length, path.keyed, oneDocument, soleKey);
+    setJsonHeader(...putList(header.map((name) => JSON.stringify(name).slice(1, -1))));
+    useJson(wrapped, shape, ownColumn, atRecord);
   },
 
-  fieldName: (_, key) => (key.includes('\\') ? JSON.parse(`"${key}"`) : key),
+  // Only the records of a keyed object have a parent: the field `key`, which their own key of that name gives way to.
+  fieldName(_, spelled, parent) {
+    const key = spelled.includes('\\') ? JSON.parse(`"${spelled}"`) : spelled;
+    return key === 'key' && parent !== '' ? 'key_2' : key;
+  },
 
   decode(form, text, column) {
     const ofJson = column?.type === 'json' || column?.type === 'jsonb';

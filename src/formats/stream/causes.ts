@@ -7,6 +7,10 @@ import { Cause } from './cause.js';
 
 export const NAME_THE_ENCODING = "Name the file's encoding, as in encoding => 'windows-1252' or encoding => 'UTF-16'.";
 
+export const NAME_THE_RECORDS =
+  "Pass the key that holds the records in records, or records => '.' to read each document as one row.";
+export const NAME_THE_ROWS = 'Name the element that is a row in row_element.';
+
 export interface Finding {
   cause: Cause;
   /** The bytes that the cause is about, and a few after them. */
@@ -84,12 +88,12 @@ export function explain({ cause, near, length, column = '', width, encoding, int
     case Cause.ShortRow:
       return malformed(
         fields,
-        'The file may have been cut off. To fill missing last fields with NULL, pass pad_short_rows => true.',
+        'The file may have been cut off. If this line begins a footer, pass skip_footer. To fill missing last fields with NULL, pass pad_short_rows => true.',
       );
     case Cause.LongRow:
       return malformed(
         fields,
-        'Look for a delimiter in a value without quotes. If the header is not the first line, pass skip_rows; if the fields are split wrongly, delimiter.',
+        'Look for a delimiter in a value without quotes. If the header is not the first line, pass skip_rows; if this line begins a footer, skip_footer; if the fields are split wrongly, delimiter.',
       );
     case Cause.UnclosedQuote:
       return malformed(`the quote that opens ${context} is not closed`, quoting);
@@ -105,7 +109,25 @@ export function explain({ cause, near, length, column = '', width, encoding, int
         'To read each line as it is, use txt_load.',
       );
     case Cause.NoRecords:
-      return malformed('the document has no array at the path given in records');
+      return malformed(
+        'the document has no array at the path given in records',
+        "For an object whose values are the records, end the path with *, as in records => 'data.*'.",
+      );
+    case Cause.NotAnArray:
+      return malformed(`the record that begins ${context} is not an array, as the first ones are`);
+    case Cause.LongerThanHeader:
+      return malformed('the array has more elements than the header has names');
+    case Cause.Comment:
+      return malformed(`invalid JSON at ${context}: JSON has no comments`);
+    case Cause.StrayComma:
+      return malformed('invalid JSON: a comma has no value after it, or none before it');
+    case Cause.BesideRecords:
+      return malformed(`the file began as a wrapper around its records, but ${context} follows them`, NAME_THE_RECORDS);
+    case Cause.SecondDocument:
+      return malformed(
+        `the file began as one document that holds all the records, but ${context} follows it`,
+        NAME_THE_RECORDS,
+      );
     case Cause.XmlSyntax:
       return malformed(`invalid XML at ${context}`);
     case Cause.XmlCutOff:
@@ -118,6 +140,8 @@ export function explain({ cause, near, length, column = '', width, encoding, int
       return malformed(`child ${subject} is repeated`, nesting);
     case Cause.OwnText:
       return malformed('the row has text of its own', `Pass include_text => true to read it. ${nesting}`);
+    case Cause.BesideRows:
+      return malformed(`${context} lies outside the elements that were taken for the rows`, NAME_THE_ROWS);
     case Cause.TooDeep:
       return new S3FileError(SQLSTATE.limitExceeded, `nesting is deeper than the limit of ${LIMITS.depth} levels`);
     default:

@@ -1,4 +1,5 @@
 /** What CSV, JSON, XML and text each add to the reader that they share. */
+import { MB } from '../../limits.js';
 import type { Options } from '../../options.js';
 import type { Format, Sample, Target, TargetColumn } from '../format.js';
 import type { Form, Place } from './abi.js';
@@ -19,6 +20,9 @@ export interface Layout {
   /** For `_describe`. */
   detected: Record<string, unknown>;
 }
+
+/** A guess at where the records are waits for a head of this length, less any byte-order mark. The reader checks the rest. */
+export const JUDGED_BYTES = MB - 3;
 
 /** The first bytes of a file, as UTF-8 with no byte-order mark. */
 export interface Head {

@@ -2,15 +2,13 @@ import iconv from 'iconv-lite';
 import type { Field } from '../format.js';
 import { Form, Place } from '../stream/abi.js';
 import { hasUtf16Bom, UTF8_BOM } from '../stream/charset.js';
-import type { Grammar, Layout } from '../stream/grammar.js';
-import { declaredEntities, decodeText, type Entities } from './entities.js';
+import type { Grammar } from '../stream/grammar.js';
+import { decodeText } from './entities.js';
+import { type XmlLayout, xmlLayout } from './layout.js';
 import { isNamespaceDeclaration, nestedJson } from './nested.js';
 import { outlineAudit, outlineTracker } from './outline.js';
+import { FIELD } from './rows.js';
 import { xmlTyping } from './typing.js';
-
-interface XmlLayout extends Layout {
-  entities: Entities;
-}
 
 /** Stands for a row's own text among the fields. No element can have this name. */
 const OWN_TEXT = '#text';
@@ -19,8 +17,21 @@ const OWN_TEXT = '#text';
 function inColumnOrder(fields: Field[]): Field[] {
   const childOf = ({ source }: Field): string => source.split('@', 1)[0] ?? '';
   const families = new Map<string, Field[]>([['', []]]);
-  for (const field of fields) families.set(childOf(field), [...(families.get(childOf(field)) ?? []), field]);
+  for (const field of fields) {
+    const family = families.get(childOf(field)) ?? [];
+    family.push(field);
+    families.set(childOf(field), family);
+  }
   return [...families.values()].flatMap((family) => (family[0]?.kinds.includes('Json') ? family.slice(0, 1) : family));
+}
+
+/** The name that a `<field name="…">` gives itself may hold references. One that is not understood stays as it is. */
+function decodedName(name: string): string {
+  try {
+    return decodeText(name, new Map(), true);
+  } catch {
+    return name;
+  }
 }
 
 export const xmlGrammar: Grammar<XmlLayout> = {
@@ -47,29 +58,29 @@ export const xmlGrammar: Grammar<XmlLayout> = {
     return declared && iconv.encodingExists(declared) && iconv.encode('<', declared).length > 1 ? 'UTF-8' : declared;
   },
 
-  layout({ bytes, whole }, options) {
-    const { entities, complete } = declaredEntities(bytes.toString());
-    if (!complete && !whole) return undefined;
-    return { start: 0, line: 0, entities, detected: { row_element: options.row_element } };
-  },
+  layout: xmlLayout,
 
   ownColumn(columns, { include_text }) {
     const inferred = columns.findIndex(({ name }) => name === OWN_TEXT);
     return inferred >= 0 || !include_text ? inferred : columns.findLastIndex(({ name }) => name === 'text');
   },
 
-  use(wasm, _, options, { ownColumn }) {
-    const { row_element, include_text, empty_as_null, nested } = options;
-    wasm.exports.useXml(...wasm.put(row_element), include_text, ownColumn, empty_as_null, nested === 'json');
+  use(wasm, { row, guessed, wrappers, namedFields, foreignPrefixes }, options, { ownColumn, atRecord }) {
+    const { include_text, empty_as_null, nested } = options;
+    const prefixes = wasm.put(foreignPrefixes.map((prefix) => `${prefix}\0`).join(''));
+    wasm.exports.useXml(...wasm.put(row), guessed, wrappers, atRecord);
+    wasm.exports.setXmlFields(include_text, ownColumn, empty_as_null, nested === 'json', namedFields, ...prefixes);
   },
 
   fieldName(place, name, parent) {
-    if (place === Place.Member) return name;
-    return isNamespaceDeclaration(name) ? undefined : `${place === Place.ChildAttribute ? parent : ''}@${name}`;
+    if (place === Place.Member) return parent === FIELD ? decodedName(name) : name;
+    return isNamespaceDeclaration(name)
+      ? undefined
+      : `${place === Place.ChildAttribute ? decodedName(parent) : ''}@${name}`;
   },
 
-  decode: (form, text, _, { entities }) =>
+  decode: (form, text, _, layout) =>
     form === Form.XmlFragment
-      ? nestedJson(text, entities)
-      : decodeText(text, entities, form === Form.XmlAttributeWithEntities),
+      ? nestedJson(text, layout)
+      : decodeText(text, layout.entities, form === Form.XmlAttributeWithEntities),
 };

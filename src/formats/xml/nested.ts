@@ -2,11 +2,14 @@
 import { XMLParser } from 'fast-xml-parser';
 import { messageOf, S3FileError, SQLSTATE } from '../../errors.js';
 import { LIMITS } from '../../limits.js';
-import { decodeText, type Entities } from './entities.js';
+import { decodeText } from './entities.js';
+import type { XmlLayout } from './layout.js';
+import { isNilAttribute } from './nil.js';
+import { FIELD } from './rows.js';
 
 /** fast-xml-parser's ordered form: one key for the name, and `:@` for the attributes. */
 type XmlNode = Record<string, unknown>;
-type Json = string | Json[] | { [key: string]: Json };
+type Json = null | string | Json[] | { [key: string]: Json };
 
 const parser = new XMLParser({
   preserveOrder: true,
@@ -25,12 +28,18 @@ const parser = new XMLParser({
 export const isNamespaceDeclaration = (name: string): boolean => /^xmlns(:|$)/.test(name);
 
 const nameOf = (node: XmlNode): string => Object.keys(node).find((key) => key !== ':@') ?? '';
-const oneOrMany = (values: Json[]): Json => (values.length === 1 ? (values[0] ?? '') : values);
+const oneOrMany = (values: Json[]): Json => (values.length === 1 ? (values[0] ?? null) : values);
 
-function valueOfElement(element: XmlNode, entities: Entities): Json {
+const attributesOf = (node: XmlNode): Record<string, string> => (node[':@'] ?? {}) as Record<string, string>;
+
+function valueOfElement(element: XmlNode, layout: XmlLayout): Json {
+  const { entities, foreignPrefixes } = layout;
   const members = new Map<string, Json[]>();
-  for (const [name, value] of Object.entries(element[':@'] ?? {})) {
-    if (!isNamespaceDeclaration(name.slice(1))) members.set(name, [decodeText(String(value), entities, true)]);
+  let isNil = false;
+  for (const [name, value] of Object.entries(attributesOf(element))) {
+    if (isNamespaceDeclaration(name.slice(1))) continue;
+    if (isNilAttribute(name.slice(1), foreignPrefixes)) isNil = value === 'true' || value === '1';
+    else members.set(name, [decodeText(String(value), entities, true)]);
   }
   let text = '';
   let hasChildren = false;
@@ -41,25 +50,27 @@ function valueOfElement(element: XmlNode, entities: Entities): Json {
     else {
       hasChildren = true;
       const repeats = members.get(name.slice(1)) ?? [];
-      repeats.push(valueOfElement(node, entities));
+      repeats.push(valueOfElement(node, layout));
       members.set(name.slice(1), repeats);
     }
   }
-  if (members.size === 0) return text;
+  if (members.size === 0) return isNil && text.trim() === '' ? null : text;
   if (hasChildren ? text.trim() !== '' : text !== '') members.set('#text', [text]);
   return Object.fromEntries([...members].map(([name, values]) => [name, oneOrMany(values)]));
 }
 
 /** `fragment` runs from the child's first occurrence to the end of its last, with any siblings between. */
-export function nestedJson(fragment: string, entities: Entities): string {
+export function nestedJson(fragment: string, layout: XmlLayout): string {
   let nodes: XmlNode[];
   try {
     nodes = parser.parse(`<r>${fragment}</r>`)[0]['=r'];
   } catch (error) {
     throw new S3FileError(SQLSTATE.badFileFormat, `invalid XML: ${messageOf(error)}`);
   }
-  const name = nameOf(nodes[0] ?? {});
-  return JSON.stringify(
-    oneOrMany(nodes.filter((node) => nameOf(node) === name).map((node) => valueOfElement(node, entities))),
-  );
+  const [first = {}] = nodes;
+  const givenName = (node: XmlNode): string | undefined =>
+    layout.namedFields && nameOf(node) === `=${FIELD}` ? attributesOf(node)['@name'] : undefined;
+  const repeats = nodes.filter((node) => nameOf(node) === nameOf(first) && givenName(node) === givenName(first));
+  if (givenName(first) !== undefined) for (const node of repeats) delete attributesOf(node)['@name'];
+  return JSON.stringify(oneOrMany(repeats.map((node) => valueOfElement(node, layout))));
 }

@@ -4,9 +4,10 @@ import { LIMITS } from '../../limits.js';
 import type { Options } from '../../options.js';
 import { type Audit, RowError } from '../format.js';
 import type { Tracker } from '../stream/grammar.js';
+import { DEFAULT_ROW, otherRows, type XmlLayout } from './layout.js';
 
 /** What one range does to the stack of open elements. */
-interface Trail {
+interface Trail extends Pick<XmlLayout, 'row' | 'guessed' | 'undecided'> {
   /** End tags of elements that earlier ranges opened. */
   closed: { name: string; line: number }[];
   opened: string[];
@@ -14,6 +15,8 @@ interface Trail {
 }
 
 const MAX_NAMES = 1000;
+const RULE =
+  'Another element is taken for the row only if it is the one outermost element that repeats, and no data lies beside it.';
 
 function mismatch(name: string, expected: string | undefined, line: number): RowError {
   const cause = expected ? `does not match the start tag ${quoted(expected)}` : 'has no start tag';
@@ -24,7 +27,11 @@ function tooDeep(line: number): RowError {
   return new RowError(SQLSTATE.limitExceeded, `nesting is deeper than the limit of ${LIMITS.depth} levels`, line);
 }
 
-function noRows(path: string, row: string, counts: Map<string, number>): ErrorReport {
+function noRows(
+  path: string,
+  { row, undecided }: Pick<Trail, 'row' | 'undecided'>,
+  counts: Map<string, number>,
+): ErrorReport {
   const repeating = [...counts].filter(([, count]) => count > 1);
   const shown = (repeating.length > 0 ? repeating : [...counts])
     .slice(0, 20)
@@ -33,6 +40,7 @@ function noRows(path: string, row: string, counts: Map<string, number>): ErrorRe
   return {
     sqlstate: SQLSTATE.badFileFormat,
     message: `${path} has no element named ${quoted(row)}`,
+    detail: undecided && shown.length > 0 ? RULE : undefined,
     hint:
       shown.length > 0
         ? `${listed} Name the one that is a row in row_element.`
@@ -44,8 +52,8 @@ function count(counts: Map<string, number>, name: string, times: number): void {
   if (counts.size < MAX_NAMES || counts.has(name)) counts.set(name, (counts.get(name) ?? 0) + times);
 }
 
-export function outlineTracker({ row_element }: Options): Tracker {
-  const trail: Trail = { closed: [], opened: [], counts: new Map() };
+export function outlineTracker(_: Options, { row, guessed, undecided }: XmlLayout): Tracker {
+  const trail: Trail = { row, guessed, undecided, closed: [], opened: [], counts: new Map() };
   return {
     element(opens, closes, name, line) {
       if (opens) count(trail.counts, name, 1);
@@ -57,7 +65,7 @@ export function outlineTracker({ row_element }: Options): Tracker {
       if (Math.max(trail.opened.length, trail.closed.length) > LIMITS.depth) throw tooDeep(line);
     },
     trail: () => trail,
-    whyEmpty: (path) => noRows(path, row_element, trail.counts),
+    whyEmpty: (path) => noRows(path, trail, trail.counts),
   };
 }
 
@@ -67,10 +75,28 @@ export function outlineAudit({ row_element }: Options): Audit {
   let records = 0;
   let elementsInFile = 0;
   let hasContent = false;
+  /** Of the file being read. */
+  let current: Trail | undefined;
+  let recordsBefore = 0;
+  /** The row of the first file that had any, and the first file with data in which no row could be told. */
+  let row: string | undefined;
+  let undecided: string | undefined;
+
+  const requireSameRow = (path: string): void => {
+    if (current?.undecided && records === recordsBefore) undecided ??= path;
+    else if (current && records > recordsBefore) {
+      row ??= current.row;
+      if (current.row !== row) throw otherRows(path, `${quoted(current.row)} elements`, row);
+    }
+    if (undecided && row !== undefined && row !== DEFAULT_ROW)
+      throw otherRows(undecided, 'data that does not repeat', row);
+    recordsBefore = records;
+  };
   return {
     part(outcome) {
       const trail = outcome.trail as Trail | undefined;
       records += outcome.records;
+      current = trail ?? current;
       for (const { name, line } of trail?.closed ?? []) {
         const expected = open.pop();
         if (expected !== name) throw mismatch(name, expected, line);
@@ -83,6 +109,7 @@ export function outlineAudit({ row_element }: Options): Audit {
       }
     },
     endOfFile({ path, size, whole }) {
+      requireSameRow(path);
       const [unclosed] = open.splice(0).reverse();
       hasContent ||= elementsInFile > 1 || (elementsInFile === 0 && size > 0);
       elementsInFile = 0;
@@ -93,7 +120,9 @@ export function outlineAudit({ row_element }: Options): Audit {
     },
     // An empty root element is a file with no rows. Anything more suggests the wrong row_element.
     endOfScan(path) {
-      if (records === 0 && hasContent) throw S3FileError.from(noRows(path, row_element, counts));
+      // The reader has checked that a file with a settled row element holds no other data.
+      if (records > 0 || !hasContent || current?.guessed) return;
+      throw S3FileError.from(noRows(path, current ?? { row: row_element }, counts));
     },
   };
 }

@@ -1,0 +1,168 @@
+/**
+ * Where records name their own fields, a column that a record lacks is NULL. This stops a query
+ * whose NULLs would be a mistake: a file has none of its columns, or spells one another way.
+ */
+import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
+import { type Audit, type Format, type Outcome, RowError, type Sink, type Target } from '../format.js';
+import { listOf } from '../match.js';
+import { nearNameFinder } from '../near-names.js';
+import type { ByteSource } from '../source.js';
+import { streamFormat } from './format.js';
+import type { Grammar, Layout } from './grammar.js';
+
+/** What has been seen of one file's fields. */
+interface Seen {
+  /** The columns that no field has filled. */
+  missing: Set<string>;
+  anyFilled: boolean;
+  /** The fields that fill no column. */
+  others: Set<string>;
+}
+
+interface Trail {
+  own: unknown;
+  seen?: Seen;
+}
+
+const MAX_OTHERS = 2000;
+const ALLOW = 'If the file only lacks it, pass allow_missing_columns => true to read it as NULL.';
+const WHERE_ELSE = {
+  records: 'If the records lie under one of those keys, name it in records.',
+  row_element: 'If the rows are other elements, name them in row_element.',
+};
+
+function mistakeIn(path: string, seen: Seen, format: Pick<Format, 'recordOption'>): S3FileError | undefined {
+  const { missing, anyFilled, others } = seen;
+  if (missing.size === 0 || others.size === 0) return undefined;
+  const nearTo = nearNameFinder(others);
+  for (const column of missing) {
+    const near = nearTo(column);
+    if (near === undefined) continue;
+    return new S3FileError(
+      SQLSTATE.undefinedColumn,
+      `no record of ${path} has ${quoted(column)}, but some have ${quoted(near)}`,
+      {
+        hint: `Spell the column as the file does. ${ALLOW}`,
+      },
+    );
+  }
+  if (anyFilled) return undefined;
+  return new S3FileError(
+    SQLSTATE.undefinedColumn,
+    `the records of ${path} have none of the columns ${listOf([...missing])}`,
+    {
+      detail: `Their fields are ${listOf([...others])}.`,
+      hint: `${WHERE_ELSE[format.recordOption ?? 'records']} If the file only lacks the columns, pass allow_missing_columns => true to read them as NULL.`,
+    },
+  );
+}
+
+function unite(into: Seen, more: Seen): Seen {
+  for (const column of into.missing) if (!more.missing.has(column)) into.missing.delete(column);
+  for (const field of more.others) if (into.others.size < MAX_OTHERS) into.others.add(field);
+  into.anyFilled ||= more.anyFilled;
+  return into;
+}
+
+/** `undefined` where the check does not apply. A table has its own rules for missing and extra fields. */
+function nothingSeen<L extends Layout>(grammar: Grammar<L>, { options, columns, intoTable }: Target): Seen | undefined {
+  if (!options.wanted || options.allow_missing_columns || intoTable) return undefined;
+  const own = columns[grammar.ownColumn?.(columns, options) ?? -1];
+  const missing = new Set(columns.filter((column) => column !== own).map(({ name }) => name));
+  return { missing, anyFilled: own !== undefined && options.include_text, others: new Set() };
+}
+
+/** The grammar's format, with every field that it meets noted in `seen`. */
+function noting<L extends Layout>(grammar: Grammar<L>, seen: Seen | undefined): Format {
+  return streamFormat({
+    ...grammar,
+    tracker(options, layout) {
+      const own = grammar.tracker?.(options, layout);
+      return {
+        element: own?.element,
+        whyEmpty: (path) => own?.whyEmpty(path),
+        trail: (): Trail => ({ own: own?.trail(), seen }),
+        field(name, column, path) {
+          own?.field?.(name, column, path);
+          if (!seen) return;
+          if (column !== undefined) {
+            seen.missing.delete(column);
+            seen.anyFilled = true;
+          } else if (seen.others.size < MAX_OTHERS) seen.others.add(name);
+        },
+      };
+    },
+  });
+}
+
+class Cleared extends Error {}
+
+/** Reads the file without sending anything, until its fields show that there is no mistake. Throws if they never do. */
+async function readAhead<L extends Layout>(grammar: Grammar<L>, source: ByteSource, target: Target): Promise<void> {
+  const seen = nothingSeen(grammar, target);
+  if (!seen) return;
+  const columns = target.columns.map((column) => ({ ...column, send: false }));
+  const blind = { ...target, columns, filter: undefined, capture: true, checkAll: false, refuseUnknown: false };
+  const sink: Sink = {
+    divide() {},
+    notice() {},
+    guessed() {},
+    async rows() {
+      if (!mistakeIn(source.path, seen, grammar)) throw new Cleared();
+    },
+  };
+  try {
+    await noting(grammar, seen).open(source, blind, { end: source.size, skim: false }, sink);
+  } catch (error) {
+    // If the file is damaged further on, what came before the damage has to decide.
+    if (!(error instanceof Cleared || error instanceof RowError)) throw error;
+  }
+  const mistake = mistakeIn(source.path, seen, grammar);
+  if (mistake) throw mistake;
+}
+
+function auditOf(format: Format, own: Audit | undefined, seesWholeFiles: boolean): Audit {
+  let file: Seen | undefined;
+  return {
+    part(outcome: Outcome) {
+      const { own: trail, seen } = (outcome.trail ?? {}) as Trail;
+      own?.part({ ...outcome, trail });
+      if (seen) file = file ? unite(file, seen) : seen;
+    },
+    endOfFile(end) {
+      own?.endOfFile(end);
+      const mistake = file && seesWholeFiles && mistakeIn(end.path, file, format);
+      file = undefined;
+      if (mistake) throw mistake;
+    },
+    endOfScan: (path) => own?.endOfScan(path),
+  };
+}
+
+/** Makes a Format, with this check, of a grammar whose records name their own fields. */
+export function formatOfNamedFields<L extends Layout>(grammar: Grammar<L>): Format {
+  const format = streamFormat(grammar);
+  return {
+    ...format,
+    audit: (options) => auditOf(format, format.audit?.(options), options.shard.of === 1),
+    read: (source, target, part, sink) =>
+      noting(grammar, nothingSeen(grammar, target)).read(source, target, part, sink),
+
+    // The audit comes too late for a LIMIT, so the first rows wait if they look like a mistake.
+    open(source, target, opening, sink) {
+      const seen = nothingSeen(grammar, target);
+      let checked = false;
+      return noting(grammar, seen).open(source, target, opening, {
+        divide: (division) => sink.divide(division),
+        notice: (message) => sink.notice(message),
+        guessed: (skip) => sink.guessed(skip),
+        async rows(batch) {
+          const suspect = !checked && seen && mistakeIn(source.path, seen, grammar);
+          checked = true;
+          if (suspect) await readAhead(grammar, source, target);
+          await sink.rows(batch);
+        },
+      });
+    },
+  };
+}
