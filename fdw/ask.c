@@ -7,42 +7,49 @@
 
 #include "s3file.h"
 
-List *
-ask_with_header(const char *route, const char *members, int width, Jsonb **header)
+RowStream *
+texts_open(Reply *reply, int width)
 {
-	MemoryContext caller = CurrentMemoryContext;
-	MemoryContext request = AllocSetContextCreate(caller, "s3file request", ALLOCSET_DEFAULT_SIZES);
 	List	   *columns = NIL;
-	List	   *rows = NIL;
-	Reply	   *reply;
-	RowStream  *stream;
-	Datum	   *values;
-	bool	   *nulls;
 
-	MemoryContextSwitchTo(request);
-	values = palloc(width * sizeof(Datum));
-	nulls = palloc(width * sizeof(bool));
 	for (int i = 0; i < width; i++)
-		columns = lappend(columns, make_column("", route, TEXTOID, -1, i));
-	reply = reply_open(route, members, false);
-	stream = rows_open(reply, columns);
-	while (rows_next(stream, values, nulls))
-	{
-		char	  **row;
+		columns = lappend(columns, make_column("", "reply", TEXTOID, -1, i));
+	return rows_open(reply, columns);
+}
 
-		MemoryContextSwitchTo(caller);
-		row = palloc(width * sizeof(char *));
-		for (int i = 0; i < width; i++)
-		{
-			if (nulls[i])
-				raise_corrupt("a NULL where a value is due");
-			row[i] = TextDatumGetCString(values[i]);
-		}
-		rows = lappend(rows, row);
-		MemoryContextSwitchTo(request);
+char	  **
+next_texts(RowStream *stream, int width)
+{
+	Datum	   *values = palloc(width * sizeof(Datum));
+	bool	   *nulls = palloc(width * sizeof(bool));
+	char	  **row = rows_next(stream, values, nulls) ? palloc(width * sizeof(char *)) : NULL;
+
+	for (int i = 0; row && i < width; i++)
+	{
+		if (nulls[i])
+			raise_corrupt("a NULL where a value is due");
+		row[i] = TextDatumGetCString(values[i]);
 	}
+	pfree(values);
+	pfree(nulls);
+	return row;
+}
+
+static List *
+collect(const char *route, const char *members, int flags, int width, Jsonb **header)
+{
+	MemoryContext request = AllocSetContextCreate(CurrentMemoryContext, "s3file request", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(request);
+	Reply	   *reply = reply_open(route, members, flags);
+	RowStream  *stream = texts_open(reply, width);
+	List	   *rows = NIL;
+	char	  **row;
+
 	MemoryContextSwitchTo(caller);
-	*header = memcpy(palloc(VARSIZE(reply->header)), reply->header, VARSIZE(reply->header));
+	while ((row = next_texts(stream, width)) != NULL)
+		rows = lappend(rows, row);
+	if (header)
+		*header = memcpy(palloc(VARSIZE(reply->header)), reply->header, VARSIZE(reply->header));
 	MemoryContextDelete(request);
 	return rows;
 }
@@ -50,9 +57,13 @@ ask_with_header(const char *route, const char *members, int width, Jsonb **heade
 List *
 ask(const char *route, const char *members, int width)
 {
-	Jsonb	   *header;
+	return collect(route, members, 0, width, NULL);
+}
 
-	return ask_with_header(route, members, width, &header);
+List *
+ask_with_header(const char *route, const char *members, int width, Jsonb **header)
+{
+	return collect(route, members, 0, width, header);
 }
 
 List *
@@ -67,7 +78,7 @@ ask_softly(const char *route, const char *members, int width, ErrorData **error)
 	MemoryContextSwitchTo(attempt);
 	PG_TRY();
 	{
-		rows = ask(route, members, width);
+		rows = collect(route, members, REPLY_DROPS_NOTICES, width, NULL);
 	}
 	PG_CATCH();
 	{
@@ -106,5 +117,5 @@ return_rows(FunctionCallInfo fcinfo, const char *route, const char *members)
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 
 	InitMaterializedSRF(fcinfo, 0);
-	store_rows(result, rows_open(reply_open(route, members, false), columns_of_call(NULL, result->setDesc, NULL)));
+	store_rows(result, rows_open(reply_open(route, members, 0), columns_of_call(NULL, result->setDesc, NULL)));
 }

@@ -11,20 +11,30 @@
 #include "libpq/pqsignal.h"
 #include "miscadmin.h"
 #include "storage/fd.h"
-#include "storage/pmsignal.h"
+#include "storage/latch.h"
 #include "utils/timestamp.h"
+#include "utils/wait_event.h"
 
 #include "s3file.h"
 
 #define UNIX_PREFIX "unix:"
 #define READ_BYTES (256 * 1024)
 #define BUFFER_BYTES (1024 * 1024)
-/* A signal ends a wait at once; this bounds the race with one that came just before. */
+/* How often a wait ends to look at the clock, and at the other sockets if a connection is still being made. */
 #define POLL_MS 100
+/* libcurl may try an IPv4 and an IPv6 address at once, and has a socket for its resolver. */
+#define MAX_SOCKETS 4
 /* The socket, and the pair that libcurl keeps for waking a wait. */
 #define DESCRIPTORS 3
 /* How long a failed statement waits for the sidecar to undo its work. */
 #define ABANDON_MS 2000
+
+/* One that libcurl wants watched. */
+typedef struct Socket
+{
+	curl_socket_t descriptor;
+	int			events;
+} Socket;
 
 struct Connection
 {
@@ -32,6 +42,8 @@ struct Connection
 	CURL	   *easy;
 	struct curl_slist *headers;
 	int			descriptors;
+	Socket		sockets[MAX_SOCKETS];
+	int			socket_count;
 	MemoryContextCallback cleanup;
 
 	/* From malloc, since libcurl's callbacks must not raise errors. */
@@ -131,6 +143,26 @@ on_header(char *data, size_t size, size_t length, void *arg)
 	return length;
 }
 
+/* The socket that was last asked for ends up last. */
+static int
+on_socket(CURL *easy, curl_socket_t descriptor, int wanted, void *arg, void *unused)
+{
+	Connection *connection = arg;
+	int			events = (wanted & CURL_POLL_IN ? WL_SOCKET_READABLE : 0) | (wanted & CURL_POLL_OUT ? WL_SOCKET_WRITEABLE : 0);
+	int			kept = 0;
+
+	for (int i = 0; i < connection->socket_count; i++)
+		if (connection->sockets[i].descriptor != descriptor)
+			connection->sockets[kept++] = connection->sockets[i];
+	connection->socket_count = kept;
+	if (events == 0)
+		return 0;
+	if (kept == MAX_SOCKETS)
+		return -1;
+	connection->sockets[connection->socket_count++] = (Socket) {descriptor, events};
+	return 0;
+}
+
 void
 connection_close(Connection *connection)
 {
@@ -199,6 +231,14 @@ set_address(CURL *easy, const char *route)
 		curl_easy_setopt(easy, CURLOPT_CAINFO, ca_file);
 }
 
+static void
+reserve_descriptor(void)
+{
+	if (!AcquireExternalFD())
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_RESOURCES), errmsg("this session has too many s3file scans open"),
+				errhint("Close some cursors, or raise max_files_per_process."));
+}
+
 Connection *
 connection_open(const char *route, const char *body)
 {
@@ -210,9 +250,10 @@ connection_open(const char *route, const char *body)
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &connection->cleanup);
 
 	for (; connection->descriptors < DESCRIPTORS; connection->descriptors++)
-		if (!AcquireExternalFD())
-			ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_RESOURCES), errmsg("this session has too many s3file scans open"),
-					errhint("Close some cursors, or raise max_files_per_process."));
+		reserve_descriptor();
+	/* Each wait needs one more while it lasts. */
+	reserve_descriptor();
+	ReleaseExternalFD();
 	connection->easy = easy = curl_easy_init();
 	connection->multi = curl_multi_init();
 	if (easy == NULL || connection->multi == NULL)
@@ -241,8 +282,45 @@ connection_open(const char *route, const char *body)
 	curl_easy_setopt(easy, CURLOPT_WRITEDATA, connection);
 	curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
 	curl_easy_setopt(easy, CURLOPT_HEADERDATA, connection);
+	curl_multi_setopt(connection->multi, CURLMOPT_SOCKETFUNCTION, on_socket);
+	curl_multi_setopt(connection->multi, CURLMOPT_SOCKETDATA, connection);
 	curl_multi_add_handle(connection->multi, easy);
 	return connection;
+}
+
+/* Lets libcurl do what it can without waiting, on each socket and for its timers. */
+static CURLMcode
+drive(Connection *connection)
+{
+	Socket		sockets[MAX_SOCKETS];
+	int			count = connection->socket_count;
+	int			running;
+	CURLMcode	code = CURLM_OK;
+
+	memcpy(sockets, connection->sockets, sizeof(sockets));
+	for (int i = 0; i < count && code == CURLM_OK; i++)
+		code = curl_multi_socket_action(connection->multi, sockets[i].descriptor, 0, &running);
+	return code == CURLM_OK ? curl_multi_socket_action(connection->multi, CURL_SOCKET_TIMEOUT, 0, &running) : code;
+}
+
+/* Ends when libcurl has something to do, or the latch is set, as it is by a cancel. */
+static void
+wait_for_sidecar(Connection *connection)
+{
+	static uint32 wait_event;
+	Socket		socket = connection->socket_count > 0 ? connection->sockets[connection->socket_count - 1] : (Socket) {PGINVALID_SOCKET, 0};
+	long		timeout = -1;
+	int			events;
+
+	if (wait_event == 0)
+		wait_event = named_wait_event("S3fileSidecar");
+	curl_multi_timeout(connection->multi, &timeout);
+	events = WaitLatchOrSocket(MyLatch, WL_LATCH_SET | WL_POSTMASTER_DEATH | WL_TIMEOUT | socket.events, socket.descriptor,
+							   timeout < 0 ? POLL_MS : Min(timeout, POLL_MS), wait_event);
+	if (events & WL_POSTMASTER_DEATH)
+		ereport(FATAL, errcode(ERRCODE_ADMIN_SHUTDOWN), errmsg("terminating connection due to unexpected postmaster exit"));
+	if (events & WL_LATCH_SET)
+		ResetLatch(MyLatch);
 }
 
 static void
@@ -262,7 +340,7 @@ perform(Connection *connection)
 	/* libcurl resolves names on a thread, which must not take PostgreSQL's signals. */
 	if (may_resolve)
 		sigprocmask(SIG_BLOCK, &BlockSig, &mask);
-	code = curl_multi_perform(connection->multi, &count);
+	code = drive(connection);
 	if (may_resolve)
 		sigprocmask(SIG_SETMASK, &mask, NULL);
 
@@ -337,10 +415,8 @@ advance(Connection *connection, TimestampTz *last_heard)
 		connection_close(probe);
 		*last_heard = GetCurrentTimestamp();
 	}
-	else if (!PostmasterIsAlive())
-		ereport(FATAL, errcode(ERRCODE_ADMIN_SHUTDOWN), errmsg("terminating connection due to unexpected postmaster exit"));
 	else if (!connection->finished)
-		curl_multi_poll(connection->multi, NULL, 0, POLL_MS, NULL);
+		wait_for_sidecar(connection);
 }
 
 size_t
@@ -377,7 +453,7 @@ connection_abandon(Connection *connection)
 	{
 		perform(connection);
 		if (!connection->finished)
-			curl_multi_poll(connection->multi, NULL, 0, POLL_MS, NULL);
+			wait_for_sidecar(connection);
 	}
 	connection_close(connection);
 }

@@ -7,6 +7,7 @@
 #endif
 
 #include "catalog/pg_foreign_server.h"
+#include "catalog/pg_namespace.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "commands/explain.h"
@@ -15,8 +16,10 @@
 #include "utils/pg_locale.h"
 
 #if PG_VERSION_NUM >= 160000
+#include "nodes/miscnodes.h"
 #include "varatt.h"
 #define function_aclcheck(id, role, mode) object_aclcheck(ProcedureRelationId, id, role, mode)
+#define schema_aclcheck(id, role, mode) object_aclcheck(NamespaceRelationId, id, role, mode)
 #define server_aclcheck(id, role, mode) object_aclcheck(ForeignServerRelationId, id, role, mode)
 #define type_aclcheck(id, role, mode) object_aclcheck(TypeRelationId, id, role, mode)
 #define parse_type(text, type, typmod) parseTypeString(text, type, typmod, NULL)
@@ -27,6 +30,7 @@
 #define scanning_role(node) (((ForeignScan *) (node)->ss.ps.plan)->checkAsUser)
 #else
 #define function_aclcheck pg_proc_aclcheck
+#define schema_aclcheck pg_namespace_aclcheck
 #define server_aclcheck pg_foreign_server_aclcheck
 #define type_aclcheck pg_type_aclcheck
 #define parse_type(text, type, typmod) parseTypeString(text, type, typmod, false)
@@ -36,7 +40,22 @@
 	(exec_rt_fetch(((Scan *) (node)->ss.ps.plan)->scanrelid, (node)->ss.ps.state)->checkAsUser)
 #endif
 
+#define SOFT_ERRORS (PG_VERSION_NUM >= 160000)
 #define SUBTRANSACTIONS_IN_PARALLEL_MODE (PG_VERSION_NUM >= 170000)
+
+#if PG_VERSION_NUM >= 170000
+#define named_wait_event(name) WaitEventExtensionNew(name)
+#else
+#define named_wait_event(name) PG_WAIT_EXTENSION
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define EXECUTOR_RUN_PARAMETERS ScanDirection direction, uint64 count
+#define EXECUTOR_RUN_ARGUMENTS direction, count
+#else
+#define EXECUTOR_RUN_PARAMETERS ScanDirection direction, uint64 count, bool once
+#define EXECUTOR_RUN_ARGUMENTS direction, count, once
+#endif
 
 #if PG_VERSION_NUM >= 180000
 #include "commands/explain_format.h"

@@ -9,7 +9,6 @@
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "port/pg_bswap.h"
-#include "utils/builtins.h"
 #include "utils/plancache.h"
 
 #include "s3file.h"
@@ -87,7 +86,18 @@ count_at(const char *bytes)
 static Jsonb *
 parse_json(const char *payload, uint32 length)
 {
-	return DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(readable_text(payload, length))));
+	return json_parse(readable_text(payload, length));
+}
+
+void
+reply_fail(Reply *reply, int sqlstate, const char *message, const char *detail, const char *hint)
+{
+	connection_close(reply->connection);
+	if (reply->flags & REPLY_REPLANS)
+		ResetPlanCache();
+	if (reply->flags & REPLY_WITHHELD)
+		raise_withheld(sqlstate, message, detail, hint);
+	raise_sidecar_error(sqlstate, message, detail, hint);
 }
 
 static _Noreturn void
@@ -99,11 +109,39 @@ raise_reported(Reply *reply, Jsonb *report)
 	if (code == NULL || message == NULL || strlen(code) != 5 || strspn(code, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") != 5 ||
 		strncmp(code, "00", 2) == 0)
 		raise_corrupt("a malformed error");
-	connection_close(reply->connection);
-	if (reply->replan_on_error)
-		ResetPlanCache();
-	raise_sidecar_error(MAKE_SQLSTATE(code[0], code[1], code[2], code[3], code[4]), message,
-						json_member_text(report, "detail"), json_member_text(report, "hint"));
+	reply_fail(reply, MAKE_SQLSTATE(code[0], code[1], code[2], code[3], code[4]), message,
+			   json_member_text(report, "detail"), json_member_text(report, "hint"));
+}
+
+static void
+pass_notice(Reply *reply, const char *payload, uint32 length)
+{
+	char	   *message = readable_text(payload, length);
+
+	if (reply->flags & REPLY_WITHHELD)
+		log_withheld(message, NULL, NULL);
+	else if (!(reply->flags & REPLY_DROPS_NOTICES))
+		ereport(NOTICE, errmsg_internal("%s", message));
+	pfree(message);
+}
+
+/* The payload is a path. An object's is followed by a NUL and its version. */
+static void
+begin_file(Reply *reply, const char *payload, uint32 length)
+{
+	uint32		path_length = strnlen(payload, length);
+	char	   *path = readable_text(payload, path_length);
+
+	pfree(reply->path);
+	reply->path = path;
+	reply->files_begun++;
+	if (reply->on_file && path_length < length)
+	{
+		char	   *version = pnstrdup(payload + path_length + 1, length - path_length - 1);
+
+		reply->on_file(reply, version);
+		pfree(version);
+	}
 }
 
 static void
@@ -123,24 +161,13 @@ read_frame(Reply *reply)
 	else if (type == 'P' && length == 32)
 		reply->counts = (Counts) {count_at(payload), count_at(payload + 8), count_at(payload + 16), count_at(payload + 24)};
 	else if (type == 'N')
-	{
-		char	   *message = readable_text(payload, length);
-
-		ereport(NOTICE, errmsg_internal("%s", message));
-		pfree(message);
-	}
+		pass_notice(reply, payload, length);
 	else if (type == 'H' && reply->header == NULL)
 		reply->header = parse_json(payload, length);
 	else if (reply->header == NULL)
 		raise_corrupt("a frame before its header");
 	else if (type == 'F')
-	{
-		char	   *path = readable_text(payload, length);
-
-		pfree(reply->path);
-		reply->path = path;
-		reply->files_begun++;
-	}
+		begin_file(reply, payload, length);
 	else if (type == 'R' && length >= BATCH_HEAD_BYTES)
 	{
 		reply->rows_left = uint32_at(payload);
@@ -176,22 +203,22 @@ request_body(const char *members)
 }
 
 static Reply *
-make_reply(Connection *connection)
+make_reply(Connection *connection, const char *members, int flags)
 {
 	Reply	   *reply = palloc0(sizeof(Reply));
 
 	reply->context = CurrentMemoryContext;
 	reply->path = pstrdup("");
 	reply->connection = connection;
+	reply->flags = flags | (request_is_withheld(members) ? REPLY_WITHHELD : 0);
 	return reply;
 }
 
 Reply *
-reply_open(const char *route, const char *members, bool replan_on_error)
+reply_open(const char *route, const char *members, int flags)
 {
-	Reply	   *reply = make_reply(connection_open(route, request_body(members)));
+	Reply	   *reply = make_reply(connection_open(route, request_body(members)), members, flags);
 
-	reply->replan_on_error = replan_on_error;
 	while (reply->header == NULL)
 		read_frame(reply);
 	return reply;
@@ -225,7 +252,7 @@ request_send(Reply *reply, char type, const char *payload, uint32 length)
 Reply *
 request_begin(const char *route, const char *members)
 {
-	Reply	   *reply = make_reply(connection_open(route, NULL));
+	Reply	   *reply = make_reply(connection_open(route, NULL), members, 0);
 	char	   *body = request_body(members);
 
 	request_send(reply, 'H', body, strlen(body));

@@ -55,7 +55,7 @@ evaluate_arguments(LoaderScan *state)
 }
 
 static Source *
-find_source(ScanState *node, List **columns)
+find_source(ScanState *node, List **columns, bool *withheld)
 {
 	LoaderScan *state = (LoaderScan *) node;
 	Source	   *source;
@@ -91,28 +91,6 @@ describe_whole_row(TupleDesc row, List *aliases)
 	return BlessTupleDesc(whole);
 }
 
-/* Whether an argument asks for invalid rows to be put aside, or is not known yet and might. */
-static bool
-may_capture(FuncExpr *call)
-{
-	List	   *names = parameter_names(call->funcid);
-	ListCell   *cell;
-
-	foreach(cell, call->args)
-	{
-		Const	   *argument = lfirst(cell);
-
-		if (IsA(argument, Const) && argument->constisnull)
-			continue;
-		if (strcmp(list_nth(names, foreach_current_index(cell)), "invalid_row_column") == 0)
-			return true;
-		if (exprType((Node *) argument) == JSONBOID &&
-			(!IsA(argument, Const) || json_member(DatumGetJsonbP(argument->constvalue), "invalid_row_column", jbvString)))
-			return true;
-	}
-	return false;
-}
-
 static void
 begin_scan(CustomScanState *node, EState *estate, int eflags)
 {
@@ -145,7 +123,6 @@ begin_scan(CustomScanState *node, EState *estate, int eflags)
 	/* An ordinal counts the rows that a filter would skip. */
 	state->scan = scan_create(&node->ss, eflags, find_source, intVal(list_nth(plan->custom_private, PRIVATE_LIMIT)),
 							  list_length(aliases) == state->row->natts);
-	scan_allow_capture(estate, columns_of_call(NULL, state->row, state->slots), may_capture(state->call));
 }
 
 static void

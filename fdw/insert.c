@@ -27,6 +27,7 @@ typedef struct Batch
 	Size		bytes;
 	IngestFile *first;
 	IngestFile *last;
+	bool		withheld;
 } Batch;
 
 static TupleDesc
@@ -76,10 +77,23 @@ insert_batch(Batch *batch)
 
 	if (batch->relation.reldata == NULL)
 		return;
-	error_context_stack = &callback;
-	if (SPI_execute_plan(batch->plan, NULL, NULL, false, 0) < 0)
-		elog(ERROR, "could not insert the rows");
-	error_context_stack = callback.previous;
+	PG_TRY();
+	{
+		/* A trigger's notice would carry the files' names as its context. */
+		if (!batch->withheld)
+			error_context_stack = &callback;
+		if (SPI_execute_plan(batch->plan, NULL, NULL, false, 0) < 0)
+			elog(ERROR, "could not insert the rows");
+	}
+	PG_CATCH();
+	{
+		if (!batch->withheld)
+			PG_RE_THROW();
+		/* Only the log will get this context. */
+		name_the_files(batch);
+		rethrow_withheld(caller);
+	}
+	PG_END_TRY();
 	MemoryContextSwitchTo(caller);
 	tuplestore_end(batch->relation.reldata);
 	batch->relation.reldata = NULL;
@@ -100,6 +114,7 @@ insert_rows(Relation table, Reply *reply, List *columns, List *files)
 	/* A foreign key, a trigger or a rule could tell if one file were split between statements. */
 	bool		whole_files = table->rd_rel->relhastriggers || table->rd_rel->relhasrules;
 
+	batch.withheld = (reply->flags & REPLY_WITHHELD) != 0;
 	SPI_register_relation(&batch.relation);
 	batch.plan = SPI_prepare(insert_statement(table, columns), 0, NULL);
 	MemoryContextSwitchTo(row_context);

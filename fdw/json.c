@@ -1,5 +1,6 @@
 #include "postgres.h"
 
+#include "utils/builtins.h"
 #include "utils/json.h"
 
 #include "s3file.h"
@@ -36,16 +37,36 @@ json_literal(StringInfo json, const char *key, const char *literal)
 	appendStringInfoString(json, literal);
 }
 
-/* NULL unless the member is there, with that type. */
+Jsonb *
+json_parse(const char *text)
+{
+	return DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(text)));
+}
+
+Jsonb *
+json_of_members(const char *members)
+{
+	return json_parse(psprintf("{%s}", members));
+}
+
+/* NULL unless the object is there, and has the member, with that type. */
 JsonbValue *
 json_member(Jsonb *object, const char *key, enum jbvType type)
 {
 	JsonbValue *value;
 
-	if (!JB_ROOT_IS_OBJECT(object))
+	if (object == NULL || !JB_ROOT_IS_OBJECT(object))
 		return NULL;
 	value = getKeyJsonValueFromContainer(&object->root, key, strlen(key), NULL);
 	return value && value->type == type ? value : NULL;
+}
+
+Jsonb *
+json_member_object(Jsonb *object, const char *key)
+{
+	JsonbValue *value = json_member(object, key, jbvBinary);
+
+	return value ? JsonbValueToJsonb(value) : NULL;
 }
 
 char *

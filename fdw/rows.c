@@ -5,18 +5,15 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/numeric.h"
-#include "utils/resowner.h"
 
 #include "s3file.h"
 #include "values.h"
 
 #define AS_TEXT (1U << 30)
 #define NULL_LENGTH 0xFFFFFFFF
-#define MAX_CAUSE_BYTES 600
 
 struct RowStream
 {
@@ -167,45 +164,7 @@ rows_open(Reply *reply, List *columns)
 	return stream;
 }
 
-/* ---- Fields that come as text ---- */
-
-static void
-set_value(Field *field, char *text, Datum *values, bool *nulls)
-{
-	Datum		value = InputFunctionCall(&field->input, text, field->ioparam, field->column->typmod);
-
-	if (field->slot < 0)
-		return;
-	values[field->slot] = value;
-	nulls[field->slot] = text == NULL;
-}
-
-/* Whether an input function's error is about the value, rather than about the server or the session. */
-static bool
-blames_value(int sqlstate)
-{
-	switch (ERRCODE_TO_CATEGORY(sqlstate))
-	{
-		case ERRCODE_INVALID_TRANSACTION_STATE:
-		case ERRCODE_TRANSACTION_ROLLBACK:
-		case ERRCODE_INSUFFICIENT_RESOURCES:
-		case ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE:
-		case ERRCODE_OPERATOR_INTERVENTION:
-		case ERRCODE_SYSTEM_ERROR:
-		case ERRCODE_CONNECTION_EXCEPTION:
-			return false;
-	}
-	return sqlstate != ERRCODE_INSUFFICIENT_PRIVILEGE;
-}
-
-static char *
-clipped(const char *text)
-{
-	int			length = strlen(text);
-	int			kept = pg_mbcliplen(text, length, MAX_CAUSE_BYTES);
-
-	return psprintf("%.*s%s", kept, text, kept < length ? "..." : "");
-}
+/* ---- Rows with text fields, and invalid rows ---- */
 
 static char *
 located(RowStream *stream, Origin *origin, const char *cause)
@@ -215,69 +174,19 @@ located(RowStream *stream, Origin *origin, const char *cause)
 	return psprintf("%s, %s " INT64_FORMAT ": %s", stream->reply->path, stream->unit, origin->line, cause);
 }
 
-/*
- * Converts the text fields from `first` up to `last`. If one fails, `recover`
- * makes that the origin's cause; otherwise the error gains the row's place.
- * Only a subtransaction can undo whatever an input function or a domain's
- * check was doing when it failed.
- */
+/* Converts the text fields from `first` up to `last`. If one is refused, `recover` makes that the origin's cause. */
 static void
-convert_texts(RowStream *stream, int first, int last, bool recover, Origin *origin, Datum *values, bool *nulls)
+convert_range(RowStream *stream, int first, int last, bool recover, Origin *origin, Datum *values, bool *nulls)
 {
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	volatile int at = first;
+	Refusal    *refusal = convert_texts(stream->fields + first, stream->fields + last, recover, values, nulls);
 
-	while (at < last && stream->fields[at].text_length < 0)
-		at++;
-	if (at == last)
+	if (refusal == NULL)
 		return;
-
-	if (recover)
-		BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(context);
-	PG_TRY();
-	{
-		for (; at < last; at++)
-		{
-			Field	   *field = &stream->fields[at];
-
-			if (field->text)
-				set_value(field, pg_any_to_server(pnstrdup(field->text, field->text_length), field->text_length, PG_UTF8), values, nulls);
-			else if (field->text_length == 0)
-				set_value(field, NULL, values, nulls);
-		}
-		if (recover)
-			ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		ErrorData  *error;
-
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-		if (recover)
-			RollbackAndReleaseCurrentSubTransaction();
-		MemoryContextSwitchTo(context);
-		CurrentResourceOwner = owner;
-		if (at == last || !blames_value(error->sqlerrcode))
-			ReThrowError(error);
-
-		origin->cause = psprintf("column \"%s\": %s", stream->fields[at].column->label, clipped(error->message));
-		if (!recover)
-		{
-			error->message = located(stream, origin, origin->cause);
-			if (stream->fields[at].hint)
-				error->hint = stream->fields[at].hint;
-			ReThrowError(error);
-		}
-		if (error->detail)
-			origin->cause = psprintf("%s. %s", origin->cause, clipped(error->detail));
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(context);
-	CurrentResourceOwner = owner;
+	origin->cause = refusal->cause;
+	if (refusal->can_go_on)
+		return;
+	refusal->error->message = located(stream, origin, refusal->cause);
+	ReThrowError(refusal->error);
 }
 
 static void
@@ -289,9 +198,9 @@ set_aside(RowStream *stream, Origin *origin, Datum *values, bool *nulls)
 		if (stream->fields[i].slot >= 0)
 			nulls[stream->fields[i].slot] = true;
 	if (stream->invalid.slot >= 0)
-		set_value(&stream->invalid, readable_text(origin->raw, origin->raw_length), values, nulls);
+		convert_text(&stream->invalid, readable_text(origin->raw, origin->raw_length), values, nulls);
 	if (stream->reason.slot >= 0)
-		set_value(&stream->reason, located(stream, origin, origin->cause), values, nulls);
+		convert_text(&stream->reason, located(stream, origin, origin->cause), values, nulls);
 }
 
 /* ---- Rows ---- */
@@ -375,11 +284,38 @@ read_fields(RowStream *stream, Datum *values, bool *nulls)
 	return has_origin;
 }
 
+static void
+finish_row(RowStream *stream, Datum *values, bool *nulls)
+{
+	Origin		origin = read_origin(stream->reply);
+
+	if (origin.cause == NULL)
+		convert_range(stream, 0, stream->data_count, stream->capture, &origin, values, nulls);
+	convert_range(stream, stream->data_count, stream->count, false, &origin, values, nulls);
+	if (origin.cause != NULL)
+		set_aside(stream, &origin, values, nulls);
+}
+
+static void
+finish_withheld_row(RowStream *stream, Datum *values, bool *nulls)
+{
+	MemoryContext context = CurrentMemoryContext;
+
+	PG_TRY();
+	{
+		finish_row(stream, values, nulls);
+	}
+	PG_CATCH();
+	{
+		rethrow_withheld(context);
+	}
+	PG_END_TRY();
+}
+
 bool
 rows_next(RowStream *stream, Datum *values, bool *nulls)
 {
 	Reply	   *reply = stream->reply;
-	Origin		origin;
 
 	if (reply->rows_left == 0 && !reply_next_batch(reply))
 		return false;
@@ -390,12 +326,9 @@ rows_next(RowStream *stream, Datum *values, bool *nulls)
 		nulls[stream->reason.slot] = true;
 	if (!read_fields(stream, values, nulls))
 		return true;
-
-	origin = read_origin(reply);
-	if (origin.cause == NULL)
-		convert_texts(stream, 0, stream->data_count, stream->capture, &origin, values, nulls);
-	convert_texts(stream, stream->data_count, stream->count, false, &origin, values, nulls);
-	if (origin.cause != NULL)
-		set_aside(stream, &origin, values, nulls);
+	if (reply->flags & REPLY_WITHHELD)
+		finish_withheld_row(stream, values, nulls);
+	else
+		finish_row(stream, values, nulls);
 	return true;
 }

@@ -3,8 +3,7 @@
  * the first row that is asked for, and keeps no rows unless it is rewound.
  *
  * The first rewind downloads once more, this time into a spool and without the
- * conditions that may change between passes; later ones replay the spool. Every
- * download of one source in a statement is pinned to what the first one saw.
+ * conditions that may change between passes; later ones replay the spool.
  */
 #include "postgres.h"
 
@@ -16,9 +15,6 @@
 #include "utils/ruleutils.h"
 
 #include "s3file.h"
-
-/* A lateral join may read a great many paths, each once. */
-#define MAX_PINS 1000
 
 struct FileScan
 {
@@ -40,86 +36,6 @@ struct FileScan
 	bool		repeats;
 	Counts		earlier;
 };
-
-/* ---- Pins ---- */
-
-typedef struct Pin
-{
-	char	   *members;
-	char	   *json;
-} Pin;
-
-typedef struct Statement
-{
-	EState	   *estate;
-	List	   *pins;
-	MemoryContextCallback cleanup;
-	struct Statement *next;
-} Statement;
-
-static Statement *statements;
-
-static void
-forget_statement(void *statement)
-{
-	Statement **link = &statements;
-
-	while (*link != statement)
-		link = &(*link)->next;
-	*link = (*link)->next;
-}
-
-static Statement *
-statement_of(EState *estate)
-{
-	Statement  *statement;
-
-	while (estate->es_epq_active)
-		estate = estate->es_epq_active->parentestate;
-	for (statement = statements; statement; statement = statement->next)
-		if (statement->estate == estate)
-			return statement;
-
-	statement = MemoryContextAlloc(estate->es_query_cxt, sizeof(Statement));
-	*statement = (Statement) {.estate = estate,.cleanup = {.func = forget_statement,.arg = statement},.next = statements};
-	MemoryContextRegisterResetCallback(estate->es_query_cxt, &statement->cleanup);
-	return statements = statement;
-}
-
-static char *
-find_pin(Statement *statement, Source *source)
-{
-	ListCell   *cell;
-
-	foreach(cell, statement->pins)
-		if (strcmp(((Pin *) lfirst(cell))->members, source->members) == 0)
-			return ((Pin *) lfirst(cell))->json;
-	return NULL;
-}
-
-static void
-keep_pin(Statement *statement, Source *source, Reply *reply)
-{
-	JsonbValue *json = json_member(reply->header, "pin", jbvBinary);
-	MemoryContext caller;
-	Pin		   *pin;
-
-	if (json == NULL)
-		return;
-	caller = MemoryContextSwitchTo(statement->estate->es_query_cxt);
-	if (list_length(statement->pins) == MAX_PINS)
-	{
-		pin = linitial(statement->pins);
-		statement->pins = list_delete_first(statement->pins);
-		pfree(pin->members);
-		pfree(pin->json);
-	}
-	else
-		pin = palloc(sizeof(Pin));
-	*pin = (Pin) {pstrdup(source->members), JsonbToCString(NULL, json->val.binary.data, json->val.binary.len)};
-	statement->pins = lappend(statement->pins, pin);
-	MemoryContextSwitchTo(caller);
-}
 
 /* ---- Downloads ---- */
 
@@ -181,20 +97,14 @@ start_download(FileScan *scan)
 {
 	MemoryContext caller = MemoryContextSwitchTo(scan->context);
 	PlanState  *state = &scan->node->ps;
-	Statement  *statement = statement_of(state->state);
 	bool		spools = scan->repeats || scan->expects_rewind;
 	List	   *columns;
-	Source	   *source = scan->find(scan->node, &columns);
-	StringInfo	members = request_members(scan, source, columns, !spools, state);
-	char	   *pin = find_pin(statement, source);
+	bool		withheld = false;
+	Source	   *source = scan->find(scan->node, &columns, &withheld);
+	int			flags = (source->inferred == INFERRED_FRESH ? REPLY_REPLANS : 0) | (withheld ? REPLY_WITHHELD : 0);
 
-	if (pin)
-		json_literal(members, "pin", pin);
-
-	scan->reply = reply_open(route_of(source, "scan"), members->data, source->inferred == INFERRED_FRESH);
+	scan->reply = open_pinned_scan(state->state, source, request_members(scan, source, columns, !spools, state), flags);
 	scan->stream = rows_open(scan->reply, columns);
-	if (pin == NULL)
-		keep_pin(statement, source, scan->reply);
 	if (spools)
 	{
 		scan->spool = tuplestore_begin_heap(false, false, work_mem);
@@ -256,28 +166,6 @@ scan_rewind(FileScan *scan, bool source_changed)
 	scan_end(scan);
 }
 
-/*
- * Putting aside a value that PostgreSQL fails to convert takes a subtransaction,
- * which older versions forbid in parallel mode. Any plan can run without it.
- */
-void
-scan_allow_capture(EState *estate, List *columns, bool captures)
-{
-	bool		converts = false;
-	ListCell   *cell;
-
-	foreach(cell, columns)
-	{
-		Column	   *column = lfirst(cell);
-
-		converts |= column->type != TEXTOID || !takes_binary(TEXTOID);
-		/* Some loaders have this column without being asked. */
-		captures |= strcmp(column->label, "_errors") == 0;
-	}
-	if (captures && converts && !SUBTRANSACTIONS_IN_PARALLEL_MODE)
-		estate->es_plannedstmt->parallelModeNeeded = false;
-}
-
 /* ---- EXPLAIN ---- */
 
 Jsonb *
@@ -291,7 +179,8 @@ scan_preview(FileScan *scan, char **members)
 {
 	PlanState  *state = &scan->node->ps;
 	List	   *columns;
-	Source	   *source = scan->find(scan->node, &columns);
+	bool		withheld;
+	Source	   *source = scan->find(scan->node, &columns, &withheld);
 
 	/* A generic plan may be explained without values for its parameters. */
 	*members = request_members(scan, source, columns, false, state->state->es_param_list_info ? state : NULL)->data;

@@ -21,19 +21,31 @@ extern void cost_file_scan(RelOptInfo *rel, Cost *startup, Cost *total);
 /* From rows_wanted: a LIMIT may stop the scan, but after how many rows depends on the filter. */
 #define LIMIT_AFTER_FILTER (-2)
 
+/* ---- pins.c: one version of each object in a statement ---- */
+
+extern void install_pins(void);
+/* Sends a request to scan, with the statement's pin added to `members`. `flags` are those of reply_open. */
+extern Reply *open_pinned_scan(EState *estate, Source *source, StringInfo members, int flags);
+/* Holds a reply's objects to the versions that the statement has seen. `members` has the request's store. */
+extern void pins_watch(EState *estate, Reply *reply, const char *members);
+/* Lets the statement read what it has just written there. */
+extern void pins_note_export(EState *estate, const char *path);
+
 /* ---- scan.c: the scan that functions and tables share ---- */
 
 typedef struct FileScan FileScan;
 
-/* Gives the scan its source and its columns. It is called before each download, and checks access. */
-typedef Source *(*SourceFinder) (ScanState *node, List **columns);
+/*
+ * Gives the scan its source and its columns. It is called before each download,
+ * and checks access. It sets `*withheld` if errors must not quote the source.
+ */
+typedef Source *(*SourceFinder) (ScanState *node, List **columns, bool *withheld);
 
 extern FileScan *scan_create(ScanState *node, int eflags, SourceFinder find, int limit, bool may_filter);
 /* Fills the arrays of the node's scan slot, which the caller then stores. */
 extern bool scan_next(FileScan *scan);
 extern void scan_rewind(FileScan *scan, bool source_changed);
 extern void scan_end(FileScan *scan);
-extern void scan_allow_capture(EState *estate, List *columns, bool captures);
 extern void explain_expression(const char *label, Node *expression, PlanState *state, List *ancestors, ExplainState *es);
 /* For EXPLAIN: the header of the download under way, or NULL; and the request that one would make. */
 extern Jsonb *scan_header(FileScan *scan);

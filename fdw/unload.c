@@ -301,6 +301,7 @@ s3file_unload(PG_FUNCTION_ARGS)
 		PG_RE_THROW();
 	}
 	PG_END_TRY();
+	pins_note_export(result->econtext->ecxt_estate, path);
 	store_rows(result, rows_open(unload->reply, columns_of_call(NULL, result->setDesc, NULL)));
 	return (Datum) 0;
 }

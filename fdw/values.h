@@ -10,23 +10,7 @@
 #include "utils/date.h"
 #include "utils/timestamp.h"
 
-typedef struct Field
-{
-	Oid			type;
-	int			slot;
-	uint32		max_characters;
-	bool		binary;
-
-	/* In the current row, if it came as text. */
-	int			text_length;
-	char	   *text;
-
-	Column	   *column;
-	FmgrInfo	input;
-	FmgrInfo	receive;
-	Oid			ioparam;
-	char	   *hint;
-} Field;
+#include "convert.h"
 
 static inline uint32
 load32(const char *bytes)

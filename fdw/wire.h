@@ -7,7 +7,10 @@ extern void json_key(StringInfo json, const char *key);
 extern void json_text(StringInfo json, const char *key, const char *value);
 extern void json_literal(StringInfo json, const char *key, const char *literal);
 extern void json_comma(StringInfo json);
+extern Jsonb *json_parse(const char *text);
+extern Jsonb *json_of_members(const char *members);
 extern JsonbValue *json_member(Jsonb *object, const char *key, enum jbvType type);
+extern Jsonb *json_member_object(Jsonb *object, const char *key);
 extern char *json_member_text(Jsonb *object, const char *key);
 
 /* ---- client.c: HTTP to the sidecar ---- */
@@ -30,6 +33,17 @@ extern _Noreturn void raise_sidecar_error(int sqlstate, const char *message, con
 /* Whether the error being handled came from raise_sidecar_error, and so left nothing to clean up. */
 extern bool caught_sidecar_error(void);
 
+/* ---- withhold.c: keeping a file's text from roles that could not read the file ---- */
+
+/* For a scan that reads the table with the rights of `reader`. */
+extern bool table_is_withheld(Relation table, Oid reader);
+/* For a request that the current role makes, perhaps in a SECURITY DEFINER function. */
+extern bool request_is_withheld(const char *members);
+extern void log_withheld(const char *message, const char *detail, const char *hint);
+extern _Noreturn void raise_withheld(int sqlstate, const char *message, const char *detail, const char *hint);
+/* For PG_CATCH. `context` was current before PG_TRY. */
+extern _Noreturn void rethrow_withheld(MemoryContext context);
+
 /* ---- frames.c: a reply's frames ---- */
 
 typedef struct Counts
@@ -40,6 +54,12 @@ typedef struct Counts
 	int64		retries;
 } Counts;
 
+/* An error may come from a cached plan's stale columns, so it clears the plan cache. */
+#define REPLY_REPLANS 0x1
+/* The text of errors and notices goes only to the server's log. */
+#define REPLY_WITHHELD 0x2
+#define REPLY_DROPS_NOTICES 0x4
+
 typedef struct Reply
 {
 	Connection *connection;
@@ -48,8 +68,10 @@ typedef struct Reply
 	Counts		counts;
 	int64		rows_received;
 	bool		complete;
-	/* An error may come from a cached plan's stale columns. */
-	bool		replan_on_error;
+	int			flags;
+	/* Called as each object begins, once `path` is set. */
+	void		(*on_file) (struct Reply *reply, const char *version);
+	void	   *on_file_argument;
 
 	/* The current batch. */
 	char	   *path;
@@ -61,12 +83,14 @@ typedef struct Reply
 } Reply;
 
 /* Sends a request whose body is an object of these members, and waits for its header. */
-extern Reply *reply_open(const char *route, const char *members, bool replan_on_error);
+extern Reply *reply_open(const char *route, const char *members, int flags);
 /* The same for a request that carries rows, in the frames that src/server/request.ts reads. */
 extern Reply *request_begin(const char *route, const char *members);
 extern void request_send(Reply *reply, char type, const char *payload, uint32 length);
 extern void request_complete(Reply *reply, uint64 rows);
 extern bool reply_next_batch(Reply *reply);
+/* Closes the reply and raises an error about what it reads. */
+extern _Noreturn void reply_fail(Reply *reply, int sqlstate, const char *message, const char *detail, const char *hint);
 extern _Noreturn void raise_corrupt(const char *what);
 /* UTF-8 in the database's encoding, with <U+XXXX> for what that lacks. */
 extern char *readable_text(const char *utf8, int length);
@@ -95,11 +119,14 @@ extern bool rows_next(RowStream *stream, Datum *values, bool *nulls);
 
 /* ---- ask.c: requests with small answers ---- */
 
+/* For a reply whose rows are `width` texts, none of them NULL. next_texts gives C strings, or NULL at the end. */
+extern RowStream *texts_open(Reply *reply, int width);
+extern char **next_texts(RowStream *stream, int width);
 /* A list of rows, each an array of `width` C strings. */
 extern List *ask(const char *route, const char *members, int width);
 /* Likewise, and `*header` is set to the reply's header. */
 extern List *ask_with_header(const char *route, const char *members, int width, Jsonb **header);
-/* Like ask, but a failure of the sidecar gives NIL and `*error`. */
+/* Like ask, but a failure of the sidecar gives NIL and `*error`, and notices are dropped. */
 extern List *ask_softly(const char *route, const char *members, int width, ErrorData **error);
 /* Both fill a set-returning function's result. */
 extern void store_rows(ReturnSetInfo *result, RowStream *stream);

@@ -139,12 +139,19 @@ table_option(ForeignScanState *node, const char *name)
 	return option_value(GetForeignTable(RelationGetRelid(node->ss.ss_currentRelation))->options, name);
 }
 
+static bool
+is_withheld(ForeignScanState *node)
+{
+	return table_is_withheld(node->ss.ss_currentRelation, ((TableScan *) node->fdw_state)->role);
+}
+
 static Source *
-find_source(ScanState *scan, List **columns)
+find_source(ScanState *scan, List **columns, bool *withheld)
 {
 	ForeignScanState *node = (ForeignScanState *) scan;
 
 	*columns = columns_of_scan(node);
+	*withheld = is_withheld(node);
 	return source_of_table(RelationGetRelid(scan->ss_currentRelation), ((TableScan *) node->fdw_state)->role, false);
 }
 
@@ -155,7 +162,6 @@ begin_scan(ForeignScanState *node, int eflags)
 
 	scan->role = OidIsValid(scanning_role(node)) ? scanning_role(node) : GetUserId();
 	scan->files = scan_create(&node->ss, eflags, find_source, intVal(private_item(node, PRIVATE_ROWS_WANTED)), true);
-	scan_allow_capture(node->ss.ps.state, columns_of_scan(node), table_option(node, "invalid_row_column") != NULL);
 }
 
 static TupleTableSlot *
@@ -181,13 +187,16 @@ end_scan(ForeignScanState *node)
 static void
 explain_scan(ForeignScanState *node, ExplainState *es)
 {
-	if (is_redshift_server(GetForeignServer(((ForeignScan *) node->ss.ps.plan)->fs_server)))
-		redshift_explain(files_of(node), true, es);
-	else
+	if (!is_redshift_server(GetForeignServer(((ForeignScan *) node->ss.ps.plan)->fs_server)))
 	{
+		/* Any role can read these options in pg_foreign_table. */
 		ExplainPropertyText("Path", table_option(node, "path"), es);
 		ExplainPropertyText("Format", strVal(private_item(node, PRIVATE_FORMAT)), es);
 	}
+	else if (is_withheld(node))	/* Access is still checked. */
+		(void) source_of_table(RelationGetRelid(node->ss.ss_currentRelation), ((TableScan *) node->fdw_state)->role, false);
+	else
+		redshift_explain(files_of(node), true, es);
 	scan_explain(files_of(node), columns_of_scan(node), NIL, es);
 }
 
@@ -202,7 +211,7 @@ sample_rows(Relation relation, int level, HeapTuple *sample, int wanted, double 
 	TupleDesc	desc = RelationGetDescr(relation);
 	List	   *columns = columns_of_table(relation, list_make1_int(0));
 	Source	   *source = source_of_table(RelationGetRelid(relation), relation->rd_rel->relowner, false);
-	RowStream  *stream = rows_open(reply_open(route_of(source, "scan"), scan_members(source, columns)->data, false), columns);
+	RowStream  *stream = rows_open(reply_open(route_of(source, "scan"), scan_members(source, columns)->data, 0), columns);
 	Datum	   *values = palloc(desc->natts * sizeof(Datum));
 	bool	   *nulls = memset(palloc(desc->natts), true, desc->natts);
 	ReservoirStateData reservoir;

@@ -7,6 +7,7 @@ import type { ServerResponse } from 'node:http';
 import type { ErrorReport } from '../errors.js';
 import { isShared } from '../scan/arena.js';
 import type { ScanEvent, Stats } from '../scan/events.js';
+import { bareEtag, type StoredObject } from '../store/location.js';
 
 export const CONTENT_TYPE = 'application/vnd.s3file.frames';
 
@@ -15,7 +16,7 @@ const FLUSHED = Symbol('flushed');
 export enum Frame {
   /** JSON. */
   Header = 'H',
-  /** The object's path. */
+  /** The path. An object's is followed by a NUL and its version, which fdw/pins.c compares. */
   File = 'F',
   /** The row count (32 bits) and the line that origins count from (64 bits), then the rows. */
   Rows = 'R',
@@ -46,6 +47,11 @@ const clean = (text: string): string => text.replace(/\0|\p{Surrogate}/gu, '\uFF
 const json = (value: object): Buffer =>
   Buffer.from(JSON.stringify(value, (_, member) => (typeof member === 'string' ? clean(member) : member)));
 
+function fileText(path: string, object: StoredObject | undefined): Buffer {
+  // A listing gives no version id, so only the ETag and the size can be compared between all reads.
+  return Buffer.from(clean(path) + (object ? `\0${bareEtag(object.etag)} ${object.size}` : ''));
+}
+
 export function errorFrame(report: ErrorReport): Buffer {
   return frame(Frame.Error, json(report));
 }
@@ -72,7 +78,7 @@ export class FrameWriter {
   async write(event: ScanEvent): Promise<void> {
     const { response } = this;
     if (event.type === 'header') response.write(frame(Frame.Header, json(event.header)));
-    else if (event.type === 'file') response.write(frame(Frame.File, Buffer.from(clean(event.path))));
+    else if (event.type === 'file') response.write(frame(Frame.File, fileText(event.path, event.object)));
     else if (event.type === 'notice') response.write(frame(Frame.Notice, Buffer.from(clean(event.message))));
     else {
       const { bytes, rows } = event.batch;

@@ -1,0 +1,43 @@
+/* What rows.c and convert.c share. */
+#ifndef S3FILE_CONVERT_H
+#define S3FILE_CONVERT_H
+
+#include "s3file.h"
+
+typedef struct Field
+{
+	Oid			type;
+	int			slot;
+	uint32		max_characters;
+	bool		binary;
+
+	/* In the current row, if it came as text. */
+	int			text_length;
+	char	   *text;
+
+	Column	   *column;
+	FmgrInfo	input;
+	FmgrInfo	receive;
+	Oid			ioparam;
+	char	   *hint;
+} Field;
+
+/* A data error from a field's input function. */
+typedef struct Refusal
+{
+	ErrorData  *error;
+	/* The column and what is wrong with its value. */
+	char	   *cause;
+	/* If not, the caller must raise the error. */
+	bool		can_go_on;
+} Refusal;
+
+#pragma GCC visibility push(hidden)
+
+/* Converts the fields from `first` up to `last`, and returns NULL if all are good. Errors other than data errors are raised. */
+extern Refusal *convert_texts(Field *first, Field *last, bool recover, Datum *values, bool *nulls);
+extern void convert_text(Field *field, char *text, Datum *values, bool *nulls);
+
+#pragma GCC visibility pop
+
+#endif

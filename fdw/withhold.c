@@ -1,0 +1,136 @@
+/*
+ * Errors and notices quote a file's values, its columns and its name. A view or
+ * a SECURITY DEFINER function lets a role run a read that it could not make
+ * itself, and such a role gets only the SQLSTATE. The text goes to the server's
+ * log.
+ *
+ * Two roles see an error: the current one, which can catch it, and the one that
+ * sent the statement. Both must be able to read the file.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/namespace.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/catcache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "s3file.h"
+
+/* ---- Who could read ---- */
+
+static bool
+may_call(Oid role, const char *name)
+{
+	Oid			schema = get_namespace_oid(S3FILE_SCHEMA, false);
+	CatCList   *overloads = SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(name));
+	bool		allowed = false;
+
+	for (int i = 0; i < overloads->n_members; i++)
+	{
+		Form_pg_proc function = (Form_pg_proc) GETSTRUCT(&overloads->members[i]->tuple);
+
+		/* The overloads that do the reading are those that return any row type. */
+		allowed |= function->pronamespace == schema && function->prorettype == RECORDOID &&
+			function_aclcheck(function->oid, role, ACL_EXECUTE) == ACLCHECK_OK;
+	}
+	ReleaseSysCacheList(overloads);
+	return allowed && schema_aclcheck(schema, role, ACL_USAGE) == ACLCHECK_OK;
+}
+
+/* `format` may be NULL. */
+static bool
+may_load_file(Oid role, const char *format)
+{
+	return may_call(role, "read") || (format && strlen(format) < NAMEDATALEN / 2 && may_call(role, psprintf("%s_load", format)));
+}
+
+/* Other credentials may well be refused what the reader's are allowed. */
+static bool
+connects_like(Oid role, Oid reader, ForeignServer *server)
+{
+	return server_aclcheck(server->serverid, role, ACL_USAGE) == ACLCHECK_OK && equal(mapping_of(server, role), mapping_of(server, reader));
+}
+
+static bool
+could_read_table(Oid role, Oid reader, Relation relation)
+{
+	ForeignTable *table = GetForeignTable(RelationGetRelid(relation));
+	ForeignServer *server = GetForeignServer(table->serverid);
+
+	if (superuser_arg(role))
+		return true;
+	if (!connects_like(role, reader, server))
+		return false;
+	/* SELECT is not enough, since a file may have columns that its table lacks. The owner can add them. */
+	if (has_privs_of_role(role, relation->rd_rel->relowner))
+		return true;
+	return is_redshift_server(server) ? may_call(role, "redshift_load") : may_load_file(role, option_value(table->options, "format"));
+}
+
+bool
+table_is_withheld(Relation table, Oid reader)
+{
+	return !could_read_table(GetUserId(), reader, table) || !could_read_table(GetOuterUserId(), reader, table);
+}
+
+static bool
+could_send(Oid role, Jsonb *request)
+{
+	char	   *redshift = json_member_text(json_member_object(request, "server"), "name");
+	char	   *path = json_member_text(request, "path");
+	Jsonb	   *store = json_member_object(request, "store");
+	char	   *own_store;
+
+	if (redshift)
+		return connects_like(role, GetUserId(), GetForeignServerByName(redshift, false)) && may_call(role, "redshift_load");
+	/* Such a request reads nothing. */
+	if (path == NULL || store == NULL)
+		return true;
+	own_store = store_for_role(path, role, false, true);
+	return own_store && compareJsonbContainers(&json_parse(own_store)->root, &store->root) == 0 &&
+		may_load_file(role, json_member_text(request, "format"));
+}
+
+bool
+request_is_withheld(const char *members)
+{
+	Oid			caller = GetOuterUserId();
+
+	return caller != GetUserId() && !superuser_arg(caller) && !could_send(caller, json_of_members(members));
+}
+
+/* ---- What is said instead ---- */
+
+/* LOG would reach a client that lowers client_min_messages. */
+void
+log_withheld(const char *message, const char *detail, const char *hint)
+{
+	ereport(LOG_SERVER_ONLY, errmsg_internal("s3file withheld from the client: %s", message),
+			detail ? errdetail_internal("%s", detail) : 0, hint ? errhint("%s", hint) : 0);
+}
+
+void
+raise_withheld(int sqlstate, const char *message, const char *detail, const char *hint)
+{
+	log_withheld(message, detail, hint);
+	raise_sidecar_error(sqlstate, "s3file failed, and the cause is in the server's log",
+						"The cause may quote the source, which is shown only to roles that could read it themselves.",
+						psprintf("Ask an administrator to look for \"s3file withheld\" from process %d.", MyProcPid));
+}
+
+void
+rethrow_withheld(MemoryContext context)
+{
+	ErrorData  *error;
+
+	MemoryContextSwitchTo(context);
+	if (geterrcode() == ERRCODE_QUERY_CANCELED)
+		PG_RE_THROW();
+	error = CopyErrorData();
+	FlushErrorState();
+	raise_withheld(error->sqlerrcode, error->context ? psprintf("%s (%s)", error->message, error->context) : error->message,
+				   error->detail, error->hint);
+}

@@ -1,0 +1,31 @@
+// What Redshift says is only for a role that could connect to it as the same user.
+import { test } from 'uvu';
+import * as assert from 'uvu/assert';
+import { connect, fails, rows } from '../support/index.js';
+import { createServer, load } from './support.js';
+
+test("a view's user and a function's caller see neither Redshift's errors nor its SQL", async () => {
+  const query = "SELECT id, 'SECRET' || id AS pay FROM sales";
+  await rows(`CREATE ROLE rs_viewer LOGIN; ${createServer('lent', { unload_location: null })};
+    CREATE FOREIGN TABLE lent_sales (id int, pay int) SERVER lent OPTIONS (query $q$${query}$q$);
+    CREATE VIEW lent_view WITH (security_barrier) AS TABLE lent_sales; GRANT SELECT ON lent_view TO rs_viewer;
+    CREATE FUNCTION lent_call() RETURNS void SECURITY DEFINER LANGUAGE plpgsql AS $$
+      BEGIN PERFORM * FROM ${load('SELECT * FROM "SECRET"', 'lent')}; END $$`);
+  const viewer = await connect({ user: 'rs_viewer' });
+  const reads = [
+    ['TABLE lent_view', '22P02'],
+    ['SELECT lent_call()', '42P01'],
+  ];
+  for (const [sql, sqlstate] of reads) {
+    await fails(sql, sqlstate, 'SECRET');
+    const error = await viewer.fails(sql, sqlstate, "server's log");
+    assert.not.match(`${error.message} ${error.detail} ${error.hint}`, 'SECRET');
+  }
+  assert.not.match((await viewer.rows('EXPLAIN TABLE lent_view')).join(), 'SECRET');
+
+  await rows('GRANT USAGE ON FOREIGN SERVER lent TO rs_viewer');
+  for (const [sql, sqlstate] of reads) await viewer.fails(sql, sqlstate, 'SECRET');
+  assert.match((await viewer.rows('EXPLAIN TABLE lent_view')).join(), 'SECRET');
+});
+
+test.run();
