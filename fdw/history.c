@@ -1,5 +1,6 @@
 /*
- * The record of loaded files, which no role may write for itself.
+ * The record of loaded files, which no role may write for itself. Its tables
+ * are described in sql/extension/0.2.0/60-history.sql.
  *
  * Loads of one table take turns, and each reads what has been committed by the
  * time its turn comes, whatever its own snapshot. So at every isolation level,
@@ -10,6 +11,7 @@
 #include "access/htup_details.h"
 #include "catalog/namespace.h"
 #include "executor/spi.h"
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/array.h"
@@ -21,16 +23,19 @@
 
 #include "ingest.h"
 
+/* The key of the row that holds what the feed has settled. */
+#define SETTLED_ROW "$1, 'feed ' || $4, ''"
+
 static Oid
-history_table(void)
+private_table(const char *name)
 {
-	return get_relname_relid("history", get_namespace_oid("s3file_private", false));
+	return get_relname_relid(name, get_namespace_oid("s3file_private", false));
 }
 
 static Oid
 history_owner(void)
 {
-	HeapTuple	tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(history_table()));
+	HeapTuple	tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(private_table("history")));
 	Oid			owner;
 
 	if (!HeapTupleIsValid(tuple))
@@ -44,6 +49,7 @@ history_owner(void)
 static void
 run_as_owner(const char *sql, int count, Oid *types, Datum *values)
 {
+	MemoryContext context = CurrentMemoryContext;
 	Oid			caller;
 	int			security;
 	int			level;
@@ -59,17 +65,36 @@ run_as_owner(const char *sql, int count, Oid *types, Datum *values)
 	SPI_freeplan(plan);
 	AtEOXact_GUC(true, level);
 	SetUserIdAndSecContext(caller, security);
+	MemoryContextSwitchTo(context);
 }
 
-/* The parameters are the table, whether it is temporary, the caller, and the files' paths, versions and rows. */
+/* $1 is the table, $2 whether it is temporary, $3 the caller and $4 the feed. Up to three more may follow. */
 static void
-run_over_files(const char *sql, Relation table, List *files)
+run_for_feed(History *history, const char *sql, int count, Oid *more_types, Datum *more_values)
+{
+	Oid			types[7] = {REGCLASSOID, BOOLOID, TEXTOID, UUIDOID};
+	Datum		values[7] = {
+		ObjectIdGetDatum(RelationGetRelid(history->table)), BoolGetDatum(RelationUsesLocalBuffers(history->table)),
+		CStringGetTextDatum(GetUserNameFromId(GetUserId(), false)), UUIDPGetDatum(&history->feed)
+	};
+
+	for (int i = 0; i < count; i++)
+	{
+		types[4 + i] = more_types[i];
+		values[4 + i] = more_values[i];
+	}
+	run_as_owner(sql, 4 + count, types, values);
+}
+
+/* $5, $6 and $7 are the files' paths, versions and rows. */
+static void
+run_over_files(History *history, const char *sql, List *files)
 {
 	int			count = list_length(files);
 	Datum	   *paths = palloc(count * sizeof(Datum));
 	Datum	   *versions = palloc(count * sizeof(Datum));
 	Datum	   *rows = palloc(count * sizeof(Datum));
-	Oid			types[] = {REGCLASSOID, BOOLOID, TEXTOID, TEXTARRAYOID, TEXTARRAYOID, INT8ARRAYOID};
+	Oid			types[] = {TEXTARRAYOID, TEXTARRAYOID, INT8ARRAYOID};
 	Datum		values[lengthof(types)];
 
 	for (int i = 0; i < count; i++)
@@ -80,33 +105,59 @@ run_over_files(const char *sql, Relation table, List *files)
 		versions[i] = CStringGetTextDatum(file->version);
 		rows[i] = Int64GetDatum(file->rows);
 	}
-	values[0] = ObjectIdGetDatum(RelationGetRelid(table));
-	values[1] = BoolGetDatum(RelationUsesLocalBuffers(table));
-	values[2] = CStringGetTextDatum(GetUserNameFromId(GetUserId(), false));
-	values[3] = PointerGetDatum(construct_array(paths, count, TEXTOID, -1, false, TYPALIGN_INT));
-	values[4] = PointerGetDatum(construct_array(versions, count, TEXTOID, -1, false, TYPALIGN_INT));
-	values[5] = PointerGetDatum(construct_array(rows, count, INT8OID, 8, FLOAT8PASSBYVAL, TYPALIGN_DOUBLE));
-	run_as_owner(sql, lengthof(types), types, values);
+	values[0] = PointerGetDatum(construct_array(paths, count, TEXTOID, -1, false, TYPALIGN_INT));
+	values[1] = PointerGetDatum(construct_array(versions, count, TEXTOID, -1, false, TYPALIGN_INT));
+	values[2] = PointerGetDatum(construct_array(rows, count, INT8OID, 8, FLOAT8PASSBYVAL, TYPALIGN_DOUBLE));
+	run_for_feed(history, sql, lengthof(types), types, values);
 }
 
-void
-history_lock(Relation table)
+/* A path argument may be too long for an index. It is hashed as UTF-8, since a dump may be restored in another encoding. */
+static pg_uuid_t
+digest_of(const char *path)
 {
-	LockDatabaseObject(history_table(), RelationGetRelid(table), 0, ExclusiveLock);
+	Datum		digest = DirectFunctionCall1(sha256_bytea, CStringGetTextDatum(pg_server_to_any(path, strlen(path), PG_UTF8)));
+	pg_uuid_t	id;
+
+	memcpy(id.data, VARDATA_ANY(DatumGetByteaPP(digest)), UUID_LEN);
+	return id;
+}
+
+History *
+history_open(Relation table, const char *feed)
+{
+	History    *history = palloc(sizeof(History));
+	bool		mixed;
+	bool		logged;
+
+	if (!OidIsValid(private_table("unlogged_history")))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE), errmsg("the s3file extension in this database is out of date"),
+				errhint("Run ALTER EXTENSION s3file UPDATE."));
+	LockDatabaseObject(private_table("history"), RelationGetRelid(table), 0, ExclusiveLock);
+
+	*history = (History) {table, digest_of(feed)};
+	run_for_feed(history, "SELECT s3file_private.place_history($1)", 0, NULL, NULL);
+	logged = DatumGetBool(SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &mixed));
+	if (mixed)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("\"%s\" has both logged and unlogged partitions", RelationGetRelationName(table)),
+				errdetail("A crash would take only some of a file's rows, so the file could be neither skipped nor loaded again."),
+				errhint("Make them all logged or all unlogged, or ingest into one partition."));
+	history->kept_in = logged ? "s3file_private.history" : "s3file_private.unlogged_history";
 
 	/* Nothing else removes what temporary tables leave behind. */
 	if (RelationUsesLocalBuffers(table))
-		run_as_owner("DELETE FROM s3file_private.history WHERE ctid = ANY (ARRAY("
-					 "  SELECT ctid FROM s3file_private.history"
+		run_as_owner("DELETE FROM s3file_private.unlogged_history WHERE ctid = ANY (ARRAY("
+					 "  SELECT ctid FROM s3file_private.unlogged_history"
 					 "  WHERE temporary AND NOT EXISTS (SELECT FROM pg_class c WHERE c.oid = target::oid)"
 					 "    AND current_setting('transaction_isolation') = 'read committed' FOR UPDATE SKIP LOCKED))", 0, NULL, NULL);
+	return history;
 }
 
 void
-history_look_up(Relation table, List *files)
+history_look_up(History *history, List *files)
 {
-	run_over_files("SELECT (SELECT bool_or(h.version = f.version) FROM s3file_private.history h WHERE h.target = $1 AND h.path = f.path)"
-				   " FROM unnest($4, $5) WITH ORDINALITY f(path, version, position) ORDER BY f.position", table, files);
+	run_over_files(history, psprintf("SELECT (SELECT bool_or(h.version = f.version) FROM %s h WHERE h.target = $1 AND h.path = f.path)"
+									 " FROM unnest($5, $6) WITH ORDINALITY f(path, version, position) ORDER BY f.position", history->kept_in), files);
 	for (int i = 0; i < list_length(files); i++)
 	{
 		bool		never;
@@ -118,8 +169,30 @@ history_look_up(Relation table, List *files)
 }
 
 void
-history_record(Relation table, List *files)
+history_record(History *history, List *files)
 {
-	run_over_files("INSERT INTO s3file_private.history (target, temporary, loaded_by, path, version, rows)"
-				   " SELECT $1, $2, $3, * FROM unnest($4, $5, $6)", table, files);
+	run_over_files(history, psprintf("INSERT INTO %s (target, temporary, loaded_by, feed, path, version, rows)"
+									 " SELECT $1, $2, $3, $4, * FROM unnest($5, $6, $7)", history->kept_in), files);
+}
+
+char *
+history_settled(History *history)
+{
+	/* A feed whose files have all been forgotten starts afresh. */
+	run_for_feed(history, psprintf("DELETE FROM %s WHERE (target, path, version) = (" SETTLED_ROW ")"
+								   " AND NOT EXISTS (SELECT FROM %s WHERE target = $1 AND feed = $4 AND settled IS NULL)",
+								   history->kept_in, history->kept_in), 0, NULL, NULL);
+	run_for_feed(history, psprintf("SELECT settled FROM %s WHERE (target, path, version) = (" SETTLED_ROW ")", history->kept_in), 0, NULL, NULL);
+	return SPI_processed > 0 ? SPI_getvalue(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1) : NULL;
+}
+
+void
+history_settle(History *history, const char *settled)
+{
+	Oid			type = TEXTOID;
+	Datum		value = CStringGetTextDatum(settled);
+
+	run_for_feed(history, psprintf("INSERT INTO %s (target, path, version, temporary, loaded_by, feed, rows, settled)"
+								   " VALUES (" SETTLED_ROW ", $2, $3, $4, 0, $5)"
+								   " ON CONFLICT (target, path, version) DO UPDATE SET settled = $5", history->kept_in), 1, &type, &value);
 }

@@ -2,10 +2,13 @@
  * s3file.ingest: lists a path, keeps the files that the table's history lacks,
  * and loads each run of files that fill the same columns with one scan. The
  * sidecar's side is src/server/ingest.ts.
+ *
+ * Only FILES_PER_REQUEST files are in memory at a time, however many there are.
  */
 #include "postgres.h"
 
 #include "access/table.h"
+#include "executor/executor.h"
 #include "executor/spi.h"
 #include "funcapi.h"
 #include "miscadmin.h"
@@ -30,13 +33,31 @@ enum
 	ARG_OPTIONS
 };
 
+/* The fields of a row of the listing. */
+enum
+{
+	LISTED_PATH,
+	LISTED_VERSION,
+	LISTED_JSON,
+	LISTED_WIDTH
+};
+
 typedef struct Ingest
 {
 	Relation	table;
 	/* All but the dropped and the generated ones. */
 	List	   *attributes;
-	/* Of every request. */
+	History    *history;
+	const char *on_change;
+	ReturnSetInfo *result;
+	MemoryContext context;
+	/* Of every request. The last is the object of options, which is left open. */
 	char	   *members;
+	/* What the feed's files have settled so far, or NULL. */
+	char	   *settled;
+	/* The files to load, as rows of the listing. */
+	Tuplestorestate *queue;
+	TupleTableSlot *queued;
 } Ingest;
 
 static Relation
@@ -91,13 +112,23 @@ table_member(Ingest *ingest)
 	return json->data;
 }
 
+static StringInfo
+common_members(Ingest *ingest)
+{
+	StringInfo	json = makeStringInfo();
+
+	appendStringInfoString(json, ingest->members);
+	json_text(json, "settled", ingest->settled);
+	appendStringInfoChar(json, '}');
+	return json;
+}
+
 static char *
 members_for(Ingest *ingest, List *files)
 {
-	StringInfo	json = makeStringInfo();
+	StringInfo	json = common_members(ingest);
 	ListCell   *cell;
 
-	appendStringInfoString(json, ingest->members);
 	json_literal(json, "files", "[");
 	foreach(cell, files)
 	{
@@ -108,34 +139,82 @@ members_for(Ingest *ingest, List *files)
 	return json->data;
 }
 
+static IngestFile *
+make_file(char *path, char *version, char *json)
+{
+	IngestFile *file = palloc(sizeof(IngestFile));
+
+	*file = (IngestFile) {.path = path,.version = version,.json = json};
+	return file;
+}
+
+/* Up to FILES_PER_REQUEST of the listing's files, and NIL at its end. */
 static List *
-new_files(Ingest *ingest, const char *on_change)
+next_listed(RowStream *listing)
 {
 	List	   *files = NIL;
-	List	   *wanted = NIL;
+	char	  **row;
+
+	while (list_length(files) < FILES_PER_REQUEST && (row = next_texts(listing, LISTED_WIDTH)) != NULL)
+		files = lappend(files, make_file(row[LISTED_PATH], row[LISTED_VERSION], row[LISTED_JSON]));
+	return files;
+}
+
+/* Likewise for the queue. */
+static List *
+next_queued(Ingest *ingest)
+{
+	List	   *files = NIL;
+
+	while (list_length(files) < FILES_PER_REQUEST && tuplestore_gettupleslot(ingest->queue, true, false, ingest->queued))
+	{
+		Datum	   *row = ingest->queued->tts_values;
+
+		slot_getallattrs(ingest->queued);
+		files = lappend(files, make_file(TextDatumGetCString(row[LISTED_PATH]), TextDatumGetCString(row[LISTED_VERSION]),
+										 TextDatumGetCString(row[LISTED_JSON])));
+	}
+	ExecClearTuple(ingest->queued);
+	return files;
+}
+
+static void
+queue_if_new(Ingest *ingest, Reply *listing, IngestFile *file)
+{
+	if (file->seen == SEEN_OTHER_VERSION && pg_strcasecmp(ingest->on_change, "error") == 0)
+		reply_fail(listing, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+				   psprintf("%s has changed since it was loaded into \"%s\"", file->path, RelationGetRelationName(ingest->table)), NULL,
+				   "Pass on_change => 'append' to load all its rows again, or on_change => 'skip' to pass it over.");
+	if (file->seen == SEEN_NEVER || (file->seen == SEEN_OTHER_VERSION && pg_strcasecmp(ingest->on_change, "append") == 0))
+	{
+		Datum		values[] = {CStringGetTextDatum(file->path), CStringGetTextDatum(file->version), CStringGetTextDatum(file->json)};
+		bool		nulls[LISTED_WIDTH] = {0};
+
+		tuplestore_putvalues(ingest->queue, ingest->queued->tts_tupleDescriptor, values, nulls);
+	}
+}
+
+/* The listing ends before anything is loaded, so that a changed file stops the call early. */
+static void
+queue_new_files(Ingest *ingest, MemoryContext chunk)
+{
+	TupleDesc	row = CreateTemplateTupleDesc(LISTED_WIDTH);
+	Reply	   *reply = reply_open("ingest/list", common_members(ingest)->data, 0);
+	RowStream  *listing = texts_open(reply, LISTED_WIDTH);
+	List	   *files;
 	ListCell   *cell;
 
-	foreach(cell, ask("ingest/list", ingest->members, 3))
+	for (int i = 0; i < LISTED_WIDTH; i++)
+		TupleDescInitEntry(row, i + 1, NULL, TEXTOID, -1, 0);
+	ingest->queued = MakeSingleTupleTableSlot(row, &TTSOpsMinimalTuple);
+	ingest->queue = tuplestore_begin_heap(false, false, work_mem);
+	for (MemoryContextSwitchTo(chunk); (files = next_listed(listing)) != NIL; MemoryContextReset(chunk))
 	{
-		char	  **row = lfirst(cell);
-		IngestFile *file = palloc(sizeof(IngestFile));
-
-		*file = (IngestFile) {.path = row[0],.version = row[1],.json = row[2]};
-		files = lappend(files, file);
+		history_look_up(ingest->history, files);
+		foreach(cell, files)
+			queue_if_new(ingest, reply, lfirst(cell));
 	}
-	history_look_up(ingest->table, files);
-	foreach(cell, files)
-	{
-		IngestFile *file = lfirst(cell);
-
-		if (file->seen == SEEN_OTHER_VERSION && pg_strcasecmp(on_change, "error") == 0)
-			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-					errmsg("%s has changed since it was loaded into \"%s\"", file->path, RelationGetRelationName(ingest->table)),
-					errhint("Pass on_change => 'append' to load all its rows again, or on_change => 'skip' to pass it over."));
-		if (file->seen == SEEN_NEVER || (file->seen == SEEN_OTHER_VERSION && pg_strcasecmp(on_change, "append") == 0))
-			wanted = lappend(wanted, file);
-	}
-	return wanted;
+	MemoryContextSwitchTo(ingest->context);
 }
 
 /* `fills` is such as "0 2 3=". */
@@ -168,21 +247,34 @@ load_run(Ingest *ingest, List *files, char *fills)
 	MemoryContext caller = MemoryContextSwitchTo(run);
 	Source		source = {.members = members_for(ingest, files)};
 	List	   *columns = filled_columns(ingest, fills);
+	Reply	   *reply = reply_open("ingest/scan", scan_members(&source, columns)->data, 0);
 
-	insert_files(ingest->table, reply_open("ingest/scan", scan_members(&source, columns)->data, false), columns, files);
-	history_record(ingest->table, files);
+	pins_watch(ingest->result->econtext->ecxt_estate, reply, common_members(ingest)->data);
+	insert_files(ingest->table, reply, columns, files);
+	history_record(ingest->history, files);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(run);
 }
 
 static void
+keep_settled(Ingest *ingest, const char *settled)
+{
+	if (settled == NULL || (ingest->settled && strcmp(settled, ingest->settled) == 0))
+		return;
+	ingest->settled = MemoryContextStrdup(ingest->context, settled);
+	history_settle(ingest->history, settled);
+}
+
+static void
 load_files(Ingest *ingest, List *files)
 {
-	List	   *matches = ask("ingest/match", psprintf("%s,%s", members_for(ingest, files), table_member(ingest)), 1);
+	Jsonb	   *header;
+	List	   *matches = ask_with_header("ingest/match", psprintf("%s,%s", members_for(ingest, files), table_member(ingest)), 1, &header);
 	List	   *run = NIL;
 
 	if (list_length(matches) != list_length(files))
 		raise_corrupt("another number of files than was asked for");
+	keep_settled(ingest, json_member_text(header, "settled"));
 	for (int i = 0; i < list_length(files); i++)
 	{
 		char	   *fills = *(char **) list_nth(matches, i);
@@ -195,6 +287,37 @@ load_files(Ingest *ingest, List *files)
 	}
 }
 
+static void
+return_files(ReturnSetInfo *result, List *files)
+{
+	ListCell   *cell;
+
+	foreach(cell, files)
+	{
+		IngestFile *file = lfirst(cell);
+		Datum		values[] = {CStringGetTextDatum(file->path), CStringGetTextDatum(file->version), Int64GetDatum(file->rows)};
+		bool		nulls[lengthof(values)] = {0};
+
+		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+	}
+}
+
+static void
+load_new_files(Ingest *ingest)
+{
+	MemoryContext chunk = AllocSetContextCreate(ingest->context, "s3file ingest chunk", ALLOCSET_DEFAULT_SIZES);
+	List	   *files;
+
+	queue_new_files(ingest, chunk);
+	for (MemoryContextSwitchTo(chunk); (files = next_queued(ingest)) != NIL; MemoryContextReset(chunk))
+	{
+		load_files(ingest, files);
+		return_files(ingest->result, files);
+	}
+	MemoryContextSwitchTo(ingest->context);
+	tuplestore_end(ingest->queue);
+}
+
 static char *
 text_argument(FunctionCallInfo fcinfo, int position, char *otherwise)
 {
@@ -205,15 +328,11 @@ PG_FUNCTION_INFO_V1(s3file_ingest);
 Datum
 s3file_ingest(PG_FUNCTION_ARGS)
 {
-	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	char	   *path = text_argument(fcinfo, ARG_PATH, NULL);
 	char	   *on_change = text_argument(fcinfo, ARG_ON_CHANGE, "error");
 	StringInfo	members = makeStringInfo();
 	Source		unused = {0};
-	Ingest		ingest;
-	List	   *files;
-	List	   *some = NIL;
-	ListCell   *cell;
+	Ingest		ingest = {.on_change = on_change,.result = (ReturnSetInfo *) fcinfo->resultinfo};
 
 	if (PG_ARGISNULL(ARG_TARGET) || path == NULL)
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("target and path must not be NULL"));
@@ -225,29 +344,15 @@ s3file_ingest(PG_FUNCTION_ARGS)
 	json_text(members, "format", text_argument(fcinfo, ARG_FORMAT, NULL));
 	json_literal(members, "store", store_for_path(path, false, false));
 	append_arguments(&unused, members, fcinfo->flinfo->fn_oid, arguments_of(fcinfo), ARG_OPTIONS);
-	ingest.members = members->data;
+	ingest.members = pnstrdup(members->data, members->len - 1);
 	ingest.table = open_target(PG_GETARG_OID(ARG_TARGET));
 	ingest.attributes = attributes_of(ingest.table);
 
 	SPI_connect();
-	history_lock(ingest.table);
-	files = new_files(&ingest, on_change);
-	foreach(cell, files)
-	{
-		some = lappend(some, lfirst(cell));
-		if (list_length(some) < FILES_PER_REQUEST && lnext(files, cell) != NULL)
-			continue;
-		load_files(&ingest, some);
-		some = NIL;
-	}
-	foreach(cell, files)
-	{
-		IngestFile *file = lfirst(cell);
-		Datum		values[] = {CStringGetTextDatum(file->path), CStringGetTextDatum(file->version), Int64GetDatum(file->rows)};
-		bool		nulls[lengthof(values)] = {0};
-
-		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
-	}
+	ingest.context = CurrentMemoryContext;
+	ingest.history = history_open(ingest.table, path);
+	ingest.settled = history_settled(ingest.history);
+	load_new_files(&ingest);
 	SPI_finish();
 	table_close(ingest.table, NoLock);
 	return (Datum) 0;

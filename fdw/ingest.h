@@ -3,6 +3,7 @@
 #define S3FILE_INGEST_H
 
 #include "utils/rel.h"
+#include "utils/uuid.h"
 
 #include "s3file.h"
 
@@ -27,11 +28,23 @@ typedef struct IngestFile
 
 /* ---- history.c: which files a table has been given. The caller is connected to SPI. ---- */
 
+/* A feed's history. A feed is a table and a path argument. */
+typedef struct History
+{
+	Relation	table;
+	pg_uuid_t	feed;
+	/* The table that holds it, which is unlogged if the rows are. */
+	const char *kept_in;
+} History;
+
 /* Waits until no other transaction is loading the table, and keeps others waiting until this one ends. */
-extern void history_lock(Relation table);
+extern History *history_open(Relation table, const char *feed);
 /* Sets `seen` in each file. */
-extern void history_look_up(Relation table, List *files);
-extern void history_record(Relation table, List *files);
+extern void history_look_up(History *history, List *files);
+extern void history_record(History *history, List *files);
+/* What the feed's files have settled, as the sidecar wrote it; or NULL. */
+extern char *history_settled(History *history);
+extern void history_settle(History *history, const char *settled);
 
 /* ---- insert.c: a scan's rows into a table ---- */
 

@@ -18,7 +18,9 @@ const call = (table, folder, more = '') =>
   `SELECT rows FROM s3file.ingest('${table}', 's3://mybucket/history/${folder}/' ${more})`;
 const file = (key, id) => put(`history/${key}.csv`, `id\n${id}\n`);
 const ids = async (table) => (await rows(`SELECT id FROM ${table} ORDER BY id`)).flat();
-const recorded = (oid) => value(`SELECT count(*) FROM s3file_private.history WHERE target = ${oid}::regclass`);
+const recorded = (oid) =>
+  value(`SELECT count(*) FROM (TABLE s3file_private.history UNION ALL TABLE s3file_private.unlogged_history) h
+    WHERE target = ${oid}::regclass`);
 
 test('a rollback takes the history back with the rows', async () => {
   await file('undone/a', 1);
