@@ -1,6 +1,6 @@
 import { Command } from 'commander';
-import { reportOf } from '../errors.js';
 import { VERSION } from '../version.js';
+import { failureText } from './failure.js';
 import { registerInstall } from './install.js';
 import { registerLoad } from './load.js';
 import { registerReport } from './report.js';
@@ -25,7 +25,6 @@ registerReport(program);
 try {
   await program.parseAsync();
 } catch (error) {
-  const { message, detail, hint } = reportOf(error);
-  console.error([`s3file: ${message}`, detail, hint && `Hint: ${hint}`].filter(Boolean).join('\n'));
+  console.error(`s3file: ${failureText(error)}`);
   process.exit(1);
 }

@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { reportOf } from '../errors.js';
+import { failureText } from './failure.js';
 
 /** sysexits.h's "try again later", so that a scheduler can tell a rate limit from a fault. */
 const EXIT_RATE_LIMITED = 75;
@@ -49,6 +49,7 @@ async function sync(repository: string, destination: string, flags: Flags): Prom
   for (const signal of ['SIGINT', 'SIGTERM'] as const) process.once(signal, () => stop.abort(signal));
 
   let logged = '';
+  const others: unknown[] = [];
   const { counts, requests, error } = await syncGitHub({
     ...flags,
     repository,
@@ -57,6 +58,7 @@ async function sync(repository: string, destination: string, flags: Flags): Prom
     store: Store.open(),
     signal: stop.signal,
     onNotice: notice,
+    onError: (other) => others.push(other),
     onProgress({ source, requests, rows }) {
       const text = `fetching ${source}; ${rows} new rows from ${requests} requests so far`;
       progress.update(text);
@@ -71,13 +73,13 @@ async function sync(repository: string, destination: string, flags: Flags): Prom
   for (const [table, rows] of Object.entries(counts)) console.log(table.padEnd(12) + String(rows).padStart(10));
   notice(`made ${requests} requests to GitHub`);
 
+  for (const other of others) notice(failureText(other));
   if (error === undefined) return;
   if (stop.signal.aborted) {
     notice('stopped. Run the same command to continue.');
     process.exitCode = 128 + constants.signals[stop.signal.reason as 'SIGINT' | 'SIGTERM'];
   } else if (error instanceof RateLimitError) {
-    const { message, hint } = reportOf(error);
-    notice(`${message}\nHint: ${hint}`);
+    notice(failureText(error));
     process.exitCode = EXIT_RATE_LIMITED;
   } else {
     throw error;

@@ -5,11 +5,25 @@ import { z } from 'zod';
 import { quoted, S3FileError, SQLSTATE } from '../errors.js';
 import { ATTEMPTS, backOff } from '../store/failures.js';
 import { VERSION } from '../version.js';
+import { GitHubError } from './failures.js';
 import { type Pause, quotaPause, RateLimitError, refusalPause, serverTime } from './limits.js';
 
 const TIMEOUT_MS = 60_000;
-/** GitHub's answers for what has been deleted or has expired, and for the commits of an empty repository. */
+/** GitHub's answers for what has been deleted or has expired. */
 const GONE = [404, 409, 410];
+/** GitHub gives up on a page that takes it too long, as 100 jobs of a large run do. Smaller ones are tried then. */
+const PAGE_SIZES = [100, 30, 10];
+const FEW_ATTEMPTS = 2;
+/** Once this many requests have used up their retries, the others get few, so that failures do not eat the quota. */
+const PATIENCE = 5;
+
+const HINTS = {
+  gone: "Check the repository's name, and that GITHUB_TOKEN may read it: GitHub hides private ones this way.",
+  denied: 'GITHUB_TOKEN needs read access to actions, checks, contents, issues and pull requests.',
+  checks:
+    'GITHUB_TOKEN needs read access to checks, which a fine-grained token cannot have. ' +
+    "Use a classic token or a workflow's own, or pass --no-annotations.",
+};
 
 export interface ApiSettings {
   apiUrl: string;
@@ -35,26 +49,12 @@ export const timestamp = z.iso.datetime({ offset: true });
 export const secondsOf = (time: string): number => Math.floor(Date.parse(time) / 1000);
 export const timestampOf = (seconds: number): string => new Date(seconds * 1000).toISOString().replace('.000', '');
 
-class GoneError extends S3FileError {
-  constructor(
-    readonly status: number,
-    message: string,
-  ) {
-    super(SQLSTATE.undefinedFile, message, {
-      hint: "Check the repository's name, and that GITHUB_TOKEN may read it: GitHub hides private ones this way.",
-    });
-  }
-}
-
-/** GitHub's own failure, which retries did not cure. */
-export class ServerError extends S3FileError {}
-
 /** For a record that was listed a moment ago, and may have been deleted since. */
 export async function unlessGone<T>(request: Promise<T>, statuses = GONE): Promise<T | undefined> {
   try {
     return await request;
   } catch (error) {
-    if (error instanceof GoneError && statuses.includes(error.status)) return undefined;
+    if (error instanceof GitHubError && statuses.includes(error.status ?? 0)) return undefined;
     throw error;
   }
 }
@@ -69,6 +69,8 @@ export class Api {
   readonly #settings: ApiSettings;
   readonly #octokit: Octokit;
   #pause: Pause | undefined;
+  /** The requests that failed however often they were retried. */
+  #givenUp = 0;
 
   constructor(settings: ApiSettings) {
     this.#settings = settings;
@@ -83,23 +85,42 @@ export class Api {
     return url.href;
   }
 
-  /** The URL of a list, with the largest pages that GitHub gives. */
-  listUrl(path: string, query: Query = {}): string {
-    return this.url(path, { ...query, per_page: 100 });
+  /** The URL of a list, by default with the largest pages that GitHub gives. */
+  listUrl(path: string, query: Query = {}, size = PAGE_SIZES[0]): string {
+    return this.url(path, { ...query, per_page: size });
   }
 
-  async *pages<T>(first: string, shape: z.ZodType<T>): AsyncGenerator<Page<T>> {
+  async *pages<T>(first: string, shape: z.ZodType<T>, attempts?: number): AsyncGenerator<Page<T>> {
     for (let url: string | undefined = first; url; ) {
-      const page: Page<T> = await this.get(url, shape);
+      const page: Page<T> = await this.get(url, shape, attempts);
       yield page;
       url = page.next;
     }
   }
 
-  async all<T>(first: string, shape: z.ZodType<T[]>): Promise<T[]> {
+  /** A whole list. If GitHub fails on a page, the list is read again in smaller pages. */
+  async all<T>(path: string, shape: z.ZodType<T[]>, query: Query = {}, sizes = PAGE_SIZES): Promise<T[]> {
+    const [size, ...smaller] = sizes;
+    const attempts = smaller.length > 0 ? FEW_ATTEMPTS : undefined;
     const items: T[] = [];
-    for await (const { data } of this.pages(first, shape)) items.push(...data);
-    return items;
+    try {
+      for await (const { data } of this.pages(this.listUrl(path, query, size), shape, attempts)) items.push(...data);
+      return items;
+    } catch (error) {
+      if (smaller.length === 0 || !(error instanceof GitHubError) || (error.status ?? 500) < 500) throw error;
+      return this.all(path, shape, query, smaller);
+    }
+  }
+
+  /** Whether GitHub answers for the repository itself. */
+  async isUp(): Promise<boolean> {
+    try {
+      await this.get(this.url(''), z.object({ full_name: z.string() }), FEW_ATTEMPTS);
+      return true;
+    } catch (error) {
+      if (error instanceof GitHubError) return false;
+      throw error;
+    }
   }
 
   /**
@@ -115,7 +136,11 @@ export class Api {
     }
   }
 
-  async get<T>(url: string, shape: z.ZodType<T>): Promise<Page<T>> {
+  async get<T>(
+    url: string,
+    shape: z.ZodType<T>,
+    attempts = this.#givenUp < PATIENCE ? ATTEMPTS : FEW_ATTEMPTS,
+  ): Promise<Page<T>> {
     const { maxWait, signal, beforeRequest, beforePause } = this.#settings;
     for (let failures = 0, refusals = 0, waited = 0; ; ) {
       if (this.#pause) {
@@ -132,8 +157,11 @@ export class Api {
         if (!(error instanceof RequestError)) throw error;
         this.#pause = refusalPause(error, refusals);
         if (this.#pause) refusals++;
-        else if (error.status >= 500 && ++failures < ATTEMPTS) await backOff(failures, signal);
-        else throw this.#explain(error, url);
+        else if (error.status >= 500 && ++failures < attempts) await backOff(failures, signal);
+        else {
+          if (failures === ATTEMPTS) this.#givenUp++;
+          throw this.#explain(error, url);
+        }
       }
     }
   }
@@ -149,7 +177,9 @@ export class Api {
     this.#pause = quotaPause(headers);
     const parsed = shape.safeParse(data);
     if (!parsed.success) {
-      throw new S3FileError(SQLSTATE.protocolViolation, `the answer to ${url} is not what GitHub documents`, {
+      throw new GitHubError({
+        sqlstate: SQLSTATE.protocolViolation,
+        message: `the answer to ${url} is not what GitHub documents`,
         detail: z.prettifyError(new z.ZodError(parsed.error.issues.slice(0, 1))),
         hint: 'Check --api-url.',
       });
@@ -168,18 +198,20 @@ export class Api {
   #explain({ status, message, response }: RequestError, url: string): S3FileError {
     const { token } = this.#settings;
     const detail = `The cause given was ${quoted(token ? message.replaceAll(token, '…') : message, 200)}.`;
-    const error = (sqlstate: string, text: string, hint?: string): S3FileError =>
-      new S3FileError(sqlstate, text, { detail, hint });
-
-    if (!response) return error(SQLSTATE.ioError, `could not reach ${url}`, 'Check --api-url and the network.');
-    const answered = `GitHub answered ${status} to ${url}`;
-    if (GONE.includes(status)) return new GoneError(status, answered);
-    if (status === 401) return error(SQLSTATE.invalidAuthorization, answered, 'Check GITHUB_TOKEN.');
-    if (status === 403) {
-      const hint = 'GITHUB_TOKEN needs read access to actions, checks, contents, issues and pull requests.';
-      return error(SQLSTATE.insufficientPrivilege, answered, hint);
+    if (!response) {
+      const hint = 'Check --api-url and the network.';
+      return new GitHubError({ sqlstate: SQLSTATE.ioError, message: `could not reach ${url}`, detail, hint });
     }
-    return new ServerError(SQLSTATE.ioError, answered, { detail, hint: 'The next sync will try again.' });
+    const answered = `GitHub answered ${status} to ${url}`;
+    // No other request can succeed with this token either.
+    if (status === 401)
+      return new S3FileError(SQLSTATE.invalidAuthorization, answered, { detail, hint: 'Check GITHUB_TOKEN.' });
+
+    const error = (sqlstate: string, hint: string): GitHubError =>
+      new GitHubError({ sqlstate, message: answered, detail, hint }, status);
+    if (GONE.includes(status)) return error(SQLSTATE.undefinedFile, HINTS.gone);
+    if (status !== 403) return error(SQLSTATE.ioError, 'The next sync will try again.');
+    return error(SQLSTATE.insufficientPrivilege, /\/check-(suites|runs)\/\d/.test(url) ? HINTS.checks : HINTS.denied);
   }
 }
 

@@ -12,12 +12,26 @@ const commitsShape = z.array(shaShape.extend({ parents: z.array(shaShape).defaul
 /** The state names every stored commit, so it keeps only as much of each id as tells them apart. */
 const short = (sha: string): string => sha.slice(0, 8) + sha.slice(-8);
 
+/** GitHub's answer where a repository has no commits. */
+const EMPTY = [409];
+
 export async function syncCommits(context: Context): Promise<void> {
+  const tried = new Set<string>();
+  // What an earlier sync left comes first, so that a busy branch cannot starve it.
+  await fetchMissing(context, tried);
+  await unlessGone(fetchHistory(context), EMPTY);
+  await fetchMissing(context, tried);
+}
+
+async function fetchMissing(context: Context, tried: Set<string>): Promise<void> {
   const state = context.archive.state.commits;
-  if (state.missing.length === 0) await unlessGone(fetchHistory(context));
-  for (let [sha] = state.missing; sha !== undefined; [sha] = state.missing) {
-    await unlessGone(fetchHistory(context, sha));
-    state.missing = state.missing.filter((other) => other !== sha);
+  for (;;) {
+    const sha = state.missing.find((other) => !tried.has(other));
+    if (sha === undefined) return;
+    tried.add(sha);
+    const part = { source: 'commits', record: `commit ${sha}` } as const;
+    const error = await context.failures.attempt(part, () => unlessGone(fetchHistory(context, sha)));
+    if (!error) state.missing = state.missing.filter((other) => other !== sha);
   }
 }
 

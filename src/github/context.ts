@@ -1,13 +1,13 @@
 import type { Api } from './api.js';
 import type { Archive } from './archive.js';
+import type { Failures } from './failures.js';
 
 /** What each source of records works with. */
 export interface Context {
   api: Api;
   archive: Archive;
   annotations: boolean;
-  /** Runs the fetch of one record's details. Returns false if GitHub fails on it, and the next sync must try again. */
-  tryRecord(fetch: () => Promise<void>): Promise<boolean>;
+  failures: Failures;
   /** Tells the user something that should stay on the screen. */
   notice(text: string): void;
 }

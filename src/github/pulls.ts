@@ -7,6 +7,7 @@ import { z } from 'zod';
 import { secondsOf, timestamp, unlessGone } from './api.js';
 import { fingerprintOf } from './archive.js';
 import { type Context, OVERLAP_SECONDS } from './context.js';
+import { GitHubError } from './failures.js';
 import { rowOf } from './tables.js';
 
 /** Two changes within a second leave the same `updated_at`, so a pull request this fresh is fetched once more. */
@@ -17,6 +18,21 @@ const reviewsShape = z.array(z.looseObject({ id: z.number() }));
 type Pull = z.infer<typeof pullShape>;
 
 export async function syncPulls(context: Context): Promise<void> {
+  try {
+    await fetchChanged(context);
+  } catch (error) {
+    if (!(error instanceof GitHubError) || error.status !== 404 || !(await areTurnedOff(context))) throw error;
+    context.notice('this repository has its pull requests turned off');
+  }
+}
+
+/** The list is 404 then, as it is in a repository that the token cannot see. Older servers lack the field. */
+async function areTurnedOff({ api }: Context): Promise<boolean> {
+  const { data } = await api.get(api.url(''), z.object({ has_pull_requests: z.boolean().optional() }));
+  return !data.has_pull_requests;
+}
+
+async function fetchChanged(context: Context): Promise<void> {
   const { api } = context;
   const state = context.archive.state.pulls;
   const url = api.listUrl('/pulls', { state: 'all', sort: 'updated', direction: 'desc', page: state.pass?.page });
@@ -25,8 +41,10 @@ export async function syncPulls(context: Context): Promise<void> {
     const times = data.map((pull) => secondsOf(pull.updated_at));
     state.pass ??= { since: Math.max(state.since, ...times), page };
     for (const pull of data) {
-      const isStored = await context.tryRecord(() => fetchIfChanged(context, pull));
-      if (!isStored) state.pass.since = Math.min(state.pass.since, secondsOf(pull.updated_at));
+      const part = { source: 'pulls', record: `#${pull.number}` } as const;
+      const error = await context.failures.attempt(part, () => fetchIfChanged(context, pull));
+      // The next pass goes back far enough to meet it again.
+      if (error) state.pass.since = Math.min(state.pass.since, secondsOf(pull.updated_at));
     }
     // A resumed pass starts on the last page that it finished, in case the list has shifted since.
     state.pass.page = page++;
@@ -45,7 +63,7 @@ async function fetchIfChanged({ api, archive }: Context, pull: Pull): Promise<vo
 
   // The list leaves out the size of the change and who merged it.
   const details = await unlessGone(api.get(api.url(`/pulls/${pull.number}`), pullShape));
-  const reviews = await unlessGone(api.all(api.listUrl(`/pulls/${pull.number}/reviews`), reviewsShape));
+  const reviews = await unlessGone(api.all(`/pulls/${pull.number}/reviews`, reviewsShape));
   known[pull.number] = entry;
   archive.add('pulls', details?.data ?? pull, entry.stored);
   for (const review of reviews ?? []) archive.add('reviews', { ...review, pull_number: pull.number }, entry.stored);

@@ -5,8 +5,8 @@
 import { z } from 'zod';
 import { secondsOf, timestamp, timestampOf, unlessGone } from './api.js';
 import { type Context, DAY_SECONDS } from './context.js';
-import { fetchAnnotations, fetchJobs } from './jobs.js';
-import type { KnownRun } from './state.js';
+import { fetchJobs } from './jobs.js';
+import { isUnderWay, type KnownRun } from './state.js';
 
 /** GitHub allows a rerun for 30 days. */
 const RERUN_SECONDS = 35 * DAY_SECONDS;
@@ -28,7 +28,7 @@ type Window = [from: number, to: number];
 
 export async function syncRuns(context: Context): Promise<void> {
   const state = context.archive.state.runs;
-  if (state.windows.length === 0 && state.queue.length === 0) {
+  if (!isUnderWay(context.archive.state, 'runs')) {
     state.windows = [[Math.max(state.since, BEFORE_ACTIONS), Math.floor(context.api.now) + DAY_SECONDS]];
     state.queue = Object.entries(state.known)
       .filter(([, run]) => run.open && run.created < state.since)
@@ -39,7 +39,7 @@ export async function syncRuns(context: Context): Promise<void> {
     const [window] = state.windows;
     if (id !== undefined) {
       // If this fails, the run stays open.
-      await context.tryRecord(() => fetchDetails(context, id));
+      await context.failures.attempt({ source: 'runs', record: `run ${id}` }, () => fetchDetails(context, id));
       state.queue.shift();
     } else if (window) {
       forgetOldRuns(context);
@@ -100,7 +100,7 @@ function addRun({ archive }: Context, run: Run): KnownRun {
 
 async function fetchDetails(context: Context, id: number): Promise<void> {
   const { api, archive } = context;
-  const { known, since } = archive.state.runs;
+  const { known, since, annotationsDue } = archive.state.runs;
   const run = known[id];
   if (!run) return;
   if (run.created < since) {
@@ -115,7 +115,7 @@ async function fetchDetails(context: Context, id: number): Promise<void> {
   }
   const jobs = await fetchJobs(context, id, run);
   if (!run.completed) return;
-  if (context.annotations) await fetchAnnotations(context, id, run);
+  if (context.annotations) annotationsDue.push(id);
   // A job can lag behind its run, and one of a cancelled run may never end.
   if (jobs.some((job) => job.status !== 'completed') && api.now - run.updated < DAY_SECONDS) return;
   run.open = false;
@@ -124,9 +124,11 @@ async function fetchDetails(context: Context, id: number): Promise<void> {
 }
 
 /** Windows are listed oldest first, so every run before the newest known one has been seen. */
-function forgetOldRuns({ archive }: Context): void {
+export function forgetOldRuns({ archive }: Context): void {
   const state = archive.state.runs;
   const runs = Object.entries(state.known);
   state.since = runs.reduce((since, [, run]) => Math.max(since, run.created - RERUN_SECONDS), state.since);
-  for (const [id, run] of runs) if (run.created < state.since && !run.open) delete state.known[id];
+  const due = new Set(state.annotationsDue);
+  for (const [id, run] of runs)
+    if (run.created < state.since && !run.open && !due.has(Number(id))) delete state.known[id];
 }

@@ -3,8 +3,8 @@ import { S3FileError, SQLSTATE } from '../errors.js';
 
 const FORMAT = 1;
 
-/** In the order of a sync. Runs come first, because GitHub deletes them after a while. */
-export const SOURCES = ['runs', 'pulls', 'issues', 'commits'] as const;
+/** In the order of a sync. Runs and their annotations come first, because GitHub deletes them after a while. */
+export const SOURCES = ['runs', 'annotations', 'pulls', 'issues', 'commits'] as const;
 export type Source = (typeof SOURCES)[number];
 
 /** By a record's key, a hash of the row that was last stored for it. */
@@ -26,7 +26,7 @@ const knownRun = z.object({
   /** Something was still unfinished, so the next pass must look again. */
   open: z.boolean(),
   attempts: fingerprints,
-  /** The jobs, steps and annotations of the attempts after `settled`. */
+  /** The jobs and steps of the attempts after `settled`. */
   jobs: fingerprints,
   /** The check runs whose annotations are stored. */
   annotated: z.array(z.number()),
@@ -56,6 +56,8 @@ const state = z.object({
       windows: z.array(z.tuple([time, time])).default([]),
       /** The runs whose details are left to fetch. */
       queue: z.array(z.number()).default([]),
+      /** The finished runs whose annotations are left to fetch. */
+      annotationsDue: z.array(z.number()).default([]),
       known: z.record(z.string(), knownRun).default({}),
     })
     .prefault({}),
@@ -80,6 +82,12 @@ const state = z.object({
 
 /** Everything that a sync must know of the syncs before it. */
 export type State = z.infer<typeof state>;
+
+/** Whether the source's next pass only finishes one that an earlier sync began, and so stops short of the present. */
+export function isUnderWay({ runs, pulls }: State, source: Source): boolean {
+  if (source === 'runs') return runs.windows.length > 0 || runs.queue.length > 0;
+  return source === 'pulls' && pulls.pass !== undefined;
+}
 
 export function firstState(repository: string): State {
   return state.parse({ format: FORMAT, repository });

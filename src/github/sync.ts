@@ -2,17 +2,21 @@ import { z } from 'zod';
 import { badArgument, quoted } from '../errors.js';
 import { type Location, parsePath, pathOf } from '../store/location.js';
 import type { Store } from '../store/store.js';
-import { Api, ServerError, unlessGone } from './api.js';
+import { syncAnnotations } from './annotations.js';
+import { Api, unlessGone } from './api.js';
 import { Archive, type Counts } from './archive.js';
 import { syncCommits } from './commits.js';
 import type { Context } from './context.js';
+import { Failures } from './failures.js';
 import { syncIssues } from './issues.js';
+import { RateLimitError } from './limits.js';
 import { syncPulls } from './pulls.js';
 import { syncRuns } from './runs.js';
-import { SOURCES, type Source } from './state.js';
+import { isUnderWay, SOURCES, type Source } from './state.js';
 
 const PASSES: Record<Source, (context: Context) => Promise<void>> = {
   runs: syncRuns,
+  annotations: syncAnnotations,
   pulls: syncPulls,
   issues: syncIssues,
   commits: syncCommits,
@@ -20,9 +24,6 @@ const PASSES: Record<Source, (context: Context) => Promise<void>> = {
 
 /** A batch is committed at the first of these. They bound what a kill can waste, and the rows held in memory. */
 const BATCH = { requests: 250, seconds: 120, rows: 50_000 };
-
-/** So many records failing with no answer in between are an outage, and stop the sync. */
-const OUTAGE_FAILURES = 5;
 
 export interface SyncOptions {
   repository: string;
@@ -40,6 +41,8 @@ export interface SyncOptions {
   signal?: AbortSignal;
   onProgress?(status: { source: Source; requests: number; rows: number }): void;
   onNotice?(text: string): void;
+  /** Gets the other reasons why the sync is incomplete, if there are more than the result's `error`. */
+  onError?(error: unknown): void;
 }
 
 export interface SyncResult {
@@ -83,44 +86,35 @@ export async function syncGitHub(options: SyncOptions): Promise<SyncResult> {
   await requireSameRepository(api, state.repository, repository, folder);
   state.repository = repository;
 
-  const failures: ServerError[] = [];
-  const context = {
-    api,
-    archive,
-    notice,
-    annotations: options.annotations ?? true,
-    tryRecord: tolerating(api, failures),
-  };
-  // What was interrupted is finished first, so that a busy source cannot starve the others of quota.
-  // It then gets a fresh pass, since the one it finished may have begun long ago.
-  state.todo.push(...SOURCES.filter((source) => !state.todo.includes(source, 1)));
+  const failures = new Failures(() => api.isUp());
+  const stops: unknown[] = [];
   try {
-    for (let [source] = state.todo; source; [source] = state.todo) {
-      await PASSES[source](context);
-      state.todo.shift();
-    }
+    await syncSources({ api, archive, failures, notice, annotations: options.annotations ?? true });
     await archive.close();
-    return { counts, requests: api.requests, error: failures[0] };
   } catch (error) {
+    stops.push(error);
     if (api.answers > 0) await archive.close();
-    return { counts, requests: api.requests, error };
   }
+  // A rate limit is the result only if nothing else went wrong, since a scheduler takes it for no fault.
+  const isLimit = stops[0] instanceof RateLimitError;
+  const errors = isLimit ? [...stops, ...failures.summarize()] : [...failures.summarize(), ...stops];
+  for (const error of errors.slice(0, -1)) options.onError?.(error);
+  return { counts, requests: api.requests, error: errors.at(-1) };
 }
 
-/** GitHub can fail for good on one huge run or pull request, which must not hold up all that comes after it. */
-function tolerating(api: Api, failures: ServerError[]): Context['tryRecord'] {
-  let streak = { answers: 0, failures: 0 };
-  return async (fetch) => {
-    try {
-      await fetch();
-      return true;
-    } catch (error) {
-      if (streak.answers !== api.answers) streak = { answers: api.answers, failures: 0 };
-      if (!(error instanceof ServerError) || ++streak.failures >= OUTAGE_FAILURES) throw error;
-      failures.push(error);
-      return false;
-    }
-  };
+/** What an interrupted sync left comes first, so that a busy source cannot starve the others of quota. */
+async function syncSources(context: Context): Promise<void> {
+  const { state } = context.archive;
+  state.todo.push(...SOURCES.filter((source) => !state.todo.includes(source, 1)));
+  for (let [source] = state.todo; source; [source] = state.todo) {
+    const pass = PASSES[source];
+    // The pass that it finishes may have begun long ago, so a fresh one follows.
+    if (isUnderWay(state, source) && !state.todo.includes(source, 1)) state.todo.push(source);
+    const error = await context.failures.attempt({ source }, () => pass(context));
+    state.todo = state.todo.slice(1).filter((other) => !error || other !== source);
+    // A pass over the runs can come after the annotations' turn.
+    if (source === 'runs' && !state.todo.includes('annotations')) state.todo.unshift('annotations');
+  }
 }
 
 function checkArguments({ repository, destination, apiUrl, token }: SyncOptions): { folder: Location; apiUrl: string } {

@@ -1,4 +1,5 @@
-import { quoted, S3FileError, SQLSTATE } from '../errors.js';
+import { quoted, SQLSTATE } from '../errors.js';
+import { GitHubError } from './failures.js';
 
 export type ColumnType = 'bigint' | 'integer' | 'boolean' | 'text' | 'text[]' | 'timestamptz';
 export type Value = number | boolean | string | string[] | Date | null;
@@ -145,7 +146,7 @@ export const TABLES = {
 export type TableName = keyof typeof TABLES;
 export const TABLE_NAMES = Object.keys(TABLES) as TableName[];
 
-/** What a record lacks is NULL. What it has in another type than GitHub documents stops the sync. */
+/** What a record lacks is NULL. What it has in another type than GitHub documents is an error. */
 export function rowOf(name: TableName, record: object): Row {
   const row: Row = {};
   for (const column of TABLES[name].columns) {
@@ -153,7 +154,9 @@ export function rowOf(name: TableName, record: object): Row {
     const value = found === null || found === undefined ? null : convert(found, column.type);
     if (value === undefined) {
       const field = `${column.path.join('.')} of ${name}`;
-      throw new S3FileError(SQLSTATE.protocolViolation, `GitHub sent ${quoted(JSON.stringify(found))} as ${field}`, {
+      throw new GitHubError({
+        sqlstate: SQLSTATE.protocolViolation,
+        message: `GitHub sent ${quoted(JSON.stringify(found))} as ${field}`,
         detail: `The column's type is ${column.type}.`,
       });
     }

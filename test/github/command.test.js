@@ -20,6 +20,7 @@ test('the command logs its progress and ends with the counts', async () => {
   assert.equal([status, stdout], [0, COUNTS]);
   assert.equal(stderr.match(/fetching \w+|made \d+/g), [
     'fetching runs',
+    'fetching annotations',
     'fetching pulls',
     'fetching issues',
     'fetching commits',
@@ -40,10 +41,25 @@ test('a wait longer than --max-wait ends with status 75, the counts so far and t
 test('a token that may not read checks is explained, and --no-annotations does without', async () => {
   const { github, command } = await setUp(smallRepository());
   github.onRequest = ({ path }) => path.startsWith('/check-') && { status: 403, message: 'Resource not accessible' };
-  const { status, stderr } = await command();
-  assert.is(status, 1);
-  assert.match(stderr, /403 .*check-runs.*\n.*Resource not accessible.*\nHint: GITHUB_TOKEN needs read access/);
+  const { status, stdout, stderr } = await command();
+  assert.equal([status, stdout], [1, COUNTS.replace(/5\n$/, '0\n')]);
+  assert.match(
+    stderr,
+    /annotations are incomplete \(run \d+ and 1 more\): .*403 .*check-runs.*\n.*Resource not accessible/,
+  );
+  assert.match(stderr, /Hint: .*fine-grained token.*--no-annotations/);
   assert.is((await command({ flags: ['--no-annotations'] })).status, 0);
+});
+
+test('every failing source is shown, and a rate limit does not hide it from the exit status', async () => {
+  const { github, command } = await setUp(smallRepository());
+  github.onRequest = ({ path }) => {
+    if (path === '/commits') return { status: 429, message: 'Slow down' };
+    return ['/pulls', '/issues'].includes(path) && { status: 403, message: 'Resource not accessible' };
+  };
+  const { status, stderr } = await command({ flags: ['--max-wait', '0'] });
+  assert.is(status, 1);
+  assert.match(stderr, /--max-wait allows.*pulls are incomplete: .*403.*issues are incomplete: .*403/s);
 });
 
 test('mistakes are explained, with no secret shown and nothing stored', async () => {

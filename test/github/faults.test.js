@@ -69,8 +69,10 @@ test('a record that GitHub keeps failing on holds up no other, and the next sync
   for (let day = 1; day <= 110; day++) repository.addPull(NOW - (day + 20) * DAY);
   const broken = [`/actions/runs/${repository.runs[0].id}/jobs`, `/pulls/${oldest.number}`];
   github.onRequest = ({ path }) => broken.includes(path) && { status: 422, message: 'Too large' };
-  const { counts, error } = await attempt();
-  assert.match(error.message, /GitHub answered 422 to .*\/jobs/);
+  const errors = [];
+  const { counts, error } = await attempt({ onError: (other) => errors.push(other) });
+  assert.match(errors[0].message, /^runs are incomplete \(run \d+\): GitHub answered 422 to .*\/jobs/);
+  assert.match(error.message, `pulls are incomplete (#${oldest.number}): GitHub answered 422`);
   assert.equal([counts.jobs, counts.pulls, counts.commits], [2, 112, 2]);
   github.onRequest = undefined;
   assert.equal((await sync()).counts, { ...NOTHING, jobs: 4, steps: 4, annotations: 2, pulls: 1 });
@@ -82,7 +84,7 @@ test('an outage stops the sync after a few records', async () => {
   for (let day = 1; day <= 20; day++) repository.addRun(NOW - day * DAY);
   github.onRequest = () => github.requests.length > 1 && { status: 422, message: 'Unavailable' };
   const { requests, error } = await attempt();
-  assert.equal([requests, error.sqlstate], [6, '58030']);
+  assert.equal([requests, error.sqlstate], [7, '58030']);
 });
 
 test('a repository with its issues turned off is synced', async () => {
@@ -92,11 +94,12 @@ test('a repository with its issues turned off is synced', async () => {
   assert.equal([counts.issues, counts.commits], [0, 2]);
 });
 
-test('an answer of the wrong shape or type stops the sync, and is not taken for an empty list', async () => {
+test('an answer of the wrong shape or type is an error, and is not taken for an empty list', async () => {
   const { github, repository, attempt, sync, assertMirrored } = await setUp(smallRepository());
   github.onRequest = ({ path }) => path === '/pulls' && { body: '<html>' };
   assert.match((await attempt()).error.message, /\/pulls\?.* is not what GitHub documents/);
   github.onRequest = undefined;
+  repository.close(repository.issues[0], NOW);
   repository.issues[0].comments = 'many';
   assert.match((await attempt()).error.message, /many.* as comments of issues/);
   repository.issues[0].comments = 1;

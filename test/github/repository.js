@@ -11,6 +11,7 @@ const account = (login) => (login ? { login } : null);
 
 export class Repository {
   name = 'example-org/example-repo';
+  hasPulls = true;
   formerNames = [];
   /** Each is `{attempts, jobs}`. The last attempt is the run as the list shows it. */
   runs = [];

@@ -52,14 +52,15 @@ const pullAsIssue = ({ id, ...pull }) => ({ ...pull, id: id + 1e11, pull_request
 
 /** `N` stands for a number, which is passed on. */
 const ROUTES = {
-  '': (repository) => record({ full_name: repository.name }),
+  '': (repository) => record({ full_name: repository.name, has_pull_requests: repository.hasPulls }),
   '/actions/runs': listRuns,
   '/actions/runs/N': withRun((run) => record(latest(run))),
   '/actions/runs/N/attempts/N': withRun((run, _, attempt) => record(run.attempts[attempt - 1])),
   '/actions/runs/N/jobs': withRun((run, query) => ({ name: 'jobs', items: jobsOf(run, query) })),
   '/check-suites/N/check-runs': listChecks,
   '/check-runs/N/annotations': (repository, _, id) => listed(repository.annotations.get(id)),
-  '/pulls': (repository, { since, ...query }) => tickets(repository.pulls.map(pullInList), query),
+  '/pulls': (repository, { since, ...query }) =>
+    repository.hasPulls && tickets(repository.pulls.map(pullInList), query),
   '/pulls/N': (repository, _, number) => record(repository.pulls.find((pull) => pull.number === number)),
   '/pulls/N/reviews': (repository, _, number) => listed(repository.reviews.get(number)),
   '/issues': (repository, query) => tickets([...repository.issues, ...repository.pulls.map(pullAsIssue)], query),
