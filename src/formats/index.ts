@@ -1,12 +1,13 @@
 import type { FormatName } from '../options.js';
 import type { Format } from './format.js';
 import { streamFormat } from './stream/format.js';
+import { formatOfNamedFields } from './stream/unmatched.js';
 
 /** Loaded on first use, so that a thread holds only the libraries that it needs. */
 const FORMATS: Record<FormatName, () => Promise<Format>> = {
   csv: async () => streamFormat((await import('./csv/index.js')).csvGrammar),
-  json: async () => streamFormat((await import('./json/index.js')).jsonGrammar),
-  xml: async () => streamFormat((await import('./xml/index.js')).xmlGrammar),
+  json: async () => formatOfNamedFields((await import('./json/index.js')).jsonGrammar),
+  xml: async () => formatOfNamedFields((await import('./xml/index.js')).xmlGrammar),
   txt: async () => streamFormat((await import('./txt/index.js')).textGrammar),
   parquet: async () => (await import('./parquet/index.js')).parquet,
 };
@@ -21,7 +22,7 @@ export function formatNamed(name: FormatName): Promise<Format> {
 
 const EXTENSIONS: [RegExp, FormatName][] = [
   [/\.(csv|tsv|psv|tab)$/i, 'csv'],
-  [/\.(json|jsonl|ndjson)$/i, 'json'],
+  [/\.(json|jsonl|ndjson|geojson)$/i, 'json'],
   [/\.(xml|rss|atom)$/i, 'xml'],
   [/\.(txt|log)$/i, 'txt'],
   [/\.(parquet|parq|pq)$/i, 'parquet'],

@@ -12,6 +12,8 @@ export interface ByteSource {
   stream(start: number, end: number, orMore?: boolean): AsyncIterable<Buffer>;
   /** Whether the store has been seen to ignore ranges. */
   sequential(): boolean;
+  /** Set, once a first byte has come, if `unload` wrote the object. `header` is absent if the store does not say. */
+  exported?(): { header?: boolean } | undefined;
   /** Throws if the read has been cancelled. For long stretches of work that fetch and send nothing. */
   checkpoint?(): void;
 }

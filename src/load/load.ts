@@ -1,12 +1,15 @@
 /** `s3file load`: the sidecar's scan, run in this process and copied into a table in one transaction. */
 import type pg from 'pg';
 import { badArgument } from '../errors.js';
+import { LIMITS } from '../limits.js';
 import { describe } from '../scan/describe.js';
 import type { Context } from '../scan/events.js';
 import { FOLDER_MARK } from '../scan/folders.js';
+import { listedWhole } from '../scan/input.js';
 import { scanRequest } from '../scan/plan.js';
 import { scanSource } from '../scan/scan.js';
-import { openSource, type Source } from '../scan/source.js';
+import { withSettled } from '../scan/settle.js';
+import { openSource, type Source, withFiles } from '../scan/source.js';
 import { type Copier, copyScan } from './copy.js';
 import { matchFiles, type Rules, splitOptions } from './match.js';
 import { Misfits } from './misfits.js';
@@ -39,7 +42,7 @@ async function intoNewTable(copier: Copier, source: Source, context: Context): P
 async function intoOldTable(copier: Copier, source: Source, rules: Rules, context: Context): Promise<void> {
   const table = await openTable(copier.client, copier.table);
   const { files } = await source.input();
-  const matches = await matchFiles(source, files, table.columns, rules, context);
+  const { matches, settled } = await matchFiles(source, table.columns, rules, context);
   const shapes = matches.map((fills) => JSON.stringify(fills));
   let start = 0;
   for (const [index, fills] of matches.entries()) {
@@ -49,7 +52,8 @@ async function intoOldTable(copier: Copier, source: Source, rules: Rules, contex
       ...column,
       name: column.name + (fills[at]?.fromFolder ? FOLDER_MARK : ''),
     }));
-    const scan = scanForTable(source, files.slice(start, index + 1), { columns: wanted, utc: false }, rules, context);
+    const run = withFiles(withSettled(source, settled), files.slice(start, index + 1));
+    const scan = scanForTable(run, { columns: wanted, utc: false }, rules, context);
     await copyScan(copier, scan, columns);
     start = index + 1;
   }
@@ -64,10 +68,11 @@ export async function load(settings: LoadSettings, context: Context): Promise<pg
       'With --create, choose columns with --columns.',
     );
   const { rules, options } = create ? { rules: undefined, options: settings.options } : splitOptions(settings.options);
-  const source = await openSource({ path, format, options, store: {} }, context.signal);
+  const source = await openSource({ path, format, options, store: {} }, context);
+  const { files } = await listedWhole(await source.input(LIMITS.files + 1), path);
   const client = await connect();
   const copier = { client, table: await quoteName(client, settings.table), misfits: new Misfits(connect), onNotice };
-  settings.onSize((await source.input()).files.reduce((sum, { size }) => sum + size, 0));
+  settings.onSize(files.reduce((sum, { size }) => sum + size, 0));
   await client.query('BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0');
   await (rules ? intoOldTable(copier, source, rules, context) : intoNewTable(copier, source, context));
   return client;

@@ -5,6 +5,7 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import { badArgument, quoted, S3FileError, SQLSTATE } from '../errors.js';
+import type { Sample } from '../formats/format.js';
 import { keyMatcher, matchHeader, NOT_IN_TABLE } from '../formats/match.js';
 import { blankTarget } from '../formats/stream/sample.js';
 import { MB } from '../limits.js';
@@ -14,8 +15,12 @@ import { folderId, foldersOf } from '../scan/folders.js';
 import type { InputFile } from '../scan/input.js';
 import { parseNames } from '../scan/listed.js';
 import { addedColumns } from '../scan/roles.js';
+import { sampleOne } from '../scan/sample.js';
+import { settledBy, withRecordPath } from '../scan/settle.js';
+import type { Settled } from '../scan/settled.js';
 import type { Source } from '../scan/source.js';
-import { sampleOne } from '../scan/survey.js';
+import { refuseStrangers } from '../scan/strangers.js';
+import { Union } from '../scan/unite.js';
 import { pathOf } from '../store/location.js';
 
 /** Any column but a generated one. */
@@ -57,6 +62,8 @@ class Matcher {
   readonly #added: number[] = [];
   /** Those that a field may fill. */
   readonly #open: number[];
+  readonly #union: Union;
+  #first?: Sample;
 
   constructor(
     readonly source: Source,
@@ -65,6 +72,7 @@ class Matcher {
     readonly context: Context,
   ) {
     const { options, format } = source;
+    this.#union = new Union(source);
     for (const { name, role } of addedColumns(options, format)) {
       const unasked = role.kind === 'invalid' && options.invalid_row_column === undefined;
       if (!unasked || table.some((column) => column.name === name)) this.#added.push(this.#find(name));
@@ -84,17 +92,30 @@ class Matcher {
 
   #nameOf = (column: number): string => this.table[column]?.name ?? '';
 
-  async #fieldsOf(file: InputFile, budget: number): Promise<string[]> {
-    const source = { ...this.source, options: { ...this.source.options, infer_types: false } };
-    return (await sampleOne(source, file, budget, this.context)).fields.map((field) => field.source);
+  /** Whatever is sampled also counts towards the spellings. */
+  async #sample(file: InputFile, budget: number): Promise<Sample> {
+    const sample = await sampleOne(this.source, file, budget, this.context);
+    this.#union.add(pathOf(file), sample.fields);
+    this.#first ??= sample;
+    return sample;
+  }
+
+  /** What the files that were matched prove, with what was stored before. */
+  settled(): Settled {
+    const { format, options } = this.source;
+    const fields = format.settle?.(this.#union.fields(), options) ?? [];
+    const found = { fields, detected: this.#first?.detected ?? {}, recordPath: this.#first?.recordPath };
+    return settledBy(this.#open.map(this.#nameOf), found, this.source);
   }
 
   async #byHeader(file: InputFile, inFolders: Set<number>): Promise<number[]> {
     const { source, rules } = this;
     const path = pathOf(file);
-    const header = await this.#fieldsOf(file, FIRST_LOOK_BYTES);
+    const { fields, detected } = await this.#sample(file, FIRST_LOOK_BYTES);
+    const header = fields.map((field) => field.source);
     const unfoldered = this.#open.filter((column) => rules.listed || !inFolders.has(column));
-    const byPosition = !source.options.header || (source.formatName === 'txt' && unfoldered.length === 1);
+    const byPosition =
+      !source.options.header || detected.header === false || (source.formatName === 'txt' && unfoldered.length === 1);
     const candidates = byPosition ? unfoldered : this.#open;
     const text = { type: 'text', typmod: -1, binary: false, used: true, send: true, inferred: false };
     const positions = matchHeader(path, header, {
@@ -119,10 +140,10 @@ class Matcher {
     const isOptional = (column: number): boolean => this.table[column]?.optional ?? false;
     const unseen = new Set(this.#open.filter((column) => inFolders.has(column) || isOptional(column)));
     const look = async (budget: number): Promise<void> => {
-      for (const field of await this.#fieldsOf(file, budget))
-        unseen.delete(this.#open[find(field)?.column ?? -1] ?? -1);
+      for (const field of (await this.#sample(file, budget)).fields)
+        unseen.delete(this.#open[find(field.source)?.column ?? -1] ?? -1);
     };
-    if (unseen.size > 0) await look(FIRST_LOOK_BYTES);
+    await look(FIRST_LOOK_BYTES);
     if (file.size > FIRST_LOOK_BYTES && [...unseen].some((column) => !inFolders.has(column)))
       await look(Number.MAX_SAFE_INTEGER);
     return this.#open.filter((column) => !unseen.has(column));
@@ -147,15 +168,20 @@ class Matcher {
   }
 }
 
-/** For each file, what it fills. */
-export function matchFiles(
+/** For each file of the source, what it fills; and what they prove about how they are to be read. */
+export async function matchFiles(
   source: Source,
-  files: InputFile[],
   table: TableColumn[],
   rules: Rules,
   context: Context,
-): Promise<Fill[][]> {
-  const matcher = new Matcher(source, table, rules, context);
+): Promise<{ matches: Fill[][]; settled: Settled }> {
+  const input = await source.input();
+  refuseStrangers(input.files, input, source.options);
+  const wanted = rules.listed ?? table.map(({ name }) => name);
+  const listed = { ...source, options: { ...source.options, infer_types: true, wanted, listed: true } };
+  const sampled = input.files.length > 1 ? await withRecordPath(listed, input.files, context) : listed;
+  const matcher = new Matcher(sampled, table, rules, context);
   const limit = pLimit(FILES_AT_ONCE);
-  return limit.map(files, (file) => matcher.fillsOf(file)).finally(() => limit.clearQueue());
+  const matches = await limit.map(input.files, (file) => matcher.fillsOf(file)).finally(() => limit.clearQueue());
+  return { matches, settled: matcher.settled() };
 }

@@ -2,13 +2,12 @@
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
 import { messageOf, S3FileError, SQLSTATE } from '../errors.js';
-import { formatNamed } from '../formats/index.js';
-import { parseOptions } from '../options.js';
 import type { Context, ScanEvent } from '../scan/events.js';
-import { fingerprintOf, type InputFile } from '../scan/input.js';
+import { type InputFile, inputOf } from '../scan/input.js';
 import { readManifest } from '../scan/manifest.js';
 import { scanRequest } from '../scan/plan.js';
 import { scanSource } from '../scan/scan.js';
+import { openSource } from '../scan/source.js';
 import { type Location, parsePath, pathOf, requireInScope } from '../store/location.js';
 import { Store } from '../store/store.js';
 import { deleteObject } from '../store/write.js';
@@ -88,18 +87,9 @@ export class Unload {
     // UNLOAD writes a timestamptz without its zone.
     const columns = this.plan.fields.map(({ column, name }) => ({ ...column, name, storedInUtc: true }));
     // With `many`, a key=value folder in the location could be taken for a column.
-    const input = { files, many: false, fingerprint: fingerprintOf(files) };
-    const source = {
-      path,
-      store: this.#store,
-      formatName: 'parquet' as const,
-      format: await formatNamed('parquet'),
-      options: parseOptions('parquet', {}),
-      settled: { spellings: [] },
-      input: async () => input,
-    };
-    for await (const event of scanSource(scanRequest.parse({ path, columns }), source, context))
-      if (event.type !== 'header') yield event;
+    const request = scanRequest.parse({ path, format: 'parquet', store: this.settings.store, columns });
+    const source = await openSource(request, context, inputOf(files, false));
+    for await (const event of scanSource(request, source, context)) if (event.type !== 'header') yield event;
   }
 
   async #remove(): Promise<void> {

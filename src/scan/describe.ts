@@ -1,5 +1,6 @@
 /** The columns of a loader's call: the listed or inferred ones, then folders, then those that arguments add. */
 import { S3FileError, SQLSTATE } from '../errors.js';
+import type { Spelling } from '../formats/format.js';
 import { keyMatcher } from '../formats/match.js';
 import { columnNames } from '../formats/names.js';
 import { LIMITS } from '../limits.js';
@@ -9,8 +10,9 @@ import { FOLDER_MARK, folderKeys } from './folders.js';
 import { noMatch } from './input.js';
 import { type Listed, parseAdditional, parseColumns } from './listed.js';
 import { addedColumns } from './roles.js';
+import { fieldsNamed } from './settle.js';
 import type { Source } from './source.js';
-import { type Survey, survey } from './survey.js';
+import { type Survey, survey, surveyedFiles, tooManyColumns } from './survey.js';
 
 export interface Described extends Listed {
   /** What a scan is to look for. */
@@ -19,6 +21,7 @@ export interface Described extends Listed {
   declared: boolean;
   source?: string;
   example?: string;
+  spelling?: Spelling;
 }
 
 const declared = (column: Listed): Described => ({ ...column, match: column.name, declared: true });
@@ -32,10 +35,11 @@ function noColumns({ path }: Source, { whyEmpty }: Survey): S3FileError {
 
 async function inferred(source: Source, reserved: string[], context: Context): Promise<Described[]> {
   const { format, options, path } = source;
-  const { files, many } = await source.input();
+  const { files } = await surveyedFiles(source);
+  const { many, complete } = await source.input();
   if (files.length === 0) throw noMatch(path);
   const found = await survey(source, context);
-  noteSize(source, files, found.rowsPerByte);
+  noteSize(source, { files, complete }, found.rowsPerByte);
   if (found.whyEmpty || (found.fields.length === 0 && options.additional_columns === ''))
     throw noColumns(source, found);
 
@@ -57,10 +61,10 @@ async function inferred(source: Source, reserved: string[], context: Context): P
       const match = format.hasHeader && spelled.trim() === '' ? name : spelled;
       return { name, type: format.typeOf(new Set(kinds), options), match, declared: false, source: spelled, example };
     }),
-    ...folders.map(({ key, example }, index) => {
+    ...folders.map(({ key, example, type }, index) => {
       return {
         name: folderNames[index] ?? '',
-        type: 'text',
+        type: (options.infer_types && type) || 'text',
         match: key + FOLDER_MARK,
         declared: false,
         source: key + FOLDER_MARK,
@@ -97,15 +101,7 @@ export async function describe(source: Source, context: Context): Promise<Descri
   for (const { name, type } of added) {
     if (!columns.some((column) => column.name === name)) columns.push({ name, type, match: name, declared: false });
   }
-  if (columns.length > LIMITS.columns) {
-    throw new S3FileError(
-      SQLSTATE.tooManyColumns,
-      `${path} has more columns than PostgreSQL's limit of ${LIMITS.columns}`,
-      {
-        hint: 'List the ones that you need in columns.',
-      },
-    );
-  }
+  if (columns.length > LIMITS.columns) throw tooManyColumns(path);
   return columns;
 }
 
@@ -115,11 +111,18 @@ export async function describeInFull(
   context: Context,
 ): Promise<{ columns: Described[]; detected: Survey['detected'] }> {
   const columns = await describe(source, context);
-  const { fields, detected } = await survey(source, context);
-  const find = keyMatcher(columns.map(({ match }) => match));
-  for (const [position, { source: spelled, example }] of source.options.columns === undefined ? [] : fields.entries()) {
-    const column = columns[source.options.header ? (find(spelled)?.column ?? -1) : position];
-    if (column?.declared && column.source === undefined) Object.assign(column, { source: spelled, example });
+  const found = await survey(source, context);
+  const fields = fieldsNamed(
+    columns.map(({ match }) => match),
+    found,
+    source,
+  );
+  for (const [index, column] of columns.entries()) {
+    const field = fields[index];
+    const spelling = { ...field?.doubts, ...field?.spelling };
+    if (Object.keys(spelling).length > 0) column.spelling = spelling;
+    if (field && column.declared && column.source === undefined)
+      Object.assign(column, { source: field.source, example: field.example });
   }
-  return { columns, detected };
+  return { columns, detected: { format: source.formatName, ...found.detected } };
 }

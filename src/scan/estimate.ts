@@ -2,10 +2,10 @@
 import { LRUCache } from 'lru-cache';
 import { KB } from '../limits.js';
 import type { Context } from './events.js';
-import type { InputFile } from './input.js';
+import type { Input } from './input.js';
 import { planScan, type ScanRequest } from './plan.js';
+import { sampleOne } from './sample.js';
 import type { Source } from './source.js';
-import { sampleOne } from './survey.js';
 
 const ASSUMED_ROW_BYTES = 100;
 
@@ -23,26 +23,33 @@ const keyOf = ({ store, formatName, path, options }: Source): string =>
     options.manifest,
   ]);
 
-const rowsIn = (files: InputFile[], rowsPerByte: number): number =>
-  files.reduce((sum, file) => sum + (file.records ?? file.size * rowsPerByte), 0);
+type Known = Pick<Input, 'files' | 'complete'>;
+
+/** A plan waits for no more of a listing than this, and for only its first page if a filter will skip folders. */
+const LISTED_FILES = 2000;
+/** How much larger than its known part an input is taken to be. */
+const UNLISTED_FACTOR = 10;
+
+const rowsIn = ({ files, complete }: Known, rowsPerByte: number): number =>
+  files.reduce((sum, file) => sum + (file.records ?? file.size * rowsPerByte), 0) * (complete ? 1 : UNLISTED_FACTOR);
 
 /** Inference has already paid for an estimate. */
-export function noteSize(source: Source, files: InputFile[], rowsPerByte: number): void {
-  estimates.set(keyOf(source), rowsIn(files, rowsPerByte));
+export function noteSize(source: Source, known: Known, rowsPerByte: number): void {
+  estimates.set(keyOf(source), rowsIn(known, rowsPerByte));
 }
 
 /** Samples only a file that the filter keeps. If that depends on parameters (`blind`), it samples none of many. */
 async function estimateAll(request: ScanRequest, blind: boolean, source: Source, context: Context): Promise<number> {
-  const input = await source.input();
-  const plan = planScan(request, source, input);
+  const plan = planScan(request, source, await source.input());
+  const input = await source.input(plan.skipsFiles || request.limit !== undefined ? 0 : LISTED_FILES + 1);
   const file =
     blind && input.many
       ? undefined
-      : input.files.slice(0, 10_000).find((candidate) => candidate.size > 0 && plan.targetFor(candidate));
-  if (!file) return rowsIn(input.files, 1 / ASSUMED_ROW_BYTES);
+      : input.files.slice(0, LISTED_FILES).find((candidate) => candidate.size > 0 && plan.constantsFor(candidate));
+  if (!file) return rowsIn(input, 1 / ASSUMED_ROW_BYTES);
   const { rows } = await sampleOne(source, file, 192 * KB, context);
-  noteSize(source, input.files, rows / file.size);
-  return rowsIn(input.files, rows / file.size);
+  noteSize(source, input, rows / file.size);
+  return rowsIn(input, rows / file.size);
 }
 
 export async function estimate(

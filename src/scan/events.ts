@@ -2,7 +2,7 @@
 import { type Batch, encodeBatch } from '../copy/rows.js';
 import type { StoredObject } from '../store/location.js';
 import type { Engine } from './engine.js';
-import type { Pin } from './source.js';
+import type { Pin } from './pin.js';
 
 /** How the rows that follow fill the request's columns. */
 export interface Header {
@@ -57,6 +57,15 @@ export interface Context {
   engine: Engine;
   signal: AbortSignal;
   stats: Stats;
+}
+
+/** A result of any length, with every value as text. */
+export async function* streamedTable(
+  width: number,
+  pages: AsyncIterable<(string | null)[][]>,
+): AsyncGenerator<ScanEvent> {
+  yield* table(width, []);
+  for await (const rows of pages) yield { type: 'rows', batch: encodeBatch(rows), line: 0 };
 }
 
 /** A small result, with every value as text. */

@@ -1,5 +1,7 @@
 /** The `key=value` folders in a key, as Hive, Spark and Athena write them. */
 
+import { folderOf } from './listing/keys.js';
+
 export const NULL_FOLDER = '__HIVE_DEFAULT_PARTITION__';
 
 /** An inferred column for a folder is looked for under its key with this ending, which tells it from a field. */
@@ -25,13 +27,41 @@ export function foldersOf(key: string): Map<string, string | null> {
 
 export const folderId = (name: string): string => name.toLowerCase();
 
-/** Each key once, whatever its case, with the first value seen. */
-export function folderKeys(files: { key: string }[]): Map<string, { key: string; example: string | null }> {
-  const keys = new Map<string, { key: string; example: string | null }>();
+const ISO_DATE = /^\d{4}-\d\d-\d\d$/;
+const CALENDAR_PARTS = ['year', 'month', 'day', 'hour'];
+
+function isDate(value: string): boolean {
+  const time = ISO_DATE.test(value) && !value.startsWith('0000') ? Date.parse(value) : Number.NaN;
+  return !Number.isNaN(time) && new Date(time).toISOString().startsWith(value);
+}
+
+/** The type that holds a folder's value with nothing lost. Leading zeros are padding only in a part of a date. */
+export function typeOfFolder(key: string, value: string): 'bigint' | 'date' | 'text' {
+  const integer = CALENDAR_PARTS.includes(folderId(key)) ? /^(\d{1,18}|-[1-9]\d{0,17})$/ : /^(0|-?[1-9]\d{0,17})$/;
+  if (integer.test(value)) return 'bigint';
+  return isDate(value) ? 'date' : 'text';
+}
+
+export interface FolderKey {
+  key: string;
+  example: string | null;
+  /** That of all its values. `undefined` if they are all NULL. */
+  type?: string;
+}
+
+/** Each key once, whatever its case. */
+export function folderKeys(files: { key: string }[]): Map<string, FolderKey> {
+  const keys = new Map<string, FolderKey>();
+  let lastFolder = '';
   for (const file of files) {
-    if (!file.key.includes('=')) continue;
-    for (const [key, example] of foldersOf(file.key))
-      if (!keys.has(folderId(key))) keys.set(folderId(key), { key, example });
+    const folder = folderOf(file.key);
+    if (folder === lastFolder) continue;
+    lastFolder = folder;
+    for (const [key, value] of foldersOf(folder)) {
+      const known = keys.get(folderId(key)) ?? { key, example: value };
+      const type = value === null ? known.type : typeOfFolder(key, value);
+      keys.set(folderId(key), { ...known, type: known.type === undefined || known.type === type ? type : 'text' });
+    }
   }
   return keys;
 }

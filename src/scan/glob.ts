@@ -16,9 +16,9 @@ export interface Glob {
   shallow: boolean;
   matches(key: string): boolean;
   /** Whether the file is wanted: it matches, or the pattern ends with a slash and the file lies unhidden in a match. */
-  selects?(key: string): boolean;
+  selects(key: string): boolean;
   /** False if no file at any depth in the folder can be wanted. The folder's key ends with a slash, or is empty. */
-  mayMatchBelow?(folderKey: string): boolean;
+  mayMatchBelow(folderKey: string): boolean;
 }
 
 /** Such as `_SUCCESS`, `.crc` files and all that lies in `_temporary/`. */
@@ -70,7 +70,7 @@ function tokensOf(pattern: string): string[] {
   });
 }
 
-function globOf(prefix: string, rest: string[]): Required<Glob> {
+function globOf(prefix: string, rest: string[]): Glob {
   const isFolder = (rest.at(-1) ?? (prefix || '/')).endsWith('/');
   const exact = new Matcher(prefix, rest);
   const files = isFolder ? new Matcher(prefix, [...rest, '**']) : exact;
@@ -84,10 +84,10 @@ function globOf(prefix: string, rest: string[]): Required<Glob> {
 }
 
 /** A folder, in whose key no character is special. */
-export const folderGlob = (folderKey: string): Required<Glob> => globOf(folderKey, []);
+export const folderGlob = (folderKey: string): Glob => globOf(folderKey, []);
 
 /** A key matches the pattern if it matches any of these. */
-export function parseGlob(pattern: string): Required<Glob>[] {
+export function parseGlob(pattern: string): Glob[] {
   return expandBraces(pattern).map((alternative) => {
     const tokens = tokensOf(alternative);
     const firstWild = tokens.some(isWild) ? tokens.findIndex(isWild) : tokens.length;

@@ -3,9 +3,15 @@ import { createHash } from 'node:crypto';
 import { badArgument, S3FileError, SQLSTATE } from '../errors.js';
 import { LIMITS } from '../limits.js';
 import type { Options } from '../options.js';
-import { bareEtag, type Location, parsePath, pathOf, type StoredObject } from '../store/location.js';
+import { pacer } from '../pace.js';
+import { bareEtag, compareKeys, type Location, parsePath, pathOf, type StoredObject } from '../store/location.js';
 import type { Store } from '../store/store.js';
-import { type Glob, isGlob, parseGlob } from './glob.js';
+import { folderGlob, type Glob, isGlob, parseGlob } from './glob.js';
+import type { FolderTest } from './listing/cursor.js';
+import { isFolderKey } from './listing/keys.js';
+import { LakeTables } from './listing/lake-tables.js';
+import { lastFiles } from './listing/last.js';
+import { type Walk, walk } from './listing/walk.js';
 import { readManifest } from './manifest.js';
 
 export interface InputFile extends StoredObject {
@@ -13,97 +19,121 @@ export interface InputFile extends StoredObject {
   records?: number;
 }
 
+/** A listing is read no further than it has to be, so a path may stand for more files than are known. */
 export interface Input {
+  /** The first files, or all of them. It is empty only if there are none. */
   files: InputFile[];
+  complete: boolean;
   /** The path was a glob, a prefix or a manifest, however many files it gave. */
   many: boolean;
-  /** Changes when any file does. */
-  fingerprint: string;
-  manifestFingerprint?: string;
+  /** The manifest that names the files. */
+  manifest?: StoredObject;
+  /** All the files from the first, some at a time. Those in folders that fail the test may be left out. */
+  pages(wanted?: FolderTest): AsyncIterable<InputFile[]>;
+  /** For an input that is not complete: some of its last files. */
+  last?(): Promise<InputFile[]>;
 }
 
-export type InputOptions = Pick<Options, 'version_id' | 'allow_empty' | 'manifest'>;
+export interface InputOptions extends Pick<Options, 'version_id' | 'allow_empty' | 'manifest'> {
+  /** The files will only be named, so it does not matter if they are a lake table's. */
+  namesOnly?: boolean;
+}
 
-export function fingerprintOf(files: StoredObject[]): string {
+/** So many files are listed before anything else is done. */
+const FIRST_FILES = 1000;
+const LISTING_ATTEMPTS = 4;
+
+/** Changes when any of the files does. */
+export async function fingerprintOf(files: StoredObject[], signal: AbortSignal): Promise<string> {
+  const pace = pacer(signal);
   const hash = createHash('sha256');
-  for (const file of files) hash.update(JSON.stringify([pathOf(file), file.size, bareEtag(file.etag)]));
+  for (const file of files) {
+    hash.update(JSON.stringify([pathOf(file), file.size, bareEtag(file.etag)]));
+    await pace();
+  }
   return hash.digest('hex').slice(0, 32);
 }
 
-export const isFolderMarker = (key: string): boolean => key.endsWith('/') || key.endsWith('_$folder$');
-
-/** Such as `_SUCCESS`, `.crc` files and all that lies in `_temporary/`. */
-export const isHidden = (relativeKey: string): boolean => /(^|\/)[_.]/.test(relativeKey);
-
-/** Whether the key lies in a folder that the glob matches. */
-function isBelow(glob: Glob, key: string): boolean {
-  for (let end = glob.prefix.length; end <= key.length; end++) {
-    const atFolder = end === 0 || key[end - 1] === '/';
-    if (atFolder && glob.matches(key.slice(0, end)) && !isHidden(key.slice(end))) return true;
-  }
-  return false;
+export function inputOf(files: InputFile[], many: boolean): Input {
+  return {
+    files,
+    many,
+    complete: true,
+    async *pages() {
+      for (let at = 0; at < files.length; at += FIRST_FILES) yield files.slice(at, at + FIRST_FILES);
+    },
+  };
 }
 
-async function listMatches(
-  store: Store,
-  { bucket, key }: Location,
-  globs: Glob[],
-  signal: AbortSignal,
-): Promise<StoredObject[]> {
-  const isFolder = key === '' || key.endsWith('/');
-  const found = new Map<string, StoredObject>();
-  for (const glob of globs) {
-    for await (const { objects } of store.list({ bucket, key: glob.prefix }, { shallow: glob.shallow, signal })) {
-      for (const object of objects) {
-        if (!isFolderMarker(object.key) && (isFolder ? isBelow(glob, object.key) : glob.matches(object.key)))
-          found.set(object.key, object);
-      }
-      if (found.size > LIMITS.files) {
-        throw new S3FileError(
-          SQLSTATE.limitExceeded,
-          `${pathOf({ bucket, key })} matches more files than the limit of ${LIMITS.files}`,
-          {
-            hint: 'Read it a folder at a time.',
-          },
-        );
-      }
+type Lister = Pick<Input, 'pages' | 'last'>;
+
+/** Whoever first asks for the pages of the result goes on from where this stopped. */
+async function listSome({ pages, last }: Lister, count: number): Promise<Input> {
+  let test: FolderTest | undefined;
+  const rest = pages((folder) => test?.(folder) ?? true)[Symbol.asyncIterator]();
+  const files: InputFile[] = [];
+  while (files.length < count) {
+    const next = await rest.next();
+    if (next.done) return inputOf(files.sort((a, b) => compareKeys(a.key, b.key)), true);
+    files.push(...next.value);
+  }
+  let taken = false;
+  async function* goOn(wanted?: FolderTest): AsyncGenerator<InputFile[]> {
+    if (taken) return yield* pages(wanted);
+    taken = true;
+    test = wanted;
+    yield* inputOf(files, true).pages();
+    yield* { [Symbol.asyncIterator]: () => rest };
+  }
+  return { files, many: true, complete: false, pages: goOn, last };
+}
+
+/** Nothing has been handed on yet, so an export that was replaced meanwhile need not fail the query. */
+async function firstFiles(lister: Lister, count: number): Promise<Input> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await listSome(lister, count);
+    } catch (error) {
+      const changed = error instanceof S3FileError && error.sqlstate === SQLSTATE.serializationFailure;
+      if (!changed || attempt === LISTING_ATTEMPTS) throw error;
     }
   }
-  // In the order of their UTF-8 bytes, which not every store lists them in.
-  const sortable = [...found.values()].map((object) => ({ object, bytes: Buffer.from(object.key).toString('latin1') }));
-  return sortable.sort((a, b) => (a.bytes < b.bytes ? -1 : 1)).map(({ object }) => object);
 }
 
-async function findFiles(
-  store: Store,
-  location: Location,
-  options: InputOptions,
-  signal: AbortSignal,
-): Promise<Pick<Input, 'files' | 'many'>> {
-  const { key } = location;
-  if (key === '' || key.endsWith('/')) {
+/** The same input, with at least `count` of its files known. */
+export async function listedUpTo(input: Input, count: number): Promise<Input> {
+  return input.complete || input.files.length >= count ? input : firstFiles(input, count);
+}
+
+/** For what needs every file at once. */
+export async function listedWhole(input: Input, path: string): Promise<Input> {
+  const whole = await listedUpTo(input, LIMITS.files + 1);
+  if (whole.complete) return whole;
+  throw new S3FileError(SQLSTATE.limitExceeded, `${path} matches more files than the limit of ${LIMITS.files}`, {
+    hint: 'Read it a folder at a time.',
+  });
+}
+
+async function findFiles(store: Store, location: Location, options: InputOptions, signal: AbortSignal): Promise<Input> {
+  const { bucket, key } = location;
+  const tables = options.namesOnly ? undefined : new LakeTables(store, bucket, signal);
+  const matching = (globs: Glob[]): Promise<Input> => {
+    const listing: Walk = { store, bucket, globs, signal, tables };
+    return firstFiles({ pages: (wanted) => walk(listing, wanted), last: () => lastFiles(listing) }, FIRST_FILES);
+  };
+  if (isFolderKey(key)) {
     if (options.version_id) throw badArgument('version_id needs the path of one object');
-    const files = await listMatches(
-      store,
-      location,
-      [{ prefix: key, shallow: false, matches: (folder) => folder === key }],
-      signal,
-    );
-    return {
-      files: files.length === 0 && isGlob(key) ? await listMatches(store, location, parseGlob(key), signal) : files,
-      many: true,
-    };
+    const input = await matching([folderGlob(key)]);
+    return input.files.length === 0 && isGlob(key) ? matching(parseGlob(key)) : input;
   }
   try {
-    return { files: [await store.pin(location, options.version_id, signal)], many: false };
+    return inputOf([await store.pin(location, options.version_id, signal)], false);
   } catch (error) {
     if (!(error instanceof S3FileError) || options.version_id) throw error;
     const missing = error.sqlstate === SQLSTATE.undefinedFile;
     // A role that may list only some prefixes is refused, rather than told that the key is missing.
-    if (isGlob(key) && (missing || error.sqlstate === SQLSTATE.insufficientPrivilege)) {
-      return { files: await listMatches(store, location, parseGlob(key), signal), many: true };
-    }
-    if (missing && options.allow_empty) return { files: [], many: false };
+    if (isGlob(key) && (missing || error.sqlstate === SQLSTATE.insufficientPrivilege)) return matching(parseGlob(key));
+    if (missing && options.allow_empty) return inputOf([], false);
     if (!missing) throw error;
     throw new S3FileError(error.sqlstate, error.message, {
       detail: error.detail,
@@ -127,10 +157,9 @@ export async function resolveInput(
   const location = parsePath(path);
   if (options.manifest) {
     const manifest = await store.pin(location, options.version_id, signal);
-    const files = await readManifest(store, manifest, signal);
-    return { files, many: true, fingerprint: fingerprintOf(files), manifestFingerprint: fingerprintOf([manifest]) };
+    return { ...inputOf(await readManifest(store, manifest, signal), true), manifest };
   }
-  const { files, many } = await findFiles(store, location, options, signal);
-  if (files.length === 0 && !options.allow_empty) throw noMatch(path);
-  return { files, many, fingerprint: fingerprintOf(files) };
+  const input = await findFiles(store, location, options, signal);
+  if (input.files.length === 0 && !options.allow_empty) throw noMatch(path);
+  return input;
 }

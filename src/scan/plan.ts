@@ -2,18 +2,19 @@
 import { z } from 'zod';
 import { type Column, column, takesAnyText } from '../copy/column.js';
 import { type Filter, filter, narrow } from '../copy/filter.js';
-import { NO_CONSTANTS } from '../copy/rows.js';
+import { type Constants, NO_CONSTANTS } from '../copy/rows.js';
 import { quoted, S3FileError, SQLSTATE } from '../errors.js';
 import type { Target, TargetColumn } from '../formats/format.js';
-import { encodeConstants } from '../formats/stream/constants.js';
 import { LIMITS } from '../limits.js';
 import { pathOf } from '../store/location.js';
 import type { Header } from './events.js';
 import { folderId, foldersOf } from './folders.js';
 import type { Input, InputFile } from './input.js';
+import { KeyValues } from './key-values.js';
 import { parseAdditional } from './listed.js';
+import type { FolderTest } from './listing/cursor.js';
 import { type Role, rolesOf } from './roles.js';
-import { pinOf, type Source, sourceRequest } from './source.js';
+import { type Source, sourceRequest } from './source.js';
 
 export const scanRequest = sourceRequest.extend({
   columns: z.array(column).max(LIMITS.columns + 64),
@@ -40,7 +41,10 @@ export interface Plan {
   /** What is the same for all files. */
   shared: Target;
   /** `undefined` if the filter rules the file out by its key. */
-  targetFor(file: InputFile): Target | undefined;
+  constantsFor(file: InputFile): Constants | undefined;
+  /** The filter tests something that a key gives. */
+  skipsFiles: boolean;
+  allowsFolder: FolderTest;
 }
 
 interface Placed extends TargetColumn {
@@ -67,23 +71,22 @@ function filterOver(whole: Filter | undefined, columns: Placed[]): Filter | unde
   return narrow(whole, (index) => positions.get(index));
 }
 
-function constantValue({ role, name }: Placed, file: InputFile, allowMissing: boolean): string | null {
-  if (role.kind !== 'folder') return pathOf(file);
-  const value = [...foldersOf(file.key)].findLast(([key]) => folderId(key) === role.id)?.[1];
-  if (value !== undefined || allowMissing) return value ?? null;
+/** A column that the first files have no folder for was taken for a field, and must not pass for a missing one. */
+function refuseLateFolder(file: InputFile, fields: Set<string>): void {
+  const key = [...foldersOf(file.key).keys()].find((name) => fields.has(folderId(name)));
+  if (key === undefined) return;
   throw new S3FileError(
     SQLSTATE.undefinedColumn,
-    `${pathOf(file)} is in no folder for column ${quoted(name)}, as other files are`,
-    {
-      hint: 'Pass allow_missing_columns => true to read it as NULL.',
-    },
+    `${pathOf(file)} is in a folder for column ${quoted(key)}, but the files before it are not`,
+    { hint: 'Read the files in such folders apart from the others.' },
   );
 }
 
 export function planScan(request: ScanRequest, source: Source, input: Input): Plan {
   const { options, format } = source;
   const inferred = request.inferred !== 'no' && options.columns === undefined;
-  const roles = rolesOf(request.columns, inferred || request.intoTable !== undefined, options, format, input);
+  const marked = inferred || request.intoTable !== undefined;
+  const roles = rolesOf(request.columns, marked, options, format, input);
   const overridden = new Set(parseAdditional(options.additional_columns).map(({ name }) => name.toLowerCase()));
   const invalid = roles.findIndex(({ kind }) => kind === 'invalid');
   const reason = roles.findIndex(({ kind }) => kind === 'reason');
@@ -119,7 +122,7 @@ export function planScan(request: ScanRequest, source: Source, input: Input): Pl
     options: { ...options, wanted: data.map(({ name }) => name), listed: !inferred },
     columns: data.map((column) => ({ ...bare(column), spelling: stored.get(column.name) })),
     settled: false,
-    constants: { ...NO_CONSTANTS, asText: hasDomain },
+    constants: NO_CONSTANTS,
     filter: filterOver(request.filter, data),
     capture,
     checkAll,
@@ -129,6 +132,15 @@ export function planScan(request: ScanRequest, source: Source, input: Input): Pl
     utc: request.utc,
   };
   const keyFilter = filterOver(request.filter, constants);
+  const keys = new KeyValues(
+    constants.map((constant) => ({
+      column: bare(constant),
+      folder: constant.role.kind === 'folder' ? constant.role.id : undefined,
+      inferred,
+    })),
+    { options, filter: keyFilter, allowMissing: shared.allowMissing, utc: request.utc },
+  );
+  const maybeFolders = new Set(marked || input.complete ? [] : data.map(({ name }) => folderId(name)));
 
   return {
     remedy,
@@ -142,16 +154,13 @@ export function planScan(request: ScanRequest, source: Source, input: Input): Pl
       reasonColumn: isUsed(reason) ? reason : undefined,
       unit: format.unit,
       hints: sent.map((field) => (field.role.kind === 'data' ? hintFor(field, source) + remedy : '')),
-      pin: pinOf(input),
     },
-    targetFor(file) {
-      if (constants.length === 0) return shared;
-      const values = constants.map((constant) => ({
-        column: bare(constant),
-        value: constantValue(constant, file, shared.allowMissing),
-      }));
-      const encoded = encodeConstants(pathOf(file), values, keyFilter, options, request.utc);
-      return encoded && { ...shared, constants: { ...encoded, asText: encoded.asText || hasDomain } };
+    skipsFiles: keyFilter !== undefined,
+    allowsFolder: (folder) => keys.allowsFolder(folder),
+    constantsFor(file) {
+      if (maybeFolders.size > 0) refuseLateFolder(file, maybeFolders);
+      const encoded = keys.constantsFor(file);
+      return encoded && { ...encoded, asText: encoded.asText || hasDomain };
     },
   };
 }

@@ -1,21 +1,19 @@
 /** Reads an input's parts in parallel, and hands their rows on in order, each part once its start is proved. */
-import { setImmediate } from 'node:timers/promises';
 import { type ErrorReport, quoted, S3FileError, SQLSTATE } from '../errors.js';
 import { type Audit, type Outcome, RowError } from '../formats/format.js';
 import { keyMatcher } from '../formats/match.js';
 import { pathOf } from '../store/location.js';
 import { describe } from './describe.js';
 import type { Context, ScanEvent } from './events.js';
-import { FileRun, type Slot } from './file-run.js';
-import type { Input } from './input.js';
-import { takeLeftover } from './leftovers.js';
+import type { FileRun, Slot } from './file-run.js';
 import { disagreement } from './manifest.js';
+import { pinOf } from './pin.js';
 import { type Plan, planScan, type ScanRequest } from './plan.js';
 import type { Task } from './pool.js';
-import { FIRST_RANGE_BYTES, Schedule } from './schedule.js';
+import { Runs } from './runs.js';
+import { Schedule } from './schedule.js';
 import { fieldsNamed, withRecordPath } from './settle.js';
-import { sharesOf } from './shard.js';
-import { openSource, type Source, signerFor } from './source.js';
+import { openSource, type Source } from './source.js';
 import { survey } from './survey.js';
 
 const MAX_NOTICES = 10;
@@ -33,33 +31,6 @@ async function requireSameColumns(request: ScanRequest, source: Source, context:
       hint: 'Prepare or run the statement again.',
     },
   );
-}
-
-async function runsOf(
-  source: Source,
-  input: Input,
-  plan: Plan,
-  { engine, signal, stats }: Context,
-): Promise<FileRun[]> {
-  const { options, store } = source;
-  const runs: FileRun[] = [];
-  for (const [index, share] of sharesOf(input.files, options.shard).entries()) {
-    if (index % 1000 === 999) await setImmediate(undefined, { signal });
-    const target = plan.targetFor(share.file);
-    if (!target) continue;
-    const sign = signerFor(source, share.file);
-    runs.push(
-      new FileRun(
-        share,
-        () => ({ ...target, columns: plan.shared.columns, settled: plan.shared.settled }),
-        sign,
-        () => takeLeftover(store, share.file),
-        Math.min(FIRST_RANGE_BYTES, engine.splitBytes),
-      ),
-    );
-    stats.bytesTotal += Math.min(share.to, share.file.size);
-  }
-  return runs;
 }
 
 class Scan {
@@ -148,9 +119,11 @@ class Scan {
     }
   }
 
-  async *events(everyFile: boolean): AsyncGenerator<ScanEvent> {
+  async *events(runs: Runs): AsyncGenerator<ScanEvent> {
     const { schedule } = this;
-    for (let run = schedule.currentFile(); run; run = schedule.currentFile()) {
+    for (;;) {
+      const run = schedule.currentFile() ?? ((await runs.more()) ? schedule.currentFile() : undefined);
+      if (!run) break;
       const path = pathOf(run.file);
       this.context.stats.files++;
       yield { type: 'file', path, object: run.file };
@@ -167,7 +140,7 @@ class Scan {
     }
 
     const { path } = this.source;
-    if (everyFile) this.#audit?.endOfScan(path);
+    if (!runs.skipped) this.#audit?.endOfScan(path);
     if (this.#notices.size > MAX_NOTICES)
       yield { type: 'notice', message: `${path}: likewise in ${this.#notices.size - MAX_NOTICES} more files` };
     if (this.#emptyRows > 0)
@@ -183,11 +156,11 @@ export async function* scanSource(request: ScanRequest, source: Source, context:
   const input = await source.input();
   const plan = planScan(request, source, input);
   if (plan.expectsAll) await requireSameColumns(request, source, context);
-  yield { type: 'header', header: plan.header };
+  yield { type: 'header', header: { ...plan.header, pin: await pinOf(input, context.signal) } };
 
-  const runs = await runsOf(source, input, plan, context);
-  if (input.files.length > 1) {
-    const kept = runs.map(({ file }) => file);
+  const runs = new Runs(source, await source.input(), plan, context);
+  if (input.files.length > 1 && (await runs.more())) {
+    const kept = runs.ready.map(({ file }) => file);
     const { options } = await withRecordPath({ ...source, options: plan.shared.options }, kept, context);
     plan.shared.options.recordPath = options.recordPath;
   }
@@ -195,8 +168,7 @@ export async function* scanSource(request: ScanRequest, source: Source, context:
   const close = (): void => schedule.close();
   context.signal.addEventListener('abort', close);
   try {
-    const everyFile = source.options.shard.of === 1 && runs.length === input.files.length;
-    for await (const event of new Scan(source, plan, schedule, context).events(everyFile)) {
+    for await (const event of new Scan(source, plan, schedule, context).events(runs)) {
       const enough = event.type === 'rows' && context.stats.rows >= (request.limit ?? Number.POSITIVE_INFINITY);
       if (enough) close();
       yield event;
@@ -209,5 +181,5 @@ export async function* scanSource(request: ScanRequest, source: Source, context:
 }
 
 export async function* scan(request: ScanRequest, context: Context): AsyncGenerator<ScanEvent> {
-  yield* scanSource(request, await openSource(request, context.signal), context);
+  yield* scanSource(request, await openSource(request, context), context);
 }

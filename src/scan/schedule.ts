@@ -26,7 +26,7 @@ const IDLE_MS = 2000;
 
 export class Schedule {
   readonly #format: FormatName;
-  readonly #waiting: Iterator<FileRun>;
+  readonly #waiting: { take(): FileRun | undefined };
   readonly #context: Context;
   readonly #open: FileRun[] = [];
   readonly #started = new Set<Slot>();
@@ -36,13 +36,13 @@ export class Schedule {
   #idleTimer?: NodeJS.Timeout;
   #asleep = false;
 
-  constructor(format: FormatName, runs: Iterable<FileRun>, context: Context) {
+  constructor(format: FormatName, runs: { take(): FileRun | undefined }, context: Context) {
     this.#format = format;
-    this.#waiting = runs[Symbol.iterator]();
+    this.#waiting = runs;
     this.#context = context;
   }
 
-  /** The file whose rows come next. */
+  /** The file whose rows come next, if it has been listed. */
   currentFile(): FileRun | undefined {
     return this.#open[0] ?? this.#openNext();
   }
@@ -99,9 +99,9 @@ export class Schedule {
   }
 
   #openNext(): FileRun | undefined {
-    const next = this.#waiting.next();
-    if (!next.done) this.#open.push(next.value);
-    return next.done ? undefined : next.value;
+    const run = this.#waiting.take();
+    if (run) this.#open.push(run);
+    return run;
   }
 
   #rangeBytes(): number {

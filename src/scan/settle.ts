@@ -6,9 +6,12 @@ import { columnNames } from '../formats/names.js';
 import { KB } from '../limits.js';
 import type { Context } from './events.js';
 import type { InputFile } from './input.js';
+import { sampleOne } from './sample.js';
 import type { Settled } from './settled.js';
 import type { Source } from './source.js';
-import { type Survey, sampleOne } from './survey.js';
+import type { Survey } from './survey.js';
+
+type Found = Pick<Survey, 'fields' | 'detected' | 'recordPath'>;
 
 const FILES_TRIED = 20;
 
@@ -25,7 +28,7 @@ export async function withRecordPath(source: Source, files: InputFile[], context
 }
 
 /** For each name, the field that a scan would find under it. */
-export function fieldsNamed(names: string[], { fields, detected }: Survey, source: Source): (Field | undefined)[] {
+export function fieldsNamed(names: string[], { fields, detected }: Found, source: Source): (Field | undefined)[] {
   if (!source.format.hasHeader) {
     const find = keyMatcher(names);
     const found = new Map(fields.toReversed().map((field) => [find(field.source)?.column, field]));
@@ -40,7 +43,7 @@ export function fieldsNamed(names: string[], { fields, detected }: Survey, sourc
 }
 
 /** What was stored, with what the sample adds to it. */
-export function settledBy(names: string[], found: Survey, source: Source): Settled {
+export function settledBy(names: string[], found: Found, source: Source): Settled {
   const spellings = new Map<string, Spelling>(source.settled.spellings);
   for (const [index, field] of fieldsNamed(names, found, source).entries()) {
     const name = names[index] ?? '';
@@ -48,4 +51,8 @@ export function settledBy(names: string[], found: Survey, source: Source): Settl
       spellings.set(name, { ...field?.spelling, ...spellings.get(name) });
   }
   return { recordPath: source.options.recordPath ?? found.recordPath, spellings: [...spellings] };
+}
+
+export function withSettled(source: Source, settled: Settled): Source {
+  return { ...source, settled, options: { ...source.options, recordPath: settled.recordPath } };
 }

@@ -2,36 +2,23 @@
 
 import { z } from 'zod';
 import { localiserFor } from '../copy/locale.js';
-import { badArgument, quoted, S3FileError, SQLSTATE } from '../errors.js';
 import type { Format } from '../formats/format.js';
-import { formatByExtension, formatNamed } from '../formats/index.js';
-import { ARGUMENTS, FORMATS, type FormatName, flag, type Options, parseOptions } from '../options.js';
+import { formatNamed } from '../formats/index.js';
+import { type FormatName, flag, type Options, parseOptions } from '../options.js';
 import { storeSettings } from '../store/clients.js';
 import { parsePath } from '../store/location.js';
 import type { Signer } from '../store/range.js';
 import { Store } from '../store/store.js';
-import { fingerprintOf, type Input, type InputFile, type InputOptions, resolveInput } from './input.js';
+import type { Context } from './events.js';
+import { findFormat } from './find-format.js';
+import { type Input, type InputFile, type InputOptions, inputOf, listedUpTo, resolveInput } from './input.js';
 import { parseAdditional, parseColumns } from './listed.js';
+import { pin, unchanged } from './pin.js';
 import { parseSettled, type Settled } from './settled.js';
-
-/** What an earlier scan in the same statement saw, so that this one sees the same. */
-const pin = z.object({
-  fingerprint: z.string(),
-  object: z
-    .object({
-      bucket: z.string(),
-      key: z.string(),
-      size: z.number(),
-      etag: z.string(),
-      versionId: z.string().optional(),
-    })
-    .optional(),
-});
-export type Pin = z.infer<typeof pin>;
 
 export const sourceRequest = z.object({
   path: z.string(),
-  /** Without it, the extension of the path or of its files decides. */
+  /** See FormatRequest. */
   format: z.string().optional(),
   options: z.record(z.string(), z.unknown()).default({}),
   store: storeSettings.default({}),
@@ -47,19 +34,9 @@ export interface Source {
   options: Options;
   /** What a view, a table or a feed has stored. */
   settled: Settled;
-  /** Asks the store, the first time. */
-  input(): Promise<Input>;
-}
-
-/** A version that the caller named is the only one that will do. With a manifest, it is the manifest's. */
-export function signerFor({ store, options }: Source, file: InputFile): Signer {
-  return store.signer(file, options.version_id !== undefined && !options.manifest);
-}
-
-export function parseFormat(name: string): FormatName {
-  const format = FORMATS.find((known) => known === name.toLowerCase()) ?? formatByExtension(`.${name}`);
-  if (!format) throw badArgument(`format must be one of ${FORMATS.join(', ')}, not ${quoted(name)}`);
-  return format;
+  /** Asks the store the first time, and again if fewer than `files` are known and there are more. */
+  input(files?: number): Promise<Input>;
+  signer(file: InputFile): Signer;
 }
 
 /** Everything about the options that can be checked without the files. */
@@ -81,63 +58,47 @@ export function inputOptionsOf({ version_id, allow_empty, manifest }: Record<str
   };
 }
 
-export function formatOfFiles(files: InputFile[], path: string): FormatName {
-  const found = new Set(files.map(({ key }) => formatByExtension(key)));
-  const [only] = found;
-  if (found.size === 1 && only) return only;
-  throw badArgument(
-    `cannot tell the format of ${path} from ${found.size > 1 ? 'its files, which are of several kinds' : 'an extension'}`,
-    `Set format to one of ${FORMATS.join(', ')}.`,
-  );
-}
-
-export function pinOf({ files, many, fingerprint }: Input): Pin {
-  const [file] = files;
-  if (many || !file) return { fingerprint };
-  const { bucket, key, size, etag, versionId } = file;
-  return { fingerprint, object: { bucket, key, size, etag, versionId } };
-}
-
 async function pinnedInput(store: Store, request: SourceRequest, signal: AbortSignal): Promise<Input> {
   const { path, options, pin: earlier } = request;
-  const input: Input = earlier?.object
-    ? { files: [earlier.object], many: false, fingerprint: fingerprintOf([earlier.object]) }
+  let input = earlier?.object
+    ? inputOf([earlier.object], false)
     : await resolveInput(store, path, inputOptionsOf(options), signal);
-  for (const expected of [earlier?.fingerprint, options.fingerprint]) {
-    if (typeof expected !== 'string' || expected === input.fingerprint || expected === input.manifestFingerprint)
-      continue;
-    const since = expected === earlier?.fingerprint ? 'this statement first read it' : 'its fingerprint was taken';
-    throw new S3FileError(SQLSTATE.serializationFailure, `${path} has changed since ${since}`);
+  for (const [fingerprint, since] of [
+    [earlier?.fingerprint, 'this statement first read it'],
+    [options.fingerprint, 'its fingerprint was taken'],
+  ] as const) {
+    if (typeof fingerprint === 'string') input = await unchanged(input, path, { fingerprint, since }, signal);
   }
   return input;
 }
 
-export async function openSource(request: SourceRequest, signal: AbortSignal): Promise<Source> {
+/** With `found`, the source is just those files, wherever its path would lead now. */
+export async function openSource(request: SourceRequest, context: Context, found?: Input): Promise<Source> {
   const { path } = request;
   parsePath(path);
   const store = Store.open(request.store);
-  let resolved: Promise<Input> | undefined;
-  const input = (): Promise<Input> => {
-    resolved ??= pinnedInput(store, request, signal);
+  let resolved = found && Promise.resolve(found);
+  const input = (files = 0): Promise<Input> => {
+    resolved = (resolved ?? pinnedInput(store, request, context.signal)).then((known) => listedUpTo(known, files));
     return resolved;
   };
-  const byName = inputOptionsOf(request.options).manifest ? undefined : formatByExtension(path);
-  const byFiles = ({ files }: Input): FormatName => {
-    // With no files to read, any format that takes the options will do.
-    const takesOptions = (format: FormatName): boolean =>
-      Object.keys(request.options).every(
-        (option) => option === 'settled' || ARGUMENTS[format].some((own) => own === option),
-      );
-    return (files.length === 0 ? FORMATS.find(takesOptions) : undefined) ?? formatOfFiles(files, path);
-  };
-  const formatName = request.format ? parseFormat(request.format) : (byName ?? byFiles(await input()));
+  const formatName = await findFormat(request, store, input, context);
+  const options = checkOptions(formatName, request.options);
   return {
     path,
     store,
     formatName,
-    options: checkOptions(formatName, request.options),
+    options,
     settled: parseSettled(request.options.settled),
     format: await formatNamed(formatName),
     input,
+    // A version that the caller named is the only one that will do. With a manifest, it is the manifest's.
+    signer: (file) => store.signer(file, options.version_id !== undefined && !options.manifest),
   };
+}
+
+/** The same source, for just these files. */
+export function withFiles(source: Source, files: InputFile[]): Source {
+  const input = inputOf(files, true);
+  return { ...source, input: async () => input };
 }

@@ -1,16 +1,20 @@
-/** Samples the files of an input, and unites their fields by name. */
+/** Samples the files of an input, for their fields. */
+
 import { LRUCache } from 'lru-cache';
-import pLimit from 'p-limit';
-import { S3FileError } from '../errors.js';
-import type { Field, Sample } from '../formats/format.js';
-import { caseClashes, fold } from '../formats/names.js';
-import { KB, MB } from '../limits.js';
+import { deadline } from '../deadline.js';
+import { S3FileError, SQLSTATE } from '../errors.js';
+import type { Sample } from '../formats/format.js';
+import { KB, LIMITS, MB } from '../limits.js';
+import { pacer } from '../pace.js';
 import { pathOf } from '../store/location.js';
 import type { Context } from './events.js';
-import type { InputFile } from './input.js';
-import { isWorthKeeping, keepLeftover } from './leftovers.js';
+import { fingerprintOf, type InputFile, listedWhole } from './input.js';
+import { isWorthKeeping } from './leftovers.js';
+import { sampleOne } from './sample.js';
 import { withRecordPath } from './settle.js';
-import { type Source, signerFor } from './source.js';
+import type { Source } from './source.js';
+import { refuseStrangers } from './strangers.js';
+import { Union } from './unite.js';
 
 export interface Survey extends Omit<Sample, 'rows'> {
   rowsPerByte: number;
@@ -20,40 +24,39 @@ export interface Survey extends Omit<Sample, 'rows'> {
 const HEADER_BYTES = 64 * KB;
 /** The least that is worth sampling of one file among many. */
 const SLICE_BYTES = 256 * KB;
+const FILES_AT_ONCE = 128;
+/** Unless sample_size is given, a listing is read this far; and if it goes on, so many of its files are sampled. */
+const LISTED_FILES = 10_000;
+const FILES_OF_LONG_LISTING = 200;
 
 const surveys = new LRUCache<string, Survey>({
   maxSize: 16 * MB,
   sizeCalculation: (survey, key) => JSON.stringify(survey).length + key.length,
 });
 
-export async function sampleOne(
-  source: Source,
-  file: InputFile,
-  budget: number,
-  { engine, signal }: Context,
-  keep = false,
-): Promise<Sample> {
-  signal.throwIfAborted();
-  const { formatName: format, options, store } = source;
-  const sign = signerFor(source, file);
-  const task = engine.pool.start(
-    { format, object: file, work: { kind: 'sample', options, budget, keep } },
-    Math.min(file.size, budget),
-    { sign },
-  );
-  const cancel = (): void => task.cancel();
-  signal.addEventListener('abort', cancel);
-  const report = await task.next();
-  signal.removeEventListener('abort', cancel);
-  signal.throwIfAborted();
-  if (report.type === 'sampled' && report.content) keepLeftover(store, file, report.content);
-  if (report.type === 'sampled') return report.sample;
-  if (report.type !== 'failed') throw new Error(`a sample reported ${report.type}`);
-  const place = report.line === undefined ? '' : `${pathOf(file)}, ${source.format.unit} ${report.line + 1}: `;
-  throw S3FileError.from({ ...report.error, message: place + report.error.message });
+/** The first, the last, and evenly between. */
+function spread(files: InputFile[], count: number): InputFile[] {
+  if (files.length <= count) return files;
+  const picked = Array.from({ length: count }, (_, index) => Math.round((index * (files.length - 1)) / (count - 1)));
+  return picked.flatMap((index) => files[index] ?? []);
 }
 
-/** All the files if the sample has room for them; otherwise the first, the last, and evenly between. */
+/** The files that columns are inferred from. They are `complete` if the input has no others. */
+export async function surveyedFiles(source: Source): Promise<{ files: InputFile[]; complete: boolean }> {
+  if (source.options.given.includes('sample_size')) await source.input(LIMITS.files + 1);
+  const input = await source.input(LISTED_FILES);
+  return source.options.given.includes('sample_size') ? listedWhole(input, source.path) : input;
+}
+
+async function candidatesOf(source: Source): Promise<InputFile[]> {
+  const { files, complete } = await surveyedFiles(source);
+  if (complete) return files;
+  const first = spread(files, FILES_OF_LONG_LISTING);
+  const last = spread((await (await source.input()).last?.()) ?? [], 10);
+  return [...first, ...last.filter((file) => !first.some(({ key }) => key === file.key))];
+}
+
+/** All the files if the sample has room for them. `budget` is for each. */
 function choose(files: InputFile[], source: Source): { chosen: InputFile[]; budget: number } {
   const { sample_size: total } = source.options;
   const values = source.format.samplesValues(source.options);
@@ -61,60 +64,94 @@ function choose(files: InputFile[], source: Source): { chosen: InputFile[]; budg
   if (cost <= total || files.length === 1) return { chosen: files, budget: total };
   const each = Math.min(cost / files.length, values ? SLICE_BYTES : HEADER_BYTES);
   const count = Math.min(files.length, Math.max(3, Math.floor(total / each)));
-  const picked = new Set(
-    Array.from({ length: count }, (_, index) => Math.round((index * (files.length - 1)) / (count - 1))),
+  return { chosen: spread(files, count), budget: Math.ceil(total / count) };
+}
+
+export function tooManyColumns(path: string): S3FileError {
+  return new S3FileError(
+    SQLSTATE.tooManyColumns,
+    `${path} has more columns than PostgreSQL's limit of ${LIMITS.columns}`,
+    {
+      hint: 'List the ones that you need in columns.',
+    },
   );
-  return { chosen: files.filter((_, index) => picked.has(index)), budget: Math.ceil(total / count) };
 }
 
-/** Names that differ only in case are one field, unless some file has both. */
-function unite(samples: Sample[], keepCase: boolean): Field[] {
-  const clashes = new Set(samples.flatMap(({ fields }) => [...caseClashes(fields.map((field) => field.source))]));
-  const united = new Map<string, Field>();
-  for (const { fields } of samples) {
-    const repeats = new Map<string, number>();
-    for (const [position, field] of fields.entries()) {
-      const name = field.source.trim();
-      const spelling = keepCase || clashes.has(fold(name)) ? name : fold(name);
-      const repeat = name === '' ? position : (repeats.get(spelling) ?? 0);
-      repeats.set(spelling, repeat + 1);
-      const first = united.get(`${repeat} ${spelling}`) ?? field;
-      united.set(`${repeat} ${spelling}`, {
-        ...first,
-        kinds: [...new Set([...first.kinds, ...field.kinds])],
-        example: first.example ?? field.example,
-      });
+/** In the files' order. Only a few are under way at first, since those may already decide that the rest are not needed. */
+async function* samplesOf(
+  source: Source,
+  files: InputFile[],
+  budget: number,
+  context: Context,
+): AsyncGenerator<[InputFile, Sample]> {
+  const { signal, stop } = deadline(context.signal);
+  const running: Promise<Sample>[] = [];
+  let started = 0;
+  try {
+    for (const [index, file] of files.entries()) {
+      for (const next of files.slice(started, index + Math.min(16 + 4 * index, FILES_AT_ONCE))) {
+        const sample = sampleOne(source, next, budget, { ...context, signal }, isWorthKeeping(next, files.length));
+        // A failure is thrown in its turn.
+        sample.catch(() => {});
+        running.push(sample);
+        started++;
+      }
+      yield [file, await (running.shift() as Promise<Sample>)];
     }
+  } finally {
+    stop();
   }
-  return [...united.values()];
 }
 
-export async function survey(unsettled: Source, context: Context): Promise<Survey> {
-  const { files, fingerprint } = await unsettled.input();
-  const { shard: _, fingerprint: __, ...options } = unsettled.options;
-  const key = JSON.stringify([unsettled.store.id, unsettled.formatName, fingerprint, options]);
-  const known = surveys.get(key);
-  if (known) return known;
-
-  const source = files.length > 1 ? await withRecordPath(unsettled, files, context) : unsettled;
+async function sampleAll(source: Source, files: InputFile[], context: Context): Promise<Survey> {
+  const { format, options } = source;
+  // With listed columns the sample only settles their spellings, and the scan judges the files that it reads.
+  const infers = options.columns === undefined && options.wanted === undefined;
+  if (infers) refuseStrangers(files, await source.input(), options);
   const { chosen, budget } = choose(
     files.filter(({ size }) => size > 0 || files.length === 1),
     source,
   );
-  const limit = pLimit(128);
-  const samples = await limit
-    .map(chosen, (file) => sampleOne(source, file, budget, context, isWorthKeeping(file, chosen.length)))
-    .finally(() => limit.clearQueue());
-  const united = unite(samples, options.keep_case);
-  const fields = source.format.settle?.(united, source.options) ?? united;
-  const bytes = chosen.reduce((sum, { size }) => sum + size, 0);
-  const result: Survey = {
-    fields: source.format.arrange?.(fields, source.options) ?? fields,
-    detected: (samples.find((sample) => sample.fields.length > 0) ?? samples[0])?.detected ?? {},
-    recordPath: source.options.recordPath ?? samples[0]?.recordPath,
-    whyEmpty: fields.length === 0 ? samples.find((sample) => sample.whyEmpty)?.whyEmpty : undefined,
-    rowsPerByte: samples.reduce((sum, { rows }) => sum + rows, 0) / Math.max(bytes, 1),
+  const pace = pacer(context.signal);
+  const union = new Union(source);
+  let first: Sample | undefined;
+  let whyEmpty: Sample['whyEmpty'];
+  let [rows, bytes] = [0, 0];
+  for await (const [file, sample] of samplesOf(source, chosen, budget, context)) {
+    union.add(pathOf(file), sample.fields);
+    if (!first || (first.fields.length === 0 && sample.fields.length > 0)) first = sample;
+    whyEmpty ??= sample.whyEmpty;
+    rows += sample.rows;
+    bytes += file.size;
+    if (union.size > LIMITS.columns && infers) throw tooManyColumns(source.path);
+    if (union.size > LIMITS.fields) break;
+    await pace();
+  }
+  if (infers && !options.allow_missing_columns) union.requireOneKind();
+  const fields = format.settle?.(union.fields(), options) ?? union.fields();
+  return {
+    fields: format.arrange?.(fields, options) ?? fields,
+    detected: first?.detected ?? {},
+    recordPath: options.recordPath ?? first?.recordPath,
+    whyEmpty: fields.length === 0 ? whyEmpty : undefined,
+    rowsPerByte: rows / Math.max(bytes, 1),
   };
-  surveys.set(key, result);
-  return result;
+}
+
+export async function survey(source: Source, context: Context): Promise<Survey> {
+  const files = await candidatesOf(source);
+  const { shard: _, fingerprint: __, given, ...options } = source.options;
+  const named = given.filter((option) => option !== 'shard' && option !== 'fingerprint');
+  const key = JSON.stringify([
+    source.store.id,
+    source.formatName,
+    await fingerprintOf(files, context.signal),
+    options,
+    named,
+  ]);
+  const found =
+    surveys.get(key) ??
+    (await sampleAll(files.length > 1 ? await withRecordPath(source, files, context) : source, files, context));
+  surveys.set(key, found);
+  return found;
 }

@@ -1,11 +1,13 @@
 /** Foreign tables: their options, and those that IMPORT FOREIGN SCHEMA makes of a folder. */
 import { COMPRESSED_EXTENSION, formatByExtension } from '../formats/index.js';
 import { columnNames } from '../formats/names.js';
-import { ARGUMENTS, FORMATS } from '../options.js';
+import { FORMATS } from '../options.js';
 import { parsePath, pathOf } from '../store/location.js';
 import type { Store } from '../store/store.js';
-import { isFolderMarker, isHidden } from './input.js';
-import { checkOptions, inputOptionsOf, parseFormat, type SourceRequest } from './source.js';
+import { namedFormat, takesOption } from './find-format.js';
+import { isFolderKey } from './listing/keys.js';
+import { levelOf } from './listing/level.js';
+import { checkOptions, type SourceRequest } from './source.js';
 
 export interface TableEntry {
   name: string;
@@ -15,9 +17,9 @@ export interface TableEntry {
 /** Where only the files can tell the format, each option is judged as some format that takes it would. */
 export function checkTable({ path, format, options }: SourceRequest): void {
   parsePath(path);
-  const name = format ? parseFormat(format) : inputOptionsOf(options).manifest ? undefined : formatByExtension(path);
+  const name = namedFormat({ path, format, options });
   for (const each of name ? [name] : FORMATS) {
-    const taken = Object.entries(options).filter(([option]) => name || ARGUMENTS[each].some((own) => own === option));
+    const taken = Object.entries(options).filter(([option]) => name || takesOption(each, option));
     checkOptions(each, Object.fromEntries(taken));
   }
 }
@@ -31,11 +33,10 @@ export async function tablesIn(
 ): Promise<TableEntry[]> {
   const { bucket, key: prefix } = parsePath(path);
   const keys: string[] = [];
-  for await (const { objects, folders } of store.list({ bucket, key: prefix }, { shallow: true, signal })) {
-    const files = objects
-      .map(({ key }) => key)
-      .filter((key) => !isFolderMarker(key) && (anyExtension || formatByExtension(key)));
-    keys.push(...[...files, ...folders].filter((key) => !isHidden(key.slice(prefix.length))));
+  for await (const entries of levelOf(store, { bucket, key: prefix }, signal)) {
+    keys.push(
+      ...entries.map(({ key }) => key).filter((key) => isFolderKey(key) || anyExtension || formatByExtension(key)),
+    );
   }
   keys.sort();
   const stem = (name: string): string =>

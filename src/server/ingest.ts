@@ -1,25 +1,16 @@
 /** What fdw/ingest.c asks: which files there are, which columns the new ones fill, and then their rows. */
 import { z } from 'zod';
 import { badArgument } from '../errors.js';
-import { formatByExtension } from '../formats/index.js';
 import { matchFiles, type Rules, splitOptions, tableColumn } from '../load/match.js';
 import { scanForTable } from '../load/scan.js';
-import { table } from '../scan/events.js';
+import { type Context, streamedTable, table } from '../scan/events.js';
+import { namedFormat } from '../scan/find-format.js';
 import { FOLDER_MARK } from '../scan/folders.js';
 import { isGlob } from '../scan/glob.js';
-import { fingerprintOf, type InputFile, resolveInput } from '../scan/input.js';
+import { type Input, type InputFile, inputOf, resolveInput } from '../scan/input.js';
 import { scanRequest } from '../scan/plan.js';
-import { settledBy } from '../scan/settle.js';
 import { settledText } from '../scan/settled.js';
-import {
-  formatOfFiles,
-  inputOptionsOf,
-  openSource,
-  type Source,
-  type SourceRequest,
-  sourceRequest,
-} from '../scan/source.js';
-import { survey } from '../scan/survey.js';
+import { inputOptionsOf, openSource, type Source, type SourceRequest, sourceRequest } from '../scan/source.js';
 import { bareEtag, parsePath, pathOf } from '../store/location.js';
 import { Store } from '../store/store.js';
 import type { Route } from './routes.js';
@@ -36,52 +27,43 @@ const files = z.array(
   }),
 );
 
-function namedFormat({ path, format, options }: SourceRequest): string | undefined {
-  return format ?? (inputOptionsOf(options).manifest ? undefined : formatByExtension(path));
-}
-
 async function open(
   request: SourceRequest,
   found: InputFile[],
-  signal: AbortSignal,
+  context: Context,
 ): Promise<{ source: Source; rules: Rules }> {
   const { rules, options } = splitOptions(request.options);
   const unfit = ['shard', 'fingerprint'].find((option) => option in options);
   if (unfit) throw badArgument(`${unfit} is not an option of ingest, which loads whole files as they are now`);
-  const format = namedFormat(request) ?? formatOfFiles(found, request.path);
-  return { source: await openSource({ ...request, format, options }, signal), rules };
+  return { source: await openSource({ ...request, options }, context, inputOf(found, true)), rules };
+}
+
+/** Only a manifest can name a file twice. */
+async function* rowsOf(input: Input): AsyncGenerator<string[][]> {
+  const distinct = input.manifest
+    ? inputOf([...new Map(input.files.map((file) => [pathOf(file), file])).values()], true)
+    : input;
+  for await (const page of distinct.pages())
+    yield page.map(({ lastModified: _, ...file }) => [pathOf(file), bareEtag(file.etag), JSON.stringify(file)]);
 }
 
 export const INGEST_ROUTES: Record<string, Route> = {
   /** Each file's path and version, and the file as JSON. */
-  async *'ingest/list'(body, { signal }) {
+  async *'ingest/list'(body, context) {
     const request = sourceRequest.parse(body);
     const { key } = parsePath(request.path);
     const choice = inputOptionsOf({ allow_empty: key === '' || key.endsWith('/') || isGlob(key), ...request.options });
-    const input = await resolveInput(Store.open(request.store), request.path, choice, signal);
+    const input = await resolveInput(Store.open(request.store), request.path, choice, context.signal);
     // A mistake in the options should not wait for the first file.
-    if (input.files.length > 0 || namedFormat(request)) await open(request, input.files, signal);
-    const distinct = new Map(input.files.map((file) => [pathOf(file), file]));
-    yield* table(
-      3,
-      [...distinct].map(([path, { lastModified: _, ...file }]) => [path, bareEtag(file.etag), JSON.stringify(file)]),
-    );
+    if (input.files.length > 0 || namedFormat(request)) await open(request, input.files, context);
+    yield* streamedTable(3, rowsOf(input));
   },
 
   /** For each file, the positions of the columns that it fills, as in "0 2 3=", with a mark on a folder's. */
   async *'ingest/match'(body, context) {
     const request = sourceRequest.extend({ files, table: z.array(tableColumn) }).parse(body);
-    const { source, rules } = await open(request, request.files, context.signal);
-    const wanted = request.table.map(({ name }) => name);
-    const input = { files: request.files, many: true, fingerprint: fingerprintOf(request.files) };
-    const sampled = {
-      ...source,
-      options: { ...source.options, infer_types: true, wanted, listed: true },
-      input: async () => input,
-    };
-    const settled = settledBy(wanted, await survey(sampled, context), source);
-    source.options.recordPath = settled.recordPath;
-    const matches = await matchFiles(source, request.files, request.table, rules, context);
+    const { source, rules } = await open(request, request.files, context);
+    const { matches, settled } = await matchFiles(source, request.table, rules, context);
     yield* table(
       1,
       matches.map((fills) => [
@@ -93,7 +75,7 @@ export const INGEST_ROUTES: Record<string, Route> = {
 
   async *'ingest/scan'(body, context) {
     const request = scanRequest.extend({ files }).parse(body);
-    const { source, rules } = await open(request, request.files, context.signal);
-    yield* scanForTable(source, request.files, request, rules, context);
+    const { source, rules } = await open(request, request.files, context);
+    yield* scanForTable(source, request, rules, context);
   },
 };

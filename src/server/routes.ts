@@ -1,23 +1,25 @@
 /** What the extension can ask. Every answer is a stream of rows. */
 import { z } from 'zod';
-import { badArgument, S3FileError, SQLSTATE } from '../errors.js';
+import { deadline } from '../deadline.js';
+import { S3FileError, SQLSTATE } from '../errors.js';
 import { REDSHIFT_ROUTES } from '../redshift/routes.js';
 import { type Described, describe, describeInFull } from '../scan/describe.js';
 import { estimate } from '../scan/estimate.js';
 import { type Context, type ScanEvent, table } from '../scan/events.js';
+import { findFormat } from '../scan/find-format.js';
 import { type Input, resolveInput } from '../scan/input.js';
 import { scanRequest } from '../scan/plan.js';
 import { scan } from '../scan/scan.js';
 import { settledBy } from '../scan/settle.js';
 import { settledText } from '../scan/settled.js';
-import { inputOptionsOf, openSource, type Source, type SourceRequest, sourceRequest } from '../scan/source.js';
+import { inputOptionsOf, openSource, type Source, sourceRequest } from '../scan/source.js';
 import { survey } from '../scan/survey.js';
 import { checkTable, tablesIn } from '../scan/tables.js';
-import { pathOf } from '../store/location.js';
 import { Store } from '../store/store.js';
 import { VERSION } from '../version.js';
 import { type Activity, caller, progressRows } from './activity.js';
 import { INGEST_ROUTES } from './ingest.js';
+import { LIST_ROUTES } from './list.js';
 import { prepareUnload } from './unload.js';
 
 export interface RouteContext extends Context {
@@ -36,13 +38,6 @@ const KEYWORD_TYPE =
 const typeText = ({ type, declared }: Described): string =>
   declared || KEYWORD_TYPE.test(type) ? type : `pg_catalog.${type}`;
 
-function listInput({ store, path, options }: SourceRequest, allowEmpty: boolean, signal: AbortSignal): Promise<Input> {
-  const unknown = Object.keys(options).find((option) => !['manifest', 'version_id', 'allow_empty'].includes(option));
-  if (unknown)
-    throw badArgument(`"${unknown}" is not an option here`, 'The options are manifest, version_id and allow_empty.');
-  return resolveInput(Store.open(store), path, inputOptionsOf({ allow_empty: allowEmpty, ...options }), signal);
-}
-
 async function settle(source: Source, names: string[], context: Context): Promise<string | undefined> {
   return settledText(settledBy(names, await survey(source, context), source));
 }
@@ -52,7 +47,7 @@ export const ROUTES: Record<string, Route> = {
 
   /** For the extension: each column's name, type and what to look for. */
   async *columns(body, context) {
-    const source = await openSource(sourceRequest.parse(body), context.signal);
+    const source = await openSource(sourceRequest.parse(body), context);
     const columns = await describe(source, context);
     yield* table(
       3,
@@ -70,7 +65,7 @@ export const ROUTES: Record<string, Route> = {
   /** For a view or a table that lists its columns: no rows, and what there is to store in the header. */
   async *settle(body, context) {
     const request = scanRequest.parse(body);
-    const source = await openSource(request, context.signal);
+    const source = await openSource(request, context);
     const wanted = request.columns.map(({ name }) => name);
     const options = { ...source.options, infer_types: true, wanted, listed: true };
     yield* table(0, [], await settle({ ...source, options }, wanted, context));
@@ -78,10 +73,7 @@ export const ROUTES: Record<string, Route> = {
 
   /** For people. */
   async *describe(body, context) {
-    const { columns, detected } = await describeInFull(
-      await openSource(sourceRequest.parse(body), context.signal),
-      context,
-    );
+    const { columns, detected } = await describeInFull(await openSource(sourceRequest.parse(body), context), context);
     yield* table(
       5,
       columns.map((column) => [
@@ -89,36 +81,24 @@ export const ROUTES: Record<string, Route> = {
         typeText(column),
         column.source ?? null,
         column.example ?? null,
-        JSON.stringify(detected),
+        JSON.stringify({ ...detected, spelling: column.spelling }),
       ]),
     );
   },
 
   async *estimate(body, context) {
     const request = scanRequest.extend({ blind: z.boolean() }).parse(body);
-    const signal = AbortSignal.any([context.signal, AbortSignal.timeout(ESTIMATE_MS)]);
-    const source = await openSource(request, signal);
-    yield* table(2, [
-      [String(await estimate(request, request.blind, source, { ...context, signal })), source.formatName],
-    ]);
+    const { signal, stop } = deadline(context.signal, ESTIMATE_MS);
+    try {
+      const source = await openSource(request, { ...context, signal });
+      const rows = await estimate(request, request.blind, source, { ...context, signal });
+      yield* table(2, [[String(rows), source.formatName]]);
+    } finally {
+      stop();
+    }
   },
 
-  async *list(body, { signal }) {
-    const { files } = await listInput(sourceRequest.parse(body), true, signal);
-    yield* table(
-      4,
-      files.map((file) => [
-        pathOf(file),
-        String(file.size),
-        file.lastModified?.toISOString() ?? null,
-        file.etag.replaceAll('"', ''),
-      ]),
-    );
-  },
-
-  async *fingerprint(body, { signal }) {
-    yield* table(1, [[(await listInput(sourceRequest.parse(body), false, signal)).fingerprint]]);
-  },
+  ...LIST_ROUTES,
 
   async *tables(body, { signal }) {
     const { store, path, format } = sourceRequest.parse(body);
@@ -137,10 +117,12 @@ export const ROUTES: Record<string, Route> = {
     yield* table(0, []);
   },
 
-  async *format(body, { signal }) {
+  async *format(body, context) {
     const request = sourceRequest.parse(body);
-    const source = await openSource({ ...request, options: inputOptionsOf(request.options) }, signal);
-    yield* table(1, [[source.formatName]]);
+    const store = Store.open(request.store);
+    const input = (): Promise<Input> =>
+      resolveInput(store, request.path, inputOptionsOf(request.options), context.signal);
+    yield* table(1, [[await findFormat(request, store, input, context)]]);
   },
 
   prepare_unload: prepareUnload,

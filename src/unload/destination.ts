@@ -4,18 +4,21 @@
  * In a folder, every export names its files anew, and the manifest decides: it is written last,
  * on condition that nobody else has written it meanwhile. An export that replaces another keeps
  * all its files as unfinished uploads until it is whole, and deletes the old ones only after that.
+ * Where there is no manifest yet, a mark hides the files meanwhile. src/scan/listing/exports.ts is the readers' side.
  */
 import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import { messageOf, quoted, S3FileError, SQLSTATE } from '../errors.js';
 import { LIMITS } from '../limits.js';
-import { isFolderMarker, isHidden } from '../scan/input.js';
+import { isHidden } from '../scan/glob.js';
+import { isFolderMarker } from '../scan/listing/keys.js';
+import { isDeniedByStore } from '../store/failures.js';
 import { type Location, parsePath, pathOf, type StoredObject } from '../store/location.js';
 import type { Store } from '../store/store.js';
 import { Upload } from '../store/upload.js';
-import { deleteObject, type Precondition } from '../store/write.js';
+import { deleteObject, type Precondition, putObject } from '../store/write.js';
 import { VERSION } from '../version.js';
-import { fileName, isExported, MANIFEST } from './names.js';
+import { fileName, isExported, isUnfinishedMark, MANIFEST, unfinishedMark } from './names.js';
 import type { Plan } from './plan.js';
 
 export interface Written {
@@ -41,10 +44,11 @@ async function forEach<T>(items: T[], act: (item: T) => Promise<unknown>): Promi
   if (failures.length > 0) throw failures[0];
 }
 
-function contentTypeOf({ format, compression }: Plan): string {
+function contentTypeOf({ format, compression, header }: Plan): string {
   if (format === 'parquet') return 'application/vnd.apache.parquet';
-  if (compression !== 'none') return `application/${compression}`;
-  return format === 'csv' ? 'text/csv; charset=utf-8' : 'application/x-ndjson';
+  const plain = format === 'csv' ? 'text/csv; charset=utf-8' : 'application/x-ndjson';
+  // The parameter is RFC 4180's. It lets the CSV reader know that the first line is a row.
+  return (compression === 'none' ? plain : `application/${compression}`) + (header ? '' : '; header=absent');
 }
 
 function manifestOf(files: Written[]): Buffer {
@@ -66,6 +70,9 @@ export class Destination {
   #manifest?: Upload;
   #oldManifest?: StoredObject;
   readonly #oldFiles: Location[] = [];
+  /** This export's mark once it is being written, and those that exports which never ended have left. */
+  readonly #marks: Location[] = [];
+  #marked?: Promise<unknown>;
 
   private constructor(
     store: Store,
@@ -85,7 +92,7 @@ export class Destination {
   async #inspectObject(signal: AbortSignal): Promise<void> {
     // Credentials that may only write are left to the condition on the write.
     const found = await this.#store.find(this.#location, signal).catch((error: unknown) => {
-      if (!(error instanceof S3FileError && /^access denied by the store/.test(error.message))) throw error;
+      if (!isDeniedByStore(error)) throw error;
     });
     if (found && !this.plan.overwrite) throw exists(this.plan.path);
   }
@@ -97,6 +104,7 @@ export class Destination {
     for await (const { objects } of this.#store.list(this.#location, { signal })) {
       for (const { bucket, key } of objects) {
         const name = key.slice(this.#location.key.length);
+        if (isUnfinishedMark(name)) this.#marks.push({ bucket, key });
         const ours = name === MANIFEST || isExported(name);
         if (!ours && (isFolderMarker(key) || (isHidden(name) && !name.endsWith(`/${MANIFEST}`)))) continue;
         if (!ours) {
@@ -148,7 +156,15 @@ export class Destination {
     return upload;
   }
 
+  #mark(): Promise<unknown> {
+    const mark = this.#inFolder(unfinishedMark(this.#id));
+    this.#marks.push(mark);
+    return putObject(this.#store, mark, new Uint8Array());
+  }
+
   async store(upload: Upload, body?: Uint8Array): Promise<void> {
+    if (this.plan.isFolder && !this.#oldManifest) this.#marked ??= this.#mark();
+    await this.#marked;
     if (!(await upload.commit(body))) throw exists(pathOf(upload.location));
   }
 
@@ -174,6 +190,8 @@ export class Destination {
         hint: `Read it through ${MANIFEST}, or export again once the store allows them to be deleted.`,
       });
     });
+    // The manifest outweighs a mark, so one that stays does no harm.
+    await forEach(this.#marks, (mark) => deleteObject(this.#store, mark)).catch(() => {});
   }
 
   /** Removes what was written, unless it has already replaced what was there: then it is all there is. */
@@ -183,5 +201,6 @@ export class Destination {
     if (this.#oldManifest && (await this.#manifest?.isStored())) return this.removeOld();
     await this.#manifest?.undo();
     await forEach(this.#uploads, (upload) => upload.undo());
+    if (this.#marked) await deleteObject(this.#store, this.#inFolder(unfinishedMark(this.#id)));
   }
 }

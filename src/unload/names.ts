@@ -9,6 +9,21 @@ const EXPORTED = /^([^/=]+=[^/]*\/)*part-\d{6}-[\da-f]{12}\.(parquet|(csv|jsonl)
 /** Whether a key, from the export's folder on, is that of a file which some export wrote. */
 export const isExported = (relativeKey: string): boolean => EXPORTED.test(relativeKey);
 
+/** The id in the name of a file that an export to a folder wrote. */
+export function exportIdOf(key: string): string | undefined {
+  const name = key.slice(key.lastIndexOf('/') + 1);
+  return name.startsWith('part-') && isExported(name) ? firstExportIdIn(name) : undefined;
+}
+
+/** From the start of a manifest: the id of its export, '' if that has no files, or `undefined` if it is not an export's. */
+export function firstExportIdIn(text: string): string | undefined {
+  return /part-\d{6}-([\da-f]{12})\./.exec(text)?.[1] ?? (text.startsWith('{"entries":[]') ? '' : undefined);
+}
+
+/** An empty object that hides an export's files from readers until its manifest is there. */
+export const unfinishedMark = (id: string): string => `_unfinished-${id}`;
+export const isUnfinishedMark = (relativeKey: string): boolean => /^_unfinished-[\da-f]{12}$/.test(relativeKey);
+
 const percent = (text: string): string => Buffer.from(text).toString('hex').toUpperCase().replace(/../g, '%$&');
 const escaped = (text: string): string => text.replace(/[^\p{L}\p{N}._-]/gu, percent);
 

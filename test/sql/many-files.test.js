@@ -98,7 +98,7 @@ test('files are united by name, whatever their dialect, case and compression', a
     'united/3.csv': '',
     'united/4.csv': 'a\n',
   });
-  assert.equal(await everything('csv_load', 'united/'), [
+  assert.equal(await everything('csv_load', 'united/', { allow_missing_columns: true }), [
     ['id', 'a', 'b'],
     ['1', 'x', null],
     ['2', null, 'y'],

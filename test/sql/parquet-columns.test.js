@@ -119,7 +119,7 @@ test('files unite by name, and their types widen', async () => {
   );
   assert.equal(await table(`SELECT * FROM ${load('s3://mybucket/parquet/columns/union/')}`), {
     columns: ['id', 'n', 't', 'l', 'b', 'day'],
-    types: ['bigint', 'numeric(5,3)', 'timestamp without time zone', 'bigint[]', 'boolean', 'text'],
+    types: ['bigint', 'numeric(5,3)', 'timestamp without time zone', 'bigint[]', 'boolean', 'bigint'],
     rows: [
       ['1', '1.500', '2024-03-04 00:00:00', '{1}', null, '1'],
       ['5000000000', '10.125', '2024-03-04 05:06:00', '{5000000000}', 't', '2'],

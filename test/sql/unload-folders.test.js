@@ -8,7 +8,7 @@ const call = (query, folder, more = '', format = 'csv') =>
   `SELECT * FROM s3file.unload($q$${query}$q$, '${B}/folders/${folder}/', format => '${format}' ${more})`;
 const numbers = (from, to) => `SELECT i % 3 AS k, i FROM generate_series(${from}, ${to}) i`;
 const readBack = (folder) =>
-  value(`SELECT string_agg(i, ',' ORDER BY i::int) FROM s3file.csv_load('${B}/folders/${folder}/')`);
+  value(`SELECT string_agg(i::text, ',' ORDER BY i) FROM s3file.csv_load('${B}/folders/${folder}/')`);
 const namesIn = (folder) =>
   keys(`folders/${folder}/`).map((key) =>
     key
@@ -34,7 +34,7 @@ test('a folder gets a file for each partition, in the order of the query, and la
     ],
   );
   assert.is(String(await get(keys('folders/days/day')[0])), 'i\n4\n2\n0\n');
-  assert.ok(isManifest(proxy.requests.at(-1)));
+  assert.ok(isManifest(proxy.requests.findLast(({ method }) => method !== 'DELETE')));
   const { entries, meta } = JSON.parse(await get('folders/days/_manifest.json'));
   assert.equal(
     entries.map((entry) => [entry.url, entry.meta.record_count, entry.meta.content_length].map(String)),

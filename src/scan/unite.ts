@@ -1,0 +1,139 @@
+/** Unites the fields of an input's files by name, and checks that the files are of one kind. */
+import { quoted, S3FileError, SQLSTATE } from '../errors.js';
+import type { Field } from '../formats/format.js';
+import { caseClashes, fold } from '../formats/names.js';
+import type { Source } from './source.js';
+
+/** Files that have just these names. A blank name stands as `column_N`. */
+interface Shape {
+  path: string;
+  names: Set<string>;
+}
+
+/** Each new shape is compared with the others, so that only so many are kept. */
+const MAX_SHAPES = 200;
+
+const squeezed = (name: string): string => name.replace(/[^\p{L}\p{N}]/gu, '');
+const lackedBy = (shape: Shape, { names }: Shape): string[] => [...names].filter((name) => !shape.names.has(name));
+
+function merge(into: Field | undefined, field: Field): Field {
+  if (!into) return field;
+  const kinds = field.kinds.filter((kind) => !into.kinds.includes(kind));
+  return { ...into, kinds: [...into.kinds, ...kinds], example: into.example ?? field.example };
+}
+
+export class Union {
+  /** By exact spelling, and which repeat of it in its file. */
+  readonly #fields = new Map<string, { field: Field; repeat: number }>();
+  readonly #clashes = new Set<string>();
+  readonly #shapes = new Map<string, Shape>();
+  readonly #names = new Set<string>();
+
+  constructor(readonly source: Source) {}
+
+  /** No more than the columns that there will be. */
+  get size(): number {
+    return this.#names.size;
+  }
+
+  add(path: string, fields: Field[]): void {
+    for (const clash of caseClashes(fields.map((field) => field.source))) this.#clashes.add(clash);
+    const repeats = new Map<string, number>();
+    const names = new Set<string>();
+    for (const [position, field] of fields.entries()) {
+      const name = field.source.trim();
+      const repeat = name === '' ? position : (repeats.get(name) ?? 0);
+      repeats.set(name, repeat + 1);
+      const key = `${repeat} ${name}`;
+      this.#fields.set(key, { field: merge(this.#fields.get(key)?.field, field), repeat });
+      names.add(name === '' ? `column_${position + 1}` : this.#spelling(name));
+    }
+    for (const name of names) this.#names.add(name);
+    const key = JSON.stringify([...names].sort());
+    if (names.size > 0 && this.#shapes.size < MAX_SHAPES && !this.#shapes.has(key))
+      this.#shapes.set(key, { path, names });
+  }
+
+  #spelling(name: string): string {
+    return this.source.options.keep_case ? name : fold(name);
+  }
+
+  /** Names that differ only in case are one field, unless some file has both. */
+  fields(): Field[] {
+    const united = new Map<string, Field>();
+    for (const { field, repeat } of this.#fields.values()) {
+      const name = field.source.trim();
+      const key = `${repeat} ${this.#clashes.has(fold(name)) ? name : this.#spelling(name)}`;
+      united.set(key, merge(united.get(key), field));
+    }
+    return [...united.values()];
+  }
+
+  /**
+   * Records may leave out any key, so two files' keys prove a rename only if they are alike, as `amount`
+   * and `amount_eur` are, and no file has both.
+   */
+  #renamed(onlyOne: string[], onlyOther: string[]): [string, string] | undefined {
+    const shapes = [...this.#shapes.values()];
+    for (const one of onlyOne.slice(0, 50)) {
+      const other = onlyOther.slice(0, 50).find((name) => {
+        const [short = '', long = ''] = [squeezed(one), squeezed(name)].sort((a, b) => a.length - b.length);
+        const alike = short === long || (short.length > 3 && (long.startsWith(short) || long.endsWith(short)));
+        return alike && !shapes.some(({ names }) => names.has(one) && names.has(name));
+      });
+      if (other !== undefined) return [one, other];
+    }
+    return undefined;
+  }
+
+  /** A file may have more columns than another, but each may not have one that the other lacks. */
+  requireOneKind(): void {
+    const shapes = [...this.#shapes.values()];
+    const { hasHeader } = this.source.format;
+    for (const [index, later] of shapes.entries()) {
+      // Files of records are compared with their neighbour only, since they come in many shapes.
+      for (const earlier of shapes.slice(hasHeader ? 0 : Math.max(index - 1, 0), index)) {
+        const [gone, added] = [lackedBy(later, earlier), lackedBy(earlier, later)];
+        if (gone.length === 0 || added.length === 0) continue;
+        if (
+          added.length === later.names.size &&
+          (hasHeader || this.#sharesNothing(later) || this.#sharesNothing(earlier))
+        )
+          throw this.#unrelated(earlier, later);
+        const pair = hasHeader ? [gone[0], added[0]] : this.#renamed(gone, added);
+        if (pair) throw differentColumns(earlier.path, later.path, pair[0] ?? '', pair[1] ?? '');
+      }
+    }
+  }
+
+  #sharesNothing(shape: Shape): boolean {
+    return [...this.#shapes.values()].every(
+      (other) => other === shape || lackedBy(shape, other).length === other.names.size,
+    );
+  }
+
+  #unrelated(earlier: Shape, later: Shape): S3FileError {
+    const some = ({ names }: Shape): string =>
+      [...names]
+        .slice(0, 5)
+        .map((name) => quoted(name))
+        .join(', ');
+    const headless =
+      this.source.formatName === 'csv'
+        ? ' If only some files have a header, read the others apart, with header => false.'
+        : '';
+    return new S3FileError(SQLSTATE.undefinedColumn, `${later.path} has no column in common with ${earlier.path}`, {
+      detail: `The one has ${some(later)}, and the other ${some(earlier)}.`,
+      hint: `If one does not belong here, leave it out with a glob.${headless} ${UNITE_ANYWAY}`,
+    });
+  }
+}
+
+const UNITE_ANYWAY = 'To unite them all the same, with NULL for what a file lacks, pass allow_missing_columns => true.';
+
+function differentColumns(earlier: string, later: string, gone: string, added: string): S3FileError {
+  return new S3FileError(SQLSTATE.undefinedColumn, `${later} has column ${quoted(added)} and lacks ${quoted(gone)}`, {
+    detail: `${earlier} has ${quoted(gone)} and lacks ${quoted(added)}.`,
+    hint: `If a column was renamed, read the files apart. ${UNITE_ANYWAY}`,
+  });
+}

@@ -1,0 +1,69 @@
+/** s3file.list and s3file.fingerprint, which name files without reading them. */
+import { badArgument } from '../errors.js';
+import { flag } from '../options.js';
+import { streamedTable, table } from '../scan/events.js';
+import { isGlob, parseGlob } from '../scan/glob.js';
+import { fingerprintOf, type Input, listedWhole, resolveInput } from '../scan/input.js';
+import { folderOf, isFolderKey } from '../scan/listing/keys.js';
+import { type Entry, levelOf } from '../scan/listing/level.js';
+import { inputOptionsOf, type SourceRequest, sourceRequest } from '../scan/source.js';
+import { bareEtag, parsePath, pathOf } from '../store/location.js';
+import { Store } from '../store/store.js';
+import type { Route } from './routes.js';
+
+const OPTIONS = ['manifest', 'version_id', 'allow_empty'];
+
+function listInput({ store, path, options }: SourceRequest, allowEmpty: boolean, signal: AbortSignal): Promise<Input> {
+  const unknown = Object.keys(options).find((option) => !OPTIONS.includes(option));
+  if (unknown) throw badArgument(`"${unknown}" is not an option here`, `The options are ${OPTIONS.join(', ')}.`);
+  const choice = { ...inputOptionsOf({ allow_empty: allowEmpty, ...options }), namesOnly: true };
+  return resolveInput(Store.open(store), path, choice, signal);
+}
+
+/** A folder's entries; or, for a glob or a name, those of its folder that it matches. */
+async function* oneLevel({ store, path, options }: SourceRequest, signal: AbortSignal): AsyncGenerator<Entry[]> {
+  if (Object.keys(options).some((option) => option !== 'allow_empty'))
+    throw badArgument('recursive => false takes no other option');
+  const { bucket, key } = parsePath(path);
+  if (isFolderKey(key)) return yield* levelOf(Store.open(store), { bucket, key }, signal);
+  const folder = folderOf(key);
+  const name = key.slice(folder.length);
+  if (/[*?]/.test(folder) || name.includes('**'))
+    throw badArgument('recursive => false lists one folder, so only the last name in the path may be a glob');
+  const globs = parseGlob(name);
+  const matches = (entry: Entry): boolean => {
+    const own = entry.key.slice(folder.length).replace(/\/$/, '');
+    return own === name || globs.some((glob) => glob.matches(own));
+  };
+  const prefix = { bucket, key: isGlob(name) ? folder : key };
+  for await (const entries of levelOf(Store.open(store), prefix, signal)) yield entries.filter(matches);
+}
+
+async function* rowsOf(pages: AsyncIterable<Entry[]>): AsyncGenerator<(string | null)[][]> {
+  for await (const entries of pages) {
+    yield entries.map(({ size, lastModified, etag, ...location }) => [
+      pathOf(location),
+      size === undefined ? null : String(size),
+      lastModified?.toISOString() ?? null,
+      etag === undefined ? null : bareEtag(etag),
+    ]);
+  }
+}
+
+export const LIST_ROUTES: Record<string, Route> = {
+  async *list(body, { signal }) {
+    const { options: given, ...rest } = sourceRequest.parse(body);
+    const { recursive, ...options } = given;
+    const request = { ...rest, options };
+    const isRecursive = flag.safeParse(recursive ?? true).data;
+    if (isRecursive === undefined) throw badArgument('recursive must be true or false');
+    const pages = isRecursive ? (await listInput(request, true, signal)).pages() : oneLevel(request, signal);
+    yield* streamedTable(4, rowsOf(pages));
+  },
+
+  async *fingerprint(body, { signal }) {
+    const request = sourceRequest.parse(body);
+    const { files } = await listedWhole(await listInput(request, false, signal), request.path);
+    yield* table(1, [[await fingerprintOf(files, signal)]]);
+  },
+};
