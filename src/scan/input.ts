@@ -74,7 +74,11 @@ async function listSome({ pages, last }: Lister, count: number): Promise<Input> 
   const files: InputFile[] = [];
   while (files.length < count) {
     const next = await rest.next();
-    if (next.done) return inputOf(files.sort((a, b) => compareKeys(a.key, b.key)), true);
+    if (next.done)
+      return inputOf(
+        files.sort((a, b) => compareKeys(a.key, b.key)),
+        true,
+      );
     files.push(...next.value);
   }
   let taken = false;

@@ -16,5 +16,5 @@ export async function listedColumns(body: unknown, context: Context): Promise<De
   // The files will tell the format. Until then, the one that takes most of the arguments judges them.
   const likeliest = FORMATS.reduce((best, format) => (taken(format) > taken(best) ? format : best));
   const format = request.format === 'auto' ? likeliest : request.format;
-  return describe(await openSource({ ...request, path: ANY_PATH, format }, context.signal), context);
+  return describe(await openSource({ ...request, path: ANY_PATH, format }, context), context);
 }

@@ -20,6 +20,7 @@ import { VERSION } from '../version.js';
 import { type Activity, caller, progressRows } from './activity.js';
 import { INGEST_ROUTES } from './ingest.js';
 import { LIST_ROUTES } from './list.js';
+import { listedColumns } from './listed.js';
 import { prepareUnload } from './unload.js';
 
 export interface RouteContext extends Context {
@@ -38,6 +39,8 @@ const KEYWORD_TYPE =
 const typeText = ({ type, declared }: Described): string =>
   declared || KEYWORD_TYPE.test(type) ? type : `pg_catalog.${type}`;
 
+const columnRow = (column: Described): string[] => [column.name, typeText(column), column.match];
+
 async function settle(source: Source, names: string[], context: Context): Promise<string | undefined> {
   return settledText(settledBy(names, await survey(source, context), source));
 }
@@ -51,7 +54,7 @@ export const ROUTES: Record<string, Route> = {
     const columns = await describe(source, context);
     yield* table(
       3,
-      columns.map((column) => [column.name, typeText(column), column.match]),
+      columns.map(columnRow),
       source.options.columns === undefined
         ? await settle(
             source,
@@ -60,6 +63,11 @@ export const ROUTES: Record<string, Route> = {
           )
         : undefined,
     );
+  },
+
+  /** The same for a computed path, from `columns` alone. */
+  async *listed(body, context) {
+    yield* table(3, (await listedColumns(body, context)).map(columnRow));
   },
 
   /** For a view or a table that lists its columns: no rows, and what there is to store in the header. */
