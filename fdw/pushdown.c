@@ -26,6 +26,8 @@
 #include "s3file.h"
 
 #define MAX_FILTER_BYTES (256 * 1024)
+/* The sidecar walks a filter by recursion. ANDs and ORs nested deeper than this are left to the executor. */
+#define MAX_FILTER_DEPTH 32
 /* A filter that is always true. */
 #define ALWAYS "{\"op\":\"and\",\"args\":[]}"
 
@@ -177,36 +179,45 @@ parse_test(Test *test, Expr *expr, List *columns, bool with_exec_params)
 	return test->column >= 0 && ((Column *) list_nth(columns, test->column))->type == BOOLOID;
 }
 
+static List *pushable_parts(List *quals, List *columns, bool with_exec_params, int depth);
+
 /* A condition that holds wherever `expr` does and that the sidecar can test, or NULL. */
 static Expr *
-pushable_part(Expr *expr, List *columns, bool with_exec_params)
+pushable_part(Expr *expr, List *columns, bool with_exec_params, int depth)
 {
 	List	   *parts;
 	Test		test;
 
-	check_stack_depth();
 	if (!is_andclause(expr) && !is_orclause(expr))
 		return parse_test(&test, expr, columns, with_exec_params) ? expr : NULL;
-	parts = pushable_quals(((BoolExpr *) expr)->args, columns, with_exec_params);
+	if (depth >= MAX_FILTER_DEPTH)
+		return NULL;
+	parts = pushable_parts(((BoolExpr *) expr)->args, columns, with_exec_params, depth + 1);
 	if (is_orclause(expr))
 		return list_length(parts) == list_length(((BoolExpr *) expr)->args) ? make_orclause(parts) : NULL;
 	return parts == NIL ? NULL : make_ands_explicit(parts);
 }
 
-List *
-pushable_quals(List *quals, List *columns, bool with_exec_params)
+static List *
+pushable_parts(List *quals, List *columns, bool with_exec_params, int depth)
 {
 	List	   *parts = NIL;
 	ListCell   *cell;
 
 	foreach(cell, quals)
 	{
-		Expr	   *part = pushable_part(lfirst(cell), columns, with_exec_params);
+		Expr	   *part = pushable_part(lfirst(cell), columns, with_exec_params, depth);
 
 		if (part)
 			parts = lappend(parts, part);
 	}
 	return parts;
+}
+
+List *
+pushable_quals(List *quals, List *columns, bool with_exec_params)
+{
+	return pushable_parts(quals, columns, with_exec_params, 0);
 }
 
 /* ---- Writing the filter ---- */

@@ -1,3 +1,4 @@
+import { Reading } from '../src/copy/spelling/clues';
 import { ColumnFlag, Form, Type } from '../src/formats/stream/abi';
 
 /** What a cell has been converted to. */
@@ -30,7 +31,17 @@ export class Column {
   /** Text that needs no conversion at all. */
   plain: bool;
 
+  /** See ReadingRules in src/copy/spelling/rules.ts. While sampling, `currency` is the first one seen. */
+  accepted: Reading;
+  assumed: Reading;
+  signs: i32;
+  currency: u32;
+
+  /** While sampling. */
   seenKinds: i32;
+  clues: i32;
+  texts: i32;
+  hasExample: bool;
 
   /** The record that the cell belongs to. For any other, it is NULL. */
   record: u32;
@@ -58,6 +69,8 @@ export namespace columns {
   export let neededCount = 0;
   export const sent = memory.data(MAX_COLUMNS * 4);
   export let sentCount = 0;
+  /** Some column has ColumnFlag.Guarded. */
+  export let guarded = false;
 }
 
 export function columnIn(list: usize, index: i32): Column {
@@ -83,5 +96,6 @@ export function addColumn(type: Type, flags: i32, allowedKinds: i32, precision: 
   store<usize>(columns.all + usize(columns.count++) * 4, at);
   if (flags & (ColumnFlag.Send | ColumnFlag.Check)) store<usize>(columns.needed + usize(columns.neededCount++) * 4, at);
   if (flags & ColumnFlag.Send) store<usize>(columns.sent + usize(columns.sentCount++) * 4, at);
+  if (flags & ColumnFlag.Guarded) columns.guarded = true;
   return column.index;
 }

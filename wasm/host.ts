@@ -9,6 +9,9 @@ export declare function rewrite(column: i32, form: i32, at: usize, length: usize
 /** Whether PostgreSQL may be left to read the value. */
 export declare function vet(column: i32, at: usize, length: usize): bool;
 
+/** Whether to read a value although its column's rules do not cover it. The host may also end the read. */
+export declare function allows(column: i32, doubt: i32, at: usize, length: usize): bool;
+
 export declare function parseDouble(at: usize, length: usize): f64;
 export declare function isExactDouble(at: usize, length: usize): bool;
 

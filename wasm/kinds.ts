@@ -1,13 +1,15 @@
 /** What a value could be read as with nothing lost. Inference and the check of later values both ask here. */
 import { Form, Kind } from '../src/formats/stream/abi';
-import { byteAt, DOT, isDigit, MINUS, PLUS, ZERO } from './bytes';
-import { parseInstant } from './dates';
+import { byteAt, DOT, isDigit, MINUS } from './bytes';
 import { isExactDouble } from './host';
-import { parseBoolWord, parsed, parseInteger, skipDigits } from './numbers';
+import { parsed, parseInteger, skipDigits } from './numbers';
+import { atEnd, begin, take, takeWord } from './spelling/cursor';
+import { written } from './spelling/number';
 
 const LARGEST_EXACT_INTEGER: i64 = 1 << 53;
+const LONGEST_NUMBER: usize = 1000;
 
-function kindOfInteger(p: usize, length: usize): Kind {
+export function kindOfInteger(p: usize, length: usize): Kind {
   if (length <= 15) return Kind.Integer;
   if (!parseInteger(p, length, i64.MAX_VALUE)) return Kind.Decimal;
   return parsed.bits <= LARGEST_EXACT_INTEGER && parsed.bits >= -LARGEST_EXACT_INTEGER
@@ -26,37 +28,20 @@ function kindOfJsonNumber(p: usize, length: usize): Kind {
   return isExactDouble(p, length) ? Kind.Double : Kind.Decimal;
 }
 
-/** `1E5` could be a code, so an exponent counts only after a point or with a sign. */
-function isExponent(p: usize, end: usize, afterPoint: bool): bool {
-  const signed = byteAt(p + 1) === PLUS || byteAt(p + 1) === MINUS;
-  const digits = p + 1 + usize(signed);
-  return (
-    (byteAt(p) | 0x20) === 0x65 &&
-    (signed || afterPoint) &&
-    digits < end &&
-    end - digits <= 3 &&
-    skipDigits(digits, end) === end
-  );
+/** For the number last read by `readDigits`. One with a zero in front is a code. */
+export function kindOfWritten(): Kind {
+  if (written.leadingZero || written.exponentDigits > 3 || written.length > LONGEST_NUMBER) return Kind.Text;
+  return written.decimals < 0 && written.exponentDigits < 0 ? kindOfInteger(written.at, written.length) : Kind.Decimal;
 }
 
-/** For CSV, where only its spelling tells a number from text. */
-export function kindOfText(p: usize, length: usize): Kind {
-  const end = p + length;
-  const digits = p + usize(byteAt(p) === MINUS);
-  let stop = skipDigits(digits, end);
-  const whole = stop - digits;
-  const padded = whole > 1 && byteAt(digits) === ZERO;
-  if (stop === end) {
-    const negativeZero = digits > p && byteAt(digits) === ZERO;
-    return whole === 0 || padded || negativeZero || length > 1000 ? Kind.Text : kindOfInteger(p, length);
-  }
-  const pointed = byteAt(stop) === DOT && stop + 1 < end && isDigit(byteAt(stop + 1));
-  if (pointed) stop = skipDigits(stop + 1, end);
-  if ((pointed || whole > 0) && !padded && length <= 1000 && (stop === end || isExponent(stop, end, pointed)))
-    return Kind.Decimal;
-  return parseBoolWord(p, length) ? Kind.Bool : parseInstant(p, length, 6);
+/** For `NaN`, `Inf` and `Infinity`. Any other value is Kind.Text. */
+export function kindOfNonFinite(p: usize, length: usize): Kind {
+  begin(p, length);
+  const word = take(MINUS) ? takeWord('infinity inf ') : takeWord('infinity inf nan ');
+  return word === 0 || !atEnd() ? Kind.Text : word === 1 ? Kind.Infinite : Kind.Decimal;
 }
 
+/** For a cell that is not plain text. */
 export function kindOfForm(form: Form, p: usize, length: usize): Kind {
   if (form === Form.JsonNumber) return kindOfJsonNumber(p, length);
   if (form === Form.JsonBool) return Kind.Bool;

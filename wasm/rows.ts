@@ -1,14 +1,15 @@
 /** What becomes of a record once a reader has filled its cells. The encoding is that of src/copy/rows.ts. */
-import { ColumnFlag, Form, Kind, Mode, Type } from '../src/formats/stream/abi';
+import { ColumnFlag, Form, Mode, Type } from '../src/formats/stream/abi';
 import { Cause } from '../src/formats/stream/cause';
 import { growOutput, input, output } from './buffers';
 import { byteAt, copy } from './bytes';
 import { Column, columnIn, columns, Held } from './columns';
-import { convert, kindOfCell, rewriteCell } from './convert';
+import { convert } from './convert';
 import { filter, mayHold } from './filter';
-import { broken, example, invalid } from './host';
+import { broken, invalid } from './host';
 import { lineAt } from './lines';
 import { blame, record, settings } from './record';
+import { observeCell } from './spelling/observe';
 import { validUntil } from './utf8';
 
 const AS_TEXT: u32 = 1 << 30;
@@ -23,6 +24,8 @@ export namespace constants {
 
 export namespace progress {
   export let records: f64 = 0;
+  /** An earlier read has sent the records before this one. */
+  export let resumeAt: f64 = 0;
   /** The input is known to be valid text up to here. */
   export let valid: usize = 0;
   /** In Mode.Probe: how many more good records prove the guess, and whether one was bad. */
@@ -57,7 +60,7 @@ export function reject(start: usize, end: usize): void {
   }
   if (record.cause === Cause.TooDeep) abandon(Cause.TooDeep, start);
   progress.records++;
-  if (settings.mode === Mode.Skim) return;
+  if (settings.mode === Mode.Skim || progress.records <= progress.resumeAt) return;
   if (end > progress.valid) checkEncoding(start, end);
   invalid(record.cause, lineAt(start), start, end, record.at, record.length, record.column);
 }
@@ -65,14 +68,7 @@ export function reject(start: usize, end: usize): void {
 function observe(): void {
   for (let i = 0; i < columns.count; i++) {
     const column = columnIn(columns.all, i);
-    if (column.record !== record.id) continue;
-    let kinds = column.seenKinds | Kind.Present;
-    if (column.form !== Form.Null && (column.length > 0 || !settings.kindsFromText)) {
-      if (kinds === Kind.Present) example(i, column.at, column.length);
-      if (settings.kindsFromText && kinds & Kind.Text) continue;
-      kinds |= column.flags & ColumnFlag.RewriteFirst && !rewriteCell(column) ? Kind.Text : kindOfCell(column);
-    }
-    column.seenKinds = kinds;
+    if (column.record === record.id) inline.always(observeCell(column));
   }
 }
 
@@ -143,6 +139,11 @@ function emit(start: usize, end: usize): void {
       // A value left to PostgreSQL may yet make the row invalid, whatever the filter says.
       if ((!column.plain || column.form !== Form.Text) && convert(column) === Held.AsText) filtered = false;
     }
+  } else if (filtered && columns.guarded) {
+    for (let i = 0; i < columns.neededCount; i++) {
+      const column = columnIn(columns.needed, i);
+      if (column.flags & ColumnFlag.Guarded) convert(column);
+    }
   }
   if (filtered && !mayHold(filter.root)) return;
   if (record.cause === Cause.None) inline.always(write(start, end));
@@ -156,8 +157,9 @@ export function accept(start: usize, end: usize): void {
     return;
   }
   if (end > progress.valid) checkEncoding(start, end);
-  if (mode === Mode.Emit && record.cause === Cause.None) inline.always(emit(start, end));
-  else if (mode === Mode.Observe && record.cause !== Cause.Encoding && record.cause !== Cause.Nul) observe();
+  if (mode === Mode.Emit) {
+    if (record.cause === Cause.None && progress.records >= progress.resumeAt) inline.always(emit(start, end));
+  } else if (mode === Mode.Observe && record.cause !== Cause.Encoding && record.cause !== Cause.Nul) observe();
 
   if (record.cause === Cause.None) progress.records++;
   else reject(start, end);

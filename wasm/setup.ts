@@ -1,14 +1,16 @@
 /** How the host sets an instance up for one read. */
+import { Reading } from '../src/copy/spelling/clues';
 import { Mode, Syntax } from '../src/formats/stream/abi';
 import { resetBuffers } from './buffers';
 import { PADDING } from './bytes';
-import { columns } from './columns';
+import { columnIn, columns } from './columns';
 import { csv } from './csv/reader';
 import { filter } from './filter';
 import { lines } from './lines';
 import { resetNames } from './names';
 import { record, settings } from './record';
 import { constants, progress } from './rows';
+import { given } from './spelling/given';
 import { text } from './text';
 
 /** Forgets everything, and frees all memory. */
@@ -32,9 +34,10 @@ export function reset(
   settings.maxDepth = maxDepth;
   settings.kindsFromText = false;
   columns.count = columns.neededCount = columns.sentCount = 0;
+  columns.guarded = false;
   filter.root = 0;
   record.id = 0;
-  progress.records = 0;
+  progress.records = progress.resumeAt = 0;
   csv.emptyRows = 0;
   lines.count = firstLine;
   lines.loneCrBreaks = false;
@@ -51,6 +54,46 @@ export function setConstants(at: usize, length: usize, fields: i32, asText: bool
   constants.length = length;
   constants.fields = fields;
   constants.asText = asText;
+}
+
+/** So many of the first records are only counted. */
+export function resumeAt(records: f64): void {
+  progress.resumeAt = records;
+}
+
+/** See spelling/given.ts. */
+export function setGiven(
+  kindsFromText: bool,
+  decimal: i32,
+  thousands: i32,
+  nullText: usize,
+  nullLength: i32,
+  dateFormat: bool,
+  timestampFormat: bool,
+): void {
+  settings.kindsFromText = kindsFromText;
+  given.decimal = decimal;
+  given.thousands = thousands;
+  given.nullText = nullText;
+  given.nullLength = nullLength;
+  given.dateFormat = dateFormat;
+  given.timestampFormat = timestampFormat;
+}
+
+export function setReadingRules(index: i32, accepted: Reading, assumed: Reading, signs: i32, currency: u32): void {
+  const column = columnIn(columns.all, index);
+  column.accepted = accepted;
+  column.assumed = assumed;
+  column.signs = signs;
+  column.currency = currency;
+}
+
+export function seenClues(column: i32): i32 {
+  return columnIn(columns.all, column).clues;
+}
+
+export function seenCurrency(column: i32): u32 {
+  return columnIn(columns.all, column).currency;
 }
 
 export function useText(lineBreak: usize, length: usize, dropsCr: bool): void {

@@ -20,7 +20,7 @@ export type Filter =
 const index = z.number().int().nonnegative();
 
 export const filter: z.ZodType<Filter> = z.lazy(() =>
-  z.union([
+  z.discriminatedUnion('op', [
     z.object({ op: z.enum(['and', 'or']), args: z.array(filter) }),
     z.object({ op: z.enum([...COMPARISONS, 'prefix']), column: index, value: z.string() }),
     z.object({ op: z.literal('in'), column: index, values: z.array(z.string()) }),
@@ -45,4 +45,34 @@ export function narrow(
   return args.length === 0 || (whole.op === 'or' && args.length < whole.args.length)
     ? undefined
     : { op: whole.op, args };
+}
+
+interface Costed {
+  filter: Filter;
+  tests: number;
+}
+
+function within(filter: Filter, mostTests: number, valuesPerTest: number): Costed | undefined {
+  if (!('args' in filter)) {
+    const tests = 'values' in filter ? Math.max(filter.values.length / valuesPerTest, 1) : 1;
+    return tests <= mostTests ? { filter, tests } : undefined;
+  }
+  const parts = filter.args.map((arg) => within(arg, mostTests, valuesPerTest)).filter((part) => part !== undefined);
+  const args: Filter[] = [];
+  let tests = 0;
+  for (const part of parts.sort((a, b) => a.tests - b.tests)) {
+    if (tests + part.tests > mostTests) break;
+    args.push(part.filter);
+    tests += part.tests;
+  }
+  const alwaysTrue = filter.op === 'or' ? args.length < filter.args.length : args.length === 0;
+  return alwaysTrue ? undefined : { filter: { op: filter.op, args }, tests };
+}
+
+/**
+ * The cheapest parts of a filter that together take at most so many tests. It is true wherever
+ * the whole is. `undefined` is always true. So many values of an `in` count as one test.
+ */
+export function affordable(whole: Filter | undefined, mostTests: number, valuesPerTest = 1): Filter | undefined {
+  return whole && within(whole, mostTests, valuesPerTest)?.filter;
 }

@@ -22,7 +22,10 @@ type Unit =
   | 'zoneMinutes';
 
 const MONTHS = 'january february march april may june july august september october november december'.split(' ');
-const MONTH_NAME = `${MONTHS.join('|')}|${MONTHS.map((month) => month.slice(0, 3)).join('|')}|sept`;
+const MONTH_NAME = `${MONTHS.join('|')}|sept|${MONTHS.map((month) => month.slice(0, 3)).join('|')}`;
+const SPACES = '\\s+';
+const LONGEST_PATTERN = 1000;
+const LONGEST_VALUE = 200;
 
 /** Longer tokens come before those that they begin with. A number is the most digits that the field has. */
 const TOKENS: [token: RegExp, shape: string | number, unit?: Unit][] = [
@@ -31,7 +34,7 @@ const TOKENS: [token: RegExp, shape: string | number, unit?: Unit][] = [
   [/^YY(?!Y)/i, '\\d\\d', 'shortYear'],
   [/^MON(TH)?/i, MONTH_NAME, 'monthName'],
   [/^MM/i, 2, 'month'],
-  [/^(DAY|DY)/i, '(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*'],
+  [/^(DAY|DY)/i, '(?:mon|tues?|wed(?:nes|s)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?'],
   [/^DD(?!D)/i, 2, 'day'],
   [/^TH/i, 'st|nd|rd|th'],
   [/^HH24/i, 2, 'hour'],
@@ -43,11 +46,21 @@ const TOKENS: [token: RegExp, shape: string | number, unit?: Unit][] = [
   [/^TZH/i, '[+-]\\d\\d?', 'zone'],
   [/^TZM/i, '\\d\\d', 'zoneMinutes'],
   [/^(OF|TZ)/i, '[+-]\\d\\d(?::?\\d\\d)?|[a-z]{1,5}', 'zone'],
-  [/^\s+/, '\\s+'],
+  [/^\s+/, SPACES],
 ];
 
-function compile(pattern: string, option: string): RegExp {
-  const pieces: { shape: string | number; unit?: Unit }[] = [];
+interface Piece {
+  shape: string | number;
+  unit?: Unit;
+}
+
+function piecesOf(pattern: string, option: string): Piece[] {
+  if (pattern.length > LONGEST_PATTERN) throw badArgument(`${option} is longer than ${LONGEST_PATTERN} characters`);
+  const pieces: Piece[] = [];
+  const add = (piece: Piece): void => {
+    const repeatsSpaces = piece.shape === SPACES && (pieces.at(-1)?.shape ?? SPACES) === SPACES;
+    if (piece.shape !== '' && !repeatsSpaces) pieces.push(piece);
+  };
   for (let rest = pattern.trim(); rest !== ''; ) {
     const known = TOKENS.find(([token]) => token.test(rest));
     const [text, inQuotes] = (known ? known[0] : /^"([^"]*)"|^[^a-su-z]/i).exec(rest) ?? [];
@@ -57,9 +70,16 @@ function compile(pattern: string, option: string): RegExp {
         'Use each of YYYY, YY, MM, Mon, Month, DD, Dy, HH24, HH12, AM, MI, SS, MS, US, TZH, TZM and OF at most once, and put other letters in double quotes.',
       );
     }
-    pieces.push(known ? { shape: known[1], unit: known[2] } : { shape: literally(inQuotes ?? text) });
+    if (known) add({ shape: known[1], unit: known[2] });
+    else
+      for (const part of (inQuotes ?? text).split(/(\s+)/)) add({ shape: /^\s/.test(part) ? SPACES : literally(part) });
     rest = rest.slice(text.length);
   }
+  return pieces.at(-1)?.shape === SPACES ? pieces.slice(0, -1) : pieces;
+}
+
+function compile(pattern: string, option: string): RegExp {
+  const pieces = piecesOf(pattern, option);
   const has = (...units: Unit[]): boolean => pieces.some(({ unit }) => unit && units.includes(unit));
   if (!has('year', 'shortYear') || !has('month', 'monthName'))
     throw badArgument(`${option} ${quoted(pattern)} needs a year and a month`);
@@ -70,11 +90,13 @@ function compile(pattern: string, option: string): RegExp {
       (piece) => piece?.unit && !/^(monthName|meridiem|zone)$/.test(piece.unit),
     );
     const body = typeof shape === 'string' ? shape : `\\d{${abuts ? shape : 1},${shape}}`;
-    return unit ? `(?<${unit}>${body})` : `(?:${body})`;
+    // A lookahead is never retried, so each piece matches in one way only and the time is linear.
+    const name = unit ?? `piece${index}`;
+    return `(?=(?<${name}>${body}))\\k<${name}>`;
   });
   // A date's pattern also reads that date with a time of day after it.
-  const time = has('hour', 'hour12') ? '' : '(?:[ t](?<time>\\d\\d?:\\d\\d.*?))?';
-  return new RegExp(`^\\s*${source.join('')}${time}\\s*$`, 'i');
+  const time = has('hour', 'hour12') ? '' : '(?:(?:t|,?\\s+(?:at )?)(?<time>\\d\\d?(?::\\d\\d| ?[ap]m).*))?';
+  return new RegExp(`^${source.join('')}${time}$`, 'i');
 }
 
 const two = (number: string | number): string => String(number).padStart(2, '0');
@@ -100,7 +122,7 @@ function isoOf(found: Partial<Record<Unit | 'time', string>>): string | undefine
 export function datePattern(pattern: string, option: string): (value: string) => string | undefined {
   const shape = compile(pattern, option);
   return (value) => {
-    const groups = value.length > 200 ? undefined : shape.exec(value)?.groups;
+    const groups = value.length > LONGEST_VALUE ? undefined : shape.exec(value.trim())?.groups;
     return groups && isoOf(groups);
   };
 }

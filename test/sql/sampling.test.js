@@ -112,12 +112,12 @@ test('a column in a file that the sample missed is an error', async () => {
   assert.equal((await table("SELECT * FROM s3file.csv_load('s3://mybucket/sampling/many/')")).columns, ['a', 'late']);
 });
 
-test('a CSV needs only its first lines, and what was inferred is kept for that version', async () => {
+test('a CSV of text needs only its first lines, and what was inferred is kept for that version', async () => {
   const path = await put(
     'sampling/cached.csv',
     lines(200_000, (n) => `${n},x`, 'a,b\n'),
   );
-  const describe = () => rows(`SELECT name FROM s3file.csv_describe('${path}')`);
+  const describe = () => rows(`SELECT name FROM s3file.csv_describe('${path}', infer_types => false)`);
   await describe();
   assert.ok(proxy.bytesSent() < 100_000);
   proxy.requests.length = 0;

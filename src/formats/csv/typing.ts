@@ -1,20 +1,11 @@
-import { Kind } from '../stream/abi.js';
-import { fitsOf, narrowestType, type TypeTable, type Typing } from '../stream/types.js';
-
-const INTEGERS = Kind.Integer | Kind.WideInteger;
-
-const TYPES: TypeTable = [
-  ['boolean', 'bool', Kind.Bool],
-  ['bigint', 'int8', INTEGERS],
-  ['numeric', 'numeric', INTEGERS | Kind.Decimal],
-  ['date', 'date', Kind.Date],
-  ['timestamp', 'timestamp', Kind.Date | Kind.Timestamp],
-  ['timestamptz', 'timestamptz', Kind.TimestampTz],
-];
+import { settleFields } from '../stream/settle.js';
+import { fitsOf, narrowestType, SPELLED_TYPES, type Typing } from '../stream/types.js';
 
 export const csvTyping: Typing = {
-  emptyIsNull: true,
-  fits: fitsOf(TYPES),
+  values: 'csv',
+  fits: fitsOf(SPELLED_TYPES),
   samplesValues: (options) => options.infer_types,
-  typeOf: (kinds, options) => (options.infer_types ? narrowestType(TYPES, kinds) : 'text'),
+  fileClues: ({ detected }) => [String(detected.delimiter).includes(';') ? 'Semicolons' : 'NoSemicolons'],
+  settle: settleFields,
+  typeOf: (kinds, options) => (options.infer_types ? narrowestType(SPELLED_TYPES, kinds) : 'text'),
 };

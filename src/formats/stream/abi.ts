@@ -39,6 +39,7 @@ export enum Type {
   Date,
   Timestamp,
   TimestampTz,
+  Time,
   Json,
   Other,
 }
@@ -48,12 +49,22 @@ export enum ColumnFlag {
   /** Converted to see whether it is valid, though not sent. */
   Check = 2,
   Binary = 4,
-  /** The host sees every value first: it has separators or a date format to undo. */
+  /** The host sees every value first: it has a date format to undo. */
   RewriteFirst = 8,
   /** The host sees each value that is left to PostgreSQL, and may refuse it. */
   Vet = 16,
   EmptyIsNull = 32,
   Array = 64,
+  /** `NA` and the like are NULL, unless a null_string replaces them. */
+  MissingWords = 128,
+  /** The given null_string is NULL, even in quotes. */
+  NullString = 256,
+  /** Its values may be numbers as people write them. */
+  Numbers = 512,
+  /** The same for dates and timestamps. */
+  Moments = 1024,
+  /** Converted before the filter is tested, since any row could disprove its spelling. */
+  Guarded = 2048,
 }
 
 /** What a cell holds before it is converted. */
@@ -86,6 +97,9 @@ export enum Kind {
   Text = 512,
   /** The field was there, if only as NULL. */
   Present = 1024,
+  Time = 2048,
+  /** `Infinity`, which both numbers and dates have. */
+  Infinite = 4096,
 }
 
 export enum Op {

@@ -1,7 +1,7 @@
 /** Hands a target's columns and filter to the WebAssembly readers. */
 import { numericTypmod, takesAnyText } from '../../copy/column.js';
 import { TEMPORAL_TYPES } from '../../copy/dates.js';
-import type { Filter } from '../../copy/filter.js';
+import { affordable, type Filter } from '../../copy/filter.js';
 import type { TargetColumn } from '../format.js';
 import { ColumnFlag, Op, Type } from './abi.js';
 import type { Wasm } from './wasm.js';
@@ -19,6 +19,7 @@ const TYPES: Record<string, Type> = {
   date: Type.Date,
   timestamp: Type.Timestamp,
   timestamptz: Type.TimestampTz,
+  time: Type.Time,
   json: Type.Json,
   jsonb: Type.Json,
 };
@@ -41,7 +42,8 @@ export interface ColumnRules {
   needed: boolean;
   allowedKinds: number;
   rewriteFirst: boolean;
-  emptyIsNull: boolean;
+  /** More of ColumnFlag. */
+  flags: number;
   position: number;
 }
 
@@ -61,14 +63,13 @@ function limitsOf({ type, typmod }: TargetColumn): { precision: number; scale: n
 
 export function bindColumn(wasm: Wasm, column: TargetColumn, rules: ColumnRules): void {
   const type = typeOf(column);
-  const hasEmptyValue = type === Type.Text || ['bpchar', 'name', 'bytea', 'other'].includes(column.type);
   const flags =
     (column.send ? ColumnFlag.Send : 0) |
     (rules.needed ? ColumnFlag.Check : 0) |
     (column.binary ? ColumnFlag.Binary : 0) |
     (rules.rewriteFirst ? ColumnFlag.RewriteFirst : 0) |
     (TEMPORAL_TYPES.includes(column.type) ? ColumnFlag.Vet : 0) |
-    (rules.emptyIsNull && !hasEmptyValue ? ColumnFlag.EmptyIsNull : 0) |
+    rules.flags |
     (column.container === 'array' ? ColumnFlag.Array : 0);
   const { precision, scale } = limitsOf(column);
   wasm.exports.addColumn(type, flags, takesAnyText(column) ? 0 : rules.allowedKinds, precision, scale, rules.position);
@@ -82,29 +83,31 @@ function bitsOf(value: string, type: Type): bigint | undefined {
   return /^-?\d+$/.test(value) ? BigInt(value) : undefined;
 }
 
-/** Lists longer than `longestList` are left to PostgreSQL, which hashes them. */
-export function bindFilter(wasm: Wasm, filter: Filter, columns: TargetColumn[], longestList: number, parent = 0): void {
+function bindCondition(wasm: Wasm, filter: Filter, columns: TargetColumn[], parent: number): void {
   const { addCondition } = wasm.exports;
   const group = (op: Op, args: Filter[]): void => {
     const address = addCondition(parent, op, 0, 0n, 0, 0);
-    for (const arg of args) bindFilter(wasm, arg, columns, longestList, address);
+    for (const arg of args) bindCondition(wasm, arg, columns, address);
   };
-  const alwaysTrue = (): void => group(Op.And, []);
 
   if ('args' in filter && filter.args.length === 1 && filter.args[0])
-    bindFilter(wasm, filter.args[0], columns, longestList, parent);
+    bindCondition(wasm, filter.args[0], columns, parent);
   else if ('args' in filter) group(OPS[filter.op], filter.args);
   else if (filter.op === 'in') {
-    if (filter.values.length > longestList) alwaysTrue();
-    else
-      group(
-        Op.Or,
-        filter.values.map((value) => ({ op: '=', column: filter.column, value })),
-      );
+    group(
+      Op.Or,
+      filter.values.map((value) => ({ op: '=', column: filter.column, value })),
+    );
   } else if ('value' in filter) {
     const column = columns[filter.column];
     const bits = column && bitsOf(filter.value, typeOf(column));
-    if (bits === undefined) alwaysTrue();
+    if (bits === undefined) group(Op.And, []);
     else addCondition(parent, OPS[filter.op], filter.column, bits, ...wasm.put(filter.value));
   } else addCondition(parent, OPS[filter.op], filter.column, 0n, 0, 0);
+}
+
+/** What takes more than `mostTests` for a row is left to PostgreSQL, which hashes long lists. */
+export function bindFilter(wasm: Wasm, whole: Filter, columns: TargetColumn[], mostTests: number): void {
+  const filter = affordable(whole, mostTests);
+  if (filter) bindCondition(wasm, filter, columns, 0);
 }

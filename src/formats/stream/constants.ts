@@ -31,7 +31,7 @@ export function encodeConstants(
     target: { ...blankTarget(options), columns, filter, utc },
     mode: Mode.Emit,
     atRecord: false,
-    longestList: Number.POSITIVE_INFINITY,
+    mostTests: Number.POSITIVE_INFINITY,
   });
   const { beginCells, setCell, endCells } = reader.wasm.exports;
   try {

@@ -1,16 +1,19 @@
 /** One WebAssembly reader at work on one part of a file, with the answers that it needs from its host. */
 import { requireCertain, requireCertainElements } from '../../copy/dates.js';
-import { isExactDouble, type Localiser, localiserFor } from '../../copy/locale.js';
+import { isExactDouble } from '../../copy/doubles.js';
+import { type Localiser, localiserFor } from '../../copy/locale.js';
 import { type Batch, encodeRow } from '../../copy/rows.js';
+import type { Doubt } from '../../copy/spelling/clues.js';
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
 import { LIMITS } from '../../limits.js';
 import { type Field, RowError, type Target, type TargetColumn } from '../format.js';
 import { type KeyMatch, keyMatcher } from '../match.js';
-import { Answer, ColumnFlag, Form, Kind, Mode, type Place, Type } from './abi.js';
+import { Answer, ColumnFlag, Form, Mode, type Place, Type } from './abi.js';
 import { bindColumn, bindFilter } from './bind.js';
 import { Cause } from './cause.js';
 import { explain, printable } from './causes.js';
 import type { Grammar, Layout, Tracker } from './grammar.js';
+import { bindGiven, bindSpelling, flagsFor, refusalOf, seenIn } from './spelling.js';
 import { type Host, Wasm } from './wasm.js';
 
 export interface Job<L extends Layout> {
@@ -23,8 +26,8 @@ export interface Job<L extends Layout> {
   mode: Mode;
   /** The input begins at a record in mid-file, not at the file's start. */
   atRecord: boolean;
-  /** The longest IN list worth testing here. */
-  longestList?: number;
+  /** The most comparisons worth making here for one record. */
+  mostTests?: number;
 }
 
 /** Ends a read at a value whose spelling has yet to be settled. */
@@ -36,6 +39,10 @@ export class Unsettled extends Error {
 
 const EXAMPLE_BYTES = 200;
 const TAIL_BYTES = 4096;
+
+function inColumn(column: TargetColumn | undefined, error: S3FileError): S3FileError {
+  return new S3FileError(error.sqlstate, `column ${quoted(column?.name ?? '')}: ${error.message}`, error);
+}
 
 export class Reader<L extends Layout> implements Host {
   readonly wasm: Wasm;
@@ -50,8 +57,10 @@ export class Reader<L extends Layout> implements Host {
   readonly #observedIndex = new Map<string, number>();
   #match?: (key: string) => KeyMatch | undefined;
   #ownColumn = -1;
-  /** Why the last value was refused. */
+  /** Why a value of the current record was refused. */
   #refusal?: S3FileError;
+  /** Why the query must stop at this record, even if invalid rows are kept. */
+  #stop?: S3FileError;
 
   constructor(job: Job<L>) {
     const { grammar, layout, target, mode, atRecord } = job;
@@ -67,6 +76,8 @@ export class Reader<L extends Layout> implements Host {
       LIMITS.depth,
       atRecord ? 0 : layout.line,
     );
+    this.wasm.exports.resumeAt(target.resume ?? 0);
+    bindGiven(this.wasm, grammar, target.options);
     const positions = mode === Mode.Observe ? [] : (grammar.positions?.(layout, target, job.path) ?? []);
     if (mode === Mode.Emit) this.#bind(positions);
     if (mode === Mode.Observe) for (const source of grammar.fields?.(layout) ?? []) this.#observe(source);
@@ -74,7 +85,7 @@ export class Reader<L extends Layout> implements Host {
   }
 
   #bind(positions: number[]): void {
-    const { grammar, target, longestList = 64 } = this.#job;
+    const { grammar, target, mostTests = 80 } = this.#job;
     const { columns, constants, options } = target;
     for (const [index, column] of columns.entries()) {
       const localiser = column.container ? undefined : localiserFor(column.type, options);
@@ -84,19 +95,19 @@ export class Reader<L extends Layout> implements Host {
         needed: column.send || target.checkAll,
         allowedKinds: column.inferred ? (grammar.fits[column.type] ?? 0) : 0,
         rewriteFirst: localiser !== undefined,
-        emptyIsNull: grammar.emptyIsNull ?? false,
+        flags: flagsFor(column, grammar, options),
         position: positions[index] ?? -1,
       });
+      bindSpelling(this.wasm, index, column, target);
     }
-    if (target.filter) bindFilter(this.wasm, target.filter, columns, longestList);
+    if (target.filter) bindFilter(this.wasm, target.filter, columns, mostTests);
     this.wasm.exports.setConstants(...this.wasm.put(constants.bytes), constants.fields, constants.asText);
     this.#ownColumn = grammar.ownColumn?.(columns, options) ?? -1;
   }
 
   /** Adds a column whose values are only looked at. Returns its index, or -1 if there is no room. */
   #observe(source: string): number {
-    const { grammar, target } = this.#job;
-    const localiser = grammar.hasHeader ? localiserFor('any', target.options) : undefined;
+    const localiser = localiserFor('any', this.#job.target.options);
     const flags = ColumnFlag.Check | (localiser ? ColumnFlag.RewriteFirst : 0);
     const index = this.wasm.exports.addColumn(Type.Text, flags, 0, -1, 0, this.#observed.length);
     if (index < 0) return index;
@@ -107,15 +118,12 @@ export class Reader<L extends Layout> implements Host {
   }
 
   fields(): Field[] {
-    const seen = this.#observed.map((field, index) => ({ field, mask: this.wasm.exports.seenKinds(index) }));
-    return seen
-      .filter(({ mask }) => mask !== 0 || this.#job.grammar.hasHeader)
-      .map(({ field, mask }) => {
-        const kinds = Object.entries(Kind).filter(
-          ([, bit]) => typeof bit === 'number' && bit !== Kind.Present && mask & bit,
-        );
-        return { ...field, kinds: kinds.map(([name]) => name) };
-      });
+    const { grammar, layout } = this.#job;
+    const ofFile = grammar.fileClues?.(layout) ?? [];
+    return this.#observed.flatMap((field, index) => {
+      const present = grammar.hasHeader || this.wasm.exports.seenKinds(index) !== 0;
+      return present ? [{ ...field, kinds: [...seenIn(this.wasm, index), ...ofFile] }] : [];
+    });
   }
 
   /** The last of the input that is still at hand. Its first line may be only the end of one. */
@@ -147,13 +155,18 @@ export class Reader<L extends Layout> implements Host {
     return this.#needed[match.column] ? match.column * 2 + Number(match.exact) : Answer.Leave;
   }
 
+  /** A record is blamed on the first of its values to be refused. */
+  #refuse(column: TargetColumn | undefined, error: S3FileError): void {
+    this.#refusal ??= inColumn(column, error);
+  }
+
   /** Runs a check of one value. If that throws, the value is refused, and `undefined` returned. */
   #attempt<T>(column: TargetColumn | undefined, check: () => T): T | undefined {
     try {
       return check();
     } catch (error) {
       if (!(error instanceof S3FileError)) throw error;
-      this.#refusal = new S3FileError(error.sqlstate, `column ${quoted(column?.name ?? '')}: ${error.message}`, error);
+      this.#refuse(column, error);
       return undefined;
     }
   }
@@ -174,6 +187,18 @@ export class Reader<L extends Layout> implements Host {
     const column = this.#job.target.columns[index];
     const check = column?.container ? requireCertainElements : requireCertain;
     return this.#attempt(column, () => check(this.wasm.text(at, length), column?.type ?? '') ?? true) ?? false;
+  }
+
+  allows(index: number, doubt: Doubt, at: number, length: number): boolean {
+    const { columns, settled, options } = this.#job.target;
+    const column = columns[index];
+    if (!column) return false;
+    const refusal = refusalOf(doubt, column, () => this.wasm.text(at, length), options, settled);
+    if (refusal === 'unsettled') throw new Unsettled(this.wasm.exports.records());
+    if (!refusal) return true;
+    this.#refuse(column, refusal.error);
+    if (refusal.stops) this.#stop = inColumn(column, refusal.error);
+    return false;
   }
 
   parseDouble(at: number, length: number): number {
@@ -201,6 +226,7 @@ export class Reader<L extends Layout> implements Host {
     const error =
       (cause === Cause.Value && this.#refusal) ||
       explain({ cause, near, length, column, width: grammar.width?.(layout), encoding, intoTable: target.intoTable });
+    this.#refusal = undefined;
     return new RowError(error.sqlstate, error.message, line, error);
   }
 
@@ -210,6 +236,7 @@ export class Reader<L extends Layout> implements Host {
       this.firstError ??= this.#explain(cause, line, at, length, index);
       return;
     }
+    if (this.#stop) throw new RowError(this.#stop.sqlstate, this.#stop.message, line, this.#stop);
     const error = this.#explain(cause, line, at, length, index);
     if (error.sqlstate === SQLSTATE.limitExceeded) throw error;
     if (!target.capture) throw error.invalidRow();

@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
+import type { Doubt, Reading } from '../../copy/spelling/clues.js';
 import { MB } from '../../limits.js';
 import type { CsvExports } from '../csv/exports.js';
 import type { JsonExports } from '../json/exports.js';
@@ -20,6 +21,7 @@ export interface Host {
   resolveName(place: Place, at: number, length: number, parentAt: number, parentLength: number): number;
   rewrite(column: number, form: Form, at: number, length: number): number;
   vet(column: number, at: number, length: number): boolean;
+  allows(column: number, doubt: Doubt, at: number, length: number): boolean;
   parseDouble(at: number, length: number): number;
   isExactDouble(at: number, length: number): boolean;
   example(column: number, at: number, length: number): void;
@@ -52,6 +54,17 @@ interface Exports extends CsvExports, JsonExports, XmlExports {
   ): number;
   addCondition(parent: number, op: Op, column: number, bits: bigint, at: number, length: number): number;
   setConstants(at: number, length: number, fields: number, asText: boolean): void;
+  resumeAt(records: number): void;
+  setGiven(
+    kindsFromText: boolean,
+    decimal: number,
+    thousands: number,
+    nullText: number,
+    nullLength: number,
+    dateFormat: boolean,
+    timestampFormat: boolean,
+  ): void;
+  setReadingRules(column: number, accepted: Reading, assumed: Reading, signs: number, currency: number): void;
   useText(lineBreak: number, length: number, dropsCr: boolean): void;
   extendInput(length: number): number;
   parse(pastLimit: number, atEof: boolean, overflowed: boolean): Status;
@@ -63,6 +76,8 @@ interface Exports extends CsvExports, JsonExports, XmlExports {
   records(): number;
   emptyRows(): number;
   seenKinds(column: number): number;
+  seenClues(column: number): number;
+  seenCurrency(column: number): number;
   outputStart(): number;
   outputLength(): number;
   takeOutput(): number;
@@ -100,6 +115,7 @@ export class Wasm {
         resolveName: (...args) => this.#host.resolveName(...args),
         rewrite: (...args) => this.#host.rewrite(...args),
         vet: (...args) => this.#host.vet(...args),
+        allows: (...args) => this.#host.allows(...args),
         parseDouble: (...args) => this.#host.parseDouble(...args),
         isExactDouble: (...args) => this.#host.isExactDouble(...args),
         example: (...args) => this.#host.example(...args),

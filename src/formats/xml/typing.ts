@@ -1,7 +1,13 @@
-import type { Typing } from '../stream/types.js';
+import { settleFields } from '../stream/settle.js';
+import { fitsOf, narrowestType, SPELLED_TYPES, type Typing } from '../stream/types.js';
 
 export const xmlTyping: Typing = {
-  fits: {},
+  values: 'xml',
+  fits: fitsOf(SPELLED_TYPES),
   samplesValues: () => true,
-  typeOf: (kinds) => (kinds.has('Json') ? 'jsonb' : 'text'),
+  settle: settleFields,
+  typeOf(kinds, options) {
+    if (kinds.has('Json')) return 'jsonb';
+    return options.infer_types ? narrowestType(SPELLED_TYPES, kinds) : 'text';
+  },
 };

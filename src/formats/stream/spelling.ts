@@ -1,0 +1,105 @@
+/** Connects the rules of src/copy/spelling/ with the WebAssembly readers. */
+import { NUMBER_TYPES } from '../../copy/column.js';
+import { TEMPORAL_TYPES } from '../../copy/dates.js';
+import { isEpoch } from '../../copy/epoch.js';
+import { Clue, Doubt } from '../../copy/spelling/clues.js';
+import { currencyKind } from '../../copy/spelling/evidence.js';
+import { dateRules, numberRules, type Refusal, refuseDate, refuseNumber } from '../../copy/spelling/rules.js';
+import type { Options } from '../../options.js';
+import type { Target, TargetColumn } from '../format.js';
+import { ColumnFlag, Kind } from './abi.js';
+import type { Typing } from './types.js';
+import type { Wasm } from './wasm.js';
+
+const MOMENT_TYPES = ['date', 'timestamp', 'timestamptz'];
+/** No value of these is spelled `NA`. */
+const NEVER_NA = [...NUMBER_TYPES, ...TEMPORAL_TYPES, 'bool', 'money', 'interval', 'uuid', 'inet', 'cidr'];
+const TEXT_TYPES = ['text', 'varchar', 'bpchar', 'name', 'bytea', 'other'];
+
+const isNumbers = ({ type, container }: TargetColumn): boolean => !container && NUMBER_TYPES.includes(type);
+const isMoments = ({ type, container }: TargetColumn): boolean => !container && MOMENT_TYPES.includes(type);
+
+export function bindGiven(wasm: Wasm, { values }: Typing, options: Options): void {
+  const { given, null_string, date_format, timestamp_format } = options;
+  // The readers take every kind of space for an ordinary one.
+  const separator = (name: 'decimal_separator' | 'thousands_separator'): number =>
+    given.includes(name) ? (options[name].replace(/[\u00a0\u2009\u202f]/, ' ').codePointAt(0) ?? 0) : -1;
+  const [nullText, nullLength] = null_string === undefined ? [0, -1] : wasm.put(null_string);
+  wasm.exports.setGiven(
+    values !== 'json',
+    separator('decimal_separator'),
+    separator('thousands_separator'),
+    nullText,
+    nullLength,
+    Boolean(date_format),
+    Boolean(timestamp_format) && !isEpoch(timestamp_format),
+  );
+}
+
+/** The flags that say how a column's values may be spelled. */
+export function flagsFor(column: TargetColumn, { values }: Typing, options: Options): number {
+  // Lines of text and the names of folders are spelled only as the caller says.
+  if (!values) {
+    const hasSeparators = options.given.some((name) => name.endsWith('_separator'));
+    return hasSeparators && isNumbers(column) ? ColumnFlag.Numbers : 0;
+  }
+  const { type, container, spelling } = column;
+  const isText = TEXT_TYPES.includes(type);
+  const takesNullString = values === 'xml' || (!isText && !(values === 'json' && type.startsWith('json')));
+  const guarded = spelling?.date_order !== undefined || spelling?.decimal_separator === ',';
+  return (
+    (isNumbers(column) ? ColumnFlag.Numbers : 0) |
+    (isMoments(column) ? ColumnFlag.Moments : 0) |
+    (guarded && (isNumbers(column) || isMoments(column)) ? ColumnFlag.Guarded : 0) |
+    (!container && NEVER_NA.includes(type) ? ColumnFlag.MissingWords : 0) |
+    (options.null_string !== undefined && takesNullString ? ColumnFlag.NullString : 0) |
+    ((values === 'json' ? isMoments(column) : !isText) ? ColumnFlag.EmptyIsNull : 0)
+  );
+}
+
+/** The readers hold a currency sign's bytes in one number. */
+function packed(sign = ''): number {
+  const bytes = Buffer.alloc(4);
+  bytes.write(sign);
+  return bytes.readInt32LE();
+}
+
+function unpacked(sign: number): string {
+  return Buffer.from(Int32Array.of(sign).buffer).toString().replaceAll('\0', '');
+}
+
+export function bindSpelling(wasm: Wasm, index: number, column: TargetColumn, { options, settled }: Target): void {
+  if (!isNumbers(column) && !isMoments(column)) return;
+  const rules = isNumbers(column) ? numberRules(column, options, settled) : dateRules(column, settled);
+  wasm.exports.setReadingRules(index, rules.accepted, rules.assumed, rules.signs, packed(rules.currency));
+}
+
+/** What to do with a value that its column's rules do not cover. `undefined` lets it be read. */
+export function refusalOf(
+  doubt: Doubt,
+  column: TargetColumn,
+  value: () => string,
+  options: Options,
+  settled: boolean,
+): Refusal | 'unsettled' | undefined {
+  // Nobody sees the values of a column that is only checked, so either reading will do.
+  if (!column.used && doubt === Doubt.Ambiguous) return undefined;
+  if (!settled) return 'unsettled';
+  const refusal = isNumbers(column)
+    ? refuseNumber(doubt, value(), column, options)
+    : refuseDate(doubt, value(), column);
+  return refusal.stops && !column.used ? undefined : refusal;
+}
+
+const namesIn = (bits: Record<string, string | number>, mask: number): string[] =>
+  Object.entries(bits).flatMap(([name, bit]) => (typeof bit === 'number' && mask & bit ? [name] : []));
+
+/** What a sampled column's values showed, as a field's `kinds`. */
+export function seenIn({ exports }: Wasm, index: number): string[] {
+  const currency = exports.seenCurrency(index);
+  return [
+    ...namesIn(Kind, exports.seenKinds(index) & ~Kind.Present),
+    ...namesIn(Clue, exports.seenClues(index)),
+    ...(currency === 0 ? [] : [currencyKind(unpacked(currency))]),
+  ];
+}
