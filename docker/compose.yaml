@@ -1,44 +1,39 @@
-# PostgreSQL with the extension, the sidecar, and MinIO holding the examples. The passwords are for trying it out.
+# PostgreSQL with the extension, the sidecar, and the sandbox's S3 server holding the examples.
+# The passwords are for trying it out.
 #   docker compose -f docker/compose.yaml up -d
 #   docker compose -f docker/compose.yaml exec postgres psql -U postgres
 #   docker compose -f docker/compose.yaml run --rm tests
 name: s3file
 
 services:
-  minio:
-    image: &minio quay.io/minio/minio:RELEASE.2025-04-22T22-12-26Z
-    command: ["server", "/data"]
-    environment:
-      MINIO_ROOT_USER: example
-      MINIO_ROOT_PASSWORD: example-secret
-    healthcheck:
-      test: ["CMD", "mc", "ready", "local"]
-      interval: 2s
-      retries: 30
-
-  examples:
-    image: *minio
-    entrypoint: ["sh", "-c", "mc mb --ignore-existing store/mybucket && mc mirror --overwrite /examples store/mybucket"]
-    environment:
-      MC_HOST_store: http://example:example-secret@minio:9000
-    volumes:
-      - ./examples:/examples:ro
-    depends_on:
-      minio:
-        condition: service_healthy
-
-  sidecar:
-    build:
+  # What is written to it lasts until it stops.
+  store:
+    build: &s3file
       context: ..
       dockerfile: docker/Dockerfile
       target: sidecar
-    group_add: ["999"]
-    environment:
-      AWS_ENDPOINT_URL: http://minio:9000
-      AWS_REGION: us-east-1
+    entrypoint: ["node", "/opt/s3file/dist/sandbox/s3/standalone.js", "/examples", "0.0.0.0", "9000"]
+    environment: &keys
       AWS_ACCESS_KEY_ID: example
       AWS_SECRET_ACCESS_KEY: example-secret
+    volumes:
+      - ./examples:/examples:ro
+    healthcheck:
+      # Any answer will do, and an unsigned request gets a refusal.
+      test: ["CMD", "node", "-e", "fetch('http://127.0.0.1:9000')"]
+      interval: 2s
+      retries: 30
+
+  sidecar:
+    build: *s3file
+    group_add: ["999"]
+    environment:
+      <<: *keys
+      AWS_ENDPOINT_URL: http://store:9000
+      AWS_REGION: us-east-1
       AWS_EC2_METADATA_DISABLED: "true"
+      # Docker passes on the proxy in its own settings, which cannot reach this network.
+      no_proxy: store
     volumes:
       - socket:/run/s3file
     healthcheck:
@@ -46,8 +41,8 @@ services:
       interval: 2s
       retries: 30
     depends_on:
-      examples:
-        condition: service_completed_successfully
+      store:
+        condition: service_healthy
 
   postgres:
     build: &postgres

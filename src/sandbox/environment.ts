@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { delimiter, join } from 'node:path';
 import type { Installation } from '../install/pg-config.js';
+import type { Credentials } from './s3/signature.js';
 import { S3FILE } from './sidecar.js';
 import type { Workspace } from './workspace.js';
 
@@ -24,16 +25,26 @@ export function withEndpoint(env: Environment, endpoint: string): Environment {
   };
 }
 
+/** s3file never sends loopback traffic to a proxy, but curl and the AWS command line do unless told. */
+function loopbackExempt(env: Environment): Environment {
+  const exempt = env.no_proxy ?? env.NO_PROXY;
+  if (!Object.keys(env).some((name) => /^(http|all)_proxy$/i.test(name)) || exempt === '*') return {};
+  const list = exempt ? `${exempt},127.0.0.1` : '127.0.0.1';
+  return { no_proxy: list, NO_PROXY: list };
+}
+
 /** Points `env` at our own S3 server, with none of the caller's AWS settings. */
-export function withLocalStore(env: Environment, endpoint: string): Environment {
-  const dummy = {
-    AWS_ACCESS_KEY_ID: 'sandbox',
-    AWS_SECRET_ACCESS_KEY: 'sandbox-secret',
+export function withLocalStore(env: Environment, endpoint: string, credentials: Credentials): Environment {
+  const local = {
+    ...loopbackExempt(env),
+    // Other users can read a process's arguments, but not its environment.
+    AWS_ACCESS_KEY_ID: credentials.accessKeyId,
+    AWS_SECRET_ACCESS_KEY: credentials.secretAccessKey,
     AWS_CONFIG_FILE: devNull,
     AWS_SHARED_CREDENTIALS_FILE: devNull,
     AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
   };
-  return withEndpoint({ ...without(env, /^AWS_/), ...dummy }, endpoint);
+  return withEndpoint({ ...without(env, /^AWS_/), ...local }, endpoint);
 }
 
 /** Drops the settings that could send a client to another server, or make it refuse this one. */

@@ -10,6 +10,7 @@ import { Foreground } from './foreground.js';
 import { startPostgres } from './postgres.js';
 import type { Bucket } from './s3/bucket.js';
 import { startS3 } from './s3/server.js';
+import { randomCredentials } from './s3/signature.js';
 import { checkHealth, newSocketPath, socketFlags, spawnSidecar } from './sidecar.js';
 import { examplesCommand, previewCommand } from './tour.js';
 import { Workspace } from './workspace.js';
@@ -38,9 +39,10 @@ function checkOptions({ files, endpoint }: SandboxOptions): void {
 
 async function startStore(workspace: Workspace, { files = EXAMPLES, endpoint }: SandboxOptions): Promise<Stack> {
   if (endpoint) return { env: withEndpoint(process.env, endpoint) };
-  const s3 = await startS3({ files: resolve(files), overlay: workspace.folder('s3') });
+  const credentials = randomCredentials();
+  const s3 = await startS3({ files: resolve(files), overlay: workspace.folder('s3'), credentials });
   workspace.defer(s3.close);
-  return { env: withLocalStore(process.env, s3.endpoint), bucket: s3.bucket };
+  return { env: withLocalStore(process.env, s3.endpoint, credentials), bucket: s3.bucket };
 }
 
 async function startStack(workspace: Workspace, options: SandboxOptions): Promise<Stack> {

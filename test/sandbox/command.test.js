@@ -73,6 +73,23 @@ test('other users cannot reach its PostgreSQL', async () => {
   assert.is((await sandbox(['--', 'sh', '-c', script])).stdout, '700\n\n');
 });
 
+test("its S3 server needs keys that are new each time, and are in no process's arguments", async () => {
+  const script = `"$0" -e "fetch(process.env.AWS_ENDPOINT_URL + '/mybucket/data.csv').then((r) => console.log(r.status))"
+    echo "$AWS_ACCESS_KEY_ID"; echo "$AWS_SECRET_ACCESS_KEY"; echo "$no_proxy"
+    for pid in $PPID $S3FILE_SIDECAR_PID $(cat /proc/$PPID/task/*/children); do cat /proc/$pid/cmdline; done`;
+  const env = { ...process.env, HTTP_PROXY: proxy.endpoint, no_proxy: 'own.test' };
+  const secrets = new Set();
+  for (let run = 0; run < 2; run++) {
+    const { stdout } = await sandbox(['--', 'sh', '-c', script, process.execPath], { env });
+    const [status, id, secret, exempt, ...rest] = stdout.split('\n');
+    assert.equal([status, exempt], ['403', 'own.test,127.0.0.1']);
+    assert.match(rest.join(), 'serve');
+    assert.not.match(rest.join(), new RegExp(`${id}|${secret}`));
+    secrets.add(secret);
+  }
+  assert.is(secrets.size, 2);
+});
+
 test('contrib extensions work, and dblink finds the same server', async () => {
   const sql = `CREATE EXTENSION file_fdw; CREATE EXTENSION postgres_fdw; CREATE EXTENSION dblink;
     SELECT t.path = current_setting('data_directory') FROM dblink('', 'SHOW data_directory') AS t(path text)`;
@@ -83,11 +100,9 @@ test('--files is relative to the caller, and writes to the bucket leave the fold
   const folder = await folderWithFile();
   const before = statSync(join(folder, 'own.csv')).ctimeMs;
   const read = `psql -XAtc "SELECT * FROM s3file.csv_load('s3://mybucket/own.csv')"`;
-  const write = `fetch(process.env.AWS_ENDPOINT_URL + '/mybucket/own.csv', { method: 'PUT', body: 'a,b\\n3,4' })`;
-  const script = `${read}; "$0" -e "$1"; ${read}`;
-  const { stdout } = await sandbox(['--files', '.', '--', 'sh', '-c', script, process.execPath, write], {
-    cwd: folder,
-  });
+  const write = `psql -XAtc "SELECT FROM s3file.unload('SELECT 3 a, 4 b', 's3://mybucket/own.csv', overwrite => true)"`;
+  const script = `${read}; ${write} >/dev/null; ${read}`;
+  const { stdout } = await sandbox(['--files', '.', '--', 'sh', '-c', script], { cwd: folder });
   assert.is(stdout, '1|2\n3|4\n');
   assert.equal([readdirSync(folder), statSync(join(folder, 'own.csv')).ctimeMs], [['own.csv'], before]);
 });

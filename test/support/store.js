@@ -9,14 +9,17 @@ import { startProxy } from './proxy.js';
 const space = await workspace();
 const examples = fileURLToPath(new URL('../../docker/examples', import.meta.url));
 
-/** `mybucket` starts out with the examples. */
+/** `mybucket` starts out with the examples. It checks no signatures, so that a test may use any keys, or none. */
 export const s3 = await startS3({ files: examples, overlay: space.folder('s3') });
 space.defer(s3.close);
 
 export const proxy = await startProxy(s3.endpoint);
 
 // Code that a test calls in this process must not find the developer's own AWS settings either.
-const local = withLocalStore(process.env, proxy.endpoint);
+const local = withLocalStore(process.env, proxy.endpoint, {
+  accessKeyId: 'sandbox',
+  secretAccessKey: 'sandbox-secret',
+});
 for (const name of Object.keys(process.env)) if (!(name in local)) delete process.env[name];
 Object.assign(process.env, local);
 

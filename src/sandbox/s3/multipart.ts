@@ -2,8 +2,8 @@ import { createHash, randomUUID } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import type { Bucket, Upload } from './bucket.js';
 import type { Entry } from './folder.js';
-import { type Exchange, matchesEtag, payloadOf, readItems, S3Error, sendXml } from './protocol.js';
-import { commit, storedHeaders } from './write.js';
+import { type Exchange, matchesEtag, readItems, S3Error, sendXml } from './protocol.js';
+import { commit, saveBody, storedHeaders } from './write.js';
 
 const SMALLEST_PART = 5 << 20;
 const MOST_PARTS = 10_000;
@@ -28,7 +28,7 @@ export function createUpload(bucket: Bucket, { request, response, key }: Exchang
 export async function uploadPart(bucket: Bucket, exchange: Exchange): Promise<void> {
   const number = Number(exchange.query.get('partNumber'));
   if (!Number.isInteger(number) || number < 1 || number > MOST_PARTS) throw new S3Error('InvalidArgument');
-  const part = await bucket.save(payloadOf(exchange.request));
+  const part = await saveBody(bucket, exchange.request);
   try {
     const { parts } = findUpload(bucket, exchange);
     bucket.discard(parts.get(number));

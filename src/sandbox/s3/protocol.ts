@@ -5,9 +5,11 @@ import { XMLParser } from 'fast-xml-parser';
 
 const ERRORS = {
   AccessDenied: [403, 'Access denied.'],
+  BadDigest: [400, 'The body does not match its Content-MD5.'],
   EntityTooSmall: [400, 'Every part but the last must hold 5 MiB or more.'],
   IncompleteBody: [400, 'The body is shorter than announced.'],
   InternalError: [500, 'The request failed.'],
+  InvalidAccessKeyId: [403, "The key is not the sandbox's own, which is in AWS_ACCESS_KEY_ID."],
   InvalidArgument: [400, 'An argument is not valid.'],
   InvalidPart: [400, 'A part is missing, or its ETag differs.'],
   InvalidPartOrder: [400, 'The parts are not in ascending order.'],
@@ -21,6 +23,8 @@ const ERRORS = {
   NoSuchVersion: [404, 'The sandbox keeps no versions.'],
   NotImplemented: [501, 'The sandbox does not support this request.'],
   PreconditionFailed: [412, 'A precondition does not hold.'],
+  RequestTimeTooSkewed: [403, 'The time of the request is more than 15 minutes off.'],
+  SignatureDoesNotMatch: [403, 'The signature is not valid.'],
 } as const;
 
 export class S3Error extends Error {

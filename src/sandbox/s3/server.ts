@@ -1,4 +1,4 @@
-/** The sandbox's S3: path-style, on loopback, with no versions and no check of credentials. */
+/** The sandbox's S3: path-style, for one pair of keys, with no versions. */
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -7,6 +7,7 @@ import { Folder } from './folder.js';
 import { abortUpload, completeUpload, createUpload, listParts, listUploads, uploadPart } from './multipart.js';
 import { type Exchange, parseTarget, S3Error, sendXml } from './protocol.js';
 import { getObject, listObjects } from './read.js';
+import { type Credentials, Verifier } from './signature.js';
 import { copyObject, deleteObject, deleteObjects, putObject } from './write.js';
 
 export interface S3Server {
@@ -14,6 +15,17 @@ export interface S3Server {
   /** `mybucket`. Clients may create others. */
   bucket: Bucket;
   close(): Promise<void>;
+}
+
+export interface S3Settings {
+  /** The folder to serve as `mybucket`. */
+  files?: string;
+  /** The folder for whatever is written. */
+  overlay: string;
+  /** Every request must be signed with these. Only tests go without, so that they can use made-up keys. */
+  credentials: Credentials | undefined;
+  host?: string;
+  port?: number;
 }
 
 type Operation = (bucket: Bucket, exchange: Exchange) => void | Promise<void>;
@@ -51,8 +63,9 @@ function sendError(response: ServerResponse, error: unknown): void {
   sendXml(response, 'Error', { Code: code, Message: message }, status);
 }
 
-/** Serves `files`, if given, as `mybucket`. Whatever is written goes to the folder `overlay`. */
-export async function startS3({ files, overlay }: { files?: string; overlay: string }): Promise<S3Server> {
+export async function startS3(settings: S3Settings): Promise<S3Server> {
+  const { files, overlay, credentials, host = '127.0.0.1', port = 0 } = settings;
+  const verifier = credentials && new Verifier(credentials);
   const bucket = new Bucket('mybucket', overlay, files === undefined ? undefined : new Folder(files));
   const buckets = new Map([[bucket.name, bucket]]);
 
@@ -63,9 +76,9 @@ export async function startS3({ files, overlay }: { files?: string; overlay: str
   }
 
   async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    // A web page can point a name of its own at loopback, and would then read the user's files.
-    if (!/^(127\.0\.0\.1|localhost)(:\d+)?$/.test(request.headers.host ?? '')) throw new S3Error('AccessDenied');
     const [path = '', ...search] = (request.url ?? '').split('?');
+    const query = new URLSearchParams(search.join('?'));
+    await verifier?.verify(request, path, query);
     const { bucket: name, key } = parseTarget(path);
     if (Buffer.byteLength(key) > 1024) throw new S3Error('KeyTooLongError');
     if (!name) {
@@ -73,8 +86,8 @@ export async function startS3({ files, overlay }: { files?: string; overlay: str
       return sendXml(response, 'ListAllMyBucketsResult', { Buckets: [{ Bucket: all }] });
     }
 
-    const exchange = { request, response, key, query: new URLSearchParams(search.join('?')) };
-    const subresources = [...exchange.query.keys()].filter((parameter) => SUBRESOURCE.test(parameter));
+    const exchange = { request, response, key, query };
+    const subresources = [...query.keys()].filter((parameter) => SUBRESOURCE.test(parameter));
     const route = [request.method, key ? 'object' : 'bucket', ...subresources].join(' ');
     if (route === 'PUT bucket' && !buckets.has(name)) buckets.set(name, new Bucket(name, overlay));
 
@@ -91,9 +104,9 @@ export async function startS3({ files, overlay }: { files?: string; overlay: str
   const server = createServer({ requestTimeout: 0, keepAliveTimeout: 60_000 }, (request, response) => {
     handle(request, response).catch((error: unknown) => sendError(response, error));
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await once(server.listen(port, host), 'listening');
   return {
-    endpoint: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    endpoint: `http://${host}:${(server.address() as AddressInfo).port}`,
     bucket,
     async close() {
       server.close().closeAllConnections();

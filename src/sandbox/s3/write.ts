@@ -25,8 +25,17 @@ export function commit(bucket: Bucket, { request, key }: Exchange, entry: Entry)
   bucket.set(key, entry);
 }
 
+/** Saves the request's body, and checks it against its Content-MD5 if it has one. */
+export async function saveBody(bucket: Bucket, request: IncomingMessage): Promise<Entry> {
+  const entry = await bucket.save(payloadOf(request), storedHeaders(request));
+  const digest = request.headers['content-md5'];
+  if (!digest || entry.etag === `"${Buffer.from(`${digest}`, 'base64').toString('hex')}"`) return entry;
+  bucket.discard(entry);
+  throw new S3Error('BadDigest');
+}
+
 export async function putObject(bucket: Bucket, exchange: Exchange): Promise<void> {
-  const entry = await bucket.save(payloadOf(exchange.request), storedHeaders(exchange.request));
+  const entry = await saveBody(bucket, exchange.request);
   commit(bucket, exchange, entry);
   exchange.response.writeHead(200, { etag: entry.etag, 'content-length': 0 }).end();
 }
