@@ -2,7 +2,9 @@ import { S3Client, type S3ClientConfig } from '@aws-sdk/client-s3';
 import { fromNodeProviderChain, fromTemporaryCredentials } from '@aws-sdk/credential-providers';
 import { z } from 'zod';
 import { S3FileError, SQLSTATE } from '../errors.js';
-import { failureOf, TIMEOUT_MS } from './failures.js';
+import { explainUnreachable, failureOf } from './failures.js';
+import { RequestHandler } from './handler.js';
+import { REQUEST_PAYER } from './sign.js';
 
 /** A server's and a user mapping's options. What they leave open comes from the standard AWS settings. */
 export const storeSettings = z.object({
@@ -11,6 +13,7 @@ export const storeSettings = z.object({
   region: z.string().optional(),
   path_style: z.boolean().optional(),
   anonymous: z.boolean().optional(),
+  requester_pays: z.boolean().optional(),
   writable: z.boolean().optional(),
   access_key_id: z.string().optional(),
   secret_access_key: z.string().optional(),
@@ -26,31 +29,36 @@ interface Credentials {
   expiration?: Date;
 }
 
-const HANDLER = { connectionTimeout: TIMEOUT_MS, socketTimeout: TIMEOUT_MS };
-
 async function defaultRegion(): Promise<string> {
   return new S3Client({}).config.region().catch(() => 'us-east-1');
 }
 
 function credentialsFor(settings: StoreSettings, region: string): () => Promise<Credentials> {
   const { access_key_id: accessKeyId, secret_access_key: secretAccessKey = '', session_token: sessionToken } = settings;
+  const requestHandler = new RequestHandler();
   // The SDK would otherwise keep a credentials file's first contents, even after they expire.
   const own = accessKeyId
     ? async () => ({ accessKeyId, secretAccessKey, sessionToken })
-    : fromNodeProviderChain({ ignoreCache: true });
+    : fromNodeProviderChain({ ignoreCache: true, clientConfig: { requestHandler } });
   const provider = settings.role_arn
     ? fromTemporaryCredentials({
         masterCredentials: own,
         params: { RoleArn: settings.role_arn, RoleSessionName: 's3file' },
-        clientConfig: { region, endpoint: stsEndpoint(settings), requestHandler: HANDLER },
+        clientConfig: { region, endpoint: stsEndpoint(settings), requestHandler },
       })
     : own;
   return () =>
     provider().catch((error: unknown) => {
-      const { status, code } = failureOf(error);
+      if (error instanceof S3FileError) throw error;
+      const failure = failureOf(error);
+      const { status, code } = failure;
       const message = settings.role_arn
         ? `could not assume role ${settings.role_arn}`
         : 'no AWS credentials were found';
+      // Only a connection's error has a code of its own. The words of the others may quote a credentials file.
+      if (failure.proxy || (!status && (error as NodeJS.ErrnoException).code)) {
+        throw new S3FileError(SQLSTATE.invalidAuthorization, message, explainUnreachable(failure));
+      }
       throw new S3FileError(SQLSTATE.invalidAuthorization, message, {
         detail: status ? `The token service answered ${status} ${code ?? ''}.` : undefined,
         hint: "Give the sidecar AWS credentials, put keys in a user mapping, or set the server's anonymous option.",
@@ -63,6 +71,11 @@ function stsEndpoint({ endpoint }: StoreSettings): string | undefined {
   return endpoint && !/\.amazonaws\.com(\.cn)?$/.test(new URL(endpoint).hostname) ? endpoint : undefined;
 }
 
+/** The process's own setting commits only its own account, so it does not reach a user mapping's keys or role. */
+function paysForRequests({ requester_pays: given, anonymous, access_key_id, role_arn }: StoreSettings): boolean {
+  return given ?? (process.env.S3FILE_REQUESTER_PAYS === 'true' && !anonymous && !access_key_id && !role_arn);
+}
+
 export async function createClient(settings: StoreSettings, bucketRegion?: string): Promise<S3Client> {
   const { env } = process;
   const region = bucketRegion ?? settings.region ?? (await defaultRegion());
@@ -70,7 +83,7 @@ export async function createClient(settings: StoreSettings, bucketRegion?: strin
   const identity: S3ClientConfig = settings.anonymous
     ? { credentials: { accessKeyId: '', secretAccessKey: '' }, signer: { sign: async (request) => request } }
     : { credentials: credentialsFor(settings, region) };
-  return new S3Client({
+  const client = new S3Client({
     ...identity,
     region,
     endpoint: settings.endpoint,
@@ -82,6 +95,16 @@ export async function createClient(settings: StoreSettings, bucketRegion?: strin
     disableS3ExpressSessionAuth: true,
     // Store.call retries, so that a body cut short is retried too.
     maxAttempts: 1,
-    requestHandler: HANDLER,
+    requestHandler: new RequestHandler(),
   });
+  if (paysForRequests(settings)) {
+    client.middlewareStack.add(
+      (next) => (args) => {
+        (args.request as { headers: Record<string, string> }).headers[REQUEST_PAYER] = 'requester';
+        return next(args);
+      },
+      { step: 'build' },
+    );
+  }
+  return client;
 }

@@ -11,6 +11,13 @@ export interface Failure {
   region?: string;
   /** The refused request named a version id. */
   versioned?: boolean;
+  /** The refused request was part of an upload. */
+  writes?: boolean;
+  /** How far the store's clock is ahead of ours, by the Date of its answer. */
+  clockOffsetMs?: number;
+  /** When no response came through a proxy: the variable that names it, and its own answer if it gave one. */
+  proxy?: string;
+  proxyStatus?: number;
 }
 
 export const ATTEMPTS = 8;
@@ -20,9 +27,11 @@ export const TIMEOUT_MS = Number(process.env.S3FILE_STORE_TIMEOUT_MS ?? 15_000);
 
 const BACKOFF_MS = Number(process.env.S3FILE_STORE_BACKOFF_MS ?? 50);
 const BAD_CREDENTIALS = /^(InvalidAccessKeyId|SignatureDoesNotMatch|InvalidToken|ExpiredToken|TokenRefreshRequired)$/;
+/** OpenSSL's and Node's codes for a certificate that is not accepted. */
+const BAD_CERTIFICATE = /CERT|^UNABLE_TO_VERIFY_LEAF_SIGNATURE$|^INVALID_(CA|PURPOSE)$|^UND_ERR_PRX_TLS$/;
 
-export function isTransient({ status, code }: Failure): boolean {
-  if (status === undefined) return !/CERT|ENOTFOUND/.test(code ?? '');
+export function isTransient({ code = '', proxyStatus, status = proxyStatus }: Failure): boolean {
+  if (status === undefined) return code !== 'ENOTFOUND' && !BAD_CERTIFICATE.test(code);
   return (status >= 500 && status !== 501) || status === 429 || code === 'RequestTimeout';
 }
 
@@ -44,9 +53,41 @@ export class StoreError extends S3FileError {}
 export const isDeniedByStore = (error: unknown): boolean =>
   error instanceof StoreError && error.sqlstate === SQLSTATE.insufficientPrivilege;
 
+function remedyFor({ code = '', proxy, proxyStatus }: Failure): string {
+  if (proxyStatus === 407) return `Check the user and the password in ${proxy}.`;
+  if (/ALTNAME|PRX_TLS/.test(code)) return 'The certificate is for another host. Check the endpoint, and path_style.';
+  if (/^CERT_(HAS_EXPIRED|NOT_YET_VALID)$/.test(code)) return "Check the certificate's dates and this machine's clock.";
+  if (BAD_CERTIFICATE.test(code)) {
+    return "To trust a private authority, start s3file with NODE_EXTRA_CA_CERTS naming its certificate's PEM file.";
+  }
+  if (proxy) return `Check ${proxy}. To reach this host without the proxy, add it to NO_PROXY.`;
+  return 'Check the endpoint and the network.';
+}
+
+/** For a failure with no response. */
+export function explainUnreachable(failure: Failure): { detail: string; hint: string } {
+  const { code, proxy, proxyStatus } = failure;
+  const detail = proxyStatus
+    ? `The proxy in ${proxy} answered ${proxyStatus}.`
+    : `The connection${proxy ? ` through the proxy in ${proxy}` : ''} failed: ${code}.`;
+  return { detail, hint: remedyFor(failure) };
+}
+
+const DENIED_READ =
+  'Check the credentials and their policy. Without s3:ListBucket, a missing key is reported this way too. ' +
+  'An object under a KMS key needs kms:Decrypt, and a Requester Pays bucket needs the server option ' +
+  'requester_pays, or S3FILE_REQUESTER_PAYS=true.';
+const DENIED_WRITE =
+  'Check the credentials and their policy. A write needs s3:PutObject, and under a KMS key also ' +
+  'kms:GenerateDataKey and kms:Decrypt.';
+
 /** Only the code is passed on: the text of an S3 error can quote the key id and the session token. */
-export function storeError({ status, code }: Failure, path: string): S3FileError {
-  const detail = status ? `The store answered ${status}${code ? ` ${code}` : ''}.` : `The connection failed: ${code}.`;
+export function storeError(failure: Failure, path: string): S3FileError {
+  const { status, code } = failure;
+  if (!status) {
+    return new StoreError(SQLSTATE.ioError, `could not reach the store for ${path}`, explainUnreachable(failure));
+  }
+  const detail = `The store answered ${status}${code ? ` ${code}` : ''}.`;
   const error = (sqlstate: string, message: string, hint?: string): S3FileError =>
     new StoreError(sqlstate, message, { detail, hint });
 
@@ -63,25 +104,41 @@ export function storeError({ status, code }: Failure, path: string): S3FileError
     const hint = "Check the user mapping, or the sidecar's AWS settings.";
     return error(SQLSTATE.invalidAuthorization, `the store refused the credentials for ${path}`, hint);
   }
+  if (code === 'RequestTimeTooSkewed') {
+    return error(
+      SQLSTATE.ioError,
+      `the store refused the time of the request for ${path}`,
+      "Set this machine's clock.",
+    );
+  }
   if (status === 403) {
-    const hint =
-      'Check the credentials and their policy. Without s3:ListBucket, a missing key is reported this way too.';
+    const hint = failure.writes ? DENIED_WRITE : DENIED_READ;
     return error(SQLSTATE.insufficientPrivilege, `access denied by the store for ${path}`, hint);
   }
-  if (status) return error(SQLSTATE.ioError, `the store failed to serve ${path}`);
-  return error(SQLSTATE.ioError, `could not reach the store for ${path}`, 'Check the endpoint and the network.');
+  const hint = code?.startsWith('KMS.') ? 'Check that the KMS key exists and is enabled.' : undefined;
+  return error(SQLSTATE.ioError, `the store failed to serve ${path}`, hint);
 }
 
-interface SdkError extends Error {
-  code?: string;
+/** An error of the SDK, or of a connection. */
+interface RequestError extends Error, Pick<Failure, 'code' | 'proxy' | 'proxyStatus'> {
   $metadata?: { httpStatusCode?: number };
   $response?: { headers?: Record<string, string> };
 }
 
+/** `header` gives the response's headers by their lower-case names. */
+export function failureFrom(
+  status: number,
+  code: string | undefined,
+  header: (name: string) => string | undefined,
+): Failure {
+  const clockOffsetMs = Date.parse(header('date') ?? '') - Date.now() || undefined;
+  return { status, code, region: header('x-amz-bucket-region'), clockOffsetMs };
+}
+
 export function failureOf(error: unknown): Failure {
-  const { name, code, $metadata, $response } = error as SdkError;
+  const { name, code, proxy, proxyStatus, $metadata, $response } = error as RequestError;
   const status = $metadata?.httpStatusCode;
-  if (status === undefined || status === 200) return { code: code ?? messageOf(error) };
-  const named = /^[A-Za-z]{1,64}$/.test(name) && !/^(Unknown|UnknownError|Error)$/.test(name);
-  return { status, code: named ? name : undefined, region: $response?.headers?.['x-amz-bucket-region'] };
+  if (status === undefined || status === 200) return { code: code ?? messageOf(error), proxy, proxyStatus };
+  const named = /^[A-Za-z.]{1,64}$/.test(name) && !/^(Unknown|UnknownError|Error)$/.test(name);
+  return failureFrom(status, named ? name : undefined, (header) => $response?.headers?.[header]);
 }

@@ -1,11 +1,23 @@
-/** The little of HTTP/1.1 that a GET needs, over a Connection. */
+/**
+ * The little of HTTP/1.1 that a GET needs, over a Connection. It is here because a scan costs less with it than with
+ * undici, which test/store/clients/compare.js measures.
+ */
 import { validateHeaderValue } from 'node:http';
 import { KB } from '../limits.js';
 import { type Address, Connection } from './connection.js';
+import { proxyFor } from './proxy.js';
 
 export interface GetRequest extends Address {
   path: string;
   headers: Record<string, string>;
+}
+
+export interface Response {
+  status: number;
+  headers: Map<string, string>;
+  /** The body's next bytes, which are overwritten after the next call; `undefined` at its end. */
+  read(): Promise<Buffer | undefined>;
+  close(): Promise<void>;
 }
 
 const MAX_HEAD_BYTES = 64 * KB;
@@ -28,7 +40,7 @@ async function readUntil(connection: Connection, ending: string): Promise<string
   throw malformed();
 }
 
-export class Response {
+class DirectResponse implements Response {
   readonly #connection: Connection;
   readonly #chunked: boolean;
   readonly #reusable: boolean;
@@ -64,7 +76,6 @@ export class Response {
     return length;
   }
 
-  /** The body's next bytes, which are overwritten after the next call; `undefined` at its end. */
   async read(): Promise<Buffer | undefined> {
     if (this.#left === 0 && this.#chunked && !this.#complete) this.#left = await this.#nextChunk();
     this.#complete = this.#left === 0;
@@ -91,6 +102,8 @@ export class Response {
 /** The caller must close the response. */
 export async function get(request: GetRequest, signal: AbortSignal): Promise<Response> {
   signal.throwIfAborted();
+  const proxy = proxyFor(request);
+  if (proxy) return (await import('./proxied.js')).getThrough(proxy, request, signal);
   const headers = Object.entries(request.headers);
   for (const [name, value] of headers) validateHeaderValue(name, value);
   const connection = Connection.to(request);
@@ -108,7 +121,7 @@ export async function get(request: GetRequest, signal: AbortSignal): Promise<Res
       line.slice(0, line.indexOf(':')).toLowerCase(),
       line.slice(line.indexOf(':') + 1).trim(),
     ]);
-    return new Response(connection, Number(status), new Map(received), minor === '1', done);
+    return new DirectResponse(connection, Number(status), new Map(received), minor === '1', done);
   } catch (error) {
     done();
     connection.close();

@@ -28,6 +28,11 @@ export function compareKeys(a: string, b: string): number {
   return (a.codePointAt(at) ?? -1) - (b.codePointAt(at) ?? -1);
 }
 
+/** As signatures need it, which is stricter than encodeURIComponent. */
+export function percentEncode(text: string): string {
+  return encodeURIComponent(text).replace(/[!'()*]/g, (c) => `%${c.charCodeAt(0).toString(16).toUpperCase()}`);
+}
+
 /** Splits `s3://bucket/key`. The key is literal: nothing is URL-decoded. */
 export function parsePath(path: string): Location {
   if (Buffer.byteLength(path) > LIMITS.pathBytes) {
@@ -56,3 +61,6 @@ export function requireInScope(location: Location, scope: string | undefined): v
     });
   }
 }
+
+/** Metadata that marks an export's objects. Its value tells whether a request that went unanswered wrote one. */
+export const WRITER = 's3file-writer';

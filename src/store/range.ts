@@ -6,9 +6,18 @@
  * body that broke, and checks that the store honoured the range and the version.
  */
 import { S3FileError, SQLSTATE } from '../errors.js';
-import { ATTEMPTS, backOff, changedError, type Failure, isTransient, storeError } from './failures.js';
+import {
+  ATTEMPTS,
+  backOff,
+  changedError,
+  type Failure,
+  failureFrom,
+  failureOf,
+  isTransient,
+  storeError,
+} from './failures.js';
 import { type GetRequest, get, type Response } from './get.js';
-import { bareEtag, pathOf, type StoredObject } from './location.js';
+import { bareEtag, pathOf, type StoredObject, WRITER } from './location.js';
 
 /** A GET of the whole object. `Range` is not signed, so one signature serves any range. */
 export type SignedRequest = GetRequest;
@@ -23,6 +32,8 @@ export interface Traffic {
   /** The store sent the whole object for a range, so ranges are not worth asking for. */
   ignoresRange?: boolean;
   versionId?: string;
+  /** The object bears an export's metadata. `header` is false if its content type says `header=absent`. */
+  exported?: { header: boolean };
 }
 
 export interface RangeSource {
@@ -45,8 +56,8 @@ async function refusalOf(response: Response): Promise<Refused> {
     chunk = await response.read().catch(() => undefined);
     if (!chunk) break;
   }
-  const code = /<Code>(\w{1,64})<\/Code>/.exec(text)?.[1];
-  return new Refused({ status: response.status, code, region: response.headers.get('x-amz-bucket-region') });
+  const code = /<Code>([\w.]{1,64})<\/Code>/.exec(text)?.[1];
+  return new Refused(failureFrom(response.status, code, (name) => response.headers.get(name)));
 }
 
 /** The offset of the response's first byte, once the response is known to be of the pinned version. */
@@ -65,6 +76,8 @@ function firstOffset(response: Response, { object, traffic }: RangeSource, wante
     throw new S3FileError(SQLSTATE.ioError, `the store sent the wrong range of ${pathOf(object)}`);
   }
   if (response.status === 200) traffic.ignoresRange = true;
+  if (response.headers.has(`x-amz-meta-${WRITER}`))
+    traffic.exported = { header: !response.headers.get('content-type')?.includes('header=absent') };
   if (version && version !== 'null') traffic.versionId = version;
   return Number(first);
 }
@@ -105,8 +118,7 @@ export async function* readRange(
     } catch (error) {
       signal.throwIfAborted();
       if (error instanceof S3FileError) throw error;
-      const { code, message } = error as NodeJS.ErrnoException;
-      const failure = error instanceof Refused ? error.failure : { code: code ?? message };
+      const failure = error instanceof Refused ? error.failure : failureOf(error);
       if (failure.status === 404 || failure.status === 412 || failure.status === 416)
         throw changedError(pathOf(object));
       // Headway earns new attempts; at 64 KB a time, the total stays bounded.

@@ -1,16 +1,35 @@
 import { createHash } from 'node:crypto';
-import { HeadObjectCommand, type S3Client } from '@aws-sdk/client-s3';
+import type { S3Client } from '@aws-sdk/client-s3';
 import { LRUCache } from 'lru-cache';
 import { S3FileError, SQLSTATE } from '../errors.js';
 import { createClient, type StoreSettings } from './clients.js';
 import { ATTEMPTS, backOff, type Failure, failureOf, isTransient, storeError } from './failures.js';
+import { headObject } from './head.js';
 import { type Listing, type ListOptions, listPages } from './list.js';
 import { type Location, pathOf, requireInScope, type StoredObject } from './location.js';
 import { type RangeSource, readBytes, type Signer } from './range.js';
 import { signGet } from './sign.js';
 
+interface CallOptions<T> {
+  signal?: AbortSignal;
+  /** May turn a final failure into a result. Without it, the failure becomes the user's error. */
+  recover?: (failure: Failure) => Promise<T>;
+  /** The request is part of an upload, so a refusal names the permissions for that. */
+  writes?: boolean;
+}
+
 const stores = new LRUCache<string, Store>({ max: 256 });
 const EXPIRED = /^(ExpiredToken|TokenRefreshRequired)$/;
+/** S3 allows a signature's time to be 15 minutes off, and some other stores 5. */
+const TOLERATED_SKEW_MS = 4 * 60_000;
+
+/** Whether a request that was signed with this offset from our clock was refused for its time. A HEAD has no code. */
+function isMistimed({ status, code, clockOffsetMs }: Failure, offsetUsedMs: number): boolean {
+  if (clockOffsetMs === undefined) return false;
+  return (
+    code === 'RequestTimeTooSkewed' || (status === 403 && Math.abs(clockOffsetMs - offsetUsedMs) > TOLERATED_SKEW_MS)
+  );
+}
 
 /** S3 as one set of credentials sees it. Nothing outside its scope is ever requested. */
 export class Store {
@@ -38,34 +57,41 @@ export class Store {
     return client;
   }
 
-  /** Starts afresh if that can cure the failure: the bucket is in another region, or a token has expired. */
-  async #adapt(bucket: string, failure: Failure): Promise<boolean> {
-    const region = await (await this.#client(bucket)).config.region();
+  /**
+   * Puts right what caused the failure, if it can: our clock is off, the bucket is in another region, or a token has
+   * expired. `offsetUsedMs` is the clock's correction when the request was signed, if it may have changed since.
+   */
+  async #adapt(bucket: string, failure: Failure, offsetUsedMs?: number): Promise<boolean> {
+    const { config } = await this.#client(bucket);
+    if (isMistimed(failure, offsetUsedMs ?? config.systemClockOffset)) {
+      config.systemClockOffset = failure.clockOffsetMs ?? 0;
+      return true;
+    }
+    const region = await config.region();
     const moved = failure.region !== undefined && failure.region !== region && /^[\w-]+$/.test(failure.region);
     if (!moved && !EXPIRED.test(failure.code ?? '')) return false;
     this.#clients.set(bucket, createClient(this.#settings, moved ? failure.region : region));
     return true;
   }
 
-  /**
-   * Makes one SDK request about `location`, with retries. `recover` may turn a final failure
-   * into a result; any other becomes the user's error.
-   */
+  /** Makes one SDK request about `location`, with retries. */
   async call<T>(
     location: Location,
     request: (client: S3Client) => Promise<T>,
-    { signal, recover }: { signal?: AbortSignal; recover?: (failure: Failure) => Promise<T> } = {},
+    { signal, recover, writes }: CallOptions<T> = {},
   ): Promise<T> {
     requireInScope(location, this.#settings.scope);
     for (let attempt = 1; ; attempt++) {
+      const client = await this.#client(location.bucket);
+      const offsetUsedMs = client.config.systemClockOffset;
       try {
-        return await request(await this.#client(location.bucket));
+        return await request(client);
       } catch (error) {
         signal?.throwIfAborted();
         if (error instanceof S3FileError) throw error;
-        const failure = failureOf(error);
+        const failure = { ...failureOf(error), writes };
         if (attempt < ATTEMPTS && isTransient(failure)) await backOff(attempt, signal);
-        else if (attempt < ATTEMPTS && (await this.#adapt(location.bucket, failure))) continue;
+        else if (attempt < ATTEMPTS && (await this.#adapt(location.bucket, failure, offsetUsedMs))) continue;
         else if (recover) return recover(failure);
         else throw storeError(failure, pathOf(location));
       }
@@ -75,16 +101,7 @@ export class Store {
   /** The object's current version, or the one named. Throws if there is none. */
   pin(location: Location, versionId?: string, signal?: AbortSignal): Promise<StoredObject> {
     const { bucket, key } = location;
-    const head = async (client: S3Client): Promise<StoredObject> => {
-      const command = new HeadObjectCommand({ Bucket: bucket, Key: key, VersionId: versionId });
-      const { ContentLength: size, ETag: etag, ...more } = await client.send(command, { abortSignal: signal });
-      if (size === undefined || !etag) {
-        throw new S3FileError(SQLSTATE.ioError, `the store gave no size or ETag for ${pathOf(location)}`);
-      }
-      // The version "null" can be overwritten, so only its ETag pins it.
-      const version = versionId ?? (more.VersionId === 'null' ? undefined : more.VersionId);
-      return { bucket, key, size, etag, versionId: version, lastModified: more.LastModified };
-    };
+    const head = (client: S3Client): Promise<StoredObject> => headObject(client, location, versionId, signal);
     const refuse = (failure: Failure): never => {
       const noVersion = versionId && failure.status === 404;
       throw storeError(noVersion ? { status: 404, code: 'NoSuchVersion' } : failure, pathOf(location));

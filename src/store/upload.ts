@@ -5,23 +5,20 @@ import {
   CompleteMultipartUploadCommand,
   CreateMultipartUploadCommand,
   HeadObjectCommand,
-  PutObjectCommand,
+  type HeadObjectOutput,
   type S3Client,
   UploadPartCommand,
 } from '@aws-sdk/client-s3';
 import { S3FileError, SQLSTATE } from '../errors.js';
 import { MB } from '../limits.js';
 import { type Failure, storeError } from './failures.js';
-import { type Location, pathOf } from './location.js';
+import { type Location, pathOf, WRITER } from './location.js';
 import type { Store } from './store.js';
-import { conditionsOf, deleteObject, type Precondition } from './write.js';
+import { conditionsOf, deleteObject, type Precondition, sendPut, withChecksum } from './write.js';
 
 /** Every part but the last has this size, which R2 demands. */
 export const PART_BYTES = 8 * MB;
 export const MAX_PARTS = 10_000;
-
-/** Stored with the object, to tell whether a request that went unanswered wrote it. */
-const WRITER = 's3file-writer';
 
 export interface UploadSettings {
   contentType: string;
@@ -70,10 +67,15 @@ export class Upload {
     }
     const create = async (client: S3Client): Promise<string | undefined> =>
       (await client.send(new CreateMultipartUploadCommand({ ...this.#target, ...this.#description }))).UploadId;
-    this.#id ??= this.#store.call(this.location, create, { signal });
-    const command = new UploadPartCommand({ ...this.#target, ...part, UploadId: await this.#id, Body: body });
+    this.#id ??= this.#store.call(this.location, create, { signal, writes: true });
+    const command = new UploadPartCommand({
+      ...this.#target,
+      ...part,
+      UploadId: await this.#id,
+      ...withChecksum(body),
+    });
     const send = (client: S3Client): Promise<{ ETag?: string }> => client.send(command, { abortSignal: signal });
-    part.ETag = (await this.#store.call(this.location, send, { signal })).ETag;
+    part.ETag = (await this.#store.call(this.location, send, { signal, writes: true })).ETag;
   }
 
   /** Joins the parts, or without any stores `body`. False if the precondition did not hold. */
@@ -82,8 +84,7 @@ export class Upload {
     const request = { ...this.#target, ...conditionsOf(precondition) };
     const UploadId = await this.#id;
     const send = async (client: S3Client): Promise<boolean> => {
-      if (UploadId === undefined)
-        await client.send(new PutObjectCommand({ ...request, ...this.#description, Body: body }));
+      if (UploadId === undefined) await sendPut(client, { ...request, ...this.#description, ...withChecksum(body) });
       else
         await client.send(
           new CompleteMultipartUploadCommand({ ...request, UploadId, MultipartUpload: { Parts: this.#parts } }),
@@ -97,9 +98,11 @@ export class Upload {
         return false;
       throw storeError(failure, pathOf(this.location));
     };
+    // Ceph ignores the condition when it joins parts. Looking first leaves only a moment in which it is not kept.
+    if (UploadId !== undefined && request.IfNoneMatch && (await this.#head())) return false;
     signal.throwIfAborted();
     this.#state = 'unsure';
-    const stored = await this.#store.call(this.location, send, { signal, recover });
+    const stored = await this.#store.call(this.location, send, { signal, recover, writes: true });
     this.#state = stored ? 'committed' : 'open';
     return stored;
   }
@@ -107,9 +110,15 @@ export class Upload {
   /** Whether the object at the key is this one. */
   async isStored(): Promise<boolean> {
     if (this.#state !== 'unsure') return this.#state === 'committed';
-    const head = async (client: S3Client): Promise<boolean> =>
-      (await client.send(new HeadObjectCommand(this.#target))).Metadata?.[WRITER] === this.#settings.writer;
-    return this.#store.call(this.location, head, { recover: this.#tolerating([403, 404], false) });
+    return (await this.#head())?.Metadata?.[WRITER] === this.#settings.writer;
+  }
+
+  /** `undefined` if there is no object at the key, or the credentials may not look. */
+  #head(): Promise<HeadObjectOutput | undefined> {
+    const head = (client: S3Client): Promise<HeadObjectOutput> => client.send(new HeadObjectCommand(this.#target));
+    return this.#store.call<HeadObjectOutput | undefined>(this.location, head, {
+      recover: this.#tolerating([403, 404], undefined),
+    });
   }
 
   #tolerating<T>(statuses: number[], result: T): (failure: Failure) => Promise<T> {

@@ -1,6 +1,13 @@
-import { DeleteObjectCommand, PutObjectCommand } from '@aws-sdk/client-s3';
-import { type Failure, storeError } from './failures.js';
-import { type Location, pathOf } from './location.js';
+import { createHash, getFips } from 'node:crypto';
+import {
+  DeleteObjectCommand,
+  HeadObjectCommand,
+  PutObjectCommand,
+  type PutObjectCommandInput,
+  type S3Client,
+} from '@aws-sdk/client-s3';
+import { type Failure, failureOf, storeError } from './failures.js';
+import { bareEtag, type Location, pathOf } from './location.js';
 import type { Store } from './store.js';
 
 /** What must be there for a write to go ahead: nothing, or the version with this ETag. */
@@ -11,6 +18,32 @@ export function conditionsOf(precondition?: Precondition): { IfNoneMatch?: strin
   return 'etag' in precondition ? { IfMatch: precondition.etag } : { IfNoneMatch: '*' };
 }
 
+/**
+ * A body with its checksum, without which a bucket with Object Lock refuses it. Content-MD5 is the one checksum that
+ * R2, Google Cloud Storage and older stores all take. Node has no MD5 in FIPS mode.
+ */
+export function withChecksum(body: Uint8Array = new Uint8Array()): { Body: Uint8Array; ContentMD5?: string } {
+  return { Body: body, ContentMD5: getFips() ? undefined : createHash('md5').update(body).digest('base64') };
+}
+
+/**
+ * Sends one PutObject, and returns the new ETag. Ceph refuses even the right ETag in If-Match if it has its quotes,
+ * so a refusal is checked against the object, and if that is unchanged the condition is sent again without them.
+ */
+export async function sendPut(client: S3Client, input: PutObjectCommandInput): Promise<string> {
+  const send = async (IfMatch?: string): Promise<string> =>
+    (await client.send(new PutObjectCommand({ ...input, IfMatch }))).ETag ?? '';
+  const { Bucket, Key, IfMatch: expected } = input;
+  try {
+    return await send(expected);
+  } catch (error) {
+    if (!expected || failureOf(error).status !== 412) throw error;
+    const current = await client.send(new HeadObjectCommand({ Bucket, Key })).catch(() => undefined);
+    if (current?.ETag !== expected) throw error;
+    return send(bareEtag(expected));
+  }
+}
+
 /** Returns the new ETag, or `undefined` if the precondition did not hold. */
 export function putObject(
   store: Store,
@@ -18,19 +51,12 @@ export function putObject(
   body: Uint8Array,
   precondition?: Precondition,
 ): Promise<string | undefined> {
-  const command = new PutObjectCommand({
-    Bucket: location.bucket,
-    Key: location.key,
-    Body: body,
-    ...conditionsOf(precondition),
-  });
+  const input = { Bucket: location.bucket, Key: location.key, ...withChecksum(body), ...conditionsOf(precondition) };
   const recover = async (failure: Failure): Promise<undefined> => {
     if (precondition && (failure.status === 412 || failure.status === 409)) return undefined;
     throw storeError(failure, pathOf(location));
   };
-  return store.call<string | undefined>(location, async (client) => (await client.send(command)).ETag ?? '', {
-    recover,
-  });
+  return store.call<string | undefined>(location, (client) => sendPut(client, input), { recover, writes: true });
 }
 
 export async function deleteObject(store: Store, location: Location): Promise<void> {

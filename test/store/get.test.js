@@ -107,7 +107,7 @@ test('over TLS, a slow reader gets every byte, and a certificate must be trusted
     await value(`SELECT count(*) FROM ${from} WHERE v = repeat((ordinality - 1)::text, 9) || ${slowly}`),
     '300000',
   );
-  await fails(`SET s3file.sidecar_url = '${wary.url}'; SELECT * FROM ${from}`, '58030', 'CERT');
+  await fails(`SET s3file.sidecar_url = '${wary.url}'; SELECT * FROM ${from}`, '58030', 'NODE_EXTRA_CA_CERTS');
   await Promise.all([trusting.stop(), wary.stop()]);
 });
 
