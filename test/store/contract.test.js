@@ -1,12 +1,15 @@
-// What the product expects of S3, asked of both the sandbox's server and moto.
+// What the product expects of S3, asked of the sandbox's server, of moto and, in CI, of Ceph.
 import { Readable } from 'node:stream';
 import { paginateListObjectsV2, S3 } from '@aws-sdk/client-s3';
 import { suite } from 'uvu';
 import * as assert from 'uvu/assert';
+import { startS3 } from '../../dist/sandbox/s3/server.js';
+import { randomCredentials } from '../../dist/sandbox/s3/signature.js';
 import { readBytes } from '../../dist/store/range.js';
 import { Store } from '../../dist/store/store.js';
 import { deleteObject, putObject } from '../../dist/store/write.js';
-import { s3 } from '../support/index.js';
+import { sharedCeph, WITH_CEPH } from '../support/ceph.js';
+import { tempFolder } from '../support/index.js';
 import { startMoto } from '../support/moto.js';
 
 const Bucket = 'contract';
@@ -67,7 +70,9 @@ function contract(name, start) {
     const pinned = await store.pin(at('same/a'));
     assert.equal([pinned.size, pinned.etag, pinned.versionId], [5, etag, undefined]);
     const [listed] = (await store.list(at('same/')).next()).value.objects;
-    assert.equal([listed.size, listed.etag, listed.lastModified], [5, etag, pinned.lastModified]);
+    // Only Ceph's listings have fractions of a second.
+    const second = new Date(Math.floor(listed.lastModified / 1000) * 1000);
+    assert.equal([listed.size, listed.etag, second], [5, etag, pinned.lastModified]);
   });
 
   test('a missing key or bucket is told apart', async () => {
@@ -114,6 +119,23 @@ function contract(name, start) {
     assert.ok(await write('once', 'first', { absent: true }));
     assert.is(await write('once', 'second', { absent: true }), undefined);
     assert.is(await read('once'), 'first');
+  });
+
+  test('a write that needs an ETag goes ahead only on that version', async () => {
+    const first = await write('swap', 'first');
+    assert.ok(await write('swap', 'second', { etag: first }));
+    // moto does not check this condition.
+    if (name === 'moto') return;
+    assert.is(await write('swap', 'third', { etag: first }), undefined);
+    assert.is(await read('swap'), 'second');
+  });
+
+  test('a body that differs from its Content-MD5 is refused', async () => {
+    // moto does not check it.
+    if (name === 'moto') return;
+    const ContentMD5 = Buffer.alloc(16).toString('base64');
+    assert.is(await refusal(send('putObject', { Key: 'damaged', Body: 'x', ContentMD5 })), '400 BadDigest');
+    assert.is(await store.find(at('damaged')), undefined);
   });
 
   test('odd keys are stored, listed in byte order and read', async () => {
@@ -170,6 +192,8 @@ function contract(name, start) {
   });
 
   test('a streamed upload loses its framing', async () => {
+    // Ceph 16 takes no trailing checksum. s3file itself streams no upload.
+    if (name === 'ceph') return;
     const Body = Readable.from([Buffer.from('one\r\n'), Buffer.from('two')]);
     await send('putObject', { Key: 'streamed', Body, ContentLength: 8, ChecksumAlgorithm: 'CRC32' });
     assert.is(await read('streamed'), 'one\r\ntwo');
@@ -183,8 +207,8 @@ function contract(name, start) {
       [PART.length, 3],
     );
     assert.is(await store.find(at('multi/whole')), undefined);
-    const { ETag } = await send('completeMultipartUpload', parts);
-    assert.match(ETag, /^"[0-9a-f]{32}-2"$/);
+    await send('completeMultipartUpload', parts);
+    assert.match((await store.pin(at('multi/whole'))).etag, /^"[0-9a-f]{32}-2"$/);
     assert.ok((await read('multi/whole')) === `${PART}end`);
   });
 
@@ -197,8 +221,8 @@ function contract(name, start) {
       await complete({ ...parts, MultipartUpload: { Parts: [{ ...Parts[1], PartNumber: 1 }] } }),
       '400 InvalidPart',
     );
-    // moto takes parts in any order, which S3 does not.
-    if (name === 'moto') return;
+    // moto and Ceph take parts in any order, which S3 does not.
+    if (name !== 'sandbox') return;
     assert.is(await complete({ ...parts, MultipartUpload: { Parts: Parts.toReversed() } }), '400 InvalidPartOrder');
   });
 
@@ -211,11 +235,19 @@ function contract(name, start) {
     );
     await send('abortMultipartUpload', parts);
     assert.equal(await pending(), []);
-    assert.is(await refusal(send('listParts', parts)), '404 NoSuchUpload');
+    assert.is(await refusal(send('listParts', parts)), name === 'ceph' ? '404 NoSuchKey' : '404 NoSuchUpload');
   });
 
   test.run();
 }
 
-contract('sandbox', () => ({ settings: { endpoint: s3.endpoint, access_key_id: 'any', secret_access_key: 'any' } }));
+async function startSandboxStore() {
+  const credentials = randomCredentials();
+  const { endpoint, close } = await startS3({ overlay: await tempFolder(), credentials });
+  const keys = { access_key_id: credentials.accessKeyId, secret_access_key: credentials.secretAccessKey };
+  return { settings: { endpoint, ...keys }, stop: close };
+}
+
+contract('sandbox', startSandboxStore);
 contract('moto', startMoto);
+if (WITH_CEPH) contract('ceph', sharedCeph);
