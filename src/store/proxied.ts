@@ -31,7 +31,7 @@ class TunnelPool extends Pool {
 
 const dispatchers = new Map<string, Dispatcher>();
 
-function dispatcherFor({ origin, authorization }: HttpProxy, tunnels: boolean): Dispatcher {
+export function dispatcherFor({ origin, authorization }: HttpProxy, tunnels: boolean): Dispatcher {
   const key = `${origin} ${authorization} ${tunnels}`;
   const clientFactory = (): Pool => new TunnelPool(origin, TIMEOUTS);
   const dispatcher =
