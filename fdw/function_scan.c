@@ -263,7 +263,7 @@ explain_scan(CustomScanState *node, List *ancestors, ExplainState *es)
 			ExplainPropertyText("Path", TextDatumGetCString(path->constvalue), es);
 		else
 			explain_expression("Path", (Node *) path, &node->ss.ps, ancestors, es);
-		ExplainPropertyText("Format", format_of_function(state->call->funcid), es);
+		ExplainPropertyText("Format", format_to_explain(state->call->funcid, state->values ? state->values : state->call->args), es);
 	}
 	scan_explain(state->scan, columns_of_call(NULL, state->row, state->slots), ancestors, es);
 }

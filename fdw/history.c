@@ -27,15 +27,15 @@
 #define SETTLED_ROW "$1, 'feed ' || $4, ''"
 
 static Oid
-private_table(const char *name)
+history_table(void)
 {
-	return get_relname_relid(name, get_namespace_oid("s3file_private", false));
+	return get_relname_relid("history", get_namespace_oid("s3file_private", false));
 }
 
 static Oid
 history_owner(void)
 {
-	HeapTuple	tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(private_table("history")));
+	HeapTuple	tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(history_table()));
 	Oid			owner;
 
 	if (!HeapTupleIsValid(tuple))
@@ -129,10 +129,8 @@ history_open(Relation table, const char *feed)
 	bool		mixed;
 	bool		logged;
 
-	if (!OidIsValid(private_table("unlogged_history")))
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE), errmsg("the s3file extension in this database is out of date"),
-				errhint("Run ALTER EXTENSION s3file UPDATE."));
-	LockDatabaseObject(private_table("history"), RelationGetRelid(table), 0, ExclusiveLock);
+	require_updated();
+	LockDatabaseObject(history_table(), RelationGetRelid(table), 0, ExclusiveLock);
 
 	*history = (History) {table, digest_of(feed)};
 	run_for_feed(history, "SELECT s3file_private.place_history($1)", 0, NULL, NULL);

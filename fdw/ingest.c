@@ -118,7 +118,7 @@ common_members(Ingest *ingest)
 	StringInfo	json = makeStringInfo();
 
 	appendStringInfoString(json, ingest->members);
-	json_text(json, "settled", ingest->settled);
+	json_text(json, SETTLED, ingest->settled);
 	appendStringInfoChar(json, '}');
 	return json;
 }
@@ -274,7 +274,7 @@ load_files(Ingest *ingest, List *files)
 
 	if (list_length(matches) != list_length(files))
 		raise_corrupt("another number of files than was asked for");
-	keep_settled(ingest, json_member_text(header, "settled"));
+	keep_settled(ingest, json_member_text(header, SETTLED));
 	for (int i = 0; i < list_length(files); i++)
 	{
 		char	   *fills = *(char **) list_nth(matches, i);

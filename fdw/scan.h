@@ -21,6 +21,11 @@ extern void cost_file_scan(RelOptInfo *rel, Cost *startup, Cost *total);
 /* From rows_wanted: a LIMIT may stop the scan, but after how many rows depends on the filter. */
 #define LIMIT_AFTER_FILTER (-2)
 
+/* ---- wrapper.c: foreign tables ---- */
+
+/* `used` has the attribute numbers that are read, with 0 for all. */
+extern List *columns_of_table(Relation relation, List *used);
+
 /* ---- pins.c: one version of each object in a statement ---- */
 
 extern void install_pins(void);

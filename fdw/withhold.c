@@ -9,42 +9,33 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "catalog/namespace.h"
 #include "miscadmin.h"
-#include "utils/builtins.h"
-#include "utils/catcache.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "utils/syscache.h"
 
 #include "s3file.h"
 
 /* ---- Who could read ---- */
 
 static bool
-may_call(Oid role, const char *name)
+may_call(Oid role, Oid loader)
 {
-	Oid			schema = get_namespace_oid(S3FILE_SCHEMA, false);
-	CatCList   *overloads = SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(name));
-	bool		allowed = false;
-
-	for (int i = 0; i < overloads->n_members; i++)
-	{
-		Form_pg_proc function = (Form_pg_proc) GETSTRUCT(&overloads->members[i]->tuple);
-
-		/* The overloads that do the reading are those that return any row type. */
-		allowed |= function->pronamespace == schema && function->prorettype == RECORDOID &&
-			function_aclcheck(function->oid, role, ACL_EXECUTE) == ACLCHECK_OK;
-	}
-	ReleaseSysCacheList(overloads);
-	return allowed && schema_aclcheck(schema, role, ACL_USAGE) == ACLCHECK_OK;
+	return OidIsValid(loader) && function_aclcheck(loader, role, ACL_EXECUTE) == ACLCHECK_OK &&
+		schema_aclcheck(get_func_namespace(loader), role, ACL_USAGE) == ACLCHECK_OK;
 }
 
-/* `format` may be NULL. */
+/* If the format is not stated, the files may be of any. */
 static bool
 may_load_file(Oid role, const char *format)
 {
-	return may_call(role, "read") || (format && strlen(format) < NAMEDATALEN / 2 && may_call(role, psprintf("%s_load", format)));
+	Oid			loader = format && strlen(format) < NAMEDATALEN / 2 ? loader_of_format(format) : InvalidOid;
+	List	   *needed = OidIsValid(loader) ? list_make1_oid(loader) : file_loaders();
+	ListCell   *cell;
+
+	foreach(cell, needed)
+		if (!may_call(role, lfirst_oid(cell)))
+			return false;
+	return true;
 }
 
 /* Other credentials may well be refused what the reader's are allowed. */
@@ -67,7 +58,7 @@ could_read_table(Oid role, Oid reader, Relation relation)
 	/* SELECT is not enough, since a file may have columns that its table lacks. The owner can add them. */
 	if (has_privs_of_role(role, relation->rd_rel->relowner))
 		return true;
-	return is_redshift_server(server) ? may_call(role, "redshift_load") : may_load_file(role, option_value(table->options, "format"));
+	return is_redshift_server(server) ? may_call(role, loader_of_format("redshift")) : may_load_file(role, option_value(table->options, "format"));
 }
 
 bool
@@ -85,7 +76,7 @@ could_send(Oid role, Jsonb *request)
 	char	   *own_store;
 
 	if (redshift)
-		return connects_like(role, GetUserId(), GetForeignServerByName(redshift, false)) && may_call(role, "redshift_load");
+		return connects_like(role, GetUserId(), GetForeignServerByName(redshift, false)) && may_call(role, loader_of_format("redshift"));
 	/* Such a request reads nothing. */
 	if (path == NULL || store == NULL)
 		return true;

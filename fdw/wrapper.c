@@ -27,7 +27,7 @@ enum
 	PRIVATE_FORMAT
 };
 
-static List *
+List *
 columns_of_table(Relation relation, List *used)
 {
 	TupleDesc	desc = RelationGetDescr(relation);

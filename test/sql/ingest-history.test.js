@@ -7,6 +7,7 @@ import {
   proxy,
   psql,
   put,
+  remove,
   rows,
   runProgram,
   sharedPostgres,
@@ -155,6 +156,37 @@ test('history survives pg_dump and a restore', async () => {
   const restored = await connect({ database: to });
   await restored.query(call('"S".t', 'dumped'));
   assert.equal(await restored.rows('TABLE "S".t'), [['1'], ['2']]);
+});
+
+test('a feed remembers what its files settled, until its history is gone', async () => {
+  const [from, to] = [await createDatabase(), await createDatabase({ extension: false })];
+  const session = await connect({ database: from });
+  const dated = (key, day) => put(`history/${key}.csv`, `day\n${day}\n`);
+  const feed = call('t', 'feed');
+  await dated('feed/a', '01/13/2024');
+  await session.query('CREATE TABLE t (day date); CREATE TABLE u (day date)');
+  await session.query(`BEGIN; ${feed}; ROLLBACK`);
+  const proof = await dated('feed/a', '13/01/2024');
+  await session.query(feed);
+  await remove('history/feed/a.csv');
+  await dated('feed/b', '01/02/2024');
+  await session.query(feed);
+  assert.equal((await session.rows('TABLE t')).flat(), ['2024-01-13', '2024-02-01']);
+  assert.is(await session.value('SELECT count(*) FROM s3file.ingested'), '2');
+
+  await dated('other-feed/a', '01/02/2024');
+  for (const sql of [call('u', 'feed'), call('t', 'other-feed')]) await session.fails(sql, '22007', 'date_format');
+  await put('history/other-feed/a.csv', 'day\n2024-05-05\n');
+  await session.query(call('t', 'other-feed'));
+
+  const dump = await runProgram(['pg_dump', from], { env: (await sharedPostgres()).env });
+  assert.is((await psql(['-q', '-v', 'ON_ERROR_STOP=1', '-d', to], { input: dump.stdout })).stderr, '');
+  const restored = await connect({ database: to });
+  await dated('feed/c', '03/04/2024');
+  await restored.query(`DELETE FROM s3file.ingested WHERE path = '${proof}'; ${feed}`);
+  assert.is(await restored.value("SELECT count(*) FROM t WHERE day = '2024-04-03'"), '1');
+  await restored.query("DELETE FROM s3file.ingested WHERE path LIKE '%/feed/%'");
+  await restored.fails(feed, '22007', 'date_format');
 });
 
 test('a role that is no superuser can dump, with pg_read_all_data or without the history', async () => {
