@@ -55,13 +55,13 @@ for (const [name, sql, expected] of [
   [
     'whole rows',
     `SELECT to_jsonb(s.a), s.b FROM (SELECT a, b FROM ${PEOPLE} a, ${SCORES} b) s ORDER BY 1, 2 LIMIT 1`,
-    [['{"id": "1", "name": "ash"}', '(1,1.5)']],
+    [['{"id": 1, "name": "ash"}', '(1,1.5)']],
   ],
   ['a field of a whole row', `SELECT (p).name FROM (SELECT p FROM ${PEOPLE} p OFFSET 0) s LIMIT 1`, [['ash']]],
   [
     'whole rows with aliases',
     `SELECT row_to_json(t) FROM ${PEOPLE} WITH ORDINALITY t(a, b, n) LIMIT 1`,
-    [['{"a":"1","b":"ash","n":1}']],
+    [['{"a":1,"b":"ash","n":1}']],
   ],
   ['WITH ORDINALITY under a filter', `SELECT * FROM ${PEOPLE} WITH ORDINALITY WHERE name = 'oak'`, [['3', 'oak', '3']]],
   [
@@ -89,7 +89,7 @@ for (const [name, sql, expected] of [
     ],
   ],
   ['a read-only transaction', `BEGIN READ ONLY; SELECT * FROM ${PEOPLE}`, ALL_PEOPLE],
-  ['a prepared statement', `PREPARE p(text) AS SELECT name FROM ${PEOPLE} WHERE id = $1; EXECUTE p('3')`, [['oak']]],
+  ['a prepared statement', `PREPARE p(int) AS SELECT name FROM ${PEOPLE} WHERE id = $1; EXECUTE p('3')`, [['oak']]],
   [
     'CREATE TABLE AS and INSERT',
     `CREATE TEMP TABLE t AS SELECT * FROM ${PEOPLE}; INSERT INTO t SELECT * FROM ${OTHER}; TABLE t`,
