@@ -27,7 +27,8 @@ export function provideRelease() {
     const steps = [
       ['git', 'archive', '--output', archive, COMMIT],
       ['tar', '-xf', archive, '-C', draft],
-      [process.execPath, join(draft, 'scripts/prepare.js')],
+      // Most of its packages are this release's too, and so in npm's cache.
+      ['env', 'npm_config_prefer_offline=true', process.execPath, join(draft, 'scripts/prepare.js')],
     ];
     if (!steps.every(attempt)) throw new Error(`${VERSION} could not be built.`);
     renameSync(draft, folder);

@@ -16,7 +16,7 @@ const EVENTS = `'${ROOT}events.jsonl'`;
 const UPDATE = 'ALTER EXTENSION s3file UPDATE';
 
 const FILES = {
-  'orders.csv': 'Order Id,amount,placed,note\n1,9,01/02/2024,NA\n2,10.50,03/04/2024,7\n3,100,05/06/2024,8\n',
+  'orders.csv': 'Order_Id,amount,placed,note\n1,9,01/02/2024,NA\n2,10.50,03/04/2024,7\n3,100,05/06/2024,8\n',
   'events.jsonl': '{"id":1,"at":"2024-01-02"}\n{"id":2,"at":"2024-01-03"}\n',
   'wrapped.json': '{"items":[{"id":1},{"id":2}]}',
   'rows.xml': '<all><row><id>1</id></row><row><id>2</id></row></all>',
