@@ -30,7 +30,7 @@ s3file_load(PG_FUNCTION_ARGS)
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 	source = source_of(fcinfo);
 	columns = columns_of_call(source, result->setDesc, NULL);
-	store_rows(result, rows_open(reply_open(route_of(source, "scan"), scan_members(source, columns)->data, false), columns));
+	store_rows(result, rows_open(open_pinned_scan(result->econtext->ecxt_estate, source, scan_members(source, columns), 0), columns));
 	return (Datum) 0;
 }
 

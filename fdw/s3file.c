@@ -32,4 +32,5 @@ _PG_init(void)
 
 	install_inference();
 	install_function_scan();
+	install_pins();
 }

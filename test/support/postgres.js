@@ -19,14 +19,14 @@ function watchForCrashes(server) {
 }
 
 /** Starts a PostgreSQL. With `tcp` it also listens on 127.0.0.1, for roles that have a password. */
-export async function startNode({ extension = true, tcp = false, settings = {} } = {}) {
+export async function startNode({ extension = true, tcp = false, mayCrash = false, settings = {} } = {}) {
   const [space, installation] = await Promise.all([workspace(), findInstallation()]);
   const server = await startPostgres(installation, space, {
     extension,
     settings: { ...(tcp && { listen_addresses: '127.0.0.1', port: await freePort() }), ...settings },
     wrapper: process.env.S3FILE_TEST_WRAPPER?.split(' '),
   });
-  watchForCrashes(server);
+  if (!mayCrash) watchForCrashes(server);
   const { PATH } = withPrograms(process.env, space, installation);
   let databases = 0;
 
