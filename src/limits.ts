@@ -14,7 +14,12 @@ export const LIMITS = {
   fields: 100_000,
   files: 1_000_000,
   pathBytes: 4096,
+  /** An argument that lists columns. */
+  listBytes: MB,
   requestBytes: 16 * MB,
+  /** Objects and arrays in a request, and the keys of one object. */
+  requestContainers: 500_000,
+  requestKeys: 10_000,
   /** Running in one sidecar. Each needs memory of its own, and more would only wait for the same threads. */
   exports: 32,
 } as const;

@@ -36,7 +36,10 @@ export function registerServe(program: Command): void {
       ).argParser(positive),
     )
     .addOption(
-      setting('--read-ahead-bytes <bytes>', 'memory for rows that all scans read ahead (default: 192 MB)').argParser(
+      setting('--memory-bytes <bytes>', 'the memory budget for all work (default: 384 MB)').argParser(positive),
+    )
+    .addOption(
+      setting('--read-ahead-bytes <bytes>', 'how much of it scans may fill by reading ahead (default: half)').argParser(
         positive,
       ),
     )

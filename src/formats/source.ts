@@ -16,6 +16,11 @@ export interface ByteSource {
   exported?(): { header?: boolean } | undefined;
   /** Throws if the read has been cancelled. For long stretches of work that fetch and send nothing. */
   checkpoint?(): void;
+  /**
+   * Waits until the read may use this much memory for the purpose, which is any value that tells it from
+   * the read's other uses. Call it before taking more than some hundred kilobytes. It is cheap when nothing changes.
+   */
+  hold?(purpose: unknown, bytes: number): Promise<void> | undefined;
 }
 
 /** For a consumer that holds on to chunks. */

@@ -1,6 +1,7 @@
 /** Parses `columns` and `additional_columns`. The types stay text, for PostgreSQL to resolve. */
-import { badArgument, quoted } from '../errors.js';
+import { badArgument, quoted, S3FileError, SQLSTATE } from '../errors.js';
 import { cut, fold } from '../formats/names.js';
+import { LIMITS, MB } from '../limits.js';
 
 export interface Listed {
   name: string;
@@ -8,20 +9,26 @@ export interface Listed {
 }
 
 /** Splits at the commas that are outside quotes and brackets. */
-function items(list: string): string[] {
+function items(list: string, option: string): string[] {
+  if (list.length > LIMITS.listBytes)
+    throw new S3FileError(SQLSTATE.limitExceeded, `${option} is longer than the limit of ${LIMITS.listBytes / MB} MB`);
   const found = [''];
   let depth = 0;
   for (const [token] of list.matchAll(/"[^"]*"|[^",()]+|./gs)) {
     if (token === '(' || token === ')') depth += token === '(' ? 1 : -1;
     if (token === ',' && depth === 0) found.push('');
     else found[found.length - 1] += token;
+    if (found.length > LIMITS.columns) {
+      const message = `${option} lists more columns than PostgreSQL's limit of ${LIMITS.columns}`;
+      throw new S3FileError(SQLSTATE.tooManyColumns, message);
+    }
   }
   return found.map((item) => item.trim());
 }
 
 /** A list of bare names, each folded unless it is in double quotes. */
 export function parseNames(list: string, option: string): string[] {
-  const names = items(list).map((item) => {
+  const names = items(list, option).map((item) => {
     const [, inQuotes, bare] = /^(?:"((?:[^"]|"")+)"|([^\s"]+))$/.exec(item) ?? [];
     const name = inQuotes?.replaceAll('""', '"') ?? (bare && fold(bare));
     if (name) return cut(name);
@@ -36,7 +43,7 @@ const ALIASES: Record<string, string> = { double: 'double precision' };
 
 function parse(list: string, option: string, shape: RegExp, example: string): Listed[] {
   const seen = new Set<string>();
-  return items(list).map((item) => {
+  return items(list, option).map((item) => {
     const [, inQuotes, bare = '', type] = shape.exec(item) ?? [];
     if (!type)
       throw badArgument(

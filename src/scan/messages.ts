@@ -2,14 +2,23 @@
 import type { Batch } from '../copy/rows.js';
 import type { ErrorReport } from '../errors.js';
 import type { Division, Opening, Outcome, Part, Sample, Target } from '../formats/format.js';
+import { MB } from '../limits.js';
 import type { FormatName, Options } from '../options.js';
 import type { Failure } from '../store/failures.js';
 import type { StoredObject } from '../store/location.js';
 import type { SignedRequest, Traffic } from '../store/range.js';
 
+/** What any task is taken to need: its reader's buffers and its connection's. */
+export const TASK_BYTES = MB;
+
+export interface WorkerSettings {
+  arena: SharedArrayBuffer;
+  pulse: SharedArrayBuffer;
+}
+
 export type Work =
-  /** With `keep`, the object is fetched whole and its bytes come back with the sample. */
-  | { kind: 'sample'; options: Options; budget: number; keep: boolean }
+  /** With `keep`, the object is fetched whole and its bytes come back with the sample. With `sniff`, only its format is told. */
+  | { kind: 'sample'; options: Options; budget: number; keep: boolean; sniff?: boolean }
   | { kind: 'open'; target: Target; opening: Opening }
   | { kind: 'read'; target: Target; part: Part };
 
@@ -21,8 +30,20 @@ export interface Assignment {
   work: Work;
 }
 
+/** What a run of a task starts with. */
+export interface Terms {
+  /** Bytes of rows that it may send. */
+  credit: number;
+  /** Bytes of memory that it may use. */
+  memory: number;
+  /** What earlier runs have sent, and this one is to leave out. */
+  sent: { bytes: number; rows: number };
+}
+
 export type Order =
-  | { type: 'start'; assignment: Assignment }
+  | { type: 'start'; assignment: Assignment; terms: Terms }
+  /** The answer to `need`. */
+  | { type: 'allow'; bytes: number }
   /** The task may send this many more bytes of rows before it waits. */
   | { type: 'grant'; bytes: number }
   | { type: 'cancel' }
@@ -39,12 +60,16 @@ export type Report =
   | { type: 'failed'; error: ErrorReport; line?: number; capturable?: boolean };
 
 export type Message =
-  Report | { type: 'divide'; division: Division } | { type: 'sign'; call: number; refusal?: Failure };
+  | Report
+  | { type: 'divide'; division: Division }
+  | { type: 'sign'; call: number; refusal?: Failure }
+  /** The task waits until it may use this much memory in all. */
+  | { type: 'need'; bytes: number };
 
-export interface ToWorker {
-  task: number;
-  order: Order;
-}
+export const endsTask = (message: Message): message is Report & { type: 'read' | 'sampled' | 'failed' } =>
+  message.type === 'read' || message.type === 'sampled' || message.type === 'failed';
+
+export type ToWorker = { task: number; order: Order } | 'ping';
 
 export interface FromWorker {
   task: number;

@@ -1,153 +1,72 @@
-/** The worker threads, and the main thread's side of each task on them. */
-import { Worker } from 'node:worker_threads';
-import { messageOf, reportOf, SQLSTATE } from '../errors.js';
-import type { Division } from '../formats/format.js';
-import { pathOf } from '../store/location.js';
-import type { Signer, Traffic } from '../store/range.js';
+/**
+ * The worker threads. Each runs many tasks by turns, so a task that never yields would stop the others.
+ * The pool therefore watches its threads: it moves other tasks off one that does not answer, and replaces
+ * the thread once nobody wants what it is doing.
+ */
+import { EventEmitter } from 'node:events';
+import type { Worker } from 'node:worker_threads';
+import { memory } from '../budget.js';
 import { Arena } from './arena.js';
-import type { Assignment, FromWorker, Message, Order, Report, ToWorker } from './messages.js';
+import type { Assignment } from './messages.js';
+import { type Home, Task, type TaskHooks } from './task.js';
+import { Thread } from './thread.js';
 
-export interface TaskHooks {
-  sign: Signer;
-  /** Told what the task's reads have cost since the last call. */
-  spent?(bytes: number, retries: number): void;
-  divided?(division: Division, traffic: Traffic): void;
-  /** The worker is done, though its reports may be unread. */
-  finished?(): void;
+export type { Task };
+
+const CHECK_MS = 100;
+/** How long a thread may go on with a task that has been cancelled. */
+const REPLACE_MS = 1000;
+/** The same, if it is not seen to be in that task: one that yields but never ends, for example. */
+const LINGER_MS = 10_000;
+/** After this long, even tasks that have much to do again leave a thread, and it is reported. */
+const STUCK_MS = 3000;
+/** How long a thread beyond the pool's size is kept without work. */
+const SPARE_MS = 5000;
+/** How many threads may be started in place of those that do not answer. */
+const MAX_SPARES = 8;
+
+function ignoresCancel({ current, silentMs, runs }: Thread): boolean {
+  if (current && Math.min(silentMs, current.abandonedMs) >= REPLACE_MS) return true;
+  return [...runs.values()].some(({ abandonedMs }) => abandonedMs >= LINGER_MS);
 }
-
-interface Thread {
-  worker: Worker;
-  tasks: Map<number, Task>;
-  arena: Arena;
-}
-
-function discard(message: Message, arena: Arena): void {
-  if (message.type === 'rows') arena.release(message.batch.bytes);
-}
-
-export class Task {
-  finished = false;
-  readonly #id: number;
-  readonly #thread: Thread;
-  readonly #hooks: TaskHooks;
-  readonly #reports: Report[] = [];
-  #spent: Traffic = { bytes: 0, retries: 0 };
-  #wake?: () => void;
-
-  constructor(
-    id: number,
-    thread: Thread,
-    readonly assignment: Assignment,
-    /** About how many bytes it will read. */
-    readonly load: number,
-    hooks: TaskHooks,
-  ) {
-    this.#id = id;
-    this.#thread = thread;
-    this.#hooks = hooks;
-  }
-
-  get bytesRead(): number {
-    return this.#spent.bytes;
-  }
-
-  order(order: Order): void {
-    if (!this.finished) this.#thread.worker.postMessage({ task: this.#id, order } satisfies ToWorker);
-  }
-
-  /** Whoever takes a batch must release it to the pool's arena. */
-  async next(): Promise<Report> {
-    for (;;) {
-      const report = this.#reports.shift();
-      if (report) return report;
-      await new Promise<void>((resolve) => {
-        this.#wake = resolve;
-      });
-    }
-  }
-
-  /** Drops what is unread. A waiting `next` gets a failure. */
-  cancel(): void {
-    this.order({ type: 'cancel' });
-    for (const report of this.#reports.splice(0)) discard(report, this.#thread.arena);
-    this.#end({ type: 'failed', error: { sqlstate: SQLSTATE.internal, message: 'the task was cancelled' } });
-  }
-
-  #end(report: Report): void {
-    this.finished = true;
-    this.#thread.tasks.delete(this.#id);
-    if (this.#thread.tasks.size === 0) this.#thread.worker.unref();
-    this.#reports.push(report);
-    this.#wake?.();
-  }
-
-  lose(cause: string): void {
-    const message = `a worker thread of the sidecar died while reading ${pathOf(this.assignment.object)}`;
-    this.#end({
-      type: 'failed',
-      error: { sqlstate: SQLSTATE.ioError, message, detail: cause, hint: 'Run the query again.' },
-    });
-  }
-
-  receive({ message, traffic }: FromWorker): void {
-    this.#hooks.spent?.(traffic.bytes - this.#spent.bytes, traffic.retries - this.#spent.retries);
-    this.#spent = traffic;
-    if (message.type === 'divide') this.#hooks.divided?.(message.division, traffic);
-    else if (message.type === 'sign') {
-      const { call } = message;
-      this.#hooks.sign(message.refusal).then(
-        (request) => this.order({ type: 'signed', call, request }),
-        (error: unknown) => this.order({ type: 'signed', call, error: reportOf(error) }),
-      );
-    } else if (message.type === 'read' || message.type === 'sampled' || message.type === 'failed') {
-      this.#end(message);
-      this.#hooks.finished?.();
-    } else {
-      this.#reports.push(message);
-      this.#wake?.();
-    }
-  }
-}
-
-const loadOf = ({ tasks }: Thread): number => [...tasks.values()].reduce((sum, task) => sum + task.load + 1, 0);
 
 /** A thread is started when all others are busy, and one that dies is replaced in the same way. */
-export class Pool {
+export class Pool extends EventEmitter<{ replaced: [] }> {
   readonly arena = new Arena();
+  readonly #script: URL;
   readonly #threads = new Set<Thread>();
-  #lastTask = 0;
+  readonly #tasks = new Set<Task>();
+  readonly #home: Home = {
+    arena: this.arena,
+    chooseThread: (owner) => this.#chooseThread(owner),
+    ended: (task) => this.#tasks.delete(task),
+  };
+  #watch?: NodeJS.Timeout;
 
-  constructor(readonly size: number) {}
+  constructor(
+    readonly size: number,
+    script = new URL('worker.js', import.meta.url),
+  ) {
+    super();
+    this.#script = script;
+  }
 
   get workers(): Worker[] {
     return [...this.#threads].map(({ worker }) => worker);
   }
 
   get taskCount(): number {
-    return [...this.#threads].reduce((sum, { tasks }) => sum + tasks.size, 0);
+    return this.#tasks.size;
   }
 
-  #spawn(): Thread {
-    const worker = new Worker(new URL('worker.js', import.meta.url), {
-      workerData: this.arena.memory,
-      resourceLimits: { maxYoungGenerationSizeMb: 8 },
-    });
-    const thread: Thread = { worker, tasks: new Map(), arena: this.arena };
-    const bury = (cause: string): void => {
-      this.#threads.delete(thread);
-      for (const task of [...thread.tasks.values()]) task.lose(cause);
-    };
-    worker.on('message', (sent: FromWorker) => {
-      const task = thread.tasks.get(sent.task);
-      if (task) task.receive(sent);
-      else discard(sent.message, this.arena);
-    });
-    worker.on('error', (error) => bury(messageOf(error)));
-    worker.on('exit', (code) => bury(`It exited with code ${code}.`));
-    worker.unref();
-    this.#threads.add(thread);
-    return thread;
+  /** Threads that have not answered for some seconds. */
+  get stuckCount(): number {
+    return [...this.#threads].filter(({ silentMs }) => silentMs >= STUCK_MS).length;
+  }
+
+  /** No thread answers, and no more may be started. */
+  get isStuck(): boolean {
+    return this.stuckCount >= this.size + MAX_SPARES;
   }
 
   /** Starts threads ahead of need. */
@@ -156,16 +75,85 @@ export class Pool {
   }
 
   start(assignment: Assignment, load: number, hooks: TaskHooks): Task {
-    const [least] = [...this.#threads].sort((a, b) => loadOf(a) - loadOf(b));
-    const thread = least && (least.tasks.size === 0 || this.#threads.size >= this.size) ? least : this.#spawn();
-    const task = new Task(++this.#lastTask, thread, assignment, load, hooks);
-    thread.tasks.set(this.#lastTask, task);
-    thread.worker.ref();
-    task.order({ type: 'start', assignment });
+    const task = new Task(assignment, load, hooks, this.#home);
+    this.#tasks.add(task);
+    this.#watch ??= setInterval(() => this.#check(), CHECK_MS).unref();
+    task.start();
     return task;
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.workers.map((worker) => worker.terminate()));
+    for (const task of this.#tasks) task.cancel();
+    await Promise.all([...this.#threads].map((thread) => thread.end()));
+  }
+
+  #spawn(): Thread {
+    const thread: Thread = new Thread(this.#script, this.arena, (cause) => this.#bury(thread, cause));
+    this.#threads.add(thread);
+    return thread;
+  }
+
+  /** If it is known which task the thread died in, the others go on elsewhere. */
+  #bury(thread: Thread, cause: string): void {
+    this.#threads.delete(thread);
+    const culprit = thread.current;
+    for (const task of thread.tasks) {
+      if (culprit && task !== culprit.task) task.move();
+      else task.lose(cause);
+    }
+  }
+
+  /** The threads that take new tasks. */
+  #serving(): Thread[] {
+    return [...this.#threads].filter(({ answers }) => answers).slice(0, this.size);
+  }
+
+  get #maySpawn(): boolean {
+    return this.#threads.size < this.size + MAX_SPARES;
+  }
+
+  #chooseThread(owner: object): Thread {
+    // A query that blocks one thread would most likely block the next too.
+    const own = [...this.#threads].find((thread) => !thread.answers && thread.current?.task?.owner === owner);
+    if (own) return own;
+    const serving = this.#serving();
+    const candidates = serving.length > 0 || this.#maySpawn ? serving : [...this.#threads];
+    const [least] = candidates.map((thread) => ({ thread, load: thread.load })).sort((a, b) => a.load - b.load);
+    const isFull = serving.length >= this.size || !this.#maySpawn;
+    return least && (least.load === 0 || isFull) ? least.thread : this.#spawn();
+  }
+
+  #check(): void {
+    const isMemoryWanted = memory.starved.length > 0;
+    for (const task of [...this.#tasks]) task.check(CHECK_MS, isMemoryWanted);
+    const threads = [...this.#threads];
+    for (const thread of threads) thread.check(CHECK_MS);
+    const serving = this.#serving();
+    for (const thread of threads) {
+      if (ignoresCancel(thread)) {
+        this.#retire(thread);
+        this.emit('replaced');
+      } else if (!thread.answers) this.#relieve(thread);
+      else if (thread.idleMs >= SPARE_MS && thread.runs.size === 0 && !serving.includes(thread)) this.#retire(thread);
+    }
+    const isQuiet = threads.length <= this.size && threads.every(({ runs, answers }) => runs.size === 0 && answers);
+    if (!isQuiet || this.#tasks.size > 0) return;
+    clearInterval(this.#watch);
+    this.#watch = undefined;
+  }
+
+  #relieve(thread: Thread): void {
+    const { current, silentMs } = thread;
+    const isStuck = silentMs >= STUCK_MS;
+    if (isStuck) for (const { claim } of [...thread.runs.values()]) memory.setAside(claim);
+    const culprit = current?.task?.owner;
+    if (!current || (this.#serving().length === 0 && !this.#maySpawn)) return;
+    for (const task of thread.tasks) if (task.owner !== culprit && (isStuck || task.isCheap)) task.move();
+  }
+
+  #retire(thread: Thread): void {
+    this.#threads.delete(thread);
+    for (const task of thread.tasks) task.move();
+    void thread.end();
   }
 }

@@ -1,21 +1,41 @@
 /** A worker thread. It runs many tasks at once, each fetching its own bytes and parsing them as they come. */
 import { setMaxListeners } from 'node:events';
 import { getPriority, setPriority } from 'node:os';
+import { setImmediate } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { parentPort, workerData } from 'node:worker_threads';
+import type { Batch } from '../copy/rows.js';
 import { reportOf, S3FileError } from '../errors.js';
 import { RowError, type Sink } from '../formats/format.js';
 import { formatNamed } from '../formats/index.js';
 import { type ByteSource, inMemory } from '../formats/source.js';
+import { MB } from '../limits.js';
 import type { Failure } from '../store/failures.js';
 import { pathOf } from '../store/location.js';
 import { type RangeSource, readBytes, readRange, type SignedRequest, type Traffic } from '../store/range.js';
+import { Allowance } from './allowance.js';
 import { Arena } from './arena.js';
-import type { Assignment, FromWorker, Message, Order, Report, ToWorker } from './messages.js';
+import type { Assignment, FromWorker, Message, Order, Report, Terms, ToWorker, WorkerSettings } from './messages.js';
+import { Pulse } from './pulse.js';
 
 /** Well within both a signature's life and the margin by which credentials are refreshed. */
 const SIGNATURE_MS = 60_000;
 
-const arena = new Arena(workerData);
+/** V8 is slow to notice that so much has been dropped, and the budget is about to give it to another task. */
+const COLLECTED_BYTES = 16 * MB;
+
+const settings: WorkerSettings = workerData;
+const arena = new Arena(settings.arena);
+const pulse = new Pulse(settings.pulse);
+let collect: (() => void) | undefined;
+
+async function collectGarbage(): Promise<void> {
+  await setImmediate();
+  if (!collect) setFlagsFromString('--expose-gc');
+  collect ??= runInNewContext('gc') as () => void;
+  collect();
+}
 
 class Task {
   readonly #id: number;
@@ -24,22 +44,34 @@ class Task {
   readonly #calls = new Map<number, (answer: Order & { type: 'signed' }) => void>();
   #lastCall = 0;
   #signed?: { request: Promise<SignedRequest>; at: number };
-  #credit = 0;
-  #wake?: () => void;
+  #credit: number;
+  readonly #allowance: Allowance;
+  /** What is still to be left out. */
+  readonly #repeated: Terms['sent'];
+  readonly #sleepers: (() => void)[] = [];
 
-  constructor(id: number) {
+  constructor(id: number, { credit, memory, sent }: Terms) {
     this.#id = id;
+    this.#credit = credit;
+    this.#allowance = new Allowance(memory, (bytes) => this.#post({ type: 'need', bytes }));
+    this.#repeated = sent;
     setMaxListeners(0, this.#abort.signal);
   }
 
   obey(order: Order): void {
     if (order.type === 'signed') this.#calls.get(order.call)?.(order);
     if (order.type === 'grant') this.#credit += order.bytes;
+    if (order.type === 'allow') this.#allowance.allow(order.bytes);
     if (order.type === 'cancel') {
       this.#abort.abort();
       for (const [call, answer] of this.#calls) answer({ type: 'signed', call });
     }
-    this.#wake?.();
+    for (const wake of this.#sleepers.splice(0)) wake();
+  }
+
+  async #until(isReady: () => boolean): Promise<void> {
+    while (!isReady() && !this.#abort.signal.aborted) await new Promise<void>((wake) => this.#sleepers.push(wake));
+    this.#abort.signal.throwIfAborted();
   }
 
   #post(message: Message, transfer: ArrayBuffer[] = []): void {
@@ -76,7 +108,31 @@ class Task {
       stream: (start, end, orMore) => readRange(range, start, end, orMore),
       sequential: () => this.#traffic.ignoresRange ?? false,
       checkpoint: () => this.#abort.signal.throwIfAborted(),
+      hold: (purpose, bytes) => {
+        const allowance = this.#allowance;
+        allowance.use(purpose, bytes);
+        return allowance.suffices ? undefined : this.#until(() => allowance.suffices);
+      },
     };
+  }
+
+  /** Batches may be cut at other rows than in an earlier run, but the rows are the same. */
+  #unsent({ bytes, rows }: Batch): Batch {
+    const repeated = this.#repeated;
+    const left = { bytes: Math.min(repeated.bytes, bytes.length), rows: Math.min(repeated.rows, rows) };
+    if ((left.bytes === bytes.length) !== (left.rows === rows) || (left.bytes === 0) !== (left.rows === 0))
+      throw new Error('a second run of a task gave other rows than the first');
+    repeated.bytes -= left.bytes;
+    repeated.rows -= left.rows;
+    return { bytes: bytes.subarray(left.bytes), rows: rows - left.rows };
+  }
+
+  #send({ bytes: own, rows }: Batch): void {
+    if (rows === 0) return;
+    this.#credit -= own.length;
+    const bytes = arena.allocate(own.length);
+    bytes.set(own);
+    this.#post({ type: 'rows', batch: { rows, bytes } }, bytes.buffer instanceof ArrayBuffer ? [bytes.buffer] : []);
   }
 
   #sink(): Sink {
@@ -84,20 +140,9 @@ class Task {
       divide: (division) => this.#post({ type: 'divide', division }),
       notice: (message) => this.#post({ type: 'notice', message }),
       guessed: (skip) => this.#post({ type: 'guessed', skip }),
-      rows: async (batch) => {
-        this.#credit -= batch.bytes.length;
-        const bytes = arena.allocate(batch.bytes.length);
-        bytes.set(batch.bytes);
-        this.#post(
-          { type: 'rows', batch: { ...batch, bytes } },
-          bytes.buffer instanceof ArrayBuffer ? [bytes.buffer] : [],
-        );
-        while (this.#credit <= 0 && !this.#abort.signal.aborted) {
-          await new Promise<void>((resolve) => {
-            this.#wake = resolve;
-          });
-        }
-        this.#abort.signal.throwIfAborted();
+      rows: (batch) => {
+        this.#send(this.#unsent(batch));
+        return this.#until(() => this.#credit > 0 || this.#repeated.rows > 0);
       },
     };
   }
@@ -108,6 +153,10 @@ class Task {
     const remote = this.#source(assignment);
     const content = work.kind === 'sample' && work.keep ? await remote.slice(0, remote.size) : assignment.content;
     const source = content ? inMemory(remote, content) : remote;
+    if (work.kind === 'sample' && work.sniff) {
+      const { sniffFile } = await import('../formats/sniff-file.js');
+      return { type: 'sampled', sample: await sniffFile(source, work.options), content };
+    }
     if (work.kind === 'sample')
       return { type: 'sampled', sample: await format.sample(source, work.options, work.budget), content };
     const reading =
@@ -118,25 +167,34 @@ class Task {
   }
 
   async run(assignment: Assignment): Promise<void> {
+    let report: Report;
     try {
-      this.#post(await this.#work(assignment));
+      report = await this.#work(assignment);
     } catch (error) {
       const place = error instanceof RowError ? { line: error.line, capturable: error.capturable } : {};
-      this.#post({ type: 'failed', error: reportOf(error), ...place });
+      report = { type: 'failed', error: reportOf(error), ...place };
       // Other requests of the task may still be under way.
       this.obey({ type: 'cancel' });
     }
+    if (this.#allowance.added >= COLLECTED_BYTES) await collectGarbage();
+    this.#post(report);
   }
 }
 
 const tasks = new Map<number, Task>();
 
-parentPort?.on('message', ({ task: id, order }: ToWorker) => {
+parentPort?.on('message', (sent: ToWorker) => {
+  pulse.pinged = false;
+  if (sent === 'ping') return;
+  const { task: id, order } = sent;
   if (order.type !== 'start') return tasks.get(id)?.obey(order);
-  const task = new Task(id);
+  const task = new Task(id, order.terms);
   tasks.set(id, task);
+  pulse.running = id;
   task.run(order.assignment).finally(() => tasks.delete(id));
+  pulse.running = 0;
 });
+pulse.follow();
 
 // The backend that takes the rows is what a scan waits for, so it should win a contended core.
 // Only on Linux is a priority the calling thread's own.

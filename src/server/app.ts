@@ -9,6 +9,7 @@ import { bodyLimit } from 'hono/body-limit';
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import { type ErrorReport, reportOf, S3FileError, SQLSTATE } from '../errors.js';
+import { exceeds } from '../json.js';
 import { LIMITS, MB } from '../limits.js';
 import type { Engine } from '../scan/engine.js';
 import { newStats } from '../scan/events.js';
@@ -41,6 +42,30 @@ function refuse(status: number, report: ErrorReport): Response {
 function malformed(error: z.ZodError): S3FileError {
   const fields = error.issues.slice(0, 5).map(({ path }) => path.join('.'));
   return new S3FileError(SQLSTATE.protocolViolation, `the sidecar got a malformed request, at ${fields.join(', ')}`);
+}
+
+/** A parser's message could quote the credentials in the body, so what is not JSON is left for the route to refuse. */
+function parseBody(text: Uint8Array): unknown {
+  try {
+    return JSON.parse(new TextDecoder().decode(text));
+  } catch {
+    return undefined;
+  }
+}
+
+const TOO_LARGE = {
+  sqlstate: SQLSTATE.limitExceeded,
+  message: `the request is larger than the limit of ${LIMITS.requestBytes / MB} MB`,
+};
+const TOO_INTRICATE = {
+  sqlstate: SQLSTATE.limitExceeded,
+  message: `the request is past the limit of ${LIMITS.requestContainers} objects and arrays, or of ${LIMITS.requestKeys} keys in one`,
+};
+
+function refusalOf(text: Uint8Array): Response | undefined {
+  if (text.length > LIMITS.requestBytes) return refuse(413, TOO_LARGE);
+  const most = { containers: LIMITS.requestContainers, keys: LIMITS.requestKeys };
+  return exceeds(text, most) ? refuse(413, TOO_INTRICATE) : undefined;
 }
 
 export function createApp({ engine, activity, log, token }: AppSettings): Hono<{ Bindings: HttpBindings }> {
@@ -91,7 +116,13 @@ export function createApp({ engine, activity, log, token }: AppSettings): Hono<{
   }
 
   const app = new Hono<{ Bindings: HttpBindings }>();
-  app.get('/health', (c) => c.json({ status: 'ok', version: VERSION, protocol: PROTOCOL }));
+  app.get('/health', (c) => {
+    const { isStuck, stuckCount } = engine.pool;
+    const about = { version: VERSION, protocol: PROTOCOL };
+    if (stuckCount === 0) return c.json({ status: 'ok', ...about });
+    // A supervisor restarts a sidecar that answers 503, which is only worth it once no query can run.
+    return c.json({ status: isStuck ? 'stuck' : 'degraded', stuck_threads: stuckCount, ...about }, isStuck ? 503 : 200);
+  });
   app.use(async (c, next) => {
     if (token === undefined || timingSafeEqual(digest(c.req.header('authorization') ?? ''), digest(`Bearer ${token}`)))
       return next();
@@ -111,30 +142,25 @@ export function createApp({ engine, activity, log, token }: AppSettings): Hono<{
     const message = `the s3file sidecar is version ${VERSION}, whose protocol is not the extension's`;
     return refuse(400, { sqlstate: SQLSTATE.protocolViolation, message, hint: 'Install the same version of both.' });
   });
-  const tooLarge = {
-    sqlstate: SQLSTATE.limitExceeded,
-    message: `the request is larger than the limit of ${LIMITS.requestBytes / MB} MB`,
-  };
-  const limited = bodyLimit({ maxSize: LIMITS.requestBytes, onError: () => refuse(413, tooLarge) });
+  const limited = bodyLimit({ maxSize: LIMITS.requestBytes, onError: () => refuse(413, TOO_LARGE) });
   for (const [name, route] of Object.entries(ROUTES)) {
     app.post(`/v1/${name}`, limited, async (c) => {
-      // A parser's message could quote the credentials in the body.
-      const body: unknown = await c.req.json().catch(() => undefined);
-      await answer(name, route, body, c.env.outgoing);
-      return RESPONSE_ALREADY_SENT;
+      const text = new Uint8Array(await c.req.arrayBuffer().catch(() => new ArrayBuffer(0)));
+      const refusal = refusalOf(text);
+      if (!refusal) await answer(name, route, parseBody(text), c.env.outgoing);
+      return refusal ?? RESPONSE_ALREADY_SENT;
     });
   }
   app.post('/v1/unload', async (c) => {
     const { incoming, outgoing } = c.env;
     const frames = readFrames(incoming);
-    const body: unknown = await frames
-      .next()
-      .then(({ value }) => JSON.parse(String(value?.payload)))
-      .catch(() => undefined);
-    await answer('unload', unloadRoute(frames), body, outgoing);
+    const header = await frames.next().catch(() => undefined);
+    const text = header?.value?.payload ?? new Uint8Array();
+    const refusal = refusalOf(text);
+    if (!refusal) await answer('unload', unloadRoute(frames), parseBody(text), outgoing);
     // After an error, the rest of the body is dropped.
     void frames.return().then(() => incoming.resume());
-    return RESPONSE_ALREADY_SENT;
+    return refusal ?? RESPONSE_ALREADY_SENT;
   });
   return app;
 }

@@ -1,4 +1,5 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
+import { memory } from '../budget.js';
 import type { Engine } from '../scan/engine.js';
 import type { Activity, Running } from './activity.js';
 
@@ -25,6 +26,15 @@ export function createMetrics(engine: Engine, activity: Activity): Metrics {
   gauge('s3file_tasks_running', 'Ranges and samples being read by worker threads', () => engine.pool.taskCount);
   gauge('s3file_batches_held', 'Batches of rows waiting in shared memory', () => engine.pool.arena.slotsTaken);
   gauge('s3file_read_ahead_bytes', 'Memory reserved for reading ahead', () => engine.reserved);
+  gauge('s3file_memory_bytes', 'Memory that work holds from the budget, reading ahead included', () => memory.used);
+  gauge('s3file_memory_waiters', 'Work that queries need and that waits for memory', () => memory.starved.length);
+  gauge('s3file_threads_stuck', 'Worker threads that have not answered for seconds', () => engine.pool.stuckCount);
+  const replaced = new Counter({
+    name: 's3file_threads_replaced_total',
+    help: 'Worker threads that were ended because they did not yield',
+    registers,
+  });
+  engine.pool.on('replaced', () => replaced.inc());
 
   const requests = new Counter({
     name: 's3file_requests_total',

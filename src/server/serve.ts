@@ -88,6 +88,7 @@ export async function serve(settings: ServeSettings): Promise<Sidecar> {
   );
   const engine = new Engine(settings);
   const activity: Activity = new Set();
+  engine.pool.on('replaced', () => log.warn('replaced a worker thread that did not yield'));
   engine.pool.warm(2);
 
   const listener = getRequestListener(createApp({ engine, activity, log, token }).fetch, {

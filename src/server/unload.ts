@@ -1,6 +1,7 @@
 /** The two requests of an export: one before its query runs, and one with the rows. */
 import { z } from 'zod';
 import { S3FileError, SQLSTATE } from '../errors.js';
+import { parseLarge } from '../json.js';
 import { LIMITS } from '../limits.js';
 import { type Context, type ScanEvent, table } from '../scan/events.js';
 import { storeSettings } from '../store/clients.js';
@@ -18,11 +19,11 @@ const unloadRequest = z.object({
   path: z.string(),
   store: storeSettings,
   options: z.record(z.string(), z.unknown()),
-  columns: z.array(resultColumn),
+  columns: z.array(resultColumn).max(LIMITS.columns + 64),
 });
 
 async function open(body: unknown, signal: AbortSignal): Promise<Destination> {
-  const { path, store, options, columns } = unloadRequest.parse(body);
+  const { path, store, options, columns } = parseLarge(unloadRequest, body);
   return Destination.open(Store.open(store), planUnload(path, options, columns), signal);
 }
 
@@ -53,7 +54,7 @@ async function* feedOf(frames: RequestFrames): AsyncGenerator<Feed> {
 function requireRoom(activity: Activity, body: unknown): void {
   // This request is among them.
   if ([...activity].filter(({ route }) => route === 'unload').length <= LIMITS.exports) return;
-  const message = `cannot write ${unloadRequest.parse(body).path}: the sidecar is at its limit of ${LIMITS.exports} exports at once`;
+  const message = `cannot write ${parseLarge(unloadRequest, body).path}: the sidecar is at its limit of ${LIMITS.exports} exports at once`;
   throw new S3FileError(SQLSTATE.limitExceeded, message, {
     hint: 'Try again when one has ended. s3file.progress shows them.',
   });

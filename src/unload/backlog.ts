@@ -1,6 +1,7 @@
+import { memory } from '../budget.js';
 import { MB } from '../limits.js';
 
-/** What the backlogs of all exports may hold between them. It is more than one export needs to run at full speed. */
+/** What the backlogs of all exports may take of the memory budget. It is more than one export needs to run at full speed. */
 const SHARED_BYTES = 96 * MB;
 let heldByAll = 0;
 
@@ -34,12 +35,14 @@ export class Backlog {
         running.delete(done);
         this.#bytes -= bytes;
         heldByAll -= bytes;
+        memory.charge(-bytes);
         this.#wake?.();
       });
     running.add(done);
     this.#bytes += bytes;
     heldByAll += bytes;
-    await this.#waitWhile(() => heldByAll > SHARED_BYTES);
+    memory.charge(bytes);
+    await this.#waitWhile(() => heldByAll > SHARED_BYTES || memory.free < 0);
   }
 
   async #waitWhile(isFull: () => boolean): Promise<void> {

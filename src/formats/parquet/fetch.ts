@@ -67,6 +67,11 @@ export class ChunkBytes {
     return this.held.length + this.end - this.fetched;
   }
 
+  /** Waits until there is memory for one of the column's pages, or for its dictionary. */
+  hold(purpose: string, bytes: number): Promise<void> | undefined {
+    return this.source.hold?.(purpose, bytes);
+  }
+
   private fetchNext(least = 0): Promise<Buffer> {
     return this.source.slice(this.fetched, Math.min(this.fetched + Math.max(this.window, least), this.end));
   }
@@ -93,6 +98,7 @@ export class ChunkBytes {
 }
 
 export async function fetchChunks(source: ByteSource, plan: FetchPlan): Promise<(chunk: Chunk) => ChunkBytes> {
+  await source.hold?.('chunks', plan.memory);
   const fetched = new Map<Span, Buffer>();
   const queue = plan.spans.values();
   async function work(): Promise<void> {

@@ -1,7 +1,10 @@
 /** Reads a file's footer: its schema, and where each column of each row group lies. */
 import { CompressionCodecs } from 'hyparquet/src/constants.js';
-import { SQLSTATE } from '../../errors.js';
+import { type S3FileError, SQLSTATE } from '../../errors.js';
 import { KB, MB } from '../../limits.js';
+import type { Options } from '../../options.js';
+import { type Sniffed, wrongFormat } from '../sniff.js';
+import { sniffFile } from '../sniff-file.js';
 import type { ByteSource } from '../source.js';
 import { sniffCompression } from '../stream/unpack.js';
 import { damaged, PARQUET_LIMITS, pastLimit, Unreadable, unsupported } from './faults.js';
@@ -14,6 +17,8 @@ const ENCRYPTED_MAGIC = 'PARE';
 const TAIL = 64 * KB;
 /** A file up to this size is fetched whole, with its footer. */
 const SMALL_FILE = 256 * KB;
+/** A footer is packed tightly, and its structs are not. */
+const MEMORY_PER_BYTE = 16;
 
 export interface RowGroup {
   firstRow: number;
@@ -48,10 +53,18 @@ export interface Chunk {
 const encrypted = (): Unreadable =>
   unsupported('Parquet encryption', 'Write the file without it. Encryption by the bucket is no obstacle.');
 
-async function notParquet(source: ByteSource, { start, bytes }: Footer['tail']): Promise<Unreadable> {
+async function notParquet(
+  source: ByteSource,
+  { start, bytes }: Footer['tail'],
+  options: Options,
+): Promise<S3FileError> {
   const head = start === 0 ? bytes : await source.slice(0, 16);
   const refuse = (cause: string, hint: string): Unreadable => new Unreadable(SQLSTATE.badFileFormat, cause, { hint });
   if (head.toString('latin1', 0, 4) === MAGIC) return refuse('it is truncated, and has no footer', 'Upload it again.');
+  // An archive that cannot be unpacked is still named as one below.
+  const sniffed = await sniffFile(source, options).catch(() => undefined);
+  const found = (sniffed?.detected.format ?? 'txt') as Sniffed;
+  if (found !== 'txt' && found !== 'parquet') return wrongFormat(source.path, found);
   const compression = sniffCompression(head);
   if (compression) return refuse(`it is a ${compression} archive`, 'Store the Parquet file itself, unpacked.');
   return refuse(
@@ -60,13 +73,13 @@ async function notParquet(source: ByteSource, { start, bytes }: Footer['tail']):
   );
 }
 
-async function fetchFooter(source: ByteSource): Promise<{ bytes: Buffer; tail: Footer['tail'] }> {
+async function fetchFooter(source: ByteSource, options: Options): Promise<{ bytes: Buffer; tail: Footer['tail'] }> {
   const { size } = source;
   const start = size <= SMALL_FILE ? 0 : size - TAIL;
   const tail = { start, bytes: size > 0 ? await source.slice(start, size) : Buffer.alloc(0) };
   const magic = size >= 12 ? tail.bytes.subarray(-4).toString('latin1') : '';
   if (magic === ENCRYPTED_MAGIC) throw encrypted();
-  if (magic !== MAGIC) throw await notParquet(source, tail);
+  if (magic !== MAGIC) throw await notParquet(source, tail, options);
 
   const length = tail.bytes.readUInt32LE(tail.bytes.length - 8);
   const from = size - 8 - length;
@@ -74,12 +87,13 @@ async function fetchFooter(source: ByteSource): Promise<{ bytes: Buffer; tail: F
   if (length > PARQUET_LIMITS.footerBytes) {
     throw pastLimit('its footer', `${PARQUET_LIMITS.footerBytes / MB} MB`, 'Write it with fewer, larger row groups.');
   }
+  await source.hold?.('footer', MEMORY_PER_BYTE * length);
   if (from >= start) return { bytes: tail.bytes.subarray(from - start, -8), tail };
   return { bytes: Buffer.concat([await source.slice(from, start), tail.bytes], length), tail };
 }
 
-export async function readFooter(source: ByteSource): Promise<Footer> {
-  const { bytes, tail } = await fetchFooter(source);
+export async function readFooter(source: ByteSource, options: Options): Promise<Footer> {
+  const { bytes, tail } = await fetchFooter(source, options);
   const [metadata] = Struct.read(bytes);
   const { fields, leaves } = readSchema(metadata.structs(2));
   applyNotedTypes(metadata.structs(5), fields);

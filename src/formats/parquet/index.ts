@@ -3,6 +3,7 @@
  * from the start of the file, so no part reports any lines.
  */
 import { S3FileError } from '../../errors.js';
+import type { Options } from '../../options.js';
 import type { Format } from '../format.js';
 import type { ByteSource } from '../source.js';
 import { extremesOf } from './bounds.js';
@@ -14,8 +15,8 @@ import type { Node } from './schema.js';
 import { textOf } from './text.js';
 import { kindOf, typeOf } from './types.js';
 
-const footerOf = (source: ByteSource): Promise<Footer> =>
-  readFooter(source).catch((error) => Promise.reject(explain(error, source.path)));
+const footerOf = (source: ByteSource, options: Options): Promise<Footer> =>
+  readFooter(source, options).catch((error) => Promise.reject(explain(error, source.path)));
 
 /** The first row group's least value, which the footer has at no cost. */
 function exampleOf(node: Node, footer: Footer): string | undefined {
@@ -36,8 +37,8 @@ export const parquet: Format = {
   samplesValues: () => false,
   typeOf,
 
-  async sample(source) {
-    const footer = await footerOf(source);
+  async sample(source, options) {
+    const footer = await footerOf(source, options);
     return {
       fields: footer.fields.map((node) => ({
         source: node.name,
@@ -50,7 +51,7 @@ export const parquet: Format = {
   },
 
   async open(source, target, _opening, sink) {
-    const { parts, skipped } = planParts(source, await footerOf(source), target);
+    const { parts, skipped } = planParts(source, await footerOf(source, target.options), target);
     sink.divide({ parts });
     return { records: skipped, lines: 0 };
   },

@@ -98,6 +98,8 @@ export class Pages {
     const length = header.count(3);
     if (length > this.bytes.left) throw damaged('a page runs past its column');
     requirePageSize(Math.max(length, header.count(2)));
+    // The part's estimate came from the footer, which need not be true. A page is held both decoded and as fields.
+    await this.bytes.hold(`${PageTypes[header.count(1)]} ${this.leaf.index}`, 2 * header.count(2));
     const body = (await this.bytes.peek(length)).subarray(0, length);
     this.bytes.skip(length);
     const checksum = header.number(4);

@@ -4,7 +4,8 @@
  */
 import { createRequire } from 'node:module';
 import { messageOf } from '../../errors.js';
-import { KB } from '../../limits.js';
+import { KB, MB } from '../../limits.js';
+import type { ByteSource } from '../source.js';
 import { BAD_CHECKSUM, CUT_SHORT, DamagedArchive, TRAILING_BYTES } from './damage.js';
 
 /** Reads that many bits; `null` moves on to a whole byte. */
@@ -22,6 +23,12 @@ const library: BlockDecoder = createRequire(import.meta.url)('unbzip2-stream/lib
 const PIECE = 256 * KB;
 /** The decoder cannot wait for input, so it is given the most that a block can take: 20 bits a symbol, and tables. */
 const largestBlock = (size: number): number => size * 2.5 + 64 * KB;
+
+/** The tables for the largest block. */
+const DECODER_BYTES = 4 * MB;
+/** What a block usually expands to at most, and what one of long runs can. */
+const USUAL_OUTPUT = 2 * MB;
+const LARGEST_OUTPUT = 46 * MB;
 
 class Streams {
   // The decoder keeps its tables on `this`.
@@ -70,8 +77,8 @@ class Streams {
     }
   }
 
-  /** Reads a header, a block or a trailer. A block expands to 46 MB at most. */
-  step(): Uint8Array[] {
+  /** Reads a header, a block or a trailer. If it gives more than `room` bytes, it is left unread. */
+  step(room: number): Uint8Array[] | undefined {
     if (this.crc === null) {
       this.header();
       return [];
@@ -79,8 +86,12 @@ class Streams {
     const pieces: Uint8Array[] = [];
     let piece = new Uint8Array();
     let filled = 0;
+    let isFull = false;
+    const start = this.bit;
     const emit = (byte: number): void => {
       if (filled === piece.length) {
+        isFull = pieces.length * PIECE >= room;
+        if (isFull) throw new RangeError('no room');
         piece = new Uint8Array(PIECE);
         pieces.push(piece);
         filled = 0;
@@ -90,6 +101,8 @@ class Streams {
     try {
       this.crc = this.decoder.decompress(this.bits, emit, this.work, this.work.length, this.crc);
     } catch (error) {
+      this.bit = start;
+      if (isFull) return undefined;
       if (error instanceof DamagedArchive) throw error;
       throw new DamagedArchive(messageOf(error).includes('crc32') ? BAD_CHECKSUM : 'it is damaged');
     }
@@ -98,8 +111,15 @@ class Streams {
   }
 }
 
-export async function* bunzip(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+export async function* bunzip(chunks: AsyncIterable<Uint8Array>, source?: ByteSource): AsyncGenerator<Uint8Array> {
   const streams = new Streams();
+  let room = USUAL_OUTPUT;
+  async function step(): Promise<Uint8Array[]> {
+    await source?.hold?.('bzip2', DECODER_BYTES + room);
+    const pieces = streams.step(room);
+    if (!pieces) room = LARGEST_OUTPUT;
+    return pieces ?? [];
+  }
   let waiting: Uint8Array[] = [];
   let bytes = 0;
   for await (const chunk of chunks) {
@@ -109,8 +129,8 @@ export async function* bunzip(chunks: AsyncIterable<Uint8Array>): AsyncGenerator
     streams.add(waiting);
     waiting = [];
     bytes = 0;
-    while (streams.unread >= streams.wanted) yield* streams.step();
+    while (streams.unread >= streams.wanted) yield* await step();
   }
   streams.add(waiting);
-  while (streams.unread > 0 || !streams.complete) yield* streams.step();
+  while (streams.unread > 0 || !streams.complete) yield* await step();
 }

@@ -4,6 +4,7 @@
  */
 import { ZSTDDecoder } from 'zstddec/stream';
 import { KB, MB } from '../../limits.js';
+import type { ByteSource } from '../source.js';
 import { BAD_CHECKSUM, CUT_SHORT, DamagedArchive } from './damage.js';
 
 interface Libzstd {
@@ -22,6 +23,8 @@ declare const WebAssembly: { Instance: new (module: unknown, imports: object) =>
 const STEP = 256 * KB;
 /** The two structs of pointer, size and position that describe the input and the output. */
 const STRUCTS = 24;
+const MAX_WINDOW = 128 * MB;
+const SINGLE_SEGMENT = 0x20;
 
 let compiled: unknown;
 
@@ -62,7 +65,13 @@ function allocated(pointer: number): number {
   return pointer;
 }
 
-export async function* unzstd(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+/** The window that a frame's header asks for. A frame of one segment names none, and keeps all that it gives. */
+function windowOf([, , , , flags, descriptor]: Uint8Array): number {
+  if (flags === undefined || descriptor === undefined || flags & SINGLE_SEGMENT) return MAX_WINDOW;
+  return Math.min(2 ** (10 + (descriptor >> 3)) * (1 + (descriptor & 7) / 8), MAX_WINDOW);
+}
+
+export async function* unzstd(chunks: AsyncIterable<Uint8Array>, source?: ByteSource): AsyncGenerator<Uint8Array> {
   const zstd = await library();
   const context = allocated(zstd.ZSTD_createDCtx());
   const structs = allocated(zstd.malloc(STRUCTS + 2 * STEP));
@@ -71,6 +80,7 @@ export async function* unzstd(chunks: AsyncIterable<Uint8Array>): AsyncGenerator
   // Views are made afresh, since growing the memory detaches them.
   const fields = (): Uint32Array => new Uint32Array(zstd.memory.buffer, structs, 6);
   let midFrame = true;
+  let frame: { window: number; given: number } | undefined;
   try {
     for await (const chunk of chunks) {
       for (let at = 0; at < chunk.length; at += STEP) {
@@ -78,9 +88,14 @@ export async function* unzstd(chunks: AsyncIterable<Uint8Array>): AsyncGenerator
         new Uint8Array(zstd.memory.buffer).set(piece, input);
         fields().set([input, piece.length, 0]);
         for (let more = true; more; ) {
+          frame ??= { window: windowOf(piece.subarray(fields()[2])), given: 0 };
+          // The window's pages take memory only as they are filled.
+          await source?.hold?.('zstd', Math.min(frame.window, 2 ** Math.ceil(Math.log2(frame.given + STEP))));
           fields().set([output, STEP, 0], 3);
           midFrame = checked(zstd.ZSTD_decompressStream(context, structs + 12, structs)) > 0;
           const [, , consumed = 0, , , produced = 0] = fields();
+          frame.given += produced;
+          if (!midFrame) frame = undefined;
           more = consumed < piece.length || (midFrame && produced === STEP);
           if (produced > 0) yield new Uint8Array(zstd.memory.buffer, output, produced).slice();
         }
