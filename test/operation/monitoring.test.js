@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
-import { VERSION } from '../../dist/version.js';
+import { PROTOCOL, VERSION } from '../../dist/version.js';
 import { cli, connect, fails, gate, proxy, put, rows, startPostgres, startSidecar, until } from '../support/index.js';
 import { lines } from '../support/load.js';
 import { fetchFrom, metricsOf } from '../support/metrics.js';
@@ -76,7 +76,7 @@ test('the sidecar has a private socket, health, metrics and a structured log', a
   await rows(`SET s3file.sidecar_url = '${sidecar.url}'; ${COUNT}`);
   await fails("SELECT * FROM s3file.csv_load('s3://mybucket/monitoring/none.csv')", '58P01');
 
-  assert.equal(JSON.parse(await fetchFrom(sidecar, '/health')), { status: 'ok', version: VERSION, protocol: 1 });
+  assert.equal(JSON.parse(await fetchFrom(sidecar, '/health')), { status: 'ok', version: VERSION, protocol: PROTOCOL });
   const metric = await metricsOf(sidecar);
   assert.equal(
     [
