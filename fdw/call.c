@@ -248,32 +248,6 @@ bound_call(Call *call, List *columns, const char *settled)
 
 /* ---- A literal path ---- */
 
-/* Whether a setting is given, as an argument or in `options`. */
-static bool
-is_given(Call *call, List *values, const char *name)
-{
-	int			position = parameter_position(call->function, name);
-	Const	   *options = list_nth(values, parameter_position(call->function, "options"));
-
-	return (position >= 0 && !is_left_out(list_nth(values, position))) ||
-		(!options->constisnull && DatumGetBool(DirectFunctionCall2(jsonb_exists, options->constvalue, CStringGetTextDatum(name))));
-}
-
-static List *
-columns_to_scan(List *found)
-{
-	List	   *columns = NIL;
-	ListCell   *cell;
-
-	foreach(cell, found)
-	{
-		FoundColumn *column = lfirst(cell);
-
-		columns = lappend(columns, make_column(column->source_name, column->name, column->type, column->typmod, list_length(columns)));
-	}
-	return columns;
-}
-
 RangeTblFunction *
 resolve_literal_call(ParseState *pstate, int location)
 {
@@ -296,11 +270,8 @@ resolve_literal_call(ParseState *pstate, int location)
 	values = evaluate_arguments(call.arguments);
 	source = finds_format(call.function) ? source_with_format(call.function, values, false) : source_of_call(call.function, values, false);
 	columns = find_columns(route_of(source, "columns"), source->members, &settled);
-	/* With `columns`, no file has been looked at yet. */
-	if (call.site->in_view && is_given(&call, values, "columns") && !is_given(&call, values, SETTLED))
-		settled = settle_softly(source, columns_to_scan(columns));
 	/* Where there may be no file yet, the format that was found is a mere guess. */
-	if (finds_format(call.function) && !(is_given(&call, values, "columns") && is_given(&call, values, "allow_empty")))
+	if (finds_format(call.function) && !(is_given(call.function, values, "columns") && is_given(call.function, values, "allow_empty")))
 		change_loader(&call, source->format);
 	return bound_call(&call, columns, settled);
 }

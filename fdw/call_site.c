@@ -89,10 +89,8 @@ find_in_statement(Node *node, CallSite *site)
 		case T_RawStmt:
 			return find_in_statement(((RawStmt *) node)->stmt, site);
 		case T_ViewStmt:
-			return site->in_view = find_in_statement(((ViewStmt *) node)->query, site);
+			return find_in_statement(((ViewStmt *) node)->query, site);
 		case T_CreateTableAsStmt:
-			if (((CreateTableAsStmt *) node)->objtype == OBJECT_MATVIEW)
-				return site->in_view = find_in_statement(((CreateTableAsStmt *) node)->query, site);
 			return find_in_statement(((CreateTableAsStmt *) node)->query, site);
 		case T_ExplainStmt:
 			return find_in_statement(((ExplainStmt *) node)->query, site);

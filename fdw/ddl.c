@@ -8,7 +8,6 @@
 #include "foreign/fdwapi.h"
 #include "nodes/makefuncs.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -105,13 +104,25 @@ triggering_statement(FunctionCallInfo fcinfo)
 	return ((EventTriggerData *) fcinfo->context)->parsetree;
 }
 
+List *
+relations_of_command(const char *kinds)
+{
+	List	   *relations = NIL;
+	bool		isnull;
+
+	execute(psprintf("SELECT objid FROM pg_catalog.pg_event_trigger_ddl_commands() WHERE object_type OPERATOR(pg_catalog.=) ANY (%s)",
+					 quote_literal_cstr(kinds)), SPI_OK_SELECT);
+	for (uint64 i = 0; i < SPI_processed; i++)
+		relations = list_append_unique_oid(relations, DatumGetObjectId(SPI_getbinval(SPI_tuptable->vals[i], SPI_tuptable->tupdesc, 1, &isnull)));
+	return relations;
+}
+
 Oid
 table_of_command(void)
 {
-	bool		isnull;
+	List	   *tables = relations_of_command("{foreign table}");
 
-	execute("SELECT objid FROM pg_catalog.pg_event_trigger_ddl_commands() WHERE object_type OPERATOR(pg_catalog.=) 'foreign table'", SPI_OK_SELECT);
-	return SPI_processed > 0 ? DatumGetObjectId(SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &isnull)) : InvalidOid;
+	return tables ? linitial_oid(tables) : InvalidOid;
 }
 
 static void
@@ -148,8 +159,7 @@ complete_table(ForeignTable *table, bool inherits)
 
 	if (infers && (is_our_server(server) || is_redshift_server(server)))
 		add_inferred_columns(table, server);
-	/* A dump turns check_function_bodies off, and its tables are restored as they were, without a request. */
-	if (listed && check_function_bodies)
+	if (listed)
 		settle_table(table->relid);
 }
 

@@ -131,6 +131,8 @@ extern void append_arguments(Source *source, StringInfo json, Oid function, List
 extern char *option_members(List *options);
 extern Const *make_argument(Oid type, Datum value, bool isnull);
 extern bool all_constant(List *arguments);
+/* Whether a call has this setting, as an argument or in `options`. */
+extern bool is_given(Oid function, List *arguments, const char *name);
 extern List *arguments_of(FunctionCallInfo fcinfo);
 extern List *columns_of_call(Source *source, TupleDesc row, const int *slots);
 /* A list of FoundColumn. `*settled` is NULL if the files settle nothing. */
@@ -156,8 +158,6 @@ typedef struct CallSite
 	bool		is_alone;
 	/* As in AS t(id bigint). */
 	bool		has_column_list;
-	/* In the definition of a view or a materialized view. */
-	bool		in_view;
 	/* In a rule or a BEGIN ATOMIC body, which is stored without post_parse_analyze_hook. */
 	bool		is_never_bound;
 } CallSite;
@@ -199,9 +199,7 @@ enum
 
 /* ---- settle.c: what views and tables remember of their files ---- */
 
-/* NULL if the files settle nothing, or cannot be read now. */
-extern char *settle_softly(Source *source, List *columns);
-/* Stores that in a table that has nothing settled. It needs SPI. */
+/* For a table that has nothing settled yet. It stores nothing if the files cannot be read now. It needs SPI. */
 extern void settle_table(Oid relid);
 
 /* ---- ddl.c, validator.c: defining foreign tables ---- */
@@ -216,8 +214,11 @@ typedef struct KnownOption
 	bool		required;
 } KnownOption;
 
-/* For an event trigger. The last two need SPI; the table is the foreign one that was made or altered, or InvalidOid. */
+/* For an event trigger. All but the first need SPI. */
 extern Node *triggering_statement(FunctionCallInfo fcinfo);
+/* The OIDs of what the command made or altered, of kinds such as "{view,table}". */
+extern List *relations_of_command(const char *kinds);
+/* The foreign table among those, or InvalidOid. */
 extern Oid	table_of_command(void);
 extern void alter_table(Oid relid, const char *actions);
 extern void append_column_definition(StringInfo sql, const char *prefix, FoundColumn *column);

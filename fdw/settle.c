@@ -6,21 +6,31 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "catalog/pg_rewrite.h"
 #include "executor/spi.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "rewrite/rewriteDefine.h"
+#include "rewrite/rewriteSupport.h"
 #include "utils/builtins.h"
+#include "utils/fmgrprotos.h"
+#include "utils/guc.h"
 #include "utils/memutils.h"
-#include "utils/rel.h"
+#include "utils/syscache.h"
 
 #include "s3file.h"
 
-char *
+/* NULL if the files settle nothing, or cannot be read now. */
+static char *
 settle_softly(Source *source, List *columns)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext attempt;
 	char	   *volatile settled = NULL;
 
-	if (source == NULL || source->service)
+	/* A dump turns check_function_bodies off. Its objects are restored as they were, without a request. */
+	if (source == NULL || !check_function_bodies)
 		return NULL;
 	attempt = AllocSetContextCreate(caller, "s3file attempt", ALLOCSET_SMALL_SIZES);
 	(void) caught_sidecar_error();
@@ -46,34 +56,23 @@ settle_softly(Source *source, List *columns)
 	return settled;
 }
 
-static List *
-listed_columns(Oid relid)
-{
-	Relation	table = table_open(relid, AccessShareLock);
-	List	   *columns = NIL;
-
-	for (int i = 0; i < RelationGetDescr(table)->natts; i++)
-	{
-		Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(table), i);
-		char	   *label = pstrdup(NameStr(attribute->attname));
-		char	   *name = attribute->attisdropped ? NULL : option_value(GetForeignColumnOptions(relid, i + 1), "source_name");
-
-		if (!attribute->attisdropped)
-			columns = lappend(columns, make_column(name ? name : label, label, attribute->atttypid, attribute->atttypmod, i));
-	}
-	table_close(table, NoLock);
-	return columns;
-}
+/* ---- Foreign tables ---- */
 
 void
 settle_table(Oid relid)
 {
 	ForeignTable *table = GetForeignTable(relid);
+	Relation	relation;
+	List	   *columns;
 	char	   *settled;
 
 	if (!is_our_server(GetForeignServer(table->serverid)) || option_value(table->options, SETTLED))
 		return;
-	if ((settled = settle_softly(source_of_table(relid, InvalidOid, true), listed_columns(relid))) != NULL)
+	relation = table_open(relid, AccessShareLock);
+	columns = columns_of_table(relation, list_make1_int(0));
+	settled = settle_softly(source_of_table(relid, InvalidOid, true), columns);
+	table_close(relation, NoLock);
+	if (settled)
 		alter_table(relid, psprintf("OPTIONS (ADD " SETTLED " %s)", quote_literal_cstr(settled)));
 }
 
@@ -110,6 +109,109 @@ s3file_settle_again(PG_FUNCTION_ARGS)
 			alter_table(relid, "OPTIONS (DROP " SETTLED ")");
 		settle_table(relid);
 	}
+	SPI_finish();
+	PG_RETURN_VOID();
+}
+
+/* ---- Views ---- */
+
+/* Puts a constant in the place of the call's `options`, which it may have left out. */
+static void
+set_options(FuncExpr *call, Const *options)
+{
+	int			position = parameter_position(call->funcid, "options");
+	NamedArgExpr *named = makeNode(NamedArgExpr);
+	ListCell   *cell;
+
+	named->arg = (Expr *) options;
+	named->name = "options";
+	named->argnumber = position;
+	named->location = -1;
+	foreach(cell, call->args)
+	{
+		bool		is_named = IsA(lfirst(cell), NamedArgExpr);
+
+		if ((is_named ? ((NamedArgExpr *) lfirst(cell))->argnumber : foreach_current_index(cell)) == position)
+		{
+			lfirst(cell) = is_named ? (Node *) named : (Node *) options;
+			return;
+		}
+	}
+	call->args = lappend(call->args, named);
+}
+
+/* Returns whether it stored something in the call. */
+static bool
+settle_call(RangeTblFunction *function)
+{
+	FuncExpr   *call = (FuncExpr *) function->funcexpr;
+	StringInfo	json = makeStringInfo();
+	List	   *values;
+	Const	   *given;
+	Source	   *source;
+	char	   *settled;
+	Datum		options;
+
+	if (!IsA(call, FuncExpr) || !is_loader(call->funcid) || parameter_position(call->funcid, "path") != 0)
+		return false;
+	/* This also fills in the defaults. */
+	values = castNode(FuncExpr, eval_const_expressions(NULL, (Node *) copyObject(call)))->args;
+	if (!all_constant(values) || function_aclcheck(call->funcid, GetUserId(), ACL_EXECUTE) != ACLCHECK_OK)
+		return false;
+	/* Inferred columns were settled as they were inferred. */
+	if (is_given(call->funcid, values, SETTLED) || (is_given(call->funcid, values, SOURCE_NAMES) && !is_given(call->funcid, values, "columns")))
+		return false;
+	source = source_of_call(call->funcid, values, true);
+	if ((settled = settle_softly(source, columns_of_call(source, row_of_function(function), NULL))) == NULL)
+		return false;
+
+	json_text(json, SETTLED, settled);
+	options = JsonbPGetDatum(json_of_members(json->data));
+	given = list_nth(values, parameter_position(call->funcid, "options"));
+	set_options(call, make_argument(JSONBOID, given->constisnull ? options : DirectFunctionCall2(jsonb_concat, given->constvalue, options), false));
+	return true;
+}
+
+static bool
+settle_calls(Node *node, void *changed)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, settle_calls, changed, 0);
+	if (IsA(node, RangeTblFunction) && settle_call((RangeTblFunction *) node))
+		*(bool *) changed = true;
+	return expression_tree_walker(node, settle_calls, changed);
+}
+
+static void
+settle_view(Oid view)
+{
+	HeapTuple	rule = SearchSysCache2(RULERELNAME, ObjectIdGetDatum(view), CStringGetDatum(ViewSelectRuleName));
+	bool		changed = false;
+	bool		isnull;
+	List	   *queries;
+
+	if (!HeapTupleIsValid(rule))
+		return;
+	queries = stringToNode(TextDatumGetCString(SysCacheGetAttr(RULERELNAME, rule, Anum_pg_rewrite_ev_action, &isnull)));
+	ReleaseSysCache(rule);
+	settle_calls((Node *) queries, &changed);
+	if (changed)
+		DefineQueryRewrite(ViewSelectRuleName, view, NULL, CMD_SELECT, true, true, queries);
+}
+
+/* For the calls in a new view or materialized view that list their columns, and have only constant arguments. */
+PG_FUNCTION_INFO_V1(s3file_settle_views);
+Datum
+s3file_settle_views(PG_FUNCTION_ARGS)
+{
+	ListCell   *cell;
+
+	triggering_statement(fcinfo);
+	SPI_connect();
+	foreach(cell, relations_of_command("{view,materialized view}"))
+		settle_view(lfirst_oid(cell));
 	SPI_finish();
 	PG_RETURN_VOID();
 }

@@ -37,6 +37,16 @@ all_constant(List *arguments)
 	return true;
 }
 
+bool
+is_given(Oid function, List *arguments, const char *name)
+{
+	int			position = parameter_position(function, name);
+	Const	   *options = list_nth(arguments, parameter_position(function, "options"));
+
+	return (position >= 0 && !list_nth_node(Const, arguments, position)->constisnull) ||
+		(!options->constisnull && DatumGetBool(DirectFunctionCall2(jsonb_exists, options->constvalue, CStringGetTextDatum(name))));
+}
+
 List *
 arguments_of(FunctionCallInfo fcinfo)
 {

@@ -27,6 +27,10 @@ test('the order of day and month outlives the file that proved it, and a dump', 
   await db.query(`CREATE VIEW inferred_view AS SELECT * FROM s3file.read(${path});
     CREATE VIEW listed_view AS SELECT * FROM s3file.csv_load(${path}, columns => 'day date');
     CREATE MATERIALIZED VIEW kept AS SELECT * FROM s3file.read(${path}, columns => 'day date');
+    CREATE VIEW as_view AS WITH c AS (SELECT * FROM s3file.csv_load(${path}::text, ',') AS t(day date)) TABLE c;
+    CREATE VIEW replaced AS SELECT NULL::date AS day;
+    CREATE OR REPLACE VIEW replaced AS SELECT * FROM s3file.read(${path}::text, options => '{"header": true}') AS t(day date);
+    CREATE MATERIALIZED VIEW kept_as AS SELECT * FROM s3file.csv_load(${path}::text) AS t(day date) WITH NO DATA;
     ${foreign('inferred_table', '', 'proved/days')};
     ${foreign('listed_table', 'day date', 'proved/days')};
     CREATE FOREIGN TABLE option_table () SERVER lake OPTIONS (path ${path}, columns 'day date');
@@ -41,10 +45,13 @@ test('the order of day and month outlives the file that proved it, and a dump', 
   assert.is((await psql(dump, { env: { PGDATABASE: database } })).stderr, '');
   const copy = await connect({ database });
   for (const session of [db, copy]) {
-    await session.query('REFRESH MATERIALIZED VIEW kept');
+    await session.query('REFRESH MATERIALIZED VIEW kept; REFRESH MATERIALIZED VIEW kept_as');
     for (const name of [
       'inferred_view',
       'listed_view',
+      'as_view',
+      'replaced',
+      'kept_as',
       'kept',
       'inferred_table',
       'listed_table',
@@ -85,10 +92,12 @@ test('with no files, no access or no sidecar, the object is made and nothing is 
   for (const name of ['no_files', 'no_access', 'no_sidecar']) assert.is(await optionOf(name, 'settled'), null);
 });
 
-test('preparing a query, or restoring a table, asks nothing of the store', async () => {
+test('preparing a query, or restoring a dump, asks nothing of the store', async () => {
   await put(`${ROOT}quiet/1.csv`, DAY_FIRST);
   await db.query(`PREPARE quiet AS SELECT * FROM s3file.csv_load('${ROOT}quiet/', columns => 'day date');
-    SET check_function_bodies = off; ${foreign('quiet', 'day date', 'quiet')}; RESET ALL`);
+    SET check_function_bodies = off;
+    CREATE VIEW quiet_view AS SELECT * FROM s3file.csv_load('${ROOT}quiet/'::text) AS t(day date);
+    ${foreign('quiet', 'day date', 'quiet')}; RESET ALL`);
   assert.equal(proxy.requests, []);
 });
 
