@@ -31,17 +31,19 @@ refuse(const char *action, ForeignServer *server)
 			errhint("Ask a superuser to do it."), errhidestmt(true), errhidecontext(true));
 }
 
-/* Whether the changes of an ALTER leave the mapping without its keys. */
+/* Dropping role_arn empties a mapping that never had keys. */
 static bool
-drops_keys(List *changes)
+leaves_no_keys(AlterUserMappingStmt *statement)
 {
-	bool		dropped = false;
+	ForeignServer *server = GetForeignServerByName(statement->servername, true);
+	Oid			role = statement->user->roletype == ROLESPEC_PUBLIC ? InvalidOid : get_rolespec_oid(statement->user, true);
+	bool		has_keys = server && option_value(mapping_of(server, role), KEY_OPTION);
 	ListCell   *cell;
 
-	foreach(cell, changes)
+	foreach(cell, statement->options)
 		if (strcmp(lfirst_node(DefElem, cell)->defname, KEY_OPTION) == 0)
-			dropped = lfirst_node(DefElem, cell)->defaction == DEFELEM_DROP;
-	return dropped;
+			has_keys = lfirst_node(DefElem, cell)->defaction != DEFELEM_DROP;
+	return !has_keys;
 }
 
 static void
@@ -85,8 +87,8 @@ s3file_guard_mappings(PG_FUNCTION_ARGS)
 		guard_server(((DropUserMappingStmt *) statement)->servername, "drop");
 	else if (IsA(statement, DropOwnedStmt))
 		guard_owned(((DropOwnedStmt *) statement)->roles);
-	else if (IsA(statement, AlterUserMappingStmt) && drops_keys(((AlterUserMappingStmt *) statement)->options))
-		guard_server(((AlterUserMappingStmt *) statement)->servername, "drop the keys of");
+	else if (IsA(statement, AlterUserMappingStmt) && leaves_no_keys((AlterUserMappingStmt *) statement))
+		guard_server(((AlterUserMappingStmt *) statement)->servername, "leave the keys out of");
 	/* A role's own mapping hides the public one, also one that is made later. */
 	else if (IsA(statement, CreateUserMappingStmt) && option_value(((CreateUserMappingStmt *) statement)->options, KEY_OPTION) == NULL)
 		guard_server(((CreateUserMappingStmt *) statement)->servername, "leave the keys out of");

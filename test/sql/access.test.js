@@ -21,6 +21,9 @@ const waysTo = (path) => [
   `EXPLAIN ${load(path)}`,
   `SELECT * FROM ROWS FROM (s3file.csv_load('${path}'::text) AS (word text), generate_series(1, 2))`,
   ...['json', 'xml', 'txt', 'parquet'].map((format) => `SELECT * FROM s3file.${format}_load('${path}')`),
+  `SELECT * FROM s3file.read('${path}')`,
+  `SELECT * FROM s3file.read('${path}'::text, columns => 'word text')`,
+  `SELECT * FROM s3file.describe('${path}')`,
   `SELECT * FROM s3file.csv_describe('${path}')`,
   `SELECT * FROM s3file.list('${path}')`,
   `SELECT s3file.fingerprint('${path}')`,
@@ -209,6 +212,7 @@ test("only a superuser has the sidecar's credentials assume a role", async () =>
     'ALTER USER MAPPING FOR access_analyst SERVER lake OPTIONS (DROP access_key_id, DROP secret_access_key)',
   );
   await refused(analyst, `${alter} (SET ${arn})`, 'role_arn');
+  await refused(analyst, `${alter} (DROP role_arn)`, 'leave the keys out');
   await db.query('DROP USER MAPPING FOR access_analyst SERVER lake');
 });
 
