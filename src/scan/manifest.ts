@@ -85,8 +85,9 @@ async function parse(text: Buffer, path: string, signal: AbortSignal): Promise<M
       throw new S3FileError(SQLSTATE.limitExceeded, `${path} lists more files than the limit of ${LIMITS.files}`);
     start = end + 1;
     if (text[end] === Mark.Comma) continue;
-    const rest = parsePiece([text.subarray(0, first), text.subarray(end)], path);
-    if (rest.entries.length > 0) throw notManifest(path, 'It has "entries" twice.');
+    // A later "entries" would replace the stand-in.
+    const rest = parsePiece([text.subarray(0, first), Buffer.from('{"url":""}'), text.subarray(end)], path);
+    if (rest.entries[0]?.url !== '') throw notManifest(path, 'It has "entries" twice.');
     return { ...rest, entries };
   }
 }

@@ -1,6 +1,7 @@
 /** A worker thread. It runs many tasks at once, each fetching its own bytes and parsing them as they come. */
 import { setMaxListeners } from 'node:events';
 import { getPriority, setPriority } from 'node:os';
+import { posix } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
@@ -14,6 +15,7 @@ import { MB } from '../limits.js';
 import type { Failure } from '../store/failures.js';
 import { pathOf } from '../store/location.js';
 import { type RangeSource, readBytes, readRange, type SignedRequest, type Traffic } from '../store/range.js';
+import { isExported } from '../unload/names.js';
 import { Allowance } from './allowance.js';
 import { Arena } from './arena.js';
 import type { Assignment, FromWorker, Message, Order, Report, Terms, ToWorker, WorkerSettings } from './messages.js';
@@ -107,6 +109,7 @@ class Task {
       slice: (start, end) => readBytes(range, start, end),
       stream: (start, end, orMore) => readRange(range, start, end, orMore),
       sequential: () => this.#traffic.ignoresRange ?? false,
+      exported: () => this.#traffic.exported ?? (isExported(posix.basename(object.key)) ? {} : undefined),
       checkpoint: () => this.#abort.signal.throwIfAborted(),
       hold: (purpose, bytes) => {
         const allowance = this.#allowance;

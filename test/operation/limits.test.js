@@ -5,7 +5,7 @@ import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { LIMITS } from '../../dist/limits.js';
 import { resolveInput } from '../../dist/scan/input.js';
-import { fails, rows, runProgram, startSidecar, value } from '../support/index.js';
+import { fails, put, rows, runProgram, startSidecar, value } from '../support/index.js';
 import { loaded, selectAll } from '../support/load.js';
 
 const MB = 2 ** 20;
@@ -111,6 +111,8 @@ test('files in a glob, and patterns in its braces', async () => {
     ['54000', `s3://b/ matches more files than the limit of ${LIMITS.files}`, 1000],
   );
   await fails(`SELECT * FROM s3file.list('s3://mybucket/${'{a,b}'.repeat(40)}')`, '54000', 'limit of 1000');
+  const long = `${'{0,1,2,3,4,5,6,7,8,9}'.repeat(3)}*${'a'.repeat(600)}`;
+  await fails(`SELECT * FROM s3file.list('s3://mybucket/${long}')`, '54000', 'limit of 500000 characters');
 });
 
 test('the size of a request', async () => {
@@ -120,6 +122,27 @@ test('the size of a request', async () => {
     'limit of 16 MB',
   );
   await fails(`SELECT * FROM s3file.list('s3://mybucket/' || repeat('*?', 100000))`, '54000', 'limit of 4096');
+});
+
+test('lists of columns, and requests of very many parts', async () => {
+  const names = (count, suffix) =>
+    `(SELECT string_agg('c' || n || '${suffix}', ',') FROM generate_series(1, ${count}) n)`;
+  const unload = "s3file.unload('SELECT 1', 's3://mybucket/limits/out/', format => 'csv', partition_by =>";
+  const describe = "s3file.csv_describe('s3://mybucket/data.csv',";
+  await fails(`SELECT * FROM ${unload} ${names(100_000, '')})`, '54011', 'partition_by', '1600');
+  await fails(`SELECT * FROM ${describe} columns => ${names(1601, ' int')})`, '54011', '1600');
+  await fails(`SELECT * FROM ${describe} additional_columns => repeat('(', 9000000))`, '54000', 'limit of 1 MB');
+  const keys = '(SELECT jsonb_object_agg(n, 1) FROM generate_series(1, 10001) n)';
+  await fails(`SELECT * FROM ${describe} options => ${keys})`, '54000', '10000 keys');
+  const objects = `('{"a": [' || repeat('{},', 500000) || '{}]}')::jsonb`;
+  await fails(`SELECT * FROM ${describe} options => ${objects})`, '54000', '500000 objects');
+});
+
+test('a manifest of millions of things that are not entries', async () => {
+  for (const entry of ['1', '{}']) {
+    const path = await put('limits/bad.manifest', `{"entries":[${`${entry},`.repeat(5 * MB)}1]}`);
+    await fails(`SELECT * FROM s3file.csv_load('${path}', manifest => true)`, '22P04', 'not a manifest', 'entries[0]');
+  }
 });
 
 test('arguments made to be slow to match stay within the cap on processor time', async () => {

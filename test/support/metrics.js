@@ -17,7 +17,7 @@ export async function metricsOf(sidecar) {
 /** Whether the sidecar holds nothing for any query. */
 export async function isIdle(sidecar) {
   const metric = await metricsOf(sidecar);
-  return ['requests_running', 'tasks_running', 'read_ahead_bytes', 'batches_held'].every(
+  return ['requests_running', 'tasks_running', 'read_ahead_bytes', 'batches_held', 'memory_bytes'].every(
     (name) => metric(`s3file_${name}`) === 0,
   );
 }
