@@ -90,6 +90,7 @@ function compile(pattern: string, option: string): RegExp {
       (piece) => piece?.unit && !/^(monthName|meridiem|zone)$/.test(piece.unit),
     );
     const body = typeof shape === 'string' ? shape : `\\d{${abuts ? shape : 1},${shape}}`;
+    if (!unit && !/[|+]/.test(body)) return body;
     // A lookahead is never retried, so each piece matches in one way only and the time is linear.
     const name = unit ?? `piece${index}`;
     return `(?=(?<${name}>${body}))\\k<${name}>`;

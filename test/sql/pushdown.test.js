@@ -157,4 +157,27 @@ test('a filter does not hide an invalid row, or change an ordinal', async () => 
   assert.is(await db.value(numbered), '2');
 });
 
+test('long and deep conditions give the right rows', async () => {
+  const evens = Array.from({ length: 5000 }, (_, i) => 2 * i);
+  const nested = evens
+    .slice(0, 1000)
+    .reduce((inner, n, i) => (i % 2 ? `(id > 0 AND ${inner})` : `(id = ${n} OR ${inner})`), 'id = 3');
+  for (const [where, ids] of [
+    [`id NOT IN (${evens}) AND name = 'a'`, ['1']],
+    [`id IN (${evens})`, ['2']],
+    [`id > ALL (ARRAY[${evens.map((n) => 2 - n)}])`, ['3']],
+    [evens.map((n) => `id = ${n}`).join(' OR '), ['2']],
+    [`name LIKE ANY (ARRAY[${evens.map((n) => `'${n}%'`)}, 'b%'])`, ['2']],
+    [nested, ['3']],
+  ])
+    assert.equal((await db.rows(`SELECT id FROM small WHERE ${where}`)).flat(), ids);
+});
+
+test('a long NOT IN on a folder still skips its files', async () => {
+  const others = Array.from({ length: 500 }, (_, i) => `'${1500 + i}-01-01'`);
+  const where = `day NOT IN (${others}, '${DAYS[0]}', '${DAYS[2]}')`;
+  assert.equal(await db.rows(`SELECT n FROM ${call('days/', 'n text, day date')} WHERE ${where}`), [['2']]);
+  assert.equal(filesRead(), [dayFile(DAYS[1])]);
+});
+
 test.run();

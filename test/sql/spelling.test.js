@@ -75,7 +75,7 @@ const TEXT = {
   'codes': [['007', '12'], ['01.5', '2.5'], ['1E5', '2E3'], ['12E4', '1234'], ['0,123,456', '1']],
   'phone numbers': [['+4930123', '4930124'], ['+1', '+49'], ['+1.2025551234'], ['612 345 678', '699 111 222'], ['(555) 123', '5']],
   'versions and addresses': [['12.10.1', '1.2'], ['1.100.200', '2.200.300'], ['192.168.100.200', '172.217.100.101'], ['2024.1.5', '2023.2.1'], ['6.1.7601']],
-  'lists': [['1,2', '1,2,3'], ['1,2345,678'], ['12 34']],
+  'lists': [['1,2', '1,2,3'], ['1,2345,678'], ['12 34'], ['5,', '6']],
   'notes': [['12.5', '(1)'], ['(0.12)', '(0.34)'], ['-1.5', '(0.25)'], ['5-', '4'], ['- 5', '4']],
   'units': [['5%', '10%'], ['$5', '€5'], ['US$5', 'C$5'], ['5 kg']],
   'two ways to write decimals': [['1.5', '1,5'], ['1,234.5', '1.234,5']],
@@ -105,6 +105,7 @@ fileTests(test, 'csv', [
   ['1,749 beside what may be a list', 'a,b\n"1,2","1,749"\n', {}, AMBIGUOUS_NUMBER],
   ['1,749 beside decimal points, with semicolons', 'a;b\n52.52;1,749\n', {}, AMBIGUOUS_NUMBER],
   ['a text column proves nothing', 'a;b\n1.249,00;1.200\nfree;15\n', {}, AMBIGUOUS_NUMBER],
+  ['an ordinal proves nothing', 'a;b\n1.;1.200\n', {}, AMBIGUOUS_NUMBER],
   ['another column proves that points group', 'a;b\n1.249,00;1.200\n', {}, ab(['1249.00', '1200'])],
   ['and that 1.234.567 is no version', 'a;b\n1.249,00;1.234.567\n', {}, ab(['1249.00', '1234567'])],
   ['another column proves a decimal point', 'a;b\n0.5;4.857\n', {}, ab(['0.5', '4.857'])],
@@ -161,6 +162,10 @@ test('in JSON, only dates are read out of strings', async () => {
     TIMESTAMPTZ,
     ['2023-11-14 22:13:20+00'],
   ]);
+  const amounts = await loaded('json', '{"a":"1.249,00","b":"1.200","c":1.200}', {
+    columns: 'a numeric, b numeric, c numeric',
+  });
+  assert.equal(await rows(`SELECT * FROM ${amounts}`), [['1249.00', '1200', '1.200']]);
   await fails(await selectAll('json', json(['03/04/2024'])), '22007', 'date_format');
 });
 

@@ -171,7 +171,9 @@ export function readDigits(reading: Reading): bool {
     store<u8>(to++, DOT);
     written.decimals = copyDigits();
   } else cursor.at = wholeEnd;
-  if (written.wholeDigits === 0 && written.decimals <= 0) return false;
+  if (written.decimals <= 0 && written.wholeDigits === 0) return false;
+  // `5.` is a number, but `5,` is the start of a list.
+  if (written.decimals === 0 && decimal === COMMA && given.decimal < 0) return false;
   if (!atEnd() && !readExponent()) return false;
   written.length = to - written.at;
   // `12,50-` is how ledgers write a debit, but `5-` is a grade or an open range.

@@ -41,7 +41,7 @@ function observePlainNumber(column: Column, p: usize, length: usize): Kind {
     column.clues |= clues;
     return kindOfInteger(p, length);
   }
-  if (byteAt(point) !== DOT || inline.always(skipDigits(point + 1, end)) !== end) return Kind.Text;
+  if (byteAt(point) !== DOT || point + 1 === end || inline.always(skipDigits(point + 1, end)) !== end) return Kind.Text;
   if (given.decimal >= 0 || given.thousands >= 0) return Kind.Text;
   const mayGroup = end - point === 4 && point - digits <= 3 && byteAt(digits) !== ZERO;
   column.clues |= clues | (mayGroup ? Clue.EitherPoint : Clue.DecimalPoint);
@@ -53,7 +53,7 @@ function separatorClues(readings: Reading): i32 {
     return !readingsDiffer() ? 0 : written.decimals >= 0 ? Clue.EitherPoint : Clue.EitherComma;
   const groups = written.groupMark === DOT ? Clue.PointGroups : written.groupMark === COMMA ? Clue.CommaGroups : 0;
   if (written.decimals < 0) return groups;
-  if (readings === Reading.Usual) return groups | Clue.DecimalPoint;
+  if (readings === Reading.Usual) return groups | (written.decimals > 0 ? Clue.DecimalPoint : Clue.FinalPoint);
   const mayBeList = written.length === 3 && written.currency === 0 && byteAt(written.at) !== ZERO;
   return groups | Clue.DecimalComma | (mayBeList ? 0 : Clue.CommaAmount);
 }
@@ -126,9 +126,11 @@ function observeUnusual(column: Column, from: usize, fullLength: usize): Kind {
   if (kind >= 0) return kind;
   begin(p, length);
   kind = observeNumber(column);
-  // In JSON, a string of digits is a string.
+  if (kind >= 0) {
+    if (!settings.kindsFromText) column.clues |= Clue.QuotedNumber;
+    return kind;
+  }
   if (!settings.kindsFromText) return kindOfNonFinite(p, length) === Kind.Infinite ? Kind.Infinite : Kind.Text;
-  if (kind >= 0) return kind;
   if (!parseTime(p, length, 6)) return kindOfNonFinite(p, length);
   if (!moment.mayBeCode) column.clues |= Clue.Sure;
   return Kind.Time;
@@ -157,7 +159,8 @@ function observeValue(column: Column): Kind {
   }
   const kind = inline.always(observePlainNumber(column, p, length));
   if (kind === Kind.Text) return observeUnusual(column, p, length);
-  return settings.kindsFromText ? kind : Kind.Text;
+  if (!settings.kindsFromText) column.clues |= Clue.QuotedNumber;
+  return kind;
 }
 
 /** The value's kind by the given date_format or timestamp_format if one matches, and otherwise its own. */

@@ -11,53 +11,57 @@ export enum Clue {
   Missing = 1 << 1,
   /** Empty, or only white space. */
   Blank = 1 << 2,
+  /** A JSON string that holds a number. */
+  QuotedNumber = 1 << 3,
 
   /** `1.5`, `1,249.00` */
-  DecimalPoint = 1 << 3,
+  DecimalPoint = 1 << 4,
+  /** `5.`, which could be an ordinal. */
+  FinalPoint = 1 << 5,
   /** `1,5`, `1.249,00` */
-  DecimalComma = 1 << 4,
+  DecimalComma = 1 << 6,
   /** A decimal comma that is not between two single digits, as in a list. */
-  CommaAmount = 1 << 5,
+  CommaAmount = 1 << 7,
   /** `1.249,00`, `1.234.567` */
-  PointGroups = 1 << 6,
+  PointGroups = 1 << 8,
   /** `1,249.00`, `1,234,567` */
-  CommaGroups = 1 << 7,
+  CommaGroups = 1 << 9,
   /** `1.200` */
-  EitherPoint = 1 << 8,
+  EitherPoint = 1 << 10,
   /** `1,749` */
-  EitherComma = 1 << 9,
+  EitherComma = 1 << 11,
   /** `1.234.567`, which could be a version. */
-  ThreeParts = 1 << 10,
-  Minus = 1 << 11,
+  ThreeParts = 1 << 12,
+  Minus = 1 << 13,
   /** `+1.5` */
-  PlusAmount = 1 << 12,
+  PlusAmount = 1 << 14,
   /** `+4930123`, which could be a phone number. */
-  PlusDigits = 1 << 13,
+  PlusDigits = 1 << 15,
   /** `(900.25)` */
-  Parentheses = 1 << 14,
+  Parentheses = 1 << 16,
   /** `(1)`, which could be a footnote. */
-  Footnote = 1 << 15,
+  Footnote = 1 << 17,
   /** `1E5`, which could be a code. */
-  BareExponent = 1 << 16,
-  MixedCurrencies = 1 << 17,
+  BareExponent = 1 << 18,
+  MixedCurrencies = 1 << 19,
   /** A number that the given date_format or timestamp_format also reads. */
-  AlsoInteger = 1 << 18,
-  AlsoDecimal = 1 << 19,
+  AlsoInteger = 1 << 20,
+  AlsoDecimal = 1 << 21,
 
   /** `31/12/2024` */
-  DayFirst = 1 << 20,
+  DayFirst = 1 << 22,
   /** `12/31/2024` */
-  MonthFirst = 1 << 21,
+  MonthFirst = 1 << 23,
   /** `03/04/2024` */
-  EitherOrder = 1 << 22,
+  EitherOrder = 1 << 24,
   /** `03.04.2024` */
-  EitherDotted = 1 << 23,
+  EitherDotted = 1 << 25,
   /** `12.31.2024` */
-  DottedMonthFirst = 1 << 24,
+  DottedMonthFirst = 1 << 26,
 
   /** These two are about the file that the column is in. */
-  Semicolons = 1 << 25,
-  NoSemicolons = 1 << 26,
+  Semicolons = 1 << 27,
+  NoSemicolons = 1 << 28,
 }
 
 /** The two ways to read a number or a date. A set of them is a bit mask. */

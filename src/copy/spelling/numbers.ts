@@ -7,7 +7,12 @@ import type { Doubted, Evidence, Verdict } from './evidence.js';
 const provesPoint = (evidence: Evidence): boolean => evidence.has('DecimalPoint', 'CommaGroups');
 const provesComma = (evidence: Evidence): boolean => evidence.has('DecimalComma', 'PointGroups');
 
-const mixesSeparators = (column: Evidence): boolean => provesPoint(column) && provesComma(column);
+function decimalByColumn(column: Evidence): Doubted['proved_decimal_separator'] {
+  if (provesPoint(column) || column.has('FinalPoint')) return provesComma(column) ? 'both' : '.';
+  return provesComma(column) ? ',' : undefined;
+}
+
+const mixesSeparators = (column: Evidence): boolean => decimalByColumn(column) === 'both';
 
 const mixesCurrencies = (column: Evidence): boolean => column.has('MixedCurrencies') || column.currencies.length > 1;
 
@@ -44,11 +49,6 @@ export function holdsMillions(column: Evidence, file: Evidence): boolean {
 const mayHaveDecimalCommas = (column: Evidence, file: Evidence): boolean =>
   column.has('Semicolons') || provesComma(file) || provesComma(column);
 
-function decimalByColumn(column: Evidence): Doubted['proved_decimal_separator'] {
-  if (provesPoint(column)) return provesComma(column) ? 'both' : '.';
-  return provesComma(column) ? ',' : undefined;
-}
-
 /** Without semicolons, `4,5` in another column may be a list, so it takes `1.249,00` to prove a decimal comma. */
 function decimalByFile(column: Evidence, file: Evidence): '.' | ',' | undefined {
   if (provesPoint(file) === provesComma(file)) return undefined;
@@ -56,10 +56,10 @@ function decimalByFile(column: Evidence, file: Evidence): '.' | ',' | undefined 
   return file.has('PointGroups') || column.has('Semicolons') ? ',' : undefined;
 }
 
+/** The separator that groups thousands beside this decimal separator, if that is proved or beyond doubt. */
 function thousandsFor(decimal: string | undefined, column: Evidence, file: Evidence): '.' | ',' | undefined {
-  const proof = decimal === ',' ? 'PointGroups' : 'CommaGroups';
-  if (decimal === ',') return column.has(proof) || file.has(proof) ? '.' : undefined;
-  const grouped = column.has(proof) || file.has(proof) || !mayHaveDecimalCommas(column, file);
+  if (decimal === ',') return column.has('PointGroups') || file.has('PointGroups') ? '.' : undefined;
+  const grouped = column.has('CommaGroups') || file.has('CommaGroups') || !mayHaveDecimalCommas(column, file);
   return decimal === '.' && grouped ? ',' : undefined;
 }
 
@@ -72,16 +72,18 @@ function settleSeparators(column: Evidence, others: Evidence): Verdict {
   const proved = own ?? decimalByFile(column, file);
   const decimal = proved ?? (doubtful ? undefined : '.');
   const thousands = thousandsFor(decimal, column, file);
+  const doubts: Doubted = doubtful
+    ? { decimal_separator: decimal ?? 'unknown', thousands_separator: thousands ?? 'unknown' }
+    : {};
 
-  const wouldGroup = column.has(decimal === ',' ? 'EitherPoint' : 'EitherComma');
-  const relied = own !== undefined || (column.has('EitherPoint', 'EitherComma') && (thousands || !wouldGroup));
-  const groups = wouldGroup || column.has('PointGroups', 'CommaGroups') || decimal === ',';
+  // Separators are stored only for a column whose values were read by them.
+  const needsGroups = column.has(decimal === ',' ? 'EitherPoint' : 'EitherComma');
+  const isDecided = column.has('EitherPoint', 'EitherComma') && (thousands !== undefined || !needsGroups);
+  if (own === undefined && !isDecided) return { spelling: {}, doubts };
+  const showsGroups = needsGroups || decimal === ',' || column.has('CommaGroups');
   return {
-    spelling: relied ? { decimal_separator: decimal, thousands_separator: groups ? thousands : undefined } : {},
-    doubts: {
-      ...(doubtful && { decimal_separator: decimal ?? 'unknown', thousands_separator: thousands ?? 'unknown' }),
-      proved_decimal_separator: relied ? proved : undefined,
-    },
+    spelling: { decimal_separator: decimal, thousands_separator: showsGroups ? thousands : undefined },
+    doubts: { ...doubts, proved_decimal_separator: proved },
   };
 }
 

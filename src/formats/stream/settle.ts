@@ -39,7 +39,7 @@ function evidenceOfFile(columns: Weighed[]): Evidence {
 function isText(column: Weighed, file: Evidence): boolean {
   const { kinds, evidence } = column;
   if (!hasAny(kinds, NUMBERS)) return kinds.has('Text') || !evidence.has('Sure');
-  if (!isNumbers(column) || holdsLists(evidence, file)) return true;
+  if (!isNumbers(column) || evidence.has('QuotedNumber') || holdsLists(evidence, file)) return true;
   return !evidence.has('Sure') && !holdsMillions(evidence, file);
 }
 

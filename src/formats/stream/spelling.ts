@@ -44,7 +44,7 @@ export function flagsFor(column: TargetColumn, { values }: Typing, options: Opti
     return hasSeparators && isNumbers(column) ? ColumnFlag.Numbers : 0;
   }
   const { type, container, spelling } = column;
-  const isText = TEXT_TYPES.includes(type);
+  const isText = !container && TEXT_TYPES.includes(type);
   const takesNullString = values === 'xml' || (!isText && !(values === 'json' && type.startsWith('json')));
   const guarded = spelling?.date_order !== undefined || spelling?.decimal_separator === ',';
   return (

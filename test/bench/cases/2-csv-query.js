@@ -3,7 +3,7 @@ import { ORDERS_TEXT } from '../bench.js';
 
 export default async function (bench) {
   const { sql, endpoints } = bench;
-  const ours = "s3file.csv_load('s3://mybucket/orders.csv')";
+  const ours = "s3file.csv_load('s3://mybucket/orders.csv', infer_types => false)";
   const grouped = (from, where = '') => `SELECT status, city, count(*) FROM ${from} ${where} GROUP BY 1, 2`;
   const sorted = async (rows) => (await rows).sort();
   for (const speed of ['fast', 'slow']) {
@@ -44,4 +44,15 @@ export default async function (bench) {
       theirs: () => sorted(bench.duck(grouped(local, where))),
     });
   }
+
+  // No filter is pushed into a subquery with an OFFSET.
+  const ids = Array.from({ length: 5000 }, (_, index) => 7 * index).join();
+  const typed = "s3file.csv_load('s3://mybucket/orders.csv')";
+  await bench.compare({
+    work: 'CSV, `NOT IN` of 5,000 values',
+    peer: 'the same, not pushed',
+    target: 0.8,
+    ours: () => sql.rows(`SELECT count(*) FROM ${typed} WHERE id NOT IN (${ids})`),
+    theirs: () => sql.rows(`SELECT count(*) FROM (SELECT id FROM ${typed} OFFSET 0) t WHERE id NOT IN (${ids})`),
+  });
 }
