@@ -30,7 +30,7 @@ export const filter: z.ZodType<Filter> = z.lazy(() =>
 
 /**
  * The part of a filter that the kept columns can decide, with those renumbered. It is true
- * wherever the whole is. `undefined` is always true.
+ * wherever the whole is. `undefined` is always true. A part that needs no change is not copied.
  */
 export function narrow(
   whole: Filter | undefined,
@@ -39,12 +39,11 @@ export function narrow(
   if (!whole) return undefined;
   if ('column' in whole) {
     const column = renumber(whole.column);
-    return column === undefined ? undefined : { ...whole, column };
+    return column === undefined ? undefined : column === whole.column ? whole : { ...whole, column };
   }
   const args = whole.args.map((arg) => narrow(arg, renumber)).filter((arg) => arg !== undefined);
-  return args.length === 0 || (whole.op === 'or' && args.length < whole.args.length)
-    ? undefined
-    : { op: whole.op, args };
+  if (args.length === 0 || (whole.op === 'or' && args.length < whole.args.length)) return undefined;
+  return whole.args.every((arg, index) => arg === args[index]) ? whole : { op: whole.op, args };
 }
 
 interface Costed {

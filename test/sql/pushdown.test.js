@@ -135,9 +135,9 @@ test('inferred folder columns skip files too, on the inner side of a loop as wel
   for (const from of ['inferred', 'called']) {
     proxy.reset();
     assert.equal(await db.rows(`SELECT n FROM ${from} WHERE day = '2024-01-02'`), [['2']]);
-    assert.equal(await db.rows(`SELECT n FROM ${from} WHERE day = 'never'`), []);
+    assert.equal(await db.rows(`SELECT n FROM ${from} WHERE day = '1999-01-01'`), []);
     const looped = await db.rows(`SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL enable_material = off;
-      PREPARE ${from}(text) AS SELECT g, n FROM generate_series(1, 2) g LEFT JOIN ${from} ON day = $1 AND n::int > g;
+      PREPARE ${from}(date) AS SELECT g, n FROM generate_series(1, 2) g LEFT JOIN ${from} ON day = $1 AND n::int > g;
       EXECUTE ${from}('2024-01-02')`);
     assert.equal(looped, [
       ['1', '2'],
