@@ -1,7 +1,9 @@
 /**
  * CSV as COPY writes it, with more quotes: around whatever a reader that detects the dialect
- * could take for a delimiter, for padding or for a byte-order mark.
+ * could take for a delimiter, for padding or for a byte-order mark. Names that are numbers or
+ * dates are quoted too, which shows any reader that they are not a row.
  */
+import { isValue } from '../formats/csv/cells.js';
 import { escapeFormula } from '../spreadsheet.js';
 import { QUOTE } from './literal.js';
 import type { Plan } from './plan.js';
@@ -35,7 +37,7 @@ export class CsvEncoder implements Encoder<Buffer> {
     this.#plan = plan;
     this.#delimiter = plan.delimiter.charCodeAt(0);
     this.#null = Buffer.from(plan.nullString);
-    this.#special = byteSet(`"\r\n,;|\t${plan.delimiter}`);
+    this.#special = byteSet(`"\r\n,;|\t^\x01${plan.delimiter}`);
     this.#isBoolean = plan.columns.map(({ type, container }) => type === 'bool' && !container);
   }
 
@@ -82,7 +84,8 @@ export class CsvEncoder implements Encoder<Buffer> {
     for (const [index, column] of this.#plan.columns.entries()) {
       const name = Buffer.from(column.name);
       if (index > 0) this.#output.byte(this.#delimiter);
-      this.#field(name, 0, name.length);
+      if (isValue(column.name) && escapeFormula(column.name) === column.name) this.#quoted(name, 0, name.length);
+      else this.#field(name, 0, name.length);
     }
     this.#output.byte(LINE_FEED);
   }

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
-import { fails, proxy, rows, value } from '../support/index.js';
+import { fails, proxy, put, rows, value } from '../support/index.js';
 import { lines, loaded, selectAll } from '../support/load.js';
 
 const archive = (name) => readFileSync(new URL(`../formats/archives/${name}`, import.meta.url));
@@ -23,6 +23,33 @@ for (const [compression, bytes] of [
     await fails(await selectAll('txt', bytes, { compression: 'none' }), '22021');
   });
 }
+
+test('compression that is not read is named', async () => {
+  const packed = (hex) => Buffer.concat([Buffer.from(hex, 'hex'), Buffer.alloc(40, 0x91)]);
+  const tar = Buffer.concat([
+    Buffer.from('rows.csv'),
+    Buffer.alloc(249),
+    Buffer.from('ustar\x0000'),
+    Buffer.alloc(300),
+  ]);
+  for (const [bytes, name] of [
+    [packed('fd377a585a00'), 'xz'],
+    [packed('04224d18'), 'lz4'],
+    [packed('ff060000734e61507059'), 'Snappy'],
+    [packed('377abcaf271c'), '7z'],
+    [packed('526172211a0700'), 'rar'],
+    [packed('1f9d90'), 'compress'],
+    [packed('4c5a495001'), 'lzip'],
+    [packed('d0cf11e0a1b11ae1'), '.xls'],
+    [tar, 'tar'],
+    [gzipSync(tar), 'tar'],
+  ]) {
+    for (const format of ['csv', 'json']) await fails(await selectAll(format, bytes), '22P04', name, 'not supported');
+  }
+  const hadoop = await put('compression/part-0.csv.snappy', packed('0000001400000016'));
+  await fails(`SELECT * FROM s3file.csv_load('${hadoop}')`, '22P04', 'Snappy');
+  assert.equal(await rows(await selectAll('csv', 'LZIP,Rar!\nx,y\n')), [['x', 'y']]);
+});
 
 test('a large gzip streams: LIMIT reads little of it, and line numbers run through it', async () => {
   const noise = (n) => (Math.sin(n) * 1e16).toString(36);

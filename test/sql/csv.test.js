@@ -35,6 +35,27 @@ fileTests(test, 'csv', [
   ['a space after every delimiter but those before quotes', 'a, b\n1,"x, y"\n2, 3" z\n', {}, [['a', 'b'], ['1', 'x, y'], ['2', '3" z']]],
   ['a space after only some is data', 'a,b\n1, x\n2,y\n', {}, [['a', 'b'], ['1', ' x'], ['2', 'y']]],
   ['trim_spaces', 'a,b\n 1 ,  " x" \n2,  \n', { trim_spaces: true }, [['a', 'b'], ['1', ' x'], ['2', null]]],
+  ['control-A, as Hive writes it', 'a\x01b\n1\x01x,z\n2\x01y,z\n', {}, [['a', 'b'], ['1', 'x,z'], ['2', 'y,z']]],
+  ['control-A by its escape', 'a\x01b\n1\x01x\n2\x01y\n', { delimiter: '\\x01' }, AB],
+  ['carets', 'a^b\n1^x\n2^y\n', {}, AB],
+  ['carets that are powers', 'term\nx^2\ny^3\nz^4\n', {}, [['term'], ['x^2'], ['y^3'], ['z^4']]],
+  ['a caret in every line of a comma file', 'a,m^2\n1,x^2\n', {}, [['a', 'm^2'], ['1', 'x^2']]],
+  ['single quotes around all text', "'a','b'\n1,'x, ''z'''\n2,'y;\nz'\n3,NULL\n", { infer_types: false }, [['a', 'b'], ['1', "x, 'z'"], ['2', 'y;\nz'], ['3', 'NULL']]],
+  ['single quotes around only some', "'a','b'\n1,'x'\n2,y\n", {}, [["'a'", "'b'"], ['1', "'x'"], ['2', 'y']]],
+  ['apostrophes', "a,b\n'tis,'90s\n'twas,'80s\n", {}, [['a', 'b'], ["'tis", "'90s"], ["'twas", "'80s"]]],
+  ['single quotes, when double ones are named', "'a','b'\n1,'x'\n", { quote: '"' }, [["'a'", "'b'"], ['1', "'x'"]]],
+  ['cells that Excel is to keep as text', '="a",b\n="007",="x,y"\n="",z\n="08",="w"', {}, [['a', 'b'], ['007', 'x,y'], ['', 'z'], ['08', 'w']]],
+  ['other formulas', 'a,b\n="x"&"y",=A1\n"=""7""",k="v"\n', {}, [['a', 'b'], ['="x"&"y"', '=A1'], ['="7"', 'k="v"']]],
+  ['aligned columns', ' id name   qty\n  1 x        5 \r\n\n  2 y        6', {}, ABC],
+  ['aligned columns with no header', '1   10.5\n2    9.5\n', {}, [['column_1', 'column_2'], ['1', '10.5'], ['2', '9.5']]],
+  ['aligned columns with commas in them', 'a      b\nx,y    1\nz,w    2\n', {}, [['a', 'b'], ['x,y', '1'], ['z,w', '2']]],
+  ['aligned values that hold spaces', 'town       n\nElm Bay    1\nOak        2\n', {}, malformed('aligned', 'txt_load')],
+  ['aligned values that are blank', 'a   b   c\n1       3\n4   5   6\n', {}, malformed('txt_load')],
+  ['aligned values that all hold a comma', 'Bay, North     43\nHill, South   168\nVale, East      7\n', {}, malformed('txt_load')],
+  ['a gutter with no run of spaces', 'full name\nJohn Ash\nMary Elm\n', {}, [['full name'], ['John Ash'], ['Mary Elm']]],
+  ['a run of spaces with no gutter', 'the note\nfine.  Go on\nlate\n', {}, [['the note'], ['fine.  Go on'], ['late']]],
+  ['padding beside a delimiter', 'a  ,  b\n1  ,  x\n2  ,  y\n', { trim_spaces: true }, AB],
+  ['aligned text, when a delimiter is named', 'a  b\n1  2\n', { delimiter: ',' }, [['a  b'], ['1  2']]],
   ['sep= with CR line ends', 'sep=|\ra|b\r1|x\r2|y\r', {}, AB],
 
   ['quotes', 'a,b\n"1\r\n""2""",""\n3 "in",\n', {}, [['a', 'b'], ['1\r\n"2"', ''], ['3 "in"', null]]],
@@ -81,9 +102,6 @@ fileTests(test, 'csv', [
   ['values that begin like remarks', '#hex\n#fff\nnone\n', {}, [['#hex'], ['#fff'], ['none']]],
   ['a log whose comment mark was not named', '#Version: 1.0\n#Fields: a b c\n1\tx\t2\n2\ty\t3\n', {}, malformed("comment => '#'")],
   ['a blank line after every row', 'a,b\r\r\nx,n/a\r\r\ny,1\r\r\nz,2\r\r\n', {}, [['a', 'b'], ['x', 'n/a'], ['y', '1'], ['z', '2']]],
-  ['a header that looks like data', '1,x\n2,y\n', {}, skipping([['1', 'x'], ['2', 'y']], 'header => false')],
-  ['a row of units', 'a,b\n,kg\nx,1\ny,2\n', {}, skipping([['a', 'b'], [null, 'kg'], ['x', '1'], ['y', '2']], 'line 2 is read as a row, but looks like units')],
-  ['a row of totals', 'a,b\nx,1\nTotal,1\n', {}, skipping([['a', 'b'], ['x', '1'], ['Total', '1']], 'looks like totals')],
   ['skip_rows', 'k,"v\n1,2\na,b\n1,x\n2,y\n', { skip_rows: 2 }, AB],
   ['skip_rows => 0', 'Stock,,\n,,\n1,2,3\n', { skip_rows: 0, skip_empty_rows: false }, [['stock', 'column_2', 'column_3'], [null, null, null], ['1', '2', '3']]],
 
@@ -129,7 +147,7 @@ test('csv_describe shows the columns and what was detected', async () => {
   const path = await put('csv/described.csv', 'Report\n\nId;Unit Price\n1;\n2;3,5\n');
   const detected =
     '{"quote": "\\"", "escape": "\\"", "header": true, "encoding": "UTF-8", "delimiter": ";", "skip_rows": 2, "compression": "none"}';
-  assert.equal(await rows(`SELECT * FROM ${call('csv_describe', path)}`), [
+  assert.equal(await rows(`SELECT * FROM ${call('csv_describe', path, { infer_types: false })}`), [
     ['id', 'text', 'Id', '1', detected],
     ['unit price', 'text', 'Unit Price', '3,5', detected],
   ]);

@@ -5,7 +5,7 @@ import { DuckDBInstance } from '@duckdb/node-api';
 import fc from 'fast-check';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
-import { connect, createDatabase, fails, get, rows, table, tempFolder, value } from '../support/index.js';
+import { connect, createDatabase, fails, get, put, rows, table, tempFolder, value } from '../support/index.js';
 import { B, COLUMNS, createSamples, TYPES_SETUP, VALUES } from './unload-support.js';
 
 const LOADERS = { csv: 'csv_load', jsonl: 'json_load', parquet: 'parquet_load' };
@@ -75,7 +75,7 @@ for (const [extension, loader] of Object.entries(LOADERS)) {
       const row = fc.array(cell, { minLength: width, maxLength: width });
       return fc.array(row, { minLength: 1, maxLength: 8 });
     });
-    const options = extension === 'csv' ? ', skip_empty_rows => false' : '';
+    const options = ', infer_types => false';
     let count = 0;
     const property = fc.asyncProperty(tables, async (cells) => {
       const path = `${B}/unload-formats/any/${count++}.${extension}`;
@@ -194,6 +194,76 @@ test('JSON Lines is what other readers expect', async () => {
     await text(query, 'plain.jsonl'),
     '{"n":1.50,"a \\"b\\"":true,"s":"x\\n","at":"2024-01-02T02:04:05.5+00:00","list":[[1,null]],"j":{"k": 1},"f":"NaN","nothing":null}\n',
   );
+});
+
+test('rows that look like titles, units, headers or totals read back whole, with no arguments', async () => {
+  const name = fc.constantFrom(
+    'shop',
+    'n',
+    '1',
+    '2',
+    '2024',
+    '10.5',
+    'a  b',
+    'x^2',
+    "'q'",
+    'sep=;',
+    '#',
+    'Sales in May',
+  );
+  const cell = fc.constantFrom(
+    null,
+    '1',
+    '2',
+    '3',
+    'shop',
+    'n',
+    'kg',
+    'Total',
+    'END',
+    'Source: us',
+    '="7"',
+    "'v'",
+    'c  d',
+  );
+  const tableOf = (names) => {
+    const row = fc.array(cell, { minLength: names.length, maxLength: names.length });
+    return fc.tuple(
+      fc.constant(names),
+      fc.array(fc.oneof(row, row, fc.constant(names)), { minLength: 1, maxLength: 5 }),
+    );
+  };
+  const tables = fc.uniqueArray(name, { minLength: 1, maxLength: 3 }).chain(tableOf);
+  const ending = fc.constantFrom('.csv', '.csv.gz', '/');
+  let count = 0;
+  const property = fc.asyncProperty(tables, ending, fc.boolean(), async ([names, cells], ending, header) => {
+    const path = `${B}/unload-formats/whole/${count++}${ending}`;
+    const list = names.map((each, index) => `r ->> ${index} AS "${each}"`);
+    const query = `SELECT ${list} FROM json_array_elements($json$${JSON.stringify(cells)}$json$) r`;
+    await rows(`SELECT s3file.unload($1, '${path}', format => 'csv', options => $2)`, [query, { header }]);
+    const found = await table(`SELECT * FROM s3file.csv_load('${path}')`);
+    assert.equal(found.rows, cells);
+    assert.equal(
+      found.columns,
+      names.map((each, index) => (header ? each.toLowerCase() : `column_${index + 1}`)),
+    );
+  });
+  // biome-ignore format: one table a line
+  const awkward = [
+    [['shop', 'n'], [['Elm', '1'], ['Oak', '2'], ['Total', '3']]],
+    [['shop', 'n'], [['Elm', '1'], ['Oak', '2'], [null, '3']]],
+    [['shop', 'n'], [[null, 'kg'], ['Elm', '1'], [null, null], ['Source: us', null]]],
+    [['7', '3'], [['1', '2']]],
+    [['a  b'], [['1  2'], [null]]],
+  ];
+  const examples = awkward.flatMap((each) => ['.csv', '/'].map((ending) => [each, ending, true]));
+  await fc.assert(property, { seed: 12, numRuns: 80, examples });
+});
+
+test("an export's file is known by its name, where its metadata is lost", async () => {
+  await put('unload-formats/copied/part-000000-0123456789ab.csv', '1,2\nElm,1\nOak,2\nTotal,3\n');
+  const found = await table(`SELECT * FROM s3file.csv_load('${B}/unload-formats/copied/')`);
+  assert.equal([found.columns, found.rows.length], [['1', '2'], 3]);
 });
 
 test('CSV takes a delimiter, a text for NULL and no header', async () => {

@@ -7,7 +7,7 @@ import { Column, columnIn, columns } from '../columns';
 import { blame, fill } from '../record';
 import { validUntil } from '../utf8';
 import { dialect, isDump, isPadding } from './dialect';
-import { fields } from './fields';
+import { fields, pastFormula } from './fields';
 
 function fillUnescaped(column: Column, p: usize, end: usize): void {
   const start = allocateScratch(end - p);
@@ -62,6 +62,8 @@ function fillCell(column: Column, start: usize, end: usize): void {
     while (byteAt(end - 1) !== dialect.quote) end--;
     if (fields.hasEscapes) fillUnescaped(column, start + 1, end - 1);
     else inline.always(fill(column, Form.Text, start + 1, end - start - 2));
+  } else if (fields.hasEscapes && pastFormula(start + 1) === end) {
+    fill(column, Form.Text, start + 2, end - start - 3);
   } else if (end - start === dialect.nullLength && equal(start, dialect.nullText, dialect.nullLength)) {
     inline.always(fill(column, Form.Null, 0, 0));
   } else if (fields.hasEscapes && isDump()) fillFromDump(column, start, end);

@@ -7,6 +7,8 @@ export namespace dialect {
   export let delimiter: usize = 0;
   export let delimiterLength: usize = 0;
   export let spaceAfterDelimiter = false;
+  /** Fields are set apart by runs of spaces, and `delimiter` is one byte that never occurs. */
+  export let aligned = false;
   export let quote: u32 = NONE;
   export let escaper: u32 = NONE;
   export let nullText: usize = 0;

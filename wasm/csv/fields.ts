@@ -7,9 +7,11 @@
  */
 import { Cause } from '../../src/formats/stream/cause';
 import { input } from '../buffers';
-import { byteAt, CR, findAny, LF, SPACE } from '../bytes';
+import { byteAt, CR, findAny, LF, QUOTE, SPACE } from '../bytes';
 import { giveUp } from '../record';
 import { dialect, isDelimiter, isDump, isPadding, NONE } from './dialect';
+
+const EQUALS: u32 = 0x3d;
 
 export namespace fields {
   /** Entry 0 is the record's start less one delimiter; entry n is where field n ends, up to the width. */
@@ -85,6 +87,32 @@ function findQuoteOrBreak(p: usize, quote: u32, escaper: u32): usize {
   return input.end;
 }
 
+/** Past a spreadsheet's `="00123"` whose first quote is at `open`, or 0 if the field is anything else. */
+export function pastFormula(open: usize): usize {
+  if (dialect.quote !== QUOTE || byteAt(open - 1) !== EQUALS || byteAt(open) !== QUOTE) return 0;
+  const close = findAny(open + 1, input.end, QUOTE, LF, CR);
+  if (byteAt(close) !== QUOTE) return 0;
+  const after = byteAt(close + 1);
+  return close + 1 === input.end || after === LF || after === CR || isDelimiter(close + 1) ? close + 1 : 0;
+}
+
+/** As `splitRecord`, for aligned columns. Each field keeps the spaces before it, to be trimmed. */
+export function splitAligned(start: usize): usize {
+  const end = lineEnd(start);
+  store<usize>(fields.ends, start - 1);
+  let count = 0;
+  for (let p = start; p < end; p++) {
+    if (byteAt(p) === SPACE) continue;
+    p = findAny(p, end, SPACE, SPACE, SPACE);
+    if (++count <= dialect.width) store<usize>(fields.ends + usize(count) * 4, p);
+  }
+  fields.count = count;
+  fields.end = end;
+  fields.hasEscapes = false;
+  fields.brokenAt = 0;
+  return pastBreak(end);
+}
+
 /** Fills `fields` and returns the next record's start. 0 if more input is needed, or with a cause. */
 export function splitRecord(start: usize): usize {
   const end = input.end;
@@ -147,6 +175,12 @@ export function splitRecord(start: usize): usize {
       } else if (opensField(p, load<usize>(slot) + dialect.delimiterLength, slot === fields.ends)) {
         next = pastQuoted(p);
         if (next === 0) return 0;
+      } else if (
+        pastFormula(p) !== 0 &&
+        opensField(p - 1, load<usize>(slot) + dialect.delimiterLength, slot === fields.ends)
+      ) {
+        fields.hasEscapes = true;
+        next = pastFormula(p);
       }
       if (next - block >= 64) {
         resume = next;

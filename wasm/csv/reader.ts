@@ -9,7 +9,8 @@ import { accept, reject } from '../rows';
 import { fillCells } from './cells';
 import { dialect, isDelimiter, isDump, isPadding } from './dialect';
 import { writeDirectRow } from './direct';
-import { fields, lineEnd, pastBreak, splitRecord } from './fields';
+import { fields, lineEnd, pastBreak, splitAligned, splitRecord } from './fields';
+import { isRepeat } from './repeats';
 
 export namespace csv {
   /** Rows of bare delimiters that were skipped. */
@@ -98,9 +99,10 @@ function readRecord(start: usize): usize {
     return pastBreak(lineEnd(start));
 
   inline.always(beginRecord());
-  const next = inline.always(splitRecord(start));
+  const next = dialect.aligned ? splitAligned(start) : inline.always(splitRecord(start));
   if (next === 0) return record.cause === Cause.None ? 0 : rejectLine(start, record.at);
 
+  if (inline.always(isRepeat(start, fields.end - start))) return next;
   const c = byteAt(start);
   if (c <= SPACE || c === byteAt(dialect.delimiter) || fields.end === start + 2) {
     const line = judgeLine(start);

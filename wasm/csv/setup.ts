@@ -5,6 +5,9 @@ import { settings } from '../record';
 import { dialect, isDump } from './dialect';
 import { planDirectRows } from './direct';
 import { allocateFields } from './fields';
+import { forgetRepeats } from './repeats';
+
+export { skipCsvLine } from './repeats';
 
 export function useCsv(
   delimiter: usize,
@@ -13,6 +16,7 @@ export function useCsv(
   quote: u32,
   escaper: u32,
   width: i32,
+  aligned: bool,
 ): void {
   settings.syntax = Syntax.Csv;
   settings.kindsFromText = true;
@@ -22,6 +26,8 @@ export function useCsv(
   dialect.quote = quote;
   dialect.escaper = escaper;
   dialect.width = width;
+  dialect.aligned = aligned;
+  forgetRepeats();
   lines.loneCrBreaks = !isDump();
   allocateFields();
 }

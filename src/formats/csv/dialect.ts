@@ -2,10 +2,11 @@
 
 import type { Options } from '../../options.js';
 import { literally } from '../../regexp.js';
+import { isText } from './cells.js';
 import { type Dialect, type HeadRecord, isBlank, isDump, splitRecords } from './records.js';
 
-/** In the order in which they win a tie. A comma comes last, since values hold commas most often. */
-const DELIMITERS = [';', '\t', '|', ','];
+/** In the order in which they win a tie. A comma comes late, since values hold commas most often. */
+const DELIMITERS = ['\x01', ';', '\t', '|', ',', '^'];
 
 /** For a file of one column. It splits no valid row, since none holds a NUL. */
 export const NO_DELIMITER = '\0\0';
@@ -78,6 +79,8 @@ function score({ records, dialect }: Reading, options: Options): number {
     tableRows === split.length &&
     (width > 2 || rows.length - tableRows <= tableRows);
   if (!headed && !underTitle && split.length * 2 <= rows.length) return 0;
+  // A caret is as likely to be a power, so it must split every line alike, or make a wide table.
+  if (dialect.delimiter === '^' && width < 3 && (agreeing.length < rows.length || rows.length < 2)) return 0;
   if (headed && rows.length > 3 && split.length * 4 <= rows.length && !options.pad_short_rows) return 0;
 
   const { quote } = dialect;
@@ -98,8 +101,7 @@ function score({ records, dialect }: Reading, options: Options): number {
   );
 }
 
-/** `named` is the delimiter that the caller or the file itself gave. */
-export function chooseDialect(text: string, line: number, named: string | undefined, options: Options): Reading {
+function bestReading(text: string, line: number, named: string | undefined, options: Options): Reading {
   if (named !== undefined) return read(text, line, named, options);
   let best: Reading | undefined;
   let bestScore = 0;
@@ -109,4 +111,42 @@ export function chooseDialect(text: string, line: number, named: string | undefi
     if (points > bestScore) [best, bestScore] = [reading, points];
   }
   return best ?? read(text, line, NO_DELIMITER, options);
+}
+
+/** Whether quotes enclose every field of text in the table. The head may have cut its last record short. */
+function quotesAllText({ records }: Reading): boolean {
+  const rows = records.filter(hasValues);
+  const width = usualWidth(rows);
+  const table = rows.filter(
+    (row, index) => row.fields.length === width && !(row.malformed && index > 1 && index === rows.length - 1),
+  );
+  return (
+    table.length * 2 > rows.length &&
+    table.some(({ quoted }) => quoted.includes(true)) &&
+    table.every(
+      ({ fields, quoted, malformed }) => !malformed && fields.every((cell, at) => quoted[at] || !isText(cell)),
+    )
+  );
+}
+
+function inSingleQuotes(text: string, line: number, named: string | undefined, options: Options): Reading | undefined {
+  if (options.given.includes('quote') || named?.includes("'") || !/(^|[^\p{L}\p{N}])'/u.test(text)) return undefined;
+  const reading = bestReading(text, line, named, { ...options, quote: "'" });
+  return quotesAllText(reading) ? reading : undefined;
+}
+
+/** R's write.table sets fields apart by one space, which shows between its quoted names. */
+function beginsWithSpacedNames(text: string, { quote }: Options): boolean {
+  return quote === '"' && /^"[^"\n]*"( "[^"\n]*")+\n/.test(text.slice(0, 10_000));
+}
+
+/** `given` is the delimiter that the caller or the file itself gave. */
+export function chooseDialect(text: string, line: number, given: string | undefined, options: Options): Reading {
+  const named = given ?? (beginsWithSpacedNames(text, options) ? ' ' : undefined);
+  return inSingleQuotes(text, line, named, options) ?? bestReading(text, line, named, options);
+}
+
+export function alignedReading(text: string, line: number, options: Options): Reading {
+  const dialect = { delimiter: ' ', spaceAfter: false, quote: '', escape: '', aligned: true };
+  return { dialect, records: splitRecords(text, line, dialect, options) };
 }

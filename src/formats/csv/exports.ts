@@ -1,6 +1,15 @@
 /** wasm/csv/setup.ts */
 export interface CsvExports {
-  useCsv(delimiter: number, length: number, spaceAfter: boolean, quote: number, escaper: number, width: number): void;
+  useCsv(
+    delimiter: number,
+    length: number,
+    spaceAfter: boolean,
+    quote: number,
+    escaper: number,
+    width: number,
+    aligned: boolean,
+  ): void;
+  skipCsvLine(at: number, length: number): void;
   setCsvRules(
     nullAt: number,
     nullLength: number,

@@ -1,105 +1,173 @@
 /**
- * Finds the header under title or export-detail lines. Skipping a line drops data, so it takes
- * evidence: the lines above must not look like rows, and the header must look like one.
+ * Tells a line of names from a row. Each rule answers only if it has evidence, and the first answer counts.
+ * A line of text alone is a header unless something speaks against it; a line with values is a row, likewise.
  */
-import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
-import { usualWidth } from './dialect.js';
+import { areDistinct, columnOf, holdsValues, isNumber, isText, isValue, kindOf, mostly, numberOf } from './cells.js';
 import { type HeadRecord, isBlank } from './records.js';
+import { isCommonName } from './words.js';
 
-const MAX_TITLE_LINES = 50;
-const VALUE = /^\s*([-+(]?[$€£]?[\d.,]*\d%?\)?(e[-+]?\d+)?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ t]\d.*)?|true|false)\s*$/i;
-const YEAR = /^\s*(19|20)\d\d\s*$/;
+export type Verdict = 'names' | 'row' | 'unsure';
 
-export const isValue = (field: string): boolean => field.length < 64 && VALUE.test(field);
-const filled = ({ fields }: HeadRecord): number => fields.filter((field) => !isBlank(field)).length;
-
-/** No numbers or dates, apart from a run of years after the first column. */
-export function looksLikeNames({ fields }: HeadRecord): boolean {
-  const years = fields.slice(1).filter((field) => YEAR.test(field));
-  const yearsAreNames = years.length > 1 && new Set(years).size === years.length;
-  return !fields.some((field, index) => isValue(field) && !(index > 0 && yearsAreNames && YEAR.test(field)));
+interface Cell {
+  text: string;
+  position: number;
+  /** What the rows below have in its column. */
+  column: string[];
 }
 
-/** Some column has a word in this record and mostly values under it. */
-function headsValues(header: HeadRecord, below: HeadRecord[]): boolean {
-  return header.fields.some((name, index) => {
-    const cells = below.map(({ fields }) => fields[index] ?? '').filter((cell) => !isBlank(cell));
-    return (
-      !isBlank(name) &&
-      !isValue(name) &&
-      cells.length > 0 &&
-      isValue(cells[0] ?? '') &&
-      cells.filter(isValue).length >= cells.length * 0.8
-    );
-  });
+interface Line {
+  record: HeadRecord;
+  below: HeadRecord[];
+  texts: Cell[];
+  values: Cell[];
+  /** The values as numbers, if all are. Otherwise none. */
+  numbers: number[];
 }
 
-export function isClearHeader(record: HeadRecord, below: HeadRecord[]): boolean {
-  return looksLikeNames(record) && headsValues(record, below);
+type Rule = (line: Line) => Verdict | undefined;
+
+const isYear = (cell: string): boolean => /^(1[89]|20)\d\d$/.test(cell);
+const isWhole = (cell: string): boolean => /^-?\d+$/.test(cell);
+const recurs = ({ text, column }: Cell): boolean => column.includes(text);
+const isLikeColumn = ({ text, column }: Cell): boolean => column.some((cell) => kindOf(cell) === kindOf(text));
+const startsWithCommonName = ({ texts: [first] }: Line): boolean =>
+  first?.position === 0 && isCommonName(first.text) && !first.column.some(isCommonName);
+
+const stepsOf = (numbers: number[]): number[] => numbers.slice(1).map((next, index) => next - (numbers[index] ?? 0));
+const areInOrder = (numbers: number[]): boolean =>
+  stepsOf(numbers).every((step) => step > 0) || stepsOf(numbers).every((step) => step < 0);
+const areEvenlySpaced = (numbers: number[]): boolean =>
+  areInOrder(numbers) && stepsOf(numbers).every((step, _, [first = 0]) => Math.abs(step - first) < 1e-9);
+const countFromZero = (numbers: number[]): boolean => numbers.every((number, index) => number === index);
+
+/** Whether the line's numbers have a pattern that those of most rows lack. */
+function standsOut({ numbers, values, below }: Line, pattern: (numbers: number[]) => boolean): boolean {
+  const numbersOf = ({ fields }: HeadRecord): number[] =>
+    values.map(({ position }) => numberOf(fields[position] ?? ''));
+  return below.length > 0 && pattern(numbers) && !mostly(below, (row) => pattern(numbersOf(row)));
 }
 
-function unsure(path: string, first: HeadRecord, header: HeadRecord): S3FileError {
-  return new S3FileError(
-    SQLSTATE.badFileFormat,
-    `${path}, line ${header.line + 1}: cannot tell whether the lines above this one are a title or data`,
-    {
-      detail: `Line ${first.line + 1} is ${quoted(first.text)}, and line ${header.line + 1} is ${quoted(header.text)}.`,
-      hint: `Pass skip_rows => ${header.line} if line ${header.line + 1} is the header, or skip_rows => ${first.line} if line ${first.line + 1} is. ${first.text.startsWith('#') ? "If # marks comments, pass comment => '#'." : 'If the fields are split wrongly, pass delimiter.'}`,
-    },
-  );
-}
+/** `price` above 1.5. Beside more measurements than names, it may as well be a word in a row. */
+const textAboveValues: Rule = ({ texts, values, numbers, below }) => {
+  const names = texts.filter((cell) => !recurs(cell) && holdsValues(below, cell.position));
+  if (names.length === 0) return undefined;
+  const measurements = values.filter((cell) => isNumber(cell.text) && !isWhole(cell.text) && isLikeColumn(cell));
+  const mayBeRow = measurements.length >= names.length && !names.some(({ text }) => isCommonName(text));
+  return mayBeRow && !(numbers.length > 2 && areInOrder(numbers)) ? 'unsure' : 'names';
+};
 
-/** The index of the header among `rows`, the records that are not empty. */
-export function findHeader(rows: HeadRecord[], path: string): number {
-  const [first] = rows;
-  const usual = usualWidth(rows.filter(({ fields }) => fields.length > 1));
-  const table = rows.filter(({ fields }) => fields.length === usual);
-  // Trailing delimiters add fields that no row uses.
-  const width = Math.max(...table.map(({ fields }) => fields.findLastIndex((field) => !isBlank(field)) + 1));
-  if (!first || width < 2) return 0;
+/** With no values to go by, a line is a row if every cell recurs in its column, or if one is a code like those below. */
+const textAlone: Rule = ({ texts, values }) => {
+  if (values.length > 0) return undefined;
+  if (texts.length > 1 && texts.every(recurs)) return areDistinct(texts.map(({ text }) => text)) ? 'unsure' : 'row';
+  const shapeOf = (cell: string): string => cell.replace(/\d/g, '0');
+  const isCode = ({ text, column }: Cell): boolean =>
+    /\d{3}/.test(text) && column.length > 1 && column.every((cell) => shapeOf(cell) === shapeOf(text));
+  return texts.some(isCode) ? 'row' : 'names';
+};
 
-  const isFull = (record: HeadRecord): boolean =>
-    record.fields.length >= width && record.fields.length <= usual && filled(record) > Math.max(width / 2, 1);
-  const follows = (index: number): boolean => (rows[index]?.line ?? 0) <= (rows[index - 1]?.nextLine ?? 0);
-  // A gap says nothing in a file that has one after every row.
-  const gapAbove = (index: number): boolean => !follows(index) && follows(index + 1);
-  const isClear = (record: HeadRecord, index: number): boolean => isClearHeader(record, rows.slice(index + 1));
+/** `"2020"` above 5: the writer quotes text and not numbers. */
+const quotedAboveBare: Rule = ({ record, values, below }) => {
+  const isBareBelow = ({ position }: Cell): boolean => below.every((row) => !row.quoted[position]);
+  const quoted = values.every((cell) => record.quoted[cell.position] && isBareBelow(cell));
+  return quoted && below.length > 0 && values.some(({ text }) => !text.includes(',')) ? 'names' : undefined;
+};
 
-  // Data frames write their index column with no name.
-  const namesAllButFirst = isBlank(first.fields[0] ?? '') && filled(first) === width - 1;
-  if (namesAllButFirst && !gapAbove(1)) return 0;
-  if (isFull(first)) {
-    // In a narrow table, export details are as wide as the rows. A gap and a clear header give them away.
-    const later = rows.findIndex(
-      (row, index) => index > 0 && index < 12 && gapAbove(index) && isFull(row) && isClear(row, index),
-    );
-    const header = rows[later];
-    const repeated = header?.text === first.text;
-    if (header && !repeated && width <= 3 && !isClearHeader(first, rows.slice(1, later)))
-      throw unsure(path, first, header);
-    return 0;
+/** Dates above numbers, or numbers above text. */
+const valuesOfAnotherKind: Rule = ({ values }) =>
+  values.some(({ column }) => column.length > 0) && !values.some(isLikeColumn) ? 'names' : undefined;
+
+/** 2022, 2023 and 2024, above what are not years. */
+const years: Rule = (line) => {
+  const { values, numbers } = line;
+  if (!values.every(({ text }) => isYear(text)) || !areInOrder(numbers)) return undefined;
+  if (mostly(values, ({ column }) => mostly(column, isYear))) return undefined;
+  return values.length > 1 || startsWithCommonName(line) ? 'names' : 'unsure';
+};
+
+/** Data frames write their index column with no name. */
+const unnamedIndex: Rule = ({ record: { fields }, numbers, below }) => {
+  const isIndex = below.length > 0 && below.every((row) => !isBlank(row.fields[0] ?? ''));
+  if (!isBlank(fields[0] ?? '') || !isIndex || numbers.length !== fields.length - 1) return undefined;
+  return countFromZero(numbers) || (numbers.length > 1 && areInOrder(numbers)) ? 'names' : 'unsure';
+};
+
+const textThatRecurs: Rule = ({ texts }) => (texts.some(recurs) ? 'row' : undefined);
+
+/** `region,1,2`. */
+const commonName: Rule = (line) => {
+  if (!startsWithCommonName(line) || !areDistinct(line.numbers)) return undefined;
+  return line.values.length > 1 && line.values.every(({ text }) => isWhole(text)) ? 'names' : 'unsure';
+};
+
+/** 0, 1, 2 or 400, 410, 420, 430, above rows with no such order. A short series could be chance. */
+const series: Rule = (line) => {
+  const { numbers, values, texts } = line;
+  if (numbers.length > 2 && standsOut(line, areEvenlySpaced)) {
+    const [first = 0] = numbers;
+    const countsRows = values[0]?.column.every((cell, index) => numberOf(cell) === first + index + 1);
+    const isLong =
+      numbers.length > 3 || countFromZero(numbers) || (texts.length > 0 && countFromZero(numbers.map((n) => n - 1)));
+    return isLong && !countsRows ? 'names' : 'unsure';
   }
+  if (numbers.length > 2 && countFromZero(numbers)) return 'unsure';
+  if (numbers.length > 4 && standsOut(line, areInOrder)) return numbers.length > 7 ? 'names' : 'unsure';
+  return undefined;
+};
 
-  const index = rows.findIndex(isFull);
-  const header = rows[index];
-  if (!header || index > MAX_TITLE_LINES) return 0;
-  const above = rows.slice(0, index);
-  const apart = gapAbove(index);
-  const last = above.at(-1) ?? first;
-  const oneShort = last.fields.length === width - 1 && !apart;
-  const lone = above.every((row) => filled(row) === 1 && !isBlank(row.fields[0] ?? ''));
+/** 10, 25 and 50, above fractions only. */
+const wholeAboveFractions: Rule = ({ numbers, values }) => {
+  const differs = ({ text, column }: Cell): boolean => isWhole(text) && column.length > 0 && !column.some(isWhole);
+  if (numbers.length < 2 || !areInOrder(numbers) || !values.every(differs)) return undefined;
+  return numbers.length > 2 ? 'names' : 'unsure';
+};
 
-  // A header with blank names, one that is wider than its rows, or one that is a field short. The scan reports the last.
-  if (first.fields.length >= width && !apart && !lone && !(index === 1 && isClear(header, index))) return 0;
-  if (index === 1 && oneShort && (width > 2 || !isClear(header, index))) return 0;
+/** `1984,328` above `Emma,474`: one value fits its column and one does not. */
+const valueAboveText: Rule = ({ values, numbers }) => {
+  if (values.every((cell) => cell.column.length === 0 || isLikeColumn(cell))) return undefined;
+  return numbers.length > 0 && countFromZero(numbers) ? 'names' : 'unsure';
+};
 
-  const mayBeRows =
-    above.some((row) => isValue(row.fields[0] ?? '') && filled(row) > 1) ||
-    above.filter((row) => filled(row) >= 3 && row.fields.some(isValue)).length > 1 ||
-    (!apart && !lone && (oneShort || first.fields.length > usual || (index === 1 && first.fields.length >= width)));
-  const titled = lone && width > 2 && above.some((row) => /\S\s+\S|:/.test(row.fields[0] ?? ''));
-  if (!mayBeRows && looksLikeNames(header) && (apart || titled || isClear(header, index))) return index;
-  if (filled(first) > 1 && looksLikeNames(first) && !looksLikeNames(header)) return 0;
-  if (first.fields.length >= width && !apart && !looksLikeNames(header)) return 0;
-  throw unsure(path, first, header);
+const RULES = [
+  textAboveValues,
+  textAlone,
+  quotedAboveBare,
+  valuesOfAnotherKind,
+  years,
+  unnamedIndex,
+  textThatRecurs,
+  commonName,
+  series,
+  wholeAboveFractions,
+  valueAboveText,
+];
+
+/** So many columns are evidence enough. */
+const CELLS_JUDGED = 200;
+
+function lineOf(record: HeadRecord, rows: HeadRecord[]): Line {
+  const below = rows.filter(({ text }) => text !== record.text);
+  const cells = record.fields
+    .slice(0, CELLS_JUDGED)
+    .map((text, position) => ({ text: text.trim(), position, column: columnOf(below, position) }));
+  const values = cells.filter(({ text }) => isValue(text));
+  const numbers = values.map(({ text }) => numberOf(text));
+  const texts = cells.filter(({ text }) => isText(text));
+  return { record, below, texts, values, numbers: numbers.some(Number.isNaN) ? [] : numbers };
+}
+
+export function judgeLine(record: HeadRecord, below: HeadRecord[]): Verdict {
+  const line = lineOf(record, below);
+  for (const rule of RULES) {
+    const verdict = rule(line);
+    if (verdict) return verdict;
+  }
+  return 'row';
+}
+
+/** Names on the evidence of the values below them, rather than for want of any. */
+export function isClearHeader(record: HeadRecord, below: HeadRecord[]): boolean {
+  const isAboveValues = (cell: string, position: number): boolean =>
+    !isBlank(cell) && isValue(columnOf(below, position)[0] ?? '') && holdsValues(below, position);
+  return record.fields.some(isAboveValues) && judgeLine(record, below) === 'names';
 }

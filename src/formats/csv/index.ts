@@ -1,38 +1,60 @@
+import { S3FileError, SQLSTATE } from '../../errors.js';
+import type { Target } from '../format.js';
 import { matchHeader } from '../match.js';
-import type { Grammar } from '../stream/grammar.js';
-import { doubtAboutEnd } from './doubts.js';
+import type { StreamGrammar } from '../stream/start.js';
+import { findFooter } from './footer.js';
 import { type CsvLayout, csvLayout } from './layout.js';
 import { isDump } from './records.js';
 import { csvTyping } from './typing.js';
 
 const byteOf = (character: string): number => (character === '' ? 0x100 : character.charCodeAt(0));
 
-export const csvGrammar: Grammar<CsvLayout> = {
+function positionsOf({ names, required, header }: CsvLayout, target: Target, path: string): number[] {
+  const { options, columns } = target;
+  // An empty file has no header to lack a column.
+  if (names.length === 0) return [];
+  // The caller may have picked these columns by name, and then the first fields are not what they asked for.
+  const areUnexplained = options.listed && !target.intoTable && !options.given.includes('header');
+  if (!header && areUnexplained && columns.length > 0 && columns.length < required) {
+    throw new S3FileError(
+      SQLSTATE.undefinedColumn,
+      `${path} has no header, and ${required} fields for the ${columns.length} listed`,
+      { hint: 'List a column for each field, or pass header => false to read only the first fields.' },
+    );
+  }
+  return matchHeader(path, names, { ...target, options: { ...options, header } }, required);
+}
+
+/** Files that are joined end to end may each have had a byte-order mark. */
+const repeatsOf = ({ repeated }: CsvLayout): string[] => repeated.flatMap((line) => [line, `\uFEFF${line}`]);
+
+export const csvGrammar: StreamGrammar<CsvLayout> = {
+  name: 'csv',
   hasHeader: true,
   ...csvTyping,
   layout: csvLayout,
-  closingNotice: (path, tail, { delimiter }) => doubtAboutEnd(path, tail, delimiter),
+  footer: { knownLines: ({ footerLines }) => footerLines, find: findFooter },
   fields: ({ names, required }) => names.slice(0, required),
   width: ({ required }) => required,
-  // An empty file has no header to lack a column.
-  positions: ({ names, required }, target, path) =>
-    names.length === 0 ? [] : matchHeader(path, names, target, required),
+  positions: positionsOf,
 
   use(wasm, layout, options, { positions }) {
     const width = positions.reduce((most, position) => Math.max(most, position + 1), layout.required);
     wasm.exports.useCsv(
-      ...wasm.put(layout.delimiter),
+      ...wasm.put(layout.aligned ? '\0' : layout.delimiter),
       layout.spaceAfter,
       byteOf(layout.quote),
       byteOf(layout.escape),
       width,
+      layout.aligned ?? false,
     );
+    for (const line of repeatsOf(layout)) wasm.exports.skipCsvLine(...wasm.put(line));
     wasm.exports.setCsvRules(
       ...wasm.put(options.null_string ?? (isDump(layout) ? `${layout.escape}N` : '')),
       ...wasm.put(options.comment),
-      options.skip_empty_rows,
+      layout.skipEmptyRows,
       options.pad_short_rows,
-      options.trim_spaces,
+      options.trim_spaces || layout.aligned === true,
     );
   },
 };

@@ -1,6 +1,7 @@
 /** Splits the first lines of a CSV file into records, with papaparse, for the dialect to be judged on. */
 
 import Papa from 'papaparse';
+import { quoted } from '../../errors.js';
 import type { Options } from '../../options.js';
 import { literally } from '../../regexp.js';
 
@@ -9,10 +10,14 @@ export interface Dialect {
   spaceAfter: boolean;
   quote: string;
   escape: string;
+  /** Any run of spaces is the delimiter. */
+  aligned?: boolean;
 }
 
 export interface HeadRecord {
   fields: string[];
+  /** Which of them are in quotes. */
+  quoted: boolean[];
   /** Its first line, and the line after its last, counted from 0. */
   line: number;
   nextLine: number;
@@ -26,9 +31,40 @@ const MAX_RECORDS = 200;
 export const isBlank = (field: string): boolean => field.trim() === '';
 export const isDump = ({ quote, escape: escaper }: Dialect): boolean => quote === '' && escaper !== '';
 
-/** Removes what papaparse does not know of: spaces before an opening quote, and a dump's escapes. */
+/** Whether empty lines stand above the row at `index`. That says nothing if they stand below it too. */
+export function hasGapAbove(rows: HeadRecord[], index: number): boolean {
+  const isApart = (at: number): boolean => (rows[at]?.line ?? 0) > (rows[at - 1]?.nextLine ?? Number.POSITIVE_INFINITY);
+  return isApart(index) && !isApart(index + 1);
+}
+
+/** For a notice. */
+export function listLines(lines: string[]): string {
+  const more = lines.length > 10 ? [`and ${lines.length - 10} more`] : [];
+  return [...lines.slice(0, 10).map((line) => quoted(line)), ...more].join(', ');
+}
+
+function quotedFields(source: string, fields: string[], { delimiter, quote }: Dialect): boolean[] {
+  if (quote === '' || !source.includes(quote)) return [];
+  let at = 0;
+  return fields.map((field) => {
+    const isQuoted = source[at] === quote;
+    if (isQuoted) at += field.length + (field.includes(quote) ? field.split(quote).length : 1);
+    at = source.indexOf(delimiter, at) + delimiter.length;
+    return isQuoted;
+  });
+}
+
+/** Turns a spreadsheet's `="00123"` into `"00123"`. */
+function withoutFormulas(text: string, { delimiter, quote }: Dialect): string {
+  if (quote !== '"' || !text.includes('="')) return text;
+  const edge = literally(delimiter);
+  return text.replace(new RegExp(`(^|${edge} ?)=("[^"\\n]*")(?=${edge}|$)`, 'gm'), '$1$2');
+}
+
+/** Removes what papaparse does not know of: alignment, spaces before an opening quote, and a dump's escapes. */
 function simplify(text: string, dialect: Dialect, { trim_spaces }: Options): string {
   const { delimiter, quote } = dialect;
+  if (dialect.aligned) return text.replace(/ +/g, ' ').replace(/^ | $/gm, '');
   // An escaped line break joins two lines. U+2028 stands in for it, so that it can be counted.
   if (isDump(dialect)) {
     return text.replace(new RegExp(`${literally(dialect.escape)}([^])`, 'g'), (_, c: string) =>
@@ -42,8 +78,14 @@ function simplify(text: string, dialect: Dialect, { trim_spaces }: Options): str
 }
 
 /** `text` has only LF for line breaks, and begins at line `firstLine`. Comments are left out. */
-export function splitRecords(original: string, firstLine: number, dialect: Dialect, options: Options): HeadRecord[] {
-  const text = simplify(original, dialect, options);
+export function splitRecords(
+  original: string,
+  firstLine: number,
+  dialect: Dialect,
+  options: Options,
+  most = MAX_RECORDS,
+): HeadRecord[] {
+  const text = simplify(withoutFormulas(original, dialect), dialect, options);
   const breaks = isDump(dialect) ? /[\n\u2028]/g : /\n/g;
   const records: HeadRecord[] = [];
   let filled = 0;
@@ -63,6 +105,7 @@ export function splitRecords(original: string, firstLine: number, dialect: Diale
       if (source !== '' && !isComment)
         records.push({
           fields: data[0] ?? [],
+          quoted: quotedFields(source, data[0] ?? [], dialect),
           line,
           nextLine,
           text: source.replace(/\n$/, ''),
@@ -70,7 +113,7 @@ export function splitRecords(original: string, firstLine: number, dialect: Diale
         });
       offset = meta.cursor;
       line = nextLine;
-      if (!isComment && !isBlank(source) && ++filled === MAX_RECORDS) parser.abort();
+      if (!isComment && !isBlank(source) && ++filled === most) parser.abort();
     },
   });
   // A quote in a comment must not open a field.

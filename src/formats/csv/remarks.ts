@@ -1,7 +1,7 @@
 /** Lines that begin with a comment mark, above the rows. */
 import type { Options } from '../../options.js';
 import { chooseDialect, hasValues, type Reading, usualWidth } from './dialect.js';
-import { isClearHeader, looksLikeNames } from './header.js';
+import { isClearHeader, judgeLine } from './header.js';
 import { isBlank } from './records.js';
 
 /** The names in a W3C log's `#Fields:` line, which are always set apart by spaces. */
@@ -48,7 +48,7 @@ export function leadingRemarks(text: string, delimiter: string | undefined, opti
   const remarks = lines.slice(0, count);
   const asWide = remarks.flatMap((line, index) => (line.split(dialect.delimiter).length === width ? [index] : []));
   const isLast = asWide.at(-1) === remarks.findLastIndex((line) => !isBlank(line));
-  const isHeader = isLast ? count > 1 && isClearHeader(first, below) : looksLikeNames(first);
+  const isHeader = isLast ? count > 1 && isClearHeader(first, below) : judgeLine(first, below) === 'names';
   if (first.fields.length === width && isHeader) return remarks;
   return isLast && asWide.length === 1 ? remarks.slice(0, asWide[0]) : [];
 }

@@ -4,29 +4,60 @@
  * A range holds the records that start after its first byte and not after its end. Where the
  * first of them starts is a guess, until the range before has ended at that very place.
  */
-import type { Format, Outcome, Sink } from '../format.js';
+import { SQLSTATE } from '../../errors.js';
+import { type Format, type Opening, type Outcome, RowError, type Sink, type Target } from '../format.js';
+import type { ByteSource } from '../source.js';
 import { Mode } from './abi.js';
 import type { Charset } from './charset.js';
-import { Lookahead, type Piece, rangeText } from './feed.js';
-import type { Grammar, Layout } from './grammar.js';
+import {
+  type Footer,
+  type FooterSearch,
+  fetchFooter,
+  footerSearch,
+  NO_FOOTER,
+  storedLength,
+  TAIL_BYTES,
+  withoutFooter,
+} from './ending.js';
+import { decoded, Lookahead, type Piece, rangeText, storedBytes } from './feed.js';
+import type { Layout } from './grammar.js';
 import { guessStart, pump } from './pump.js';
 import { type Job, Reader, Unsettled } from './reader.js';
-import { sampleFile } from './sample.js';
-import { openStart } from './start.js';
+import { remembering, rowVisitor } from './reread.js';
+import { blankTarget, sampleFile } from './sample.js';
+import { openStart, type Start, type StreamGrammar } from './start.js';
 
 interface RangeDetail<L> {
   layout: L;
   charset: Charset;
+  footer: Footer;
+  /** The file's size without its footer. */
+  size: number;
+}
+
+/** What one read is to parse. */
+interface Stretch {
+  text: Lookahead<Piece>;
+  /** Where its first record starts, if that is known. */
+  skip?: number;
+  /** The file's footer, which the text lacks; or how to find it, if the text has it. */
+  ending: { footer: Footer } | { search: FooterSearch };
 }
 
 const NOTHING: Outcome = { records: 0, lines: 0 };
 
-async function readText<L extends Layout>(
-  job: Job<L>,
-  text: Lookahead<Piece>,
-  known: number | undefined,
-  sink: Sink,
-): Promise<Outcome> {
+/** For the read that has reached the file's last row. The footer begins on `line`. */
+function reportFooter({ notice, doubt }: Footer, line: number, sink: Sink): void {
+  if (doubt) throw new RowError(SQLSTATE.badFileFormat, doubt.message, line, doubt);
+  if (notice) sink.notice(notice);
+}
+
+async function readText<L extends Layout>(job: Job<L>, stretch: Stretch, sink: Sink): Promise<Outcome> {
+  const { text, skip: known, ending } = stretch;
+  let footer = 'footer' in ending ? ending.footer : NO_FOOTER;
+  const found = (last: Footer): void => {
+    footer = last;
+  };
   let reader: Reader<L> | undefined;
   try {
     // An instance is taken only once there is something to parse.
@@ -35,13 +66,10 @@ async function readText<L extends Layout>(
     const skip = known ?? (await guessStart(reader, text, true));
     if (known === undefined) sink.guessed(skip);
     if (skip < 0) return NOTHING;
-    const overrun = await pump(reader, text, { skip, send: (batch) => sink.rows(batch) });
-    const notice =
-      overrun === undefined &&
-      job.mode === Mode.Emit &&
-      job.grammar.closingNotice?.(job.path, reader.tail(), job.layout);
-    if (notice) sink.notice(notice);
+    const rows = 'search' in ending && ending.search !== 0 ? withoutFooter(text, skip, ending.search, found) : text;
+    const overrun = await pump(reader, rows, { skip, send: (batch) => sink.rows(batch) });
     const { records, line, emptyRows } = reader.wasm.exports;
+    if (overrun === undefined && job.mode === Mode.Emit) reportFooter(footer, line(), sink);
     return { records: records(), lines: line(), emptyRows: emptyRows(), overrun, trail: reader.tracker?.trail() };
   } catch (error) {
     if (error instanceof Unsettled) return { records: error.records, lines: 0, unsettled: true };
@@ -52,7 +80,69 @@ async function readText<L extends Layout>(
   }
 }
 
-export function streamFormat<L extends Layout>(grammar: Grammar<L>): Format {
+/** Reads the first range of a file that has more, and meanwhile finds out where its rows end. */
+async function readFirstRange<L extends Layout>(
+  job: Job<L>,
+  source: ByteSource,
+  { layout, charset, text }: Start<L>,
+  search: FooterSearch,
+  end: number,
+  sink: Sink,
+): Promise<Outcome> {
+  const divide = async (): Promise<RangeDetail<L>> => {
+    const { bytes: aboveRows } = await text.peek(search === 0 ? 0 : layout.start);
+    const last =
+      search === 0
+        ? { footer: NO_FOOTER, size: source.size }
+        : await fetchFooter(source, charset, storedLength(aboveRows, charset), search);
+    const detail = { layout, charset, ...last };
+    sink.divide({ from: end, detail });
+    return detail;
+  };
+  const read = (from: Lookahead<Piece>, footer: Footer): Promise<Outcome> =>
+    readText(job, { text: from, skip: layout.start, ending: { footer } }, sink);
+
+  const isFarFromFooter = typeof search === 'number' ? search === 0 : end + 3 * TAIL_BYTES < source.size;
+  if (isFarFromFooter) {
+    const divided = divide();
+    // The rows of this range come before any error about the footer.
+    divided.catch(() => undefined);
+    const outcome = await read(text, NO_FOOTER);
+    await divided;
+    return outcome;
+  }
+  const { footer, size } = await divide();
+  if (size > end && footer.lines === 0) return read(text, footer);
+  await text.close();
+  return read(new Lookahead(decoded(storedBytes({ ...source, size }, 0, end), charset, end)), footer);
+}
+
+async function open<L extends Layout>(
+  object: ByteSource,
+  grammar: StreamGrammar<L>,
+  target: Target,
+  { end, skim }: Opening,
+  sink: Sink,
+): Promise<Outcome> {
+  const source = grammar.footer ? remembering(object) : object;
+  const { path } = source;
+  const start = await openStart(source, grammar, target.options, end);
+  const { layout, charset, splittable, text } = start;
+  try {
+    const mode = skim ? Mode.Skim : Mode.Emit;
+    const job = { path, grammar, layout, encoding: charset.name, target, mode, atRecord: false };
+    const visitRows = rowVisitor(source, grammar, blankTarget(target.options));
+    const search = footerSearch(grammar.footer, layout, target.options, { path, visitRows });
+    for (const notice of skim ? [] : (layout.notices ?? [])) sink.notice(notice);
+    if (splittable && end < source.size) return await readFirstRange(job, source, start, search, end, sink);
+    sink.divide({ parts: [] });
+    return skim && !splittable ? NOTHING : await readText(job, { text, skip: layout.start, ending: { search } }, sink);
+  } finally {
+    await text.close();
+  }
+}
+
+export function streamFormat<L extends Layout>(grammar: StreamGrammar<L>): Format {
   const { hasHeader, errors, samplesValues, typeOf, settle, arrange, audit, recordOption } = grammar;
   return {
     unit: 'line',
@@ -65,32 +155,14 @@ export function streamFormat<L extends Layout>(grammar: Grammar<L>): Format {
     recordOption,
     audit,
     sample: (source, options, budget) => sampleFile(source, grammar, options, budget),
-
-    async open(source, target, { end, skim }, sink) {
-      const { layout, charset, splittable, text } = await openStart(source, grammar, target.options, end);
-      const detail: RangeDetail<L> = { layout, charset };
-      sink.divide(splittable && end < source.size ? { from: end, detail } : { parts: [] });
-      if (skim && !splittable) return text.close().then(() => NOTHING);
-      for (const notice of skim ? [] : (layout.notices ?? [])) sink.notice(notice);
-      const mode = skim ? Mode.Skim : Mode.Emit;
-      return readText(
-        { path: source.path, grammar, layout, encoding: charset.name, target, mode, atRecord: false },
-        text,
-        layout.start,
-        sink,
-      );
-    },
+    open: (source, target, opening, sink) => open(source, grammar, target, opening, sink),
 
     read(source, target, part, sink) {
-      const { layout, charset } = part.detail as RangeDetail<L>;
-      const text = new Lookahead(rangeText(source, charset, part.start, part.end));
+      const { layout, charset, footer, size } = part.detail as RangeDetail<L>;
+      const text = new Lookahead(rangeText({ ...source, size }, charset, part.start, part.end));
       const mode = part.skim ? Mode.Skim : Mode.Emit;
-      return readText(
-        { path: source.path, grammar, layout, encoding: charset.name, target, mode, atRecord: true },
-        text,
-        part.skip,
-        sink,
-      );
+      const job = { path: source.path, grammar, layout, encoding: charset.name, target, mode, atRecord: true };
+      return readText(job, { text, skip: part.skip, ending: { footer } }, sink);
     },
   };
 }

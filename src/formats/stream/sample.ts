@@ -6,13 +6,17 @@ import type { Options } from '../../options.js';
 import { type Field, RowError, type Sample, type Target } from '../format.js';
 import type { ByteSource } from '../source.js';
 import { Mode } from './abi.js';
+import { type FooterSearch, footerSearch, withoutFooter } from './ending.js';
 import { Lookahead, type Piece, rangeText } from './feed.js';
-import type { Grammar, Layout } from './grammar.js';
+import type { Layout } from './grammar.js';
 import { guessStart, pump } from './pump.js';
 import { Reader } from './reader.js';
-import { HEAD_BYTES, openStart, type Start } from './start.js';
+import { remembering, rowVisitor } from './reread.js';
+import { HEAD_BYTES, openStart, type Start, type StreamGrammar } from './start.js';
 
 const MAX_WINDOWS = 16;
+/** Unless `sample_size` is given, this is all that is read of a larger file whose header names the fields. */
+const SPREAD_BYTES = 8 * MB;
 let samplesUnderWay = 0;
 /** A decompressor takes bytes well ahead of its output, so a sample below this size cannot measure its ratio. */
 const RATIO_SAMPLE_BYTES = 4 * MB;
@@ -47,12 +51,14 @@ export function blankTarget(options: Options): Target {
 class Sampler<L extends Layout> {
   constructor(
     readonly source: ByteSource,
-    readonly grammar: Grammar<L>,
+    readonly grammar: StreamGrammar<L>,
     readonly options: Options,
     readonly start: Start<L>,
+    readonly footer: FooterSearch,
   ) {}
 
-  async look(text: Lookahead<Piece>, atRecord: boolean, enough: number): Promise<Seen> {
+  /** With `toEnd`, the text runs to the file's end. */
+  async look(text: Lookahead<Piece>, atRecord: boolean, enough: number, toEnd: boolean): Promise<Seen> {
     const { source, grammar, options, start } = this;
     const { layout, charset } = start;
     const { path } = source;
@@ -73,7 +79,8 @@ class Sampler<L extends Layout> {
     };
     try {
       const skip = atRecord ? await guessStart(reader, text, false) : layout.start;
-      if (skip >= 0) ended = (await pump(reader, text, { skip, enough, stopped })) === undefined;
+      const rows = toEnd && this.footer !== 0 ? withoutFooter(text, skip, this.footer) : text;
+      if (skip >= 0) ended = (await pump(reader, rows, { skip, enough, stopped })) === undefined;
     } catch (error) {
       if (!(error instanceof RowError)) throw error;
       broken = error;
@@ -113,7 +120,7 @@ class Sampler<L extends Layout> {
   #lookAt(offset: number, length: number): Promise<Seen> {
     const start = Math.max(offset - (offset % 2), 2);
     const text = new Lookahead(rangeText(this.source, this.start.charset, start, start + length + 2));
-    return this.look(text, true, 2 * length + MB);
+    return this.look(text, true, 2 * length + MB, start + length + 2 >= this.source.size);
   }
 }
 
@@ -132,19 +139,23 @@ function merge(into: Field[], more: Field[], byPosition: boolean): void {
 }
 
 export async function sampleFile<L extends Layout>(
-  source: ByteSource,
-  grammar: Grammar<L>,
+  object: ByteSource,
+  grammar: StreamGrammar<L>,
   options: Options,
   budget: number,
 ): Promise<Sample> {
-  const { size } = source;
+  const source = grammar.footer ? remembering(object) : object;
+  const { size, path } = source;
   const values = grammar.samplesValues(options);
   const whole = values && size <= budget;
   const count = Math.min(Math.max(Math.floor(budget / (64 * KB)), 3), MAX_WINDOWS);
-  const length = whole ? size : values ? 2 * Math.ceil(budget / count / 2) : HEAD_BYTES;
+  const spread = grammar.hasHeader && !options.given.includes('sample_size') ? Math.min(budget, SPREAD_BYTES) : budget;
+  const length = whole ? size : values ? 2 * Math.ceil(spread / count / 2) : HEAD_BYTES;
 
   const start = await openStart(source, grammar, options, length);
-  const sampler = new Sampler(source, grammar, options, start);
+  const visitRows = whole ? rowVisitor(source, grammar, blankTarget(options)) : undefined;
+  const footer = footerSearch(grammar.footer, start.layout, options, { path, visitRows });
+  const sampler = new Sampler(source, grammar, options, start, footer);
   const windows = values && !whole && start.splittable ? count - 1 : 0;
   const enough = whole
     ? Number.POSITIVE_INFINITY
@@ -153,7 +164,7 @@ export async function sampleFile<L extends Layout>(
       : Math.max(values ? budget : 0, HEAD_BYTES);
   const offsets = Array.from({ length: windows }, (_, index) => Math.floor(((size - length) * (index + 1)) / windows));
   const [first, later] = await Promise.all([
-    sampler.look(start.text, false, enough),
+    sampler.look(start.text, false, enough, !start.splittable || size <= length),
     sampler.lookAtAll(offsets, length),
   ]);
 

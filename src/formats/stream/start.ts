@@ -1,16 +1,28 @@
 /** Opens a file at its start, and settles its compression, encoding and layout. */
-import { S3FileError, SQLSTATE } from '../../errors.js';
 import { KB, LIMITS } from '../../limits.js';
-import type { Options } from '../../options.js';
+import type { FormatName, Options } from '../../options.js';
 import { RowError } from '../format.js';
+import { requireFormat } from '../sniff.js';
 import { type ByteSource, copies } from '../source.js';
 import { recordTooLarge } from './causes.js';
 import { type Charset, charsetOf, UTF8_BOM } from './charset.js';
+import type { FooterRules } from './ending.js';
 import { decoded, Lookahead, type Piece, storedBytes } from './feed.js';
-import type { Grammar, Layout } from './grammar.js';
+import type { Grammar, Head, Layout } from './grammar.js';
 import { type Compression, sniffCompression, unpack } from './unpack.js';
+import { refuseUnreadable } from './unreadable.js';
 
 export const HEAD_BYTES = 64 * KB;
+
+export interface FileHead extends Head {
+  /** Set if `unload` wrote the file. */
+  exported?: { header?: boolean };
+}
+
+export interface StreamGrammar<L extends Layout> extends Grammar<L> {
+  name?: FormatName;
+  footer?: FooterRules<L>;
+}
 
 export interface Start<L> {
   layout: L;
@@ -26,14 +38,17 @@ export interface Start<L> {
 
 async function layoutOf<L extends Layout>(
   text: Lookahead<Piece>,
-  grammar: Grammar<L>,
+  grammar: StreamGrammar<L>,
   options: Options,
-  path: string,
+  source: ByteSource,
 ): Promise<L> {
+  const { path } = source;
   for (let length = HEAD_BYTES; length <= LIMITS.recordBytes; length *= 4) {
     const { bytes, whole } = await text.peek(length);
     const mark = UTF8_BOM.equals(bytes.subarray(0, 3)) ? 3 : 0;
-    const layout = grammar.layout({ path, bytes: bytes.subarray(mark), whole }, options);
+    const head: FileHead = { path, bytes: bytes.subarray(mark), whole, exported: source.exported?.() };
+    if (length === HEAD_BYTES) requireFormat(grammar.name ?? 'txt', path, head.bytes, whole, options);
+    const layout = grammar.layout(head, options);
     if (layout) return { ...layout, start: layout.start + mark };
   }
   const error = recordTooLarge();
@@ -51,7 +66,7 @@ async function* cancellable(chunks: AsyncIterable<Uint8Array>, source: ByteSourc
 /** The caller must read `text` or close it. */
 export async function openStart<L extends Layout>(
   source: ByteSource,
-  grammar: Grammar<L>,
+  grammar: StreamGrammar<L>,
   options: Options,
   boundary: number,
 ): Promise<Start<L>> {
@@ -66,21 +81,18 @@ export async function openStart<L extends Layout>(
   let plain = stored;
   try {
     const { bytes: magic } = await stored.peek(32);
+    if (options.compression !== 'none') refuseUnreadable(magic, source.path);
     const named = options.compression === 'none' || source.size === 0 ? undefined : options.compression;
     const compression = named === 'auto' ? sniffCompression(magic) : named;
     if (compression) plain = new Lookahead(cancellable(unpack(compression, copies(stored), source), source));
 
     const { bytes: first } = await plain.peek(KB);
-    if (first.toString('latin1', 0, 5) === 'PAR1\x15') {
-      throw new S3FileError(SQLSTATE.badFileFormat, `${source.path} is a Parquet file`, {
-        hint: 'Read it with parquet_load.',
-      });
-    }
+    if (options.compression !== 'none') refuseUnreadable(first, source.path);
     const charset = charsetOf(options.encoding ?? grammar.declaredEncoding?.(first) ?? 'UTF-8', first, source.path);
     const splittable =
       !compression && charset.family !== 'stateful' && (source.size <= boundary || !source.sequential());
     const text = new Lookahead(decoded(plain, charset, splittable ? boundary : Number.POSITIVE_INFINITY));
-    const layout = await layoutOf(text, grammar, options, source.path);
+    const layout = await layoutOf(text, grammar, options, source);
     return { layout, charset, compression, splittable, text, taken: () => taken };
   } catch (error) {
     await plain.close();

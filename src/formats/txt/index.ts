@@ -1,8 +1,10 @@
 import { S3FileError, SQLSTATE } from '../../errors.js';
-import type { Grammar, Layout } from '../stream/grammar.js';
+import type { Layout } from '../stream/grammar.js';
+import type { StreamGrammar } from '../stream/start.js';
 
 /** Text has one field. A list of one column may call it anything. */
-export const textGrammar: Grammar<Layout> = {
+export const textGrammar: StreamGrammar<Layout> = {
+  name: 'txt',
   hasHeader: true,
   fits: {},
   samplesValues: () => false,

@@ -1,0 +1,138 @@
+/** Rows of totals. One is sure only if its label is a word for total and it adds up. */
+import { columnOf, isMissing, isNumber, isText, kindOf, numberOf } from './cells.js';
+import { type HeadRecord, isBlank } from './records.js';
+import { isSubtotalWord, isTotalWord, suggestsTotal } from './words.js';
+
+const POINTS = ['.', ','] as const;
+
+/** A row that may be a total. */
+export interface Claim {
+  /** `word` is a word for total and no more; `hint` is a longer label, or none at all. */
+  strength: 'word' | 'hint';
+  label: string;
+  /** The label's position, and then those of the numbers. */
+  positions: number[];
+  /** The row's cells at those positions. */
+  cells: string[];
+}
+
+/** `others` are some of the file's other rows. */
+export function claimOf({ fields }: HeadRecord, others: HeadRecord[]): Claim | undefined {
+  const labelAt = fields.findIndex(isText);
+  const label = fields[labelAt]?.trim() ?? '';
+  const numbers = [...fields.keys()].filter((position) => position > labelAt && isNumber(fields[position] ?? ''));
+  const claim = (strength: Claim['strength']): Claim => {
+    const positions = [Math.max(labelAt, 0), ...numbers];
+    return { strength, label, positions, cells: positions.map((position) => fields[position] ?? '') };
+  };
+
+  if (labelAt < 0) {
+    const lacksLabel = isBlank(fields[0] ?? '') && columnOf(others, 0).length > 0;
+    return lacksLabel && numbers.length > 0 && !fields.some((cell) => kindOf(cell) === 'date')
+      ? claim('hint')
+      : undefined;
+  }
+  if (numbers.length > 0 && !isTotalWord(label) && !isSubtotalWord(label))
+    return suggestsTotal(label) ? claim('hint') : undefined;
+  const isAlone = fields.every((cell, position) => position === labelAt || isMissing(cell) || cell.startsWith('='));
+  const isAboveNumbers = others.some((row) => row.fields.some(isNumber));
+  const hasSums = numbers.length > 0 || (isAlone && isAboveNumbers);
+  return hasSums && (isTotalWord(label) || isSubtotalWord(label)) ? claim('word') : undefined;
+}
+
+/** The sum of one column, for one reading of the decimal separator. */
+class Sum {
+  value = 0;
+  /** The sum of the sizes, which bounds the error of the additions. */
+  size = 0;
+  /** How many were not zero. */
+  terms = 0;
+
+  constructor(readonly point: '.' | ',') {}
+
+  add(cell: string): void {
+    const number = this.point === '.' && /^-?\d+(\.\d+)?$/.test(cell) ? Number(cell) : numberOf(cell, this.point);
+    if (!number) return;
+    this.value += number;
+    this.size += Math.abs(number);
+    this.terms++;
+  }
+
+  /** To the last digit that the total shows. */
+  matches(total: string): boolean {
+    const places = /^\d*/.exec(total.split(this.point)[1] ?? '')?.[0].length ?? 0;
+    return Math.abs(numberOf(total, this.point) - this.value) <= 0.5 * 10 ** -places + this.size * 1e-13;
+  }
+
+  /** Whether more rows like these could bring it to `total`. With one sign, a sum only grows. */
+  canReach(total: string): boolean {
+    const hasOneSign = this.terms > 0 && Math.abs(this.value) === this.size;
+    return !hasOneSign || this.matches(total) || numberOf(total, this.point) / this.value > 1;
+  }
+}
+
+/** Adds up the other rows, to check a claim. */
+export class Tally {
+  /** Another row has the same label, so it is a category, or else has none too. */
+  labelRecurs = false;
+  hasSubtotals = false;
+  readonly #columns: { total: string; sums: Sum[] }[];
+
+  constructor(readonly claim: Claim) {
+    this.#columns = claim.cells.slice(1).map((total) => ({ total, sums: POINTS.map((point) => new Sum(point)) }));
+  }
+
+  static of(claim: Claim, rows: HeadRecord[]): Tally {
+    const tally = new Tally(claim);
+    for (const { fields } of rows) tally.add(claim.positions.map((position) => fields[position] ?? ''));
+    return tally;
+  }
+
+  /** Takes a row's cells at the claim's positions. */
+  add(cells: string[]): void {
+    const label = cells[0]?.trim() ?? '';
+    this.labelRecurs ||= label === this.claim.label;
+    this.hasSubtotals ||= isSubtotalWord(label) || isTotalWord(label);
+    for (const [index, { sums }] of this.#columns.entries()) for (const sum of sums) sum.add(cells[index + 1] ?? '');
+  }
+
+  #count(test: (sum: Sum, total: string) => boolean): number {
+    return this.#columns.filter(({ total, sums }) => sums.some((sum) => test(sum, total))).length;
+  }
+
+  /** Every number is its column's sum, and not all are sums of nothing. */
+  get addsUp(): boolean {
+    return (
+      this.#count((sum, total) => sum.matches(total)) === this.#columns.length &&
+      this.#count((sum) => sum.terms > 0) > 0
+    );
+  }
+
+  /** Half of the numbers or more are sums of several rows. Others may be averages or shares. */
+  get mostlyAddsUp(): boolean {
+    const summed = this.#count((sum) => sum.terms > 1);
+    return summed > 0 && this.#count((sum, total) => sum.terms > 1 && sum.matches(total)) * 2 >= summed;
+  }
+
+  /** For a tally of only some rows: whether it is worth reading the rest. */
+  get mayAddUp(): boolean {
+    return this.#columns.some(
+      ({ total, sums }) => sums.every((sum) => sum.canReach(total)) || sums.some((sum) => sum.matches(total)),
+    );
+  }
+
+  /** The first number that is not its column's sum, and that sum. */
+  get difference(): { total: string; sum: number } | undefined {
+    const column = this.#columns.find(({ total, sums }) => !sums.some((sum) => sum.matches(total)));
+    const sum = column?.sums[/,(\d\d?|\d{4,})\D*$/.test(column.total) ? 1 : 0];
+    return column && sum && { total: column.total.trim(), sum: Number(sum.value.toPrecision(14)) };
+  }
+}
+
+/** Whether the first of a file's rows is surely the total of all the others. */
+export function isLeadingTotal(first: HeadRecord, others: HeadRecord[]): boolean {
+  const claim = claimOf(first, others);
+  if (claim?.strength !== 'word') return false;
+  const tally = Tally.of(claim, others);
+  return tally.addsUp && tally.mostlyAddsUp && !tally.labelRecurs;
+}

@@ -1,0 +1,81 @@
+/** Lines between the header and the first row: units, a ruled line, or more names. */
+import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
+import type { Options } from '../../options.js';
+import { areDistinct, columnOf, filledCells, holdsValues, isText, isValue } from './cells.js';
+import { judgeLine } from './header.js';
+import { type HeadRecord, isBlank } from './records.js';
+import { isCommonName, isUnit, standsForNoUnit, withoutBrackets } from './words.js';
+
+/** Above so many values, one word is more likely a name than a stray value. */
+const MANY_VALUES = 10;
+
+/** Every cell is a well-known unit above values, or plainly stands for none. One letter alone could be a grade. */
+function isUnitsRow({ fields }: HeadRecord, below: HeadRecord[]): boolean {
+  const isUnitOfColumn = (cell: string, position: number): boolean =>
+    isUnit(cell) && holdsValues(below, position) && !columnOf(below, position).includes(cell.trim());
+  const isBracketed = (cell: string): boolean => withoutBrackets(cell) !== cell.trim() && !isValue(cell);
+  const units = fields.filter(isUnitOfColumn);
+  return (
+    units.length > 0 &&
+    !(fields.length === 1 && /^[a-z]$/i.test(units.join())) &&
+    fields.every((cell, position) => isUnitOfColumn(cell, position) || standsForNoUnit(cell) || isBracketed(cell))
+  );
+}
+
+/** As sqlcmd and SQL*Plus draw it. Two dashes in every cell could be missing values. */
+const isRuledLine = ({ fields }: HeadRecord): boolean =>
+  fields.length > 1 && fields.every((cell) => /^\s*[-=]+\s*$/.test(cell)) && fields.some((cell) => cell.length > 3);
+
+/** Group labels span several columns, which leaves names blank or repeats them. */
+function looksLikeGroups({ fields }: HeadRecord, second: HeadRecord): boolean {
+  const names = fields.slice(0, second.fields.findLastIndex((cell) => !isBlank(cell)) + 1);
+  return names.slice(1).some(isBlank) || !areDistinct(names);
+}
+
+/** Text, and nothing else, where the rows below have values. */
+function hasTextAboveValues(header: HeadRecord, second: HeadRecord, below: HeadRecord[]): boolean {
+  if (second.fields.some(isValue)) return false;
+  const columns = second.fields
+    .map((cell, position) => (isText(cell) ? columnOf(below, position) : []))
+    .filter((column) => column.length > 0 && column.slice(0, MANY_VALUES).every(isValue));
+  const [only] = columns;
+  if (!only || columns.length > 1) return columns.length > 1;
+  const isNameLike = (cell: string): boolean => isCommonName(cell) || isUnit(cell);
+  return (
+    (second.fields.length > 1 && only.length >= MANY_VALUES) ||
+    looksLikeGroups(header, second) ||
+    second.fields.some(isNameLike)
+  );
+}
+
+/** Under group labels: years, or well-known names. */
+function hasNamesUnderGroups(header: HeadRecord, second: HeadRecord, below: HeadRecord[]): boolean {
+  const cells = filledCells(second);
+  if (below.length === 0 || !looksLikeGroups(header, second)) return false;
+  return (cells.some(isValue) || cells.filter(isCommonName).length > 1) && judgeLine(second, below) === 'names';
+}
+
+/** The first of `rows` that are surely not rows. */
+export function linesUnderHeader(rows: HeadRecord[]): HeadRecord[] {
+  const count = rows.findIndex(
+    (row, index) => index === 2 || !(isRuledLine(row) || isUnitsRow(row, rows.slice(index + 1))),
+  );
+  return count < 0 ? rows : rows.slice(0, count);
+}
+
+/** Stops at a first row that may be more of the header. */
+export function refuseSecondHeader(header: HeadRecord, rows: HeadRecord[], path: string, options: Options): void {
+  const [second, ...below] = rows;
+  // Listed types would make such a line an invalid row, and the caller has asked to see those.
+  const isKeptAside = options.invalid_row_column !== undefined && (options.listed || options.columns !== undefined);
+  if (!second || second.fields.length < filledCells(header).length || options.skip_rows === 0 || isKeptAside) return;
+  if (!hasTextAboveValues(header, second, below) && !hasNamesUnderGroups(header, second, below)) return;
+  throw new S3FileError(
+    SQLSTATE.badFileFormat,
+    `${path}, line ${second.line + 1}: cannot tell whether this line is a row, or a second line of names or units`,
+    {
+      detail: `Line ${header.line + 1} is ${quoted(header.text)}, and line ${second.line + 1} is ${quoted(second.text)}.`,
+      hint: `Pass skip_rows => ${second.line} if it is the header, skip_after_header => ${second.nextLine - header.nextLine} to leave it out, or skip_after_header => 0 if it is a row.`,
+    },
+  );
+}

@@ -1,0 +1,71 @@
+/** Reads a file a second time, to check what its footer claims. Few files need it. */
+import { AS_TEXT, type Batch } from '../../copy/rows.js';
+import { MB } from '../../limits.js';
+import type { Target } from '../format.js';
+import { type ByteSource, inMemory } from '../source.js';
+import { Mode } from './abi.js';
+import { type RowVisitor, withoutFooter } from './ending.js';
+import type { Layout } from './grammar.js';
+import { pump } from './pump.js';
+import { Reader } from './reader.js';
+import { openStart, type StreamGrammar } from './start.js';
+
+const REMEMBERED_BYTES = MB;
+
+/** The same source. Once a small one has been read from start to end, it needs no more requests. */
+export function remembering(source: ByteSource): ByteSource {
+  if (source.size > REMEMBERED_BYTES) return source;
+  const chunks: Buffer[] = [];
+  let length = 0;
+  async function* stream(start: number, end: number, orMore?: boolean): AsyncGenerator<Buffer> {
+    if (length === source.size) return yield* inMemory(source, Buffer.concat(chunks)).stream(start, end);
+    for await (const chunk of source.stream(start, end, orMore)) {
+      if (start === length) {
+        chunks.push(Buffer.from(chunk));
+        length += chunk.length;
+      }
+      start += chunk.length;
+      yield chunk;
+    }
+  }
+  return { ...source, stream };
+}
+
+/** Rows of text columns, encoded as src/copy/rows.ts describes. An invalid row has only NULLs, which become ''. */
+function visitBatch(batch: Batch, visit: (cells: string[]) => void): void {
+  const bytes = Buffer.from(batch.bytes.buffer, batch.bytes.byteOffset, batch.bytes.length);
+  for (let at = 0; at < bytes.length; ) {
+    const cells: string[] = [];
+    let count = bytes.readInt16BE(at);
+    for (at += 2; count > 0; count--) {
+      const length = Math.max(bytes.readInt32BE(at), 0) & ~AS_TEXT;
+      cells.push(bytes.toString('utf8', at + 4, at + 4 + length));
+      at += 4 + length;
+    }
+    visit(cells);
+  }
+}
+
+/** `blank` is a target with no columns. */
+export function rowVisitor<L extends Layout>(source: ByteSource, grammar: StreamGrammar<L>, blank: Target): RowVisitor {
+  return async (lines, positions, visit) => {
+    const { layout, charset, text } = await openStart(source, grammar, blank.options, source.size);
+    const column = { name: '', type: 'text', typmod: -1, binary: true, used: true, send: true, inferred: false };
+    const reader = new Reader({
+      path: source.path,
+      grammar: { ...grammar, positions: () => positions },
+      layout,
+      encoding: charset.name,
+      target: { ...blank, columns: positions.map(() => column), capture: true },
+      mode: Mode.Emit,
+      atRecord: false,
+    });
+    try {
+      const send = async (batch: Batch): Promise<void> => visitBatch(batch, visit);
+      await pump(reader, withoutFooter(text, layout.start, lines), { skip: layout.start, send });
+    } finally {
+      reader.wasm.release();
+      await text.close();
+    }
+  };
+}
