@@ -37,19 +37,29 @@ test('--create gives the table and the rows that the loader would, in every form
     parquet: 'new.parquet',
   })) {
     const path = `s3://mybucket/cli-load/${key}`;
-    await succeeds([
-      path,
-      '--into',
-      `public."New ${format}"`,
-      '--create',
-      ...(format === 'csv' ? ['--infer-types'] : []),
-    ]);
-    const expected = await table(
-      `SELECT * FROM s3file.${format}_load('${path}' ${format === 'csv' ? ', infer_types => true' : ''})`,
-    );
+    await succeeds([path, '--into', `public."New ${format}"`, '--create']);
+    const expected = await table(`SELECT * FROM s3file.${format}_load('${path}')`);
     assert.equal(await db.table(`TABLE "New ${format}"`), expected);
   }
   await refuses(['s3://mybucket/cli-load/new.txt', '--into', '"New txt"', '--create'], 'already exists');
+});
+
+test('--create types columns and folders, unless told not to', async () => {
+  const db = await connectAsApp();
+  await file('typed/year=2024/on=2024-03-04/a.csv', 'amount;due;code\n1.249,50;25/03/2024;007\nNA;01/04/2024;008\n');
+  await succeeds([folder('typed'), '--into', 'typed', '--create']);
+  const typed = await db.table('TABLE typed');
+  assert.equal(typed.types, ['numeric', 'date', 'text', 'bigint', 'date']);
+  assert.equal(typed.rows, [
+    ['1249.50', '2024-03-25', '007', '2024', '2024-03-04'],
+    [null, '2024-04-01', '008', '2024', '2024-03-04'],
+  ]);
+  await succeeds([folder('typed'), '--into', 'typed']);
+  assert.equal(await db.rows('TABLE typed'), [...typed.rows, ...typed.rows]);
+
+  await succeeds([folder('typed'), '--into', 'untyped', '--create', '--no-infer-types']);
+  const untyped = await db.table('TABLE untyped');
+  assert.equal([new Set(untyped.types).size, untyped.rows[1]], [1, ['NA', '01/04/2024', '008', '2024', '2024-03-04']]);
 });
 
 test('an existing table is filled by name, with its defaults, folders and flags', async () => {
