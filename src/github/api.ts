@@ -7,8 +7,8 @@ import { ATTEMPTS, backOff } from '../store/failures.js';
 import { VERSION } from '../version.js';
 import { GitHubError } from './failures.js';
 import { type Pause, quotaPause, RateLimitError, refusalPause, serverTime } from './limits.js';
+import { Transport } from './transport.js';
 
-const TIMEOUT_MS = 60_000;
 /** GitHub's answers for what has been deleted or has expired. */
 const GONE = [404, 409, 410];
 /** GitHub gives up on a page that takes it too long, as 100 jobs of a large run do. Smaller ones are tried then. */
@@ -68,12 +68,14 @@ export class Api {
   now = Date.now() / 1000;
   readonly #settings: ApiSettings;
   readonly #octokit: Octokit;
+  readonly #transport: Transport;
   #pause: Pause | undefined;
   /** The requests that failed however often they were retried. */
   #givenUp = 0;
 
   constructor(settings: ApiSettings) {
     this.#settings = settings;
+    this.#transport = new Transport(settings.apiUrl);
     this.#octokit = new Octokit({ auth: settings.token, userAgent: `s3file/${VERSION}` });
   }
 
@@ -157,7 +159,7 @@ export class Api {
         if (!(error instanceof RequestError)) throw error;
         this.#pause = refusalPause(error, refusals);
         if (this.#pause) refusals++;
-        else if (error.status >= 500 && ++failures < attempts) await backOff(failures, signal);
+        else if (this.#transport.isWorthRetrying(error) && ++failures < attempts) await backOff(failures, signal);
         else {
           if (failures === ATTEMPTS) this.#givenUp++;
           throw this.#explain(error, url);
@@ -171,7 +173,7 @@ export class Api {
     this.requests++;
     const { data, headers } = await this.#octokit.request(`GET ${url}`, {
       headers: { 'x-github-api-version': '2022-11-28' },
-      request: { fetch: fetchWhole, signal: this.#settings.signal },
+      request: { fetch: this.#transport.fetch, signal: this.#settings.signal },
     });
     this.now = serverTime(headers);
     this.#pause = quotaPause(headers);
@@ -195,13 +197,14 @@ export class Api {
     return { data: parsed.data, url, next };
   }
 
-  #explain({ status, message, response }: RequestError, url: string): S3FileError {
+  #explain(failure: RequestError, url: string): S3FileError {
+    const { status, message, response } = failure;
+    if (!response) {
+      const explanation = this.#transport.explain(failure);
+      return new GitHubError({ sqlstate: SQLSTATE.ioError, message: `could not reach ${url}`, ...explanation });
+    }
     const { token } = this.#settings;
     const detail = `The cause given was ${quoted(token ? message.replaceAll(token, '…') : message, 200)}.`;
-    if (!response) {
-      const hint = 'Check --api-url and the network.';
-      return new GitHubError({ sqlstate: SQLSTATE.ioError, message: `could not reach ${url}`, detail, hint });
-    }
     const answered = `GitHub answered ${status} to ${url}`;
     // No other request can succeed with this token either.
     if (status === 401)
@@ -212,18 +215,5 @@ export class Api {
     if (GONE.includes(status)) return error(SQLSTATE.undefinedFile, HINTS.gone);
     if (status !== 403) return error(SQLSTATE.ioError, 'The next sync will try again.');
     return error(SQLSTATE.insufficientPrivilege, /\/check-(suites|runs)\/\d/.test(url) ? HINTS.checks : HINTS.denied);
-  }
-}
-
-/** Octokit has no timeout, and takes a body that was cut short for an empty one. Here both fail, and are retried. */
-async function fetchWhole(url: string, init: RequestInit): Promise<Response> {
-  const timeout = new AbortController();
-  const timer = setTimeout(() => timeout.abort(new Error('no answer in time')), TIMEOUT_MS);
-  try {
-    const signal = AbortSignal.any(init.signal ? [timeout.signal, init.signal] : [timeout.signal]);
-    const response = await fetch(url, { ...init, signal });
-    return new Response(response.body && (await response.arrayBuffer()), response);
-  } finally {
-    clearTimeout(timer);
   }
 }
