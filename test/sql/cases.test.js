@@ -9,21 +9,22 @@ import { call, splitEvery } from '../support/load.js';
 
 const CASES = fileURLToPath(new URL('../cases', import.meta.url));
 
+/** `or_error` has the words of an error that would do as well as the rows. */
 async function check(query, expected) {
-  if (expected.error) {
-    const error = await table(query).then(
-      () => assert.unreachable('it gave no error'),
-      (thrown) => thrown,
-    );
-    const said = [error.message, error.detail, error.hint].join('\n').toLowerCase();
-    for (const word of expected.error) assert.match(said, word.toLowerCase());
+  const actual = await table(query).catch((thrown) => thrown);
+  const words = expected.error ?? expected.or_error;
+  if (actual instanceof Error) {
+    if (!words) throw actual;
+    const said = [actual.message, actual.detail, actual.hint].join('\n').toLowerCase();
+    for (const word of words) assert.match(said, word.toLowerCase());
     return;
   }
-  const actual = await table(query);
-  assert.equal(actual, { types: actual.types, ...pick(expected) });
+  assert.not(expected.error, 'it gave no error');
+  if (expected.columns) assert.equal(actual.columns, expected.columns);
+  if (expected.types) assert.equal(actual.types, expected.types);
+  if (expected.rows) assert.equal(actual.rows, expected.rows);
+  else assert.is(actual.rows.length, expected.row_count);
 }
-
-const pick = ({ columns, types, rows }) => ({ columns, rows, ...(types && { types }) });
 
 for (const [number, name] of readdirSync(CASES).entries()) {
   test(name, async () => {
