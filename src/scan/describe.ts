@@ -119,8 +119,7 @@ export async function describeInFull(
   );
   for (const [index, column] of columns.entries()) {
     const field = fields[index];
-    const spelling = { ...field?.doubts, ...field?.spelling };
-    if (Object.keys(spelling).length > 0) column.spelling = spelling;
+    column.spelling = field?.spelling;
     if (field && column.declared && column.source === undefined)
       Object.assign(column, { source: field.source, example: field.example });
   }

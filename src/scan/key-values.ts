@@ -32,6 +32,7 @@ const valuesOf = (key: string): Map<string, string | null> =>
 const INFERRED_TYPES: Record<string, string> = { int8: 'bigint', date: 'date' };
 
 export class KeyValues {
+  readonly #narrowed = new Map<string, Filter | undefined>();
   #last?: { folder: string; constants: Constants | undefined };
 
   constructor(
@@ -79,12 +80,23 @@ export class KeyValues {
     return this.#last.constants;
   }
 
+  /** The same object each time, for which the reader is set up only once. */
+  #filterOver(known: KeyColumn[]): Filter | undefined {
+    const indexes = known.map((column) => this.columns.indexOf(column));
+    const name = indexes.join();
+    if (!this.#narrowed.has(name)) {
+      const renumber = (index: number): number | undefined =>
+        indexes.includes(index) ? indexes.indexOf(index) : undefined;
+      this.#narrowed.set(name, narrow(this.rules.filter, renumber));
+    }
+    return this.#narrowed.get(name);
+  }
+
   /** False if the values in the folder's own key rule out every file in it. */
   allowsFolder(folder: string): boolean {
     const values = valuesOf(folder);
     const known = this.columns.filter((column) => column.folder !== undefined && values.has(column.folder));
-    const positions = new Map(known.map((column, position) => [this.columns.indexOf(column), position]));
-    const filter = narrow(this.rules.filter, (index) => positions.get(index));
+    const filter = this.#filterOver(known);
     try {
       return filter === undefined || this.#encode(known, filter, folder, folder) !== undefined;
     } catch (error) {

@@ -1,7 +1,7 @@
 /** Turns a request's columns and filter into the header for PostgreSQL and a target for each file. */
 import { z } from 'zod';
 import { type Column, column, takesAnyText } from '../copy/column.js';
-import { type Filter, filter, narrow } from '../copy/filter.js';
+import { affordable, type Filter, filter, narrow } from '../copy/filter.js';
 import { type Constants, NO_CONSTANTS } from '../copy/rows.js';
 import { quoted, S3FileError, SQLSTATE } from '../errors.js';
 import type { Target, TargetColumn } from '../formats/format.js';
@@ -38,6 +38,8 @@ export interface Plan {
   remedy: string;
   /** The query reads every column inferred for it, so the input must have no others. */
   expectsAll: boolean;
+  /** The columns were inferred for this very statement, so their sample is at hand. */
+  fresh: boolean;
   /** What is the same for all files. */
   shared: Target;
   /** `undefined` if the filter rules the file out by its key. */
@@ -47,6 +49,8 @@ export interface Plan {
   allowsFolder: FolderTest;
 }
 
+const MOST_TESTS = 256;
+
 interface Placed extends TargetColumn {
   index: number;
   role: Role;
@@ -54,11 +58,7 @@ interface Placed extends TargetColumn {
 
 function hintFor({ type }: Column, source: Source): string {
   if (source.formatName === 'parquet' || source.formatName === 'txt') return '';
-  const blank = {
-    csv: ', and null_string what stands for NULL',
-    xml: ', and empty_as_null makes an empty element NULL',
-    json: '',
-  }[source.formatName];
+  const blank = ', and null_string what stands for NULL';
   if (/^(int|float|numeric)/.test(type) && type !== 'interval')
     return `decimal_separator and thousands_separator say how numbers are written${blank}. `;
   return /^(date|timestamp)/.test(type) ? `date_format and timestamp_format say how dates are written${blank}. ` : '';
@@ -123,7 +123,8 @@ export function planScan(request: ScanRequest, source: Source, input: Input): Pl
     columns: data.map((column) => ({ ...bare(column), spelling: stored.get(column.name) })),
     settled: false,
     constants: NO_CONSTANTS,
-    filter: filterOver(request.filter, data),
+    // It is copied for every file and tested against every row group.
+    filter: affordable(filterOver(request.filter, data), MOST_TESTS, Number.POSITIVE_INFINITY),
     capture,
     checkAll,
     allowMissing: options.allow_missing_columns || (inferred && input.many),
@@ -145,6 +146,7 @@ export function planScan(request: ScanRequest, source: Source, input: Input): Pl
   return {
     remedy,
     expectsAll,
+    fresh,
     shared,
     header: {
       fields: sent.map(({ index }) => index),

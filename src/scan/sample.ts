@@ -16,7 +16,7 @@ export async function runSample(
 ): Promise<{ sample: Sample; content?: Uint8Array }> {
   signal.throwIfAborted();
   const { object, work } = assignment;
-  const task = engine.pool.start(assignment, Math.min(object.size, work.budget), { sign });
+  const task = engine.pool.start(assignment, Math.min(object.size, work.budget), { owner: signal, sign });
   const cancel = (): void => task.cancel();
   signal.addEventListener('abort', cancel);
   const report = await task.next();

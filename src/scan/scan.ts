@@ -70,7 +70,8 @@ class Scan {
   async #settle(): Promise<void> {
     const { shared } = this.plan;
     if (shared.settled) return;
-    const source = { ...this.source, options: { ...shared.options, infer_types: true } };
+    const sampled = this.plan.fresh && this.source.options.infer_types;
+    const source = sampled ? this.source : { ...this.source, options: { ...shared.options, infer_types: true } };
     const fields = fieldsNamed(shared.options.wanted ?? [], await survey(source, this.context), source);
     shared.columns = shared.columns.map((column, index) => ({
       ...column,

@@ -151,7 +151,7 @@ export class Schedule {
     const { bytesIn, bytesOut } = this.#done;
     const growth = bytesIn > 0 ? bytesOut / bytesIn : 1.5;
     const credit = Math.min(Math.ceil(slot.run.bytesOf(slot) * growth * 1.25), MAX_CREDIT) + 16 * KB;
-    const more = credit + TASK_BYTES + (slot.part?.memory ?? 0) - slot.reserved;
+    const more = credit + TASK_BYTES - slot.reserved;
     if (slot.task && more < TASK_BYTES) return true;
     if (this.#reserved + more > engine.readAheadBytes / 2 || !engine.reserve(more)) return false;
     this.#reserved += more;
@@ -163,9 +163,10 @@ export class Schedule {
 
   #start(slot: Slot): Task {
     const { run } = slot;
-    const { engine, stats } = this.#context;
+    const { engine, signal, stats } = this.#context;
     const assignment = { format: this.#format, object: run.file, content: run.content(), work: run.workOf(slot) };
     slot.task = engine.pool.start(assignment, run.bytesOf(slot), {
+      owner: signal,
       sign: run.sign,
       spent(bytes, retries) {
         stats.bytes += bytes;

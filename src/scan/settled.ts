@@ -4,6 +4,7 @@
  */
 import { z } from 'zod';
 import { badArgument } from '../errors.js';
+import { parseLarge } from '../json.js';
 
 const settled = z.object({
   recordPath: z.string().optional(),
@@ -14,7 +15,7 @@ export type Settled = z.infer<typeof settled>;
 
 export function parseSettled(stored: unknown): Settled {
   try {
-    return settled.parse(typeof stored === 'string' ? JSON.parse(stored) : (stored ?? {}));
+    return parseLarge(settled, typeof stored === 'string' ? JSON.parse(stored) : (stored ?? {}));
   } catch {
     throw badArgument('settled is not as s3file wrote it', 'Leave it out, and it is worked out from the files again.');
   }

@@ -1,6 +1,8 @@
 /** What fdw/ingest.c asks: which files there are, which columns the new ones fill, and then their rows. */
+
 import { z } from 'zod';
 import { badArgument } from '../errors.js';
+import { parseLarge } from '../json.js';
 import { matchFiles, type Rules, splitOptions, tableColumn } from '../load/match.js';
 import { scanForTable } from '../load/scan.js';
 import { type Context, streamedTable, table } from '../scan/events.js';
@@ -61,7 +63,7 @@ export const INGEST_ROUTES: Record<string, Route> = {
 
   /** For each file, the positions of the columns that it fills, as in "0 2 3=", with a mark on a folder's. */
   async *'ingest/match'(body, context) {
-    const request = sourceRequest.extend({ files, table: z.array(tableColumn) }).parse(body);
+    const request = parseLarge(sourceRequest.extend({ files, table: z.array(tableColumn) }), body);
     const { source, rules } = await open(request, request.files, context);
     const { matches, settled } = await matchFiles(source, request.table, rules, context);
     yield* table(
@@ -74,7 +76,7 @@ export const INGEST_ROUTES: Record<string, Route> = {
   },
 
   async *'ingest/scan'(body, context) {
-    const request = scanRequest.extend({ files }).parse(body);
+    const request = parseLarge(scanRequest.extend({ files }), body);
     const { source, rules } = await open(request, request.files, context);
     yield* scanForTable(source, request, rules, context);
   },

@@ -1,7 +1,9 @@
 /** What the extension can ask. Every answer is a stream of rows. */
+
 import { z } from 'zod';
 import { deadline } from '../deadline.js';
 import { S3FileError, SQLSTATE } from '../errors.js';
+import { parseLarge } from '../json.js';
 import { REDSHIFT_ROUTES } from '../redshift/routes.js';
 import { type Described, describe, describeInFull } from '../scan/describe.js';
 import { estimate } from '../scan/estimate.js';
@@ -46,7 +48,7 @@ async function settle(source: Source, names: string[], context: Context): Promis
 }
 
 export const ROUTES: Record<string, Route> = {
-  scan: (body, context) => scan(scanRequest.parse(body), context),
+  scan: (body, context) => scan(parseLarge(scanRequest, body), context),
 
   /** For the extension: each column's name, type and what to look for. */
   async *columns(body, context) {
@@ -72,7 +74,7 @@ export const ROUTES: Record<string, Route> = {
 
   /** For a view or a table that lists its columns: no rows, and what there is to store in the header. */
   async *settle(body, context) {
-    const request = scanRequest.parse(body);
+    const request = parseLarge(scanRequest, body);
     const source = await openSource(request, context);
     const wanted = request.columns.map(({ name }) => name);
     const options = { ...source.options, infer_types: true, wanted, listed: true };
@@ -95,7 +97,7 @@ export const ROUTES: Record<string, Route> = {
   },
 
   async *estimate(body, context) {
-    const request = scanRequest.extend({ blind: z.boolean() }).parse(body);
+    const request = parseLarge(scanRequest.extend({ blind: z.boolean() }), body);
     const { signal, stop } = deadline(context.signal, ESTIMATE_MS);
     try {
       const source = await openSource(request, { ...context, signal });
