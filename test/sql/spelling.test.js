@@ -1,4 +1,5 @@
 // A column's values settle its type and its spelling. Each rule is tested with its near misses.
+import fc from 'fast-check';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { fails, rows, table } from '../support/index.js';
@@ -138,6 +139,40 @@ fileTests(test, 'csv', [
   ['epoch_us', 'a,b\nNA,1700000000123456\n', { timestamp_format: 'epoch_us', columns: 'a timestamp, b timestamp(3)' }, ab([null, '2023-11-14 22:13:20.123'])],
   ['a count in another unit', 'a,b\n1,1700000000123\n', { timestamp_format: 'epoch_s', columns: 'b timestamptz' }, { error: ['22007', 'epoch_s'] }],
 ]);
+
+test('numbers are read back as Intl writes them', async () => {
+  const cents = [123_456_789, -5, ...fc.sample(fc.integer({ min: -1e9, max: 1e9 }), { seed: 1, numRuns: 200 })];
+  const plain = cents.map((each) => (each / 100).toFixed(2));
+  for (const [locale, currency] of [
+    ['en-US', 'USD'],
+    ['en-IN', 'INR'],
+    ['de-DE', 'EUR'],
+    ['fr-FR', 'EUR'],
+    ['nl-NL', 'EUR'],
+    ['pt-BR', 'BRL'],
+    ['de-CH'],
+    ['sv-SE'],
+  ]) {
+    for (const style of currency ? [{}, { style: 'currency', currency, currencySign: 'accounting' }] : [{}]) {
+      const { format } = new Intl.NumberFormat(locale, { minimumFractionDigits: 2, ...style });
+      assert.equal(await column('csv', csv(plain.map(format), ';')), ['numeric', plain], locale);
+    }
+  }
+});
+
+test('so are timestamps', async () => {
+  const moments = fc.sample(fc.integer({ min: 0, max: 4e9 }), { seed: 1, numRuns: 200 }).map((s) => new Date(1000 * s));
+  const plain = moments.map((moment) => moment.toISOString().slice(0, 19).replace('T', ' '));
+  for (const [locale, style] of [
+    ...['en-US', 'en-GB', 'de-DE', 'cs-CZ', 'nl-NL', 'ja-JP'].map((locale) => [locale, {}]),
+    ...['medium', 'full'].flatMap((dateStyle) =>
+      ['en-US', 'en-GB'].map((locale) => [locale, { dateStyle, timeStyle: 'medium' }]),
+    ),
+  ]) {
+    const written = moments.map((moment) => moment.toLocaleString(locale, { timeZone: 'UTC', ...style }));
+    assert.equal(await column('csv', csv(written)), [TIMESTAMP, plain], written[0]);
+  }
+});
 
 test('an ambiguous column stops only the queries that read it', async () => {
   const content = 'id;d;n\n1;03/04/2024;1.200\n2;05/06/2024;3\n';

@@ -11,6 +11,8 @@ const OPEN: u32 = 0x28;
 const CLOSE: u32 = 0x29;
 const CURLY_APOSTROPHE: u32 = 0x2019;
 const MINUS_SIGN: u32 = 0x2212;
+/** More than numeric holds. */
+const LONGEST: usize = 256 * 1024;
 
 export namespace written {
   // From `findDigits`.
@@ -60,6 +62,7 @@ function isDecimalMark(c: u32): bool {
 
 /** Takes the signs off both ends of the value at the cursor. False if it has anything else there. */
 export function findDigits(): bool {
+  if (cursor.end - cursor.at > LONGEST) return false;
   written.minus = written.plus = written.parentheses = minusFollows = false;
   written.currency = 0;
   let signed = false;

@@ -37,6 +37,8 @@ export class Unsettled extends Error {
   }
 }
 
+/** About as long as it takes to send a row to PostgreSQL and test it there. */
+const MOST_TESTS = 32;
 const EXAMPLE_BYTES = 200;
 const TAIL_BYTES = 4096;
 
@@ -85,7 +87,7 @@ export class Reader<L extends Layout> implements Host {
   }
 
   #bind(positions: number[]): void {
-    const { grammar, target, mostTests = 80 } = this.#job;
+    const { grammar, target, mostTests = MOST_TESTS } = this.#job;
     const { columns, constants, options } = target;
     for (const [index, column] of columns.entries()) {
       const localiser = column.container ? undefined : localiserFor(column.type, options);
