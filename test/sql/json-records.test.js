@@ -33,6 +33,7 @@ fileTests(test, 'json', [
   ['a wrapper with listed columns', `{"data":${TWO}}`, { columns: 'id int' }, IDS],
   ['a wrapper whose records have its key', '{"data":[{"id":1,"data":5}]}', { columns: 'id int, data int' }, [['id', 'data'], ['1', '5']]],
   ['a wrapper that is cut off', '{"data":[{"id":1},\n{"id"', {}, malformed('line 2', 'cut off')],
+  ['a comma after its array', `{"data":${TWO},}`, {}, malformed('invalid JSON')],
   ["records => '.'", `{"data":${TWO}}`, { records: '.' }, [['data'], [TWO_AS_JSONB]]],
   ["a column for the wrapper's key", `{"Data":${TWO}}`, { columns: 'data jsonb, id int' }, [['data', 'id'], [TWO_AS_JSONB, null]]],
   ['no wrapper: a second key', `{"data":${TWO},"n":2}`, {}, [['data', 'n'], [TWO_AS_JSONB, '2']]],

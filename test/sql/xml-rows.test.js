@@ -70,6 +70,9 @@ test('the rest of a large file may contradict its head', async () => {
     assert.is(await value(await count(content)), `${MANY}`);
   for (const rest of ['<cd>1</cd></l>', '<cd n="1"/></l>', 'text</l>', `</l><l>${BOOKS}</l>`, `<g>${BOOKS}</g></l>`])
     await fails(await count(`<c><l>${LONG}${rest}</c>`), '22P04', `line ${MANY + 1}`, 'row_element');
+  const wrapped = (rest) => count(`<c><book>${LONG}</book>${rest}</c>`, { row_element: 'book' });
+  await fails(await wrapped(`<book>${BOOKS}</book>`), '22P04', `line ${MANY + 1}`);
+  assert.is(await value(await wrapped('<total>2</total>')), `${MANY}`);
   assert.is(await value(await count(`<c>${LONG}<cd>1</cd></c>`, { row_element: 'book' })), `${MANY}`);
 });
 

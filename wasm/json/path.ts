@@ -1,6 +1,6 @@
 /** Follows the keys that lead from a document's start to its records, and from there to its end. */
 import { Cause } from '../../src/formats/stream/cause';
-import { byteAt, COMMA, equal, find, skipSpace } from '../bytes';
+import { byteAt, COMMA, equal, find, QUOTE, skipSpace } from '../bytes';
 import { giveUp, record } from '../record';
 import {
   CLOSE_OBJECT,
@@ -63,7 +63,8 @@ export function leavePath(p: usize): usize {
       p++;
       continue;
     }
-    if (path.soleKey && byteAt(p) === COMMA) return giveUp(Cause.BesideRecords, skipSpace(p + 1));
+    if (path.soleKey && byteAt(p) === COMMA && byteAt(skipSpace(p + 1)) === QUOTE)
+      return giveUp(Cause.BesideRecords, skipSpace(p + 1));
     p = byteAt(p) === COMMA ? pastKey(skipSpace(p + 1)) : syntaxError(p);
     if (p !== 0) p = pastValue(p);
     if (p === 0) return 0;

@@ -18,13 +18,20 @@ import { readRow, xml } from './row';
 
 /** What lies outside the rows. */
 export namespace outside {
-  /** The rows were chosen because they repeat, so they must be siblings, with no data after the first. */
+  /** The rows were chosen because they repeat, so no data may follow the first but in rows. */
   export let guessed = false;
   /** So many more elements with the rows' name only wrap them. */
   export let wrappers = 0;
-  /** With `guessed`: a row has been read, and how far below the rows the reader is. It stays negative once it has left them. */
+  /** What was made of the file's head holds only if all rows are siblings, with no data between them. */
+  export let confined = false;
+  /** With `confined`: a row has been read. */
   export let afterRow = false;
+  /** From then on: how far below the rows the reader is. It stays at -1 once their parent has ended. */
   export let depth = 0;
+}
+
+function forbidsData(): bool {
+  return outside.afterRow && (outside.guessed || outside.depth >= 0);
 }
 
 /** Stops at data that the rows leave out, or returns 0 if more input is needed to quote it. */
@@ -82,7 +89,7 @@ function takeRow(start: usize): usize {
 function passOtherMarkup(start: usize): usize {
   let end: usize;
   if (isSpecial(start)) {
-    if (outside.afterRow && spells(start, '<![')) return refuseData(start);
+    if (forbidsData() && spells(start, '<![')) return refuseData(start);
     end = pastSpecial(start);
   } else {
     const closes = byteAt(start + 1) === SLASH;
@@ -90,7 +97,7 @@ function passOtherMarkup(start: usize): usize {
     const nameEnd = pastName(name);
     end = nameEnd === 0 ? 0 : closes ? pastEndTag(start, name, nameEnd - name) : examineAttributes(nameEnd);
     if (end !== 0 && outside.afterRow) {
-      if (!closes && tag.hasData) return refuseData(start);
+      if (!closes && tag.hasData && forbidsData()) return refuseData(start);
       if (outside.depth >= 0) outside.depth += closes ? -1 : i32(!closedItself(end));
     }
     if (end !== 0) element(!closes, closes || closedItself(end), name, nameEnd - name, lineAt(start));
@@ -104,7 +111,7 @@ function passOtherMarkup(start: usize): usize {
 export function parseXml(): Status {
   wasted = 0;
   while (true) {
-    const p = outside.afterRow ? skipSpace(input.at) : find(input.at, input.end, LESS);
+    const p = forbidsData() ? skipSpace(input.at) : find(input.at, input.end, LESS);
     input.at = p;
     if (p >= input.end) return input.atEof ? Status.AtEnd : Status.NeedsInput;
     if (output.at >= output.full) return Status.OutputFull;
@@ -118,7 +125,7 @@ export function parseXml(): Status {
     else if (p > input.limit) return Status.AtLimit;
     else {
       end = takeRow(p);
-      if (end !== 0) outside.afterRow = outside.guessed;
+      if (end !== 0) outside.afterRow = outside.confined;
     }
     if (end === 0) return Status.NeedsInput;
     input.at = end;

@@ -11,6 +11,7 @@ export function useXml(row: usize, rowLength: usize, guessed: bool, wrappers: i3
   xml.rowLength = rowLength;
   outside.guessed = guessed;
   outside.wrappers = atRecord ? 0 : wrappers;
+  outside.confined = guessed || wrappers > 0;
   outside.afterRow = false;
   outside.depth = 0;
 }

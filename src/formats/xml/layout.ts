@@ -95,8 +95,8 @@ export function xmlLayout(head: Head, options: Options): XmlLayout | undefined {
   const { row, document, guessed } = choice;
   const { rows, wrappers } = firstRows(document, row, options.wanted ?? []);
   const [first] = rows;
-  // How the rows are wrapped and their fields named shows only once the first row has begun, and perhaps ended.
-  if (!first?.closed && !head.whole && head.bytes.length < JUDGED_BYTES) return undefined;
+  // How the rows are wrapped and their fields named shows only once the first row, or its wrapper, has ended.
+  if ((!first?.closed || wrappers > 0) && !head.whole && head.bytes.length < JUDGED_BYTES) return undefined;
   const isEmptyWrapper =
     options.recordPath?.includes('/') &&
     wrappers === 0 &&
