@@ -8,8 +8,13 @@ export namespace foreign {
   export let end: usize = 0;
 }
 
+/** Whether a name ends in `:nil`. */
+export function endsInNil(at: usize, length: usize): bool {
+  return length > 4 && load<u32>(at + length - 4) === 0x6c696e3a;
+}
+
 export function isNilName(at: usize, length: usize): bool {
-  if (length < 5 || load<u32>(at + length - 4) !== 0x6c696e3a || spells(at, 'xmlns:')) return false;
+  if (!endsInNil(at, length) || spells(at, 'xmlns:')) return false;
   for (let p = foreign.start; p < foreign.end; p = find(p, foreign.end, 0) + 1)
     if (byteAt(p + length - 4) === 0 && equal(p, at, length - 4)) return false;
   return true;

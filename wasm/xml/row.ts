@@ -6,7 +6,7 @@ import { byteAt, CR, find, findAny, isSpace, SPACE, skipSpace, spells } from '..
 import { Column, columnIn, columns } from '../columns';
 import { isAt, lookUp, Name, NO_NAME, rank } from '../names';
 import { blame, fill, record, settings } from '../record';
-import { examineAttributes, isNilName, isTrue, tag } from './attributes';
+import { endsInNil, examineAttributes, isNilName, isTrue, tag } from './attributes';
 import {
   AMPERSAND,
   attribute,
@@ -104,7 +104,7 @@ function readAttributes(p: usize, place: Place, parent: Name): usize {
     if (p === 0) return 0;
     const name = lastName.at;
     const length = lastName.length;
-    if (inline.always(isNilName(name, length))) {
+    if (inline.always(endsInNil(name, length)) && isNilName(name, length)) {
       isNil = isTrue(p);
       // It is not a field, unless a column asks for it.
       if (lastName.column === null || settings.mode === Mode.Observe) continue;

@@ -41,7 +41,7 @@ export function dataBeforeRows(document: Element, row: string): string | undefin
   return undefined;
 }
 
-const hasFields = ({ attributes, children }: Element): boolean => attributes.size > 0 || children.length > 0;
+const hasFields = ({ attributes, children }: Element): boolean => attributes.length > 0 || children.length > 0;
 
 /** Whether nothing is in `element` but rows, perhaps inside further elements. One child with only text is a field. */
 function holdsOnlyRows(element: Element, row: string): boolean {
@@ -66,8 +66,10 @@ function wrapsRows(parent: Element, outer: Element, wanted: string[]): boolean {
   if (!inner || !holdsOnlyRows(outer, row) || parent.children.filter(({ name }) => name === row).length > 1)
     return false;
   // With an attribute that the inner ones have too, it is the top of a tree of rows.
-  const isLikeInner = [...outer.attributes.keys()].some((name) => inner.attributes.has(name));
-  const wantsOwnAttribute = [...outer.attributes.keys()].some((name) => keyMatcher(wanted)(`@${name}`));
+  const innerAttributes = new Map(inner.attributes);
+  const isLikeInner = outer.attributes.some(([name]) => innerAttributes.has(name));
+  const find = keyMatcher(wanted);
+  const wantsOwnAttribute = outer.attributes.some(([name]) => find(`@${name}`));
   return !isLikeInner && !wantsOwnAttribute && !wantsChildOf(outer, inner, wanted);
 }
 
@@ -88,7 +90,7 @@ export const FIELD = 'field';
 /** Whether children such as `<field name="id">` stand for the columns that they name, as in MySQL's dumps. */
 export function hasNamedFields(rows: Element[], wanted: string[] | undefined): boolean {
   const namesIn = ({ children }: Element): string[] =>
-    children.flatMap(({ name, attributes }) => (name === FIELD ? (attributes.get('name') ?? []) : []));
+    children.flatMap(({ name, attributes }) => (name === FIELD ? (new Map(attributes).get('name') ?? []) : []));
   const perRow = rows.map(namesIn);
   const names = new Set(perRow.flat());
   if (names.size === 0) return false;

@@ -4,7 +4,7 @@ import { LIMITS } from '../../limits.js';
 export interface Element {
   name: string;
   /** Its attributes, without those that are about XML itself. */
-  attributes: Map<string, string>;
+  attributes: [name: string, value: string][];
   children: Element[];
   /** It has text of its own, other than white space. */
   hasText: boolean;
@@ -24,7 +24,7 @@ const isAboutXml = (attribute: string): boolean => /^(xmlns(:|$)|xml:|xsi:)|:nil
 
 const elementNamed = (name: string): Element => ({
   name,
-  attributes: new Map(),
+  attributes: [],
   children: [],
   hasText: false,
   hasData: false,
@@ -41,7 +41,7 @@ function readTag(text: string, from: number, element: Element): number | undefin
   let at = from;
   for (let found = matchAt(ATTRIBUTE, text, at); found; found = matchAt(ATTRIBUTE, text, at)) {
     const [all, name = '', double, single] = found;
-    if (!isAboutXml(name)) element.attributes.set(name, double ?? single ?? '');
+    if (!isAboutXml(name)) element.attributes.push([name, double ?? single ?? '']);
     at += all.length;
   }
   const end = matchAt(TAG_END, text, at);
@@ -82,7 +82,7 @@ export function treeOf(text: string, isEnough: (element: Element, around: Elemen
     }
     parent.children.push(element);
     open.push(element);
-    if (element.attributes.size > 0) noteData();
+    if (element.attributes.length > 0) noteData();
     if (element.closed && isEnough(open.pop() ?? element, open)) break;
   }
   return document;
