@@ -148,8 +148,7 @@ function readsNamedField(start: usize): bool {
 }
 
 /** `start` is at the `<`. */
-function readChild(start: usize): usize {
-  const isNamedField = xml.namedFields && readsNamedField(start);
+function readChild(start: usize, isNamedField: bool): usize {
   let p = isNamedField ? start + 1 + FIELD_LENGTH : inline.always(readName(start + 1, Place.Member, NO_NAME));
   if (p === 0) return 0;
   isNil = false;
@@ -230,7 +229,8 @@ export function readRow(p: usize): usize {
     if (inline.always(isSpecial(next))) {
       p = pastSpecial(next);
       if (p !== 0 && spells(next, '<![')) ownText(next, p);
-    } else p = inline.always(readChild(next));
+    } else if (xml.namedFields) p = readChild(next, readsNamedField(next));
+    else p = inline.always(readChild(next, false));
     if (p === 0) return 0;
   }
 }
