@@ -61,7 +61,7 @@ export function matchNames(
 /** In a folder, a file may lack a column, but not while it has another that no column stands for. */
 function refuseRenamed(path: string, matched: number[], unknown: string, target: Target): void {
   const { columns, options, intoTable } = target;
-  if (options.allow_missing_columns || !options.wanted || !options.header || intoTable) return;
+  if (options.allow_missing_columns || options.listed !== false || !options.header || intoTable) return;
   const matchesNothing = matched.every((position) => position === -1);
   const missing = columns.find(({ used }, index) => matched[index] === -1 && (used || matchesNothing));
   if (!missing) return;

@@ -132,7 +132,8 @@ test('a LIMIT does not hide that the columns match nothing, and a late key is on
 let folders = 0;
 async function folderOf(...contents) {
   const folder = `json-records/${++folders}/`;
-  for (const [index, content] of contents.entries()) await put(`${folder}${index}.json`, content);
+  for (const [index, content] of contents.entries())
+    await put(`${folder}${String(index).padStart(2, '0')}.json`, content);
   return `s3://mybucket/${folder}`;
 }
 const all = async (contents, args) => `SELECT * FROM ${call('json_load', await folderOf(...contents), args)}`;
@@ -145,8 +146,10 @@ test('a folder has one record path', async () => {
     assert.equal(await rows(await all([TWO, '{"data":[]}'], args)), [['1'], ['2']]);
     for (const other of [TWO, '{"c":[{"id":2}]}', '{"a.b":[{"id":2}],"n":1}', `${wrapper}\n${wrapper}`])
       await fails(await all([wrapper, other], args), '22P04', '1.json', 'records');
-    await fails(await all([TWO, wrapper], args), '22P04', '1.json', 'records');
   }
+  await fails(await all([TWO, wrapper]), '42703', '1.json', '"a.b"');
+  await fails(await all([TWO, wrapper], { columns: 'id int' }), '22P04', '1.json', 'records');
+  await fails(await all([...Array(25).fill('[]'), TWO, wrapper], { columns: 'id int' }), '22P04', '26.json', 'records');
 });
 
 test('a file with one record that looks like a wrapper is a record among its kind', async () => {
@@ -156,7 +159,7 @@ test('a file with one record that looks like a wrapper is a record among its kin
 });
 
 test('a file of bare values does not pass among files of objects', async () => {
-  await fails(await all([TWO, '["0.json"]']), '22P04', '1.json', 'bare values');
+  await fails(await all([TWO, '["0.json"]']), '42703', '1.json', '"value"');
 });
 
 test.run();

@@ -9,7 +9,7 @@ const NESTED = inRoot('<row><a>1</a></row>', '<row><a><b>2</b></a></row>');
 
 // biome-ignore format: one case a line
 fileTests(test, 'xml', [
-  ['attributes, then children with theirs', inRoot('<row><b>1</b><a u="kg">2</a></row>', '<g><row xmlns="n" Id = \'7\'><b k="v"/><c></c></row ></g><rows/>'), {}, [['@id', 'b', 'b@k', 'a', 'a@u', 'c', '_errors'], [null, '1', null, '2', 'kg', null, null], ['7', '', 'v', null, null, '', null]]],
+  ['attributes, then children with theirs', inRoot('<row><b>x</b><a u="kg">2</a></row>', '<g><row xmlns="n" Id = \'7\'><b k="v"/><c></c></row ></g><rows/>'), {}, [['@id', 'b', 'b@k', 'a', 'a@u', 'c', '_errors'], [null, 'x', null, '2', 'kg', null, null], ['7', '', 'v', null, null, '', null]]],
   ['the root as the row', '<row a="1"/>', {}, [['@a', '_errors'], ['1', null]]],
   ['references, CDATA, comments and line ends', inRoot('<row q="a\r\n&#10;&lt;>"><a> &amp;&#x1F30A;&#233;<![CDATA[<row>&amp;]]]]><!-- </a> --><?p </a>?>\r\n</a></row>'), {}, [['@q', 'a', '_errors'], ['a \n<>', ' &🌊é<row>&amp;]]\n', null]]],
   ['rows in CDATA and instructions are no rows', inRoot('<![CDATA[<row a="0"/>]]><?x <row a="0"/> ?>', '<row a="1"/>'), {}, [['@a', '_errors'], ['1', null]]],
@@ -23,7 +23,7 @@ fileTests(test, 'xml', [
     [['a', '_errors'], ['1', null], [null, '<row><a><b/></a></row>'], [null, '<row><a>1</a><a>2</a></row>'], [null, '<row>t<a>1</a></row>'], [null, '<row><a>&nbsp;</a></row>'], [null, '<row><a>1</b></row>'], [null, '<row><a>1'], ['2', null]]],
   ['with no column for them', NESTED, { invalid_row_column: '' }, malformed('line 3', 'nested')],
   ["nested => 'json'", inRoot('<row><a>1</a><n k="&lt;"><constructor>x</constructor><m>1</m><m><![CDATA[&]]></m></n><t>p</t><z/><t i="1">q</t></row>', '<row><n>s</n><t>r</t></row>'), { nested: 'json' }, {
-    types: ['text', 'jsonb', 'jsonb', 'text', 'text'],
+    types: ['bigint', 'jsonb', 'jsonb', 'text', 'text'],
     result: [['a', 'n', 't', 'z', '_errors'], ['1', '{"m": ["1", "&"], "@k": "<", "constructor": "x"}', '["p", {"@i": "1", "#text": "q"}]', '', null], [null, '"s"', '"r"', null, null]],
   }],
   ['listed columns, with the others not read', inRoot('<row ID="1"><n><x/></n><p> 2.5 </p></row>', '<row><p>x</p></row>'), { columns: '"@id" int, p numeric' }, [['@id', 'p', '_errors'], ['1', '2.5', null], [null, null, '<row><p>x</p></row>']]],

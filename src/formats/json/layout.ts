@@ -22,12 +22,10 @@ export interface JsonLayout extends Layout {
   soleKey?: boolean;
   /** The names of the arrays' elements. `start` is just past the array that holds them. */
   header?: string[];
-  /** The file could be a wrapper with this key, but is read as one record, as the other files are. */
-  unopenedKey?: string;
 }
 
 /** Where the records are. */
-interface Place extends Pick<JsonLayout, 'recordPath' | 'oneDocument' | 'soleKey' | 'unopenedKey'> {
+interface Place extends Pick<JsonLayout, 'recordPath' | 'oneDocument' | 'soleKey'> {
   records: string;
   /** There are none, so the file is not read. */
   empty?: boolean;
@@ -72,7 +70,7 @@ function placeAmongPlain({ path, bytes, whole }: Head, options: Options): Place 
   const isWanted = wanted !== undefined && wantsWrapper(wanted, wrapper);
   if (wrapper.empty) return { records: PLAIN, empty: !isWanted };
   if (wanted && !isWanted) throw otherPath(path, pathOfKey(wrapper.key), PLAIN);
-  return { records: PLAIN, unopenedKey: wrapper.key };
+  return { records: PLAIN };
 }
 
 function placeAmongWrappers({ path, bytes, whole }: Head, settled: string): Place {

@@ -65,8 +65,6 @@ export interface Grammar<L extends Layout>
   fieldName?(place: Place, name: string, parent: string): string | undefined;
   /** Turns a cell that is not yet plain text into text. May throw to make the row invalid. */
   decode?(form: Form, text: string, column: TargetColumn | undefined, layout: L): string;
-  /** What to tell the user about the last bytes of a file, if anything. */
-  closingNotice?(path: string, tail: string, layout: L): string | undefined;
   tracker?(options: Options, layout: L): Tracker;
   /** The number of fields in a good record, for messages. */
   width?(layout: L): number;
