@@ -397,7 +397,7 @@ resolve_at(ParseCallbackState *position, RangeTblFunction *(*resolve) (ParseStat
 	lend(analysis, call);
 }
 
-/* Outside the parser, this reads the value of a parameter. */
+/* Outside the parser, or outside any expression as for EXECUTE, this reads the value of a parameter. */
 PG_FUNCTION_INFO_V1(s3file_path_in);
 Datum
 s3file_path_in(PG_FUNCTION_ARGS)
@@ -406,7 +406,7 @@ s3file_path_in(PG_FUNCTION_ARGS)
 
 	if (PG_ARGISNULL(0))
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("path must not be NULL"));
-	if (position)
+	if (position && position->pstate->p_expr_kind != EXPR_KIND_NONE)
 		resolve_at(position, resolve_literal_call);
 	PG_RETURN_TEXT_P(cstring_to_text(PG_GETARG_CSTRING(0)));
 }

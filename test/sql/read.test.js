@@ -96,6 +96,7 @@ for (const [name, sql, params, expected = IDS] of [
   ['a parameter of type varchar', "SELECT id FROM s3file.read($1::varchar, columns => 'id int')", [`${ROOT}a.csv`]],
   ['a parameter of no type', "SELECT id FROM s3file.read($1, columns => 'id int')", [`${ROOT}a.csv`]],
   ["a loader's parameter of no type", "SELECT id FROM s3file.csv_load($1, columns => 'id int')", [`${ROOT}a.csv`]],
+  ['EXECUTE', `PREPARE p AS SELECT id FROM s3file.read($1, columns => 'id int'); EXECUTE p(${CSV})`],
   [
     'PL/pgSQL',
     `CREATE FUNCTION pg_temp.ids(p text) RETURNS SETOF int LANGUAGE plpgsql
@@ -156,6 +157,7 @@ test('where columns is not enough, the error shows what to write', async () => {
       'AS t(id int, name text)',
     ],
     [`SELECT * FROM s3file.read(${COMPUTED}, ${columns}) AS t(id int)`, 'listed twice'],
+    [`PREPARE p AS SELECT * FROM s3file.read($1); EXECUTE p(${CSV})`, 'AS t('],
     [`SELECT * FROM s3file.read(${COMPUTED}, 'csv') AS t(id int)`, "format => 'csv'"],
   ]) {
     await fresh((session) => session.fails(sql, '0A000', ...words));

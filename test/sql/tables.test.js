@@ -45,8 +45,8 @@ test("a table takes every format, and its loader's arguments", async () => {
   ]);
   assert.equal(await db.rows('SELECT "@id", t FROM x'), [['1', 'x']]);
   assert.equal(await db.rows('SELECT line FROM log'), [['one'], ['two']]);
-  await db.query(create('unknown', 'n int', `path '${ROOT}bare'`));
-  await db.fails('TABLE unknown', '22023', 'Set format');
+  await db.query(create('by_bytes', 'n int', `path '${await put('tables/nameless', '{"n":7}')}'`));
+  assert.equal(await db.rows('TABLE by_bytes'), [['7']]);
   await db.query(create('not_yet', 'n int', `path '${ROOT}not-yet/', allow_empty 'true', records 'items'`));
   assert.equal(await db.rows('TABLE not_yet'), []);
 });
@@ -108,7 +108,7 @@ test('() infers the columns, as the first thing that a session does', async () =
   await db.query(`SET session_replication_role = replica; ${create('"Da ys"', '', `path '${ROOT}days/'`)}; RESET ALL`);
   assert.equal(await db.table('TABLE "Da ys"'), {
     columns: ['n', 'word', 'day'],
-    types: ['text', 'text', 'text'],
+    types: ['bigint', 'text', 'date'],
     rows: [
       ['1', 'a', '2024-01-01'],
       ['2', 'b', '2024-01-02'],
