@@ -160,7 +160,7 @@ for (const [what, name, file, given, type, outcome] of [
   [
     'spaces before a number',
     'csv',
-    `a\n${' '.repeat(MANY)}x1\n`,
+    `a\n${' '.repeat(MANY)}1.5\n`,
     { decimal_separator: ',' },
     'numeric',
     'not a number',

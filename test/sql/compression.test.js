@@ -56,6 +56,7 @@ test('a large gzip streams: LIMIT reads little of it, and line numbers run throu
   const from = await loaded(
     'csv',
     gzipSync(`${lines(600_000, (n) => `${n},${noise(n)}${noise(n + 0.5)}`, 'n,v\n')}short\n`, { level: 1 }),
+    { infer_types: false },
   );
   assert.is(await value(`SELECT n FROM ${from} LIMIT 1`), '0');
   assert.ok(proxy.bytesSent() < 4 * 2 ** 20);

@@ -1,7 +1,7 @@
 import iconv from 'iconv-lite';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
-import { put, rows } from '../support/index.js';
+import { put, rows, value } from '../support/index.js';
 import { call, fileTests, lines, loaded } from '../support/load.js';
 
 const AB = [
@@ -135,8 +135,8 @@ fileTests(test, 'csv', [
     types: ['boolean', 'bigint', 'numeric', 'date', 'timestamp without time zone', 'timestamp with time zone', 'text', 'text', 'numeric', 'text', 'text'],
     result: [['b', 'i', 'n', 'd', 't', 'z', 'zip', 'tel', 'big', 'mix', 'none'], ['t', '-1', '1.50', '2024-02-29', '2024-01-01 10:00:00', '2024-01-01 08:00:00+00', '007', '+4930123', '99999999999999999999', '1', null], ['f', '2', '3', null, '2024-01-02 00:00:00', '2024-01-01 00:00:00+00', '8', '1', '1', 'true', null]],
   }],
-  ['what would lose something stays text', 'a,b,c,d,e\n2024-02-30,2024-01-01 00:00:00.1234567,1E5,03/04/2024,2024-01-01 10:00\n,,,,2024-01-01 10:00Z\n', { infer_types: true }, {
-    types: Array(5).fill('text'), result: [[...'abcde'], ['2024-02-30', '2024-01-01 00:00:00.1234567', '1E5', '03/04/2024', '2024-01-01 10:00'], [null, null, null, null, '2024-01-01 10:00Z']],
+  ['what would lose something stays text', 'a,b,c,d,e\n2024-02-30,2024-01-01 00:00:00.1234567,1E5,03/04/24,2024-01-01 10:00\n,,,,2024-01-01 10:00Z\n', { infer_types: true }, {
+    types: Array(5).fill('text'), result: [[...'abcde'], ['2024-02-30', '2024-01-01 00:00:00.1234567', '1E5', '03/04/24', '2024-01-01 10:00'], [null, null, null, null, '2024-01-01 10:00Z']],
   }],
   ['infer_types with separators and a date format', 'n;d;v\n1.234,5;03.04.2024;1.2\n7;31.12.2024;3\n', { infer_types: true, decimal_separator: ',', thousands_separator: '.', date_format: 'DD.MM.YYYY' }, {
     types: ['numeric', 'date', 'text'], result: [['n', 'd', 'v'], ['1234.5', '2024-04-03', '1.2'], ['7', '2024-12-31', '3']],
@@ -145,12 +145,21 @@ fileTests(test, 'csv', [
 
 test('csv_describe shows the columns and what was detected', async () => {
   const path = await put('csv/described.csv', 'Report\n\nId;Unit Price\n1;\n2;3,5\n');
-  const detected =
-    '{"quote": "\\"", "escape": "\\"", "header": true, "encoding": "UTF-8", "delimiter": ";", "skip_rows": 2, "compression": "none"}';
-  assert.equal(await rows(`SELECT * FROM ${call('csv_describe', path, { infer_types: false })}`), [
-    ['id', 'text', 'Id', '1', detected],
-    ['unit price', 'text', 'Unit Price', '3,5', detected],
+  const described = call('csv_describe', path);
+  assert.equal(await rows(`SELECT name, type, source_name, example FROM ${described}`), [
+    ['id', 'bigint', 'Id', '1'],
+    ['unit price', 'numeric', 'Unit Price', '3,5'],
   ]);
+  assert.equal(JSON.parse(await value(`SELECT DISTINCT detected - 'spelling' FROM ${described}`)), {
+    format: 'csv',
+    encoding: 'UTF-8',
+    compression: 'none',
+    delimiter: ';',
+    quote: '"',
+    escape: '"',
+    header: true,
+    skip_rows: 2,
+  });
   assert.equal(
     await rows(
       `SELECT name, type, source_name, example FROM ${call('csv_describe', path, { columns: 'id int2', file_column: 'f' })}`,

@@ -25,7 +25,7 @@ const KINDS: [CellKind, RegExp][] = [
 ];
 
 const MISSING =
-  /^(|[-–—?.*]{1,3}|#?n\/?a|n\.a\.|n\.?d\.?|nan|nat|[-+]?inf(inity)?|null|nil|none|\\n|missing|unknown|pending|tb[acd]|[<>]=? ?(\d[\d.,]*|lo[dq]))$/i;
+  /^(|[-–—?.*]{1,3}|#?n\/?a|n\.a\.|n\.?d\.?|nan|nat|[-+]?inf(inity)?|null|nil|none|\\n|no data|not available|suppressed|missing|unknown|pending|tb[acd]|[<>]=? ?(\d[\d.,]*|lo[dq]))$/i;
 
 const LONGEST_VALUE = 100;
 

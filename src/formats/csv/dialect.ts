@@ -130,7 +130,8 @@ function quotesAllText({ records }: Reading): boolean {
 }
 
 function inSingleQuotes(text: string, line: number, named: string | undefined, options: Options): Reading | undefined {
-  if (options.given.includes('quote') || named?.includes("'") || !/(^|[^\p{L}\p{N}])'/u.test(text)) return undefined;
+  const opensField = text.includes("'") && /(^|[^\w\s] ?|\t)'/m.test(text.slice(0, 4096));
+  if (!opensField || options.given.includes('quote') || named?.includes("'")) return undefined;
   const reading = bestReading(text, line, named, { ...options, quote: "'" });
   return quotesAllText(reading) ? reading : undefined;
 }

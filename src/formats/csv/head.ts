@@ -28,6 +28,10 @@ export function pastLines(bytes: Buffer, count: number, options: Options): numbe
   return offset;
 }
 
+/** A record's bytes as the file has them, with its line break. */
+export const sourceOf = ({ line, nextLine }: HeadRecord, { bytes }: Head, options: Options): Buffer =>
+  bytes.subarray(pastLines(bytes, line, options), pastLines(bytes, nextLine, options));
+
 const isGivenAsDump = (options: Options): boolean => options.quote === '' && Boolean(options.escape);
 
 function withoutDelimiterSpace({ dialect, records }: Reading): HeadRecord[] {

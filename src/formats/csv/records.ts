@@ -31,11 +31,13 @@ const MAX_RECORDS = 200;
 export const isBlank = (field: string): boolean => field.trim() === '';
 export const isDump = ({ quote, escape: escaper }: Dialect): boolean => quote === '' && escaper !== '';
 
-/** Whether empty lines stand above the row at `index`. That says nothing if they stand below it too. */
-export function hasGapAbove(rows: HeadRecord[], index: number): boolean {
-  const isApart = (at: number): boolean => (rows[at]?.line ?? 0) > (rows[at - 1]?.nextLine ?? Number.POSITIVE_INFINITY);
-  return isApart(index) && !isApart(index + 1);
-}
+/** Whether empty lines stand above the row at `index`. */
+export const isApart = (rows: HeadRecord[], index: number): boolean =>
+  (rows[index]?.line ?? 0) > (rows[index - 1]?.nextLine ?? Number.POSITIVE_INFINITY);
+
+/** The same, unless they stand below it too, as in a file that has them after every row. */
+export const hasGapAbove = (rows: HeadRecord[], index: number): boolean =>
+  isApart(rows, index) && !isApart(rows, index + 1);
 
 /** For a notice. */
 export function listLines(lines: string[]): string {

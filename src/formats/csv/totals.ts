@@ -1,5 +1,5 @@
 /** Rows of totals. One is sure only if its label is a word for total and it adds up. */
-import { columnOf, isMissing, isNumber, isText, kindOf, numberOf } from './cells.js';
+import { columnOf, isNumber, isText, kindOf, numberOf } from './cells.js';
 import { type HeadRecord, isBlank } from './records.js';
 import { isSubtotalWord, isTotalWord, suggestsTotal } from './words.js';
 
@@ -18,26 +18,28 @@ export interface Claim {
 
 /** `others` are some of the file's other rows. */
 export function claimOf({ fields }: HeadRecord, others: HeadRecord[]): Claim | undefined {
-  const labelAt = fields.findIndex(isText);
-  const label = fields[labelAt]?.trim() ?? '';
-  const numbers = [...fields.keys()].filter((position) => position > labelAt && isNumber(fields[position] ?? ''));
-  const claim = (strength: Claim['strength']): Claim => {
-    const positions = [Math.max(labelAt, 0), ...numbers];
-    return { strength, label, positions, cells: positions.map((position) => fields[position] ?? '') };
+  const numbers = [...fields.keys()].filter((position) => isNumber(fields[position] ?? ''));
+  const claim = (strength: Claim['strength'], labelAt: number, sums: number[]): Claim => {
+    const positions = [labelAt, ...sums];
+    const cells = positions.map((position) => fields[position] ?? '');
+    return { strength, label: cells[0]?.trim() ?? '', positions, cells };
   };
 
-  if (labelAt < 0) {
-    const lacksLabel = isBlank(fields[0] ?? '') && columnOf(others, 0).length > 0;
-    return lacksLabel && numbers.length > 0 && !fields.some((cell) => kindOf(cell) === 'date')
-      ? claim('hint')
-      : undefined;
+  // A number before the label, such as a year, is part of the label.
+  const firstText = fields.findIndex(isText);
+  const label = fields[firstText] ?? '';
+  const after = numbers.filter((position) => position > firstText);
+  if (isTotalWord(label) || isSubtotalWord(label)) {
+    const isBesideNumbers = others.some((row) => row.fields.slice(firstText + 1).some(isNumber));
+    if (after.length > 0 || isBesideNumbers) return claim('word', firstText, after);
   }
-  if (numbers.length > 0 && !isTotalWord(label) && !isSubtotalWord(label))
-    return suggestsTotal(label) ? claim('hint') : undefined;
-  const isAlone = fields.every((cell, position) => position === labelAt || isMissing(cell) || cell.startsWith('='));
-  const isAboveNumbers = others.some((row) => row.fields.some(isNumber));
-  const hasSums = numbers.length > 0 || (isAlone && isAboveNumbers);
-  return hasSums && (isTotalWord(label) || isSubtotalWord(label)) ? claim('word') : undefined;
+
+  const lacksLabel = firstText < 0 && isBlank(fields[0] ?? '') && columnOf(others, 0).length > 0;
+  const hintAt = lacksLabel ? 0 : fields.findIndex(suggestsTotal);
+  const isDated = lacksLabel && fields.some((cell) => kindOf(cell) === 'date');
+  return hintAt < 0 || numbers.length === 0 || isDated
+    ? undefined
+    : claim('hint', hintAt, after.length > 0 ? after : numbers);
 }
 
 /** The sum of one column, for one reading of the decimal separator. */

@@ -34,7 +34,9 @@ function looksLikeGroups({ fields }: HeadRecord, second: HeadRecord): boolean {
 
 /** Text, and nothing else, where the rows below have values. */
 function hasTextAboveValues(header: HeadRecord, second: HeadRecord, below: HeadRecord[]): boolean {
-  if (second.fields.some(isValue)) return false;
+  const recurs = (cell: string, position: number): boolean =>
+    isText(cell) && below.some(({ fields }) => fields[position] === cell);
+  if (second.fields.some(isValue) || second.fields.some(recurs)) return false;
   const columns = second.fields
     .map((cell, position) => (isText(cell) ? columnOf(below, position) : []))
     .filter((column) => column.length > 0 && column.slice(0, MANY_VALUES).every(isValue));

@@ -22,9 +22,12 @@ export const suggestsTotal = cellThatIs(`(?:(?:${TOTAL}|all|overall)(?:[ :(].*)?
 
 export const isBalanceWord = cellThatIs(
   `${anyOf(`
-    (?:(?:closing|ending|end|final|opening|new|current|available|account)_)?balance (?:end|schluss|anfangs|eind)?saldo
+    (?:(?:closing|ending|end|final|opening|current|available|account)_)?balance (?:end|schluss|anfangs|eind)?saldo
     kontostand (?:nouveau_)?solde`)}(?: (?:as|at|on|am|au|per|final|carried|brought)\\b.*)?`,
 );
+
+export const isClosingBalance = (cell: string): boolean =>
+  isBalanceWord(cell) && /^\W*(clos|end|final|schluss)/i.test(cell);
 
 export const isSummaryWord = cellThatIs(
   anyOf('average avg mean median min(?:imum)? max(?:imum)? (?:row_|record_)?count rows records trailer footer'),

@@ -102,6 +102,7 @@ async function footerIn(bytes: Buffer, search: FooterSearch): Promise<{ footer: 
 
 /** Text that runs to the file's end, less the footer. Its first `skip` bytes are above the rows. */
 export async function* withoutFooter(
+  source: ByteSource,
   text: AsyncIterable<Piece>,
   skip: number,
   search: FooterSearch,
@@ -116,6 +117,7 @@ export async function* withoutFooter(
     skip -= above;
     if (above > 0) yield piece.subarray(0, above);
     const needed = length + piece.length - above;
+    if (length > 2 * TAIL_BYTES) await source.hold?.('footer', 3 * needed);
     if (needed > held.length) held = Buffer.concat([held.subarray(0, length)], needed + Math.max(length, needed >> 2));
     held.set(piece.subarray(above), length);
     length = needed;
@@ -146,8 +148,9 @@ export async function fetchFooter(
 ): Promise<{ footer: Footer; size: number }> {
   const unit = charset.family.startsWith('utf16') ? 2 : 1;
   const size = source.size - (source.size % unit);
-  for (let length = (TAIL_BYTES + 4) * unit; ; length *= 16) {
+  for (let length = (TAIL_BYTES + 4) * unit; ; length *= 4) {
     const first = Math.max(size - length, from);
+    if (size - first > 4 * TAIL_BYTES) await source.hold?.('footer', 3 * (size - first));
     const decode = decoderFor(charset);
     const stored = first < size ? await source.slice(first, size) : Buffer.alloc(0);
     const bytes = Buffer.concat([decode(stored), decode(undefined)]);

@@ -37,6 +37,7 @@ interface RangeDetail<L> {
 
 /** What one read is to parse. */
 interface Stretch {
+  source: ByteSource;
   text: Lookahead<Piece>;
   /** Where its first record starts, if that is known. */
   skip?: number;
@@ -53,7 +54,7 @@ function reportFooter({ notice, doubt }: Footer, line: number, sink: Sink): void
 }
 
 async function readText<L extends Layout>(job: Job<L>, stretch: Stretch, sink: Sink): Promise<Outcome> {
-  const { text, skip: known, ending } = stretch;
+  const { source, text, skip: known, ending } = stretch;
   let footer = 'footer' in ending ? ending.footer : NO_FOOTER;
   const found = (last: Footer): void => {
     footer = last;
@@ -66,8 +67,9 @@ async function readText<L extends Layout>(job: Job<L>, stretch: Stretch, sink: S
     const skip = known ?? (await guessStart(reader, text, true));
     if (known === undefined) sink.guessed(skip);
     if (skip < 0) return NOTHING;
-    const rows = 'search' in ending && ending.search !== 0 ? withoutFooter(text, skip, ending.search, found) : text;
-    const overrun = await pump(reader, rows, { skip, send: (batch) => sink.rows(batch) });
+    const rows =
+      'search' in ending && ending.search !== 0 ? withoutFooter(source, text, skip, ending.search, found) : text;
+    const overrun = await pump(reader, rows, { source, skip, send: (batch) => sink.rows(batch) });
     const { records, line, emptyRows } = reader.wasm.exports;
     if (overrun === undefined && job.mode === Mode.Emit) reportFooter(footer, line(), sink);
     return { records: records(), lines: line(), emptyRows: emptyRows(), overrun, trail: reader.tracker?.trail() };
@@ -100,7 +102,7 @@ async function readFirstRange<L extends Layout>(
     return detail;
   };
   const read = (from: Lookahead<Piece>, footer: Footer): Promise<Outcome> =>
-    readText(job, { text: from, skip: layout.start, ending: { footer } }, sink);
+    readText(job, { source, text: from, skip: layout.start, ending: { footer } }, sink);
 
   const isFarFromFooter = typeof search === 'number' ? search === 0 : end + 3 * TAIL_BYTES < source.size;
   if (isFarFromFooter) {
@@ -136,7 +138,9 @@ async function open<L extends Layout>(
     for (const notice of skim ? [] : (layout.notices ?? [])) sink.notice(notice);
     if (splittable && end < source.size) return await readFirstRange(job, source, start, search, end, sink);
     sink.divide({ parts: [] });
-    return skim && !splittable ? NOTHING : await readText(job, { text, skip: layout.start, ending: { search } }, sink);
+    return skim && !splittable
+      ? NOTHING
+      : await readText(job, { source, text, skip: layout.start, ending: { search } }, sink);
   } finally {
     await text.close();
   }
@@ -162,7 +166,7 @@ export function streamFormat<L extends Layout>(grammar: StreamGrammar<L>): Forma
       const text = new Lookahead(rangeText({ ...source, size }, charset, part.start, part.end));
       const mode = part.skim ? Mode.Skim : Mode.Emit;
       const job = { path: source.path, grammar, layout, encoding: charset.name, target, mode, atRecord: true };
-      return readText(job, { text, skip: part.skip, ending: { footer } }, sink);
+      return readText(job, { source, text, skip: part.skip, ending: { footer } }, sink);
     },
   };
 }

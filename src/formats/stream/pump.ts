@@ -3,6 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { Batch } from '../../copy/rows.js';
 import { KB, LIMITS, MB } from '../../limits.js';
 import { RowError } from '../format.js';
+import type { ByteSource } from '../source.js';
 import { Status } from './abi.js';
 import { recordTooLarge } from './causes.js';
 import { BOUNDARY, type Lookahead, type Piece } from './feed.js';
@@ -12,6 +13,8 @@ import { HEAD_BYTES } from './start.js';
 
 /** Parsed at a time, so that the input is still in the cache when it is read. */
 const SLICE_BYTES = 128 * KB;
+/** A long record is held as input, as decoded values, as a row, and as the batch that is sent. */
+const MEMORY_PER_RECORD_BYTE = 5;
 
 /**
  * Where the range's first record seems to start, or -1. With `anyway`, a doubtful guess is
@@ -32,6 +35,8 @@ export async function guessStart<L extends Layout>(
 }
 
 export interface PumpRules {
+  /** Asked for the memory of a long record. */
+  source?: ByteSource;
   /** Bytes before the first record. */
   skip: number;
   send?(batch: Batch): Promise<void>;
@@ -91,6 +96,7 @@ export async function pump<L extends Layout>(
         if (pending() < retryAt) continue;
         if ((await run(false)) === Status.AtLimit) return pastBoundary - pending();
         retryAt = pending() > SLICE_BYTES ? Math.min(pending() * 2, LIMITS.recordBytes + 1) : 0;
+        if (retryAt > 0) await rules.source?.hold?.(reader, MEMORY_PER_RECORD_BYTE * retryAt);
         // The first rows go out at once.
         if (!sent) await flush();
 

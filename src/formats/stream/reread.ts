@@ -62,7 +62,7 @@ export function rowVisitor<L extends Layout>(source: ByteSource, grammar: Stream
     });
     try {
       const send = async (batch: Batch): Promise<void> => visitBatch(batch, visit);
-      await pump(reader, withoutFooter(text, layout.start, lines), { skip: layout.start, send });
+      await pump(reader, withoutFooter(source, text, layout.start, lines), { source, skip: layout.start, send });
     } finally {
       reader.wasm.release();
       await text.close();

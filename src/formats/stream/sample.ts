@@ -79,8 +79,8 @@ class Sampler<L extends Layout> {
     };
     try {
       const skip = atRecord ? await guessStart(reader, text, false) : layout.start;
-      const rows = toEnd && this.footer !== 0 ? withoutFooter(text, skip, this.footer) : text;
-      if (skip >= 0) ended = (await pump(reader, rows, { skip, enough, stopped })) === undefined;
+      const rows = toEnd && this.footer !== 0 ? withoutFooter(source, text, skip, this.footer) : text;
+      if (skip >= 0) ended = (await pump(reader, rows, { source, skip, enough, stopped })) === undefined;
     } catch (error) {
       if (!(error instanceof RowError)) throw error;
       broken = error;

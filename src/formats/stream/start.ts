@@ -13,6 +13,8 @@ import { type Compression, sniffCompression, unpack } from './unpack.js';
 import { refuseUnreadable } from './unreadable.js';
 
 export const HEAD_BYTES = 64 * KB;
+/** A long head is held as it arrived, joined, and as text. */
+const MEMORY_PER_HEAD_BYTE = 4;
 
 export interface FileHead extends Head {
   /** Set if `unload` wrote the file. */
@@ -44,6 +46,7 @@ async function layoutOf<L extends Layout>(
 ): Promise<L> {
   const { path } = source;
   for (let length = HEAD_BYTES; length <= LIMITS.recordBytes; length *= 4) {
+    if (length > HEAD_BYTES) await source.hold?.('head', MEMORY_PER_HEAD_BYTE * length);
     const { bytes, whole } = await text.peek(length);
     const mark = UTF8_BOM.equals(bytes.subarray(0, 3)) ? 3 : 0;
     const head: FileHead = { path, bytes: bytes.subarray(mark), whole, exported: source.exported?.() };

@@ -30,8 +30,8 @@ export async function* unpack(
 ): AsyncIterable<Uint8Array> {
   try {
     if (kind === 'gzip') yield* inflate(chunks, 'gzip');
-    else if (kind === 'zstd') yield* unzstd(chunks);
-    else if (kind === 'bzip2') yield* bunzip(chunks);
+    else if (kind === 'zstd') yield* unzstd(chunks, source);
+    else if (kind === 'bzip2') yield* bunzip(chunks, source);
     else {
       // A generator that was never started would not run its clean-up.
       for await (const _ of chunks) break;

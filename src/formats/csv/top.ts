@@ -1,0 +1,104 @@
+/** Sorts a file's first records into titles, the header, lines under it, and rows. */
+import { isUtf8 } from 'node:buffer';
+import { SQLSTATE } from '../../errors.js';
+import type { Options } from '../../options.js';
+import { RowError } from '../format.js';
+import { NAME_THE_ENCODING } from '../stream/causes.js';
+import type { Head } from '../stream/grammar.js';
+import { hasHeader } from './has-header.js';
+import { type Opening, sourceOf } from './head.js';
+import { type HeadRecord, hasGapAbove, splitRecords } from './records.js';
+import { hasRowNames, provesRowNames } from './row-names.js';
+import { countTitles } from './titles.js';
+import { claimOf, isLeadingTotal } from './totals.js';
+import { linesUnderHeader, refuseSecondHeader } from './under-header.js';
+
+export interface Top {
+  titles: HeadRecord[];
+  header?: HeadRecord;
+  rowNames: boolean;
+  /** What was detected between the header and the rows. */
+  under: HeadRecord[];
+  rows: HeadRecord[];
+  /** Those of the rows that show what the columns hold. */
+  body: HeadRecord[];
+  /** Where the rows start. */
+  line: number;
+}
+
+/** The rows, without repeats of the header and of the line under it, and without what may be a footer. */
+function bodyOf(rows: HeadRecord[], header?: HeadRecord): HeadRecord[] {
+  const gap = rows.findIndex((_, index) => index > 1 && hasGapAbove(rows, index));
+  const repeats = header ? [header.text, `\uFEFF${header.text}`] : [];
+  const isRepeat = (index: number): boolean => repeats.includes(rows[index]?.text ?? '');
+  const body = rows
+    .slice(0, gap < 0 ? rows.length : gap)
+    .filter(({ text }, index) => !isRepeat(index) && !(index > 1 && isRepeat(index - 1) && text === rows[0]?.text));
+  const [first, last] = [body[0], body.at(-1)];
+  if (!first || !last || first === last) return body;
+  return claimOf(last, body) || last.fields.length < first.fields.length ? body.slice(0, -1) : body;
+}
+
+/** The records from `line` on are rows, apart from those that `skip_after_header` covers. */
+function rowsFrom(line: number, records: HeadRecord[], header: HeadRecord | undefined, options: Options): Top {
+  const first = line + (options.skip_after_header ?? 0);
+  const rows = records.filter((record) => record.line >= first);
+  return { titles: [], header, rowNames: false, under: [], rows, body: bodyOf(rows, header), line: first };
+}
+
+function requireReadable(header: HeadRecord, source: Buffer, options: Options): void {
+  if (header.malformed) {
+    const message = 'a quote in the header is not closed at the end of its field';
+    const hint = "If quotes are ordinary characters here, pass quote => ''.";
+    throw new RowError(SQLSTATE.badFileFormat, message, header.line, { hint });
+  }
+  if (isUtf8(source) && !source.includes(0)) return;
+  const message = `the header has a NUL, or a byte that is not valid in encoding ${options.encoding ?? 'UTF-8'}`;
+  throw new RowError(SQLSTATE.badEncoding, message, header.line, { hint: NAME_THE_ENCODING });
+}
+
+/** Only a file that is all at hand can show that its first row is a total. */
+function startsWithTotal([first, ...others]: HeadRecord[], head: Head, opening: Opening, options: Options): boolean {
+  if (!first || !head.whole || claimOf(first, others)?.strength !== 'word') return false;
+  const all = splitRecords(opening.text, opening.line, opening.dialect, options, Number.POSITIVE_INFINITY);
+  return isLeadingTotal(
+    first,
+    all.filter(({ line }) => line > first.line),
+  );
+}
+
+/** A header over row names is narrower than its rows, as a title is. */
+function headsRowNames([first, ...rows]: HeadRecord[], options: Options): boolean {
+  if (!first) return false;
+  return options.row_names ? rows[0]?.fields.length === first.fields.length + 1 : provesRowNames(first, rows);
+}
+
+/** Takes units and the like off the top of the rows. */
+function withLinesUnder(top: Top, header: HeadRecord, head: Head, opening: Opening, options: Options): Top {
+  const units = linesUnderHeader(top.body).filter((row, index) => row === top.rows[index]).length;
+  const count = units + Number(startsWithTotal(top.rows.slice(units), head, opening, options));
+  const [under, rows, body] = [top.rows.slice(0, count), top.rows.slice(count), top.body.slice(count)];
+  refuseSecondHeader(header, body, head.path, options);
+  return { ...top, under, rows, body, line: under.at(-1)?.nextLine ?? top.line };
+}
+
+/** `records` are those that are not empty. */
+export function findTop(records: HeadRecord[], head: Head, opening: Opening, options: Options): Top {
+  const { path } = head;
+  const isFirstFixed = !options.header || options.skip_rows !== undefined || headsRowNames(records, options);
+  const titles = isFirstFixed || opening.commented ? [] : records.slice(0, countTitles(records, path, options));
+  const table = records.slice(titles.length);
+  const [first] = table;
+  if (!first || !options.header || opening.commented) return rowsFrom(opening.skipped, records, undefined, options);
+
+  const top = { ...rowsFrom(first.nextLine, table, first, options), titles };
+  const isHeaderAnyway = first.malformed || Boolean(options.skip_after_header) || headsRowNames(table, options);
+  if (!isHeaderAnyway && !hasHeader(first, top.body, path, options)) {
+    if (options.skip_after_header === undefined) refuseSecondHeader(first, top.body, path, options);
+    return { ...rowsFrom(first.line, table, undefined, options), titles };
+  }
+
+  requireReadable(first, sourceOf(first, head, options), options);
+  if (hasRowNames(first, top.rows, path, options)) return { ...top, rowNames: true };
+  return options.skip_after_header === undefined ? withLinesUnder(top, first, head, opening, options) : top;
+}
