@@ -46,6 +46,13 @@ function inColumn(column: TargetColumn | undefined, error: S3FileError): S3FileE
   return new S3FileError(error.sqlstate, `column ${quoted(column?.name ?? '')}: ${error.message}`, error);
 }
 
+/** A column that is not sent is checked only for its structure, which is all that a text column has. */
+function asBound(column: TargetColumn): TargetColumn {
+  return column.send || column.type.startsWith('json')
+    ? column
+    : { ...column, type: 'text', container: undefined, typmod: -1, binary: true };
+}
+
 export class Reader<L extends Layout> implements Host {
   readonly wasm: Wasm;
   readonly tracker?: Tracker;
@@ -89,7 +96,7 @@ export class Reader<L extends Layout> implements Host {
   #bind(positions: number[]): void {
     const { grammar, target, mostTests = MOST_TESTS } = this.#job;
     const { columns, constants, options } = target;
-    for (const [index, column] of columns.entries()) {
+    for (const [index, column] of columns.map(asBound).entries()) {
       const localiser = column.container ? undefined : localiserFor(column.type, options);
       this.#localisers.push(localiser);
       this.#needed.push(column.send || target.checkAll);
