@@ -118,13 +118,14 @@ export class Union {
         .slice(0, 5)
         .map((name) => quoted(name))
         .join(', ');
-    const headless =
-      this.source.formatName === 'csv'
-        ? ' If only some files have a header, read the others apart, with header => false.'
-        : '';
+    const advice: Record<string, string> = {
+      csv: ' If only some files have a header, read the others apart, with header => false.',
+      json: ' If only some files have their records under a key, read those apart, and name it in records.',
+    };
+    const apart = advice[this.source.formatName] ?? '';
     return new S3FileError(SQLSTATE.undefinedColumn, `${later.path} has no column in common with ${earlier.path}`, {
       detail: `The one has ${some(later)}, and the other ${some(earlier)}.`,
-      hint: `If one does not belong here, leave it out with a glob.${headless} ${UNITE_ANYWAY}`,
+      hint: `If one does not belong here, leave it out with a glob.${apart} ${UNITE_ANYWAY}`,
     });
   }
 }
