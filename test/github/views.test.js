@@ -37,6 +37,15 @@ test('before the first sync, each view has its columns and no rows, and the site
   assert.equal([status, stdout.slice(0, 16)], [0, 'Wrote 15 reports']);
 });
 
+test('key=value folders in the prefix add no column', async () => {
+  const { sync } = await setUp(smallRepository());
+  const destination = 's3://mybucket/github/year=2026/repo=7/';
+  await sync({ destination });
+  const client = await openViews(destination);
+  const { columns, rows } = await client.table('TABLE github.runs');
+  assert.equal([columns.includes('year'), rows.map(([id]) => id)], [false, ['20000000001', '20000000007']]);
+});
+
 test("the views show each record's latest state, and follow new syncs", async () => {
   const { repository, folder, destination, sync } = await setUp();
   const run = repository.addRun(NOW - DAY, { jobs: [{ conclusion: null }] });
