@@ -98,18 +98,21 @@ const padded = (index) => `{"id":${index},"pad":"${'x'.repeat(90)}"}`;
 const LONG = `[${Array.from({ length: MANY }, (_, index) => padded(index)).join(',\n')}]`;
 const count = async (content, args) => `SELECT count(*) FROM ${await loaded('json', content, args)}`;
 
-test('large files of each shape', async () => {
+test('large files of each shape, sampled in windows', async () => {
   const each = (record) => Array.from({ length: MANY }, (_, index) => record(index)).join(',');
+  const features = LONG.replace('{', '{"type":"Feature",');
   await splitEvery(100_000);
-  for (const [content, args] of [
-    [`{"data":${LONG}}`],
-    [gzipSync(`{"data":${LONG}}`)],
-    [`{"features":${LONG.replace('{', '{"type":"Feature",')},"type":"FeatureCollection"}`],
-    [`{${each((index) => `"k${index}":{"a":${padded(index)},"b":{}}`)}}`, { records: '*' }],
-    [`[${each((index) => `[${index},[[1],[2]],"${',['.repeat(45)}"]`)}]`],
-    [`[${each(() => `"${'1,'.repeat(45)}"`)}]`],
-  ])
-    assert.is(await value(await count(content, args)), `${MANY}`);
+  for (const [content, types, args] of [
+    [`{"data":${LONG}}`, ['bigint', 'text']],
+    [gzipSync(`{"data":${LONG}}`), ['bigint', 'text']],
+    [`{"features":${features},"type":"FeatureCollection"}`, ['text', 'bigint', 'text']],
+    [`{${each((index) => `"k${index}":{"a":${padded(index)},"b":{}}`)}}`, ['text', 'jsonb', 'jsonb'], { records: '*' }],
+    [`[${each((index) => `[${index},[["a"],["b"]],"${',['.repeat(45)}"]`)}]`, ['bigint', 'jsonb', 'text']],
+    [`[${each(() => `"${'1,'.repeat(45)}"`)}]`, ['text']],
+  ]) {
+    const found = await table(`SELECT * FROM ${await loaded('json', content, { ...args, sample_size: '200kB' })}`);
+    assert.equal([found.types, found.rows.length], [types, MANY]);
+  }
 });
 
 test('the rest of a large file may contradict its head', async () => {

@@ -27,7 +27,8 @@ interface Trail {
 const MAX_OTHERS = 2000;
 const ALLOW = 'If the file only lacks it, pass allow_missing_columns => true to read it as NULL.';
 const WHERE_ELSE = {
-  records: 'If the records lie under one of those keys, name it in records.',
+  records:
+    "If the records lie under one of those keys, name it in records; if the keys are their ids, pass records => '*'.",
   row_element: 'If the rows are other elements, name them in row_element.',
 };
 

@@ -20,6 +20,8 @@ const PIECE =
 const ATTRIBUTE = /\s*([^\s<>/=]+)\s*=\s*(?:"([^"<]*)"|'([^'<]*)')/y;
 const TAG_END = /\s*(\/?)>/y;
 
+const MAX_LEFT_OPEN = 16;
+
 const isAboutXml = (attribute: string): boolean => /^(xmlns(:|$)|xml:|xsi:)|:nil$/.test(attribute);
 
 const elementNamed = (name: string): Element => ({
@@ -74,8 +76,11 @@ export function treeOf(text: string, isEnough: (element: Element, around: Elemen
     at = end;
     if (slash) {
       // An end tag also closes what a malformed row left open.
-      const depth = open.findLastIndex((each) => each.name === name);
-      const closed = depth > 0 ? open.splice(depth) : [];
+      const inside = open
+        .slice(-MAX_LEFT_OPEN)
+        .toReversed()
+        .findIndex((each) => each.name === name);
+      const closed = inside < 0 ? [] : open.splice(-1 - inside);
       for (const each of closed) each.closed = true;
       if (closed[0] && isEnough(closed[0], open)) break;
       continue;
