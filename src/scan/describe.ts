@@ -87,7 +87,7 @@ function withAdditional(columns: Described[], additional: Listed[]): Described[]
 
 /** With `columns`, this makes no request to the store. */
 export async function describe(source: Source, context: Context): Promise<Described[]> {
-  const { options, format, path } = source;
+  const { options, format } = source;
   const added = addedColumns(options, format);
   const own =
     options.columns === undefined
@@ -101,7 +101,7 @@ export async function describe(source: Source, context: Context): Promise<Descri
   for (const { name, type } of added) {
     if (!columns.some((column) => column.name === name)) columns.push({ name, type, match: name, declared: false });
   }
-  if (columns.length > LIMITS.columns) throw tooManyColumns(path);
+  if (columns.length > LIMITS.columns) throw tooManyColumns(source);
   return columns;
 }
 

@@ -93,25 +93,21 @@ export function planScan(request: ScanRequest, source: Source, input: Input): Pl
   const isUsed = (index: number): boolean => request.columns[index]?.used ?? false;
 
   const checkAll = invalid >= 0;
+  // A column that the caller did not ask for takes invalid rows only where their NULLs cannot pass unseen.
+  const readsData = roles.some(({ kind }, index) => kind === 'data' && isUsed(index));
+  const capture =
+    checkAll && (options.invalid_row_column !== undefined || isUsed(invalid) || isUsed(reason) || !readsData);
   const placed = request.columns.map((wanted, index): Placed => {
     const role = roles[index] ?? { kind: 'data' };
-    const send = wanted.used || (checkAll && role.kind === 'data' && !takesAnyText(wanted));
-    return {
-      ...wanted,
-      index,
-      role,
-      send,
-      inferred: inferred && role.kind === 'data' && !overridden.has(wanted.name.toLowerCase()),
-    };
+    const isInferred = inferred && role.kind === 'data' && !overridden.has(wanted.name.toLowerCase());
+    // A type that we chose must not stop a query that does not read its column.
+    const checked = checkAll && role.kind === 'data' && !takesAnyText(wanted) && (capture || !isInferred);
+    return { ...wanted, index, role, send: wanted.used || checked, inferred: isInferred };
   });
   const data = placed.filter(({ role }) => role.kind === 'data');
   const constants = placed.filter(({ role, send }) => send && (role.kind === 'file' || role.kind === 'folder'));
   const sent = [...data.filter(({ send }) => send), ...constants];
 
-  // A column that the caller did not ask for takes invalid rows only where their NULLs cannot pass unseen.
-  const capture =
-    checkAll &&
-    (options.invalid_row_column !== undefined || isUsed(invalid) || isUsed(reason) || !data.some(({ used }) => used));
   const fresh = inferred && request.inferred === 'fresh';
   const expectsAll = fresh && data.every(({ used }) => used);
   const remedy =

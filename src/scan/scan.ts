@@ -162,8 +162,10 @@ export async function* scanSource(request: ScanRequest, source: Source, context:
   const runs = new Runs(source, await source.input(), plan, context);
   if (input.files.length > 1 && (await runs.more())) {
     const kept = runs.ready.map(({ file }) => file);
-    const { options } = await withRecordPath({ ...source, options: plan.shared.options }, kept, context);
-    plan.shared.options.recordPath = options.recordPath;
+    const byKept = await withRecordPath({ ...source, options: plan.shared.options }, kept, context);
+    // The files that the filter skips are looked at only if those that it keeps prove nothing.
+    const byAll = runs.skipped ? await withRecordPath(byKept, input.files, context) : byKept;
+    plan.shared.options.recordPath = byAll.options.recordPath;
   }
   const schedule = new Schedule(source.formatName, runs, context);
   const close = (): void => schedule.close();

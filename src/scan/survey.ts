@@ -67,12 +67,13 @@ function choose(files: InputFile[], source: Source): { chosen: InputFile[]; budg
   return { chosen: spread(files, count), budget: Math.ceil(total / count) };
 }
 
-export function tooManyColumns(path: string): S3FileError {
+export function tooManyColumns({ path, formatName }: Source): S3FileError {
+  const keyed = formatName === 'json' ? " If the keys are the ids of records, pass records => '*'." : '';
   return new S3FileError(
     SQLSTATE.tooManyColumns,
     `${path} has more columns than PostgreSQL's limit of ${LIMITS.columns}`,
     {
-      hint: 'List the ones that you need in columns.',
+      hint: `List the ones that you need in columns.${keyed}`,
     },
   );
 }
@@ -123,7 +124,7 @@ async function sampleAll(source: Source, files: InputFile[], context: Context): 
     whyEmpty ??= sample.whyEmpty;
     rows += sample.rows;
     bytes += file.size;
-    if (union.size > LIMITS.columns && infers) throw tooManyColumns(source.path);
+    if (union.size > LIMITS.columns && infers) throw tooManyColumns(source);
     if (union.size > LIMITS.fields) break;
     await pace();
   }

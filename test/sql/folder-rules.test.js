@@ -151,6 +151,14 @@ test('a view stops at a later folder whose value its type would change', async (
   await fails('SELECT * FROM shops', '22P02', 'shop=007', '"007"');
 });
 
+test('the row element is settled by the whole folder, whatever the filter keeps', async () => {
+  const path = await folderOf({
+    'k=1/a.xml': '<r><e><n>1</n></e><e><n>2</n></e></r>',
+    'k=2/a.xml': '<r><e><n>4</n></e></r>',
+  });
+  assert.is(await value(`SELECT sum(n) FROM ${call('xml_load', path, { columns: 'n int, k int' })} WHERE k = 2`), '4');
+});
+
 const TABLES = [
   ['Delta Lake', '_delta_log/00000000000000000000.json'],
   ['Hudi', '.hoodie/hoodie.properties'],

@@ -118,4 +118,11 @@ test('a row outside the sample is read if it loses nothing, and is otherwise inv
   }
 });
 
+test('in XML too, a value that does not fit stops only the queries that read its column', async () => {
+  const content = lines(4000, (n) => `<row><id>1</id><v>${n === 1000 ? 'x' : 5}</v></row>`);
+  const from = await loaded('xml', `<r>${content}</r>`, { sample_size: '3kB' });
+  assert.is(await value(`SELECT sum(id) FROM ${from}`), '4000');
+  await fails(`SELECT sum(v) FROM ${from}`, '22P02', 'does not fit');
+});
+
 test.run();
