@@ -14,8 +14,7 @@ export const LIMITS = {
   fields: 100_000,
   files: 1_000_000,
   pathBytes: 4096,
-  /** An argument that lists columns. */
-  listBytes: MB,
+  argumentBytes: MB,
   requestBytes: 16 * MB,
   /** Objects and arrays in a request, and the keys of one object. */
   requestContainers: 500_000,

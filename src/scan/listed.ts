@@ -1,7 +1,7 @@
 /** Parses `columns` and `additional_columns`. The types stay text, for PostgreSQL to resolve. */
 import { badArgument, quoted, S3FileError, SQLSTATE } from '../errors.js';
 import { cut, fold } from '../formats/names.js';
-import { LIMITS, MB } from '../limits.js';
+import { LIMITS } from '../limits.js';
 
 export interface Listed {
   name: string;
@@ -10,8 +10,6 @@ export interface Listed {
 
 /** Splits at the commas that are outside quotes and brackets. */
 function items(list: string, option: string): string[] {
-  if (list.length > LIMITS.listBytes)
-    throw new S3FileError(SQLSTATE.limitExceeded, `${option} is longer than the limit of ${LIMITS.listBytes / MB} MB`);
   const found = [''];
   let depth = 0;
   for (const [token] of list.matchAll(/"[^"]*"|[^",()]+|./gs)) {

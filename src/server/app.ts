@@ -9,12 +9,12 @@ import { bodyLimit } from 'hono/body-limit';
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import { type ErrorReport, reportOf, S3FileError, SQLSTATE } from '../errors.js';
-import { exceeds } from '../json.js';
-import { LIMITS, MB } from '../limits.js';
+import { LIMITS } from '../limits.js';
 import type { Engine } from '../scan/engine.js';
 import { newStats } from '../scan/events.js';
 import { PROTOCOL, VERSION } from '../version.js';
 import { type Activity, caller, type Running } from './activity.js';
+import { parseBody, requireShortArguments, sizeFault, TOO_LARGE } from './body.js';
 import { CONTENT_TYPE, errorFrame, FrameWriter } from './frames.js';
 import { createMetrics } from './metrics.js';
 import { readFrames } from './request.js';
@@ -44,30 +44,6 @@ function malformed(error: z.ZodError): S3FileError {
   return new S3FileError(SQLSTATE.protocolViolation, `the sidecar got a malformed request, at ${fields.join(', ')}`);
 }
 
-/** A parser's message could quote the credentials in the body, so what is not JSON is left for the route to refuse. */
-function parseBody(text: Uint8Array): unknown {
-  try {
-    return JSON.parse(new TextDecoder().decode(text));
-  } catch {
-    return undefined;
-  }
-}
-
-const TOO_LARGE = {
-  sqlstate: SQLSTATE.limitExceeded,
-  message: `the request is larger than the limit of ${LIMITS.requestBytes / MB} MB`,
-};
-const TOO_INTRICATE = {
-  sqlstate: SQLSTATE.limitExceeded,
-  message: `the request is past the limit of ${LIMITS.requestContainers} objects and arrays, or of ${LIMITS.requestKeys} keys in one`,
-};
-
-function refusalOf(text: Uint8Array): Response | undefined {
-  if (text.length > LIMITS.requestBytes) return refuse(413, TOO_LARGE);
-  const most = { containers: LIMITS.requestContainers, keys: LIMITS.requestKeys };
-  return exceeds(text, most) ? refuse(413, TOO_INTRICATE) : undefined;
-}
-
 export function createApp({ engine, activity, log, token }: AppSettings): Hono<{ Bindings: HttpBindings }> {
   const metrics = createMetrics(engine, activity);
 
@@ -92,6 +68,7 @@ export function createApp({ engine, activity, log, token }: AppSettings): Hono<{
 
     let outcome = 'ok';
     try {
+      requireShortArguments(body);
       for await (const event of route(body, { engine, signal, stats: request.stats, activity }))
         await frames.write(event);
       frames.complete();
@@ -146,9 +123,9 @@ export function createApp({ engine, activity, log, token }: AppSettings): Hono<{
   for (const [name, route] of Object.entries(ROUTES)) {
     app.post(`/v1/${name}`, limited, async (c) => {
       const text = new Uint8Array(await c.req.arrayBuffer().catch(() => new ArrayBuffer(0)));
-      const refusal = refusalOf(text);
-      if (!refusal) await answer(name, route, parseBody(text), c.env.outgoing);
-      return refusal ?? RESPONSE_ALREADY_SENT;
+      const fault = sizeFault(text);
+      if (!fault) await answer(name, route, parseBody(text), c.env.outgoing);
+      return fault ? refuse(413, fault) : RESPONSE_ALREADY_SENT;
     });
   }
   app.post('/v1/unload', async (c) => {
@@ -156,11 +133,11 @@ export function createApp({ engine, activity, log, token }: AppSettings): Hono<{
     const frames = readFrames(incoming);
     const header = await frames.next().catch(() => undefined);
     const text = header?.value?.payload ?? new Uint8Array();
-    const refusal = refusalOf(text);
-    if (!refusal) await answer('unload', unloadRoute(frames), parseBody(text), outgoing);
+    const fault = sizeFault(text);
+    if (!fault) await answer('unload', unloadRoute(frames), parseBody(text), outgoing);
     // After an error, the rest of the body is dropped.
     void frames.return().then(() => incoming.resume());
-    return refusal ?? RESPONSE_ALREADY_SENT;
+    return fault ? refuse(413, fault) : RESPONSE_ALREADY_SENT;
   });
   return app;
 }

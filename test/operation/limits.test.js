@@ -131,7 +131,8 @@ test('lists of columns, and requests of very many parts', async () => {
   const describe = "s3file.csv_describe('s3://mybucket/data.csv',";
   await fails(`SELECT * FROM ${unload} ${names(100_000, '')})`, '54011', 'partition_by', '1600');
   await fails(`SELECT * FROM ${describe} columns => ${names(1601, ' int')})`, '54011', '1600');
-  await fails(`SELECT * FROM ${describe} additional_columns => repeat('(', 9000000))`, '54000', 'limit of 1 MB');
+  await fails(`SELECT * FROM ${describe} additional_columns => repeat('(', 9000000))`, '22023', 'limit of 1 MB');
+  await fails(`SELECT * FROM ${describe} delimiter => repeat('\\t', 5000000))`, '22023', 'delimiter', 'limit of 1 MB');
   const keys = '(SELECT jsonb_object_agg(n, 1) FROM generate_series(1, 10001) n)';
   await fails(`SELECT * FROM ${describe} options => ${keys})`, '54000', '10000 keys');
   const objects = `('{"a": [' || repeat('{},', 500000) || '{}]}')::jsonb`;
@@ -146,7 +147,7 @@ test('a manifest of millions of things that are not entries', async () => {
 });
 
 test('arguments made to be slow to match stay within the cap on processor time', async () => {
-  const blanks = "'0' || repeat(' ', 8000000) || '0'";
+  const blanks = "'0' || repeat(' ', 1000000) || '0'";
   await fails(`SELECT * FROM s3file.csv_describe('s3://mybucket/data.csv', sample_size => ${blanks})`, '22023');
   const braces = "'s3://mybucket/' || repeat('{', 2000) || repeat(',', 2000)";
   for (let turn = 0; turn < 20; turn++) await fails(`SELECT * FROM s3file.list(${braces})`, '58030', 'KeyTooLong');

@@ -69,4 +69,10 @@ test('an idle cursor gives way, and goes on where it was', async () => {
   await client.query('COMMIT');
 });
 
+test('an export of long rows gets its memory, even from the scan that feeds it', async () => {
+  const query = `SELECT * FROM ${json('many.json.gz')} LIMIT 2`;
+  const sql = "SELECT rows FROM s3file.unload($1, 's3://mybucket/memory/out.csv.gz')";
+  assert.equal(await (await session()).rows(sql, [query]), [['2']]);
+});
+
 test.run();
