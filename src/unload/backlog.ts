@@ -5,6 +5,8 @@ import { MB } from '../limits.js';
 const SHARED_BYTES = 96 * MB;
 let heldByAll = 0;
 
+export const isMemoryShort = (): boolean => heldByAll > SHARED_BYTES || memory.free < 0;
+
 /** Work that goes on in the background, bounded by its number and by the bytes that it holds. */
 export class Backlog {
   readonly #running = new Set<Promise<void>>();
@@ -42,7 +44,7 @@ export class Backlog {
     this.#bytes += bytes;
     heldByAll += bytes;
     memory.charge(bytes);
-    await this.#waitWhile(() => heldByAll > SHARED_BYTES || memory.free < 0);
+    await this.#waitWhile(isMemoryShort);
   }
 
   async #waitWhile(isFull: () => boolean): Promise<void> {

@@ -4,7 +4,7 @@ import { messageOf, reportOf, S3FileError } from '../errors.js';
 import { MB } from '../limits.js';
 import type { Stats } from '../scan/events.js';
 import { PART_BYTES } from '../store/upload.js';
-import { Backlog } from './backlog.js';
+import { Backlog, isMemoryShort } from './backlog.js';
 import type { Destination, Written } from './destination.js';
 import { Files } from './files.js';
 import { folderOf } from './names.js';
@@ -13,6 +13,8 @@ import { encodeInThread, THREADS } from './threads.js';
 
 /** Rows for one job. For Parquet they become a row group, which readers like large. */
 const JOB_BYTES = { parquet: 8 * MB, csv: MB, json: MB };
+/** While memory is short, jobs are no larger than this. */
+const SMALL_JOB_BYTES = 2 * MB;
 
 /** A query may give no row for hours, and a failure must not wait for the next. */
 function nextOf(feed: AsyncIterator<Feed>, signal: AbortSignal): Promise<IteratorResult<Feed>> {
@@ -70,7 +72,7 @@ async function encodeAll(feed: AsyncIterator<Feed>, files: Files, jobs: Backlog)
     chunks.push(value.bytes);
     length += value.bytes.length;
     files.stats.rows += value.rows;
-    if (length >= JOB_BYTES[plan.format]) await flush();
+    if (length >= JOB_BYTES[plan.format] || (length >= SMALL_JOB_BYTES && isMemoryShort())) await flush();
   }
   await flush();
   await jobs.settle();

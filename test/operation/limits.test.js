@@ -4,7 +4,7 @@ import { gzipSync } from 'node:zlib';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { LIMITS } from '../../dist/limits.js';
-import { resolveInput } from '../../dist/scan/input.js';
+import { listedWhole, resolveInput } from '../../dist/scan/input.js';
 import { fails, put, rows, runProgram, startSidecar, value } from '../support/index.js';
 import { loaded, selectAll } from '../support/load.js';
 
@@ -101,14 +101,16 @@ test('files in a glob, and patterns in its braces', async () => {
     async *list() {
       for (; ; pages++)
         yield {
+          folders: [],
           objects: Array.from({ length: 1000 }, (_, n) => ({ bucket: 'b', key: `${pages}-${n}`, size: 1, etag: 'e' })),
         };
     },
   };
-  const error = await resolveInput(endlessStore, 's3://b/', {}, new AbortController().signal).catch((thrown) => thrown);
+  const input = await resolveInput(endlessStore, 's3://b/', { namesOnly: true }, new AbortController().signal);
+  const error = await listedWhole(input, 's3://b/').catch((thrown) => thrown);
   assert.equal(
-    [error.sqlstate, error.message, pages],
-    ['54000', `s3://b/ matches more files than the limit of ${LIMITS.files}`, 1000],
+    [error.sqlstate, error.message, pages < 1010],
+    ['54000', `s3://b/ matches more files than the limit of ${LIMITS.files}`, true],
   );
   await fails(`SELECT * FROM s3file.list('s3://mybucket/${'{a,b}'.repeat(40)}')`, '54000', 'limit of 1000');
   const long = `${'{0,1,2,3,4,5,6,7,8,9}'.repeat(3)}*${'a'.repeat(600)}`;
@@ -131,7 +133,7 @@ test('lists of columns, and requests of very many parts', async () => {
   const describe = "s3file.csv_describe('s3://mybucket/data.csv',";
   await fails(`SELECT * FROM ${unload} ${names(100_000, '')})`, '54011', 'partition_by', '1600');
   await fails(`SELECT * FROM ${describe} columns => ${names(1601, ' int')})`, '54011', '1600');
-  await fails(`SELECT * FROM ${describe} additional_columns => repeat('(', 9000000))`, '22023', 'limit of 1 MB');
+  await fails(`SELECT * FROM ${describe} columns => repeat('(', 9000000))`, '22023', 'limit of 1 MB');
   await fails(`SELECT * FROM ${describe} delimiter => repeat('\\t', 5000000))`, '22023', 'delimiter', 'limit of 1 MB');
   const keys = '(SELECT jsonb_object_agg(n, 1) FROM generate_series(1, 10001) n)';
   await fails(`SELECT * FROM ${describe} options => ${keys})`, '54000', '10000 keys');

@@ -3,6 +3,7 @@ import { encodeRow, type Origin } from '../../copy/rows.js';
 import { SQLSTATE } from '../../errors.js';
 import { KB, LIMITS, MB } from '../../limits.js';
 import { RowError, type Sink, type Target } from '../format.js';
+import type { ByteSource } from '../source.js';
 import { viewOf } from './cursor.js';
 import type { Cells } from './fields.js';
 import { RUN } from './pages.js';
@@ -71,6 +72,7 @@ export class Batches {
   private readonly places = new Int32Array(RUN);
 
   constructor(
+    private readonly source: ByteSource,
     private readonly target: Target,
     private readonly sink: Sink,
   ) {}
@@ -89,6 +91,8 @@ export class Batches {
       throw new RowError(SQLSTATE.limitExceeded, `a row is past the limit of ${LIMITS.recordBytes / MB} MB`, row);
     }
     if (this.bytes.length === Math.max(size, BATCH)) return;
+    // A long row is copied once more when it is sent.
+    if (size > BATCH) await this.source.hold?.('row', 2 * size);
     this.bytes = Buffer.allocUnsafeSlow(Math.max(size, BATCH));
     this.view = viewOf(this.bytes);
   }

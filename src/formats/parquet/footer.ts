@@ -18,7 +18,7 @@ const TAIL = 64 * KB;
 /** A file up to this size is fetched whole, with its footer. */
 const SMALL_FILE = 256 * KB;
 /** A footer is packed tightly, and its structs are not. */
-const MEMORY_PER_BYTE = 16;
+const MEMORY_PER_BYTE = 24;
 
 export interface RowGroup {
   firstRow: number;

@@ -9,7 +9,7 @@ import type { ByteSource } from '../source.js';
 import { extremesOf } from './bounds.js';
 import { explain } from './faults.js';
 import { type Footer, readFooter } from './footer.js';
-import { type PartPlan, planParts, rowsIn } from './plan.js';
+import { planOf, planParts, rowsIn } from './plan.js';
 import { readPart } from './read.js';
 import type { Node } from './schema.js';
 import { textOf } from './text.js';
@@ -57,7 +57,7 @@ export const parquet: Format = {
   },
 
   async read(source, target, part, sink) {
-    const plan = part.detail as PartPlan;
+    const plan = planOf(part);
     if (!part.skim) await readPart(source, target, plan, sink);
     return { records: rowsIn(plan.groups), lines: 0 };
   },

@@ -1,4 +1,5 @@
 /** Divides a file into parts, each with all that a worker needs to read it without the footer. */
+import { deserialize, serialize } from 'node:v8';
 import { MB } from '../../limits.js';
 import type { Part, Target } from '../format.js';
 import { matchHeader } from '../match.js';
@@ -30,6 +31,14 @@ export interface PartPlan {
   nodes: (Node | undefined)[];
   groups: GroupPlan[];
   fetch: FetchPlan;
+}
+
+/** The groups are serialized, so that the main thread passes on a few bytes and not an object for every chunk. */
+type Detail = Omit<PartPlan, 'groups'> & { groups: Uint8Array };
+
+export function planOf(part: Part): PartPlan {
+  const detail = part.detail as Detail;
+  return { ...detail, groups: deserialize(detail.groups) };
 }
 
 interface Bundle {
@@ -91,7 +100,7 @@ function partOf(source: ByteSource, footer: Footer, bundle: Bundle, nodes: (Node
     footer.tail,
     source.sequential(),
   );
-  const detail: PartPlan = { nodes, groups, fetch };
+  const detail: Detail = { nodes, groups: serialize(groups), fetch };
   return { start: bundle.start, end: bundle.end, memory: Math.ceil(fetch.memory + decoding), detail };
 }
 

@@ -128,7 +128,7 @@ async function readGroup(
 
 export async function readPart(source: ByteSource, target: Target, plan: PartPlan, sink: Sink): Promise<void> {
   const bytesOf: (chunk: Chunk) => ChunkBytes = await fetchChunks(source, plan.fetch);
-  const batches = new Batches(target, sink);
+  const batches = new Batches(source, target, sink);
   const noticed = new Set<string>();
   const notice = (name: string): void => {
     if (noticed.has(name)) return;
