@@ -21,6 +21,9 @@ interface Libzstd {
 declare const WebAssembly: { Instance: new (module: unknown, imports: object) => { exports: Libzstd } };
 
 const STEP = 256 * KB;
+/** Input that a step leaves is copied again for the next, so it is given less than it could take. */
+const INPUT_STEP = 64 * KB;
+const SHARED_BYTES = 24 * MB;
 /** The two structs of pointer, size and position that describe the input and the output. */
 const STRUCTS = 24;
 const MAX_WINDOW = 128 * MB;
@@ -36,17 +39,28 @@ class Loader extends ZSTDDecoder {
 }
 
 const loader = new Loader();
-let shared: Libzstd | undefined;
+/**
+ * WebAssembly memory never shrinks, and is freed only with its instance. So an instance is shared by decoders that
+ * need little between them, and is left to the collector once it has been outgrown.
+ */
+let shared: { zstd: Libzstd; inUse: number } | undefined;
 
-async function library(): Promise<Libzstd> {
+/** An instance with room for so many bytes, until `release` is called. */
+async function library(bytes: number): Promise<{ zstd: Libzstd; release(): void }> {
   await loader.init();
-  shared ??= new WebAssembly.Instance(compiled, { env: { emscripten_notify_memory_growth() {} } }).exports;
-  return shared;
-}
-
-/** WebAssembly memory never shrinks, so an instance that a large window has swollen is left to the collector. */
-function release(zstd: Libzstd): void {
-  if (zstd === shared && zstd.memory.buffer.byteLength > 48 * MB) shared = undefined;
+  if (!shared || (shared.inUse > 0 && shared.inUse + bytes > SHARED_BYTES)) {
+    const { exports } = new WebAssembly.Instance(compiled, { env: { emscripten_notify_memory_growth() {} } });
+    shared = { zstd: exports, inUse: 0 };
+  }
+  const own = shared;
+  own.inUse += bytes;
+  return {
+    zstd: own.zstd,
+    release() {
+      own.inUse -= bytes;
+      if (own === shared && own.zstd.memory.buffer.byteLength > 2 * SHARED_BYTES) shared = undefined;
+    },
+  };
 }
 
 function checked(result: number): number {
@@ -65,53 +79,86 @@ function allocated(pointer: number): number {
   return pointer;
 }
 
-/** The window that a frame's header asks for. A frame of one segment names none, and keeps all that it gives. */
-function windowOf([, , , , flags, descriptor]: Uint8Array): number {
-  if (flags === undefined || descriptor === undefined || flags & SINGLE_SEGMENT) return MAX_WINDOW;
-  return Math.min(2 ** (10 + (descriptor >> 3)) * (1 + (descriptor & 7) / 8), MAX_WINDOW);
+/** The window that a frame's header asks for (RFC 8878, section 3.1.1.1), or the largest if the header is cut short. */
+function windowOf(frame: Uint8Array): number {
+  const [, , , , flags = 0, descriptor] = frame;
+  if (descriptor === undefined) return MAX_WINDOW;
+  // A frame to be skipped has another magic number, and no window.
+  if (frame[0] !== 0x28) return 0;
+  if (!(flags & SINGLE_SEGMENT))
+    return Math.min(2 ** (10 + (descriptor >> 3)) * (1 + (descriptor & 7) / 8), MAX_WINDOW);
+  // The window is the whole content, whose size follows the dictionary's id. A size of two bytes is stored less 256.
+  const start = 5 + ((1 << (flags & 3)) >> 1);
+  const end = start + (1 << (flags >> 6));
+  const size = frame.subarray(start, end).reduceRight((sum, byte) => sum * 256 + byte, 0) + 256;
+  return end > frame.length ? MAX_WINDOW : Math.min(size, MAX_WINDOW);
 }
 
-export async function* unzstd(chunks: AsyncIterable<Uint8Array>, source?: ByteSource): AsyncGenerator<Uint8Array> {
-  const zstd = await library();
+interface Decoder {
+  /** The largest that it has room for. */
+  window: number;
+  /** Takes some of the input. `output` is a copy, and `ended` says that a frame ended with it. */
+  step(input: Uint8Array): { consumed: number; output: Uint8Array; ended: boolean };
+  close(): void;
+}
+
+async function decoderFor(window: number): Promise<Decoder> {
+  const { zstd, release } = await library(window + 2 * STEP);
   const context = allocated(zstd.ZSTD_createDCtx());
   const structs = allocated(zstd.malloc(STRUCTS + 2 * STEP));
   const input = structs + STRUCTS;
   const output = input + STEP;
   // Views are made afresh, since growing the memory detaches them.
   const fields = (): Uint32Array => new Uint32Array(zstd.memory.buffer, structs, 6);
-  let midFrame = true;
-  let frame: { window: number; given: number } | undefined;
+  return {
+    window,
+    step(piece) {
+      new Uint8Array(zstd.memory.buffer).set(piece, input);
+      fields().set([input, piece.length, 0, output, STEP, 0]);
+      const ended = checked(zstd.ZSTD_decompressStream(context, structs + 12, structs)) === 0;
+      const [, , consumed = 0, , , produced = 0] = fields();
+      return { consumed, output: new Uint8Array(zstd.memory.buffer, output, produced).slice(), ended };
+    },
+    close() {
+      zstd.ZSTD_freeDCtx(context);
+      zstd.free(structs);
+      release();
+    },
+  };
+}
+
+export async function* unzstd(chunks: AsyncIterable<Uint8Array>, source?: ByteSource): AsyncGenerator<Uint8Array> {
+  let decoder: Decoder | undefined;
+  let atFrameStart = true;
+  let given = 0;
   try {
     for await (const chunk of chunks) {
-      for (let at = 0; at < chunk.length; at += STEP) {
-        const piece = chunk.subarray(at, at + STEP);
-        new Uint8Array(zstd.memory.buffer).set(piece, input);
-        fields().set([input, piece.length, 0]);
-        for (let more = true; more; ) {
-          frame ??= { window: windowOf(piece.subarray(fields()[2])), given: 0 };
-          // The window's pages take memory only as they are filled.
-          await source?.hold?.('zstd', Math.min(frame.window, 2 ** Math.ceil(Math.log2(frame.given + STEP))));
-          fields().set([output, STEP, 0], 3);
-          midFrame = checked(zstd.ZSTD_decompressStream(context, structs + 12, structs)) > 0;
-          const [, , consumed = 0, , , produced = 0] = fields();
-          frame.given += produced;
-          if (!midFrame) frame = undefined;
-          more = consumed < piece.length || (midFrame && produced === STEP);
-          if (produced > 0) yield new Uint8Array(zstd.memory.buffer, output, produced).slice();
+      for (let at = 0, more = chunk.length > 0; more; ) {
+        const piece = chunk.subarray(at, at + INPUT_STEP);
+        if (decoder && atFrameStart && windowOf(piece) > decoder.window) {
+          decoder.close();
+          decoder = undefined;
         }
+        decoder ??= await decoderFor(windowOf(piece));
+        // The window's pages take memory only as they are filled.
+        await source?.hold?.('zstd', Math.min(decoder.window, 2 ** Math.ceil(Math.log2(given + STEP))));
+        const { consumed, output, ended } = decoder.step(piece);
+        at += consumed;
+        given += output.length;
+        atFrameStart = ended;
+        more = at < chunk.length || (!ended && output.length === STEP);
+        if (output.length > 0) yield output;
       }
     }
-    if (midFrame) throw new DamagedArchive(CUT_SHORT);
+    if (!decoder || !atFrameStart) throw new DamagedArchive(CUT_SHORT);
   } finally {
-    zstd.ZSTD_freeDCtx(context);
-    zstd.free(structs);
-    release(zstd);
+    decoder?.close();
   }
 }
 
 /** Frames that are all in memory, and that expand to `size` bytes at most. */
 export async function unzstdBlock(packed: Uint8Array, size: number): Promise<Uint8Array> {
-  const zstd = await library();
+  const { zstd, release } = await library(packed.length + size);
   const input = allocated(zstd.malloc(packed.length + size + 1));
   try {
     new Uint8Array(zstd.memory.buffer).set(packed, input);
@@ -119,6 +166,6 @@ export async function unzstdBlock(packed: Uint8Array, size: number): Promise<Uin
     return new Uint8Array(zstd.memory.buffer, input + packed.length, produced).slice();
   } finally {
     zstd.free(input);
-    release(zstd);
+    release();
   }
 }
