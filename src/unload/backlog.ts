@@ -5,12 +5,18 @@ import { MB } from '../limits.js';
 const SHARED_BYTES = 96 * MB;
 let heldByAll = 0;
 
+function count(bytes: number): void {
+  heldByAll += bytes;
+  memory.charge(bytes);
+}
+
 export const isMemoryShort = (): boolean => heldByAll > SHARED_BYTES || memory.free < 0;
 
 /** Work that goes on in the background, bounded by its number and by the bytes that it holds. */
 export class Backlog {
   readonly #running = new Set<Promise<void>>();
   #bytes = 0;
+  #gathered = 0;
   #wake?: () => void;
 
   /** The first failure aborts `stop`, with the error as its reason. */
@@ -21,6 +27,12 @@ export class Backlog {
 
   get signal(): AbortSignal {
     return this.stop.signal;
+  }
+
+  /** Says how much the caller holds for the next task. */
+  gather(bytes: number): void {
+    count(bytes - this.#gathered);
+    this.#gathered = bytes;
   }
 
   /**
@@ -36,14 +48,13 @@ export class Backlog {
       .then(() => {
         running.delete(done);
         this.#bytes -= bytes;
-        heldByAll -= bytes;
-        memory.charge(-bytes);
+        count(-bytes);
         this.#wake?.();
       });
     running.add(done);
     this.#bytes += bytes;
-    heldByAll += bytes;
-    memory.charge(bytes);
+    count(bytes);
+    this.gather(0);
     await this.#waitWhile(isMemoryShort);
   }
 
@@ -58,5 +69,6 @@ export class Backlog {
   /** Never fails. */
   async settle(): Promise<void> {
     await Promise.all(this.#running);
+    this.gather(0);
   }
 }

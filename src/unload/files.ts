@@ -63,6 +63,7 @@ export class Files {
       const taken = rest.subarray(0, PART_BYTES - file.heldBytes);
       file.held.push(taken);
       file.heldBytes += taken.length;
+      this.requests.gather(file.heldBytes);
       rest = rest.subarray(taken.length);
     }
   }

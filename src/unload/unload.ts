@@ -71,6 +71,7 @@ async function encodeAll(feed: AsyncIterator<Feed>, files: Files, jobs: Backlog)
     }
     chunks.push(value.bytes);
     length += value.bytes.length;
+    jobs.gather(length);
     files.stats.rows += value.rows;
     if (length >= JOB_BYTES[plan.format] || (length >= SMALL_JOB_BYTES && isMemoryShort())) await flush();
   }
