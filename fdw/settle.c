@@ -14,12 +14,18 @@
 #include "rewrite/rewriteDefine.h"
 #include "rewrite/rewriteSupport.h"
 #include "utils/builtins.h"
-#include "utils/fmgrprotos.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
 #include "s3file.h"
+
+/* A dump turns this setting off. Its objects are restored as they were, without a request. */
+static bool
+is_restoring(void)
+{
+	return !check_function_bodies;
+}
 
 /* NULL if the files settle nothing, or cannot be read now. */
 static char *
@@ -29,8 +35,7 @@ settle_softly(Source *source, List *columns)
 	MemoryContext attempt;
 	char	   *volatile settled = NULL;
 
-	/* A dump turns check_function_bodies off. Its objects are restored as they were, without a request. */
-	if (source == NULL || !check_function_bodies)
+	if (source == NULL)
 		return NULL;
 	attempt = AllocSetContextCreate(caller, "s3file attempt", ALLOCSET_SMALL_SIZES);
 	(void) caught_sidecar_error();
@@ -66,7 +71,7 @@ settle_table(Oid relid)
 	List	   *columns;
 	char	   *settled;
 
-	if (!is_our_server(GetForeignServer(table->serverid)) || option_value(table->options, SETTLED))
+	if (is_restoring() || !is_our_server(GetForeignServer(table->serverid)) || option_value(table->options, SETTLED))
 		return;
 	relation = table_open(relid, AccessShareLock);
 	columns = columns_of_table(relation, list_make1_int(0));
@@ -209,6 +214,8 @@ s3file_settle_views(PG_FUNCTION_ARGS)
 	ListCell   *cell;
 
 	triggering_statement(fcinfo);
+	if (is_restoring())
+		PG_RETURN_VOID();
 	SPI_connect();
 	foreach(cell, relations_of_command("{view,materialized view}"))
 		settle_view(lfirst_oid(cell));
