@@ -109,8 +109,8 @@ store_of_server(ForeignServer *server, const char *path, Oid role, bool missing_
 		json_text(&json, mapping_texts[i], option_value(mapping, mapping_texts[i]));
 	if (option_value(server->options, "path_style"))
 		json_literal(&json, "path_style", option_is_on(server->options, "path_style") ? "true" : "false");
-	if (option_is_on(server->options, "requester_pays"))
-		json_literal(&json, "requester_pays", "true");
+	if (option_value(server->options, "requester_pays"))
+		json_literal(&json, "requester_pays", option_is_on(server->options, "requester_pays") ? "true" : "false");
 	if (anonymous)
 		json_literal(&json, "anonymous", "true");
 	appendStringInfoChar(&json, '}');
