@@ -6,12 +6,12 @@ import { createServer, load } from './support.js';
 
 test("a view's user and a function's caller see neither Redshift's errors nor its SQL", async () => {
   const query = "SELECT id, 'SECRET' || id AS pay FROM sales";
-  await rows(`CREATE ROLE rs_borrower LOGIN; ${createServer('lent', { unload_location: null })};
+  await rows(`CREATE ROLE rs_onlooker LOGIN; ${createServer('lent', { unload_location: null })};
     CREATE FOREIGN TABLE lent_sales (id int, pay int) SERVER lent OPTIONS (query $q$${query}$q$);
-    CREATE VIEW lent_view WITH (security_barrier) AS TABLE lent_sales; GRANT SELECT ON lent_view TO rs_borrower;
+    CREATE VIEW lent_view WITH (security_barrier) AS TABLE lent_sales; GRANT SELECT ON lent_view TO rs_onlooker;
     CREATE FUNCTION lent_call() RETURNS void SECURITY DEFINER LANGUAGE plpgsql AS $$
       BEGIN PERFORM * FROM ${load('SELECT * FROM "SECRET"', 'lent')}; END $$`);
-  const viewer = await connect({ user: 'rs_borrower' });
+  const viewer = await connect({ user: 'rs_onlooker' });
   const reads = [
     ['TABLE lent_view', '22P02'],
     ['SELECT lent_call()', '42P01'],
@@ -23,7 +23,7 @@ test("a view's user and a function's caller see neither Redshift's errors nor it
   }
   assert.not.match((await viewer.rows('EXPLAIN TABLE lent_view')).join(), 'SECRET');
 
-  await rows('GRANT USAGE ON FOREIGN SERVER lent TO rs_borrower');
+  await rows('GRANT USAGE ON FOREIGN SERVER lent TO rs_onlooker');
   for (const [sql, sqlstate] of reads) await viewer.fails(sql, sqlstate, 'SECRET');
   assert.match((await viewer.rows('EXPLAIN TABLE lent_view')).join(), 'SECRET');
 });
