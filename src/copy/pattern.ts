@@ -67,7 +67,7 @@ function piecesOf(pattern: string, option: string): Piece[] {
     if (!text || (known?.[2] && pieces.some(({ unit }) => unit === known[2]))) {
       throw badArgument(
         `${option} ${quoted(pattern)} is not understood at ${quoted(rest, 8)}`,
-        'Use each of YYYY, YY, MM, Mon, Month, DD, Dy, HH24, HH12, AM, MI, SS, MS, US, TZH, TZM and OF at most once, and put other letters in double quotes.',
+        'Use each of YYYY, YY, MM, Mon, Month, DD, Dy, HH24, HH12, AM, MI, SS, MS, US, TZH, TZM and OF at most once, and put other letters in double quotes. For a count from 1970, timestamp_format takes epoch_s, epoch_ms or epoch_us.',
       );
     }
     if (known) add({ shape: known[1], unit: known[2] });

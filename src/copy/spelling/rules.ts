@@ -29,6 +29,8 @@ export interface Refusal {
   stops: boolean;
 }
 
+const READ_AS_TEXT = 'To read the column as it is, list it as text in columns.';
+
 const READINGS: Record<string, Reading> = {
   MDY: Reading.Usual,
   DMY: Reading.Other,
@@ -92,13 +94,13 @@ export function refuseDate(doubt: Doubt, value: string, { spelling = {} }: Spell
   const mark = /[-/.]/.exec(value)?.[0] ?? '/';
   const formats = `date_format => 'DD${mark}MM${mark}YYYY' or date_format => 'MM${mark}DD${mark}YYYY'`;
   const timestamps = value.includes(':') ? ' It also reads a time after the date, as does timestamp_format.' : '';
-  const hint = `Pass ${formats}.${timestamps}`;
+  const rest = spelling.proved_date_order === 'both' ? ` ${READ_AS_TEXT}` : '';
+  const hint = `Pass ${formats}.${timestamps}${rest}`;
   const message = `${quoted(value)} ${whyDate(doubt, spelling)}`;
   return { error: new S3FileError(SQLSTATE.badDateTime, message, { hint }), stops: true };
 }
 
 const SAY_DECIMAL = "Pass decimal_separator => ',' or decimal_separator => '.' to say how its numbers are written.";
-const READ_AS_TEXT = 'To read the column as it is, list it as text in columns.';
 
 export function refuseNumber(doubt: Doubt, value: string, { spelling = {} }: SpelledColumn, options: Options): Refusal {
   const refusal = (why: string, hint: string | undefined, stops = false): Refusal => ({
