@@ -26,6 +26,8 @@ fileTests(test, 'csv', [
   ['no header, and one column', '5\n7\n', {}, numbered('5', '7')],
   ['no header, and a missing value', 'NA,5\n1,6\n2,7\n', { infer_types: false }, numbered('NA|5', '1|6', '2|7')],
   ['no header, and years as values', 'Ann,1990,2020\nBo,1985,2001\n', {}, numbered('Ann|1990|2020', 'Bo|1985|2001')],
+  ['no header, and an amount like a year', 'RSW,1874\nRSW,149\n', {}, numbered('RSW|1874', 'RSW|149')],
+  ['no header, and numbers with one space between', '1 2.5 20\n2 3.5 22\n', {}, numbered('1 2.5 20', '2 3.5 22')],
   ['no header, over addresses', 'Ann,a@x.org\nBo,b@y.org\n', {}, numbered('Ann|a@x.org', 'Bo|b@y.org')],
   ['no header, with listed columns', '1,x\n2,y\n', { columns: 'n int, t text' }, grid('n|t', '1|x', '2|y')],
   ['no header, with too few listed', '1,5\n2,6\n', { columns: 'amount int' }, { error: ['42703', 'no header', 'header => false'] }],
@@ -69,6 +71,7 @@ fileTests(test, 'csv', [
 
   ['a total', `${SALES}Total,30\n`, {}, below(grid(...SOLD))],
   ['a total in its own spelling', 'k;v;w\nx;1.200,50;1\ny;-0,25;2\n\nGesamt:;1.200,25;3', { infer_types: false }, below(grid('k|v|w', 'x|1.200,50|1', 'y|-0,25|2'))],
+  ['a total below spellings that must be settled', 'day;n\n01.01.2024;1\n13.02.2024;1,5\nSumme;2,5\n', { columns: 'day date, n numeric' }, below(grid('day|n', '2024-01-01|1', '2024-02-13|1.5'))],
   ['a total under numbers', 'year,n\n2023,1\n2024,2\nTOTAL,3\n\n', {}, { ...below(grid('year|n', '2023|1', '2024|2')), types: ['bigint', 'bigint'] }],
   ['a total above notes', `${SALES}Total,30\n\nSource: the tills\n`, {}, below(grid(...SOLD))],
   ['a total that differs', `${SALES}Total,17\n`, {}, stops('line 4', '17', '30', 'skip_footer => 1', 'skip_footer => 0')],

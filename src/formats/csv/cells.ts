@@ -1,7 +1,7 @@
 /** What a cell looks like. These are rough tests for telling rows from other lines; typing.ts decides the types. */
 import { type HeadRecord, isBlank } from './records.js';
 
-export type CellKind = 'number' | 'date' | 'time' | 'boolean' | 'identifier';
+export type CellKind = 'number' | 'numbers' | 'date' | 'time' | 'boolean' | 'identifier';
 
 const MONTH = '(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\\.?';
 const DATES = [
@@ -20,6 +20,7 @@ const KINDS: [CellKind, RegExp][] = [
     'number',
     /^[-+−(]?(\p{Sc} ?)?-?([\d.,]*\d\.?|\d{1,3}([ '’\u00a0\u202f]\d{3})+([.,]\d+)?)(e[-+]?\d+)?( ?[%\p{Sc}])?\)?$/iu,
   ],
+  ['numbers', /^-?\d[\d.]*( -?\d[\d.]*)+$/],
   ['time', /^\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?$/i],
   ['boolean', /^(true|false)$/i],
 ];

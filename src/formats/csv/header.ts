@@ -56,10 +56,10 @@ const textAboveValues: Rule = ({ texts, values, numbers, below }) => {
   return mayBeRow && !(numbers.length > 2 && areInOrder(numbers)) ? 'unsure' : 'names';
 };
 
-/** With no values to go by, a line is a row if every cell recurs in its column, or if one is a code like those below. */
+/** With no values to go by, a line may be a row if most cells recur in their columns, or one is a code like those below. */
 const textAlone: Rule = ({ texts, values }) => {
   if (values.length > 0) return undefined;
-  if (texts.length > 1 && texts.every(recurs)) return areDistinct(texts.map(({ text }) => text)) ? 'unsure' : 'row';
+  if (texts.length > 1 && mostly(texts, recurs)) return areDistinct(texts.map(({ text }) => text)) ? 'unsure' : 'row';
   const shapeOf = (cell: string): string => cell.replace(/\d/g, '0');
   const isCode = ({ text, column }: Cell): boolean =>
     /\d{3}/.test(text) && column.length > 1 && column.every((cell) => shapeOf(cell) === shapeOf(text));
@@ -82,7 +82,8 @@ const years: Rule = (line) => {
   const { values, numbers } = line;
   if (!values.every(({ text }) => isYear(text)) || !areInOrder(numbers)) return undefined;
   if (mostly(values, ({ column }) => mostly(column, isYear))) return undefined;
-  return values.length > 1 || startsWithCommonName(line) ? 'names' : 'unsure';
+  if (values.length > 1 || startsWithCommonName(line)) return 'names';
+  return line.texts.some(recurs) ? 'row' : 'unsure';
 };
 
 /** Data frames write their index column with no name. */
@@ -111,8 +112,9 @@ const series: Rule = (line) => {
     return isLong && !countsRows ? 'names' : 'unsure';
   }
   if (numbers.length > 2 && countFromZero(numbers)) return 'unsure';
-  if (numbers.length > 4 && standsOut(line, areInOrder)) return numbers.length > 7 ? 'names' : 'unsure';
-  return undefined;
+  if (numbers.length < 5 || !standsOut(line, areInOrder)) return undefined;
+  if (numbers.length > 7) return 'names';
+  return stepsOf(numbers).every((step) => step > 0) ? 'unsure' : undefined;
 };
 
 /** 10, 25 and 50, above fractions only. */
