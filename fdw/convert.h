@@ -20,6 +20,9 @@ typedef struct Field
 	FmgrInfo	receive;
 	Oid			ioparam;
 	char	   *hint;
+	/* Its column's missing_value, once an object has lacked it. */
+	bool		has_fallback;
+	Datum		fallback;
 } Field;
 
 /* A data error from a field's input function. */

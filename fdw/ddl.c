@@ -96,6 +96,21 @@ alter_table(Oid relid, const char *actions)
 			SPI_OK_UTILITY);
 }
 
+DefElem *
+option_change(AlterTableStmt *statement, const char *name)
+{
+	DefElem    *last = NULL;
+	ListCell   *command;
+	ListCell   *cell;
+
+	foreach(command, statement->cmds)
+		if (lfirst_node(AlterTableCmd, command)->subtype == AT_GenericOptions)
+			foreach(cell, (List *) lfirst_node(AlterTableCmd, command)->def)
+				if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
+					last = lfirst(cell);
+	return last;
+}
+
 Node *
 triggering_statement(FunctionCallInfo fcinfo)
 {

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "access/xlog.h"
 #include "catalog/namespace.h"
 #include "mb/pg_wchar.h"
@@ -135,6 +136,8 @@ begin_file(Reply *reply, const char *payload, uint32 length)
 	pfree(reply->path);
 	reply->path = path;
 	reply->files_begun++;
+	bms_free(reply->absent);
+	reply->absent = NULL;
 	if (reply->on_file && path_length < length)
 	{
 		char	   *version = pnstrdup(payload + path_length + 1, length - path_length - 1);
@@ -152,7 +155,7 @@ read_frame(Reply *reply)
 	uint32		length = uint32_at(head + 1);
 	char	   *payload;
 
-	if (type == '\0' || strchr("HFRPNEC", type) == NULL || length > (type == 'R' ? MAX_FRAME_BYTES : MAX_TEXT_FRAME_BYTES))
+	if (type == '\0' || strchr("HFARPNEC", type) == NULL || length > (type == 'R' ? MAX_FRAME_BYTES : MAX_TEXT_FRAME_BYTES))
 		raise_corrupt("a malformed frame");
 	payload = connection_take(reply->connection, length);
 
@@ -168,6 +171,8 @@ read_frame(Reply *reply)
 		raise_corrupt("a frame before its header");
 	else if (type == 'F')
 		begin_file(reply, payload, length);
+	else if (type == 'A' && length == 4 && uint32_at(payload) < MaxTupleAttributeNumber)
+		reply->absent = bms_add_member(reply->absent, uint32_at(payload));
 	else if (type == 'R' && length >= BATCH_HEAD_BYTES)
 	{
 		reply->rows_left = uint32_at(payload);

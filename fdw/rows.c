@@ -27,6 +27,8 @@ struct RowStream
 	Field		invalid;
 	Field		reason;
 	char	   *unit;
+	/* The columns that the query reads and that may not be NULL. */
+	List	   *not_null;
 };
 
 typedef struct Origin
@@ -158,6 +160,9 @@ rows_open(Reply *reply, List *columns)
 	claim_optional(&stream->invalid, header, "invalidColumn", unclaimed);
 	claim_optional(&stream->reason, header, "reasonColumn", unclaimed);
 
+	foreach(cell, columns)
+		if (((Column *) lfirst(cell))->not_null && ((Column *) lfirst(cell))->slot >= 0)
+			stream->not_null = lappend(stream->not_null, lfirst(cell));
 	foreach(cell, unclaimed)
 		if (lfirst(cell) && ((Column *) lfirst(cell))->slot >= 0)
 			raise_corrupt("no field for a column that the query reads");
@@ -232,6 +237,23 @@ read_origin(Reply *reply)
 	};
 }
 
+static void
+fill_absent(RowStream *stream, Field *field, Datum *values, bool *nulls)
+{
+	if (field->column->missing_value == NULL || field->slot < 0)
+		raise_corrupt("an absent field that has no value to take its place");
+	if (!field->has_fallback)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(stream->reply->context);
+
+		field->fallback = InputFunctionCall(&field->input, field->column->missing_value, field->ioparam, field->column->typmod);
+		field->has_fallback = true;
+		MemoryContextSwitchTo(caller);
+	}
+	values[field->slot] = field->fallback;
+	nulls[field->slot] = false;
+}
+
 /* Returns whether the row has an origin. */
 static inline bool
 read_fields(RowStream *stream, Datum *values, bool *nulls)
@@ -264,7 +286,9 @@ read_fields(RowStream *stream, Datum *values, bool *nulls)
 
 		if (slot >= 0)
 			nulls[slot] = true;
-		if (length == NULL_LENGTH)
+		if (length == NULL_LENGTH && unlikely(reply->absent != NULL) && bms_is_member(field - stream->fields, reply->absent))
+			fill_absent(stream, field, values, nulls);
+		else if (length == NULL_LENGTH)
 		{
 			/* A domain may forbid NULL. Its input function is then not strict, and must see it. */
 			if (has_origin && !field->input.fn_strict)
@@ -312,6 +336,24 @@ finish_withheld_row(RowStream *stream, Datum *values, bool *nulls)
 	PG_END_TRY();
 }
 
+/* PostgreSQL trusts a foreign table's NOT NULL, and plans by it. */
+static void
+require_values(RowStream *stream, bool *nulls)
+{
+	const char *path = stream->reply->path;
+	ListCell   *cell;
+
+	foreach(cell, stream->not_null)
+	{
+		Column	   *column = lfirst(cell);
+
+		if (nulls[column->slot])
+			reply_fail(stream->reply, ERRCODE_NOT_NULL_VIOLATION,
+					   psprintf("%s%sa row has no value for column \"%s\", which is NOT NULL", path, path[0] ? ": " : "", column->label), NULL,
+					   "To read such rows, alter the column with DROP NOT NULL. If files lack the column, its option missing_value gives it a value there.");
+	}
+}
+
 bool
 rows_next(RowStream *stream, Datum *values, bool *nulls)
 {
@@ -324,11 +366,14 @@ rows_next(RowStream *stream, Datum *values, bool *nulls)
 		nulls[stream->invalid.slot] = true;
 	if (stream->reason.slot >= 0)
 		nulls[stream->reason.slot] = true;
-	if (!read_fields(stream, values, nulls))
-		return true;
-	if (reply->flags & REPLY_WITHHELD)
-		finish_withheld_row(stream, values, nulls);
-	else
-		finish_row(stream, values, nulls);
+	if (read_fields(stream, values, nulls))
+	{
+		if (reply->flags & REPLY_WITHHELD)
+			finish_withheld_row(stream, values, nulls);
+		else
+			finish_row(stream, values, nulls);
+	}
+	if (unlikely(stream->not_null != NIL))
+		require_values(stream, nulls);
 	return true;
 }

@@ -25,6 +25,8 @@
 #define SOURCE_NAMES "source_names"
 /* The key in a bound call's options, and the table option, that settle.c describes. */
 #define SETTLED "settled"
+/* A table option, which alter.c writes. */
+#define DROPPED_COLUMNS "dropped_columns"
 /* Asks the sidecar to tell the format from the files' names and first bytes. */
 #define FORMAT_AUTO "auto"
 
@@ -215,6 +217,8 @@ typedef struct KnownOption
 } KnownOption;
 
 /* For an event trigger. All but the first need SPI. */
+/* The last change that an ALTER makes to a table option, or NULL. */
+extern DefElem *option_change(AlterTableStmt *statement, const char *name);
 extern Node *triggering_statement(FunctionCallInfo fcinfo);
 /* The OIDs of what the command made or altered, of kinds such as "{view,table}". */
 extern List *relations_of_command(const char *kinds);

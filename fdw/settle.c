@@ -81,22 +81,6 @@ settle_table(Oid relid)
 		alter_table(relid, psprintf("OPTIONS (ADD " SETTLED " %s)", quote_literal_cstr(settled)));
 }
 
-/* The last change that an ALTER makes to a table option, or NULL. */
-static DefElem *
-change_of(AlterTableStmt *statement, const char *name)
-{
-	DefElem    *last = NULL;
-	ListCell   *command;
-	ListCell   *cell;
-
-	foreach(command, statement->cmds)
-		if (lfirst_node(AlterTableCmd, command)->subtype == AT_GenericOptions)
-			foreach(cell, (List *) lfirst_node(AlterTableCmd, command)->def)
-				if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
-					last = lfirst(cell);
-	return last;
-}
-
 PG_FUNCTION_INFO_V1(s3file_settle_again);
 Datum
 s3file_settle_again(PG_FUNCTION_ARGS)
@@ -105,7 +89,7 @@ s3file_settle_again(PG_FUNCTION_ARGS)
 	Oid			relid;
 
 	/* A statement that sets `settled` too is obeyed. */
-	if (!IsA(statement, AlterTableStmt) || change_of(statement, "path") == NULL || change_of(statement, SETTLED))
+	if (!IsA(statement, AlterTableStmt) || option_change(statement, "path") == NULL || option_change(statement, SETTLED))
 		PG_RETURN_VOID();
 	SPI_connect();
 	if (OidIsValid(relid = table_of_command()) && is_our_server(GetForeignServer(GetForeignTable(relid)->serverid)))

@@ -411,6 +411,8 @@ scan_members(Source *source, List *columns)
 		appendStringInfoChar(json, '{');
 		json_text(json, "name", column->name);
 		json_literal(json, "used", column->slot >= 0 ? "true" : "false");
+		if (column->optional)
+			json_text(json, "whenMissing", column->missing_value ? "value" : "null");
 		append_type(json, column);
 		appendStringInfoChar(json, '}');
 	}

@@ -24,7 +24,7 @@ static const KnownOption server_options[] = {
 static const KnownOption mapping_options[] = {
 	{"access_key_id", TEXTOID}, {"secret_access_key", TEXTOID}, {"session_token", TEXTOID}, {"role_arn", TEXTOID}, {NULL}
 };
-static const KnownOption column_options[] = {{"source_name", TEXTOID}, {NULL}};
+static const KnownOption column_options[] = {{"source_name", TEXTOID}, {"optional", BOOLOID}, {"missing_value", TEXTOID}, {NULL}};
 static const KnownOption no_options[] = {{NULL}};
 
 static _Noreturn void
@@ -184,7 +184,8 @@ add_arguments(KnownOption *next, KnownOption *first, Oid loader)
 static KnownOption *
 table_options(const char *format)
 {
-	static const KnownOption own[] = {{"path", TEXTOID, true}, {"format", TEXTOID}, {"inferred", BOOLOID}, {SETTLED, TEXTOID}};
+	static const KnownOption own[] = {{"path", TEXTOID, true}, {"format", TEXTOID}, {"inferred", BOOLOID}, {SETTLED, TEXTOID},
+	{DROPPED_COLUMNS, TEXTOID}};
 	List	   *loaders = file_loaders();
 	KnownOption *known = palloc0((lengthof(own) + list_length(loaders) * FUNC_MAX_ARGS + 1) * sizeof(KnownOption));
 	KnownOption *next = known + lengthof(own);

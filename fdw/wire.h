@@ -76,6 +76,8 @@ typedef struct Reply
 	/* The current batch. */
 	char	   *path;
 	int			files_begun;
+	/* The fields that the current object lacks, whose columns have a value for that case. */
+	Bitmapset  *absent;
 	int64		first_line;
 	uint32		rows_left;
 	char	   *cursor;
@@ -107,6 +109,11 @@ typedef struct Column
 	int32		typmod;
 	/* Where its value goes in a row's arrays, or -1 if the query does not read it. */
 	int			slot;
+
+	/* For a table's column: it may not be NULL; a file may lack it; and the text of its value then, if that is not NULL. */
+	bool		not_null;
+	bool		optional;
+	char	   *missing_value;
 } Column;
 
 typedef struct RowStream RowStream;

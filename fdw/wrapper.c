@@ -37,13 +37,20 @@ columns_of_table(Relation relation, List *used)
 	{
 		Form_pg_attribute attribute = TupleDescAttr(desc, i);
 		char	   *label = NameStr(attribute->attname);
+		List	   *options;
 		char	   *name;
+		Column	   *column;
 
 		if (attribute->attisdropped)
 			continue;
-		name = option_value(GetForeignColumnOptions(RelationGetRelid(relation), i + 1), "source_name");
-		columns = lappend(columns, make_column(name ? name : label, label, attribute->atttypid, attribute->atttypmod,
-											   list_member_int(used, 0) || list_member_int(used, i + 1) ? i : -1));
+		options = GetForeignColumnOptions(RelationGetRelid(relation), i + 1);
+		name = option_value(options, "source_name");
+		column = make_column(name ? name : label, label, attribute->atttypid, attribute->atttypmod,
+							 list_member_int(used, 0) || list_member_int(used, i + 1) ? i : -1);
+		column->not_null = attribute->attnotnull;
+		column->missing_value = option_value(options, "missing_value");
+		column->optional = column->missing_value || option_is_on(options, "optional");
+		columns = lappend(columns, column);
 	}
 	return columns;
 }

@@ -21,6 +21,8 @@ export const column = z.object({
   domain: z.boolean().optional(),
   /** A Parquet file's timestamps for it are readings of the UTC clock, even if marked as local ones. */
   storedInUtc: z.boolean().optional(),
+  /** A file may lack it. With 'value', PostgreSQL is told of each such file, and puts a value in place of the NULLs. */
+  whenMissing: z.enum(['null', 'value']).optional(),
   /** The query reads it. */
   used: z.boolean().default(true),
 });

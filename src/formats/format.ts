@@ -40,6 +40,8 @@ export interface TargetColumn extends Column {
   send: boolean;
   /** Its type was inferred, so a value that the type would round or reshape is invalid. */
   inferred: boolean;
+  /** Its field in a file with no header, from 0, if that is not its place among the columns. */
+  position?: number;
   /** Its field's `doubts` and `spelling`, and over those whatever was stored for it. */
   spelling?: Spelling;
 }
@@ -48,6 +50,8 @@ export interface TargetColumn extends Column {
 export interface Target {
   options: Options;
   columns: TargetColumn[];
+  /** How many fields of a file with no header are accounted for, by these columns and by dropped ones. */
+  width?: number;
   constants: Constants;
   /** Over `columns`. A format may apply any part of it, or none. */
   filter?: Filter;

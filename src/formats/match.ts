@@ -1,5 +1,5 @@
 /** Finds the field of a file that each column stands for: by name exactly, then ignoring case. */
-import { quoted, S3FileError, SQLSTATE } from '../errors.js';
+import { badArgument, quoted, S3FileError, SQLSTATE } from '../errors.js';
 import type { Target } from './format.js';
 import { columnNames, cut } from './names.js';
 
@@ -58,12 +58,30 @@ export function matchNames(
   return matched;
 }
 
+function matchPositions(header: string[], { columns }: Target): number[] {
+  const taken = new Map<number, string>();
+  return columns.map(({ name, position: given }, index) => {
+    const position = given ?? index;
+    const other = taken.get(position);
+    if (other !== undefined) {
+      throw badArgument(
+        `columns ${quoted(other)} and ${quoted(name)} both stand for field ${position + 1}`,
+        'With no header, column_N is field N, and any other column is the field after that of the column before it.',
+      );
+    }
+    taken.set(position, name);
+    return position < header.length ? position : -1;
+  });
+}
+
 /** In a folder, a file may lack a column, but not while it has another that no column stands for. */
 function refuseRenamed(path: string, matched: number[], unknown: string, target: Target): void {
   const { columns, options, intoTable } = target;
   if (options.allow_missing_columns || options.listed !== false || !options.header || intoTable) return;
   const matchesNothing = matched.every((position) => position === -1);
-  const missing = columns.find(({ used }, index) => matched[index] === -1 && (used || matchesNothing));
+  const missing = columns.find(
+    ({ used, whenMissing }, index) => matched[index] === -1 && ((used && !whenMissing) || matchesNothing),
+  );
   if (!missing) return;
   throw new S3FileError(
     SQLSTATE.undefinedColumn,
@@ -81,11 +99,9 @@ function refuseRenamed(path: string, matched: number[], unknown: string, target:
 export function matchHeader(path: string, header: string[], target: Target, required = header.length): number[] {
   const { columns, options } = target;
   const derived = columnNames(header, options.keep_case);
-  const matched = options.header
-    ? matchNames(path, header, derived, target)
-    : columns.map((_, index) => (index < header.length ? index : -1));
+  const matched = options.header ? matchNames(path, header, derived, target) : matchPositions(header, target);
 
-  const missing = columns.find((_, index) => matched[index] === -1);
+  const missing = columns.find(({ whenMissing }, index) => matched[index] === -1 && !whenMissing);
   if (missing && !target.allowMissing) {
     throw new S3FileError(SQLSTATE.undefinedColumn, `${path} has no column ${quoted(missing.name)}`, {
       detail: `Its columns are ${listOf(derived)}.`,

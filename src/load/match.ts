@@ -105,7 +105,11 @@ class Matcher {
     const { format, options } = this.source;
     const fields = format.settle?.(this.#union.fields(), options) ?? [];
     const found = { fields, detected: this.#first?.detected ?? {}, recordPath: this.#first?.recordPath };
-    return settledBy(this.#open.map(this.#nameOf), found, this.source);
+    return settledBy(
+      this.#open.map((column) => ({ name: this.#nameOf(column) })),
+      found,
+      this.source,
+    );
   }
 
   async #byHeader(file: InputFile, inFolders: Set<number>): Promise<number[]> {
@@ -116,6 +120,15 @@ class Matcher {
     const unfoldered = this.#open.filter((column) => rules.listed || !inFolders.has(column));
     const byPosition =
       !source.options.header || detected.header === false || (source.formatName === 'txt' && unfoldered.length === 1);
+    if (detected.header === false && source.options.header && header.length !== unfoldered.length) {
+      throw new S3FileError(
+        SQLSTATE.undefinedColumn,
+        `${path} has no header, and ${header.length} fields for the table's ${unfoldered.length} columns`,
+        {
+          hint: 'Check header and delimiter. To fill the columns in order, pass header => false, or name them in columns.',
+        },
+      );
+    }
     const candidates = byPosition ? unfoldered : this.#open;
     const text = { type: 'text', typmod: -1, binary: false, used: true, send: true, inferred: false };
     const positions = matchHeader(path, header, {

@@ -9,6 +9,7 @@ import type { Context } from './events.js';
 import { FOLDER_MARK, folderKeys } from './folders.js';
 import { noMatch } from './input.js';
 import { type Listed, parseAdditional, parseColumns } from './listed.js';
+import { positionsOf } from './positions.js';
 import { addedColumns } from './roles.js';
 import { fieldsNamed } from './settle.js';
 import type { Source } from './source.js';
@@ -105,6 +106,11 @@ export async function describe(source: Source, context: Context): Promise<Descri
   return columns;
 }
 
+export function namesOf(columns: Described[]): { name: string; position?: number }[] {
+  const positions = positionsOf(columns.map(({ match }) => match));
+  return columns.map(({ match }, index) => ({ name: match, position: positions[index] }));
+}
+
 /** The same, with what the sample says of listed columns too, and the settings that were detected. */
 export async function describeInFull(
   source: Source,
@@ -112,11 +118,7 @@ export async function describeInFull(
 ): Promise<{ columns: Described[]; detected: Survey['detected'] }> {
   const columns = await describe(source, context);
   const found = await survey(source, context);
-  const fields = fieldsNamed(
-    columns.map(({ match }) => match),
-    found,
-    source,
-  );
+  const fields = fieldsNamed(namesOf(columns), found, source);
   for (const [index, column] of columns.entries()) {
     const field = fields[index];
     column.spelling = field?.spelling;

@@ -26,6 +26,8 @@ export type ScanEvent =
   | { type: 'header'; header: Header }
   /** The rows that follow come from this object. */
   | { type: 'file'; path: string; object?: StoredObject }
+  /** The object lacks this field of the rows, so its column's missing_value takes the place of the NULLs. */
+  | { type: 'absent'; field: number }
   /** `line` is added to the lines in the rows' origins. The bytes last only until the next event is asked for. */
   | { type: 'rows'; batch: Batch; line: number }
   | { type: 'notice'; message: string };

@@ -29,6 +29,8 @@ export class FileRun {
   overrun?: number;
   /** The last record has been read, though the last range may not have. */
   ended = false;
+  /** The fields of its rows that it lacks, where their columns have a value for that case. */
+  absent?: Promise<number[]>;
 
   readonly #share: Share;
   readonly #openingEnd: number;

@@ -19,8 +19,11 @@ export interface FormatRequest {
 
 const isAuto = ({ format }: FormatRequest): boolean => format?.toLowerCase() === 'auto';
 
+/** What s3file itself writes into the options of views and tables. */
+const STORED_OPTIONS = ['settled', 'dropped_columns'];
+
 export const takesOption = (format: FormatName, option: string): boolean =>
-  option === 'settled' || ARGUMENTS[format].some((own) => own === option);
+  STORED_OPTIONS.includes(option) || ARGUMENTS[format].some((own) => own === option);
 
 /** The format, if it can be told without asking the store. */
 export function namedFormat(request: FormatRequest): FormatName | undefined {

@@ -43,7 +43,7 @@ export class KeyValues {
   #valueFor({ column, folder, inferred }: KeyColumn, values: Map<string, string | null>, path: string): string | null {
     if (folder === undefined) return path;
     const value = values.get(folder);
-    if (value === undefined && !this.rules.allowMissing) {
+    if (value === undefined && !this.rules.allowMissing && !column.whenMissing) {
       throw new S3FileError(
         SQLSTATE.undefinedColumn,
         `${path} is in no folder for column ${quoted(column.name)}, as other files are`,

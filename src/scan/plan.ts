@@ -7,13 +7,15 @@ import { quoted, S3FileError, SQLSTATE } from '../errors.js';
 import type { Target, TargetColumn } from '../formats/format.js';
 import { LIMITS } from '../limits.js';
 import { pathOf } from '../store/location.js';
+import { needsValue } from './absent.js';
 import type { Header } from './events.js';
 import { folderId, foldersOf } from './folders.js';
 import type { Input, InputFile } from './input.js';
 import { KeyValues } from './key-values.js';
 import { parseAdditional } from './listed.js';
 import type { FolderTest } from './listing/cursor.js';
-import { type Role, rolesOf } from './roles.js';
+import { placeColumns } from './positions.js';
+import { type Role, rolesOf, wouldBeField } from './roles.js';
 import { type Source, sourceRequest } from './source.js';
 
 export const scanRequest = sourceRequest.extend({
@@ -44,6 +46,10 @@ export interface Plan {
   shared: Target;
   /** `undefined` if the filter rules the file out by its key. */
   constantsFor(file: InputFile): Constants | undefined;
+  /** The query reads a column that has a value for the files that lack it. */
+  fillsAbsent: boolean;
+  /** The fields to be given that value, in a file that lacks the fields of these names. */
+  absentFields(file: InputFile, lacked: string[]): number[];
   /** The filter tests something that a key gives. */
   skipsFiles: boolean;
   allowsFolder: FolderTest;
@@ -67,7 +73,10 @@ function hintFor({ type }: Column, source: Source): string {
 const bare = ({ index: _, role: __, ...rest }: Placed): TargetColumn => rest;
 
 function filterOver(whole: Filter | undefined, columns: Placed[]): Filter | undefined {
-  const positions = new Map(columns.map(({ index, send }, position) => [index, send ? position : undefined]));
+  const positions = new Map(
+    // The sidecar does not know what takes the place of an absent field.
+    columns.map((column, position) => [column.index, column.send && !needsValue(column) ? position : undefined]),
+  );
   return narrow(whole, (index) => positions.get(index));
 }
 
@@ -99,7 +108,8 @@ export function planScan(request: ScanRequest, source: Source, input: Input): Pl
     checkAll && (options.invalid_row_column !== undefined || isUsed(invalid) || isUsed(reason) || !readsData);
   const placed = request.columns.map((wanted, index): Placed => {
     const role = roles[index] ?? { kind: 'data' };
-    const isInferred = inferred && role.kind === 'data' && !overridden.has(wanted.name.toLowerCase());
+    const isInferred =
+      inferred && !wanted.whenMissing && role.kind === 'data' && !overridden.has(wanted.name.toLowerCase());
     // A type that we chose must not stop a query that does not read its column.
     const checked = checkAll && role.kind === 'data' && !takesAnyText(wanted) && (capture || !isInferred);
     return { ...wanted, index, role, send: wanted.used || checked, inferred: isInferred };
@@ -113,10 +123,20 @@ export function planScan(request: ScanRequest, source: Source, input: Input): Pl
   const remedy =
     (checkAll && format.errors?.remedy) || "To keep such rows aside and go on, pass invalid_row_column => 'bad_row'.";
   const hasDomain = sent.some(({ domain }) => domain);
+  const { positions, width } = placeColumns(
+    placed.map(({ name, role }) => ({ name, isField: role.kind === 'data' })),
+    source.dropped,
+    (name) => wouldBeField(name, marked, options, format, input),
+  );
   const stored = new Map(source.settled.spellings);
   const shared: Target = {
     options: { ...options, wanted: data.map(({ name }) => name), listed: !inferred },
-    columns: data.map((column) => ({ ...bare(column), spelling: stored.get(column.name) })),
+    columns: data.map((column, index) => ({
+      ...bare(column),
+      spelling: stored.get(column.name),
+      position: request.intoTable ? undefined : positions[index],
+    })),
+    width,
     settled: false,
     constants: NO_CONSTANTS,
     // It is copied for every file and tested against every row group.
@@ -133,7 +153,7 @@ export function planScan(request: ScanRequest, source: Source, input: Input): Pl
     constants.map((constant) => ({
       column: bare(constant),
       folder: constant.role.kind === 'folder' ? constant.role.id : undefined,
-      inferred,
+      inferred: inferred && !constant.whenMissing,
     })),
     { options, filter: keyFilter, allowMissing: shared.allowMissing, utc: request.utc },
   );
@@ -152,6 +172,13 @@ export function planScan(request: ScanRequest, source: Source, input: Input): Pl
       reasonColumn: isUsed(reason) ? reason : undefined,
       unit: format.unit,
       hints: sent.map((field) => (field.role.kind === 'data' ? hintFor(field, source) + remedy : '')),
+    },
+    fillsAbsent: sent.some(needsValue),
+    absentFields(file, lacked) {
+      const folders = [...foldersOf(file.key).keys()].map(folderId);
+      const isAbsent = ({ role, name }: Placed): boolean =>
+        role.kind === 'folder' ? !folders.includes(role.id) : lacked.includes(name);
+      return sent.flatMap((column, field) => (needsValue(column) && isAbsent(column) ? [field] : []));
     },
     skipsFiles: keyFilter !== undefined,
     allowsFolder: (folder) => keys.allowsFolder(folder),

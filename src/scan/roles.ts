@@ -20,12 +20,21 @@ export function addedColumns(options: Options, format: Format): (Listed & { role
   return all.filter(({ name }) => name !== '');
 }
 
+/** Whether a column of this name, which the list no longer has, was filled from a field. */
+export function wouldBeField(name: string, inferred: boolean, options: Options, format: Format, input: Input): boolean {
+  if (addedColumns(options, format).some((column) => column.name === name)) return false;
+  return !input.many || !(inferred ? name.endsWith(FOLDER_MARK) : folderKeys(input.files).has(folderId(name)));
+}
+
 export function rolesOf(columns: Column[], inferred: boolean, options: Options, format: Format, input: Input): Role[] {
-  const folders = input.many && !inferred ? folderKeys(input.files) : undefined;
-  const roles = columns.map(({ name }): Role => {
+  const folders = input.many ? folderKeys(input.files) : undefined;
+  const roles = columns.map(({ name, whenMissing }): Role => {
     if (inferred && input.many && name.endsWith(FOLDER_MARK))
       return { kind: 'folder', id: folderId(name.slice(0, -1)) };
-    return folders?.has(folderId(name)) ? { kind: 'folder', id: folderId(name) } : { kind: 'data' };
+    // A column that ALTER added to inferred ones has no mark.
+    return (!inferred || whenMissing) && folders?.has(folderId(name))
+      ? { kind: 'folder', id: folderId(name) }
+      : { kind: 'data' };
   });
   // A field may have the same name as an added column, but comes before it.
   for (const { name, role } of addedColumns(options, format)) {

@@ -1,5 +1,6 @@
 /** The files that a scan has yet to open. It lists one page ahead of them, and no further. */
 import { pacer } from '../pace.js';
+import { absentColumns } from './absent.js';
 import type { Context } from './events.js';
 import { FileRun } from './file-run.js';
 import { type Input, listedWhole } from './input.js';
@@ -49,7 +50,15 @@ export class Runs {
   take(): FileRun | undefined {
     // A failure is thrown once the files before it have been read.
     if (this.#ready.length < LOW_WATER) this.#fetch().catch(() => {});
-    return this.#ready.shift();
+    const run = this.#ready.shift();
+    if (run && this.plan.fillsAbsent) {
+      const { source, plan, context } = this;
+      run.absent = absentColumns(run.file, source, plan.shared, context).then((names) =>
+        plan.absentFields(run.file, names),
+      );
+      run.absent.catch(() => {});
+    }
+    return run;
   }
 
   /** Waits until a file is ready. False if there are no more. */

@@ -72,7 +72,7 @@ class Scan {
     if (shared.settled) return;
     const sampled = this.plan.fresh && this.source.options.infer_types;
     const source = sampled ? this.source : { ...this.source, options: { ...shared.options, infer_types: true } };
-    const fields = fieldsNamed(shared.options.wanted ?? [], await survey(source, this.context), source);
+    const fields = fieldsNamed(shared.columns, await survey(source, this.context), source);
     shared.columns = shared.columns.map((column, index) => ({
       ...column,
       spelling: { ...fields[index]?.doubts, ...fields[index]?.spelling, ...column.spelling },
@@ -128,6 +128,7 @@ class Scan {
       const path = pathOf(run.file);
       this.context.stats.files++;
       yield { type: 'file', path, object: run.file };
+      for (const field of (await run.absent) ?? []) yield { type: 'absent', field };
       for (;;) {
         this.context.signal.throwIfAborted();
         const slot = schedule.currentSlot();

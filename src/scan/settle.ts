@@ -1,6 +1,6 @@
 /** Settles for a whole input what must not differ between its files, whichever of them a query reads. */
 
-import type { Field, Spelling } from '../formats/format.js';
+import type { Field, Spelling, TargetColumn } from '../formats/format.js';
 import { keyMatcher, matchNames } from '../formats/match.js';
 import { columnNames } from '../formats/names.js';
 import { KB } from '../limits.js';
@@ -27,26 +27,29 @@ export async function withRecordPath(source: Source, files: InputFile[], context
   return source;
 }
 
-/** For each name, the field that a scan would find under it. */
-export function fieldsNamed(names: string[], { fields, detected }: Found, source: Source): (Field | undefined)[] {
+export type Named = Pick<TargetColumn, 'name' | 'position'>;
+
+/** For each column, the field that a scan would fill it from. */
+export function fieldsNamed(columns: Named[], { fields, detected }: Found, source: Source): (Field | undefined)[] {
+  const names = columns.map(({ name }) => name);
   if (!source.format.hasHeader) {
     const find = keyMatcher(names);
     const found = new Map(fields.toReversed().map((field) => [find(field.source)?.column, field]));
     return names.map((_, index) => found.get(index));
   }
-  if (!source.options.header || detected.header === false) return names.map((_, index) => fields[index]);
+  if (!source.options.header || detected.header === false)
+    return columns.map(({ position }, index) => fields[position ?? index]);
   const header = fields.map((field) => field.source);
-  const columns = names.map((name) => ({ name }));
   return matchNames(source.path, header, columnNames(header, source.options.keep_case), { columns }).map(
     (position) => fields[position],
   );
 }
 
 /** What was stored, with what the sample adds to it. */
-export function settledBy(names: string[], found: Found, source: Source): Settled {
+export function settledBy(columns: Named[], found: Found, source: Source): Settled {
   const spellings = new Map<string, Spelling>(source.settled.spellings);
-  for (const [index, field] of fieldsNamed(names, found, source).entries()) {
-    const name = names[index] ?? '';
+  for (const [index, field] of fieldsNamed(columns, found, source).entries()) {
+    const name = columns[index]?.name ?? '';
     if (Object.keys(field?.spelling ?? {}).length > 0)
       spellings.set(name, { ...field?.spelling, ...spellings.get(name) });
   }

@@ -14,6 +14,7 @@ import { findFormat } from './find-format.js';
 import { type Input, type InputFile, type InputOptions, inputOf, listedUpTo, resolveInput } from './input.js';
 import { parseAdditional, parseColumns } from './listed.js';
 import { pin, unchanged } from './pin.js';
+import { type Dropped, parseDropped } from './positions.js';
 import { parseSettled, type Settled } from './settled.js';
 
 export const sourceRequest = z.object({
@@ -34,14 +35,19 @@ export interface Source {
   options: Options;
   /** What a view, a table or a feed has stored. */
   settled: Settled;
+  dropped: Dropped;
   /** Asks the store the first time, and again if fewer than `files` are known and there are more. */
   input(files?: number): Promise<Input>;
   signer(file: InputFile): Signer;
 }
 
 /** Everything about the options that can be checked without the files. */
-export function checkOptions(format: FormatName, { settled, ...given }: Record<string, unknown>): Options {
+export function checkOptions(
+  format: FormatName,
+  { settled, dropped_columns, ...given }: Record<string, unknown>,
+): Options {
   const options = { ...parseOptions(format, given), recordPath: parseSettled(settled).recordPath };
+  parseDropped(dropped_columns);
   if (options.columns !== undefined) parseColumns(options.columns);
   parseAdditional(options.additional_columns);
   localiserFor('timestamp', options);
@@ -90,6 +96,7 @@ export async function openSource(request: SourceRequest, context: Context, found
     formatName,
     options,
     settled: parseSettled(request.options.settled),
+    dropped: parseDropped(request.options.dropped_columns),
     format: await formatNamed(formatName),
     input,
     // A version that the caller named is the only one that will do. With a manifest, it is the manifest's.

@@ -18,6 +18,8 @@ export enum Frame {
   Header = 'H',
   /** The path. An object's is followed by a NUL and its version, which fdw/pins.c compares. */
   File = 'F',
+  /** A field (32 bits) that the current object lacks, and whose column has a value for that case. */
+  Absent = 'A',
   /** The row count (32 bits) and the line that origins count from (64 bits), then the rows. */
   Rows = 'R',
   /** Files, splits, bytes and retries (64 bits each). It also shows that the sidecar is alive. */
@@ -79,6 +81,7 @@ export class FrameWriter {
     const { response } = this;
     if (event.type === 'header') response.write(frame(Frame.Header, json(event.header)));
     else if (event.type === 'file') response.write(frame(Frame.File, fileText(event.path, event.object)));
+    else if (event.type === 'absent') response.write(frame(Frame.Absent, counts(event.field).subarray(4)));
     else if (event.type === 'notice') response.write(frame(Frame.Notice, Buffer.from(clean(event.message))));
     else {
       const { bytes, rows } = event.batch;

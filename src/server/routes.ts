@@ -5,14 +5,14 @@ import { deadline } from '../deadline.js';
 import { S3FileError, SQLSTATE } from '../errors.js';
 import { parseLarge } from '../json.js';
 import { REDSHIFT_ROUTES } from '../redshift/routes.js';
-import { type Described, describe, describeInFull } from '../scan/describe.js';
+import { type Described, describe, describeInFull, namesOf } from '../scan/describe.js';
 import { estimate } from '../scan/estimate.js';
 import { type Context, type ScanEvent, table } from '../scan/events.js';
 import { findFormat } from '../scan/find-format.js';
 import { type Input, resolveInput } from '../scan/input.js';
-import { scanRequest } from '../scan/plan.js';
+import { planScan, scanRequest } from '../scan/plan.js';
 import { scan } from '../scan/scan.js';
-import { settledBy } from '../scan/settle.js';
+import { type Named, settledBy } from '../scan/settle.js';
 import { settledText } from '../scan/settled.js';
 import { inputOptionsOf, openSource, type Source, sourceRequest } from '../scan/source.js';
 import { survey } from '../scan/survey.js';
@@ -43,8 +43,8 @@ const typeText = ({ type, declared }: Described): string =>
 
 const columnRow = (column: Described): string[] => [column.name, typeText(column), column.match];
 
-async function settle(source: Source, names: string[], context: Context): Promise<string | undefined> {
-  return settledText(settledBy(names, await survey(source, context), source));
+async function settle(source: Source, columns: Named[], context: Context): Promise<string | undefined> {
+  return settledText(settledBy(columns, await survey(source, context), source));
 }
 
 export const ROUTES: Record<string, Route> = {
@@ -57,13 +57,7 @@ export const ROUTES: Record<string, Route> = {
     yield* table(
       3,
       columns.map(columnRow),
-      source.options.columns === undefined
-        ? await settle(
-            source,
-            columns.map(({ match }) => match),
-            context,
-          )
-        : undefined,
+      source.options.columns === undefined ? await settle(source, namesOf(columns), context) : undefined,
     );
   },
 
@@ -76,9 +70,8 @@ export const ROUTES: Record<string, Route> = {
   async *settle(body, context) {
     const request = parseLarge(scanRequest, body);
     const source = await openSource(request, context);
-    const wanted = request.columns.map(({ name }) => name);
-    const options = { ...source.options, infer_types: true, wanted, listed: true };
-    yield* table(0, [], await settle({ ...source, options }, wanted, context));
+    const { columns, options } = planScan(request, source, await source.input()).shared;
+    yield* table(0, [], await settle({ ...source, options: { ...options, infer_types: true } }, columns, context));
   },
 
   /** For people. */

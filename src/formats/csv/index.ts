@@ -15,7 +15,7 @@ function positionsOf({ names, required, header }: CsvLayout, target: Target, pat
   if (names.length === 0) return [];
   // The caller may have picked these columns by name, and then the first fields are not what they asked for.
   const areUnexplained = options.listed && !target.intoTable && !options.given.includes('header');
-  if (!header && areUnexplained && columns.length > 0 && columns.length < required) {
+  if (!header && areUnexplained && columns.length > 0 && (target.width ?? columns.length) < required) {
     throw new S3FileError(
       SQLSTATE.undefinedColumn,
       `${path} has no header, and ${required} fields for the ${columns.length} listed`,
