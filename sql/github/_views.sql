@@ -122,4 +122,11 @@ SELECT date_trunc('day', ends_at - days * interval '24 hours', 'UTC') AS starts_
 FROM coalesce(nullif(current_setting('github.until', true), '')::timestamptz, now()) AS ends_at,
   coalesce(nullif(current_setting('github.days', true), '')::integer, 90) AS days;
 
+-- A key=value folder fills the column of its name, so a prefix such as id=7/ would replace every id.
+SELECT count(*) > 0 AS hides_a_column FROM information_schema.columns
+WHERE table_schema = 'github' AND strpos(lower(:'folder'), '/' || column_name || '=') > 0 \gset
+\if :hides_a_column
+  DO $$ BEGIN RAISE 'A key=value folder in the prefix is named like a column. Sync to another prefix.'; END $$;
+\endif
+
 COMMIT;

@@ -46,6 +46,12 @@ test('key=value folders in the prefix add no column', async () => {
   assert.equal([columns.includes('year'), rows.map(([id]) => id)], [false, ['20000000001', '20000000007']]);
 });
 
+test('a prefix with a folder that is named like a column is refused', async () => {
+  const args = ['-d', await createDatabase(), '-v', 'prefix=s3://mybucket/ID=7/', '-f', join(REPORTS, '_views.sql')];
+  const { status, stderr } = await psql(args);
+  assert.equal([status, /named like a column/.test(stderr)], [3, true]);
+});
+
 test("the views show each record's latest state, and follow new syncs", async () => {
   const { repository, folder, destination, sync } = await setUp();
   const run = repository.addRun(NOW - DAY, { jobs: [{ conclusion: null }] });
