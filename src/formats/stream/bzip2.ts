@@ -111,11 +111,11 @@ class Streams {
   }
 }
 
-export async function* bunzip(chunks: AsyncIterable<Uint8Array>, source?: ByteSource): AsyncGenerator<Uint8Array> {
+export async function* bunzip(chunks: AsyncIterable<Uint8Array>, source: ByteSource): AsyncGenerator<Uint8Array> {
   const streams = new Streams();
   let room = USUAL_OUTPUT;
   async function step(): Promise<Uint8Array[]> {
-    await source?.hold?.('bzip2', DECODER_BYTES + room);
+    await source.hold?.('bzip2', DECODER_BYTES + room);
     const pieces = streams.step(room);
     if (!pieces) room = LARGEST_OUTPUT;
     return pieces ?? [];

@@ -14,7 +14,7 @@ type Chunks = AsyncIterable<Uint8Array>;
 const WINDOW = 256 * KB;
 const MOST_LISTED = 20;
 
-const METHODS: Record<number, (chunks: Chunks) => Chunks> = {
+const METHODS: Record<number, (chunks: Chunks, source: ByteSource) => Chunks> = {
   0: (chunks) => chunks,
   8: (chunks) => inflate(chunks, 'raw'),
   12: bunzip,
@@ -115,7 +115,7 @@ export async function* unzip(source: ByteSource): Chunks {
   }
   let size = 0;
   let crc = 0;
-  for await (const piece of decode(reader.stream(start, start + member.compressedSize))) {
+  for await (const piece of decode(reader.stream(start, start + member.compressedSize), source)) {
     size += piece.length;
     if (size > member.uncompressedSize) break;
     crc = crc32(piece, crc);

@@ -127,7 +127,7 @@ async function decoderFor(window: number): Promise<Decoder> {
   };
 }
 
-export async function* unzstd(chunks: AsyncIterable<Uint8Array>, source?: ByteSource): AsyncGenerator<Uint8Array> {
+export async function* unzstd(chunks: AsyncIterable<Uint8Array>, source: ByteSource): AsyncGenerator<Uint8Array> {
   let decoder: Decoder | undefined;
   let atFrameStart = true;
   let given = 0;
@@ -141,7 +141,7 @@ export async function* unzstd(chunks: AsyncIterable<Uint8Array>, source?: ByteSo
         }
         decoder ??= await decoderFor(windowOf(piece));
         // The window's pages take memory only as they are filled.
-        await source?.hold?.('zstd', Math.min(decoder.window, 2 ** Math.ceil(Math.log2(given + STEP))));
+        await source.hold?.('zstd', Math.min(decoder.window, 2 ** Math.ceil(Math.log2(given + STEP))));
         const { consumed, output, ended } = decoder.step(piece);
         at += consumed;
         given += output.length;
