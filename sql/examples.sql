@@ -2,7 +2,7 @@
 SELECT * FROM s3file.csv_load('s3://mybucket/data.csv');
 
 -- They are ordinary columns.
-SELECT name FROM s3file.csv_load('s3://mybucket/data.csv') WHERE active::boolean ORDER BY name DESC;
+SELECT name FROM s3file.csv_load('s3://mybucket/data.csv') WHERE active ORDER BY name DESC;
 
 -- JSON: types are inferred, and nested values are jsonb.
 SELECT * FROM s3file.json_load('s3://mybucket/events.jsonl');
