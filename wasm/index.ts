@@ -92,14 +92,6 @@ export function pending(): usize {
   return input.end - input.at;
 }
 
-export function inputEnd(): usize {
-  return input.end;
-}
-
-export function inputLength(): usize {
-  return input.end - input.start;
-}
-
 export function line(): f64 {
   return lines.count;
 }

@@ -1,7 +1,7 @@
 import iconv from 'iconv-lite';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
-import { put, rows, value } from '../support/index.js';
+import { fails, put, rows, value } from '../support/index.js';
 import { call, fileTests, lines, loaded } from '../support/load.js';
 
 const AB = [
@@ -186,6 +186,18 @@ test('with invalid_row_column, every field is checked, whatever the query reads'
     /^s3:\/\/mybucket\/loaded\/\d+\.csv, line 3: column "b": invalid input syntax for type integer: "x"$/,
   );
   assert.match(third, 'line 4: column "c": invalid input syntax for type json');
+});
+
+test("a loader names the right one for another format's file", async () => {
+  for (const [format, content, words] of [
+    ['csv', '{"a":1,"b":2}\n', 'json_load'],
+    ['csv', '<?xml version="1.0"?><r><row a="1"/></r>', 'xml_load'],
+    ['csv', '<html>\n<body>503</body>\n</html>\n', 'HTML page'],
+    ['json', 'a,b\n1,x\n2,y\n', 'csv_load'],
+    ['xml', 'a,b\n1,x\n2,y\n', 'csv_load'],
+  ])
+    await fails(`SELECT * FROM ${await loaded(format, content)}`, '22P04', words);
+  assert.equal(await rows(`SELECT * FROM ${await loaded('csv', '<DATE>,<OPEN>\nx,1\n')}`), [['x', '1']]);
 });
 
 test('a header longer than the first read is found whole', async () => {

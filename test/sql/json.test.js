@@ -42,7 +42,7 @@ fileTests(test, 'json', [
   ['an array that is cut off', '[{"a":1},\n{"a":2}', KEEP, malformed('line 2', 'cut off')],
   ['a document that is cut off after its records', '{"r":[{"a":1}],"next":"ab', { records: 'r' }, malformed('cut off')],
   ['a missing comma', '[{"a":1}\n{"a":2}]', {}, malformed('line 2', 'invalid JSON')],
-  ['a file that is not JSON', 'a,b\n1,2\n', {}, malformed('line 1', 'invalid JSON')],
+  ['a file that is not JSON', 'plain words\n', {}, malformed('line 1', 'invalid JSON')],
   ['a NUL escape', '{"a":"x"}\n{"a":"\\u0000"}', {}, { error: ['22021', 'line 2', '\\u0000'] }],
   ['half a surrogate pair', '{"a":"\\ud800x"}', { columns: 'a text' }, { error: ['22021', 'line 1', '\\ud800'] }],
   ['a value that does not convert', '{"a":1}\n\n{"a":"x"}', { columns: 'a int' }, { error: ['22P02', 'line 3: column "a"'] }],

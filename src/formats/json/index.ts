@@ -6,6 +6,7 @@ import { jsonTyping } from './typing.js';
 import { arrayLiteral, quoteNonFinite } from './values.js';
 
 export const jsonGrammar: Grammar<JsonLayout> = {
+  name: 'json',
   hasHeader: false,
   recordOption: 'records',
   ...jsonTyping,

@@ -1,6 +1,6 @@
 /** What CSV, JSON, XML and text each add to the reader that they share. */
 import { MB } from '../../limits.js';
-import type { Options } from '../../options.js';
+import type { FormatName, Options } from '../../options.js';
 import type { Format, Sample, Target, TargetColumn } from '../format.js';
 import type { Form, Place } from './abi.js';
 import type { Typing } from './types.js';
@@ -44,6 +44,7 @@ export interface Tracker {
 export interface Grammar<L extends Layout>
   extends Typing,
     Pick<Format, 'hasHeader' | 'errors' | 'arrange' | 'audit' | 'recordOption'> {
+  name: FormatName;
   /** The encoding that a file names for itself in its first bytes. */
   declaredEncoding?(bytes: Buffer): string | undefined;
   /** `undefined` asks for a longer head. */

@@ -40,7 +40,6 @@ export class Unsettled extends Error {
 /** About as long as it takes to send a row to PostgreSQL and test it there. */
 const MOST_TESTS = 32;
 const EXAMPLE_BYTES = 200;
-const TAIL_BYTES = 4096;
 
 function inColumn(column: TargetColumn | undefined, error: S3FileError): S3FileError {
   return new S3FileError(error.sqlstate, `column ${quoted(column?.name ?? '')}: ${error.message}`, error);
@@ -133,13 +132,6 @@ export class Reader<L extends Layout> implements Host {
       const present = grammar.hasHeader || this.wasm.exports.seenKinds(index) !== 0;
       return present ? [{ ...field, kinds: [...seenIn(this.wasm, index), ...ofFile] }] : [];
     });
-  }
-
-  /** The last of the input that is still at hand. Its first line may be only the end of one. */
-  tail(): string {
-    const { inputEnd, inputLength } = this.wasm.exports;
-    const length = Math.min(inputLength(), TAIL_BYTES);
-    return (length < TAIL_BYTES ? '\n' : '') + this.wasm.text(inputEnd() - length, length);
   }
 
   /** The rows written since the last call. They are overwritten when the reader goes on. */

@@ -1,6 +1,6 @@
 /** Opens a file at its start, and settles its compression, encoding and layout. */
 import { KB, LIMITS } from '../../limits.js';
-import type { FormatName, Options } from '../../options.js';
+import type { Options } from '../../options.js';
 import { RowError } from '../format.js';
 import { requireFormat } from '../sniff.js';
 import { type ByteSource, copies } from '../source.js';
@@ -22,7 +22,6 @@ export interface FileHead extends Head {
 }
 
 export interface StreamGrammar<L extends Layout> extends Grammar<L> {
-  name?: FormatName;
   footer?: FooterRules<L>;
 }
 
@@ -50,7 +49,7 @@ async function layoutOf<L extends Layout>(
     const { bytes, whole } = await text.peek(length);
     const mark = UTF8_BOM.equals(bytes.subarray(0, 3)) ? 3 : 0;
     const head: FileHead = { path, bytes: bytes.subarray(mark), whole, exported: source.exported?.() };
-    if (length === HEAD_BYTES) requireFormat(grammar.name ?? 'txt', path, head.bytes, whole, options);
+    if (length === HEAD_BYTES) requireFormat(grammar.name, path, head.bytes, whole, options);
     const layout = grammar.layout(head, options);
     if (layout) return { ...layout, start: layout.start + mark };
   }

@@ -70,8 +70,6 @@ interface Exports extends CsvExports, JsonExports, XmlExports {
   parse(pastLimit: number, atEof: boolean, overflowed: boolean): Status;
   guess(atEof: boolean, anyway: boolean): number;
   pending(): number;
-  inputEnd(): number;
-  inputLength(): number;
   line(): number;
   records(): number;
   emptyRows(): number;

@@ -1,9 +1,8 @@
 import { S3FileError, SQLSTATE } from '../../errors.js';
-import type { Layout } from '../stream/grammar.js';
-import type { StreamGrammar } from '../stream/start.js';
+import type { Grammar, Layout } from '../stream/grammar.js';
 
 /** Text has one field. A list of one column may call it anything. */
-export const textGrammar: StreamGrammar<Layout> = {
+export const textGrammar: Grammar<Layout> = {
   name: 'txt',
   hasHeader: true,
   fits: {},

@@ -35,6 +35,7 @@ function decodedName(name: string): string {
 }
 
 export const xmlGrammar: Grammar<XmlLayout> = {
+  name: 'xml',
   hasHeader: false,
   recordOption: 'row_element',
   errors: {
