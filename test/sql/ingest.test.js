@@ -105,8 +105,7 @@ test('a field that the table lacks is an error, unless it is to be ignored', asy
   }
   assert.equal((await rows('TABLE in_extra')).flat(), ['1', '2', '3', '4']);
   await file('extra/headless.csv', '1,2\n3,4\n');
-  await rows(`TRUNCATE in_extra; ${call('in_extra', 'extra/headless.csv', ', ignore_extra_columns => true')}`);
-  assert.equal((await rows('TABLE in_extra')).flat(), ['1', '3']);
+  await fails(call('in_extra', 'extra/headless.csv', ', ignore_extra_columns => true'), '42703', 'Check header');
   await file('extra/unrelated.csv', 'a,b\n3,4\n');
   await fails(call('in_extra', 'extra/unrelated.csv', ', ignore_extra_columns => true'), '42703', 'Check header');
 });
