@@ -56,7 +56,10 @@ function within(filter: Filter, mostTests: number, valuesPerTest: number): Coste
     const tests = 'values' in filter ? Math.max(filter.values.length / valuesPerTest, 1) : 1;
     return tests <= mostTests ? { filter, tests } : undefined;
   }
-  const parts = filter.args.map((arg) => within(arg, mostTests, valuesPerTest)).filter((part) => part !== undefined);
+  // A few values of a long NOT IN would skip too few rows to pay for their tests.
+  const others = filter.args.filter((arg) => arg.op !== '<>');
+  const worthwhile = filter.args.length - others.length > mostTests ? others : filter.args;
+  const parts = worthwhile.map((arg) => within(arg, mostTests, valuesPerTest)).filter((part) => part !== undefined);
   const args: Filter[] = [];
   let tests = 0;
   for (const part of parts.sort((a, b) => a.tests - b.tests)) {
