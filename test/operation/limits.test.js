@@ -81,10 +81,10 @@ test('entity expansion', async () => {
 
 test('columns', async () => {
   const names = (count) => Array.from({ length: count }, (_, n) => `c${n}`);
-  const csv = (count) => `${names(count)}\n${names(count)}\n`;
-  assert.is(await value(`SELECT c1599 FROM ${await loaded('csv', csv(1600))}`), 'c1599');
+  const csv = (count) => `${names(count)}\n${names(count).map((_, n) => n)}\n`;
+  assert.is(await value(`SELECT c1599 FROM ${await loaded('csv', csv(1600))}`), '1599');
   await fails(await selectAll('csv', csv(1601)), '54011', '1600', 'columns');
-  assert.is(await value(await selectAll('csv', csv(50_000), { columns: 'c49999 text' })), 'c49999');
+  assert.is(await value(await selectAll('csv', csv(50_000), { columns: 'c49999 text' })), '49999');
   await fails(await selectAll('csv', csv(100_001), { columns: 'c1 text' }), '54000', 'limit of 100000');
   const quotes = `${names(90_000).map((name) => `"a""${name}"`)}\n`.repeat(3);
   for (let turn = 0; turn < 3; turn++) await fails(await selectAll('csv', quotes), '54011', '1600', 'columns');

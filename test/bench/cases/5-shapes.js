@@ -12,7 +12,7 @@ export default async function (bench) {
     work: 'gzip CSV into an unlogged table',
     peer: '`COPY` through gunzip',
     columns: ORDERS_TEXT,
-    ours: "SELECT * FROM s3file.csv_load('s3://mybucket/orders.csv.gz')",
+    ours: "SELECT * FROM s3file.csv_load('s3://mybucket/orders.csv.gz', infer_types => false)",
     theirs: `${bench.curl('orders.csv.gz')} | gunzip`,
   });
 
@@ -26,7 +26,7 @@ export default async function (bench) {
     work: 'CSV of 1,000 columns into a table',
     peer: '`COPY FROM PROGRAM`',
     columns: names.map((name) => `${name} text`).join(),
-    ours: "SELECT * FROM s3file.csv_load('s3://mybucket/wide.csv')",
+    ours: "SELECT * FROM s3file.csv_load('s3://mybucket/wide.csv', infer_types => false)",
     theirs: bench.curl('wide.csv'),
   });
 }
