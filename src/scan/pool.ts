@@ -148,7 +148,11 @@ export class Pool extends EventEmitter<{ replaced: [] }> {
     if (isStuck) for (const { claim } of [...thread.runs.values()]) memory.setAside(claim);
     const culprit = current?.task?.owner;
     if (!current || (this.#serving().length === 0 && !this.#maySpawn)) return;
-    for (const task of thread.tasks) if (task.owner !== culprit && (isStuck || task.isCheap)) task.move();
+    for (const task of thread.tasks) {
+      // The thread may yet come back, so a task waits for as long as it would take to catch up elsewhere.
+      const hasWaited = isStuck && silentMs >= task.workedMs - silentMs;
+      if (task.owner !== culprit && (task.isCheap || hasWaited)) task.move();
+    }
   }
 
   #retire(thread: Thread): void {

@@ -105,6 +105,11 @@ export class Task {
     return this.#sent.rows === 0 && this.#spent.bytes < MB && (this.#claim?.bytes ?? 0) <= LARGE_BYTES;
   }
 
+  /** How long the present run has been at work, or blocked by its thread. */
+  get workedMs(): number {
+    return this.#ms.worked;
+  }
+
   /** Runs the task, as soon as there is memory for it. */
   start(): void {
     const { work } = this.#assignment;
@@ -171,11 +176,14 @@ export class Task {
     }
     ms.held += intervalMs;
     ms.sinceGrant += intervalMs;
-    if (!isMemoryWanted || ms.held < PATIENCE_MS) return;
+    const isIdle = ms.sinceGrant >= PATIENCE_MS;
+    // Idle cursors that filled the budget would also keep every other scan from reading ahead.
+    const isInTheWay = isMemoryWanted || (isIdle && claim.urgent && memory.free < memory.total / 2);
+    if (!isInTheWay || ms.held < PATIENCE_MS) return;
     if (claim.bytes > LARGE_BYTES && ms.held >= HELD_TO_WORKED * ms.worked) {
       this.#dropRows();
       this.#interrupt();
-    } else if (ms.sinceGrant >= PATIENCE_MS) memory.setAside(claim);
+    } else if (isIdle && isMemoryWanted) memory.setAside(claim);
   }
 
   receive({ message, traffic }: FromWorker): void {
