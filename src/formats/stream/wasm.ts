@@ -1,7 +1,5 @@
 /** Instances of the WebAssembly readers (wasm/), pooled: making one costs more than a small file does. */
 import { readFileSync } from 'node:fs';
-import { setFlagsFromString } from 'node:v8';
-import { runInNewContext } from 'node:vm';
 import type { Doubt, Reading } from '../../copy/spelling/clues.js';
 import { MB } from '../../limits.js';
 import type { CsvExports } from '../csv/exports.js';
@@ -89,14 +87,6 @@ const POOL_SIZE = 16;
 /** Memory never shrinks, so an instance that has met a huge record is not kept. */
 const POOLED_BYTES = 4 * MB;
 
-/** V8 is slow to notice what a dropped instance holds, and a few this large would add up. */
-const COLLECTED_BYTES = 32 * MB;
-
-function collectSoon(): void {
-  setFlagsFromString('--expose-gc');
-  setTimeout(runInNewContext('gc'), 10).unref();
-}
-
 let compiled: object | undefined;
 const idle: Wasm[] = [];
 
@@ -132,7 +122,6 @@ export class Wasm {
 
   release(): void {
     if (idle.length < POOL_SIZE && this.memory.length <= POOLED_BYTES) idle.push(this);
-    else if (this.memory.length >= COLLECTED_BYTES) collectSoon();
   }
 
   /** Any call may grow the memory, which empties older views of it. */
