@@ -165,6 +165,17 @@ function convertCell(column: Column): Held {
   return flags & ColumnFlag.Binary ? held : Held.AsText;
 }
 
+/** `convert` for the last use of a cell, with a shorter way for the commonest values. Meant to be inlined. */
+export function convertToSend(column: Column): Held {
+  const special = ColumnFlag.Binary | ColumnFlag.NullString | ColumnFlag.RewriteFirst;
+  const ordinary = (column.flags & special) === ColumnFlag.Binary && column.form === Form.Text && column.length > 0;
+  if (ordinary && column.record === record.id && column.converted !== record.id && inline.always(isPlain(column))) {
+    const held = inline.always(parse(column));
+    if (held !== Held.Invalid) return held;
+  }
+  return convert(column);
+}
+
 export function convert(column: Column): Held {
   if (column.converted !== record.id) {
     column.converted = record.id;

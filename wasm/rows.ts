@@ -4,7 +4,7 @@ import { Cause } from '../src/formats/stream/cause';
 import { growOutput, input, output } from './buffers';
 import { byteAt, copy } from './bytes';
 import { Column, columnIn, columns, Held } from './columns';
-import { convert } from './convert';
+import { convert, convertToSend } from './convert';
 import { filter, mayHold } from './filter';
 import { broken, invalid } from './host';
 import { lineAt } from './lines';
@@ -103,7 +103,7 @@ function write(start: usize, end: usize): void {
       to = inline.always(putField(to, column, 0));
       continue;
     }
-    const held = convert(column);
+    const held = inline.always(convertToSend(column));
     if (held === Held.Invalid) return;
     if (held === Held.Bytes || held === Held.AsText) {
       if (held === Held.AsText) asText = true;
