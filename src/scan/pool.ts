@@ -120,7 +120,16 @@ export class Pool extends EventEmitter<{ replaced: [] }> {
     const candidates = serving.length > 0 || this.#maySpawn ? serving : [...this.#threads];
     const [least] = candidates.map((thread) => ({ thread, load: thread.load })).sort((a, b) => a.load - b.load);
     const isFull = serving.length >= this.size || !this.#maySpawn;
-    return least && (least.load === 0 || isFull) ? least.thread : this.#spawn();
+    if (!least || (least.load > 0 && !isFull)) return this.#spawn();
+    return (least.thread.hasLargeTask && this.#quietThread(owner)) || least.thread;
+  }
+
+  /** A query's only task may be all that it needs, so it does not queue behind a large one, even if that takes a spare. */
+  #quietThread(owner: object): Thread | undefined {
+    const threads = [...this.#threads];
+    if (threads.some(({ tasks }) => tasks.some((task) => task.owner === owner))) return undefined;
+    const quiet = threads.find(({ answers, hasLargeTask }) => answers && !hasLargeTask);
+    return quiet ?? (threads.length <= this.size + 1 ? this.#spawn() : undefined);
   }
 
   #check(): void {

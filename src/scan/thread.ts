@@ -2,6 +2,7 @@
 import { Worker } from 'node:worker_threads';
 import { type Claim, memory } from '../budget.js';
 import { messageOf } from '../errors.js';
+import { MB } from '../limits.js';
 import type { Arena } from './arena.js';
 import { endsTask, type FromWorker, type Order, type ToWorker, type WorkerSettings } from './messages.js';
 import { Pulse } from './pulse.js';
@@ -22,6 +23,9 @@ export interface Run {
 const SILENT_MS = 3000;
 /** A thread that one task keeps to itself for this long does not answer. */
 const BLOCKED_MS = 300;
+
+/** A task with this much memory can keep its thread for tenths of a second at a time. */
+const LARGE_TASK_BYTES = 64 * MB;
 
 let lastRun = 0;
 
@@ -65,6 +69,10 @@ export class Thread {
     let load = 0;
     for (const { task, claim } of this.runs.values()) load += task ? task.load + claim.bytes : 0;
     return load;
+  }
+
+  get hasLargeTask(): boolean {
+    return [...this.runs.values()].some(({ claim }) => claim.bytes >= LARGE_TASK_BYTES);
   }
 
   get answers(): boolean {

@@ -199,9 +199,9 @@ parentPort?.on('message', (sent: ToWorker) => {
 });
 pulse.follow();
 
+// The first query should not wait for the most used format to load.
+await formatNamed('csv');
+
 // The backend that takes the rows is what a scan waits for, so it should win a contended core.
 // Only on Linux is a priority the calling thread's own.
 if (process.platform === 'linux') setPriority(Math.min(getPriority() + 5, 19));
-
-// The first query should not wait for the most used format to load.
-await formatNamed('csv');
