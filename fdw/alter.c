@@ -14,24 +14,22 @@
 #include "access/htup_details.h"
 #include "access/reloptions.h"
 #include "access/table.h"
-#include "access/xact.h"
-#include "catalog/namespace.h"
+#include "catalog/heap.h"
 #include "catalog/pg_inherits.h"
 #include "executor/spi.h"
-#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "rewrite/rewriteHandler.h"
-#include "utils/builtins.h"
+#include "storage/lmgr.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/json.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
-#include "utils/syscache.h"
 
 #include "s3file.h"
+
+/* ---- What the command changed ---- */
 
 static ForeignServer *
 server_of(Oid relid)
@@ -47,44 +45,81 @@ reads_files(Oid relid)
 	return server && is_our_server(server);
 }
 
-/* The tables that the command altered, with their partitions and children. The command holds their locks. */
+/* The foreign tables among the relation itself, the tables made OF it if it is a type, and their partitions and children. */
+static List *
+foreign_tables_under(Oid relid)
+{
+	List	   *roots = list_make1_oid(relid);
+	List	   *tables = NIL;
+	ListCell   *root;
+	ListCell   *cell;
+
+	if (get_rel_relkind(relid) == RELKIND_COMPOSITE_TYPE)
+		roots = selected_oids(psprintf("SELECT oid FROM pg_catalog.pg_class WHERE reloftype OPERATOR(pg_catalog.=) '%u'", get_rel_type_id(relid)));
+	foreach(root, roots)
+		foreach(cell, find_all_inheritors(lfirst_oid(root), NoLock, NULL))
+			if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_FOREIGN_TABLE)
+			{
+				/* The command has locked it already, unless IF NOT EXISTS or a merged column ended its descent early. */
+				LockRelationOid(lfirst_oid(cell), AccessShareLock);
+				tables = lappend_oid(tables, lfirst_oid(cell));
+			}
+	return tables;
+}
+
 static List *
 altered_tables(void)
 {
 	List	   *tables = NIL;
 	ListCell   *cell;
 
-	foreach(cell, relations_of_command("{table,foreign table,table column,foreign table column}"))
-		tables = list_concat_unique_oid(tables, find_all_inheritors(lfirst_oid(cell), NoLock, NULL));
+	foreach(cell, relations_of_command("{table,foreign table,composite type,table column,foreign table column,composite type column}"))
+		tables = list_concat(tables, foreign_tables_under(lfirst_oid(cell)));
 	return tables;
 }
 
-/* ALTER TABLE ONLY and IF NOT EXISTS leave some columns of that name as they were. */
+/*
+ * Whether the column existed before the command, and if so its options then. The
+ * command's own snapshot may be older than its locks, so only its place in the
+ * transaction is taken from it.
+ */
 static bool
-was_just_changed(Oid relid, const char *column)
+find_former_column(Oid relid, AttrNumber number, List **options)
 {
-	HeapTuple	tuple = SearchSysCacheAttName(relid, column);
-	bool		changed = tuple && TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(tuple->t_data));
+	Relation	catalog = table_open(AttributeRelationId, AccessShareLock);
+	/* Registering makes a copy. */
+	Snapshot	before = RegisterSnapshot(GetLatestSnapshot());
+	ScanKeyData keys[2];
+	SysScanDesc scan;
+	HeapTuple	tuple;
+	bool		existed;
 
-	if (tuple)
-		ReleaseSysCache(tuple);
-	return changed;
+	before->curcid = GetActiveSnapshot()->curcid;
+	ScanKeyInit(&keys[0], Anum_pg_attribute_attrelid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(relid));
+	ScanKeyInit(&keys[1], Anum_pg_attribute_attnum, BTEqualStrategyNumber, F_INT2EQ, Int16GetDatum(number));
+	scan = systable_beginscan(catalog, AttributeRelidNumIndexId, true, before, lengthof(keys), keys);
+	existed = HeapTupleIsValid(tuple = systable_getnext(scan));
+	*options = NIL;
+	if (existed)
+	{
+		bool		isnull;
+		Datum		stored = heap_getattr(tuple, Anum_pg_attribute_attfdwoptions, RelationGetDescr(catalog), &isnull);
+
+		*options = isnull ? NIL : untransformRelOptions(stored);
+	}
+	systable_endscan(scan);
+	UnregisterSnapshot(before);
+	table_close(catalog, AccessShareLock);
+	return existed;
 }
 
 static bool
-has_column_option(Oid relid, const char *column, const char *name)
+has_column_option(Oid relid, AttrNumber number, const char *name)
 {
-	return option_value(GetForeignColumnOptions(relid, get_attnum(relid, column)), name) != NULL;
+	return option_value(GetForeignColumnOptions(relid, number), name) != NULL;
 }
 
-static void
-add_column_option(Oid relid, const char *column, const char *name, const char *value)
-{
-	if (!has_column_option(relid, column, name))
-		alter_table(relid, psprintf("ALTER %s OPTIONS (ADD %s %s)", quote_identifier(column), name, quote_literal_cstr(value)));
-}
-
-/* ---- Renamed and added columns ---- */
+/* ---- Renamed columns ---- */
 
 static void
 keep_renamed(RenameStmt *statement)
@@ -93,12 +128,16 @@ keep_renamed(RenameStmt *statement)
 
 	foreach(cell, altered_tables())
 	{
-		ForeignServer *server = server_of(lfirst_oid(cell));
+		Oid			relid = lfirst_oid(cell);
+		ForeignServer *server = server_of(relid);
+		AttrNumber	number = get_attnum(relid, statement->newname);
 
-		if (server && (is_our_server(server) || is_redshift_server(server)))
-			add_column_option(lfirst_oid(cell), statement->newname, "source_name", statement->subname);
+		if (server && (is_our_server(server) || is_redshift_server(server)) && !has_column_option(relid, number, "source_name"))
+			set_column_option(relid, number, "source_name", statement->subname);
 	}
 }
+
+/* ---- Added columns ---- */
 
 /* Text that reads back as the same value in any session. */
 static char *
@@ -118,49 +157,79 @@ lasting_text(Const *value)
 	return text;
 }
 
-/* NULL if the column's default is NULL, or is not a constant. */
-static char *
-constant_default(Oid relid, const char *column)
+static Node *
+written_default(ColumnDef *definition)
 {
-	Relation	table = table_open(relid, AccessShareLock);
-	Node	   *expression = build_column_default(table, get_attnum(relid, column));
-	Const	   *value;
+	ListCell   *cell;
 
-	table_close(table, NoLock);
-	if (expression == NULL || contain_var_clause(expression) || contain_mutable_functions(expression))
+	foreach(cell, definition->constraints)
+		if (lfirst_node(Constraint, cell)->contype == CONSTR_DEFAULT)
+			return lfirst_node(Constraint, cell)->raw_expr;
+	return NULL;
+}
+
+/* Its casts may depend on settings, as those to money and timestamptz do, and it is a constant all the same. */
+static bool
+is_literal(Node *raw)
+{
+	while (raw && IsA(raw, TypeCast))
+		raw = ((TypeCast *) raw)->arg;
+	return raw && IsA(raw, A_Const);
+}
+
+/*
+ * The default that the column was added with, or NULL if that is NULL or is not a
+ * constant. The catalog's may be another, if the command also has a SET DEFAULT.
+ */
+static char *
+constant_default(Oid relid, AttrNumber number, ColumnDef *definition)
+{
+	Node	   *raw = written_default(definition);
+	Node	   *expression;
+	Const	   *value;
+	Oid			type;
+	int32		typmod;
+	Oid			collation;
+
+	get_atttypetypmodcoll(relid, number, &type, &typmod, &collation);
+	expression = raw ? cookDefault(make_parsestate(NULL), copyObject(raw), type, typmod, definition->colname, '\0') : get_typdefault(type);
+	if (expression == NULL || (contain_mutable_functions(expression) && !is_literal(raw)))
 		return NULL;
 	value = (Const *) evaluate_expr(expression_planner((Expr *) expression), exprType(expression), exprTypmod(expression), exprCollation(expression));
 	return value->constisnull ? NULL : lasting_text(value);
 }
 
 static void
-mark_added(Oid relid, const char *column)
+mark_added(Oid relid, ColumnDef *definition)
 {
+	AttrNumber	number = get_attnum(relid, definition->colname);
+	List	   *former;
 	char	   *value;
 
-	if (!reads_files(relid) || !was_just_changed(relid, column) || has_column_option(relid, column, "optional"))
+	/* IF NOT EXISTS, or a child's own column of that name, leaves a column as it was. */
+	if (!reads_files(relid) || number <= 0 || find_former_column(relid, number, &former) || has_column_option(relid, number, "optional"))
 		return;
-	if ((value = constant_default(relid, column)) != NULL)
-		add_column_option(relid, column, "missing_value", value);
-	add_column_option(relid, column, "optional", "true");
+	if (!has_column_option(relid, number, "missing_value") && (value = constant_default(relid, number, definition)) != NULL)
+		set_column_option(relid, number, "missing_value", value);
+	set_column_option(relid, number, "optional", "true");
 }
 
 static void
 keep_added(AlterTableStmt *statement)
 {
-	ListCell   *command;
+	List	   *definitions = NIL;
 	ListCell   *table;
+	ListCell   *cell;
 
-	/* This is how a table gets its inferred columns. */
-	if (option_change(statement, "inferred"))
+	foreach(cell, statement->cmds)
+		if (lfirst_node(AlterTableCmd, cell)->subtype == AT_AddColumn)
+			definitions = lappend(definitions, lfirst_node(AlterTableCmd, cell)->def);
+	/* The command that sets `inferred` is the one by which ddl.c gives a table its columns. */
+	if (definitions == NIL || option_change(statement, "inferred"))
 		return;
-	foreach(command, statement->cmds)
-	{
-		AlterTableCmd *action = lfirst(command);
-
-		foreach(table, action->subtype == AT_AddColumn ? altered_tables() : NIL)
-			mark_added(lfirst_oid(table), castNode(ColumnDef, action->def)->colname);
-	}
+	foreach(table, altered_tables())
+		foreach(cell, definitions)
+			mark_added(lfirst_oid(table), lfirst_node(ColumnDef, cell));
 }
 
 PG_FUNCTION_INFO_V1(s3file_keep_fields);
@@ -168,10 +237,11 @@ Datum
 s3file_keep_fields(PG_FUNCTION_ARGS)
 {
 	Node	   *statement = triggering_statement(fcinfo);
+	RenameStmt *renaming = IsA(statement, RenameStmt) ? (RenameStmt *) statement : NULL;
 
 	SPI_connect();
-	if (IsA(statement, RenameStmt) && ((RenameStmt *) statement)->renameType == OBJECT_COLUMN)
-		keep_renamed((RenameStmt *) statement);
+	if (renaming && (renaming->renameType == OBJECT_COLUMN || renaming->renameType == OBJECT_ATTRIBUTE))
+		keep_renamed(renaming);
 	else if (IsA(statement, AlterTableStmt))
 		keep_added((AlterTableStmt *) statement);
 	SPI_finish();
@@ -180,82 +250,49 @@ s3file_keep_fields(PG_FUNCTION_ARGS)
 
 /* ---- Dropped columns ---- */
 
-/* The column's source_name, or NULL. It went with the column, but the snapshot of the dropping statement still sees it. */
-static char *
-former_source_name(Oid relid, int number, Snapshot before)
-{
-	Relation	catalog = table_open(AttributeRelationId, AccessShareLock);
-	ScanKeyData keys[2];
-	SysScanDesc scan;
-	HeapTuple	tuple;
-	char	   *name = NULL;
-
-	ScanKeyInit(&keys[0], Anum_pg_attribute_attrelid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(relid));
-	ScanKeyInit(&keys[1], Anum_pg_attribute_attnum, BTEqualStrategyNumber, F_INT2EQ, Int16GetDatum(number));
-	scan = systable_beginscan(catalog, AttributeRelidNumIndexId, true, before, lengthof(keys), keys);
-	if (HeapTupleIsValid(tuple = systable_getnext(scan)))
-	{
-		bool		isnull;
-		Datum		options = heap_getattr(tuple, Anum_pg_attribute_attfdwoptions, RelationGetDescr(catalog), &isnull);
-
-		name = isnull ? NULL : option_value(untransformRelOptions(options), "source_name");
-	}
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
-	return name;
-}
-
-/* Appends [how many columns stand before it, its name]. Whoever drops a type with CASCADE need not own the table. */
+/* Appends [how many columns stand before it, the name that the sidecar knew it by]. */
 static void
-note_dropped(Oid relid, int number, const char *name)
+note_dropped(Oid relid, AttrNumber number, const char *label)
 {
 	Relation	table = table_open(relid, AccessShareLock);
 	char	   *earlier = option_value(GetForeignTable(relid)->options, DROPPED_COLUMNS);
 	StringInfo	json = makeStringInfo();
-	Oid			owner = table->rd_rel->relowner;
 	int			before = 0;
-	Oid			caller;
-	int			security;
+	List	   *former;
+	char	   *name;
 
 	for (int i = 0; i < number - 1; i++)
 		before += !TupleDescAttr(RelationGetDescr(table), i)->attisdropped;
 	table_close(table, NoLock);
+	find_former_column(relid, number, &former);
+	name = option_value(former, "source_name");
 	appendStringInfo(json, "%s%s[%d,", earlier ? earlier : "", earlier ? "," : "", before);
-	escape_json(json, name);
+	escape_json(json, name ? name : label);
 	appendStringInfoChar(json, ']');
-
-	GetUserIdAndSecContext(&caller, &security);
-	if (!has_privs_of_role(caller, owner))
-		SetUserIdAndSecContext(owner, security | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
-	alter_table(relid, psprintf("OPTIONS (%s " DROPPED_COLUMNS " %s)", earlier ? "SET" : "ADD", quote_literal_cstr(json->data)));
-	SetUserIdAndSecContext(caller, security);
+	set_table_option(relid, DROPPED_COLUMNS, json->data);
 }
 
 PG_FUNCTION_INFO_V1(s3file_note_dropped);
 Datum
 s3file_note_dropped(PG_FUNCTION_ARGS)
 {
-	Snapshot	before = RegisterSnapshot(ActiveSnapshotSet() ? GetActiveSnapshot() : GetTransactionSnapshot());
 	SPITupleTable *dropped;
 
 	triggering_statement(fcinfo);
 	SPI_connect();
 	/* From the left, so that the columns before each are those that are still there. */
-	if (SPI_execute("SELECT objid, objsubid, address_names[3] FROM pg_catalog.pg_event_trigger_dropped_objects()"
-					" WHERE object_type OPERATOR(pg_catalog.=) 'foreign table column' ORDER BY 1, 2", false, 0) != SPI_OK_SELECT)
-		elog(ERROR, "could not list the dropped columns");
+	execute_sql("SELECT objid, objsubid, address_names[3] FROM pg_catalog.pg_event_trigger_dropped_objects()"
+				" WHERE object_type OPERATOR(pg_catalog.=) 'foreign table column' ORDER BY 1, 2", SPI_OK_SELECT);
 	dropped = SPI_tuptable;
 	for (uint64 i = 0; i < dropped->numvals; i++)
 	{
 		bool		isnull;
 		Oid			relid = DatumGetObjectId(SPI_getbinval(dropped->vals[i], dropped->tupdesc, 1, &isnull));
 		int			number = DatumGetInt32(SPI_getbinval(dropped->vals[i], dropped->tupdesc, 2, &isnull));
-		char	   *name = former_source_name(relid, number, before);
 
 		if (reads_files(relid))
-			note_dropped(relid, number, name ? name : SPI_getvalue(dropped->vals[i], dropped->tupdesc, 3));
+			note_dropped(relid, number, SPI_getvalue(dropped->vals[i], dropped->tupdesc, 3));
 	}
 	SPI_finish();
-	UnregisterSnapshot(before);
 	PG_RETURN_VOID();
 }

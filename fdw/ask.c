@@ -67,7 +67,7 @@ ask_with_header(const char *route, const char *members, int width, Jsonb **heade
 }
 
 List *
-ask_softly(const char *route, const char *members, int width, ErrorData **error)
+ask_softly(const char *route, const char *members, int width, Jsonb **header, ErrorData **error)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext attempt = AllocSetContextCreate(caller, "s3file attempt", ALLOCSET_SMALL_SIZES);
@@ -78,7 +78,7 @@ ask_softly(const char *route, const char *members, int width, ErrorData **error)
 	MemoryContextSwitchTo(attempt);
 	PG_TRY();
 	{
-		rows = collect(route, members, REPLY_DROPS_NOTICES, width, NULL);
+		rows = collect(route, members, REPLY_DROPS_NOTICES, width, header);
 	}
 	PG_CATCH();
 	{

@@ -3,7 +3,6 @@
 
 #include "catalog/namespace.h"
 #include "commands/defrem.h"
-#include "commands/event_trigger.h"
 #include "executor/spi.h"
 #include "foreign/fdwapi.h"
 #include "nodes/makefuncs.h"
@@ -83,68 +82,11 @@ option_list(List *options, List *existing)
 }
 
 static void
-execute(const char *sql, int expected)
-{
-	if (SPI_execute(sql, false, 0) != expected)
-		elog(ERROR, "could not run: %s", sql);
-}
-
-void
-alter_table(Oid relid, const char *actions)
-{
-	execute(psprintf("ALTER FOREIGN TABLE %s %s", quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)), get_rel_name(relid)), actions),
-			SPI_OK_UTILITY);
-}
-
-DefElem *
-option_change(AlterTableStmt *statement, const char *name)
-{
-	DefElem    *last = NULL;
-	ListCell   *command;
-	ListCell   *cell;
-
-	foreach(command, statement->cmds)
-		if (lfirst_node(AlterTableCmd, command)->subtype == AT_GenericOptions)
-			foreach(cell, (List *) lfirst_node(AlterTableCmd, command)->def)
-				if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
-					last = lfirst(cell);
-	return last;
-}
-
-Node *
-triggering_statement(FunctionCallInfo fcinfo)
-{
-	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
-		elog(ERROR, "not fired by the event trigger manager");
-	return ((EventTriggerData *) fcinfo->context)->parsetree;
-}
-
-List *
-relations_of_command(const char *kinds)
-{
-	List	   *relations = NIL;
-	bool		isnull;
-
-	execute(psprintf("SELECT objid FROM pg_catalog.pg_event_trigger_ddl_commands() WHERE object_type OPERATOR(pg_catalog.=) ANY (%s)",
-					 quote_literal_cstr(kinds)), SPI_OK_SELECT);
-	for (uint64 i = 0; i < SPI_processed; i++)
-		relations = list_append_unique_oid(relations, DatumGetObjectId(SPI_getbinval(SPI_tuptable->vals[i], SPI_tuptable->tupdesc, 1, &isnull)));
-	return relations;
-}
-
-Oid
-table_of_command(void)
-{
-	List	   *tables = relations_of_command("{foreign table}");
-
-	return tables ? linitial_oid(tables) : InvalidOid;
-}
-
-static void
 add_inferred_columns(ForeignTable *table, ForeignServer *server)
 {
 	Source	   *source = source_of_table(table->relid, InvalidOid, false);
 	List	   *found = list_make1(make_option("inferred", "true"));
+	char	   *name = quote_qualified_identifier(get_namespace_name(get_rel_namespace(table->relid)), get_rel_name(table->relid));
 	char	   *columns;
 
 	/* The table keeps the format that its columns were inferred in. With `columns`, there may be no file yet. */
@@ -156,7 +98,7 @@ add_inferred_columns(ForeignTable *table, ForeignServer *server)
 		found = lappend(found, make_option("format", format));
 	}
 	columns = column_definitions(source, "ADD COLUMN ", &found);
-	alter_table(table->relid, psprintf("%s, OPTIONS (%s)", columns, option_list(found, table->options)));
+	execute_sql(psprintf("ALTER FOREIGN TABLE %s %s, OPTIONS (%s)", name, columns, option_list(found, table->options)), SPI_OK_UTILITY);
 }
 
 static bool

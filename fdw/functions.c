@@ -96,7 +96,7 @@ Datum
 s3file_status(PG_FUNCTION_ARGS)
 {
 	ErrorData  *error;
-	List	   *rows = ask_softly("status", "", 1, &error);
+	List	   *rows = ask_softly("status", "", 1, NULL, &error);
 	char	   *version = rows ? *(char **) linitial(rows) : NULL;
 	bool		reachable = error == NULL || error->sqlerrcode == ERRCODE_PROTOCOL_VIOLATION;
 	char	   *outdated = outdated_version();

@@ -53,8 +53,8 @@ complete_signature(ObjectWithArgs *named)
 	{
 		List	   *types = completed_types(named->objargs, lfirst_oid(cell));
 
-		/* A function that has just the named signature is the one meant. */
-		if (types == NIL || OidIsValid(LookupFuncWithArgs(OBJECT_ROUTINE, named, true)))
+		/* The search path must lead to ours, and a function that has just the named signature is the one meant. */
+		if (types == NIL || (schema == NULL && !FunctionIsVisible(lfirst_oid(cell))) || OidIsValid(LookupFuncWithArgs(OBJECT_ROUTINE, named, true)))
 			continue;
 		named->objargs = types;
 		named->objfuncargs = NIL;

@@ -72,7 +72,7 @@ List *
 overloads_of(const char *name)
 {
 	CatCList   *candidates = SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(name));
-	Oid			schema = get_namespace_oid(S3FILE_SCHEMA, false);
+	Oid			schema = get_namespace_oid(S3FILE_SCHEMA, true);
 	List	   *overloads = NIL;
 
 	for (int i = 0; i < candidates->n_members; i++)

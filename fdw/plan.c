@@ -35,7 +35,7 @@ estimate_rows(PlannerInfo *root, Source *source, List *columns, List *restrictio
 	json_literal(members, "blind", known ? "false" : "true");
 
 	/* If something is wrong, the scan will say so. */
-	rows = ask_softly("estimate", members->data, 2, &error);
+	rows = ask_softly("estimate", members->data, 2, NULL, &error);
 	if (rows == NIL)
 		return -1;
 	if (format)

@@ -184,7 +184,7 @@ redshift_explain(FileScan *scan, bool known, ExplainState *es)
 		char	   *members;
 		Source	   *source = scan_preview(scan, &members);
 		ErrorData  *error;
-		List	   *rows = ask_softly(route_of(source, "explain"), members, lengthof(labels), &error);
+		List	   *rows = ask_softly(route_of(source, "explain"), members, lengthof(labels), NULL, &error);
 
 		if (rows != NIL)
 			memcpy(texts, linitial(rows), sizeof(texts));

@@ -199,9 +199,27 @@ enum
 	PRIVATE_FRESH
 };
 
+/* ---- events.c: for the event triggers ---- */
+
+extern Node *triggering_statement(FunctionCallInfo fcinfo);
+/* The last change that an ALTER makes to a table option, or NULL. */
+extern DefElem *option_change(AlterTableStmt *statement, const char *name);
+
+/* These four need SPI. */
+extern void execute_sql(const char *sql, int expected);
+extern List *selected_oids(const char *sql);
+/* The OIDs of what the command made or altered, of kinds such as "{view,table}". */
+extern List *relations_of_command(const char *kinds);
+/* The foreign table among those, or InvalidOid. */
+extern Oid	table_of_command(void);
+
+/* The command must hold the table's exclusive lock. No privilege is checked. A NULL value drops the option. */
+extern void set_table_option(Oid relid, const char *name, const char *value);
+extern void set_column_option(Oid relid, AttrNumber number, const char *name, const char *value);
+
 /* ---- settle.c: what views and tables remember of their files ---- */
 
-/* For a table that has nothing settled yet. It stores nothing if the files cannot be read now. It needs SPI. */
+/* For a table that has nothing settled yet. It stores nothing if the files cannot be read now. */
 extern void settle_table(Oid relid);
 
 /* ---- ddl.c, validator.c: defining foreign tables ---- */
@@ -216,15 +234,6 @@ typedef struct KnownOption
 	bool		required;
 } KnownOption;
 
-/* For an event trigger. All but the first need SPI. */
-/* The last change that an ALTER makes to a table option, or NULL. */
-extern DefElem *option_change(AlterTableStmt *statement, const char *name);
-extern Node *triggering_statement(FunctionCallInfo fcinfo);
-/* The OIDs of what the command made or altered, of kinds such as "{view,table}". */
-extern List *relations_of_command(const char *kinds);
-/* The foreign table among those, or InvalidOid. */
-extern Oid	table_of_command(void);
-extern void alter_table(Oid relid, const char *actions);
 extern void append_column_definition(StringInfo sql, const char *prefix, FoundColumn *column);
 extern List *import_schema(ImportForeignSchemaStmt *statement, Oid serverid);
 extern void check_options(List *options, const KnownOption *known);

@@ -15,7 +15,6 @@
 #include "rewrite/rewriteSupport.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
-#include "utils/memutils.h"
 #include "utils/syscache.h"
 
 #include "s3file.h"
@@ -31,34 +30,13 @@ is_restoring(void)
 static char *
 settle_softly(Source *source, List *columns)
 {
-	MemoryContext caller = CurrentMemoryContext;
-	MemoryContext attempt;
-	char	   *volatile settled = NULL;
+	Jsonb	   *header = NULL;
+	ErrorData  *error = NULL;
 
-	if (source == NULL)
-		return NULL;
-	attempt = AllocSetContextCreate(caller, "s3file attempt", ALLOCSET_SMALL_SIZES);
-	(void) caught_sidecar_error();
-	MemoryContextSwitchTo(attempt);
-	PG_TRY();
-	{
-		Jsonb	   *header;
-
-		ask_with_header("settle", scan_members(source, columns)->data, 0, &header);
-		MemoryContextSwitchTo(caller);
-		settled = json_member_text(header, SETTLED);
-	}
-	PG_CATCH();
-	{
-		/* If something is wrong with the files, a query will say so. */
-		if (!caught_sidecar_error())
-			PG_RE_THROW();
-		MemoryContextSwitchTo(caller);
-		FlushErrorState();
-	}
-	PG_END_TRY();
-	MemoryContextDelete(attempt);
-	return settled;
+	/* If something is wrong with the files, a query will say so. */
+	if (source)
+		ask_softly("settle", scan_members(source, columns)->data, 0, &header, &error);
+	return header ? json_member_text(header, SETTLED) : NULL;
 }
 
 /* ---- Foreign tables ---- */
@@ -78,7 +56,7 @@ settle_table(Oid relid)
 	settled = settle_softly(source_of_table(relid, InvalidOid, true), columns);
 	table_close(relation, NoLock);
 	if (settled)
-		alter_table(relid, psprintf("OPTIONS (ADD " SETTLED " %s)", quote_literal_cstr(settled)));
+		set_table_option(relid, SETTLED, settled);
 }
 
 PG_FUNCTION_INFO_V1(s3file_settle_again);
@@ -94,8 +72,7 @@ s3file_settle_again(PG_FUNCTION_ARGS)
 	SPI_connect();
 	if (OidIsValid(relid = table_of_command()) && is_our_server(GetForeignServer(GetForeignTable(relid)->serverid)))
 	{
-		if (option_value(GetForeignTable(relid)->options, SETTLED))
-			alter_table(relid, "OPTIONS (DROP " SETTLED ")");
+		set_table_option(relid, SETTLED, NULL);
 		settle_table(relid);
 	}
 	SPI_finish();

@@ -199,7 +199,7 @@ char *
 find_format(Source *source, bool missing_ok)
 {
 	ErrorData  *error;
-	List	   *rows = missing_ok ? ask_softly("format", source->members, 1, &error) : ask("format", source->members, 1);
+	List	   *rows = missing_ok ? ask_softly("format", source->members, 1, NULL, &error) : ask("format", source->members, 1);
 
 	if (rows == NIL && !missing_ok)
 		raise_corrupt("no format");

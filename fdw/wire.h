@@ -133,8 +133,8 @@ extern char **next_texts(RowStream *stream, int width);
 extern List *ask(const char *route, const char *members, int width);
 /* Likewise, and `*header` is set to the reply's header. */
 extern List *ask_with_header(const char *route, const char *members, int width, Jsonb **header);
-/* Like ask, but a failure of the sidecar gives NIL and `*error`, and notices are dropped. */
-extern List *ask_softly(const char *route, const char *members, int width, ErrorData **error);
+/* Likewise, but a failure of the sidecar gives NIL and `*error`, and notices are dropped. `header` may be NULL. */
+extern List *ask_softly(const char *route, const char *members, int width, Jsonb **header, ErrorData **error);
 /* Both fill a set-returning function's result. */
 extern void store_rows(ReturnSetInfo *result, RowStream *stream);
 extern void return_rows(FunctionCallInfo fcinfo, const char *route, const char *members);

@@ -218,7 +218,9 @@ sample_rows(Relation relation, int level, HeapTuple *sample, int wanted, double 
 	TupleDesc	desc = RelationGetDescr(relation);
 	List	   *columns = columns_of_table(relation, list_make1_int(0));
 	Source	   *source = source_of_table(RelationGetRelid(relation), relation->rd_rel->relowner, false);
-	RowStream  *stream = rows_open(reply_open(route_of(source, "scan"), scan_members(source, columns)->data, 0), columns);
+	/* The owner of a parent gets here too, and so does the owner of the database. */
+	int			flags = table_is_withheld(relation, relation->rd_rel->relowner) ? REPLY_WITHHELD : 0;
+	RowStream  *stream = rows_open(reply_open(route_of(source, "scan"), scan_members(source, columns)->data, flags), columns);
 	Datum	   *values = palloc(desc->natts * sizeof(Datum));
 	bool	   *nulls = memset(palloc(desc->natts), true, desc->natts);
 	ReservoirStateData reservoir;
