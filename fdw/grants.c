@@ -11,6 +11,7 @@
 #include "parser/parse_func.h"
 #include "parser/parse_type.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 
 #include "s3file.h"
 
@@ -71,7 +72,13 @@ s3file_complete_signatures(PG_FUNCTION_ARGS)
 
 	if (IsA(statement, GrantStmt) && statement->targtype == ACL_TARGET_OBJECT &&
 		(statement->objtype == OBJECT_FUNCTION || statement->objtype == OBJECT_ROUTINE))
+	{
+		/* The statement runs after the trigger's own memory is freed. */
+		MemoryContext trigger = MemoryContextSwitchTo(GetMemoryChunkContext(statement));
+
 		foreach(cell, statement->objects)
 			complete_signature(lfirst_node(ObjectWithArgs, cell));
+		MemoryContextSwitchTo(trigger);
+	}
 	PG_RETURN_VOID();
 }
