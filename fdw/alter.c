@@ -14,18 +14,21 @@
 #include "access/htup_details.h"
 #include "access/reloptions.h"
 #include "access/table.h"
+#include "access/xact.h"
 #include "catalog/heap.h"
 #include "catalog/pg_inherits.h"
 #include "executor/spi.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "storage/lmgr.h"
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/json.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
 #include "s3file.h"
 
@@ -78,23 +81,19 @@ altered_tables(void)
 	return tables;
 }
 
-/*
- * Whether the column existed before the command, and if so its options then. The
- * command's own snapshot may be older than its locks, so only its place in the
- * transaction is taken from it.
- */
+/* Whether the column existed when this command of the transaction began, and if so its options then. The table must be locked. */
 static bool
-find_former_column(Oid relid, AttrNumber number, List **options)
+find_former_column(Oid relid, AttrNumber number, CommandId command, List **options)
 {
 	Relation	catalog = table_open(AttributeRelationId, AccessShareLock);
-	/* Registering makes a copy. */
+	/* The statement's own snapshot may be older than its locks. Registering makes a copy. */
 	Snapshot	before = RegisterSnapshot(GetLatestSnapshot());
 	ScanKeyData keys[2];
 	SysScanDesc scan;
 	HeapTuple	tuple;
 	bool		existed;
 
-	before->curcid = GetActiveSnapshot()->curcid;
+	before->curcid = command;
 	ScanKeyInit(&keys[0], Anum_pg_attribute_attrelid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(relid));
 	ScanKeyInit(&keys[1], Anum_pg_attribute_attnum, BTEqualStrategyNumber, F_INT2EQ, Int16GetDatum(number));
 	scan = systable_beginscan(catalog, AttributeRelidNumIndexId, true, before, lengthof(keys), keys);
@@ -206,8 +205,10 @@ mark_added(Oid relid, ColumnDef *definition)
 	List	   *former;
 	char	   *value;
 
+	if (!reads_files(relid) || number <= 0 || has_column_option(relid, number, "optional"))
+		return;
 	/* IF NOT EXISTS, or a child's own column of that name, leaves a column as it was. */
-	if (!reads_files(relid) || number <= 0 || find_former_column(relid, number, &former) || has_column_option(relid, number, "optional"))
+	if (find_former_column(relid, number, GetActiveSnapshot()->curcid, &former))
 		return;
 	if (!has_column_option(relid, number, "missing_value") && (value = constant_default(relid, number, definition)) != NULL)
 		set_column_option(relid, number, "missing_value", value);
@@ -250,49 +251,44 @@ s3file_keep_fields(PG_FUNCTION_ARGS)
 
 /* ---- Dropped columns ---- */
 
-/* Appends [how many columns stand before it, the name that the sidecar knew it by]. */
-static void
-note_dropped(Oid relid, AttrNumber number, const char *label)
+/* The column's source_name, or NULL. It went with the column, so it is read from before the command that dropped that. */
+static char *
+former_source_name(Oid relid, AttrNumber number)
 {
-	Relation	table = table_open(relid, AccessShareLock);
-	char	   *earlier = option_value(GetForeignTable(relid)->options, DROPPED_COLUMNS);
+	HeapTuple	row = SearchSysCacheCopy2(ATTNUM, ObjectIdGetDatum(relid), Int16GetDatum(number));
+	List	   *options;
+
+	if (!HeapTupleIsValid(row) || !((Form_pg_attribute) GETSTRUCT(row))->attisdropped ||
+		!TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(row->t_data)))
+		elog(ERROR, "this transaction has not dropped column %d of table %u", number, relid);
+	find_former_column(relid, number, HeapTupleHeaderGetCmin(row->t_data), &options);
+	return option_value(options, "source_name");
+}
+
+/* (table, column number, column name). Appends [how many columns stand before it, the name that the sidecar knew it by]. */
+PG_FUNCTION_INFO_V1(s3file_note_dropped_column);
+Datum
+s3file_note_dropped_column(PG_FUNCTION_ARGS)
+{
+	Oid			relid = PG_GETARG_OID(0);
+	AttrNumber	number = PG_GETARG_INT16(1);
 	StringInfo	json = makeStringInfo();
 	int			before = 0;
-	List	   *former;
+	Relation	table;
+	char	   *earlier;
 	char	   *name;
 
+	if (!reads_files(relid))
+		PG_RETURN_VOID();
+	name = former_source_name(relid, number);
+	table = table_open(relid, AccessShareLock);
 	for (int i = 0; i < number - 1; i++)
 		before += !TupleDescAttr(RelationGetDescr(table), i)->attisdropped;
 	table_close(table, NoLock);
-	find_former_column(relid, number, &former);
-	name = option_value(former, "source_name");
+	earlier = option_value(GetForeignTable(relid)->options, DROPPED_COLUMNS);
 	appendStringInfo(json, "%s%s[%d,", earlier ? earlier : "", earlier ? "," : "", before);
-	escape_json(json, name ? name : label);
+	escape_json(json, name ? name : text_to_cstring(PG_GETARG_TEXT_PP(2)));
 	appendStringInfoChar(json, ']');
 	set_table_option(relid, DROPPED_COLUMNS, json->data);
-}
-
-PG_FUNCTION_INFO_V1(s3file_note_dropped);
-Datum
-s3file_note_dropped(PG_FUNCTION_ARGS)
-{
-	SPITupleTable *dropped;
-
-	triggering_statement(fcinfo);
-	SPI_connect();
-	/* From the left, so that the columns before each are those that are still there. */
-	execute_sql("SELECT objid, objsubid, address_names[3] FROM pg_catalog.pg_event_trigger_dropped_objects()"
-				" WHERE object_type OPERATOR(pg_catalog.=) 'foreign table column' ORDER BY 1, 2", SPI_OK_SELECT);
-	dropped = SPI_tuptable;
-	for (uint64 i = 0; i < dropped->numvals; i++)
-	{
-		bool		isnull;
-		Oid			relid = DatumGetObjectId(SPI_getbinval(dropped->vals[i], dropped->tupdesc, 1, &isnull));
-		int			number = DatumGetInt32(SPI_getbinval(dropped->vals[i], dropped->tupdesc, 2, &isnull));
-
-		if (reads_files(relid))
-			note_dropped(relid, number, SPI_getvalue(dropped->vals[i], dropped->tupdesc, 3));
-	}
-	SPI_finish();
 	PG_RETURN_VOID();
 }

@@ -2,7 +2,7 @@
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { ownDatabase } from '../support/database.js';
-import { connect, put } from '../support/index.js';
+import { connect, psql, put, runProgram, sharedPostgres } from '../support/index.js';
 
 const ROOT = 's3://mybucket/events/';
 const on = (path, more = '') => `SERVER lake OPTIONS (path '${ROOT}${path}' ${more})`;
@@ -51,6 +51,7 @@ test('columns are kept by commands in a DO block, a function and a savepoint', a
     PERFORM migrate();
     COMMIT;
     BEGIN ALTER TABLE nested DROP one; RAISE 'undone'; EXCEPTION WHEN raise_exception THEN END;
+    ALTER TABLE nested ALTER two SET DEFAULT 'x', ALTER two SET NOT NULL;
     ALTER TABLE nested DROP two;
     ALTER TABLE nested ADD five int DEFAULT 5;
   END $$`);
@@ -117,6 +118,30 @@ test("GRANT completes no signature of another schema's function, and does not ne
   await user.fails('GRANT EXECUTE ON FUNCTION list(text, jsonb) TO postgres', '42883');
   await db.query(`BEGIN; ALTER SCHEMA s3file RENAME TO elsewhere;
     GRANT EXECUTE ON FUNCTION list(text, jsonb, boolean) TO postgres; ROLLBACK`);
+});
+
+test("one GRANT completes many of 0.1.0's signatures, also from a cached plan", async () => {
+  const many = Array(300).fill('s3file.list(text, jsonb)').join(', ');
+  await db.query(`DO $$ BEGIN FOR i IN 1..3 LOOP GRANT EXECUTE ON FUNCTION ${many} TO ev_user; END LOOP; END $$`);
+  assert.match(await db.value("SELECT proacl FROM pg_proc WHERE oid = 's3file.list'::regproc"), 'ev_user=X');
+});
+
+test('dropping an ordinary table does not load the library', async () => {
+  const other = await connect({ database: db.database });
+  await other.query('CREATE TEMP TABLE scratch (); DROP TABLE scratch');
+  const loaded = other.value("SELECT count(*) FROM pg_settings WHERE name = 's3file.timeout'");
+  assert.is(await loaded.finally(() => other.end()), '0');
+});
+
+test("a restore that disables triggers still leaves an unlogged table's history unlogged", async () => {
+  await db.query(`CREATE UNLOGGED TABLE fleeting (id int); SELECT FROM s3file.ingest('fleeting', '${ROOT}ids.csv')`);
+  const { env } = await sharedPostgres();
+  const only = ['-t', 'fleeting', '-t', 's3file_private.history'];
+  const dump = await runProgram(['pg_dump', '--data-only', '--disable-triggers', ...only, db.database], { env });
+  await db.query('TRUNCATE fleeting; DELETE FROM s3file.ingested');
+  const { status, stderr } = await psql(dump.stdout, { env: { PGDATABASE: db.database } });
+  assert.is(status, 0, stderr);
+  assert.is(await db.value('SELECT target FROM s3file_private.unlogged_history'), 'fleeting');
 });
 
 test('an ordinary role runs ordinary DDL, whatever its search path holds', async () => {

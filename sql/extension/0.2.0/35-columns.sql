@@ -7,9 +7,23 @@ CREATE EVENT TRIGGER s3file_keep_fields ON ddl_command_end
   EXECUTE FUNCTION s3file_private.keep_fields();
 ALTER EVENT TRIGGER s3file_keep_fields ENABLE ALWAYS;
 
--- With CASCADE, nearly any DROP can take a column with it.
+CREATE FUNCTION s3file_private.note_dropped_column(relation oid, number smallint, name text) RETURNS void
+  STRICT LANGUAGE c AS 'MODULE_PATHNAME', 's3file_note_dropped_column';
+REVOKE ALL ON FUNCTION s3file_private.note_dropped_column FROM PUBLIC;
+
+-- With CASCADE, nearly any DROP can take a column with it. This is not in C, so that other drops do not load the library.
 CREATE FUNCTION s3file_private.note_dropped() RETURNS event_trigger
-  LANGUAGE c AS 'MODULE_PATHNAME', 's3file_note_dropped';
+  SECURITY DEFINER SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
+DECLARE
+  dropped record;
+BEGIN
+  -- From the left, so that the columns before each are those that are still there.
+  FOR dropped IN
+    SELECT * FROM pg_event_trigger_dropped_objects() WHERE object_type = 'foreign table column' ORDER BY objid, objsubid
+  LOOP
+    PERFORM s3file_private.note_dropped_column(dropped.objid, dropped.objsubid::smallint, dropped.address_names[3]);
+  END LOOP;
+END $$;
 CREATE EVENT TRIGGER s3file_note_dropped ON sql_drop EXECUTE FUNCTION s3file_private.note_dropped();
 ALTER EVENT TRIGGER s3file_note_dropped ENABLE ALWAYS;
 

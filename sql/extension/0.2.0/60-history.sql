@@ -72,6 +72,10 @@ BEGIN
   WHERE object_type = 'table'
     AND (EXISTS (SELECT FROM s3file_private.history WHERE target = relation)
          OR EXISTS (SELECT FROM s3file_private.unlogged_history WHERE target = relation));
+  -- A restore with --disable-triggers gets past place_added, and then alters the history's own table.
+  IF EXISTS (SELECT FROM pg_event_trigger_ddl_commands() WHERE objid = 's3file_private.history'::regclass) THEN
+    PERFORM s3file_private.place_history(target) FROM (SELECT DISTINCT target FROM s3file_private.history) targets;
+  END IF;
 END $$;
 CREATE EVENT TRIGGER s3file_place_altered ON ddl_command_end WHEN TAG IN ('ALTER TABLE')
   EXECUTE FUNCTION s3file_private.place_altered_history();
