@@ -6,6 +6,7 @@ import type { Options } from '../options.js';
 import { pacer } from '../pace.js';
 import { bareEtag, compareKeys, type Location, parsePath, pathOf, type StoredObject } from '../store/location.js';
 import type { Store } from '../store/store.js';
+import { againIfChanged } from './again.js';
 import { folderGlob, type Glob, isGlob, parseGlob } from './glob.js';
 import type { FolderTest } from './listing/cursor.js';
 import { isFolderKey } from './listing/keys.js';
@@ -35,13 +36,12 @@ export interface Input {
 }
 
 export interface InputOptions extends Pick<Options, 'version_id' | 'allow_empty' | 'manifest'> {
-  /** The files will only be named, so it does not matter if they are a lake table's. */
+  /** The files will only be named or counted, so it does not matter if they are a lake table's. */
   namesOnly?: boolean;
 }
 
 /** So many files are listed before anything else is done. */
 const FIRST_FILES = 1000;
-const LISTING_ATTEMPTS = 4;
 
 /** Changes when any of the files does. */
 export async function fingerprintOf(files: StoredObject[], signal: AbortSignal): Promise<string> {
@@ -92,17 +92,7 @@ async function listSome({ pages, last }: Lister, count: number): Promise<Input> 
   return { files, many: true, complete: false, pages: goOn, last };
 }
 
-/** Nothing has been handed on yet, so an export that was replaced meanwhile need not fail the query. */
-async function firstFiles(lister: Lister, count: number): Promise<Input> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      return await listSome(lister, count);
-    } catch (error) {
-      const changed = error instanceof S3FileError && error.sqlstate === SQLSTATE.serializationFailure;
-      if (!changed || attempt === LISTING_ATTEMPTS) throw error;
-    }
-  }
-}
+const firstFiles = (lister: Lister, count: number): Promise<Input> => againIfChanged(() => listSome(lister, count));
 
 /** The same input, with at least `count` of its files known. */
 export async function listedUpTo(input: Input, count: number): Promise<Input> {

@@ -29,10 +29,19 @@ export interface KeyRules {
 const valuesOf = (key: string): Map<string, string | null> =>
   new Map([...foldersOf(key)].map(([name, value]) => [folderId(name), value]));
 
+function repeatedKeys(key: string): string[] {
+  const ids = folderOf(key)
+    .split('/')
+    .flatMap((name) => [...valuesOf(`${name}/`).keys()]);
+  return ids.filter((id, index) => ids.indexOf(id) < index);
+}
+
 const INFERRED_TYPES: Record<string, string> = { int8: 'bigint', date: 'date' };
 
 export class KeyValues {
   readonly #narrowed = new Map<string, Filter | undefined>();
+  /** Keys that some file has at two depths. The inner one counts, so a folder's own value rules nothing out. */
+  readonly #repeated = new Set<string>();
   #last?: { folder: string; constants: Constants | undefined };
 
   constructor(
@@ -75,8 +84,10 @@ export class KeyValues {
   constantsFor(file: Location): Constants | undefined {
     if (this.columns.length === 0) return NO_CONSTANTS;
     const folder = this.columns.every((column) => column.folder !== undefined) ? folderOf(file.key) : file.key;
-    if (this.#last?.folder !== folder)
+    if (this.#last?.folder !== folder) {
+      for (const id of repeatedKeys(file.key)) this.#repeated.add(id);
       this.#last = { folder, constants: this.#encode(this.columns, this.rules.filter, file.key, pathOf(file)) };
+    }
     return this.#last.constants;
   }
 
@@ -95,7 +106,9 @@ export class KeyValues {
   /** False if the values in the folder's own key rule out every file in it. */
   allowsFolder(folder: string): boolean {
     const values = valuesOf(folder);
-    const known = this.columns.filter((column) => column.folder !== undefined && values.has(column.folder));
+    const known = this.columns.filter(
+      ({ folder: id }) => id !== undefined && values.has(id) && !this.#repeated.has(id),
+    );
     const filter = this.#filterOver(known);
     try {
       return filter === undefined || this.#encode(known, filter, folder, folder) !== undefined;

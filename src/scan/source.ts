@@ -64,11 +64,13 @@ export function inputOptionsOf({ version_id, allow_empty, manifest }: Record<str
   };
 }
 
-async function pinnedInput(store: Store, request: SourceRequest, signal: AbortSignal): Promise<Input> {
-  const { path, options, pin: earlier } = request;
+type OpenRequest = SourceRequest & Pick<InputOptions, 'namesOnly'>;
+
+async function pinnedInput(store: Store, request: OpenRequest, signal: AbortSignal): Promise<Input> {
+  const { path, options, namesOnly, pin: earlier } = request;
   let input = earlier?.object
     ? inputOf([earlier.object], false)
-    : await resolveInput(store, path, inputOptionsOf(options), signal);
+    : await resolveInput(store, path, { ...inputOptionsOf(options), namesOnly }, signal);
   for (const [fingerprint, since] of [
     [earlier?.fingerprint, 'this statement first read it'],
     [options.fingerprint, 'its fingerprint was taken'],
@@ -79,7 +81,7 @@ async function pinnedInput(store: Store, request: SourceRequest, signal: AbortSi
 }
 
 /** With `found`, the source is just those files, wherever its path would lead now. */
-export async function openSource(request: SourceRequest, context: Context, found?: Input): Promise<Source> {
+export async function openSource(request: OpenRequest, context: Context, found?: Input): Promise<Source> {
   const { path } = request;
   parsePath(path);
   const store = Store.open(request.store);

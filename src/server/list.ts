@@ -35,8 +35,9 @@ async function* oneLevel({ store, path, options }: SourceRequest, signal: AbortS
     const own = entry.key.slice(folder.length).replace(/\/$/, '');
     return own === name || globs.some((glob) => glob.matches(own));
   };
+  // A glob matches a hidden name only if it spells it.
   const prefix = { bucket, key: isGlob(name) ? folder : key };
-  for await (const entries of levelOf(Store.open(store), prefix, signal)) yield entries.filter(matches);
+  for await (const entries of levelOf(Store.open(store), prefix, signal, true)) yield entries.filter(matches);
 }
 
 async function* rowsOf(pages: AsyncIterable<Entry[]>): AsyncGenerator<(string | null)[][]> {

@@ -8,7 +8,7 @@ import { foldersAbove, parentOf } from './keys.js';
 /** False if no file at any depth in the folder is wanted. */
 export type FolderTest = (folder: string) => boolean;
 
-/** A page with fewer keys is most likely the last. */
+/** A page with fewer keys is most likely the last, so a jump would save nothing. */
 const FULL_PAGE = 500;
 
 /** Sorts after all that lies in the folder. */
@@ -61,12 +61,19 @@ export class Cursor {
     return this.next();
   }
 
+  /** The same, without moving. */
+  async peekAgain(): Promise<Listing | undefined> {
+    const { store, prefix, shallow, signal } = this;
+    const next = await store.list(prefix, { shallow, startAfter: this.#before, signal }).next();
+    return next.done ? undefined : next.value;
+  }
+
   /** If the current page ended inside an unwanted folder, goes on at the next wanted one. */
   async skipUnwanted(wanted: FolderTest): Promise<void> {
     if (this.#reached === undefined || !this.#ordered) return;
     const start = this.prefix.key;
     const unwanted = foldersAbove(this.#reached).find((folder) => folder.length > start.length && !wanted(folder));
-    if (unwanted === undefined) return;
+    if (unwanted === undefined || compareKeys(past(unwanted), this.#reached) < 0) return;
 
     // Listing its siblings by name costs one request for a thousand folders, however many files they hold.
     const parent = parentOf(unwanted);

@@ -58,11 +58,11 @@ export async function* walk(
     const cursor = new Cursor(store, { bucket, key: prefix }, shallow, signal);
     for (let page = await cursor.next(); page; page = await cursor.next()) {
       let files = await selected(page, globs, signal);
-      while (await exports.learn(files)) {
+      while (await exports.learn(files, page)) {
         page = (await cursor.again()) ?? { objects: [], folders: [] };
         files = await selected(page, globs, signal);
       }
-      files = await exports.confirm(files);
+      files = await exports.confirm(files, () => cursor.peekAgain());
       await tables?.refuse(files, page, prefix, last);
       last = files.at(-1) ?? last;
       if (files.length > 0) yield files;

@@ -1,0 +1,70 @@
+// A listing that jumps over folders gives the same files as one that reads every key.
+import { test } from 'uvu';
+import * as assert from 'uvu/assert';
+import { parseGlob } from '../../dist/scan/glob.js';
+import { foldersAbove } from '../../dist/scan/listing/keys.js';
+import { walk } from '../../dist/scan/listing/walk.js';
+import { compareKeys } from '../../dist/store/location.js';
+import { seeded } from '../support/mutate.js';
+
+/** Names that sort just before and after the slash, that UTF-8 and UTF-16 order differently, and the empty one. */
+const NAMES = ['a', 'a.', 'a-b', 'a0', 'ab', 'a b', 'b', 'B', '_t', 'k=1', 'é', '\uFFFD', '😀', '\u{10FFFF}', ''];
+const PATTERNS = ['*', '**', 'a*', 'a', '?', '[!a]*', '{a,a0,ab}', '{a,a/b,b}', '{a*,ab}', '_t', '😀', 'b'];
+const ENDINGS = ['', '*', '**', '*1.csv'];
+
+/** Lists as S3 does, in pages of `pageKeys`. */
+function storeOf(keys, pageKeys) {
+  const store = {
+    requests: 0,
+    async *list({ bucket, key: prefix }, { shallow, startAfter = '' }) {
+      const cut = (key) => key.slice(0, (shallow && key.indexOf('/', prefix.length) + 1) || undefined);
+      const names = [...new Set(keys.filter((key) => key.startsWith(prefix)).map(cut))];
+      const entries = names.filter((name) => compareKeys(name, startAfter) > 0);
+      do {
+        assert.ok(++store.requests < 500, 'the listing goes round in circles');
+        const page = entries.splice(0, pageKeys);
+        yield {
+          objects: page.filter((key) => !key.endsWith('/')).map((key) => ({ bucket, key })),
+          folders: page.filter((key) => key.endsWith('/')),
+        };
+      } while (entries.length > 0);
+    },
+  };
+  return store;
+}
+
+test('globs and folder tests lose no file and double none', async () => {
+  const below = seeded(12);
+  const { pick } = below;
+  const pathOf = (choices, depth) => Array.from({ length: depth }, () => `${pick(choices)}/`).join('');
+  const { signal } = new AbortController();
+  let [found, jumped] = [0, 0];
+
+  for (let tree = 0; tree < 8; tree++) {
+    const all = new Set();
+    for (let folder = 0; folder < 40; folder++) {
+      const start = `r/${pathOf(NAMES, below(4))}${pick(NAMES)}`;
+      for (let file = pick([1, 1, 1, 1, 2, 3, 40, 510]); file > 0; file--) all.add(`${start}${file}.csv`);
+    }
+    const keys = [...all].sort(compareKeys);
+    for (let round = 0; round < 25; round++) {
+      const pattern = `r/${pathOf(PATTERNS, below(3))}${pick(ENDINGS)}`;
+      const globs = parseGlob(pattern);
+      const unwanted = new Set(Array.from({ length: below(12) }, () => pick(NAMES)));
+      const wanted = (folder) => !unwanted.has(folder.split('/').at(-2));
+      const isWanted = (key) => foldersAbove(key).every(wanted);
+      const store = storeOf(keys, 500 + below(12));
+
+      const listed = [];
+      for await (const files of walk({ store, bucket: 'b', globs, signal }, wanted))
+        listed.push(...files.map(({ key }) => key));
+      const matching = keys.filter((key) => globs.some((glob) => glob.selects(key)));
+      assert.equal(listed.filter(isWanted), matching.filter(isWanted), `${pattern} without ${[...unwanted]}`);
+      found += listed.length;
+      jumped += matching.length - listed.length;
+    }
+  }
+  assert.ok(found > 10_000 && jumped > 1000, `${found} found, ${jumped} jumped over`);
+});
+
+test.run();
