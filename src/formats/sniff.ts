@@ -41,22 +41,26 @@ function isOneValue(line: string): boolean {
   }
 }
 
-/** In prose and in logs a comma follows a word and comes before a space, or sets off a time's milliseconds. */
-const hasIncidentalCommas = (firstRow: string[]): boolean =>
-  /\d\d:\d\d:\d\d$/.test(firstRow[0] ?? '') && /^\d{3}\b\D/.test(firstRow[1] ?? '')
-    ? true
-    : firstRow.slice(1).every((field) => field.startsWith(' ')) && firstRow.some((field) => /\S+ \S+ \S/.test(field));
+/** In prose a comma is followed by a space, and the parts between hold several words. */
+const isProse = (row: string[]): boolean =>
+  row.slice(1).every((field) => field.startsWith(' ')) && row.some((field) => /\S \S+ \S/.test(field));
+
+/** A log's time is followed by a comma and its milliseconds, or by a message with no delimiter between them. */
+const isLogLine = ([first = '', second = '']: string[]): boolean =>
+  (/\d\d:\d\d:\d\d$/.test(first) && /^\d{3}\b\D/.test(second)) || /\d\d:\d\d:\d\d\S{0,20}( +\S+){3}/.test(first);
 
 /** Some delimiter cuts the lines into the same number of fields, perhaps under a title or above a footer. */
 function isTable(text: string, whole: boolean): boolean {
-  if (/^\s*[{<]/m.test(text)) return false;
+  if (/^[ \t]*[{<]/m.test(text)) return false;
   const lines = whole ? text : text.slice(0, text.lastIndexOf('\n') + 1);
   return DELIMITERS.some((delimiter) => {
     const rows = Papa.parse<string[]>(lines, { delimiter, preview: SNIFFED_ROWS, skipEmptyLines: 'greedy' }).data;
     const width = rows[Math.floor(rows.length / 2)]?.length ?? 0;
     const even = rows.filter((row) => row.length === width);
     if (width < 2 || even.length < 2 || even.length < rows.length * (width > 2 ? 0.7 : 1)) return false;
-    return delimiter !== ',' || !hasIncidentalCommas(even[0] ?? []);
+    const [first = []] = even;
+    if (delimiter === ',' && isProse(first)) return false;
+    return !',;'.includes(delimiter) || !isLogLine(first);
   });
 }
 

@@ -10,6 +10,7 @@ import { scanRequest } from '../scan/plan.js';
 import { scanSource } from '../scan/scan.js';
 import { withSettled } from '../scan/settle.js';
 import { openSource, type Source, withFiles } from '../scan/source.js';
+import { refuseStrangers } from '../scan/strangers.js';
 import { type Copier, copyScan } from './copy.js';
 import { matchFiles, type Rules, splitOptions } from './match.js';
 import { Misfits } from './misfits.js';
@@ -41,7 +42,9 @@ async function intoNewTable(copier: Copier, source: Source, context: Context): P
 /** As s3file.ingest would, with no history. */
 async function intoOldTable(copier: Copier, source: Source, rules: Rules, context: Context): Promise<void> {
   const table = await openTable(copier.client, copier.table);
-  const { files } = await source.input();
+  const input = await source.input();
+  const { files } = input;
+  refuseStrangers(files, input, source.options);
   const { matches, settled } = await matchFiles(source, table.columns, rules, context);
   const shapes = matches.map((fills) => JSON.stringify(fills));
   let start = 0;

@@ -5,21 +5,21 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import { badArgument, quoted, S3FileError, SQLSTATE } from '../errors.js';
-import type { Sample } from '../formats/format.js';
+import type { Field, Sample } from '../formats/format.js';
 import { keyMatcher, matchHeader, NOT_IN_TABLE } from '../formats/match.js';
 import { blankTarget } from '../formats/stream/sample.js';
-import { MB } from '../limits.js';
+import { LIMITS, MB } from '../limits.js';
 import { flag } from '../options.js';
 import type { Context } from '../scan/events.js';
 import { folderId, foldersOf } from '../scan/folders.js';
 import type { InputFile } from '../scan/input.js';
+import { isWorthKeeping } from '../scan/leftovers.js';
 import { parseNames } from '../scan/listed.js';
 import { addedColumns } from '../scan/roles.js';
 import { sampleOne } from '../scan/sample.js';
 import { settledBy, withRecordPath } from '../scan/settle.js';
 import type { Settled } from '../scan/settled.js';
 import type { Source } from '../scan/source.js';
-import { refuseStrangers } from '../scan/strangers.js';
 import { Union } from '../scan/unite.js';
 import { pathOf } from '../store/location.js';
 
@@ -57,19 +57,30 @@ export function splitOptions(given: Record<string, unknown>): { rules: Rules; op
   return { rules: { ignoreExtra: ignoreExtra || listed !== undefined, listed }, options };
 }
 
+/**
+ * Files that fill different columns are scanned apart, so no scan might see that two of them prove opposite
+ * spellings. That is therefore handed to every scan, as if it were settled.
+ */
+function withContradictions(field: Field): Field {
+  const contradictions = Object.entries(field.doubts ?? {}).filter(([, doubt]) => doubt === 'both');
+  return { ...field, spelling: { ...field.spelling, ...Object.fromEntries(contradictions) } };
+}
+
 class Matcher {
   /** Those that arguments fill, such as file_column. */
   readonly #added: number[] = [];
   /** Those that a field may fill. */
   readonly #open: number[];
   readonly #union: Union;
-  #first?: Sample;
+  #recordPath?: string;
 
   constructor(
     readonly source: Source,
     readonly table: TableColumn[],
     readonly rules: Rules,
     readonly context: Context,
+    /** How many files will be matched. */
+    readonly files: number,
   ) {
     const { options, format } = source;
     this.#union = new Union(source);
@@ -92,23 +103,21 @@ class Matcher {
 
   #nameOf = (column: number): string => this.table[column]?.name ?? '';
 
-  /** Whatever is sampled also counts towards the spellings. */
   async #sample(file: InputFile, budget: number): Promise<Sample> {
-    const sample = await sampleOne(this.source, file, budget, this.context);
-    this.#union.add(pathOf(file), sample.fields);
-    this.#first ??= sample;
+    const sample = await sampleOne(this.source, file, budget, this.context, isWorthKeeping(file, this.files));
+    this.#recordPath ??= sample.recordPath;
     return sample;
   }
 
   /** What the files that were matched prove, with what was stored before. */
   settled(): Settled {
-    const { format, options } = this.source;
-    const fields = format.settle?.(this.#union.fields(), options) ?? [];
-    const found = { fields, detected: this.#first?.detected ?? {}, recordPath: this.#first?.recordPath };
+    const { source } = this;
+    const fields = source.format.settle?.(this.#union.fields(), source.options) ?? [];
     return settledBy(
       this.#open.map((column) => ({ name: this.#nameOf(column) })),
-      found,
-      this.source,
+      { fields: fields.map(withContradictions), detected: {}, recordPath: this.#recordPath },
+      // The fields have been given their columns' names.
+      { ...source, options: { ...source.options, header: true } },
     );
   }
 
@@ -135,8 +144,12 @@ class Matcher {
       ...blankTarget({ ...source.options, header: !byPosition }),
       columns: candidates.map((column) => ({ ...text, name: this.#nameOf(column) })),
     });
+    const taken = new Map(candidates.map((column, index) => [positions[index], this.#nameOf(column)]));
+    this.#union.add(
+      path,
+      fields.map((field, position) => ({ ...field, source: taken.get(position) ?? field.source })),
+    );
 
-    const taken = new Set(positions);
     const extra = header.findIndex((_, position) => !taken.has(position));
     const filled = candidates.filter((_, index) => positions[index] !== -1);
     if (extra < 0 || (rules.ignoreExtra && filled.length > 0)) return filled;
@@ -153,8 +166,9 @@ class Matcher {
     const isOptional = (column: number): boolean => this.table[column]?.optional ?? false;
     const unseen = new Set(this.#open.filter((column) => inFolders.has(column) || isOptional(column)));
     const look = async (budget: number): Promise<void> => {
-      for (const field of (await this.#sample(file, budget)).fields)
-        unseen.delete(this.#open[find(field.source)?.column ?? -1] ?? -1);
+      const { fields } = await this.#sample(file, budget);
+      if (this.#union.size < LIMITS.fields) this.#union.add(pathOf(file), fields);
+      for (const field of fields) unseen.delete(this.#open[find(field.source)?.column ?? -1] ?? -1);
     };
     await look(FIRST_LOOK_BYTES);
     if (file.size > FIRST_LOOK_BYTES && [...unseen].some((column) => !inFolders.has(column)))
@@ -189,11 +203,10 @@ export async function matchFiles(
   context: Context,
 ): Promise<{ matches: Fill[][]; settled: Settled }> {
   const input = await source.input();
-  refuseStrangers(input.files, input, source.options);
   const wanted = rules.listed ?? table.map(({ name }) => name);
   const listed = { ...source, options: { ...source.options, infer_types: true, wanted, listed: true } };
   const sampled = input.files.length > 1 ? await withRecordPath(listed, input.files, context) : listed;
-  const matcher = new Matcher(sampled, table, rules, context);
+  const matcher = new Matcher(sampled, table, rules, context, input.files.length);
   const limit = pLimit(FILES_AT_ONCE);
   const matches = await limit.map(input.files, (file) => matcher.fillsOf(file)).finally(() => limit.clearQueue());
   return { matches, settled: matcher.settled() };

@@ -8,7 +8,7 @@ import type { Store } from '../store/store.js';
 import type { Context } from './events.js';
 import type { Input, InputFile } from './input.js';
 import { runSample } from './sample.js';
-import { isStranger } from './strangers.js';
+import { withoutStrangers } from './strangers.js';
 
 export interface FormatRequest {
   path: string;
@@ -60,8 +60,7 @@ export async function findFormat(
 ): Promise<FormatName> {
   const named = namedFormat(request);
   if (named) return named;
-  const { files: all } = await input();
-  const files = all.every(isStranger) ? all : all.filter((file) => !isStranger(file));
+  const files = withoutStrangers((await input()).files);
   const byName = formatOfNames(files, request.path) ?? formatByExtension(request.path);
   if (byName && !isAuto(request)) return byName;
 
@@ -71,11 +70,19 @@ export async function findFormat(
   // With nothing to read, any format that takes the arguments will do.
   if (!first) return byName ?? fitting[0] ?? 'csv';
 
-  const found = await sniff(first, request, store, context);
   // An argument that only one format takes, such as delimiter or line_break, says which is meant.
   const [meant, another] = fitting;
   if (meant && !another && (byName === undefined || byName === 'txt' || byName === meant)) return meant;
-  if (found === 'html') throw wrongFormat(pathOf(first), found);
+
+  let file = first;
+  let found = await sniff(file, request, store, context);
+  // A part with one row, or a compressed one with none, looks like any text.
+  const largest = files.reduce((most, each) => (each.size > most.size ? each : most));
+  if (found === 'txt' && largest !== first && (byName ?? 'txt') === 'txt') {
+    file = largest;
+    found = await sniff(file, request, store, context);
+  }
+  if (found === 'html') throw wrongFormat(pathOf(file), found);
   // Lines that happen to split evenly do not outweigh a name.
   return byName && byName !== 'txt' && (found === 'txt' || (found === 'csv' && byName === 'parquet')) ? byName : found;
 }

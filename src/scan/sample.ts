@@ -1,13 +1,16 @@
 /** Has a worker look at one file. */
+import { deadline } from '../deadline.js';
 import { S3FileError } from '../errors.js';
 import type { Sample } from '../formats/format.js';
 import { pathOf } from '../store/location.js';
 import type { Signer } from '../store/range.js';
 import type { Context } from './events.js';
 import type { InputFile } from './input.js';
-import { keepLeftover } from './leftovers.js';
+import { isWorthKeeping, keepLeftover } from './leftovers.js';
 import type { Assignment } from './messages.js';
 import type { Source } from './source.js';
+
+const FILES_AT_ONCE = 128;
 
 export async function runSample(
   assignment: Assignment & { work: { kind: 'sample' } },
@@ -41,4 +44,30 @@ export async function sampleOne(
   const { sample, content } = await runSample({ format, object: file, work }, source.signer(file), context);
   if (content) keepLeftover(store, file, content);
   return sample;
+}
+
+/** In the files' order. Only a few are under way at first, since those may already decide that the rest are not needed. */
+export async function* samplesOf(
+  source: Source,
+  files: InputFile[],
+  budget: number,
+  context: Context,
+): AsyncGenerator<[InputFile, Sample]> {
+  const { signal, stop } = deadline(context.signal);
+  const running: Promise<Sample>[] = [];
+  let started = 0;
+  try {
+    for (const [index, file] of files.entries()) {
+      for (const next of files.slice(started, index + Math.min(16 + 4 * index, FILES_AT_ONCE))) {
+        const sample = sampleOne(source, next, budget, { ...context, signal }, isWorthKeeping(next, files.length));
+        // A failure is thrown in its turn.
+        sample.catch(() => {});
+        running.push(sample);
+        started++;
+      }
+      yield [file, await (running.shift() as Promise<Sample>)];
+    }
+  } finally {
+    stop();
+  }
 }

@@ -14,6 +14,7 @@ import { Runs } from './runs.js';
 import { Schedule } from './schedule.js';
 import { fieldsNamed, withRecordPath } from './settle.js';
 import { openSource, type Source } from './source.js';
+import { withoutStrangers } from './strangers.js';
 import { survey } from './survey.js';
 
 const MAX_NOTICES = 10;
@@ -72,7 +73,8 @@ class Scan {
     if (shared.settled) return;
     const sampled = this.plan.fresh && this.source.options.infer_types;
     const source = sampled ? this.source : { ...this.source, options: { ...shared.options, infer_types: true } };
-    const fields = fieldsNamed(shared.columns, await survey(source, this.context), source);
+    const found = await survey(source, this.context, sampled ? undefined : shared.columns);
+    const fields = fieldsNamed(shared.columns, found, source);
     shared.columns = shared.columns.map((column, index) => ({
       ...column,
       spelling: { ...fields[index]?.doubts, ...fields[index]?.spelling, ...column.spelling },
@@ -123,7 +125,8 @@ class Scan {
   async *events(runs: Runs): AsyncGenerator<ScanEvent> {
     const { schedule } = this;
     for (;;) {
-      const run = schedule.currentFile() ?? ((await runs.more()) ? schedule.currentFile() : undefined);
+      if (!schedule.currentFile()) await runs.more();
+      const run = schedule.currentFile();
       if (!run) break;
       const path = pathOf(run.file);
       this.context.stats.files++;
@@ -165,7 +168,9 @@ export async function* scanSource(request: ScanRequest, source: Source, context:
     const kept = runs.ready.map(({ file }) => file);
     const byKept = await withRecordPath({ ...source, options: plan.shared.options }, kept, context);
     // The files that the filter skips are looked at only if those that it keeps prove nothing.
-    const byAll = runs.skipped ? await withRecordPath(byKept, input.files, context) : byKept;
+    const byAll = runs.skipped
+      ? await withRecordPath(byKept, withoutStrangers(input.files, source.options), context)
+      : byKept;
     plan.shared.options.recordPath = byAll.options.recordPath;
   }
   const schedule = new Schedule(source.formatName, runs, context);

@@ -1,12 +1,12 @@
 /** Settles for a whole input what must not differ between its files, whichever of them a query reads. */
 
-import type { Field, Spelling, TargetColumn } from '../formats/format.js';
+import type { Field, Sample, Spelling, TargetColumn } from '../formats/format.js';
 import { keyMatcher, matchNames } from '../formats/match.js';
 import { columnNames } from '../formats/names.js';
 import { KB } from '../limits.js';
 import type { Context } from './events.js';
 import type { InputFile } from './input.js';
-import { sampleOne } from './sample.js';
+import { samplesOf } from './sample.js';
 import type { Settled } from './settled.js';
 import type { Source } from './source.js';
 import type { Survey } from './survey.js';
@@ -20,14 +20,24 @@ export async function withRecordPath(source: Source, files: InputFile[], context
   const { format, options } = source;
   if (!format.recordOption || options.given.includes(format.recordOption) || options.recordPath !== undefined)
     return source;
-  for (const file of files.filter(({ size }) => size > 0).slice(0, FILES_TRIED)) {
-    const { recordPath } = await sampleOne(source, file, 64 * KB, context);
-    if (recordPath !== undefined) return { ...source, options: { ...options, recordPath } };
+  const tried = files.filter(({ size }) => size > 0).slice(0, FILES_TRIED);
+  // The first file nearly always decides, so the others wait for it.
+  for (const some of [tried.slice(0, 1), tried.slice(1)]) {
+    for await (const [, { recordPath }] of samplesOf(source, some, 64 * KB, context))
+      if (recordPath !== undefined) return { ...source, options: { ...options, recordPath } };
   }
   return source;
 }
 
 export type Named = Pick<TargetColumn, 'name' | 'position'>;
+
+/** The sample of a file that turned out to have no header, as if it had the names of the columns that it fills. */
+export function namedByPosition(sample: Sample, columns: Named[]): Sample {
+  if (sample.detected.header !== false) return sample;
+  const names = new Map(columns.map(({ name, position }, index) => [position ?? index, name]));
+  const fields = sample.fields.map((field, position) => ({ ...field, source: names.get(position) ?? field.source }));
+  return { ...sample, fields, detected: { ...sample.detected, header: true } };
+}
 
 /** For each column, the field that a scan would fill it from. */
 export function fieldsNamed(columns: Named[], { fields, detected }: Found, source: Source): (Field | undefined)[] {

@@ -1,7 +1,6 @@
 /** Samples the files of an input, for their fields. */
 
 import { LRUCache } from 'lru-cache';
-import { deadline } from '../deadline.js';
 import { S3FileError, SQLSTATE } from '../errors.js';
 import type { Sample } from '../formats/format.js';
 import { KB, LIMITS, MB } from '../limits.js';
@@ -9,11 +8,10 @@ import { pacer } from '../pace.js';
 import { pathOf } from '../store/location.js';
 import type { Context } from './events.js';
 import { fingerprintOf, type InputFile, listedWhole } from './input.js';
-import { isWorthKeeping } from './leftovers.js';
-import { sampleOne } from './sample.js';
-import { withRecordPath } from './settle.js';
+import { samplesOf } from './sample.js';
+import { type Named, namedByPosition, withRecordPath } from './settle.js';
 import type { Source } from './source.js';
-import { refuseStrangers } from './strangers.js';
+import { refuseStrangers, withoutStrangers } from './strangers.js';
 import { Union } from './unite.js';
 
 export interface Survey extends Omit<Sample, 'rows'> {
@@ -24,7 +22,6 @@ export interface Survey extends Omit<Sample, 'rows'> {
 const HEADER_BYTES = 64 * KB;
 /** The least that is worth sampling of one file among many. */
 const SLICE_BYTES = 256 * KB;
-const FILES_AT_ONCE = 128;
 /** Unless sample_size is given, a listing is read this far; and if it goes on, so many of its files are sampled. */
 const LISTED_FILES = 10_000;
 const FILES_OF_LONG_LISTING = 200;
@@ -78,37 +75,12 @@ export function tooManyColumns({ path, formatName }: Source): S3FileError {
   );
 }
 
-/** In the files' order. Only a few are under way at first, since those may already decide that the rest are not needed. */
-async function* samplesOf(
-  source: Source,
-  files: InputFile[],
-  budget: number,
-  context: Context,
-): AsyncGenerator<[InputFile, Sample]> {
-  const { signal, stop } = deadline(context.signal);
-  const running: Promise<Sample>[] = [];
-  let started = 0;
-  try {
-    for (const [index, file] of files.entries()) {
-      for (const next of files.slice(started, index + Math.min(16 + 4 * index, FILES_AT_ONCE))) {
-        const sample = sampleOne(source, next, budget, { ...context, signal }, isWorthKeeping(next, files.length));
-        // A failure is thrown in its turn.
-        sample.catch(() => {});
-        running.push(sample);
-        started++;
-      }
-      yield [file, await (running.shift() as Promise<Sample>)];
-    }
-  } finally {
-    stop();
-  }
-}
+/** With listed columns the sample only settles their spellings, and the scan judges the files that it reads. */
+const infersColumns = ({ options }: Source): boolean => options.columns === undefined && options.wanted === undefined;
 
-async function sampleAll(source: Source, files: InputFile[], context: Context): Promise<Survey> {
+async function sampleAll(source: Source, files: InputFile[], context: Context, columns?: Named[]): Promise<Survey> {
   const { format, options } = source;
-  // With listed columns the sample only settles their spellings, and the scan judges the files that it reads.
-  const infers = options.columns === undefined && options.wanted === undefined;
-  if (infers) refuseStrangers(files, await source.input(), options);
+  const infers = infersColumns(source);
   const { chosen, budget } = choose(
     files.filter(({ size }) => size > 0 || files.length === 1),
     source,
@@ -118,7 +90,8 @@ async function sampleAll(source: Source, files: InputFile[], context: Context): 
   let first: Sample | undefined;
   let whyEmpty: Sample['whyEmpty'];
   let [rows, bytes] = [0, 0];
-  for await (const [file, sample] of samplesOf(source, chosen, budget, context)) {
+  for await (const [file, seen] of samplesOf(source, chosen, budget, context)) {
+    const sample = columns && options.header ? namedByPosition(seen, columns) : seen;
     union.add(pathOf(file), sample.fields);
     if (!first || (first.fields.length === 0 && sample.fields.length > 0)) first = sample;
     whyEmpty ??= sample.whyEmpty;
@@ -139,8 +112,11 @@ async function sampleAll(source: Source, files: InputFile[], context: Context): 
   };
 }
 
-export async function survey(source: Source, context: Context): Promise<Survey> {
-  const files = await candidatesOf(source);
+/** With `columns`, files with a header and files without one count towards the same fields. */
+export async function survey(source: Source, context: Context, columns?: Named[]): Promise<Survey> {
+  const candidates = await candidatesOf(source);
+  if (infersColumns(source)) refuseStrangers(candidates, await source.input(), source.options);
+  const files = withoutStrangers(candidates, source.options);
   const { shard: _, fingerprint: __, given, ...options } = source.options;
   const named = given.filter((option) => option !== 'shard' && option !== 'fingerprint');
   const key = JSON.stringify([
@@ -149,10 +125,16 @@ export async function survey(source: Source, context: Context): Promise<Survey> 
     await fingerprintOf(files, context.signal),
     options,
     named,
+    columns?.map(({ position }) => position),
   ]);
   const found =
     surveys.get(key) ??
-    (await sampleAll(files.length > 1 ? await withRecordPath(source, files, context) : source, files, context));
+    (await sampleAll(
+      files.length > 1 ? await withRecordPath(source, files, context) : source,
+      files,
+      context,
+      columns,
+    ));
   surveys.set(key, found);
   return found;
 }

@@ -2,6 +2,7 @@
 import { quoted, S3FileError, SQLSTATE } from '../errors.js';
 import type { Field } from '../formats/format.js';
 import { caseClashes, fold } from '../formats/names.js';
+import { alikeFinder } from '../formats/renames.js';
 import type { Source } from './source.js';
 
 /** Files that have just these names. A blank name stands as `column_N`. */
@@ -10,10 +11,9 @@ interface Shape {
   names: Set<string>;
 }
 
-/** Each new shape is compared with the others, so that only so many are kept. */
+/** Files of records come in any number of shapes, so only this many are kept. */
 const MAX_SHAPES = 200;
 
-const squeezed = (name: string): string => name.replace(/[^\p{L}\p{N}]/gu, '');
 const lackedBy = (shape: Shape, { names }: Shape): string[] => [...names].filter((name) => !shape.names.has(name));
 
 function merge(into: Field | undefined, field: Field): Field {
@@ -69,47 +69,42 @@ export class Union {
     return [...united.values()];
   }
 
-  /**
-   * Records may leave out any key, so two files' keys prove a rename only if they are alike, as `amount`
-   * and `amount_eur` are, and no file has both.
-   */
-  #renamed(onlyOne: string[], onlyOther: string[]): [string, string] | undefined {
-    const shapes = [...this.#shapes.values()];
-    for (const one of onlyOne.slice(0, 50)) {
-      const other = onlyOther.slice(0, 50).find((name) => {
-        const [short = '', long = ''] = [squeezed(one), squeezed(name)].sort((a, b) => a.length - b.length);
-        const alike = short === long || (short.length > 3 && (long.startsWith(short) || long.endsWith(short)));
-        return alike && !shapes.some(({ names }) => names.has(one) && names.has(name));
-      });
-      if (other !== undefined) return [one, other];
-    }
-    return undefined;
-  }
-
   /** A file may have more columns than another, but each may not have one that the other lacks. */
   requireOneKind(): void {
     const shapes = [...this.#shapes.values()];
-    const { hasHeader } = this.source.format;
-    for (const [index, later] of shapes.entries()) {
-      // Files of records are compared with their neighbour only, since they come in many shapes.
-      for (const earlier of shapes.slice(hasHeader ? 0 : Math.max(index - 1, 0), index)) {
-        const [gone, added] = [lackedBy(later, earlier), lackedBy(earlier, later)];
-        if (gone.length === 0 || added.length === 0) continue;
-        if (
-          added.length === later.names.size &&
-          (hasHeader || this.#sharesNothing(later) || this.#sharesNothing(earlier))
-        )
-          throw this.#unrelated(earlier, later);
-        const pair = hasHeader ? [gone[0], added[0]] : this.#renamed(gone, added);
-        if (pair) throw differentColumns(earlier.path, later.path, pair[0] ?? '', pair[1] ?? '');
-      }
+    if (this.source.format.hasHeader) this.#requireNested(shapes);
+    else this.#requireNoRename(shapes);
+  }
+
+  /** In order of size, each shape must hold the one before it. */
+  #requireNested(shapes: Shape[]): void {
+    const bySize = shapes.toSorted((a, b) => a.names.size - b.names.size);
+    for (const [index, larger] of bySize.entries()) {
+      const smaller = bySize[index - 1];
+      if (!smaller || lackedBy(larger, smaller).length === 0) continue;
+      const [earlier, later] = shapes.indexOf(smaller) < shapes.indexOf(larger) ? [smaller, larger] : [larger, smaller];
+      const [gone, added] = [lackedBy(later, earlier), lackedBy(earlier, later)];
+      if (added.length === later.names.size) throw this.#unrelated(earlier, later);
+      throw differentColumns(earlier.path, later.path, gone[0] ?? '', added[0] ?? '');
     }
   }
 
-  #sharesNothing(shape: Shape): boolean {
-    return [...this.#shapes.values()].every(
-      (other) => other === shape || lackedBy(shape, other).length === other.names.size,
-    );
+  /** Keys may be sparse, so only two that are alike and never in one file, or a file that shares none, are refused. */
+  #requireNoRename(shapes: Shape[]): void {
+    const holders = new Map<string, Shape[]>();
+    for (const shape of shapes)
+      for (const name of shape.names) holders.get(name)?.push(shape) ?? holders.set(name, [shape]);
+
+    const alone = shapes.findLastIndex(({ names }) => [...names].every((name) => holders.get(name)?.length === 1));
+    const [earlier, later] = shapes.slice(Math.max(alone - 1, 0));
+    if (alone >= 0 && earlier && later) throw this.#unrelated(earlier, later);
+
+    const alikeTo = alikeFinder(holders.keys());
+    for (const [gone, having] of holders) {
+      const added = alikeTo(gone).find((name) => !having.some(({ names }) => names.has(name)));
+      if (added !== undefined)
+        throw differentColumns(having[0]?.path ?? '', holders.get(added)?.[0]?.path ?? '', gone, added);
+    }
   }
 
   #unrelated(earlier: Shape, later: Shape): S3FileError {

@@ -13,6 +13,7 @@ import { type Input, type InputFile, inputOf, resolveInput } from '../scan/input
 import { scanRequest } from '../scan/plan.js';
 import { settledText } from '../scan/settled.js';
 import { inputOptionsOf, openSource, type Source, type SourceRequest, sourceRequest } from '../scan/source.js';
+import { refuseStrangers } from '../scan/strangers.js';
 import { bareEtag, parsePath, pathOf } from '../store/location.js';
 import { Store } from '../store/store.js';
 import type { Route } from './routes.js';
@@ -41,12 +42,15 @@ async function open(
 }
 
 /** Only a manifest can name a file twice. */
-async function* rowsOf(input: Input): AsyncGenerator<string[][]> {
+async function* rowsOf(input: Input, source?: Source): AsyncGenerator<string[][]> {
   const distinct = input.manifest
     ? inputOf([...new Map(input.files.map((file) => [pathOf(file), file])).values()], true)
     : input;
-  for await (const page of distinct.pages())
+  for await (const page of distinct.pages()) {
+    // Only the whole folder shows that a README is out of place. It may be the one new file.
+    if (source) refuseStrangers(page, input, source.options);
     yield page.map(({ lastModified: _, ...file }) => [pathOf(file), bareEtag(file.etag), JSON.stringify(file)]);
+  }
 }
 
 export const INGEST_ROUTES: Record<string, Route> = {
@@ -57,8 +61,9 @@ export const INGEST_ROUTES: Record<string, Route> = {
     const choice = inputOptionsOf({ allow_empty: key === '' || key.endsWith('/') || isGlob(key), ...request.options });
     const input = await resolveInput(Store.open(request.store), request.path, choice, context.signal);
     // A mistake in the options should not wait for the first file.
-    if (input.files.length > 0 || namedFormat(request)) await open(request, input.files, context);
-    yield* streamedTable(3, rowsOf(input));
+    const opened =
+      input.files.length > 0 || namedFormat(request) ? await open(request, input.files, context) : undefined;
+    yield* streamedTable(3, rowsOf(input, opened?.source));
   },
 
   /** For each file, the positions of the columns that it fills, as in "0 2 3=", with a mark on a folder's. */

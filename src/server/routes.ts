@@ -5,14 +5,15 @@ import { deadline } from '../deadline.js';
 import { S3FileError, SQLSTATE } from '../errors.js';
 import { parseLarge } from '../json.js';
 import { REDSHIFT_ROUTES } from '../redshift/routes.js';
+import { againIfChanged } from '../scan/again.js';
 import { type Described, describe, describeInFull, namesOf } from '../scan/describe.js';
 import { estimate } from '../scan/estimate.js';
 import { type Context, type ScanEvent, table } from '../scan/events.js';
-import { findFormat } from '../scan/find-format.js';
+import { findFormat, namedFormat } from '../scan/find-format.js';
 import { type Input, resolveInput } from '../scan/input.js';
 import { planScan, scanRequest } from '../scan/plan.js';
 import { scan } from '../scan/scan.js';
-import { type Named, settledBy } from '../scan/settle.js';
+import { settledBy } from '../scan/settle.js';
 import { settledText } from '../scan/settled.js';
 import { inputOptionsOf, openSource, type Source, sourceRequest } from '../scan/source.js';
 import { survey } from '../scan/survey.js';
@@ -43,23 +44,25 @@ const typeText = ({ type, declared }: Described): string =>
 
 const columnRow = (column: Described): string[] => [column.name, typeText(column), column.match];
 
-async function settle(source: Source, columns: Named[], context: Context): Promise<string | undefined> {
-  return settledText(settledBy(columns, await survey(source, context), source));
-}
+/** For a question about the files, whose whole answer is known before any of it is sent. */
+const aboutSource = (answer: (source: Source, context: Context) => Promise<Iterable<ScanEvent>>): Route =>
+  async function* (body, context) {
+    const request = sourceRequest.parse(body);
+    yield* await againIfChanged(async () => answer(await openSource(request, context), context));
+  };
 
 export const ROUTES: Record<string, Route> = {
   scan: (body, context) => scan(parseLarge(scanRequest, body), context),
 
   /** For the extension: each column's name, type and what to look for. */
-  async *columns(body, context) {
-    const source = await openSource(sourceRequest.parse(body), context);
+  columns: aboutSource(async (source, context) => {
     const columns = await describe(source, context);
-    yield* table(
-      3,
-      columns.map(columnRow),
-      source.options.columns === undefined ? await settle(source, namesOf(columns), context) : undefined,
-    );
-  },
+    const settled =
+      source.options.columns === undefined
+        ? settledText(settledBy(namesOf(columns), await survey(source, context), source))
+        : undefined;
+    return table(3, columns.map(columnRow), settled);
+  }),
 
   /** The same for a computed path, from `columns` alone. */
   async *listed(body, context) {
@@ -71,13 +74,14 @@ export const ROUTES: Record<string, Route> = {
     const request = parseLarge(scanRequest, body);
     const source = await openSource(request, context);
     const { columns, options } = planScan(request, source, await source.input()).shared;
-    yield* table(0, [], await settle({ ...source, options: { ...options, infer_types: true } }, columns, context));
+    const typed = { ...source, options: { ...options, infer_types: true } };
+    yield* table(0, [], settledText(settledBy(columns, await survey(typed, context, columns), typed)));
   },
 
   /** For people. */
-  async *describe(body, context) {
-    const { columns, detected } = await describeInFull(await openSource(sourceRequest.parse(body), context), context);
-    yield* table(
+  describe: aboutSource(async (source, context) => {
+    const { columns, detected } = await describeInFull(source, context);
+    return table(
       5,
       columns.map((column) => [
         column.name,
@@ -87,13 +91,13 @@ export const ROUTES: Record<string, Route> = {
         JSON.stringify({ ...detected, spelling: column.spelling }),
       ]),
     );
-  },
+  }),
 
   async *estimate(body, context) {
     const request = parseLarge(scanRequest.extend({ blind: z.boolean() }), body);
     const { signal, stop } = deadline(context.signal, ESTIMATE_MS);
     try {
-      const source = await openSource(request, { ...context, signal });
+      const source = await openSource({ ...request, namesOnly: true }, { ...context, signal });
       const rows = await estimate(request, request.blind, source, { ...context, signal });
       yield* table(2, [[String(rows), source.formatName]]);
     } finally {
@@ -123,9 +127,14 @@ export const ROUTES: Record<string, Route> = {
   async *format(body, context) {
     const request = sourceRequest.parse(body);
     const store = Store.open(request.store);
-    const input = (): Promise<Input> =>
-      resolveInput(store, request.path, inputOptionsOf(request.options), context.signal);
-    yield* table(1, [[await findFormat(request, store, input, context)]]);
+    const input = (namesOnly = true): Promise<Input> =>
+      resolveInput(store, request.path, { ...inputOptionsOf(request.options), namesOnly }, context.signal);
+    // The requests that follow look for a lake table. Here it matters only as the cause of a folder of several formats.
+    const format = await findFormat(request, store, input, context).catch(async (error: unknown) => {
+      if (!namedFormat(request)) await input(false);
+      throw error;
+    });
+    yield* table(1, [[format]]);
   },
 
   prepare_unload: prepareUnload,
