@@ -172,9 +172,7 @@ export class Schedule {
         stats.bytes += bytes;
         stats.retries += retries;
       },
-      divided: (division, { versionId }) => {
-        // A listing gives only the ETag. With the version too, an overwrite need not fail the scan.
-        run.file.versionId ??= versionId;
+      divided: (division) => {
         run.divide(division);
         this.#fill();
       },

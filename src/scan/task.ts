@@ -29,7 +29,7 @@ export interface TaskHooks {
   sign: Signer;
   /** Told what the task's reads have cost since the last call. */
   spent?(bytes: number, retries: number): void;
-  divided?(division: Division, traffic: Traffic): void;
+  divided?(division: Division): void;
   /** The worker is done, though its reports may be unread. */
   finished?(): void;
 }
@@ -191,7 +191,9 @@ export class Task {
     const answer = (order: Order): void => run?.thread.send(run, order);
     this.#hooks.spent?.(traffic.bytes - this.#spent.bytes, traffic.retries - this.#spent.retries);
     this.#spent = traffic;
-    if (message.type === 'divide') this.#divide(message.division, traffic);
+    // A listing gives only the ETag. With the version too, an overwrite need not fail the scan.
+    this.#assignment.object.versionId ??= traffic.versionId;
+    if (message.type === 'divide') this.#divide(message.division);
     else if (message.type === 'need') {
       if (run)
         memory.grow(run.claim, message.bytes + copyBytesOf(this.#assignment.work), () =>
@@ -214,10 +216,10 @@ export class Task {
     }
   }
 
-  #divide(division: Division, traffic: Traffic): void {
+  #divide(division: Division): void {
     const earlier = this.#division;
     this.#division = division;
-    if (!earlier) this.#hooks.divided?.(division, traffic);
+    if (!earlier) this.#hooks.divided?.(division);
     else if ('from' in earlier !== 'from' in division)
       this.#fail(`the store honoured ranges of ${pathOf(this.#assignment.object)} only some of the time`);
   }

@@ -45,7 +45,7 @@ class Task {
   readonly #traffic: Traffic = { bytes: 0, retries: 0 };
   readonly #calls = new Map<number, (answer: Order & { type: 'signed' }) => void>();
   #lastCall = 0;
-  #signed?: { request: Promise<SignedRequest>; at: number };
+  #signed?: { request: Promise<SignedRequest>; at: number; versionId?: string };
   #credit: number;
   readonly #allowance: Allowance;
   /** What is still to be left out. */
@@ -82,7 +82,11 @@ class Task {
 
   #sign(refusal?: Failure): Promise<SignedRequest> {
     this.#abort.signal.throwIfAborted();
-    if (!refusal && this.#signed && Date.now() - this.#signed.at < SIGNATURE_MS) return this.#signed.request;
+    const signed = this.#signed;
+    // An answer may have named the version since, and further requests should ask for it.
+    const { versionId } = this.#traffic;
+    if (!refusal && signed && signed.versionId === versionId && Date.now() - signed.at < SIGNATURE_MS)
+      return signed.request;
     const call = ++this.#lastCall;
     const request = new Promise<SignedRequest>((resolve, reject) => {
       this.#calls.set(call, (answer) => {
@@ -91,7 +95,7 @@ class Task {
         else reject(answer.error ? S3FileError.from(answer.error) : this.#abort.signal.reason);
       });
     });
-    this.#signed = { request, at: Date.now() };
+    this.#signed = { request, at: Date.now(), versionId };
     this.#post({ type: 'sign', call, refusal });
     return request;
   }

@@ -79,7 +79,7 @@ test('SELECT FOR UPDATE', async () => {
 
 test("the copy kept for that test does not count as reading an XML file's _errors", async () => {
   const path = await put('writes/nested.xml', '<r><row><id>1</id></row><row><id><x/></id></row></r>');
-  await rows('CREATE TEMP TABLE t (id text)');
+  await rows('CREATE TEMP TABLE t (id bigint)');
   await fails(
     `UPDATE t SET id = f.id FROM (SELECT 1) one, s3file.xml_load('${path}') f WHERE (f.id = t.id) IS NOT FALSE; INSERT INTO t VALUES ('1');
                MERGE INTO t USING s3file.xml_load('${path}') f ON f.id = t.id WHEN NOT MATCHED THEN INSERT VALUES (f.id)`,

@@ -5,11 +5,11 @@ import { table } from '../support/index.js';
 test('data.csv', async () => {
   assert.equal(await table("SELECT * FROM s3file.csv_load('s3://mybucket/data.csv')"), {
     columns: ['id', 'name', 'active'],
-    types: ['text', 'text', 'text'],
+    types: ['bigint', 'text', 'boolean'],
     rows: [
-      ['1', 'Alder', 'true'],
-      ['2', 'Birch', 'false'],
-      ['3', 'Cedar', 'true'],
+      ['1', 'Alder', 't'],
+      ['2', 'Birch', 'f'],
+      ['3', 'Cedar', 't'],
     ],
   });
 });
@@ -36,7 +36,7 @@ test('books.xml', async () => {
   const sql = "SELECT * FROM s3file.xml_load('s3://mybucket/books.xml', row_element => 'book', empty_as_null => true)";
   assert.equal(await table(sql), {
     columns: ['@id', '@tag', 'author', 'title', 'genre', 'price', '_errors'],
-    types: Array(7).fill('text'),
+    types: ['text', 'text', 'text', 'text', 'text', 'numeric', 'text'],
     rows: [
       ['bk101', 'classic', 'Jane Austen', 'Persuasion', 'Romance', '7.95', null],
       ['bk102', 'classic', 'Mary Shelley', 'Frankenstein', 'Horror', '6.50', null],

@@ -80,7 +80,7 @@ test('a scan that is rewound many times downloads at most twice, also when its r
   await rows(`SELECT * FROM s3file.csv_describe('${path}'); SET work_mem = '64kB'`);
   proxy.requests.length = 0;
   const found = await rows(
-    `SELECT (SELECT v FROM s3file.csv_load('${path}') WHERE id = n::text LIMIT 1) FROM unnest('{5,19000,3,19999,-1,7}'::int[]) n`,
+    `SELECT (SELECT v FROM s3file.csv_load('${path}') WHERE id = n LIMIT 1) FROM unnest('{5,19000,3,19999,-1,7}'::int[]) n`,
   );
   assert.equal(found.flat(), ['v5', 'v19000', 'v3', 'v19999', null, 'v7']);
   assert.is(proxy.gets('streaming/inner').length, 2);

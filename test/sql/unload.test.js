@@ -204,7 +204,7 @@ test('the query may call a loader, run in parallel, and run in a read-only trans
     'BEGIN READ ONLY; SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0',
   );
   await rows(call(`SELECT name, id FROM s3file.csv_load('${source}');`, 'unload/converted.jsonl'));
-  assert.is(String(await get('unload/converted.jsonl')), '{"name":"x","id":"1"}\n');
+  assert.is(String(await get('unload/converted.jsonl')), '{"name":"x","id":1}\n');
   const written = await rows(
     call('SELECT v % 2 AS odd, v FROM unload_parallel', 'unload/parallel/', ", 'csv', partition_by => 'odd'"),
   );
