@@ -1,5 +1,6 @@
 /** A position in the listing of one prefix, which can jump over folders that are not wanted. */
 import { S3FileError, SQLSTATE } from '../../errors.js';
+import { pacer } from '../../pace.js';
 import type { Listing } from '../../store/list.js';
 import { compareKeys, type Location, pathOf } from '../../store/location.js';
 import type { Store } from '../../store/store.js';
@@ -78,6 +79,7 @@ export class Cursor {
     // Listing its siblings by name costs one request for a thousand folders, however many files they hold.
     const parent = parentOf(unwanted);
     const siblings = { ...this.prefix, key: parent.length > start.length ? parent : start };
+    const pace = pacer(this.signal);
     let passed = unwanted;
     for await (const page of this.store.list(siblings, {
       shallow: true,
@@ -85,9 +87,12 @@ export class Cursor {
       signal: this.signal,
     })) {
       const [file] = page.objects;
-      const stop = page.folders.findIndex((folder) => wanted(folder) || (file && compareKeys(file.key, folder) < 0));
-      passed = page.folders.slice(0, stop < 0 ? undefined : stop).at(-1) ?? passed;
-      if (stop >= 0 || file) return this.#seek(past(passed));
+      for (const folder of page.folders) {
+        if (wanted(folder) || (file && compareKeys(file.key, folder) < 0)) return this.#seek(past(passed));
+        passed = folder;
+        await pace();
+      }
+      if (file) return this.#seek(past(passed));
     }
     if (siblings.key === start) this.#pages = undefined;
     else this.#seek(past(passed));

@@ -37,7 +37,7 @@ function rangesOf(globs: Glob[]): Range[] {
   return ranges;
 }
 
-async function selected({ objects }: Listing, globs: Glob[], signal: AbortSignal): Promise<StoredObject[]> {
+export async function selected({ objects }: Listing, globs: Glob[], signal: AbortSignal): Promise<StoredObject[]> {
   const pace = pacer(signal);
   const files: StoredObject[] = [];
   for (const object of objects) {
