@@ -10,16 +10,16 @@ const DATES = [
   `(\\d\\d?[- /])?${MONTH}[- /](\\d\\d?,? )?\\d{2,4}`,
 ];
 
+const CURRENCY = '([a-z]{1,2}\\$|\\p{Sc})';
+const DIGITS = "([\\d.,]*\\d\\.?|\\d{1,3}([ '’\\u00a0\\u2009\\u202f]\\d{3})+([.,]\\d+)?)(e[-+]?\\d+)?";
+
 const KINDS: [CellKind, RegExp][] = [
   ['date', new RegExp(`^(${DATES.join('|')})([ t]\\d.*)?$`, 'i')],
   [
     'identifier',
     /^(\d{1,3}(\.\d{1,3}){3}|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|[\w.+-]+@[\w-]+\.[\w.-]+|https?:\/\/\S+)$/i,
   ],
-  [
-    'number',
-    /^[-+−(]?(\p{Sc} ?)?-?([\d.,]*\d\.?|\d{1,3}([ '’\u00a0\u202f]\d{3})+([.,]\d+)?)(e[-+]?\d+)?( ?[%\p{Sc}])?\)?$/iu,
-  ],
+  ['number', new RegExp(`^[-+−(]?(${CURRENCY}\\s*)?[-−(]?${DIGITS}[-)]?(\\s*(%|${CURRENCY})[-)]?)?$`, 'iu')],
   ['numbers', /^-?\d[\d.]*( -?\d[\d.]*)+$/],
   ['time', /^\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?$/i],
   ['boolean', /^(true|false)$/i],
@@ -52,8 +52,9 @@ export const mostly = <T>(items: T[], test: (item: T) => boolean): boolean =>
 /** A cell's number, if `point` is its decimal separator. NaN if it is none. */
 export function numberOf(cell: string, point: '.' | ',' = '.'): number {
   if (!isNumber(cell)) return Number.NaN;
-  const digits = cell.replace(point === '.' ? /[^\d.e+-]/gi : /[^\d,e+-]/gi, '').replace(',', '.');
-  return /[(−]/.test(cell) ? -Number(digits) : Number(digits);
+  const unsigned = /[\d.,](.*\d)?/.exec(cell)?.[0] ?? '';
+  const size = Number(unsigned.replace(point === '.' ? /[^\d.e+-]/gi : /[^\d,e+-]/gi, '').replace(',', '.'));
+  return /[-(−]/.test(cell.replace(unsigned, '')) ? -size : size;
 }
 
 /** So many rows show what a column holds. */

@@ -6,11 +6,13 @@ import { quoted } from '../../errors.js';
 import type { Options } from '../../options.js';
 import { type Footer, NO_FOOTER, type Tail } from '../stream/ending.js';
 import { hasValues } from './dialect.js';
+import { findSubtotal, isFirstTotal, LastGroup, subtotalDoubt } from './inner-totals.js';
 import type { CsvLayout } from './layout.js';
 import { isNote, type LastRows, mayFollowTotal, startOfMisfits, startOfNotes } from './notes.js';
 import { type HeadRecord, listLines, splitRecords } from './records.js';
 import { type Claim, claimOf, Tally } from './totals.js';
-import { isSubtotalWord } from './words.js';
+import { isRuledLine } from './under-header.js';
+import { isSubtotalWord, isTotalWord } from './words.js';
 
 const LINES_JUDGED = 100;
 
@@ -31,8 +33,12 @@ function leftOut({ rows, lines, tail }: End, start: number): Footer {
 }
 
 /** `notes` is where the lines start that are surely not rows. */
-function doubtful(end: End, start: number, notes: number, message: string, more = ''): Footer {
+function doubtful(end: End, start: number, notes: number, message: string, hasSubtotals = false): Footer {
   const { lines } = leftOut(end, start);
+  const more =
+    hasSubtotals || findSubtotal(end.rows.slice(0, start))
+      ? ' Rows above it look like totals too; leave those out with WHERE.'
+      : '';
   return {
     lines,
     doubt: {
@@ -43,26 +49,40 @@ function doubtful(end: End, start: number, notes: number, message: string, more 
   };
 }
 
+function stopAtSubtotal(end: End, index: number): Footer {
+  const row = end.rows[index];
+  return { lines: leftOut(end, index).lines, doubt: row && subtotalDoubt(row) };
+}
+
 /** The footer, if the row at `index` is or may be a total. */
 async function judgeTotal(end: End, index: number, notes: number, claim: Claim): Promise<Footer | undefined> {
   const { tail, rows } = end;
-  const isSubtotal = isSubtotalWord(claim.label);
   const near = Tally.of(claim, rows.slice(0, index));
   const isWord = claim.strength === 'word';
+  const isSubtotal = isWord && isSubtotalWord(claim.label);
   if (!isSubtotal && (!isWord || near.labelRecurs) && !near.mayAddUp) return undefined;
+  const above = rows[index - 1];
+  const start = above && isRuledLine(above) ? index - 1 : index;
   // A sample is only after types, and whatever is decided, a total has no say in those.
-  if (!tail.visitRows) return isWord && !near.labelRecurs ? leftOut(end, index) : undefined;
+  if (!tail.visitRows) return isWord && !near.labelRecurs ? leftOut(end, start) : undefined;
 
   const tally = new Tally(claim);
-  await tail.visitRows(leftOut(end, index).lines, claim.positions, (cells) => tally.add(cells));
+  const group = new LastGroup(claim);
+  await tail.visitRows(leftOut(end, index).lines, claim.positions, (cells) => {
+    tally.add(cells);
+    group.add(cells);
+  });
   if (!isSubtotal && (!isWord || tally.labelRecurs)) {
     const message = 'cannot tell whether this line is a row or a total: its numbers are the sums of the rows above';
-    return tally.mostlyAddsUp ? doubtful(end, index, notes, message) : undefined;
+    if (tally.mostlyAddsUp) return doubtful(end, index, notes, message);
+    if (group.isSummed) return stopAtSubtotal(end, index);
+    // The word is not the row's first text, so it could be a name. Its numbers must then be large enough for a total.
+    if (!isTotalWord(claim.label) || tally.labelRecurs || !tally.isAtLeastSum) return undefined;
   }
   if (tally.addsUp && !tally.hasSubtotals) {
     const isSure = rows.slice(index + 1, notes).every((row) => isNote(row, end));
     return isSure
-      ? leftOut(end, index)
+      ? leftOut(end, start)
       : doubtful(end, index, notes, 'this line is a total, but other lines follow it');
   }
 
@@ -70,8 +90,7 @@ async function judgeTotal(end: End, index: number, notes: number, claim: Claim):
   const why = difference
     ? `it has ${difference.total} where the rows above add up to ${difference.sum}`
     : 'its label says total, but that cannot be checked';
-  const subtotals = tally.hasSubtotals ? ' Rows above it look like totals too; leave those out with WHERE.' : '';
-  return doubtful(end, index, notes, `cannot tell whether this line is a row or a total: ${why}`, subtotals);
+  return doubtful(end, index, notes, `cannot tell whether this line is a row or a total: ${why}`, tally.hasSubtotals);
 }
 
 async function judgeEnd(end: End): Promise<Footer> {
@@ -88,6 +107,20 @@ async function judgeEnd(end: End): Promise<Footer> {
   return leftOut(end, notes);
 }
 
+/** The same footer, unless there are totals among the rows above it. */
+async function withInnerTotals(end: End, footer: Footer): Promise<Footer> {
+  const { tail, rows, lines, layout } = end;
+  if (footer.doubt) return footer;
+  // In a short file, the first rows run on into the footer.
+  const footerLine = tail.whole ? layout.line + tail.text.split('\n').length - footer.lines : Number.POSITIVE_INFINITY;
+  if (layout.subtotal && (layout.subtotal.line ?? 0) < footerLine) return { ...footer, doubt: layout.subtotal };
+  const subtotal = findSubtotal(rows.filter(({ line }) => line < lines - footer.lines));
+  if (subtotal) return stopAtSubtotal(end, rows.indexOf(subtotal));
+  const { firstTotal } = layout;
+  const isDoubtful = firstTotal && tail.visitRows && (await isFirstTotal(firstTotal, tail.visitRows, footer.lines));
+  return isDoubtful ? { ...footer, doubt: firstTotal.doubt } : footer;
+}
+
 export async function findFooter(tail: Tail, layout: CsvLayout, options: Options): Promise<Footer> {
   const all = tail.text.split('\n');
   const lines = all.slice(-LINES_JUDGED);
@@ -98,6 +131,7 @@ export async function findFooter(tail: Tail, layout: CsvLayout, options: Options
   const whole = tail.whole && all.length === lines.length;
   // The lines judged may begin inside a quoted value, and then its closing quote has no partner.
   const isInsideQuotes = !whole && layout.quote !== '' && lines.join('').split(layout.quote).length === 2;
-  if (isInsideQuotes && rows.at(-1)?.text.includes(layout.quote)) return NO_FOOTER;
-  return judgeEnd({ tail, rows, lines: lines.length, layout, options });
+  const isUnreadable = isInsideQuotes && rows.at(-1)?.text.includes(layout.quote);
+  const end = { tail, rows: isUnreadable ? [] : rows, lines: lines.length, layout, options };
+  return withInnerTotals(end, await judgeEnd(end));
 }

@@ -2,12 +2,14 @@
 import { S3FileError, SQLSTATE } from '../../errors.js';
 import { LIMITS, MB } from '../../limits.js';
 import type { Options } from '../../options.js';
+import type { FooterDoubt } from '../stream/ending.js';
 import type { Head, Layout } from '../stream/grammar.js';
 import type { FileHead } from '../stream/start.js';
 import { holdsValues, isText } from './cells.js';
 import { hasValues, NO_DELIMITER } from './dialect.js';
 import { asWritten } from './exported.js';
 import { type Opening, pastLines, readOpening, sourceOf } from './head.js';
+import { type FirstTotal, findSubtotal, firstTotalIn, subtotalDoubt } from './inner-totals.js';
 import { type Dialect, type HeadRecord, isBlank, isDump, listLines } from './records.js';
 import { findTop, type Top } from './top.js';
 import { claimOf } from './totals.js';
@@ -25,6 +27,9 @@ export interface CsvLayout extends Layout, Dialect {
   valueColumns: boolean[];
   /** The footer's lines, unless they are to be detected. */
   footerLines?: number;
+  /** What the first rows show of totals. These are judged with the footer. */
+  subtotal?: FooterDoubt;
+  firstTotal?: FirstTotal;
 }
 
 const COLUMNS_JUDGED = 200;
@@ -46,6 +51,19 @@ function repeatedLines(top: Top, valueColumns: boolean[], head: Head, options: O
       .toString()
       .replace(/\r?\n?$/, ''),
   );
+}
+
+function totalsIn(
+  { header, rows }: Top,
+  repeated: string[],
+  options: Options,
+): Pick<CsvLayout, 'subtotal' | 'firstTotal'> {
+  const subtotal = findSubtotal(rows.filter(({ text }) => !repeated.includes(text)));
+  return {
+    // The last row at hand has none below it that could show it to be a category.
+    subtotal: subtotal && subtotal !== rows.at(-1) ? { ...subtotalDoubt(subtotal), line: subtotal.line } : undefined,
+    firstTotal: header && options.skip_after_header === undefined ? firstTotalIn(rows, header) : undefined,
+  };
 }
 
 function noticesOf(path: string, { titles, header, under }: Top, { remarks }: Opening): string[] {
@@ -95,16 +113,19 @@ export function csvLayout(head: FileHead, given: Options): CsvLayout | undefined
   const required = keepsEmpty ? names.length : requiredOf(names, top.rows);
   const header = top.header !== undefined || opening.commented !== undefined || (options.header && names.length === 0);
   const underHeader = top.line - (top.header?.nextLine ?? top.line);
+  const repeated = repeatedLines(top, valueColumns, head, options);
+  // With one column, or in a dump, any line can be a row.
+  const footerLines = options.skip_footer ?? (required < 2 || isDump(dialect) ? 0 : undefined);
   return {
     ...dialect,
     names,
     required,
     header,
     skipEmptyRows: options.skip_empty_rows,
-    repeated: repeatedLines(top, valueColumns, head, options),
+    repeated,
     valueColumns,
-    // With one column, or in a dump, any line can be a row.
-    footerLines: options.skip_footer ?? (required < 2 || isDump(dialect) ? 0 : undefined),
+    footerLines,
+    ...(footerLines === undefined && totalsIn(top, repeated, options)),
     start,
     line: top.line,
     notices: noticesOf(path, top, opening),

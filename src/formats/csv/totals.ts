@@ -4,6 +4,8 @@ import { type HeadRecord, isBlank } from './records.js';
 import { isSubtotalWord, isTotalWord, suggestsTotal } from './words.js';
 
 const POINTS = ['.', ','] as const;
+/** The share by which a total of rounded figures may miss their sum. */
+const ROUNDING = 0.005;
 
 /** A row that may be a total. */
 export interface Claim {
@@ -66,10 +68,15 @@ class Sum {
     return Math.abs(numberOf(total, this.point) - this.value) <= 0.5 * 10 ** -places + this.size * 1e-13;
   }
 
+  /** How many times the sum `total` is. */
+  ratioOf(total: string): number {
+    return numberOf(total, this.point) / this.value;
+  }
+
   /** Whether more rows like these could bring it to `total`. With one sign, a sum only grows. */
   canReach(total: string): boolean {
     const hasOneSign = this.terms > 0 && Math.abs(this.value) === this.size;
-    return !hasOneSign || this.matches(total) || numberOf(total, this.point) / this.value > 1;
+    return !hasOneSign || this.matches(total) || this.ratioOf(total) > 1;
   }
 }
 
@@ -78,6 +85,7 @@ export class Tally {
   /** Another row has the same label, so it is a category, or else has none too. */
   labelRecurs = false;
   hasSubtotals = false;
+  rows = 0;
   readonly #columns: { total: string; sums: Sum[] }[];
 
   constructor(readonly claim: Claim) {
@@ -93,6 +101,7 @@ export class Tally {
   /** Takes a row's cells at the claim's positions. */
   add(cells: string[]): void {
     const label = cells[0]?.trim() ?? '';
+    this.rows++;
     this.labelRecurs ||= label === this.claim.label;
     this.hasSubtotals ||= isSubtotalWord(label) || isTotalWord(label);
     for (const [index, { sums }] of this.#columns.entries()) for (const sum of sums) sum.add(cells[index + 1] ?? '');
@@ -110,10 +119,26 @@ export class Tally {
     );
   }
 
-  /** Half of the numbers or more are sums of several rows. Others may be averages or shares. */
-  get mostlyAddsUp(): boolean {
+  /** Whether the test holds for half or more of the columns that have several terms. Others may be averages or shares. */
+  #holdsForHalf(test: (sum: Sum, total: string) => boolean): boolean {
     const summed = this.#count((sum) => sum.terms > 1);
-    return summed > 0 && this.#count((sum, total) => sum.terms > 1 && sum.matches(total)) * 2 >= summed;
+    return summed > 0 && this.#count((sum, total) => sum.terms > 1 && test(sum, total)) * 2 >= summed;
+  }
+
+  get mostlyAddsUp(): boolean {
+    return this.#holdsForHalf((sum, total) => sum.matches(total));
+  }
+
+  /** The same, but for rounding. */
+  get nearlyAddsUp(): boolean {
+    return this.#holdsForHalf((sum, total) => sum.matches(total) || Math.abs(sum.ratioOf(total) - 1) <= ROUNDING);
+  }
+
+  /** As a total is, even above a list that is incomplete. Both readings of the decimal separator must agree. */
+  get isAtLeastSum(): boolean {
+    const summed = this.#columns.filter(({ sums }) => sums.some((sum) => sum.terms > 1));
+    const larger = summed.filter(({ total, sums }) => sums.every((sum) => !(sum.ratioOf(total) < 1)));
+    return this.nearlyAddsUp || larger.length * 2 > summed.length;
   }
 
   /** For a tally of only some rows: whether it is worth reading the rest. */

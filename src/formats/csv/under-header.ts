@@ -11,8 +11,14 @@ const MANY_VALUES = 10;
 
 /** Every cell is a well-known unit above values, or plainly stands for none. One letter alone could be a grade. */
 function isUnitsRow({ fields }: HeadRecord, below: HeadRecord[]): boolean {
+  // Beside a label, bare dashes are a row's missing values.
+  const hasOnlyDashes = fields.length > 1 && fields.every((cell) => /^\s*-?\s*$/.test(cell));
+  const isDimensionless = (cell: string): boolean =>
+    withoutBrackets(cell) === '-' && (hasOnlyDashes || cell.trim() !== '-');
   const isUnitOfColumn = (cell: string, position: number): boolean =>
-    isUnit(cell) && holdsValues(below, position) && !columnOf(below, position).includes(cell.trim());
+    (isUnit(cell) || isDimensionless(cell)) &&
+    holdsValues(below, position) &&
+    !below.some((row) => row.fields[position]?.trim() === cell.trim());
   const isBracketed = (cell: string): boolean => withoutBrackets(cell) !== cell.trim() && !isValue(cell);
   const units = fields.filter(isUnitOfColumn);
   return (
@@ -23,7 +29,7 @@ function isUnitsRow({ fields }: HeadRecord, below: HeadRecord[]): boolean {
 }
 
 /** As sqlcmd and SQL*Plus draw it. Two dashes in every cell could be missing values. */
-const isRuledLine = ({ fields }: HeadRecord): boolean =>
+export const isRuledLine = ({ fields }: HeadRecord): boolean =>
   fields.length > 1 && fields.every((cell) => /^\s*[-=]+\s*$/.test(cell)) && fields.some((cell) => cell.length > 3);
 
 /** Group labels span several columns, which leaves names blank or repeats them. */

@@ -1,4 +1,4 @@
-/** The words that give away a line which is not a row. docs/messy-files.md has examples of each list. */
+/** The words that give away a line which is not a row. docs/detection.md has examples of each list. */
 
 const anyOf = (words: string): string => `(?:${words.trim().split(/\s+/).join('|').replaceAll('_', '[ _-]?')})`;
 
@@ -13,12 +13,18 @@ const TOTAL = anyOf(`
   totaux total_général somme totale totale_complessivo totales total_general total_geral suma soma totaal eindtotaal
   totalt summa i_alt yhteensä razem ogółem celkem összesen toplam итого всего 合计 总计 合計 總計 総計 합계`);
 const SUBTOTAL = anyOf('sub_totals? zwischensumme sous_total subtotaal 小计 小計');
+const ANY_TOTAL = `(?:${TOTAL}|${SUBTOTAL})`;
 
 export const isTotalWord = cellThatIs(TOTAL);
 export const isSubtotalWord = cellThatIs(SUBTOTAL);
 
 /** Such as `Total sales` or `All regions`, but also `Total Recall`. */
-export const suggestsTotal = cellThatIs(`(?:(?:${TOTAL}|all|overall)(?:[ :(].*)?|.* ${TOTAL})`);
+export const suggestsTotal = cellThatIs(`(?:(?:${ANY_TOTAL}|all|overall)(?:[ :(].*)?|.* ${ANY_TOTAL})`);
+
+const TOTAL_ANYWHERE = new RegExp(`${ANY_TOTAL}|all`, 'iu');
+
+/** A quick test of a whole line, which holds wherever one of the three above holds for a cell. */
+export const mentionsTotal = (line: string): boolean => TOTAL_ANYWHERE.test(line);
 
 export const isBalanceWord = cellThatIs(
   `${anyOf(`

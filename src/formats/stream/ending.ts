@@ -17,13 +17,21 @@ export const TAIL_BYTES = 32 * KB;
 
 const [LF, CR, SPACE] = [0x0a, 0x0d, 0x20];
 
+export interface FooterDoubt {
+  message: string;
+  detail: string;
+  hint: string;
+  /** The line that is meant, counted from the file's start, if it is not the footer's first. */
+  line?: number;
+}
+
 /** It must survive structured cloning. */
 export interface Footer {
   /** How many of the last lines are left out. Blank lines at the very end do not count. */
   lines: number;
   notice?: string;
-  /** The first of those lines may be a row, so a scan that gets there stops with these words. */
-  doubt?: { message: string; detail: string; hint: string };
+  /** A line may or may not be a row, so a scan that gets to the footer stops with these words. */
+  doubt?: FooterDoubt;
 }
 
 export const NO_FOOTER: Footer = { lines: 0 };

@@ -4,7 +4,7 @@
  * A range holds the records that start after its first byte and not after its end. Where the
  * first of them starts is a guess, until the range before has ended at that very place.
  */
-import { SQLSTATE } from '../../errors.js';
+import { S3FileError, SQLSTATE } from '../../errors.js';
 import { type Format, type Opening, type Outcome, RowError, type Sink, type Target } from '../format.js';
 import type { ByteSource } from '../source.js';
 import { Mode } from './abi.js';
@@ -48,7 +48,9 @@ interface Stretch {
 const NOTHING: Outcome = { records: 0, lines: 0 };
 
 /** For the read that has reached the file's last row. The footer begins on `line`. */
-function reportFooter({ notice, doubt }: Footer, line: number, sink: Sink): void {
+function reportFooter({ notice, doubt }: Footer, path: string, line: number, sink: Sink): void {
+  if (doubt?.line !== undefined)
+    throw new S3FileError(SQLSTATE.badFileFormat, `${path}, line ${doubt.line + 1}: ${doubt.message}`, doubt);
   if (doubt) throw new RowError(SQLSTATE.badFileFormat, doubt.message, line, doubt);
   if (notice) sink.notice(notice);
 }
@@ -71,7 +73,7 @@ async function readText<L extends Layout>(job: Job<L>, stretch: Stretch, sink: S
       'search' in ending && ending.search !== 0 ? withoutFooter(source, text, skip, ending.search, found) : text;
     const overrun = await pump(reader, rows, { source, skip, send: (batch) => sink.rows(batch) });
     const { records, line, emptyRows } = reader.wasm.exports;
-    if (overrun === undefined && job.mode === Mode.Emit) reportFooter(footer, line(), sink);
+    if (overrun === undefined && job.mode === Mode.Emit) reportFooter(footer, source.path, line(), sink);
     return { records: records(), lines: line(), emptyRows: emptyRows(), overrun, trail: reader.tracker?.trail() };
   } catch (error) {
     if (error instanceof Unsettled) return { records: error.records, lines: 0, unsettled: true };
