@@ -98,7 +98,7 @@ function beginsOtherBlock(row: HeadRecord, end: LastRows): boolean {
 
 /** With no gap above it: a closing balance, or an average or prose under numbers or dates. */
 function isStrayLastLine(row: HeadRecord, end: LastRows): boolean {
-  if (isClosingBalance(row.fields[0] ?? '') && isBalance(row, end)) return true;
+  if (isClosingBalance(row.fields.find(isText) ?? '') && isBalance(row, end)) return true;
   return end.layout.valueColumns[0] === true && (isSummary(row) || (isLoneText(row) && isProse(row, end)));
 }
 
