@@ -46,6 +46,8 @@ const TABLES = {
   inferred_table: ['', `path ${ORDERS}`],
   listed_table: ['id int', `path ${EVENTS}`],
   wrapped_table: ['', `path '${ROOT}wrapped.json'`],
+  shifted_table: ['a text, b text, c text', `path ${ORDERS}, header 'false'`],
+  trimmed_table: ['a text, b text', `path ${ORDERS}, header 'false'`],
   text_table: ['', `path '${ROOT}lines.txt'`],
 };
 const RELATIONS = [...Object.keys(VIEWS), ...Object.keys(TABLES), 'kept', 'imported.months', 'atomic()'];
@@ -61,6 +63,7 @@ const DEFINITIONS = `
   ${Object.entries(TABLES)
     .map(([name, [columns, options]]) => `CREATE FOREIGN TABLE ${name} (${columns}) SERVER lake OPTIONS (${options});`)
     .join('\n')}
+  ALTER TABLE shifted_table DROP b; ALTER TABLE trimmed_table DROP b;
   CREATE MATERIALIZED VIEW kept AS SELECT * FROM s3file.csv_load(${ORDERS});
   CREATE SCHEMA imported;
   IMPORT FOREIGN SCHEMA "." LIMIT TO (months) FROM SERVER lake INTO imported;
@@ -239,6 +242,14 @@ test('the update keeps views, tables, privileges and history', async () => {
   const database = await updated();
   await assertKept(database);
   await assertAccess(database);
+});
+
+test('the update names the tables whose columns a DROP may have moved to other fields', async () => {
+  await inSession({ database: await copyOfOld() }, async (session) => {
+    await session.query(UPDATE);
+    assert.is(session.notices.length, 1);
+    assert.match(session.notices[0].message, 'shifted_table');
+  });
 });
 
 test("0.1.0's dump restores with all of that", async () => {
