@@ -82,10 +82,13 @@ function refuseRenamed(path: string, matched: number[], unknown: string, target:
   const missing = columns.find(
     ({ used, whenMissing }, index) => matched[index] === -1 && ((used && !whenMissing) || matchesNothing),
   );
-  if (!missing) return;
-  throw new S3FileError(
+  if (missing) throw renamedColumn(path, missing.name, unknown);
+}
+
+export function renamedColumn(path: string, column: string, field: string): S3FileError {
+  return new S3FileError(
     SQLSTATE.undefinedColumn,
-    `${path} lacks column ${quoted(missing.name)} and has ${quoted(unknown)} instead`,
+    `${path} lacks column ${quoted(column)} and has ${quoted(field)} instead`,
     {
       hint: 'If a column was renamed, read the files apart. If the file does not belong here, leave it out with a glob. To unite them all the same, pass allow_missing_columns => true.',
     },

@@ -40,6 +40,16 @@ test('a row of dashes stays if it has a label, or if other rows have dashes', as
     assert.is(await value(`SELECT count(*) FROM ${await loaded('csv', file(text))}`), '3');
 });
 
+test('the only row under a header stays, however wide and whatever it counts', async () => {
+  for (const width of [1, 2, 3, 5, 12, 300, 1600]) {
+    const cells = (cell) => Array.from({ length: width }, (_, index) => cell(index));
+    for (const cell of [(index) => index, (index) => index + 1, (index) => 2020 + index, () => 0]) {
+      const from = await loaded('csv', `${cells((index) => `c${index}`)}\n${cells(cell)}\n`);
+      assert.equal(await rows(`SELECT c${width - 1} FROM ${from}`), [[`${cell(width - 1)}`]]);
+    }
+  }
+});
+
 const SUBTOTAL = ['subtotal', 'skip_footer => 0', 'WHERE'];
 
 // biome-ignore format: one case a line

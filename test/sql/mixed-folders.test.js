@@ -80,6 +80,21 @@ test('a renamed key is found across a file that has neither name', async () => {
   await fails(all('json_load', path), '42703', `${path}3 has column "amount_eur" and lacks "amount"`);
 });
 
+test('a view of records stops at a later file with a renamed key, but not at a sparse one', async () => {
+  for (const [loader, file] of [
+    ['json_load', (key) => `{"id":1,"${key}":10}`],
+    ['xml_load', (key) => `<r><row><id>1</id><${key}>10</${key}></row></r>`],
+  ]) {
+    const path = await folderOf({ 1: file('amount') });
+    await rows(`CREATE OR REPLACE TEMP VIEW ${loader}ed AS ${all(loader, path)}`);
+    await put(`${path}2`, file('note'));
+    assert.is(await value(`SELECT sum(amount) FROM ${loader}ed`), '10');
+    await put(`${path}3`, file('amount_eur'));
+    await fails(`SELECT sum(amount) FROM ${loader}ed`, '42703', `${path}3`, 'amount_eur', 'allow_missing_columns');
+    assert.is(await value(`SELECT sum(id) FROM ${loader}ed`), '3');
+  }
+});
+
 test("a warehouse's parts are a table, though the first has one row or none", async () => {
   for (const [first, count] of [
     [gzipSync(''), '2'],

@@ -4,8 +4,9 @@
  */
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
 import { type Audit, type Format, type Outcome, RowError, type Sink, type Target } from '../format.js';
-import { listOf } from '../match.js';
+import { listOf, renamedColumn } from '../match.js';
 import { nearNameFinder } from '../near-names.js';
+import { alikeFinder } from '../renames.js';
 import type { ByteSource } from '../source.js';
 import { streamFormat } from './format.js';
 import type { Grammar, Layout } from './grammar.js';
@@ -17,6 +18,8 @@ interface Seen {
   anyFilled: boolean;
   /** The fields that fill no column. */
   others: Set<string>;
+  /** The columns that were inferred from other files, and that the query reads. */
+  inferred: string[];
 }
 
 interface Trail {
@@ -47,6 +50,11 @@ function mistakeIn(path: string, seen: Seen, format: Pick<Format, 'recordOption'
       },
     );
   }
+  const alikeTo = alikeFinder(others);
+  for (const column of seen.inferred) {
+    const [renamed] = missing.has(column) ? alikeTo(column) : [];
+    if (renamed !== undefined) return renamedColumn(path, column, renamed);
+  }
   if (anyFilled) return undefined;
   return new S3FileError(
     SQLSTATE.undefinedColumn,
@@ -70,7 +78,8 @@ function nothingSeen<L extends Layout>(grammar: Grammar<L>, { options, columns, 
   if (!options.wanted || options.allow_missing_columns || intoTable) return undefined;
   const own = columns[grammar.ownColumn?.(columns, options) ?? -1];
   const missing = new Set(columns.filter((column) => column !== own).map(({ name }) => name));
-  return { missing, anyFilled: own !== undefined && options.include_text, others: new Set() };
+  const inferred = columns.filter((column) => column.inferred && column.used).map(({ name }) => name);
+  return { missing, anyFilled: own !== undefined && options.include_text, others: new Set(), inferred };
 }
 
 /** The grammar's format, with every field that it meets noted in `seen`. */
