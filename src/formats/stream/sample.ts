@@ -16,7 +16,7 @@ import { HEAD_BYTES, openStart, type Start, type StreamGrammar } from './start.j
 
 const MAX_WINDOWS = 16;
 /** Unless `sample_size` is given, this is all that is read of a larger file whose header names the fields. */
-const SPREAD_BYTES = 8 * MB;
+const SPREAD_BYTES = 6 * MB;
 let samplesUnderWay = 0;
 /** A decompressor takes bytes well ahead of its output, so a sample below this size cannot measure its ratio. */
 const RATIO_SAMPLE_BYTES = 4 * MB;
