@@ -61,7 +61,7 @@ estimate_call(PlannerInfo *root, RelOptInfo *rel, RangeTblFunction *function)
 	Source	   *source;
 
 	/* The scan will be refused, and no request may come before that. */
-	if (function_aclcheck(call->funcid, GetUserId(), ACL_EXECUTE) != ACLCHECK_OK)
+	if (!may_execute(call->funcid, GetUserId()))
 		return -1;
 	if (!all_constant(arguments))
 		return -1;

@@ -162,7 +162,7 @@ require_updated(void)
 
 /* ---- Privileges ---- */
 
-static bool
+bool
 may_execute(Oid function, Oid role)
 {
 	return OidIsValid(function) && function_aclcheck(function, role, ACL_EXECUTE) == ACLCHECK_OK;

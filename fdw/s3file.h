@@ -76,6 +76,8 @@ extern char *outdated_version(void);
 extern void require_updated(void);
 #define OUTDATED_MESSAGE "this database has s3file %s, and the library is " S3FILE_VERSION ": run ALTER EXTENSION s3file UPDATE"
 
+/* False for InvalidOid. */
+extern bool may_execute(Oid function, Oid role);
 /* What the current role needs besides EXECUTE on the function. With `missing_ok`, a refusal is false. */
 extern bool check_reader(Oid function, bool missing_ok);
 /* Likewise, for `read` or `describe` to read this format. */

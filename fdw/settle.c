@@ -122,7 +122,7 @@ settle_call(RangeTblFunction *function)
 		return false;
 	/* This also fills in the defaults. */
 	values = castNode(FuncExpr, eval_const_expressions(NULL, (Node *) copyObject(call)))->args;
-	if (!all_constant(values) || function_aclcheck(call->funcid, GetUserId(), ACL_EXECUTE) != ACLCHECK_OK)
+	if (!all_constant(values) || !may_execute(call->funcid, GetUserId()))
 		return false;
 	/* Inferred columns were settled as they were inferred. */
 	if (is_given(call->funcid, values, SETTLED) || (is_given(call->funcid, values, SOURCE_NAMES) && !is_given(call->funcid, values, "columns")))

@@ -20,8 +20,7 @@
 static bool
 may_call(Oid role, Oid loader)
 {
-	return OidIsValid(loader) && function_aclcheck(loader, role, ACL_EXECUTE) == ACLCHECK_OK &&
-		schema_aclcheck(get_func_namespace(loader), role, ACL_USAGE) == ACLCHECK_OK;
+	return may_execute(loader, role) && schema_aclcheck(get_func_namespace(loader), role, ACL_USAGE) == ACLCHECK_OK;
 }
 
 /* If the format is not stated, the files may be of any. */
