@@ -1,11 +1,10 @@
 /** Settles where a JSON file's records are and what they are, from the arguments, the other files and its own head. */
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
-import { MB } from '../../limits.js';
 import type { Options } from '../../options.js';
 import { keyMatcher } from '../match.js';
 import { columnNames } from '../names.js';
 import { NAME_THE_RECORDS } from '../stream/causes.js';
-import { type Head, JUDGED_BYTES, type Layout } from '../stream/grammar.js';
+import { type Head, isTooShortToJudge, type Layout, maySearchOn } from '../stream/grammar.js';
 import { Cursor } from './cursor.js';
 import { firstArrays, isRunOfArrays, looksLikeHeader, shapeOf } from './elements.js';
 import { PLAIN, parsePath, pathOfKey, type RecordPath } from './path.js';
@@ -31,9 +30,6 @@ interface Place extends Pick<JsonLayout, 'recordPath' | 'oneDocument' | 'soleKey
   empty?: boolean;
 }
 
-/** How far into a file to look for the array that `records` names. */
-const SEARCHED_BYTES = 16 * MB;
-
 export function otherPath(file: string, own: string, settled: string): S3FileError {
   const where = (path: string): string => (path === PLAIN ? 'are not in a wrapper' : `are under ${quoted(path)}`);
   return new S3FileError(
@@ -52,20 +48,22 @@ function inWrapper({ key, geoJson, empty }: Pick<Wrapper, 'key' | 'geoJson' | 'e
   return { records, recordPath: empty ? undefined : records, oneDocument: true, soleKey: !geoJson };
 }
 
-function placeByHead({ bytes, whole }: Head, options: Options): Place | undefined {
+function placeByHead(head: Head, options: Options): Place | undefined {
+  const { bytes, whole } = head;
   const wrapper = findWrapper(bytes, whole);
   if (!wrapper) return { records: PLAIN, recordPath: whole && holdsNothing(bytes, undefined) ? undefined : PLAIN };
-  if (!whole && bytes.length < JUDGED_BYTES) return undefined;
+  if (isTooShortToJudge(head)) return undefined;
   return wantsWrapper(wantedFields(options) ?? [], wrapper)
     ? { records: PLAIN, recordPath: PLAIN }
     : inWrapper(wrapper);
 }
 
 /** Among files of plain records, one that looks like a wrapper may be a single record. The columns tell which. */
-function placeAmongPlain({ path, bytes, whole }: Head, options: Options): Place | undefined {
+function placeAmongPlain(head: Head, options: Options): Place | undefined {
+  const { path, bytes, whole } = head;
   const wrapper = findWrapper(bytes, whole);
   if (!wrapper) return { records: PLAIN, recordPath: PLAIN };
-  if (!whole && bytes.length < JUDGED_BYTES) return undefined;
+  if (isTooShortToJudge(head)) return undefined;
   const wanted = wantedFields(options);
   const isWanted = wanted !== undefined && wantsWrapper(wanted, wrapper);
   if (wrapper.empty) return { records: PLAIN, empty: !isWanted };
@@ -99,12 +97,13 @@ function expectsObjects(shape: Shape, options: Options): boolean {
 }
 
 /** A first array of names is a header only if the caller says so, and a row only if it does not look like one. */
-function withHeader(layout: JsonLayout, { path, bytes, whole }: Head, options: Options): JsonLayout | undefined {
+function withHeader(layout: JsonLayout, head: Head, options: Options): JsonLayout | undefined {
+  const { path, bytes } = head;
   const asked = options.given.includes('header');
   if (asked && !options.header) return layout;
   const inArray = layout.wrapped || layout.path.keys.length > 0;
   const { rows, end } = firstArrays(bytes, inArray ? layout.path : undefined);
-  if (rows.length < 2 && !whole && bytes.length < SEARCHED_BYTES) return undefined;
+  if (rows.length < 2 && maySearchOn(head)) return undefined;
   if (!asked && !looksLikeHeader(rows)) return layout;
   if (!asked)
     throw new S3FileError(SQLSTATE.badFileFormat, `the first array of ${path} may hold the names of the columns`, {
@@ -118,9 +117,9 @@ function withHeader(layout: JsonLayout, { path, bytes, whole }: Head, options: O
 
 /** The same layout, for records that are not all objects. */
 function withShape(layout: JsonLayout, head: Head, options: Options): JsonLayout | undefined {
-  const { bytes, whole } = head;
+  const { bytes } = head;
   const shape = shapeOf(bytes, layout.path);
-  if (shape === undefined) return whole || bytes.length >= SEARCHED_BYTES ? layout : undefined;
+  if (shape === undefined) return maySearchOn(head) ? undefined : layout;
   if (shape === Shape.Object) return layout;
 
   const isOwnArray = layout.path.keys.length === 0 && !layout.path.keyed && shape === Shape.Value;

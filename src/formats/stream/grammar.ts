@@ -21,9 +21,6 @@ export interface Layout {
   detected: Record<string, unknown>;
 }
 
-/** A guess at where the records are waits for a head of this length, less any byte-order mark. The reader checks the rest. */
-export const JUDGED_BYTES = MB - 3;
-
 /** The first bytes of a file, as UTF-8 with no byte-order mark. */
 export interface Head {
   path: string;
@@ -31,6 +28,16 @@ export interface Head {
   /** There are no more. */
   whole: boolean;
 }
+
+/** A megabyte, less any byte-order mark. */
+const JUDGED_BYTES = MB - 3;
+const SEARCHED_BYTES = 16 * MB;
+
+/** A guess at where the records are waits for a longer head than this. The reader checks the rest. */
+export const isTooShortToJudge = ({ bytes, whole }: Head): boolean => !whole && bytes.length < JUDGED_BYTES;
+
+/** Whether a longer head is worth searching for first records that this one lacks. */
+export const maySearchOn = ({ bytes, whole }: Head): boolean => !whole && bytes.length < SEARCHED_BYTES;
 
 /** Follows what no single record shows: the markup between records, and which fields occur. */
 export interface Tracker {

@@ -1,9 +1,8 @@
 /** Settles which elements of an XML file are its rows, from the arguments, the other files and its own head. */
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
-import { MB } from '../../limits.js';
 import type { Options } from '../../options.js';
 import { NAME_THE_ROWS } from '../stream/causes.js';
-import { type Head, JUDGED_BYTES, type Layout } from '../stream/grammar.js';
+import { type Head, isTooShortToJudge, type Layout, maySearchOn } from '../stream/grammar.js';
 import { declaredEntities, type Entities } from './entities.js';
 import { foreignPrefixes } from './nil.js';
 import { dataBeforeRows, FIELD, firstRows, hasNamedFields, repeatingRow } from './rows.js';
@@ -24,9 +23,6 @@ export interface XmlLayout extends Layout {
 }
 
 export const DEFAULT_ROW = 'row';
-
-/** How far into a file to look for a first row that nothing but comments and empty elements come before. */
-const SEARCHED_BYTES = 16 * MB;
 
 /** A settled value is the rows' name, or `name/name` for rows in a wrapper of their own name. */
 export const rowIn = (recordPath: string): string => recordPath.split('/', 1)[0] ?? '';
@@ -57,16 +53,17 @@ interface Choice {
 }
 
 /** `undefined` asks for a longer head. */
-function rowByHead(text: string, { bytes, whole }: Head): Choice | undefined {
-  if (!whole && bytes.length < JUDGED_BYTES && !text.includes(`<${DEFAULT_ROW}`)) return undefined;
+function rowByHead(text: string, head: Head): Choice | undefined {
+  if (isTooShortToJudge(head) && !text.includes(`<${DEFAULT_ROW}`)) return undefined;
   const document = treeToFirstRow(text, DEFAULT_ROW);
   if (pathTo(DEFAULT_ROW, document).length > 0) return { row: DEFAULT_ROW, document, guessed: false };
-  if (!whole && bytes.length < JUDGED_BYTES) return undefined;
+  if (isTooShortToJudge(head)) return undefined;
   const row = repeatingRow(document);
   return { row: row ?? DEFAULT_ROW, document, guessed: row !== undefined };
 }
 
-function rowAsSettled(text: string, { path, bytes, whole }: Head, row: string): Choice | undefined {
+function rowAsSettled(text: string, head: Head, row: string): Choice | undefined {
+  const { path, whole } = head;
   const document = treeToFirstRow(text, row);
   const hasRows = pathTo(row, document).length > 0;
   if (row === DEFAULT_ROW) {
@@ -76,7 +73,7 @@ function rowAsSettled(text: string, { path, bytes, whole }: Head, row: string): 
   }
   const beside = dataBeforeRows(document, row);
   if (beside) throw otherRows(path, `data outside them, in ${beside}`, row);
-  return hasRows || whole || bytes.length >= SEARCHED_BYTES ? { row, document, guessed: true } : undefined;
+  return hasRows || !maySearchOn(head) ? { row, document, guessed: true } : undefined;
 }
 
 function choose(text: string, head: Head, { given, row_element, recordPath }: Options): Choice | undefined {
@@ -96,7 +93,7 @@ export function xmlLayout(head: Head, options: Options): XmlLayout | undefined {
   const { rows, wrappers } = firstRows(document, row, options.wanted ?? []);
   const [first] = rows;
   // How the rows are wrapped and their fields named shows only once the first row, or its wrapper, has ended.
-  if ((!first?.closed || wrappers > 0) && !head.whole && head.bytes.length < JUDGED_BYTES) return undefined;
+  if ((!first?.closed || wrappers > 0) && isTooShortToJudge(head)) return undefined;
   const isEmptyWrapper =
     options.recordPath?.includes('/') &&
     wrappers === 0 &&
