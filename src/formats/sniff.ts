@@ -3,13 +3,13 @@ import Papa from 'papaparse';
 import { S3FileError, SQLSTATE } from '../errors.js';
 import { KB } from '../limits.js';
 import type { FormatName, Options } from '../options.js';
+import { DELIMITERS } from './csv/records.js';
 
 /** `txt` stands for anything else. */
 export type Sniffed = FormatName | 'html';
 
 const SNIFFED_BYTES = 64 * KB;
 const SNIFFED_ROWS = 50;
-const DELIMITERS = ['\t', '\x01', ';', '|', ',', '^'];
 
 /** The magic number, and then the first field of a page's header or of the footer. */
 const isParquet = (bytes: Buffer): boolean => bytes.toString('latin1', 0, 5) === 'PAR1\x15';

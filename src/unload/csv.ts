@@ -4,6 +4,7 @@
  * dates are quoted too, which shows any reader that they are not a row.
  */
 import { isValue } from '../formats/csv/cells.js';
+import { DELIMITERS } from '../formats/csv/records.js';
 import { escapeFormula } from '../spreadsheet.js';
 import { QUOTE } from './literal.js';
 import type { Plan } from './plan.js';
@@ -37,7 +38,7 @@ export class CsvEncoder implements Encoder<Buffer> {
     this.#plan = plan;
     this.#delimiter = plan.delimiter.charCodeAt(0);
     this.#null = Buffer.from(plan.nullString);
-    this.#special = byteSet(`"\r\n,;|\t^\x01${plan.delimiter}`);
+    this.#special = byteSet(`"\r\n${DELIMITERS.join('')}${plan.delimiter}`);
     this.#isBoolean = plan.columns.map(({ type, container }) => type === 'bool' && !container);
   }
 

@@ -3,10 +3,7 @@
 import type { Options } from '../../options.js';
 import { literally } from '../../regexp.js';
 import { isText } from './cells.js';
-import { type Dialect, type HeadRecord, isBlank, isDump, splitRecords } from './records.js';
-
-/** In the order in which they win a tie. A comma comes late, since values hold commas most often. */
-const DELIMITERS = ['\x01', ';', '\t', '|', ',', '^'];
+import { DELIMITERS, type Dialect, type HeadRecord, isBlank, isDump, splitRecords } from './records.js';
 
 /** For a file of one column. It splits no valid row, since none holds a NUL. */
 export const NO_DELIMITER = '\0\0';

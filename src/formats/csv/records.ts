@@ -5,6 +5,9 @@ import { quoted } from '../../errors.js';
 import type { Options } from '../../options.js';
 import { literally } from '../../regexp.js';
 
+/** Those that are detected, in the order in which they win a tie. A comma comes late, since values hold commas most often. */
+export const DELIMITERS = ['\x01', ';', '\t', '|', ',', '^'];
+
 export interface Dialect {
   delimiter: string;
   spaceAfter: boolean;
