@@ -40,9 +40,8 @@ function spread(files: InputFile[], count: number): InputFile[] {
 
 /** The files that columns are inferred from. They are `complete` if the input has no others. */
 export async function surveyedFiles(source: Source): Promise<{ files: InputFile[]; complete: boolean }> {
-  if (source.options.given.includes('sample_size')) await source.input(LIMITS.files + 1);
-  const input = await source.input(LISTED_FILES);
-  return source.options.given.includes('sample_size') ? listedWhole(input, source.path) : input;
+  if (!source.options.given.includes('sample_size')) return source.input(LISTED_FILES);
+  return listedWhole(await source.input(LIMITS.files + 1), source.path);
 }
 
 async function candidatesOf(source: Source): Promise<InputFile[]> {

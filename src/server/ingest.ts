@@ -10,6 +10,7 @@ import { namedFormat } from '../scan/find-format.js';
 import { FOLDER_MARK } from '../scan/folders.js';
 import { isGlob } from '../scan/glob.js';
 import { type Input, type InputFile, inputOf, resolveInput } from '../scan/input.js';
+import { isFolderKey } from '../scan/listing/keys.js';
 import { scanRequest } from '../scan/plan.js';
 import { settledText } from '../scan/settled.js';
 import { inputOptionsOf, openSource, type Source, type SourceRequest, sourceRequest } from '../scan/source.js';
@@ -58,7 +59,7 @@ export const INGEST_ROUTES: Record<string, Route> = {
   async *'ingest/list'(body, context) {
     const request = sourceRequest.parse(body);
     const { key } = parsePath(request.path);
-    const choice = inputOptionsOf({ allow_empty: key === '' || key.endsWith('/') || isGlob(key), ...request.options });
+    const choice = inputOptionsOf({ allow_empty: isFolderKey(key) || isGlob(key), ...request.options });
     const input = await resolveInput(Store.open(request.store), request.path, choice, context.signal);
     // A mistake in the options should not wait for the first file.
     const opened =

@@ -10,7 +10,7 @@ const ANY_PATH = 's3://bucket/key';
 
 export async function listedColumns(body: unknown, context: Context): Promise<Described[]> {
   const request = sourceRequest.omit({ path: true }).parse(body);
-  const given = Object.keys(request.options).filter((option) => option !== 'settled');
+  const given = Object.keys(request.options);
   const taken = (format: (typeof FORMATS)[number]): number =>
     ARGUMENTS[format].filter((own) => given.includes(own)).length;
   // The files will tell the format. Until then, the one that takes most of the arguments judges them.

@@ -19,7 +19,6 @@ export function useCsv(
   aligned: bool,
 ): void {
   settings.syntax = Syntax.Csv;
-  settings.kindsFromText = true;
   dialect.delimiter = delimiter;
   dialect.delimiterLength = delimiterLength;
   dialect.spaceAfterDelimiter = spaceAfter;
