@@ -179,7 +179,9 @@ function contract(name, start) {
     await deleteObject(store, at('gone/1'));
     await deleteObject(store, at('gone/never'));
     const Objects = [{ Key: 'gone/007' }, { Key: 'gone/a&b' }];
-    assert.equal((await send('deleteObjects', { Delete: { Objects } })).Deleted, Objects);
+    // A store may delete them at once, and report them in any order.
+    const { Deleted } = await send('deleteObjects', { Delete: { Objects } });
+    assert.equal(Deleted.map(({ Key }) => Key).sort(), ['gone/007', 'gone/a&b']);
     assert.equal((await list('gone/')).keys, ['gone/kept']);
   });
 
