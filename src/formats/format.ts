@@ -1,7 +1,7 @@
 /** What the scan knows of a file format. Formats are pure: no network and no threads. */
 import type { Column } from '../copy/column.js';
 import type { Filter } from '../copy/filter.js';
-import type { Batch, Constants } from '../copy/rows.js';
+import { type Batch, type Constants, NO_CONSTANTS } from '../copy/rows.js';
 import { S3FileError } from '../errors.js';
 import type { Options } from '../options.js';
 import type { ByteSource } from './source.js';
@@ -76,6 +76,20 @@ export interface Target {
   resume?: number;
 }
 
+export function blankTarget(options: Options): Target {
+  return {
+    options,
+    columns: [],
+    constants: NO_CONSTANTS,
+    capture: false,
+    checkAll: false,
+    allowMissing: true,
+    refuseUnknown: false,
+    utc: true,
+    settled: true,
+  };
+}
+
 /** A piece of a file that can be read on its own. It must survive structured cloning. */
 export interface Part {
   /** Where it lies in the object. This sizes the read-ahead and assigns it to a shard. */
@@ -119,6 +133,8 @@ export interface Outcome {
   emptyRows?: number;
   /** The read stopped after `records`, and is to go on from there once the target is settled. */
   unsettled?: boolean;
+  /** The file must pass the format's `recheck`. */
+  needsRecheck?: boolean;
   /** For the format's `audit`. */
   trail?: unknown;
 }
@@ -161,6 +177,8 @@ export interface Format {
   open(source: ByteSource, target: Target, opening: Opening, sink: Sink): Promise<Outcome>;
   read(source: ByteSource, target: Target, part: Part, sink: Sink): Promise<Outcome>;
   audit?(options: Options): Audit;
+  /** Reads a whole file again, to judge what one of its parts could not. It throws if the file is to be refused. */
+  recheck?(source: ByteSource, options: Options): Promise<void>;
 }
 
 /** An error at a line of one part, counted from 0. The scan adds the path and the line in the file. */

@@ -5,7 +5,7 @@ import { formatOfNamedFields } from './stream/unmatched.js';
 
 /** Loaded on first use, so that a thread holds only the libraries that it needs. */
 const FORMATS: Record<FormatName, () => Promise<Format>> = {
-  csv: async () => streamFormat((await import('./csv/index.js')).csvGrammar),
+  csv: async () => (await import('./csv/index.js')).csv,
   json: async () => formatOfNamedFields((await import('./json/index.js')).jsonGrammar),
   xml: async () => formatOfNamedFields((await import('./xml/index.js')).xmlGrammar),
   txt: async () => streamFormat((await import('./txt/index.js')).textGrammar),

@@ -29,6 +29,8 @@ export class FileRun {
   overrun?: number;
   /** The last record has been read, though the last range may not have. */
   ended = false;
+  /** Some part asked for the format's `recheck`. */
+  needsRecheck = false;
   /** The fields of its rows that it lacks, where their columns have a value for that case. */
   absent?: Promise<number[]>;
 
@@ -116,7 +118,8 @@ export class FileRun {
     if (first?.part && this.overrun !== undefined) first.part = { ...first.part, skip: this.overrun };
   }
 
-  advance({ lines, records, overrun }: Outcome): void {
+  advance({ lines, records, overrun, needsRecheck = false }: Outcome): void {
+    this.needsRecheck ||= needsRecheck;
     this.lines += lines;
     this.records += records;
     this.overrun = overrun;

@@ -19,6 +19,7 @@ export interface WorkerSettings {
 export type Work =
   /** With `keep`, the object is fetched whole and its bytes come back with the sample. With `sniff`, only its format is told. */
   | { kind: 'sample'; options: Options; budget: number; keep: boolean; sniff?: boolean }
+  | { kind: 'recheck'; options: Options }
   | { kind: 'open'; target: Target; opening: Opening }
   | { kind: 'read'; target: Target; part: Part };
 
@@ -56,6 +57,7 @@ export type Report =
   | { type: 'rows'; batch: Batch }
   | { type: 'read'; outcome: Outcome }
   | { type: 'sampled'; sample: Sample; content?: Uint8Array }
+  | { type: 'rechecked' }
   /** `line` is there for a RowError. */
   | { type: 'failed'; error: ErrorReport; line?: number; capturable?: boolean };
 
@@ -66,8 +68,10 @@ export type Message =
   /** The task waits until it may use this much memory in all. */
   | { type: 'need'; bytes: number };
 
-export const endsTask = (message: Message): message is Report & { type: 'read' | 'sampled' | 'failed' } =>
-  message.type === 'read' || message.type === 'sampled' || message.type === 'failed';
+const LAST_REPORTS = ['read', 'sampled', 'rechecked', 'failed'] as const;
+
+export const endsTask = (message: Message): message is Report & { type: (typeof LAST_REPORTS)[number] } =>
+  LAST_REPORTS.some((type) => type === message.type);
 
 export type ToWorker = { task: number; order: Order } | 'ping';
 

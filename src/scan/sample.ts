@@ -7,28 +7,44 @@ import type { Signer } from '../store/range.js';
 import type { Context } from './events.js';
 import type { InputFile } from './input.js';
 import { isWorthKeeping, keepLeftover } from './leftovers.js';
-import type { Assignment } from './messages.js';
+import type { Assignment, Report } from './messages.js';
 import type { Source } from './source.js';
 
 const FILES_AT_ONCE = 128;
 
-export async function runSample(
-  assignment: Assignment & { work: { kind: 'sample' } },
+/** Runs a task that sends no rows. It is expected to read `bytes`. */
+async function runAlone(
+  assignment: Assignment,
+  bytes: number,
   sign: Signer,
   { engine, signal }: Context,
-): Promise<{ sample: Sample; content?: Uint8Array }> {
+): Promise<Report> {
   signal.throwIfAborted();
-  const { object, work } = assignment;
-  const task = engine.pool.start(assignment, Math.min(object.size, work.budget), { owner: signal, sign });
+  const task = engine.pool.start(assignment, bytes, { owner: signal, sign });
   const cancel = (): void => task.cancel();
   signal.addEventListener('abort', cancel);
   const report = await task.next();
   signal.removeEventListener('abort', cancel);
   signal.throwIfAborted();
-  if (report.type === 'sampled') return report;
-  if (report.type !== 'failed') throw new Error(`a sample reported ${report.type}`);
-  const place = report.line === undefined ? '' : `${pathOf(object)}, line ${report.line + 1}: `;
+  if (report.type !== 'failed') return report;
+  const place = report.line === undefined ? '' : `${pathOf(assignment.object)}, line ${report.line + 1}: `;
   throw S3FileError.from({ ...report.error, message: place + report.error.message });
+}
+
+export async function runSample(
+  assignment: Assignment & { work: { kind: 'sample' } },
+  sign: Signer,
+  context: Context,
+): Promise<{ sample: Sample; content?: Uint8Array }> {
+  const report = await runAlone(assignment, Math.min(assignment.object.size, assignment.work.budget), sign, context);
+  if (report.type !== 'sampled') throw new Error(`a sample reported ${report.type}`);
+  return report;
+}
+
+/** Throws if the file fails its format's `recheck`. */
+export async function recheck(source: Source, file: InputFile, context: Context): Promise<void> {
+  const work = { kind: 'recheck', options: source.options } as const;
+  await runAlone({ format: source.formatName, object: file, work }, file.size, source.signer(file), context);
 }
 
 /** With `keep`, the file is fetched whole and kept for the scan that follows. */

@@ -11,6 +11,7 @@ import { pinOf } from './pin.js';
 import { type Plan, planScan, type ScanRequest } from './plan.js';
 import type { Task } from './pool.js';
 import { Runs } from './runs.js';
+import { recheck } from './sample.js';
 import { Schedule } from './schedule.js';
 import { fieldsNamed, withRecordPath } from './settle.js';
 import { openSource, type Source } from './source.js';
@@ -138,6 +139,8 @@ class Scan {
         if (!slot) break;
         yield* this.#readSlot(slot);
       }
+      if (run.needsRecheck)
+        await recheck({ ...this.source, options: this.plan.shared.options }, run.file, this.context);
       this.#audit?.endOfFile({ path, size: run.file.size, whole: run.reachesEnd });
       const promised = run.file.records ?? run.records;
       if (run.whole && promised !== run.records) throw disagreement(path, 'records', run.records, promised);

@@ -55,7 +55,7 @@ const lengths = new WeakMap<object, number>();
 
 /** Each task has its own copy of the query's options and filter, which can be megabytes long. */
 function copyBytesOf(work: Work): number {
-  const shared = work.kind === 'sample' ? [work.options] : [work.target.options, work.target.filter];
+  const shared = 'options' in work ? [work.options] : [work.target.options, work.target.filter];
   return shared.reduce((sum, value) => {
     if (value && !lengths.has(value)) lengths.set(value, JSON.stringify(value).length);
     return sum + COPY_FACTOR * ((value && lengths.get(value)) ?? 0);

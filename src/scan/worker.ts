@@ -166,6 +166,10 @@ class Task {
     }
     if (work.kind === 'sample')
       return { type: 'sampled', sample: await format.sample(source, work.options, work.budget), content };
+    if (work.kind === 'recheck') {
+      await format.recheck?.(source, work.options);
+      return { type: 'rechecked' };
+    }
     const reading =
       work.kind === 'open'
         ? format.open(source, work.target, work.opening, this.#sink())

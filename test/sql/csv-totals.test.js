@@ -2,8 +2,8 @@
 import { gzipSync } from 'node:zlib';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
-import { fails, rows, value } from '../support/index.js';
-import { lines, loaded } from '../support/load.js';
+import { fails, put, rows, value } from '../support/index.js';
+import { lines, loaded, splitEvery } from '../support/load.js';
 
 const file = (text) => `${text.replaceAll(' / ', '\n')}\n`;
 const summary = async (content, args) =>
@@ -97,6 +97,80 @@ test('long groups have subtotals, unless they have the same labels', async () =>
   const groups = (second) => `k,n\n${shops('shop')}Total,${COUNT}\n${shops(second)}Total,${COUNT}\n`;
   await refuses(groups('stall'), `line ${2 * COUNT + 3}:`, ...SUBTOTAL);
   assert.equal(await summary(groups('shop')), [`${2 * COUNT + 2}`, `${4 * COUNT}`]);
+});
+
+const GROUP = 600;
+const region = (name, shop = name, each = () => 7) =>
+  lines(GROUP, (index) => `${name},${shop} ${index},${each(index)}`);
+const report = (...parts) => `region,shop,n\n${parts.join('')}`;
+const SUM = 7 * GROUP;
+
+// biome-ignore format: one case a line
+const MIDDLE_TOTALS = [
+  `North,Subtotal,${SUM}`, `North,Total,${SUM}`, `North Total,,${SUM}`, `Total North,,${SUM}`, `"** SUB-TOTAL **",,${SUM}`,
+  `All shops,,${SUM}`, `Sum,,${SUM}`, `North,Zwischensumme:,${SUM}`, `ИТОГО,,${SUM}`, `小計,,${SUM}`, `,,${SUM}`,
+  `North Total,,${SUM + 1}`,
+];
+
+test('a subtotal far from both ends of a file, however it is labelled and the file is read', async () => {
+  for (const split of [undefined, 1000]) {
+    if (split) await splitEvery(split);
+    for (const total of MIDDLE_TOTALS) {
+      const content = report(region('North'), `${total}\n`, region('South'));
+      for (const pack of [String, gzipSync]) await refuses(pack(content), `line ${GROUP + 2}:`, ...SUBTOTAL);
+    }
+  }
+});
+
+test('a subtotal in the middle, after other labels, with both signs, or with CRLF', async () => {
+  const middle = (above, total) => report(above, `${total}\n`, region('South'));
+  await refuses(
+    middle(`${region('North')}North,All Saints,7\n${region('North', 'Mall')}`, `North Total,,${2 * SUM + 7}`),
+    ...SUBTOTAL,
+  );
+  await refuses(middle(`East,Elm,5\nEast,Total,5\n${region('North')}`, `North,Total,${SUM}`), `line ${GROUP + 4}:`);
+  await refuses(
+    middle(
+      region('North', 'Elm', (index) => (index % 2 ? 8 : -9)),
+      `North Total,,${-GROUP / 2}`,
+    ),
+    ...SUBTOTAL,
+  );
+  await refuses(middle(region('North'), `Total,,${SUM}`).replaceAll('\n', '\r\n'), `line ${GROUP + 2}:`);
+  await refuses(
+    report(
+      lines(150, () => 'North,Elm,7'),
+      ',,1050\n',
+      region('South'),
+    ),
+    'line 152:',
+  );
+});
+
+test('rows in the middle that only look like subtotals are read', async () => {
+  const sums = (count, sum) => [`${count}`, `${sum}`];
+  for (const [row, n] of [
+    ['North,Total Wine', 7],
+    ['North,Total Wine', 9000],
+    ['North,Total', 9000],
+    [',', SUM + 1],
+    ['North,Totally', SUM],
+  ]) {
+    const content = report(region('North'), `${row},${n}\n`, region('South'));
+    assert.equal(await summary(content), sums(2 * GROUP + 1, 2 * SUM + n), row);
+  }
+  const statistics = report(region('North', 'Elm'), `North,Total,${SUM}\n`, region('South', 'Elm'));
+  assert.equal(await summary(statistics), sums(2 * GROUP + 1, 3 * SUM));
+  const subtotalled = report(region('North'), `Subtotal,,${SUM}\n`, region('South'));
+  assert.equal(await summary(subtotalled, { skip_footer: 0 }), sums(2 * GROUP + 1, 3 * SUM));
+});
+
+test('a subtotal in the middle stops a query whatever it reads, and an ingest loads nothing', async () => {
+  const path = await put('middle/report.csv', report(region('North'), `Subtotal,,${SUM}\n`, region('South')));
+  await fails(`SELECT count(*) FROM s3file.read('${path}') WHERE region = 'South'`, '22P04', ...SUBTOTAL);
+  await rows('CREATE TEMP TABLE middle (region text, shop text, n int)');
+  await fails(`SELECT * FROM s3file.ingest('middle', '${path}')`, '22P04', 'subtotal');
+  assert.is(await value('SELECT count(*) FROM middle'), '0');
 });
 
 test.run();

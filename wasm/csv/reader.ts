@@ -10,6 +10,7 @@ import { fillCells } from './cells';
 import { dialect, isDelimiter, isDump, isPadding } from './dialect';
 import { writeDirectRow } from './direct';
 import { fields, lineEnd, pastBreak, splitAligned, splitRecord } from './fields';
+import { watchLabels } from './labels';
 import { isRepeat } from './repeats';
 
 export namespace csv {
@@ -110,6 +111,7 @@ function readRecord(start: usize): usize {
   }
   if (fields.count !== dialect.width && !hasRightWidth()) return rejectWidth(start, next);
 
+  inline.always(watchLabels(start));
   if (!writeDirectRow(start)) {
     inline.always(fillCells());
     accept(start, fields.end);

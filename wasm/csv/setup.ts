@@ -5,8 +5,10 @@ import { settings } from '../record';
 import { dialect, isDump } from './dialect';
 import { planDirectRows } from './direct';
 import { allocateFields } from './fields';
+import { forgetLabels } from './labels';
 import { forgetRepeats } from './repeats';
 
+export { setCsvLabels, watchCsvField } from './labels';
 export { skipCsvLine } from './repeats';
 
 export function useCsv(
@@ -27,6 +29,7 @@ export function useCsv(
   dialect.width = width;
   dialect.aligned = aligned;
   forgetRepeats();
+  forgetLabels();
   lines.loneCrBreaks = !isDump();
   allocateFields();
 }

@@ -1,5 +1,5 @@
 /** What a cell looks like. These are rough tests for telling rows from other lines; typing.ts decides the types. */
-import { type HeadRecord, isBlank } from './records.js';
+import { type HeadRecord, isBlank, type Row } from './records.js';
 
 export type CellKind = 'number' | 'numbers' | 'date' | 'time' | 'boolean' | 'identifier';
 
@@ -61,7 +61,7 @@ export function numberOf(cell: string, point: '.' | ',' = '.'): number {
 const ROWS_JUDGED = 30;
 
 /** The cells that these rows have in one column, apart from missing ones. */
-export function columnOf(rows: HeadRecord[], position: number): string[] {
+export function columnOf(rows: Row[], position: number): string[] {
   const cells: string[] = [];
   for (const { fields } of rows) {
     const cell = fields[position] ?? '';

@@ -10,6 +10,8 @@ export interface CsvExports {
     aligned: boolean,
   ): void;
   skipCsvLine(at: number, length: number): void;
+  setCsvLabels(wordsAt: number, wordsLength: number, emptyFirst: boolean): void;
+  watchCsvField(position: number): void;
   setCsvRules(
     nullAt: number,
     nullLength: number,

@@ -1,10 +1,13 @@
 import { S3FileError, SQLSTATE } from '../../errors.js';
-import type { Target } from '../format.js';
+import type { Format, Target } from '../format.js';
 import { matchHeader } from '../match.js';
+import { streamFormat } from '../stream/format.js';
 import type { StreamGrammar } from '../stream/start.js';
 import { findFooter } from './footer.js';
 import { type CsvLayout, csvLayout } from './layout.js';
 import { isDump } from './records.js';
+import { refuseSubtotals } from './subtotal-search.js';
+import { suspectIn, watchLabels } from './suspects.js';
 import { csvTyping } from './typing.js';
 
 const byteOf = (character: string): number => (character === '' ? 0x100 : character.charCodeAt(0));
@@ -28,7 +31,7 @@ function positionsOf({ names, required, header }: CsvLayout, target: Target, pat
 /** Files that are joined end to end may each have had a byte-order mark. */
 const repeatsOf = ({ repeated }: CsvLayout): string[] => repeated.flatMap((line) => [line, `\uFEFF${line}`]);
 
-export const csvGrammar: StreamGrammar<CsvLayout> = {
+const csvGrammar: StreamGrammar<CsvLayout> = {
   name: 'csv',
   hasHeader: true,
   ...csvTyping,
@@ -37,6 +40,17 @@ export const csvGrammar: StreamGrammar<CsvLayout> = {
   fields: ({ names, required }) => names.slice(0, required),
   width: ({ required }) => required,
   positions: positionsOf,
+
+  tracker(options, layout) {
+    let found = false;
+    return {
+      labelled(text, line) {
+        found ||=
+          layout.firstRows !== undefined && suspectIn(text, line, layout, layout.firstRows, options) !== undefined;
+      },
+      needsRecheck: () => found,
+    };
+  },
 
   use(wasm, layout, options, { positions }) {
     const width = positions.reduce((most, position) => Math.max(most, position + 1), layout.required);
@@ -49,6 +63,7 @@ export const csvGrammar: StreamGrammar<CsvLayout> = {
       layout.aligned ?? false,
     );
     for (const line of repeatsOf(layout)) wasm.exports.skipCsvLine(...wasm.put(line));
+    if (layout.firstRows) watchLabels(wasm, layout.firstRows);
     wasm.exports.setCsvRules(
       ...wasm.put(options.null_string ?? (isDump(layout) ? `${layout.escape}N` : '')),
       ...wasm.put(options.comment),
@@ -57,4 +72,9 @@ export const csvGrammar: StreamGrammar<CsvLayout> = {
       options.trim_spaces || layout.aligned === true,
     );
   },
+};
+
+export const csv: Format = {
+  ...streamFormat(csvGrammar),
+  recheck: (source, options) => refuseSubtotals(source, csvGrammar, options),
 };

@@ -5,7 +5,7 @@
 import { quoted } from '../../errors.js';
 import type { FooterDoubt, RowVisitor } from '../stream/ending.js';
 import { isMissing, isNumber } from './cells.js';
-import { type HeadRecord, isBlank } from './records.js';
+import { type HeadRecord, isBlank, type Row } from './records.js';
 import { type Claim, claimOf, Tally } from './totals.js';
 import { isSubtotalWord, mentionsTotal, suggestsTotal } from './words.js';
 
@@ -28,16 +28,18 @@ function candidatesIn(rows: HeadRecord[]): Candidate[] {
   });
 }
 
+/** Whether the row is blank where all of the group have text. */
+export function lacksText({ fields }: Row, group: Row[]): boolean {
+  const holdsText = (position: number): boolean =>
+    group.every((other) => !isMissing(other.fields[position] ?? '') && !isNumber(other.fields[position] ?? ''));
+  return fields.some((cell, position) => isBlank(cell) && holdsText(position));
+}
+
 /** The rows that it sums have labels that other groups have too, and it lacks none of their text. */
 function isCategory({ row, claim }: Candidate, group: HeadRecord[], others: HeadRecord[]): boolean {
   const labelOf = ({ fields }: HeadRecord): string => fields[claim.positions[0] ?? 0] ?? '';
   const labels = new Set(group.map(labelOf));
-  const holdsText = (position: number): boolean =>
-    group.every(({ fields }) => !isMissing(fields[position] ?? '') && !isNumber(fields[position] ?? ''));
-  return (
-    others.some((other) => labels.has(labelOf(other))) &&
-    !row.fields.some((cell, position) => isBlank(cell) && holdsText(position))
-  );
+  return others.some((other) => labels.has(labelOf(other))) && !lacksText(row, group);
 }
 
 /** The candidates, each with the rows between the one before and itself. */
@@ -101,7 +103,7 @@ export class LastGroup {
   }
 }
 
-export const subtotalDoubt = ({ text }: HeadRecord): FooterDoubt => ({
+export const subtotalDoubt = ({ text }: Pick<HeadRecord, 'text'>): FooterDoubt => ({
   message: 'cannot tell whether this line is a row or a subtotal: its numbers are the sums of the rows just above',
   detail: `The line is ${quoted(text)}.`,
   hint: 'Pass skip_footer => 0 to read every line as a row, and leave out the totals with WHERE.',

@@ -11,6 +11,7 @@ import { asWritten } from './exported.js';
 import { type Opening, pastLines, readOpening, sourceOf } from './head.js';
 import { type FirstTotal, findSubtotal, firstTotalIn, subtotalDoubt } from './inner-totals.js';
 import { type Dialect, type HeadRecord, isBlank, isDump, listLines } from './records.js';
+import { type FirstRows, firstRowsOf } from './suspects.js';
 import { findTop, type Top } from './top.js';
 import { claimOf } from './totals.js';
 
@@ -30,6 +31,8 @@ export interface CsvLayout extends Layout, Dialect {
   /** What the first rows show of totals. These are judged with the footer. */
   subtotal?: FooterDoubt;
   firstTotal?: FirstTotal;
+  /** What the rows further down are held against, if subtotals are looked for there. */
+  firstRows?: FirstRows;
 }
 
 const COLUMNS_JUDGED = 200;
@@ -126,6 +129,7 @@ export function csvLayout(head: FileHead, given: Options): CsvLayout | undefined
     valueColumns,
     footerLines,
     ...(footerLines === undefined && totalsIn(top, repeated, options)),
+    firstRows: footerLines === undefined ? firstRowsOf(top.rows, valueColumns, whole) : undefined,
     start,
     line: top.line,
     notices: noticesOf(path, top, opening),

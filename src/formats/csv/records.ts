@@ -29,6 +29,8 @@ export interface HeadRecord {
   malformed: boolean;
 }
 
+export type Row = Pick<HeadRecord, 'fields'>;
+
 const MAX_RECORDS = 200;
 
 export const isBlank = (field: string): boolean => field.trim() === '';

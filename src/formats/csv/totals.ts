@@ -1,6 +1,6 @@
 /** Rows of totals. One is sure only if its label is a word for total and it adds up. */
 import { columnOf, isNumber, isText, kindOf, numberOf } from './cells.js';
-import { type HeadRecord, isBlank } from './records.js';
+import { type HeadRecord, isBlank, type Row } from './records.js';
 import { isSubtotalWord, isTotalWord, suggestsTotal } from './words.js';
 
 const POINTS = ['.', ','] as const;
@@ -19,7 +19,7 @@ export interface Claim {
 }
 
 /** `others` are some of the file's other rows. */
-export function claimOf({ fields }: HeadRecord, others: HeadRecord[]): Claim | undefined {
+export function claimOf({ fields }: Row, others: Row[]): Claim | undefined {
   const numbers = [...fields.keys()].filter((position) => isNumber(fields[position] ?? ''));
   const claim = (strength: Claim['strength'], labelAt: number, sums: number[]): Claim => {
     const positions = [labelAt, ...sums];
@@ -45,7 +45,7 @@ export function claimOf({ fields }: HeadRecord, others: HeadRecord[]): Claim | u
 }
 
 /** The sum of one column, for one reading of the decimal separator. */
-class Sum {
+export class Sum {
   value = 0;
   /** The sum of the sizes, which bounds the error of the additions. */
   size = 0;
@@ -80,6 +80,9 @@ class Sum {
   }
 }
 
+/** The sums of one column, for both readings of the decimal separator. */
+export const newSums = (): Sum[] => POINTS.map((point) => new Sum(point));
+
 /** Adds up the other rows, to check a claim. */
 export class Tally {
   /** Another row has the same label, so it is a category, or else has none too. */
@@ -88,8 +91,14 @@ export class Tally {
   rows = 0;
   readonly #columns: { total: string; sums: Sum[] }[];
 
-  constructor(readonly claim: Claim) {
-    this.#columns = claim.cells.slice(1).map((total) => ({ total, sums: POINTS.map((point) => new Sum(point)) }));
+  /** `sums` has, by position, what has been added up already. */
+  constructor(
+    readonly claim: Claim,
+    sums: (Sum[] | undefined)[] = [],
+  ) {
+    this.#columns = claim.positions
+      .slice(1)
+      .map((position, index) => ({ total: claim.cells[index + 1] ?? '', sums: sums[position] ?? newSums() }));
   }
 
   static of(claim: Claim, rows: HeadRecord[]): Tally {

@@ -8,11 +8,14 @@ function cellThatIs(pattern: string): (cell: string) => boolean {
   return (cell) => cell.length < 100 && whole.test(cell);
 }
 
-const TOTAL = anyOf(`
-  (?:grand_|overall_|report_)?totals? sum sum_total summe gesamt gesamtsumme gesamtergebnis insgesamt
+const TOTALS = `
+  total totals grand_total grand_totals overall_total overall_totals report_total report_totals sum sum_total
+  summe gesamt gesamtsumme gesamtergebnis insgesamt
   totaux total_général somme totale totale_complessivo totales total_general total_geral suma soma totaal eindtotaal
-  totalt summa i_alt yhteensä razem ogółem celkem összesen toplam итого всего 合计 总计 合計 總計 総計 합계`);
-const SUBTOTAL = anyOf('sub_totals? zwischensumme sous_total subtotaal 小计 小計');
+  totalt summa i_alt yhteensä razem ogółem celkem összesen toplam итого всего 合计 总计 合計 總計 総計 합계`;
+const SUBTOTALS = 'sub_total sub_totals zwischensumme sous_total subtotaal 小计 小計';
+const TOTAL = anyOf(TOTALS);
+const SUBTOTAL = anyOf(SUBTOTALS);
 const ANY_TOTAL = `(?:${TOTAL}|${SUBTOTAL})`;
 
 export const isTotalWord = cellThatIs(TOTAL);
@@ -20,6 +23,13 @@ export const isSubtotalWord = cellThatIs(SUBTOTAL);
 
 /** Such as `Total sales` or `All regions`, but also `Total Recall`. */
 export const suggestsTotal = cellThatIs(`(?:(?:${ANY_TOTAL}|all|overall)(?:[ :(].*)?|.* ${ANY_TOTAL})`);
+
+/** Every way in which such a cell can begin or end, apart from the case of ASCII letters. */
+export const TOTAL_SPELLINGS = `${TOTALS} ${SUBTOTALS} all overall`
+  .trim()
+  .split(/\s+/)
+  .flatMap((word) => ['', ' ', '_', '-'].map((joint) => word.replace('_', joint)))
+  .flatMap((word) => [word, word.toUpperCase(), word.replace(/^./, (first) => first.toUpperCase())]);
 
 const TOTAL_ANYWHERE = new RegExp(`${ANY_TOTAL}|all`, 'iu');
 

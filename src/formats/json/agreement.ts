@@ -5,7 +5,7 @@ import type { Tracker } from '../stream/grammar.js';
 import { type JsonLayout, otherPath } from './layout.js';
 
 export function agreementTracker(_: Options, { recordPath }: JsonLayout): Tracker {
-  return { trail: () => recordPath, whyEmpty: () => undefined };
+  return { trail: () => recordPath };
 }
 
 export function agreementAudit(): Audit {

@@ -4,12 +4,11 @@ import type { Filter } from '../../copy/filter.js';
 import { AS_TEXT, type Constants } from '../../copy/rows.js';
 import { S3FileError } from '../../errors.js';
 import type { Options } from '../../options.js';
-import { RowError, type TargetColumn } from '../format.js';
+import { blankTarget, RowError, type TargetColumn } from '../format.js';
 import { textGrammar } from '../txt/index.js';
 import { Mode } from './abi.js';
 import type { Layout } from './grammar.js';
 import { Reader } from './reader.js';
-import { blankTarget } from './sample.js';
 
 export interface Constant {
   column: TargetColumn;

@@ -24,7 +24,7 @@ import type { Layout } from './grammar.js';
 import { guessStart, pump } from './pump.js';
 import { type Job, Reader, Unsettled } from './reader.js';
 import { remembering, rowVisitor } from './reread.js';
-import { blankTarget, sampleFile } from './sample.js';
+import { sampleFile } from './sample.js';
 import { openStart, type Start, type StreamGrammar } from './start.js';
 
 interface RangeDetail<L> {
@@ -74,7 +74,8 @@ async function readText<L extends Layout>(job: Job<L>, stretch: Stretch, sink: S
     const overrun = await pump(reader, rows, { source, skip, send: (batch) => sink.rows(batch) });
     const { records, line, emptyRows } = reader.wasm.exports;
     if (overrun === undefined && job.mode === Mode.Emit) reportFooter(footer, source.path, line(), sink);
-    return { records: records(), lines: line(), emptyRows: emptyRows(), overrun, trail: reader.tracker?.trail() };
+    const tracked = { trail: reader.tracker?.trail?.(), needsRecheck: reader.tracker?.needsRecheck?.() };
+    return { records: records(), lines: line(), emptyRows: emptyRows(), overrun, ...tracked };
   } catch (error) {
     if (error instanceof Unsettled) return { records: error.records, lines: 0, unsettled: true };
     throw error;
@@ -135,7 +136,7 @@ async function open<L extends Layout>(
   try {
     const mode = skim ? Mode.Skim : Mode.Emit;
     const job = { path, grammar, layout, encoding: charset.name, target, mode, atRecord: false };
-    const visitRows = rowVisitor(source, grammar, blankTarget(target.options));
+    const visitRows = rowVisitor(source, grammar, target.options);
     const search = footerSearch(grammar.footer, layout, target.options, { path, visitRows });
     for (const notice of skim ? [] : (layout.notices ?? [])) sink.notice(notice);
     if (splittable && end < source.size) return await readFirstRange(job, source, start, search, end, sink);

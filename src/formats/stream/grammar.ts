@@ -44,8 +44,12 @@ export interface Tracker {
   element?(opens: boolean, closes: boolean, name: string, line: number): void;
   /** A field was seen in a record. `column` is the name of the column that it fills, if any. Not called for each record. */
   field?(name: string, column: string | undefined, path: string): void;
-  trail(): unknown;
-  whyEmpty(path: string): Sample['whyEmpty'];
+  /** A CSV record could be a subtotal. `text` has the line after it too, and `record` counts the records before it. */
+  labelled?(text: string, line: number, record: number): void;
+  /** Something was seen that the format's `recheck` has to judge. */
+  needsRecheck?(): boolean;
+  trail?(): unknown;
+  whyEmpty?(path: string): Sample['whyEmpty'];
 }
 
 export interface Grammar<L extends Layout>

@@ -253,4 +253,8 @@ export class Reader<L extends Layout> implements Host {
   element(opens: number, closes: number, at: number, length: number, line: number): void {
     this.tracker?.element?.(opens !== 0, closes !== 0, this.wasm.text(at, length), line);
   }
+
+  labelled(at: number, length: number, line: number, record: number): void {
+    this.tracker?.labelled?.(this.wasm.text(at, length), line, record);
+  }
 }

@@ -1,11 +1,12 @@
-/** Reads a file a second time, to check what its footer claims. Few files need it. */
+/** Reads a file a second time, to check a line that may be a total. Few files need it. */
 import { AS_TEXT, type Batch } from '../../copy/rows.js';
 import { MB } from '../../limits.js';
-import type { Target } from '../format.js';
+import type { Options } from '../../options.js';
+import { blankTarget } from '../format.js';
 import { type ByteSource, inMemory } from '../source.js';
 import { Mode } from './abi.js';
-import { type RowVisitor, withoutFooter } from './ending.js';
-import type { Layout } from './grammar.js';
+import { type FooterSearch, type RowVisitor, withoutFooter } from './ending.js';
+import type { Layout, Tracker } from './grammar.js';
 import { pump } from './pump.js';
 import { Reader } from './reader.js';
 import { openStart, type StreamGrammar } from './start.js';
@@ -46,26 +47,46 @@ function visitBatch(batch: Batch, visit: (cells: string[]) => void): void {
   }
 }
 
-/** `blank` is a target with no columns. */
-export function rowVisitor<L extends Layout>(source: ByteSource, grammar: StreamGrammar<L>, blank: Target): RowVisitor {
-  return async (lines, positions, visit) => {
-    const { layout, charset, text } = await openStart(source, grammar, blank.options, source.size);
-    const column = { name: '', type: 'text', typmod: -1, binary: true, used: true, send: true, inferred: false };
-    const reader = new Reader({
-      path: source.path,
-      grammar: { ...grammar, positions: () => positions },
-      layout,
-      encoding: charset.name,
-      target: { ...blank, columns: positions.map(() => column), capture: true },
-      mode: Mode.Emit,
-      atRecord: false,
-    });
-    try {
-      const send = async (batch: Batch): Promise<void> => visitBatch(batch, visit);
-      await pump(reader, withoutFooter(source, text, layout.start, lines), { source, skip: layout.start, send });
-    } finally {
-      reader.wasm.release();
-      await text.close();
-    }
-  };
+export interface Rereading {
+  /** The lines below the last row. */
+  footer: FooterSearch;
+  positions: number[];
+  /** Takes the cells at `positions` of each record in turn. */
+  visit(cells: string[]): void;
+  tracker?: Tracker;
+}
+
+export async function reread<L extends Layout>(
+  source: ByteSource,
+  grammar: StreamGrammar<L>,
+  options: Options,
+  plan: (layout: L) => Rereading,
+): Promise<void> {
+  const { layout, charset, text } = await openStart(source, grammar, options, source.size);
+  const { footer, positions, visit, tracker = {} } = plan(layout);
+  const column = { name: '', type: 'text', typmod: -1, binary: true, used: true, send: true, inferred: false };
+  const reader = new Reader({
+    path: source.path,
+    grammar: { ...grammar, positions: () => positions, tracker: () => tracker },
+    layout,
+    encoding: charset.name,
+    target: { ...blankTarget(options), columns: positions.map(() => column), capture: true },
+    mode: Mode.Emit,
+    atRecord: false,
+  });
+  try {
+    const send = async (batch: Batch): Promise<void> => visitBatch(batch, visit);
+    await pump(reader, withoutFooter(source, text, layout.start, footer), { source, skip: layout.start, send });
+  } finally {
+    reader.wasm.release();
+    await text.close();
+  }
+}
+
+export function rowVisitor<L extends Layout>(
+  source: ByteSource,
+  grammar: StreamGrammar<L>,
+  options: Options,
+): RowVisitor {
+  return (footer, positions, visit) => reread(source, grammar, options, () => ({ footer, positions, visit }));
 }

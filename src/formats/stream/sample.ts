@@ -1,9 +1,9 @@
 /** Looks at a file's records: all of them, or windows at its start, at its end and evenly between. */
+
 import pLimit from 'p-limit';
-import { NO_CONSTANTS } from '../../copy/rows.js';
 import { KB, MB } from '../../limits.js';
 import type { Options } from '../../options.js';
-import { type Field, RowError, type Sample, type Target } from '../format.js';
+import { blankTarget, type Field, RowError, type Sample } from '../format.js';
 import type { ByteSource } from '../source.js';
 import { Mode } from './abi.js';
 import { type FooterSearch, footerSearch, withoutFooter } from './ending.js';
@@ -32,20 +32,6 @@ interface Seen {
   /** The reader lost its way, which in mid-file means that its start was guessed wrongly. */
   broke: boolean;
   whyEmpty?: Sample['whyEmpty'];
-}
-
-export function blankTarget(options: Options): Target {
-  return {
-    options,
-    columns: [],
-    constants: NO_CONSTANTS,
-    capture: false,
-    checkAll: false,
-    allowMissing: true,
-    refuseUnknown: false,
-    utc: true,
-    settled: true,
-  };
 }
 
 class Sampler<L extends Layout> {
@@ -98,7 +84,7 @@ class Sampler<L extends Layout> {
       whyEmpty: error
         ? { sqlstate: error.sqlstate, message: `${path}, line ${error.line + 1}: ${error.message}`, hint: error.hint }
         : records === 0
-          ? reader.tracker?.whyEmpty(path)
+          ? reader.tracker?.whyEmpty?.(path)
           : undefined,
     };
     reader.wasm.release();
@@ -153,7 +139,7 @@ export async function sampleFile<L extends Layout>(
   const length = whole ? size : values ? 2 * Math.ceil(spread / count / 2) : HEAD_BYTES;
 
   const start = await openStart(source, grammar, options, length);
-  const visitRows = whole ? rowVisitor(source, grammar, blankTarget(options)) : undefined;
+  const visitRows = whole ? rowVisitor(source, grammar, options) : undefined;
   const footer = footerSearch(grammar.footer, start.layout, options, { path, visitRows });
   const sampler = new Sampler(source, grammar, options, start, footer);
   const windows = values && !whole && start.splittable ? count - 1 : 0;

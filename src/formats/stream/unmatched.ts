@@ -90,8 +90,8 @@ function noting<L extends Layout>(grammar: Grammar<L>, seen: Seen | undefined): 
       const own = grammar.tracker?.(options, layout);
       return {
         element: own?.element,
-        whyEmpty: (path) => own?.whyEmpty(path),
-        trail: (): Trail => ({ own: own?.trail(), seen }),
+        whyEmpty: own?.whyEmpty,
+        trail: (): Trail => ({ own: own?.trail?.(), seen }),
         field(name, column, path) {
           own?.field?.(name, column, path);
           if (!seen) return;

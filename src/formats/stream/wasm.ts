@@ -26,6 +26,7 @@ export interface Host {
   invalid(cause: Cause, line: number, start: number, end: number, at: number, length: number, column: number): void;
   broken(cause: Cause, line: number, at: number, length: number): void;
   element(opens: number, closes: number, at: number, length: number, line: number): void;
+  labelled(at: number, length: number, line: number, record: number): void;
 }
 
 /** wasm/index.ts */
@@ -110,6 +111,7 @@ export class Wasm {
         invalid: (...args) => this.#host.invalid(...args),
         broken: (...args) => this.#host.broken(...args),
         element: (...args) => this.#host.element(...args),
+        labelled: (...args) => this.#host.labelled(...args),
       },
     }).exports;
   }

@@ -1,0 +1,127 @@
+/** Reads a whole file again, to tell whether a suspect row is the sum of the group above it. */
+import { SQLSTATE } from '../../errors.js';
+import type { Options } from '../../options.js';
+import { RowError } from '../format.js';
+import type { ByteSource } from '../source.js';
+import { footerSearch } from '../stream/ending.js';
+import { reread } from '../stream/reread.js';
+import type { StreamGrammar } from '../stream/start.js';
+import { lacksText, subtotalDoubt } from './inner-totals.js';
+import type { CsvLayout } from './layout.js';
+import { isBlank, type Row } from './records.js';
+import { type FirstRows, type Suspect, suspectIn } from './suspects.js';
+import { newSums, type Sum, Tally } from './totals.js';
+import { isSubtotalWord, suggestsTotal } from './words.js';
+
+/** So many of a group's first rows show its labels. */
+const ROWS_KEPT = 200;
+/** A row that adds up is a category if the group's labels recur. So many can wait for that at once. */
+const MAX_WAITING = 100;
+
+class Group {
+  readonly rows: Row[] = [];
+  readonly #sums: (Sum[] | undefined)[];
+
+  constructor({ floors }: FirstRows) {
+    this.#sums = floors.map((floor) => (floor === undefined ? undefined : newSums()));
+  }
+
+  add(fields: string[]): void {
+    if (this.rows.length < ROWS_KEPT) this.rows.push({ fields });
+    for (const [position, sums] of this.#sums.entries()) for (const sum of sums ?? []) sum.add(fields[position] ?? '');
+  }
+
+  /** With no label to go by, it must be exact. */
+  isSummedBy({ claim }: Suspect): boolean {
+    const tally = new Tally(claim, this.#sums);
+    return claim.label === '' ? tally.mostlyAddsUp : tally.nearlyAddsUp;
+  }
+}
+
+interface Waiting {
+  suspect: Suspect;
+  /** Its group's labels. It is a category if a later row has one of them. */
+  labels: Set<string>;
+  /** The last row of a file is the footer's to judge. */
+  hasRowsBelow: boolean;
+}
+
+const labelOf = (fields: string[], { claim }: Suspect): string => fields[claim.positions[0] ?? 0] ?? '';
+
+function refusalOf({ row }: Suspect): RowError {
+  const doubt = subtotalDoubt(row);
+  return new RowError(SQLSTATE.badFileFormat, doubt.message, row.line, doubt);
+}
+
+class Search {
+  /** By the number of records before them. The reader reports them ahead of their rows. */
+  readonly suspects = new Map<number, Suspect>();
+  #records = 0;
+  #waiting: Waiting[] = [];
+  /** A label like a total's may end a group, or may be only a name, so the rows are added up both ways. */
+  readonly #fromStart: Group;
+  #sinceLabel: Group;
+
+  constructor(readonly first: FirstRows) {
+    this.#fromStart = new Group(first);
+    this.#sinceLabel = new Group(first);
+  }
+
+  add(fields: string[]): void {
+    const suspect = this.suspects.get(this.#records);
+    this.suspects.delete(this.#records++);
+    this.#waiting = this.#waiting.filter((waiting) => {
+      if (waiting.labels.size === 0) throw refusalOf(waiting.suspect);
+      waiting.hasRowsBelow = true;
+      return !waiting.labels.has(labelOf(fields, waiting.suspect));
+    });
+    if (suspect) this.#judge(suspect);
+
+    this.#fromStart.add(fields);
+    const endsGroup =
+      (isBlank(fields[0] ?? '') && this.first.filled[0]) ||
+      this.first.labelPositions.some((position) => suggestsTotal(fields[position] ?? ''));
+    if (endsGroup) this.#sinceLabel = new Group(this.first);
+    else this.#sinceLabel.add(fields);
+  }
+
+  #judge(suspect: Suspect): void {
+    const group = [this.#sinceLabel, this.#fromStart].find((each) => each.isSummedBy(suspect));
+    if (!group || this.#waiting.length === MAX_WAITING) return;
+    const { label } = suspect.claim;
+    const mayBeCategory = label !== '' && !isSubtotalWord(label) && !lacksText(suspect.row, group.rows);
+    const labels = mayBeCategory ? group.rows.map(({ fields }) => labelOf(fields, suspect)) : [];
+    this.#waiting.push({ suspect, labels: new Set(labels), hasRowsBelow: false });
+  }
+
+  end(): void {
+    const subtotal = this.#waiting.find(({ hasRowsBelow }) => hasRowsBelow);
+    if (subtotal) throw refusalOf(subtotal.suspect);
+  }
+}
+
+export async function refuseSubtotals(
+  source: ByteSource,
+  grammar: StreamGrammar<CsvLayout>,
+  options: Options,
+): Promise<void> {
+  let search: Search | undefined;
+  await reread(source, grammar, options, (layout) => {
+    const { firstRows } = layout;
+    if (!firstRows) throw new Error('a file whose labels are not watched was rechecked');
+    const started = new Search(firstRows);
+    search = started;
+    return {
+      footer: footerSearch(grammar.footer, layout, options, { path: source.path }),
+      positions: [...firstRows.filled.keys()],
+      visit: (cells) => started.add(cells),
+      tracker: {
+        labelled(text, line, record) {
+          const suspect = suspectIn(text, line, layout, firstRows, options);
+          if (suspect) started.suspects.set(record, suspect);
+        },
+      },
+    };
+  });
+  search?.end();
+}
