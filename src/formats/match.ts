@@ -1,4 +1,5 @@
 /** Finds the field of a file that each column stands for: by name exactly, then ignoring case. */
+import type { Column } from '../copy/column.js';
 import { badArgument, quoted, S3FileError, SQLSTATE } from '../errors.js';
 import type { Target } from './format.js';
 import { columnNames, cut } from './names.js';
@@ -25,19 +26,22 @@ export function listOf(names: string[]): string {
   return `${shown.join(', ')}${names.length > shown.length ? `, and ${names.length - shown.length} more` : ''}`;
 }
 
-/** Each column's position in the header, or -1. `derived` has the header's names as columns would have them. */
+/**
+ * Each column's position in the header, or -1. `derived` has the header's names as columns would have them.
+ * Columns that a file may lack choose last, so that adding one takes no field from another.
+ */
 export function matchNames(
   path: string,
   header: string[],
   derived: string[],
-  { columns }: { columns: { name: string }[] },
+  { columns }: { columns: Pick<Column, 'name' | 'whenMissing'>[] },
 ): number[] {
   const matched = columns.map(() => -1);
   const claimed = new Set<number>();
-  const pass = (names: string[], spell: (name: string) => string): void => {
+  const pass = (optional: boolean, names: string[], spell: (name: string) => string): void => {
     const positions = positionsBy(names.map(spell));
-    for (const [index, { name }] of columns.entries()) {
-      if (matched[index] !== -1) continue;
+    for (const [index, { name, whenMissing }] of columns.entries()) {
+      if (matched[index] !== -1 || (whenMissing !== undefined) !== optional) continue;
       const free = positions.get(spell(name))?.filter((position) => !claimed.has(position)) ?? [];
       const spellings = [...new Set(free.map((position) => header[position]?.trim() ?? ''))];
       if (spellings.length > 1) {
@@ -51,10 +55,12 @@ export function matchNames(
       claimed.add(free[0]);
     }
   };
-  pass(header, (name) => name.trim());
-  pass(derived, (name) => name);
-  pass(header, loose);
-  pass(derived, loose);
+  for (const optional of new Set([false, ...columns.map(({ whenMissing }) => whenMissing !== undefined)])) {
+    pass(optional, header, (name) => name.trim());
+    pass(optional, derived, (name) => name);
+    pass(optional, header, loose);
+    pass(optional, derived, loose);
+  }
   return matched;
 }
 
@@ -95,6 +101,38 @@ export function renamedColumn(path: string, column: string, field: string): S3Fi
   );
 }
 
+/** A column, and a later one that a file may lack, whose names differ only in case. */
+export type Rivals = [earlier: string, later: string];
+
+/** Those that matter to the query. */
+export function rivalsIn({ columns, options }: Target): Rivals[] {
+  if (options.allow_missing_columns || !columns.some(({ whenMissing }) => whenMissing)) return [];
+  const positions = positionsBy(columns.map(({ name }) => loose(name)));
+  return columns.flatMap((later): Rivals[] => {
+    const earlier = columns[positions.get(loose(later.name))?.[0] ?? -1];
+    const isRival = earlier && later.whenMissing && earlier.name !== later.name && (earlier.used || later.used);
+    return isRival ? [[earlier.name, later.name]] : [];
+  });
+}
+
+/** If only the later of two rivals has a field, the earlier may have been reading that field until the later was added. */
+export function contestedField(
+  path: string,
+  rivals: Rivals[],
+  isMissing: (column: string) => boolean,
+): S3FileError | undefined {
+  const pair = rivals.find(([earlier, later]) => isMissing(earlier) && !isMissing(later));
+  if (!pair) return undefined;
+  const [earlier, later] = pair.map((name) => quoted(name));
+  return new S3FileError(
+    SQLSTATE.undefinedColumn,
+    `${path} has one field that could be for column ${earlier} or ${later}`,
+    {
+      hint: `If it is for ${earlier}, give that column the file's spelling as its source_name. Otherwise pass allow_missing_columns => true.`,
+    },
+  );
+}
+
 /**
  * For a format with a header: each column's position in it, or -1. Fields from `required` on
  * may go without a column even when the target refuses unknown fields.
@@ -104,6 +142,9 @@ export function matchHeader(path: string, header: string[], target: Target, requ
   const derived = columnNames(header, options.keep_case);
   const matched = options.header ? matchNames(path, header, derived, target) : matchPositions(header, target);
 
+  const isMissing = (column: string): boolean => matched[columns.findIndex(({ name }) => name === column)] === -1;
+  const contested = options.header && contestedField(path, rivalsIn(target), isMissing);
+  if (contested) throw contested;
   const missing = columns.find(({ whenMissing }, index) => matched[index] === -1 && !whenMissing);
   if (missing && !target.allowMissing) {
     throw new S3FileError(SQLSTATE.undefinedColumn, `${path} has no column ${quoted(missing.name)}`, {

@@ -161,4 +161,35 @@ test('a dump keeps all of this', async () => {
   assert.equal([after.status, after.stdout], [0, before.stdout]);
 });
 
+test('a column that is added beside one in another case never takes its field', async () => {
+  await put('alter/case/one.csv', 'id,login\n1,fig\n');
+  await put('alter/case/both.csv', 'id,login,Login\n1,fig,elm\n');
+  await put('alter/case/one.parquet', await parquet("SELECT 1 AS id, 'fig' AS login"));
+  await put('alter/case/one.jsonl', '{"id":1,"login":"fig"}\n');
+  await put('alter/case/both.jsonl', '{"id":1,"login":"fig","Login":"elm"}\n');
+  await put('alter/case/one.xml', '<r><row><id>1</id><login>fig</login></row></r>');
+  const altered = async (key, columns = 'id int, "Login" text', first = '') => {
+    await db.rows('DROP FOREIGN TABLE IF EXISTS cased');
+    await create('cased', columns, `case/${key}`);
+    await db.rows(`ALTER FOREIGN TABLE cased ${first} ADD login text`);
+  };
+  for (const [key, row] of [
+    ['one.csv', '1fig-'],
+    ['one.parquet', '1fig-'],
+    ['both.csv', '1elmfig'],
+    ['both.jsonl', '1elmfig'],
+  ]) {
+    await altered(key);
+    assert.equal(await all('cased'), [row], key);
+  }
+
+  for (const table of [['one.jsonl'], ['one.xml'], ['one.csv', 'id int', 'ADD "Login" text,']]) {
+    await altered(...table);
+    await db.fails('TABLE cased', '42703', table[0], '"Login" or "login"', 'source_name');
+    assert.equal(await db.rows('SELECT id FROM cased'), [['1']]);
+    await db.rows(`ALTER FOREIGN TABLE cased ALTER "Login" OPTIONS (source_name 'login')`);
+    assert.equal(await all('cased'), ['1fig-'], table[0]);
+  }
+});
+
 test.run();

@@ -4,7 +4,7 @@
  */
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
 import { type Audit, type Format, type Outcome, RowError, type Sink, type Target } from '../format.js';
-import { listOf, renamedColumn } from '../match.js';
+import { contestedField, listOf, type Rivals, renamedColumn, rivalsIn } from '../match.js';
 import { nearNameFinder } from '../near-names.js';
 import { alikeFinder } from '../renames.js';
 import type { ByteSource } from '../source.js';
@@ -20,6 +20,7 @@ interface Seen {
   others: Set<string>;
   /** The columns that were inferred from other files, and that the query reads. */
   inferred: string[];
+  rivals: Rivals[];
 }
 
 interface Trail {
@@ -37,7 +38,8 @@ const WHERE_ELSE = {
 
 function mistakeIn(path: string, seen: Seen, format: Pick<Format, 'recordOption'>): S3FileError | undefined {
   const { missing, anyFilled, others } = seen;
-  if (missing.size === 0 || others.size === 0) return undefined;
+  const contested = contestedField(path, seen.rivals, (column) => missing.has(column));
+  if (contested || missing.size === 0 || others.size === 0) return contested;
   const nearTo = nearNameFinder(others);
   for (const column of missing) {
     const near = nearTo(column);
@@ -74,12 +76,19 @@ function unite(into: Seen, more: Seen): Seen {
 }
 
 /** `undefined` where the check does not apply. A table has its own rules for missing and extra fields. */
-function nothingSeen<L extends Layout>(grammar: Grammar<L>, { options, columns, intoTable }: Target): Seen | undefined {
+function nothingSeen<L extends Layout>(grammar: Grammar<L>, target: Target): Seen | undefined {
+  const { options, columns, intoTable } = target;
   if (!options.wanted || options.allow_missing_columns || intoTable) return undefined;
   const own = columns[grammar.ownColumn?.(columns, options) ?? -1];
   const missing = new Set(columns.filter((column) => column !== own).map(({ name }) => name));
   const inferred = columns.filter((column) => column.inferred && column.used).map(({ name }) => name);
-  return { missing, anyFilled: own !== undefined && options.include_text, others: new Set(), inferred };
+  return {
+    missing,
+    anyFilled: own !== undefined && options.include_text,
+    others: new Set(),
+    inferred,
+    rivals: rivalsIn(target),
+  };
 }
 
 /** The grammar's format, with every field that it meets noted in `seen`. */
