@@ -44,6 +44,9 @@ fileTests(test, 'csv', [
   ['a header of quoted numbers', '"7","3"\n1,2\n', {}, grid('7|3', '1|2')],
   ['a year or an amount', 'rent,2000\nfood,300\n', {}, stops('line 1', 'header => true', 'header => false')],
   ['a name or a stray word', 'oops,1.5,0.5\n1,2.5,3.5\n2,0.5,1.5\n', {}, stops('line 1', 'header')],
+  ['text of which one cell recurs often', 'Ann,Lee,Oslo\nBo,Ray,Oslo\nCy,Day,Rome\nDi,Fox,Oslo\n', {}, stops('line 1', 'header => false')],
+  ['a name that recurs once', 'first,last\nAnn,last\nBo,Ray\n', {}, grid('first|last', 'Ann|last', 'Bo|Ray')],
+  ['a name that recurs beside a common one', 'name,kind\na,kind\nb,kind\n', {}, grid('name|kind', 'a|kind', 'b|kind')],
   ['text that all recurs', 'red,big\nred,small\ntan,big\n', {}, stops('line 1', 'header')],
 
   ['a padded title over text', 'Staff,,\nfirst,last,town\nA,B,C\n', {}, above(grid('first|last|town', 'A|B|C'))],

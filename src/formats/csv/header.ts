@@ -56,14 +56,16 @@ const textAboveValues: Rule = ({ texts, values, numbers, below }) => {
   return mayBeRow && !(numbers.length > 2 && areInOrder(numbers)) ? 'unsure' : 'names';
 };
 
-/** With no values to go by, a line may be a row if most cells recur in their columns, or one is a code like those below. */
+/** With no values to go by, a line may be a row if its cells recur in their columns, or one is a code like those below. */
 const textAlone: Rule = ({ texts, values }) => {
   if (values.length > 0) return undefined;
   if (texts.length > 1 && mostly(texts, recurs)) return areDistinct(texts.map(({ text }) => text)) ? 'unsure' : 'row';
   const shapeOf = (cell: string): string => cell.replace(/\d/g, '0');
   const isCode = ({ text, column }: Cell): boolean =>
     /\d{3}/.test(text) && column.length > 1 && column.every((cell) => shapeOf(cell) === shapeOf(text));
-  return texts.some(isCode) ? 'row' : 'names';
+  if (texts.some(isCode)) return 'row';
+  const recursOften = ({ text, column }: Cell): boolean => column.filter((cell) => cell === text).length > 1;
+  return texts.some(recursOften) && !texts.some(({ text }) => isCommonName(text)) ? 'unsure' : 'names';
 };
 
 /** `"2020"` above 5: the writer quotes text and not numbers. */
