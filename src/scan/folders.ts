@@ -1,6 +1,6 @@
 /** The `key=value` folders in a key, as Hive, Spark and Athena write them. */
 
-import { folderOf } from './listing/keys.js';
+import { folderOf } from '../store/keys.js';
 
 export const NULL_FOLDER = '__HIVE_DEFAULT_PARTITION__';
 

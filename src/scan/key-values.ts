@@ -6,9 +6,9 @@ import { quoted, S3FileError, SQLSTATE } from '../errors.js';
 import type { TargetColumn } from '../formats/format.js';
 import { encodeConstants } from '../formats/stream/constants.js';
 import type { Options } from '../options.js';
+import { folderOf } from '../store/keys.js';
 import { type Location, pathOf } from '../store/location.js';
 import { folderId, foldersOf, typeOfFolder } from './folders.js';
-import { folderOf } from './listing/keys.js';
 
 export interface KeyColumn {
   column: TargetColumn;

@@ -41,17 +41,19 @@ export interface Source {
   signer(file: InputFile): Signer;
 }
 
-/** Everything about the options that can be checked without the files. */
+/** Checks everything about the options that can be checked without the files. */
 export function checkOptions(
   format: FormatName,
-  { settled, dropped_columns, ...given }: Record<string, unknown>,
-): Options {
-  const options = { ...parseOptions(format, given), recordPath: parseSettled(settled).recordPath };
-  parseDropped(dropped_columns);
+  { settled: stored, dropped_columns, ...given }: Record<string, unknown>,
+): Pick<Source, 'options' | 'settled' | 'dropped'> {
+  const parsed = parseOptions(format, given);
+  const settled = parseSettled(stored);
+  const dropped = parseDropped(dropped_columns);
+  const options = { ...parsed, recordPath: settled.recordPath };
   if (options.columns !== undefined) parseColumns(options.columns);
   parseAdditional(options.additional_columns);
   localiserFor('timestamp', options);
-  return options;
+  return { options, settled, dropped };
 }
 
 /** The options that choose the files, which are needed before the format is known. */
@@ -91,14 +93,14 @@ export async function openSource(request: OpenRequest, context: Context, found?:
     return resolved;
   };
   const formatName = await findFormat(request, store, input, context);
-  const options = checkOptions(formatName, request.options);
+  const { options, settled, dropped } = checkOptions(formatName, request.options);
   return {
     path,
     store,
     formatName,
     options,
-    settled: parseSettled(request.options.settled),
-    dropped: parseDropped(request.options.dropped_columns),
+    settled,
+    dropped,
     format: await formatNamed(formatName),
     input,
     // A version that the caller named is the only one that will do. With a manifest, it is the manifest's.

@@ -2,10 +2,10 @@
 import { COMPRESSED_EXTENSION, formatByExtension } from '../formats/index.js';
 import { columnNames } from '../formats/names.js';
 import { FORMATS } from '../options.js';
+import { isFolderKey } from '../store/keys.js';
 import { parsePath, pathOf } from '../store/location.js';
 import type { Store } from '../store/store.js';
 import { namedFormat, takesOption } from './find-format.js';
-import { isFolderKey } from './listing/keys.js';
 import { levelOf } from './listing/level.js';
 import { checkOptions, type SourceRequest } from './source.js';
 

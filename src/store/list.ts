@@ -1,6 +1,7 @@
 /** Listings: ListObjectsV2, and what it takes to make a directory bucket's look like any other. */
 import { ListObjectsV2Command } from '@aws-sdk/client-s3';
 import { S3FileError, SQLSTATE } from '../errors.js';
+import { folderOf } from './keys.js';
 import { compareKeys, isDirectoryBucket, type Location, pathOf, type StoredObject } from './location.js';
 import type { Store } from './store.js';
 
@@ -115,7 +116,7 @@ async function* walkFolders(
 
 export async function* listPages(store: Store, prefix: Location, options: ListOptions): AsyncGenerator<Listing> {
   if (isDirectoryBucket(prefix.bucket)) {
-    yield* walkFolders(store, prefix, prefix.key.slice(0, prefix.key.lastIndexOf('/') + 1), options);
+    yield* walkFolders(store, prefix, folderOf(prefix.key), options);
     return;
   }
   for await (const page of requestPages(store, prefix, prefix.key, options)) {

@@ -2,8 +2,8 @@
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { parseGlob } from '../../dist/scan/glob.js';
-import { foldersAbove } from '../../dist/scan/listing/keys.js';
 import { walk } from '../../dist/scan/listing/walk.js';
+import { foldersAbove } from '../../dist/store/keys.js';
 import { compareKeys } from '../../dist/store/location.js';
 import { seeded } from '../support/mutate.js';
 

@@ -1,10 +1,10 @@
 /** A position in the listing of one prefix, which can jump over folders that are not wanted. */
 import { S3FileError, SQLSTATE } from '../../errors.js';
 import { pacer } from '../../pace.js';
+import { foldersAbove, parentOf } from '../../store/keys.js';
 import type { Listing } from '../../store/list.js';
 import { compareKeys, type Location, pathOf } from '../../store/location.js';
 import type { Store } from '../../store/store.js';
-import { foldersAbove, parentOf } from './keys.js';
 
 /** False if no file at any depth in the folder is wanted. */
 export type FolderTest = (folder: string) => boolean;

@@ -9,12 +9,12 @@ import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { S3FileError, SQLSTATE } from '../../errors.js';
 import { KB } from '../../limits.js';
+import { folderOf, isPartitionFolder, parentOf } from '../../store/keys.js';
 import type { Listing } from '../../store/list.js';
 import { bareEtag, type Location, pathOf, type StoredObject } from '../../store/location.js';
 import { readBytes } from '../../store/range.js';
 import type { Store } from '../../store/store.js';
 import { exportIdOf, firstExportIdIn, MANIFEST, unfinishedMark } from '../../unload/names.js';
-import { folderOf, isPartitionFolder, parentOf } from './keys.js';
 import { ifVisible } from './visible.js';
 
 const MANIFEST_HEAD_BYTES = 4 * KB;

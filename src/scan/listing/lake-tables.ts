@@ -3,11 +3,11 @@
  * rewritten, so reading them as plain files would give rows that the table does not have.
  */
 import { S3FileError, SQLSTATE } from '../../errors.js';
+import { foldersAbove, isPartitionFolder } from '../../store/keys.js';
 import type { Listing } from '../../store/list.js';
 import { pathOf, type StoredObject } from '../../store/location.js';
 import type { Store } from '../../store/store.js';
 import { isFull } from './cursor.js';
-import { foldersAbove, isPartitionFolder } from './keys.js';
 import { ifVisible } from './visible.js';
 
 interface TableFormat {

@@ -1,8 +1,9 @@
 /** One level of a folder: its files and its folders, as a person would browse them. */
+
+import { folderOf, isFolderMarker } from '../../store/keys.js';
 import { compareKeys, type Location, type StoredObject } from '../../store/location.js';
 import type { Store } from '../../store/store.js';
 import { isHidden } from '../glob.js';
-import { folderOf, isFolderMarker } from './keys.js';
 
 /** A folder has a key that ends with a slash, and nothing else. */
 export type Entry = Location & Partial<StoredObject>;

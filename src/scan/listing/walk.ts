@@ -1,12 +1,12 @@
 /** Lists the files that globs select, in key order, a page at a time and only as far as they are asked for. */
 import { pacer } from '../../pace.js';
+import { isFolderMarker } from '../../store/keys.js';
 import type { Listing } from '../../store/list.js';
 import { compareKeys, type StoredObject } from '../../store/location.js';
 import type { Store } from '../../store/store.js';
 import type { Glob } from '../glob.js';
 import { Cursor, type FolderTest, isFull } from './cursor.js';
 import { Exports } from './exports.js';
-import { isFolderMarker } from './keys.js';
 import type { LakeTables } from './lake-tables.js';
 
 export interface Walk {
