@@ -36,4 +36,11 @@ export declare function broken(cause: i32, line: f64, at: usize, length: usize):
 export declare function element(opens: bool, closes: bool, at: usize, length: usize, line: f64): void;
 
 /** A CSV record that could be a subtotal, and the line after it. `record` counts the records before it. */
-export declare function labelled(at: usize, length: usize, line: f64, record: f64): void;
+export declare function labelled(
+  labelAt: usize,
+  labelLength: usize,
+  at: usize,
+  length: usize,
+  line: f64,
+  record: f64,
+): void;

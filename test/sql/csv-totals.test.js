@@ -147,6 +147,22 @@ test('a subtotal in the middle, after other labels, with both signs, or with CRL
   );
 });
 
+test('a subtotal in the middle of a table with times and codes, whichever of them it lacks', async () => {
+  const sales = (name) =>
+    lines(GROUP, (index) => `${name},${new Date(index * 1e6).toISOString()},order ${1000 + index},7`);
+  for (const total of [
+    'North Total,,',
+    'North,Subtotal,',
+    'North,,North Total',
+    '"Total","",""',
+    'Total,NULL,NULL',
+    ',,',
+  ]) {
+    const content = `region,at,code,n\n${sales('North')}${total},${SUM}\n${sales('South')}`;
+    await refuses(content, `line ${GROUP + 2}:`, ...SUBTOTAL);
+  }
+});
+
 test('rows in the middle that only look like subtotals are read', async () => {
   const sums = (count, sum) => [`${count}`, `${sum}`];
   for (const [row, n] of [

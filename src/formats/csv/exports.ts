@@ -10,7 +10,7 @@ export interface CsvExports {
     aligned: boolean,
   ): void;
   skipCsvLine(at: number, length: number): void;
-  setCsvLabels(wordsAt: number, wordsLength: number, emptyFirst: boolean): void;
+  setCsvLabels(wordsAt: number, wordsLength: number, emptyFirst: boolean, detail: number, otherDetail: number): void;
   watchCsvField(position: number): void;
   setCsvRules(
     nullAt: number,

@@ -44,9 +44,8 @@ const csvGrammar: StreamGrammar<CsvLayout> = {
   tracker(options, layout) {
     let found = false;
     return {
-      labelled(text, line) {
-        found ||=
-          layout.firstRows !== undefined && suspectIn(text, line, layout, layout.firstRows, options) !== undefined;
+      labelled(record) {
+        found ||= layout.firstRows !== undefined && suspectIn(record, layout, layout.firstRows, options) !== undefined;
       },
       needsRecheck: () => found,
     };

@@ -79,7 +79,7 @@ class Search {
 
     this.#fromStart.add(fields);
     const endsGroup =
-      (isBlank(fields[0] ?? '') && this.first.filled[0]) ||
+      (isBlank(fields[0] ?? '') && this.first.alwaysLabelled) ||
       this.first.labelPositions.some((position) => suggestsTotal(fields[position] ?? ''));
     if (endsGroup) this.#sinceLabel = new Group(this.first);
     else this.#sinceLabel.add(fields);
@@ -116,9 +116,9 @@ export async function refuseSubtotals(
       positions: [...firstRows.filled.keys()],
       visit: (cells) => started.add(cells),
       tracker: {
-        labelled(text, line, record) {
-          const suspect = suspectIn(text, line, layout, firstRows, options);
-          if (suspect) started.suspects.set(record, suspect);
+        labelled(found) {
+          const suspect = suspectIn(found, layout, firstRows, options);
+          if (suspect) started.suspects.set(found.record, suspect);
         },
       },
     };

@@ -3,21 +3,27 @@
  * be held only against the file's first rows here. subtotal-search.ts then checks it against its whole group.
  */
 import type { Options } from '../../options.js';
+import { MAX_LABEL_FIELDS, SHORTEST_DETAIL } from '../stream/abi.js';
+import type { Labelled } from '../stream/grammar.js';
 import type { Wasm } from '../stream/wasm.js';
-import { isMissing, isNumber, numberOf } from './cells.js';
+import { isNumber, numberOf } from './cells.js';
 import { type Dialect, type HeadRecord, isBlank, splitRecords } from './records.js';
 import { type Claim, claimOf, newSums } from './totals.js';
-import { suggestsTotal, TOTAL_SPELLINGS } from './words.js';
+import { mentionsTotal, suggestsTotal, TOTAL_SPELLINGS } from './words.js';
 
 /** What a file's first rows are like. It must survive structured cloning. */
 export interface FirstRows {
-  /** Where a label is looked for: the first column, and the first columns of text. */
+  /** Where a label is looked for: the first column, and the first that are not numbers. */
   labelPositions: number[];
+  /** Two columns that differ from row to row, such as a time and a code, if there are two. A row that has both is no subtotal. */
+  details: number[];
   /** Labels like a total's that several of them have. Those have been judged with the first rows. */
   labels: string[];
+  /** A row with an empty first field stands out among them. */
+  alwaysLabelled: boolean;
   /** Whether every one has a value, by position. */
   filled: boolean[];
-  /** By position, for the columns of numbers: the least that a long group is taken to add up to. With both signs, 0. */
+  /** By position, for the columns of numbers: the size of their sum, or 0 if they have both signs. */
   floors: (number | undefined)[];
 }
 
@@ -26,56 +32,74 @@ export interface Suspect {
   claim: Claim;
 }
 
-const TEXT_COLUMNS_WATCHED = 3;
+/** Without details to go by, the labels of every row are tested, which takes time. */
+const LABEL_FIELDS_OF_EVERY_ROW = 4;
 /** In a file with fewer rows, all are judged with the first rows or with the footer. */
 const FEWEST_ROWS = 100;
+/** A long group is taken to add up to at least as much as these. */
+const ROWS_SUMMED = 30;
 const WORDS = Buffer.from([...new Set(TOTAL_SPELLINGS)].join('\n'));
 
-/** It is a quarter of their sum, since a group may have fewer rows or smaller numbers. */
-function floorOf(cells: string[]): number | undefined {
-  if (!cells.some(isNumber)) return undefined;
+function floorOf(cells: string[]): number {
   const sums = newSums();
   for (const cell of cells) for (const sum of sums) sum.add(cell);
-  return Math.min(...sums.map(({ value, size }) => (Math.abs(value) === size ? size / 4 : 0)));
+  return Math.min(...sums.map(({ value, size }) => (Math.abs(value) === size ? size : 0)));
+}
+
+/** The two of these columns that have the most different values, if they have enough. */
+function detailsAmong(positions: number[], columns: string[][]): number[] {
+  const varietyOf = (cells: string[] = []): number =>
+    new Set(cells.filter((cell) => cell.length >= SHORTEST_DETAIL)).size / cells.length;
+  const varied = positions
+    .map((position) => ({ position, variety: varietyOf(columns[position]) }))
+    .filter(({ variety }) => variety > 0.8)
+    .sort((a, b) => b.variety - a.variety);
+  return varied.length < 2 ? [] : varied.slice(0, 2).map(({ position }) => position);
 }
 
 /** `valueColumns` says which hold numbers, dates or the like. `whole` is true if the file has no other rows. */
 export function firstRowsOf(rows: HeadRecord[], valueColumns: boolean[], whole: boolean): FirstRows | undefined {
   if (whole && rows.length < FEWEST_ROWS) return undefined;
-  const textPositions = [...valueColumns.keys()].filter((position) => position > 0 && !valueColumns[position]);
-  const labelPositions = [0, ...textPositions.slice(0, TEXT_COLUMNS_WATCHED)];
-  const labelsOf = ({ fields }: HeadRecord): string[] =>
-    labelPositions.map((position) => fields[position]?.trim() ?? '').filter(suggestsTotal);
-  const labels = rows.flatMap(labelsOf);
-  // One row with no label may be a subtotal, since it takes two to be judged with the first rows.
-  const unlabelled = rows.filter(({ fields }) => isBlank(fields[0] ?? ''));
-  const ordinary = rows.filter((row) => labelsOf(row).length === 0 && (unlabelled.length > 1 || row !== unlabelled[0]));
+  const labelsOf = ({ fields, text }: HeadRecord): string[] =>
+    mentionsTotal(text) ? fields.map((cell) => cell.trim()).filter(suggestsTotal) : [];
+  const isUnlabelled = ({ fields }: HeadRecord): boolean => isBlank(fields[0] ?? '');
+  const ordinary = rows.slice(0, ROWS_SUMMED).filter((row) => labelsOf(row).length === 0 && !isUnlabelled(row));
   const columns = valueColumns.map((_, position) => ordinary.map(({ fields }) => fields[position] ?? ''));
-  const floors = columns.map((cells, position) => (valueColumns[position] ? floorOf(cells) : undefined));
+  const floors = columns.map((cells, at) => (valueColumns[at] && cells.some(isNumber) ? floorOf(cells) : undefined));
   if (floors.every((floor) => floor === undefined)) return undefined;
+
+  const notNumbers = [...floors.keys()].filter((position) => floors[position] === undefined);
+  const details = detailsAmong(notNumbers, columns);
+  const labels = rows.flatMap(labelsOf);
   return {
-    labelPositions,
+    labelPositions: [...new Set([0, ...notNumbers])].slice(
+      0,
+      details.length > 0 ? MAX_LABEL_FIELDS : LABEL_FIELDS_OF_EVERY_ROW,
+    ),
+    details,
     labels: [...new Set(labels.filter((label, index) => labels.indexOf(label) < index))],
-    filled: columns.map((cells) => !cells.some(isMissing)),
+    // It takes two rows with no label to be judged with the first rows.
+    alwaysLabelled: rows.filter(isUnlabelled).length < 2,
+    filled: columns.map((cells) => !cells.some(isBlank)),
     floors,
   };
 }
 
-export function watchLabels(wasm: Wasm, { labelPositions, filled }: FirstRows): void {
-  wasm.exports.setCsvLabels(...wasm.put(WORDS), filled[0] ?? false);
+export function watchLabels(wasm: Wasm, { labelPositions, details, alwaysLabelled }: FirstRows): void {
+  wasm.exports.setCsvLabels(...wasm.put(WORDS), alwaysLabelled, details[0] ?? -1, details[1] ?? -1);
   for (const position of labelPositions) wasm.exports.watchCsvField(position);
 }
 
 /** Half of its numbers or more must reach their floors. */
 function isLargeEnough({ row, claim }: Suspect, { filled, floors }: FirstRows): boolean {
   const [labelAt, ...positions] = claim.positions;
-  const details = [...filled.keys()].filter((at) => at !== labelAt && filled[at] && floors[at] === undefined);
+  const texts = [...filled.keys()].filter((at) => at !== labelAt && filled[at] && floors[at] === undefined);
   // Any number reaches a floor of 0, which is too little to suspect a complete row of a shop named `Total Wine`.
   const isComplete =
     claim.strength === 'hint' &&
     claim.label !== '' &&
-    details.length > 0 &&
-    details.every((at) => !isBlank(row.fields[at] ?? ''));
+    texts.length > 0 &&
+    texts.every((at) => !isBlank(row.fields[at] ?? ''));
   const reaches = (position: number): boolean => {
     const floor = floors[position] ?? 0;
     const cell = row.fields[position] ?? '';
@@ -85,16 +109,15 @@ function isLargeEnough({ row, claim }: Suspect, { filled, floors }: FirstRows): 
   return summed.length > 0 && summed.filter(reaches).length * 2 >= summed.length;
 }
 
-/** `text` is a record that the reader has picked by its label, and perhaps the line after it. */
 export function suspectIn(
-  text: string,
-  line: number,
+  { label, text, line }: Labelled,
   dialect: Dialect,
   first: FirstRows,
   options: Options,
 ): Suspect | undefined {
-  const [row, next] = splitRecords(text.replace(/\r\n?/g, '\n'), line, dialect, options, 2);
-  const typical = { fields: first.filled.map((isFilled) => (isFilled ? '1' : '')) };
+  if (label !== '' && !suggestsTotal(label)) return undefined;
+  const [row, next] = splitRecords(text().replace(/\r\n?/g, '\n'), line, dialect, options, 2);
+  const typical = { fields: first.floors.map((floor) => (floor === undefined ? 'text' : '1')) };
   const claim = row && claimOf(row, [typical]);
   if (!row || !claim || first.labels.includes(claim.label)) return undefined;
   const isCategory = claim.label !== '' && next?.fields[claim.positions[0] ?? 0]?.trim() === claim.label;

@@ -131,3 +131,9 @@ export enum Answer {
   /** The name's column is not needed; the value is to stay as it is. */
   Leave = -2,
 }
+
+/** A CSV field of this many bytes is more than a blank, `NULL` or `"Total"`. */
+export const SHORTEST_DETAIL = 8;
+
+/** So many fields of a CSV record can be watched for a subtotal's label. */
+export const MAX_LABEL_FIELDS = 16;

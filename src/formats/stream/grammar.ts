@@ -39,13 +39,22 @@ export const isTooShortToJudge = ({ bytes, whole }: Head): boolean => !whole && 
 /** Whether a longer head is worth searching for first records that this one lacks. */
 export const maySearchOn = ({ bytes, whole }: Head): boolean => !whole && bytes.length < SEARCHED_BYTES;
 
+/** A CSV record whose label could be a subtotal's. */
+export interface Labelled {
+  label: string;
+  /** The record, and perhaps the line after it. */
+  text(): string;
+  line: number;
+  /** How many records are before it. */
+  record: number;
+}
+
 /** Follows what no single record shows: the markup between records, and which fields occur. */
 export interface Tracker {
   element?(opens: boolean, closes: boolean, name: string, line: number): void;
   /** A field was seen in a record. `column` is the name of the column that it fills, if any. Not called for each record. */
   field?(name: string, column: string | undefined, path: string): void;
-  /** A CSV record could be a subtotal. `text` has the line after it too, and `record` counts the records before it. */
-  labelled?(text: string, line: number, record: number): void;
+  labelled?(found: Labelled): void;
   /** Something was seen that the format's `recheck` has to judge. */
   needsRecheck?(): boolean;
   trail?(): unknown;

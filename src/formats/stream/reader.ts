@@ -254,7 +254,8 @@ export class Reader<L extends Layout> implements Host {
     this.tracker?.element?.(opens !== 0, closes !== 0, this.wasm.text(at, length), line);
   }
 
-  labelled(at: number, length: number, line: number, record: number): void {
-    this.tracker?.labelled?.(this.wasm.text(at, length), line, record);
+  labelled(labelAt: number, labelLength: number, at: number, length: number, line: number, record: number): void {
+    const label = this.wasm.text(labelAt, labelLength);
+    this.tracker?.labelled?.({ label, text: () => this.wasm.text(at, length), line, record });
   }
 }

@@ -26,7 +26,7 @@ export interface Host {
   invalid(cause: Cause, line: number, start: number, end: number, at: number, length: number, column: number): void;
   broken(cause: Cause, line: number, at: number, length: number): void;
   element(opens: number, closes: number, at: number, length: number, line: number): void;
-  labelled(at: number, length: number, line: number, record: number): void;
+  labelled(labelAt: number, labelLength: number, at: number, length: number, line: number, record: number): void;
 }
 
 /** wasm/index.ts */
