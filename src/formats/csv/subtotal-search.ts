@@ -18,6 +18,9 @@ const ROWS_KEPT = 200;
 /** A row that adds up is a category if the group's labels recur. So many can wait for that at once. */
 const MAX_WAITING = 100;
 
+/** Long text is kept only as a mark that there was some. */
+const shortened = (cell: string): string => (cell.length > 100 ? 'long text' : cell);
+
 class Group {
   readonly rows: Row[] = [];
   readonly #sums: (Sum[] | undefined)[];
@@ -27,7 +30,7 @@ class Group {
   }
 
   add(fields: string[]): void {
-    if (this.rows.length < ROWS_KEPT) this.rows.push({ fields });
+    if (this.rows.length < ROWS_KEPT) this.rows.push({ fields: fields.map(shortened) });
     for (const [position, sums] of this.#sums.entries()) for (const sum of sums ?? []) sum.add(fields[position] ?? '');
   }
 
@@ -46,7 +49,7 @@ interface Waiting {
   hasRowsBelow: boolean;
 }
 
-const labelOf = (fields: string[], { claim }: Suspect): string => fields[claim.positions[0] ?? 0] ?? '';
+const labelOf = (fields: string[], { claim }: Suspect): string => shortened(fields[claim.positions[0] ?? 0] ?? '');
 
 function refusalOf({ row }: Suspect): RowError {
   const doubt = subtotalDoubt(row);

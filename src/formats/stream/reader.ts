@@ -5,7 +5,7 @@ import { type Localiser, localiserFor } from '../../copy/locale.js';
 import { type Batch, encodeRow } from '../../copy/rows.js';
 import type { Doubt } from '../../copy/spelling/clues.js';
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
-import { LIMITS } from '../../limits.js';
+import { KB, LIMITS } from '../../limits.js';
 import { type Field, RowError, type Target, type TargetColumn } from '../format.js';
 import { type KeyMatch, keyMatcher } from '../match.js';
 import { Answer, ColumnFlag, Form, Mode, type Place, Type } from './abi.js';
@@ -40,6 +40,8 @@ export class Unsettled extends Error {
 /** About as long as it takes to send a row to PostgreSQL and test it there. */
 const MOST_TESTS = 32;
 const EXAMPLE_BYTES = 200;
+/** A subtotal's line is short, so no more of a record than this is judged. */
+const LABELLED_BYTES = 32 * KB;
 
 function inColumn(column: TargetColumn | undefined, error: S3FileError): S3FileError {
   return new S3FileError(error.sqlstate, `column ${quoted(column?.name ?? '')}: ${error.message}`, error);
@@ -255,7 +257,7 @@ export class Reader<L extends Layout> implements Host {
   }
 
   labelled(labelAt: number, labelLength: number, at: number, length: number, line: number, record: number): void {
-    const label = this.wasm.text(labelAt, labelLength);
-    this.tracker?.labelled?.({ label, text: () => this.wasm.text(at, length), line, record });
+    const startOf = (from: number, bytes: number): string => this.wasm.text(from, Math.min(bytes, LABELLED_BYTES));
+    this.tracker?.labelled?.({ label: startOf(labelAt, labelLength), text: () => startOf(at, length), line, record });
   }
 }
