@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import * as assert from 'uvu/assert';
 import { AS_TEXT } from '../../dist/copy/rows.js';
 import { S3FileError } from '../../dist/errors.js';
-import { blankTarget } from '../../dist/formats/stream/sample.js';
+import { blankTarget } from '../../dist/formats/format.js';
 
 const WIDTHS = { bool: 1, int2: 2, int4: 4, int8: 8, float4: 4, float8: 8, date: 4, timestamp: 8, timestamptz: 8 };
 const BINARY = [...Object.keys(WIDTHS), 'text', 'varchar', 'numeric', 'time', 'uuid', 'bytea'];
