@@ -59,6 +59,8 @@ const STOPPED = [
   ['totals named after their groups', 'g,k,n / N,a,1 / N,b,2 / N Total,,3 / S,a,4 / S,b,5 / S Total,,9', 'line 4', ...SUBTOTAL],
   ['the same with a grand total', 'g,k,n / N,a,1 / N,b,2 / N Total,,3 / S,a,4 / S,b,5 / S Total,,9 / Grand Total,,12', 'line 8', 'WHERE'],
   ['subtotals with no label', 'k,n / a,1 / b,2 / ,3 / c,4 / d,5 / ,9', 'line 4', ...SUBTOTAL],
+  ['subtotals above their groups', 'g,k,n / N Total,,3 / N,a,1 / N,b,2 / S Total,,9 / S,a,4 / S,b,5', ...SUBTOTAL],
+  ['subtotals with no label above their groups', 'k,n / ,3 / a,1 / b,2 / ,9 / c,4 / d,5', ...SUBTOTAL],
   ['a rounded subtotal', 'k,n / a,33.3 / b,33.3 / c,33.3 / Total,100.0 / d,5', 'line 5', ...SUBTOTAL],
   ['a total above a line that passes for a row', 'k,n / a,1 / b,3 / Total,4 / Checked,', 'line 4', 'skip_footer'],
   ['a closing balance with a date', 'day,memo,n / 2024-01-02,pay,5 / 2024-01-03,fee,-3 / 2024-01-31,Closing balance,2', 'line 4', 'skip_footer => 1'],
@@ -161,6 +163,26 @@ test('a subtotal in the middle of a table with times and codes, whichever of the
     const content = `region,at,code,n\n${sales('North')}${total},${SUM}\n${sales('South')}`;
     await refuses(content, `line ${GROUP + 2}:`, ...SUBTOTAL);
   }
+});
+
+test('subtotals above long groups, unless they have the same labels', async () => {
+  await refuses(
+    report(`North Total,,${SUM}\n`, region('North'), `South Total,,${SUM}\n`, region('South')),
+    'line 2:',
+    ...SUBTOTAL,
+  );
+  const prices = (name) => region(name, name, () => '7.25');
+  const priced = `${prices('South')}South,All Saints,7.25\n${prices('Mall')}`;
+  await refuses(report(prices('North'), `South Total,,${(2 * GROUP + 1) * 7.25}\n`, priced), ...SUBTOTAL);
+  const saints = `${region('South')}South,All Saints,7\n${region('South', 'Mall')}`;
+  await refuses(report(region('North'), `South Total,,${2 * SUM + 7}\n`, saints), `line ${GROUP + 2}:`, ...SUBTOTAL);
+  const statistics = report(
+    `North,All shops,${SUM}\n`,
+    region('North', 'Elm'),
+    `South,All shops,${SUM}\n`,
+    region('South', 'Elm'),
+  );
+  assert.equal(await summary(statistics), [`${2 * GROUP + 2}`, `${4 * SUM}`]);
 });
 
 test('rows in the middle that only look like subtotals are read', async () => {

@@ -50,9 +50,8 @@ function withGroups(candidates: Candidate[], rows: HeadRecord[]): (Candidate & {
   });
 }
 
-/** The first of these rows that is the sum of the group above it. */
-export function findSubtotal(rows: HeadRecord[]): HeadRecord | undefined {
-  const candidates = candidatesIn(rows);
+/** The first of the candidates that is the sum of the group before it. */
+function firstSumIn(rows: HeadRecord[], candidates: Candidate[]): HeadRecord | undefined {
   const labelled = withGroups(
     candidates.filter(({ claim }) => claim.label !== ''),
     rows,
@@ -71,6 +70,13 @@ export function findSubtotal(rows: HeadRecord[]): HeadRecord | undefined {
   );
   const sums = unlabelled.filter(({ tally }) => tally.addsUp && tally.mostlyAddsUp);
   return sums.length > 1 && unlabelled.slice(1).every(({ tally }) => tally.addsUp) ? sums[0]?.row : undefined;
+}
+
+/** One of these rows that is the sum of the group above it, or else of the group below it. */
+export function findSubtotal(rows: HeadRecord[]): HeadRecord | undefined {
+  const candidates = candidatesIn(rows);
+  const fromBelow = candidates.map((each) => ({ ...each, index: rows.length - 1 - each.index })).reverse();
+  return firstSumIn(rows, candidates) ?? firstSumIn(rows.toReversed(), fromBelow);
 }
 
 /** Follows all of a file's rows, to tell whether the last is the subtotal of a group too long for `findSubtotal`. */
@@ -104,7 +110,7 @@ export class LastGroup {
 }
 
 export const subtotalDoubt = ({ text }: Pick<HeadRecord, 'text'>): FooterDoubt => ({
-  message: 'cannot tell whether this line is a row or a subtotal: its numbers are the sums of the rows just above',
+  message: 'cannot tell whether this line is a row or a subtotal: its numbers are the sums of the rows next to it',
   detail: `The line is ${quoted(text)}.`,
   hint: 'Pass skip_footer => 0 to read every line as a row, and leave out the totals with WHERE.',
 });

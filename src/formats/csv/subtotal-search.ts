@@ -1,4 +1,4 @@
-/** Reads a whole file again, to tell whether a suspect row is the sum of the group above it. */
+/** Reads a whole file again, to tell whether a suspect row is the sum of the group above or below it. */
 import { SQLSTATE } from '../../errors.js';
 import type { Options } from '../../options.js';
 import { RowError } from '../format.js';
@@ -64,6 +64,8 @@ class Search {
   /** A label like a total's may end a group, or may be only a name, so the rows are added up both ways. */
   readonly #fromStart: Group;
   #sinceLabel: Group;
+  /** The latest suspect, which may sum the group below it, and some of the rows above it. */
+  #heading?: { suspect: Suspect; group: Group; above: Row[] };
 
   constructor(readonly first: FirstRows) {
     this.#fromStart = new Group(first);
@@ -73,31 +75,47 @@ class Search {
   add(fields: string[]): void {
     const suspect = this.suspects.get(this.#records);
     this.suspects.delete(this.#records++);
+    const endsGroup =
+      (isBlank(fields[0] ?? '') && this.first.alwaysLabelled) ||
+      this.first.labelPositions.some((position) => suggestsTotal(fields[position] ?? ''));
+    if (endsGroup) this.#judgeHeading();
     this.#waiting = this.#waiting.filter((waiting) => {
       if (waiting.labels.size === 0) throw refusalOf(waiting.suspect);
       waiting.hasRowsBelow = true;
       return !waiting.labels.has(labelOf(fields, waiting.suspect));
     });
-    if (suspect) this.#judge(suspect);
+    if (suspect) this.#wait(this.#judge(suspect, [this.#sinceLabel, this.#fromStart]));
 
-    this.#fromStart.add(fields);
-    const endsGroup =
-      (isBlank(fields[0] ?? '') && this.first.alwaysLabelled) ||
-      this.first.labelPositions.some((position) => suggestsTotal(fields[position] ?? ''));
+    if (suspect) this.#heading = { suspect, group: new Group(this.first), above: [...this.#fromStart.rows] };
+    else this.#heading?.group.add(fields);
     if (endsGroup) this.#sinceLabel = new Group(this.first);
     else this.#sinceLabel.add(fields);
+    this.#fromStart.add(fields);
   }
 
-  #judge(suspect: Suspect): void {
-    const group = [this.#sinceLabel, this.#fromStart].find((each) => each.isSummedBy(suspect));
-    if (!group || this.#waiting.length === MAX_WAITING) return;
+  #judgeHeading(): void {
+    const heading = this.#heading;
+    const waiting = heading && this.#judge(heading.suspect, [heading.group]);
+    if (!waiting) return;
+    const isCategory = heading.above.some(({ fields }) => waiting.labels.has(labelOf(fields, heading.suspect)));
+    if (!isCategory) this.#wait({ ...waiting, hasRowsBelow: true });
+  }
+
+  #judge(suspect: Suspect, groups: Group[]): Waiting | undefined {
+    const group = groups.find((each) => each.isSummedBy(suspect));
+    if (!group) return undefined;
     const { label } = suspect.claim;
     const mayBeCategory = label !== '' && !isSubtotalWord(label) && !lacksText(suspect.row, group.rows);
     const labels = mayBeCategory ? group.rows.map(({ fields }) => labelOf(fields, suspect)) : [];
-    this.#waiting.push({ suspect, labels: new Set(labels), hasRowsBelow: false });
+    return { suspect, labels: new Set(labels), hasRowsBelow: false };
+  }
+
+  #wait(waiting: Waiting | undefined): void {
+    if (waiting && this.#waiting.length < MAX_WAITING) this.#waiting.push(waiting);
   }
 
   end(): void {
+    this.#judgeHeading();
     const subtotal = this.#waiting.find(({ hasRowsBelow }) => hasRowsBelow);
     if (subtotal) throw refusalOf(subtotal.suspect);
   }

@@ -8,8 +8,14 @@ import type { Labelled } from '../stream/grammar.js';
 import type { Wasm } from '../stream/wasm.js';
 import { isNumber, numberOf } from './cells.js';
 import { type Dialect, type HeadRecord, isBlank, splitRecords } from './records.js';
-import { type Claim, claimOf, newSums } from './totals.js';
+import { type Claim, claimOf, newSums, type Sum } from './totals.js';
 import { mentionsTotal, suggestsTotal, TOTAL_SPELLINGS } from './words.js';
+
+/** The size of a column's sum, or 0 if it has both signs. */
+interface Floor {
+  point: Sum['point'];
+  size: number;
+}
 
 /** What a file's first rows are like. It must survive structured cloning. */
 export interface FirstRows {
@@ -23,8 +29,8 @@ export interface FirstRows {
   alwaysLabelled: boolean;
   /** Whether every one has a value, by position. */
   filled: boolean[];
-  /** By position, for the columns of numbers: the size of their sum, or 0 if they have both signs. */
-  floors: (number | undefined)[];
+  /** By position, for the columns of numbers: one for each reading of the decimal separator. */
+  floors: (Floor[] | undefined)[];
 }
 
 export interface Suspect {
@@ -38,12 +44,14 @@ const LABEL_FIELDS_OF_EVERY_ROW = 4;
 const FEWEST_ROWS = 100;
 /** A long group is taken to add up to at least as much as these. */
 const ROWS_SUMMED = 30;
+/** A label that so many of the first rows have is for groups short enough to have been judged there. */
+const SEVERAL = 4;
 const WORDS = Buffer.from([...new Set(TOTAL_SPELLINGS)].join('\n'));
 
-function floorOf(cells: string[]): number {
+function floorsOf(cells: string[]): Floor[] {
   const sums = newSums();
   for (const cell of cells) for (const sum of sums) sum.add(cell);
-  return Math.min(...sums.map(({ value, size }) => (Math.abs(value) === size ? size : 0)));
+  return sums.map(({ point, value, size }) => ({ point, size: Math.abs(value) === size ? size : 0 }));
 }
 
 /** The two of these columns that have the most different values, if they have enough. */
@@ -65,21 +73,22 @@ export function firstRowsOf(rows: HeadRecord[], valueColumns: boolean[], whole: 
   const isUnlabelled = ({ fields }: HeadRecord): boolean => isBlank(fields[0] ?? '');
   const ordinary = rows.slice(0, ROWS_SUMMED).filter((row) => labelsOf(row).length === 0 && !isUnlabelled(row));
   const columns = valueColumns.map((_, position) => ordinary.map(({ fields }) => fields[position] ?? ''));
-  const floors = columns.map((cells, at) => (valueColumns[at] && cells.some(isNumber) ? floorOf(cells) : undefined));
+  const floors = columns.map((cells, at) => (valueColumns[at] && cells.some(isNumber) ? floorsOf(cells) : undefined));
   if (floors.every((floor) => floor === undefined)) return undefined;
 
   const notNumbers = [...floors.keys()].filter((position) => floors[position] === undefined);
   const details = detailsAmong(notNumbers, columns);
   const labels = rows.flatMap(labelsOf);
+  const counts = new Map<string, number>();
+  for (const label of labels) counts.set(label, Math.min((counts.get(label) ?? 0) + 1, SEVERAL));
   return {
     labelPositions: [...new Set([0, ...notNumbers])].slice(
       0,
       details.length > 0 ? MAX_LABEL_FIELDS : LABEL_FIELDS_OF_EVERY_ROW,
     ),
     details,
-    labels: [...new Set(labels.filter((label, index) => labels.indexOf(label) < index))],
-    // It takes two rows with no label to be judged with the first rows.
-    alwaysLabelled: rows.filter(isUnlabelled).length < 2,
+    labels: [...new Set(labels.filter((label) => counts.get(label) === SEVERAL))],
+    alwaysLabelled: rows.filter(isUnlabelled).length < SEVERAL,
     filled: columns.map((cells) => !cells.some(isBlank)),
     floors,
   };
@@ -100,11 +109,10 @@ function isLargeEnough({ row, claim }: Suspect, { filled, floors }: FirstRows): 
     claim.label !== '' &&
     texts.length > 0 &&
     texts.every((at) => !isBlank(row.fields[at] ?? ''));
-  const reaches = (position: number): boolean => {
-    const floor = floors[position] ?? 0;
-    const cell = row.fields[position] ?? '';
-    return floor === 0 ? !isComplete : Math.max(Math.abs(numberOf(cell, '.')), Math.abs(numberOf(cell, ','))) >= floor;
-  };
+  const reaches = (position: number): boolean =>
+    (floors[position] ?? []).some(({ point, size }) =>
+      size === 0 ? !isComplete : Math.abs(numberOf(row.fields[position] ?? '', point)) >= size,
+    );
   const summed = positions.filter((position) => floors[position] !== undefined);
   return summed.length > 0 && summed.filter(reaches).length * 2 >= summed.length;
 }
