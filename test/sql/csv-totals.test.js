@@ -25,6 +25,7 @@ const READ = [
   ['a firm named Total among others', 'firm,n / Eni,10 / BP,20 / Total,25 / Shell,5', 4, '60'],
   ['a firm named Total in the last column', 'n,firm / 10,Eni / 20,BP / 25,Total', 3, '55'],
   ['a firm named Total on the first row', 'firm,n / Total,25 / Eni,10 / BP,20', 3, '55'],
+  ['a shop that nearly equals the rows below it', 'k,n / Elm,5 / All Saints,1001 / Oak,400 / Ash,600', 4, '2006'],
   ['one row with no label that adds up by chance', 'k,n / a,1 / b,2 / ,3 / c,4 / d,1 / ,9 / e,1', 7, '21'],
   ['a closing balance for each day', 'day,memo,n / 2024-01-02,Closing balance,5 / 2024-01-03,Closing balance,2', 2, '7'],
   ['dashes for units', 'k,n,m / ,-,- / a,1,2 / b,3,4', 2, '4'],

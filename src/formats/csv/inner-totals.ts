@@ -51,7 +51,11 @@ function withGroups(candidates: Candidate[], rows: HeadRecord[]): (Candidate & {
 }
 
 /** The first of the candidates that is the sum of the group before it. */
-function firstSumIn(rows: HeadRecord[], candidates: Candidate[]): HeadRecord | undefined {
+function firstSumIn(
+  rows: HeadRecord[],
+  candidates: Candidate[],
+  mayBeRounded: (candidate: Candidate) => boolean,
+): HeadRecord | undefined {
   const labelled = withGroups(
     candidates.filter(({ claim }) => claim.label !== ''),
     rows,
@@ -59,7 +63,12 @@ function firstSumIn(rows: HeadRecord[], candidates: Candidate[]): HeadRecord | u
     const { claim, tally, start, index } = candidate;
     if (isSubtotalWord(claim.label)) return tally.addsUp || tally.nearlyAddsUp;
     const others = [...rows.slice(0, start), ...rows.slice(index + 1)];
-    return others.length > 0 && tally.nearlyAddsUp && !isCategory(candidate, rows.slice(start, index), others);
+    return (
+      others.length > 0 &&
+      tally.nearlyAddsUp &&
+      (tally.addsUp || mayBeRounded(candidate)) &&
+      !isCategory(candidate, rows.slice(start, index), others)
+    );
   });
   if (labelled) return labelled.row;
 
@@ -76,7 +85,9 @@ function firstSumIn(rows: HeadRecord[], candidates: Candidate[]): HeadRecord | u
 export function findSubtotal(rows: HeadRecord[]): HeadRecord | undefined {
   const candidates = candidatesIn(rows);
   const fromBelow = candidates.map((each) => ({ ...each, index: rows.length - 1 - each.index })).reverse();
-  return firstSumIn(rows, candidates) ?? firstSumIn(rows.toReversed(), fromBelow);
+  // Subtotals above their groups are rare, so a full row named like `All Saints` is more likely to come close by chance.
+  const standsOut = ({ row, claim }: Candidate): boolean => claim.strength === 'word' || row.fields.some(isBlank);
+  return firstSumIn(rows, candidates, () => true) ?? firstSumIn(rows.toReversed(), fromBelow, standsOut);
 }
 
 /** Follows all of a file's rows, to tell whether the last is the subtotal of a group too long for `findSubtotal`. */
