@@ -13,6 +13,7 @@ export const MINUS: u32 = 0x2d;
 export const DOT: u32 = 0x2e;
 export const ZERO: u32 = 0x30;
 export const COLON: u32 = 0x3a;
+export const EQUALS: u32 = 0x3d;
 export const BACKSLASH: u32 = 0x5c;
 
 export function byteAt(p: usize): u32 {

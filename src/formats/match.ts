@@ -55,7 +55,8 @@ export function matchNames(
       claimed.add(free[0]);
     }
   };
-  for (const optional of new Set([false, ...columns.map(({ whenMissing }) => whenMissing !== undefined)])) {
+  const hasOptional = columns.some(({ whenMissing }) => whenMissing);
+  for (const optional of hasOptional ? [false, true] : [false]) {
     pass(optional, header, (name) => name.trim());
     pass(optional, derived, (name) => name);
     pass(optional, header, loose);

@@ -5,8 +5,7 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import { badArgument, quoted, S3FileError, SQLSTATE } from '../errors.js';
-import type { Field, Sample } from '../formats/format.js';
-import { blankTarget } from '../formats/format.js';
+import { blankTarget, type Field, type Sample } from '../formats/format.js';
 import { keyMatcher, matchHeader, NOT_IN_TABLE } from '../formats/match.js';
 import { LIMITS, MB } from '../limits.js';
 import { flag } from '../options.js';

@@ -7,11 +7,9 @@
  */
 import { Cause } from '../../src/formats/stream/cause';
 import { input } from '../buffers';
-import { byteAt, CR, findAny, LF, QUOTE, SPACE } from '../bytes';
+import { byteAt, CR, EQUALS, findAny, LF, QUOTE, SPACE } from '../bytes';
 import { giveUp } from '../record';
 import { dialect, isDelimiter, isDump, isPadding, NONE } from './dialect';
-
-const EQUALS: u32 = 0x3d;
 
 export namespace fields {
   /** Entry 0 is the record's start less one delimiter; entry n is where field n ends, up to the width. */

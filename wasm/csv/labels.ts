@@ -2,9 +2,9 @@
  * Shows the host the records that could be subtotals: those with a label that begins or ends like a word for
  * total, and those whose first field is empty. The host decides.
  */
-import { MAX_LABEL_FIELDS, Mode, SHORTEST_DETAIL } from '../../src/formats/stream/abi';
+import { LONG_GROUP, MAX_LABEL_FIELDS, Mode, SHORTEST_DETAIL } from '../../src/formats/stream/abi';
 import { input } from '../buffers';
-import { byteAt, COLON, DOT, MINUS } from '../bytes';
+import { byteAt, COLON, DOT, EQUALS, MINUS } from '../bytes';
 import { labelled } from '../host';
 import { lineAt } from '../lines';
 import { settings } from '../record';
@@ -14,7 +14,6 @@ import { fields, lineEnd, pastBreak } from './fields';
 import { isLikeWord, setLabelWords } from './label-words';
 
 const ASTERISK: u32 = 0x2a;
-const EQUALS: u32 = 0x3d;
 
 const positions = memory.data(MAX_LABEL_FIELDS * 4);
 let count: usize = 0;
@@ -28,8 +27,6 @@ let secondDetail = -1;
 const RECENT_ENTRIES: u32 = 256;
 const RECENT_ENTRY_BYTES: u32 = 16;
 const recent = memory.data(RECENT_ENTRIES * RECENT_ENTRY_BYTES, 8);
-/** A label that recurs within so many records does not end a long group. */
-const LONG_GROUP: f64 = 50;
 
 /** A quote, a space, or one of the marks that people put around a label. */
 function isMark(c: u32): bool {
@@ -58,7 +55,7 @@ function mix(hash: u64, value: u32): u64 {
   return (hash ^ u64(value)) * 0x100000001b3;
 }
 
-/** Notes the label too. The same one with other fields empty counts as another. */
+/** Whether the label recurs too soon to end a long group. Notes it too. The same one with other fields empty counts as another. */
 function isRecent(from: usize, to: usize): bool {
   let hash: u64 = 1;
   for (let p = from; p < to; p++) hash = mix(hash, byteAt(p));
@@ -67,7 +64,7 @@ function isRecent(from: usize, to: usize): bool {
     hash = mix(hash, u32(load<usize>(entry) + dialect.delimiterLength === load<usize>(entry, 4)));
   }
   const slot = recent + usize(u32(hash ^ (hash >> 40)) % RECENT_ENTRIES) * RECENT_ENTRY_BYTES;
-  const wasSeen = load<u64>(slot) === hash && progress.records - load<f64>(slot, 8) <= LONG_GROUP;
+  const wasSeen = load<u64>(slot) === hash && progress.records - load<f64>(slot, 8) <= f64(LONG_GROUP);
   store<u64>(slot, hash);
   store<f64>(slot, progress.records, 8);
   return wasSeen;
@@ -80,6 +77,7 @@ function show(start: usize, from: usize, to: usize): void {
 }
 
 function showLabels(start: usize): void {
+  if (settings.mode !== Mode.Emit) return;
   for (let i: usize = 0; i < count; i++) {
     const position = load<u32>(positions + i * 4);
     if (position >= u32(fields.count)) return;
@@ -90,7 +88,7 @@ function showLabels(start: usize): void {
     while (from < to && inline.always(isMark(byteAt(to - 1)))) to--;
     const isLabel =
       to - from < 3 ? from === to && position === 0 && watchesEmptyFirst : inline.always(isLikeWord(from, to));
-    if (isLabel && settings.mode === Mode.Emit && !isRecent(from, to)) show(start, from, to);
+    if (isLabel && !isRecent(from, to)) show(start, from, to);
   }
 }
 

@@ -1,7 +1,7 @@
 /** Passes over XML markup, checking it. Each function returns where its piece ends, or 0 after `giveUp`. */
 import { Cause } from '../../src/formats/stream/cause';
 import { input } from '../buffers';
-import { byteAt, equal, find, findAny, pastWord, QUOTE, SPACE, skipSpace, spells } from '../bytes';
+import { byteAt, EQUALS, equal, find, findAny, pastWord, QUOTE, SPACE, skipSpace, spells } from '../bytes';
 import { giveUp, settings } from '../record';
 
 export const BANG: u32 = 0x21;
@@ -9,7 +9,6 @@ export const AMPERSAND: u32 = 0x26;
 export const APOSTROPHE: u32 = 0x27;
 export const SLASH: u32 = 0x2f;
 export const LESS: u32 = 0x3c;
-export const EQUALS: u32 = 0x3d;
 export const GREATER: u32 = 0x3e;
 export const QUESTION: u32 = 0x3f;
 

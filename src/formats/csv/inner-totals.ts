@@ -3,6 +3,7 @@
  * They would double a sum, so they stop the query. `Total` as one category among others, as in statistics, is a row.
  */
 import { quoted } from '../../errors.js';
+import { LONG_GROUP } from '../stream/abi.js';
 import type { FooterDoubt, RowVisitor } from '../stream/ending.js';
 import { isMissing, isNumber } from './cells.js';
 import { type HeadRecord, isBlank, type Row } from './records.js';
@@ -10,8 +11,6 @@ import { type Claim, claimOf, Tally } from './totals.js';
 import { isSubtotalWord, mentionsTotal, suggestsTotal } from './words.js';
 
 const LABELS_KEPT = 1000;
-/** A shorter group is among the last lines, where `findSubtotal` judges it. */
-const LONG_GROUP = 50;
 
 /** A row that may be a total, and where it stands. */
 interface Candidate {
@@ -120,7 +119,7 @@ export class LastGroup {
   }
 }
 
-export const subtotalDoubt = ({ text }: Pick<HeadRecord, 'text'>): FooterDoubt => ({
+export const subtotalDoubt = ({ text }: HeadRecord): FooterDoubt => ({
   message: 'cannot tell whether this line is a row or a subtotal: its numbers are the sums of the rows next to it',
   detail: `The line is ${quoted(text)}.`,
   hint: 'Pass skip_footer => 0 to read every line as a row, and leave out the totals with WHERE.',

@@ -128,8 +128,10 @@ export function csvLayout(head: FileHead, given: Options): CsvLayout | undefined
     repeated,
     valueColumns,
     footerLines,
-    ...(footerLines === undefined && totalsIn(top, repeated, options)),
-    firstRows: footerLines === undefined ? firstRowsOf(top.rows, valueColumns, whole) : undefined,
+    ...(footerLines === undefined && {
+      ...totalsIn(top, repeated, options),
+      firstRows: firstRowsOf(top.rows, valueColumns, whole),
+    }),
     start,
     line: top.line,
     notices: noticesOf(path, top, opening),

@@ -51,7 +51,7 @@ const WORDS = Buffer.from([...new Set(TOTAL_SPELLINGS)].join('\n'));
 function floorsOf(cells: string[]): Floor[] {
   const sums = newSums();
   for (const cell of cells) for (const sum of sums) sum.add(cell);
-  return sums.map(({ point, value, size }) => ({ point, size: Math.abs(value) === size ? size : 0 }));
+  return sums.map(({ point, size, hasOneSign }) => ({ point, size: hasOneSign ? size : 0 }));
 }
 
 /** The two of these columns that have the most different values, if they have enough. */
@@ -78,16 +78,15 @@ export function firstRowsOf(rows: HeadRecord[], valueColumns: boolean[], whole: 
 
   const notNumbers = [...floors.keys()].filter((position) => floors[position] === undefined);
   const details = detailsAmong(notNumbers, columns);
-  const labels = rows.flatMap(labelsOf);
   const counts = new Map<string, number>();
-  for (const label of labels) counts.set(label, Math.min((counts.get(label) ?? 0) + 1, SEVERAL));
+  for (const label of rows.flatMap(labelsOf)) counts.set(label, (counts.get(label) ?? 0) + 1);
   return {
     labelPositions: [...new Set([0, ...notNumbers])].slice(
       0,
       details.length > 0 ? MAX_LABEL_FIELDS : LABEL_FIELDS_OF_EVERY_ROW,
     ),
     details,
-    labels: [...new Set(labels.filter((label) => counts.get(label) === SEVERAL))],
+    labels: [...counts].filter(([, count]) => count >= SEVERAL).map(([label]) => label),
     alwaysLabelled: rows.filter(isUnlabelled).length < SEVERAL,
     filled: columns.map((cells) => !cells.some(isBlank)),
     floors,

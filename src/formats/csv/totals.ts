@@ -73,10 +73,13 @@ export class Sum {
     return numberOf(total, this.point) / this.value;
   }
 
+  get hasOneSign(): boolean {
+    return this.terms > 0 && Math.abs(this.value) === this.size;
+  }
+
   /** Whether more rows like these could bring it to `total`. With one sign, a sum only grows. */
   canReach(total: string): boolean {
-    const hasOneSign = this.terms > 0 && Math.abs(this.value) === this.size;
-    return !hasOneSign || this.matches(total) || this.ratioOf(total) > 1;
+    return !this.hasOneSign || this.matches(total) || this.ratioOf(total) > 1;
   }
 }
 

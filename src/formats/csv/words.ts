@@ -24,17 +24,17 @@ export const isSubtotalWord = cellThatIs(SUBTOTAL);
 /** Such as `Total sales` or `All regions`, but also `Total Recall`. */
 export const suggestsTotal = cellThatIs(`(?:(?:${ANY_TOTAL}|all|overall)(?:[ :(].*)?|.* ${ANY_TOTAL})`);
 
-/** Every way in which such a cell can begin or end, apart from the case of ASCII letters. */
+const TOTAL_ANYWHERE = new RegExp(`${ANY_TOTAL}|all`, 'iu');
+
+/** A quick test of a whole line, which holds wherever one of the three above holds for a cell. */
+export const mentionsTotal = (line: string): boolean => TOTAL_ANYWHERE.test(line);
+
+/** Every way in which a cell that suggests a total can begin or end, apart from the case of ASCII letters. */
 export const TOTAL_SPELLINGS = `${TOTALS} ${SUBTOTALS} all overall`
   .trim()
   .split(/\s+/)
   .flatMap((word) => ['', ' ', '_', '-'].map((joint) => word.replace('_', joint)))
   .flatMap((word) => [word, word.toUpperCase(), word.replace(/^./, (first) => first.toUpperCase())]);
-
-const TOTAL_ANYWHERE = new RegExp(`${ANY_TOTAL}|all`, 'iu');
-
-/** A quick test of a whole line, which holds wherever one of the three above holds for a cell. */
-export const mentionsTotal = (line: string): boolean => TOTAL_ANYWHERE.test(line);
 
 export const isBalanceWord = cellThatIs(
   `${anyOf(`

@@ -137,3 +137,6 @@ export const SHORTEST_DETAIL = 8;
 
 /** So many fields of a CSV record can be watched for a subtotal's label. */
 export const MAX_LABEL_FIELDS = 16;
+
+/** A subtotal of more CSV rows than this may lie beyond the first and the last lines, which are judged whole. */
+export const LONG_GROUP = 50;
