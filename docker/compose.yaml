@@ -12,7 +12,7 @@ services:
       context: ..
       dockerfile: docker/Dockerfile
       target: sidecar
-    entrypoint: ["node", "/opt/s3file/dist/sandbox/s3/standalone.js", "/examples", "0.0.0.0", "9000"]
+    entrypoint: ["node", "/opt/s3file/dist/tools/sandbox/s3/standalone.js", "/examples", "0.0.0.0", "9000"]
     environment: &keys
       AWS_ACCESS_KEY_ID: example
       AWS_SECRET_ACCESS_KEY: example-secret

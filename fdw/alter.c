@@ -6,7 +6,7 @@
  * - An added column is `optional`, with its default as `missing_value`. As in an
  *   ordinary table, a later change of the default does not change old rows.
  * - A dropped column is noted in the table's `dropped_columns`, since files with
- *   no header are read by position. src/scan/positions.ts reads that.
+ *   no header are read by position. src/sources/files/positions.ts reads that.
  */
 #include "postgres.h"
 

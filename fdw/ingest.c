@@ -87,7 +87,7 @@ attributes_of(Relation table)
 	return attributes;
 }
 
-/* See TableColumn in src/load/match.ts. */
+/* See TableColumn in src/ingest/match.ts. */
 static char *
 table_member(Ingest *ingest)
 {

@@ -1,5 +1,5 @@
 /*
- * Translates conditions into the filter of src/copy/filter.ts, where the
+ * Translates conditions into the filter of src/rows/filter.ts, where the
  * sidecar's answer is exactly PostgreSQL's. The executor still tests every row,
  * so a filter need only be true wherever its condition is.
  */

@@ -1,6 +1,6 @@
 /*
  * A Redshift query or table as the source of a scan. This side decides who may
- * connect, and with which credentials; src/redshift/ decides how to read.
+ * connect, and with which credentials; src/sources/redshift/ decides how to read.
  */
 #include "postgres.h"
 

@@ -1,6 +1,6 @@
 /*
  * Turns the rows of a reply into datums. Their encoding is described in
- * src/copy/rows.ts: binary COPY, in which a field may come as text for its
+ * src/rows/copy.ts: binary COPY, in which a field may come as text for its
  * type's input function, and a row may end with its origin.
  */
 #include "postgres.h"

@@ -359,7 +359,7 @@ find_columns(const char *route, const char *members, char **settled)
 	return columns;
 }
 
-/* See Column in src/copy/column.ts. */
+/* See Column in src/rows/column.ts. */
 void
 append_type(StringInfo json, Column *column)
 {

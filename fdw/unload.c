@@ -1,6 +1,6 @@
 /*
  * s3file.unload: runs a query and streams its rows to the sidecar, which says
- * beforehand how it wants each column. See src/unload/plan.ts.
+ * beforehand how it wants each column. See src/export/plan.ts.
  */
 #include "postgres.h"
 

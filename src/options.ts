@@ -1,6 +1,6 @@
 /**
  * Every setting of the loaders, declared once. The named argument, the key in `options`, the table
- * option and the flag all come from this table: src/install/signatures.ts writes the SQL, and the
+ * option and the flag all come from this table: src/tools/install/signatures.ts writes the SQL, and the
  * validator of table options reads the signatures.
  */
 import { closest, distance } from 'fastest-levenshtein';

@@ -1,5 +1,5 @@
-import { Reading } from '../src/copy/spelling/clues';
 import { ColumnFlag, Form, Type } from '../src/formats/stream/abi';
+import { Reading } from '../src/rows/spelling/clues';
 
 /** What a cell has been converted to. */
 export enum Held {
@@ -31,7 +31,7 @@ export class Column {
   /** Text that needs no conversion at all. */
   plain: bool;
 
-  /** See ReadingRules in src/copy/spelling/rules.ts. While sampling, `currency` is the first one seen. */
+  /** See ReadingRules in src/rows/spelling/rules.ts. While sampling, `currency` is the first one seen. */
   accepted: Reading;
   assumed: Reading;
   signs: i32;

@@ -1,7 +1,8 @@
 /** Turns a cell into its column's binary form, or into text for PostgreSQL to convert. */
-import { Reading } from '../src/copy/spelling/clues';
+
 import { Answer, ColumnFlag, Form, Kind, Type } from '../src/formats/stream/abi';
 import { Cause } from '../src/formats/stream/cause';
+import { Reading } from '../src/rows/spelling/clues';
 import { allocateScratch } from './buffers';
 import { byteAt, DOT, MINUS, ZERO } from './bytes';
 import { Column, Held } from './columns';

@@ -1,4 +1,4 @@
-/** Skips the records for which a pushed-down condition is certainly not true. See src/copy/filter.ts. */
+/** Skips the records for which a pushed-down condition is certainly not true. See src/rows/filter.ts. */
 import { Op, Type } from '../src/formats/stream/abi';
 import { equal, PADDING } from './bytes';
 import { Column, columnIn, columns, Held } from './columns';

@@ -1,4 +1,4 @@
-/** What becomes of a record once a reader has filled its cells. The encoding is that of src/copy/rows.ts. */
+/** What becomes of a record once a reader has filled its cells. The encoding is that of src/rows/copy.ts. */
 import { ColumnFlag, Form, Mode, Type } from '../src/formats/stream/abi';
 import { Cause } from '../src/formats/stream/cause';
 import { growOutput, input, output } from './buffers';

@@ -1,6 +1,7 @@
 /** How the host sets an instance up for one read. */
-import { Reading } from '../src/copy/spelling/clues';
+
 import { Mode, Syntax } from '../src/formats/stream/abi';
+import { Reading } from '../src/rows/spelling/clues';
 import { resetBuffers } from './buffers';
 import { PADDING } from './bytes';
 import { columnIn, columns } from './columns';

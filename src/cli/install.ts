@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { InstallOptions } from '../install/install.js';
+import type { InstallOptions } from '../tools/install/install.js';
 
 export function registerInstall(program: Command): void {
   program
@@ -8,7 +8,7 @@ export function registerInstall(program: Command): void {
     .option('--pg-config <path>', 'the pg_config to ask (default: $PG_CONFIG, or the one on PATH)')
     .option('--destdir <dir>', 'put the files below this folder instead, to package them')
     .action(async (options: InstallOptions) => {
-      const { install } = await import('../install/install.js');
+      const { install } = await import('../tools/install/install.js');
       for (const path of await install(options)) console.log(`installed ${path}`);
       console.log('Next, start `s3file serve`, and run CREATE EXTENSION s3file in your database.');
       console.log(

@@ -47,9 +47,9 @@ export function registerLoad(program: Command): void {
 }
 
 async function run(path: string, flags: Flags, options: Record<string, unknown>): Promise<void> {
-  const { load } = await import('../load/load.js');
-  const { Engine } = await import('../scan/engine.js');
-  const { newStats } = await import('../scan/events.js');
+  const { load } = await import('../ingest/load.js');
+  const { Engine } = await import('../engine/engine.js');
+  const { newStats } = await import('../engine/events.js');
   const { amounts, runTransfer } = await import('./transfer.js');
 
   const engine = new Engine();

@@ -19,8 +19,8 @@ export function registerReport(program: Command): void {
 }
 
 async function report(folder: string, { out, title, database }: Flags): Promise<void> {
-  const { readReports } = await import('../report/definition.js');
-  const { buildSite } = await import('../report/site.js');
+  const { readReports } = await import('../tools/report/definition.js');
+  const { buildSite } = await import('../tools/report/site.js');
   const { connectDatabase } = await import('./database.js');
   const { createProgress } = await import('./progress.js');
 

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { SandboxOptions } from '../sandbox/sandbox.js';
+import type { SandboxOptions } from '../tools/sandbox/sandbox.js';
 
 export function registerSandbox(program: Command): void {
   program
@@ -11,7 +11,7 @@ export function registerSandbox(program: Command): void {
     .addOption(new Option('--endpoint <url>', 'use this S3 service, with your AWS_* credentials').conflicts('files'))
     .passThroughOptions()
     .action(async (command: string[], options: SandboxOptions) => {
-      const { runSandbox } = await import('../sandbox/sandbox.js');
+      const { runSandbox } = await import('../tools/sandbox/sandbox.js');
       process.exitCode = await runSandbox(command, options);
     });
 }

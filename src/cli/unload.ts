@@ -30,13 +30,13 @@ async function run(
   url: string | undefined,
   options: Record<string, unknown>,
 ): Promise<void> {
-  const { newStats } = await import('../scan/events.js');
+  const { newStats } = await import('../engine/events.js');
   const { Store } = await import('../store/store.js');
-  const { Destination } = await import('../unload/destination.js');
-  const { planUnload } = await import('../unload/plan.js');
-  const { feedOf, openQuery } = await import('../unload/query.js');
-  const { stopThreads } = await import('../unload/threads.js');
-  const { unload } = await import('../unload/unload.js');
+  const { Destination } = await import('../export/destination.js');
+  const { planUnload } = await import('../export/plan.js');
+  const { feedOf, openQuery } = await import('../export/query.js');
+  const { stopThreads } = await import('../export/threads.js');
+  const { unload } = await import('../export/unload.js');
   const { runTransfer } = await import('./transfer.js');
 
   const stats = newStats();

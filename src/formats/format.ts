@@ -1,10 +1,11 @@
 /** What the scan knows of a file format. Formats are pure: no network and no threads. */
-import type { Column } from '../copy/column.js';
-import type { Filter } from '../copy/filter.js';
-import { type Batch, type Constants, NO_CONSTANTS } from '../copy/rows.js';
+
 import { S3FileError } from '../errors.js';
 import type { Options } from '../options.js';
-import type { ByteSource } from './source.js';
+import type { Column } from '../rows/column.js';
+import { type Batch, type Constants, NO_CONSTANTS } from '../rows/copy.js';
+import type { Filter } from '../rows/filter.js';
+import type { ByteSource } from './bytes.js';
 
 /** How a column's dates or numbers are written. Views, tables and feeds store it, so its members keep their meanings. */
 export type Spelling = Record<string, string>;

@@ -1,6 +1,7 @@
 /** Finds the field of a file that each column stands for: by name exactly, then ignoring case. */
-import type { Column } from '../copy/column.js';
+
 import { badArgument, quoted, S3FileError, SQLSTATE } from '../errors.js';
+import type { Column } from '../rows/column.js';
 import type { Target } from './format.js';
 import { columnNames, cut } from './names.js';
 

@@ -2,12 +2,12 @@
 import iconv from 'iconv-lite';
 import { KB } from '../limits.js';
 import type { Options } from '../options.js';
+import { type ByteSource, copies } from './bytes.js';
+import { sniffCompression, unpack } from './compression/unpack.js';
 import type { Sample } from './format.js';
 import { sniffFormat } from './sniff.js';
-import { type ByteSource, copies } from './source.js';
 import { hasUtf16Bom } from './stream/charset.js';
 import { Lookahead, storedBytes } from './stream/feed.js';
-import { sniffCompression, unpack } from './stream/unpack.js';
 
 const HEAD_BYTES = 64 * KB;
 

@@ -1,6 +1,6 @@
 /** The requests under way, for the progress view, the metrics and a clean shutdown. */
 import { z } from 'zod';
-import type { Stats } from '../scan/events.js';
+import type { Stats } from '../engine/events.js';
 
 /** Who asks, as the extension says. */
 export const caller = z.object({ cluster: z.string(), pid: z.number(), role: z.string() });

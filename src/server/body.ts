@@ -1,7 +1,7 @@
 /** A request's JSON, and the limits that keep reading it from blocking the main thread. */
 import { z } from 'zod';
 import { badArgument, type ErrorReport, quoted, SQLSTATE } from '../errors.js';
-import { exceeds } from '../json.js';
+import { exceeds } from '../formats/json/untrusted.js';
 import { LIMITS, MB } from '../limits.js';
 
 /** A parser's message could quote the credentials in the body, so what is not JSON is left for the route to refuse. */

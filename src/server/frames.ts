@@ -4,9 +4,9 @@
  */
 import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
+import { isShared } from '../engine/arena.js';
+import type { ScanEvent, Stats } from '../engine/events.js';
 import type { ErrorReport } from '../errors.js';
-import { isShared } from '../scan/arena.js';
-import type { ScanEvent, Stats } from '../scan/events.js';
 import { bareEtag, type StoredObject } from '../store/location.js';
 
 export const CONTENT_TYPE = 'application/vnd.s3file.frames';

@@ -1,19 +1,19 @@
 /** What fdw/ingest.c asks: which files there are, which columns the new ones fill, and then their rows. */
 
 import { z } from 'zod';
+import { type Context, streamedTable, table } from '../engine/events.js';
 import { badArgument } from '../errors.js';
-import { parseLarge } from '../json.js';
-import { matchFiles, type Rules, splitOptions, tableColumn } from '../load/match.js';
-import { scanForTable } from '../load/scan.js';
-import { type Context, streamedTable, table } from '../scan/events.js';
-import { namedFormat } from '../scan/find-format.js';
-import { FOLDER_MARK } from '../scan/folders.js';
-import { isGlob } from '../scan/glob.js';
-import { type Input, type InputFile, inputOf, resolveInput } from '../scan/input.js';
-import { scanRequest } from '../scan/plan.js';
-import { settledText } from '../scan/settled.js';
-import { inputOptionsOf, openSource, type Source, type SourceRequest, sourceRequest } from '../scan/source.js';
-import { refuseStrangers } from '../scan/strangers.js';
+import { parseLarge } from '../formats/json/untrusted.js';
+import { matchFiles, type Rules, splitOptions, tableColumn } from '../ingest/match.js';
+import { scanForTable } from '../ingest/scan.js';
+import { namedFormat } from '../sources/files/inference/find-format.js';
+import { settledText } from '../sources/files/inference/settled.js';
+import { FOLDER_MARK } from '../sources/files/listing/folders.js';
+import { isGlob } from '../sources/files/listing/glob.js';
+import { type Input, type InputFile, inputOf, resolveInput } from '../sources/files/listing/input.js';
+import { refuseStrangers } from '../sources/files/listing/strangers.js';
+import { scanRequest } from '../sources/files/plan.js';
+import { inputOptionsOf, openSource, type Source, type SourceRequest, sourceRequest } from '../sources/files/source.js';
 import { isFolderKey } from '../store/keys.js';
 import { bareEtag, parsePath, pathOf } from '../store/location.js';
 import { Store } from '../store/store.js';

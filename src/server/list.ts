@@ -1,11 +1,12 @@
 /** s3file.list and s3file.fingerprint, which name files without reading them. */
+
+import { streamedTable, table } from '../engine/events.js';
 import { badArgument } from '../errors.js';
 import { flag } from '../options.js';
-import { streamedTable, table } from '../scan/events.js';
-import { isGlob, parseGlob } from '../scan/glob.js';
-import { fingerprintOf, type Input, listedWhole, resolveInput } from '../scan/input.js';
-import { type Entry, levelOf } from '../scan/listing/level.js';
-import { inputOptionsOf, type SourceRequest, sourceRequest } from '../scan/source.js';
+import { isGlob, parseGlob } from '../sources/files/listing/glob.js';
+import { fingerprintOf, type Input, listedWhole, resolveInput } from '../sources/files/listing/input.js';
+import { type Entry, levelOf } from '../sources/files/listing/level.js';
+import { inputOptionsOf, type SourceRequest, sourceRequest } from '../sources/files/source.js';
 import { folderOf, isFolderKey } from '../store/keys.js';
 import { bareEtag, parsePath, pathOf } from '../store/location.js';
 import { Store } from '../store/store.js';

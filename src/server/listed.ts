@@ -1,9 +1,9 @@
 /** The columns of a call whose path is computed, which its arguments alone decide. */
 
+import type { Context } from '../engine/events.js';
 import { ARGUMENTS, FORMATS } from '../options.js';
-import { type Described, describe } from '../scan/describe.js';
-import type { Context } from '../scan/events.js';
-import { openSource, sourceRequest } from '../scan/source.js';
+import { type Described, describe } from '../sources/files/inference/describe.js';
+import { openSource, sourceRequest } from '../sources/files/source.js';
 
 /** With `columns` and a format, nothing is asked of the store. */
 const ANY_PATH = 's3://bucket/key';

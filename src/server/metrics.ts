@@ -1,6 +1,6 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
-import { memory } from '../budget.js';
-import type { Engine } from '../scan/engine.js';
+import { memory } from '../engine/budget.js';
+import type { Engine } from '../engine/engine.js';
 import type { Activity, Running } from './activity.js';
 
 export interface Metrics {

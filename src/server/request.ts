@@ -4,9 +4,9 @@
  * follow), and last Complete. fdw/frames.c writes it.
  */
 import type { Readable } from 'node:stream';
-import { type Claim, memory } from '../budget.js';
+import { type Claim, memory } from '../engine/budget.js';
+import { rowTooLarge } from '../export/rows.js';
 import { LIMITS, MB } from '../limits.js';
-import { rowTooLarge } from '../unload/rows.js';
 
 export interface RequestFrame {
   type: string;

@@ -1,15 +1,15 @@
 /** The two requests of an export: one before its query runs, and one with the rows. */
 import { z } from 'zod';
+import { type Context, type ScanEvent, table } from '../engine/events.js';
 import { S3FileError, SQLSTATE } from '../errors.js';
-import { parseLarge } from '../json.js';
+import { Destination } from '../export/destination.js';
+import { planUnload, resultColumn } from '../export/plan.js';
+import { type Feed, textsOf } from '../export/rows.js';
+import { unload } from '../export/unload.js';
+import { parseLarge } from '../formats/json/untrusted.js';
 import { LIMITS } from '../limits.js';
-import { type Context, type ScanEvent, table } from '../scan/events.js';
 import { storeSettings } from '../store/clients.js';
 import { Store } from '../store/store.js';
-import { Destination } from '../unload/destination.js';
-import { planUnload, resultColumn } from '../unload/plan.js';
-import { type Feed, textsOf } from '../unload/rows.js';
-import { unload } from '../unload/unload.js';
 import type { Activity } from './activity.js';
 import { Frame } from './frames.js';
 import type { RequestFrames } from './request.js';

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { runTransfer } from '../../dist/cli/transfer.js';
-import { load } from '../../dist/load/load.js';
-import { Engine } from '../../dist/scan/engine.js';
-import { newStats } from '../../dist/scan/events.js';
+import { Engine } from '../../dist/engine/engine.js';
+import { newStats } from '../../dist/engine/events.js';
+import { load } from '../../dist/ingest/load.js';
 import { keys, proxy, put, tempFolder, until } from '../support/index.js';
 import { connectAsApp, run, startRelay } from './support.js';
 

@@ -1,7 +1,7 @@
 // A PostgreSQL without the extension, as RDS is, and a role that is no superuser.
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
-import { S3FILE } from '../../dist/sandbox/sidecar.js';
+import { S3FILE } from '../../dist/tools/sandbox/sidecar.js';
 import { cli, runProgram, startPostgres } from '../support/index.js';
 import { onTestEnd } from '../support/lifecycle.js';
 

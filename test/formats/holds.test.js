@@ -2,8 +2,8 @@
 import { readFileSync } from 'node:fs';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
-import { bunzip } from '../../dist/formats/stream/bzip2.js';
-import { unzstd } from '../../dist/formats/stream/zstd.js';
+import { bunzip } from '../../dist/formats/compression/bzip2.js';
+import { unzstd } from '../../dist/formats/compression/zstd.js';
 
 const MB = 2 ** 20;
 const fixture = (name) => readFileSync(new URL(`archives/${name}`, import.meta.url));

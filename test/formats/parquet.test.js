@@ -3,10 +3,10 @@ import fc from 'fast-check';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
-import { NO_CONSTANTS } from '../../dist/copy/rows.js';
 import { S3FileError } from '../../dist/errors.js';
 import { parquet } from '../../dist/formats/parquet/index.js';
 import { parseOptions } from '../../dist/options.js';
+import { NO_CONSTANTS } from '../../dist/rows/copy.js';
 import { craft, double, duckFile, hex, int32, int64 } from './parquet-files.js';
 
 const PATH = 's3://mybucket/file.parquet';

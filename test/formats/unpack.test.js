@@ -4,7 +4,7 @@ import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
-import { sniffCompression, unpack } from '../../dist/formats/stream/unpack.js';
+import { sniffCompression, unpack } from '../../dist/formats/compression/unpack.js';
 
 const PATH = 's3://mybucket/packed';
 const fixture = (name) => readFileSync(new URL(`archives/${name}`, import.meta.url));

@@ -1,7 +1,7 @@
 import { RequestError } from '@octokit/request-error';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
-import { refusalPause } from '../../dist/github/limits.js';
+import { refusalPause } from '../../dist/tools/github/limits.js';
 import { keys } from '../support/index.js';
 import { DAY } from './repository.js';
 import { TOKEN } from './stand-in.js';

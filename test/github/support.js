@@ -2,9 +2,9 @@
 import { fileURLToPath } from 'node:url';
 import { parquetReadObjects } from 'hyparquet';
 import * as assert from 'uvu/assert';
-import { syncGitHub } from '../../dist/github/sync.js';
-import { S3FILE } from '../../dist/sandbox/sidecar.js';
 import { Store } from '../../dist/store/store.js';
+import { syncGitHub } from '../../dist/tools/github/sync.js';
+import { S3FILE } from '../../dist/tools/sandbox/sidecar.js';
 import { connect, createDatabase, get, keys, psql, runProgram } from '../support/index.js';
 import { onTestEnd } from '../support/lifecycle.js';
 import { DAY, HOUR, Repository, seconds } from './repository.js';

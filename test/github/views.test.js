@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
-import { TABLES } from '../../dist/github/tables.js';
-import { readReports } from '../../dist/report/definition.js';
+import { TABLES } from '../../dist/tools/github/tables.js';
+import { readReports } from '../../dist/tools/report/definition.js';
 import {
   cli,
   connect,

@@ -1,7 +1,7 @@
 // A worker thread with faults that no input can cause: it misbehaves on text files whose keys name one.
 import { workerData } from 'node:worker_threads';
+import { Arena } from '../../dist/engine/arena.js';
 import { formatNamed } from '../../dist/formats/index.js';
-import { Arena } from '../../dist/scan/arena.js';
 
 const txt = await formatNamed('txt');
 const { open } = txt;
@@ -17,4 +17,4 @@ txt.open = async (source, ...rest) => {
   return open(source, ...rest);
 };
 
-await import('../../dist/scan/worker.js');
+await import('../../dist/engine/worker.js');

@@ -4,7 +4,7 @@ import { gzipSync } from 'node:zlib';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { LIMITS } from '../../dist/limits.js';
-import { listedWhole, resolveInput } from '../../dist/scan/input.js';
+import { listedWhole, resolveInput } from '../../dist/sources/files/listing/input.js';
 import { fails, put, rows, runProgram, startSidecar, value } from '../support/index.js';
 import { loaded, selectAll } from '../support/load.js';
 

@@ -3,7 +3,7 @@ import { dirname, join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
-import { S3FILE } from '../../dist/sandbox/sidecar.js';
+import { S3FILE } from '../../dist/tools/sandbox/sidecar.js';
 import { proxy, put, runProgram, tempFolder, until } from '../support/index.js';
 
 const ROOT = fileURLToPath(new URL('../../', import.meta.url));

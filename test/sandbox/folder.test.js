@@ -6,9 +6,9 @@ import { text } from 'node:stream/consumers';
 import fc from 'fast-check';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
-import { startS3 } from '../../dist/sandbox/s3/server.js';
 import { Store } from '../../dist/store/store.js';
 import { deleteObject, putObject } from '../../dist/store/write.js';
+import { startS3 } from '../../dist/tools/sandbox/s3/server.js';
 import { tempFolder } from '../support/index.js';
 
 const at = (key) => ({ bucket: 'mybucket', key });

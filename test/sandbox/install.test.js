@@ -2,8 +2,8 @@ import { chmodSync, mkdirSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
-import { findInstallation } from '../../dist/install/pg-config.js';
-import { S3FILE } from '../../dist/sandbox/sidecar.js';
+import { findInstallation } from '../../dist/tools/install/pg-config.js';
+import { S3FILE } from '../../dist/tools/sandbox/sidecar.js';
 import { VERSION } from '../../dist/version.js';
 import { runProgram, tempFolder } from '../support/index.js';
 

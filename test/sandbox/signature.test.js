@@ -4,12 +4,12 @@ import { fileURLToPath } from 'node:url';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { parse } from 'yaml';
-import { Daemon } from '../../dist/sandbox/daemon.js';
-import { startS3 } from '../../dist/sandbox/s3/server.js';
-import { randomCredentials } from '../../dist/sandbox/s3/signature.js';
-import { EXAMPLES } from '../../dist/sandbox/sandbox.js';
 import { createClient } from '../../dist/store/clients.js';
 import { Store } from '../../dist/store/store.js';
+import { Daemon } from '../../dist/tools/sandbox/daemon.js';
+import { startS3 } from '../../dist/tools/sandbox/s3/server.js';
+import { randomCredentials } from '../../dist/tools/sandbox/s3/signature.js';
+import { EXAMPLES } from '../../dist/tools/sandbox/sandbox.js';
 import { freePort, runProgram, tempFolder } from '../support/index.js';
 import { PYTHON, PYTHONPATH } from '../support/moto-install.js';
 

@@ -1,7 +1,7 @@
 // A long manifest is parsed in runs of entries, which must give what parsing it whole would.
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
-import { readManifest } from '../../dist/scan/manifest.js';
+import { readManifest } from '../../dist/sources/files/listing/manifest.js';
 
 function read(text) {
   const bytes = Buffer.from(text);

@@ -1,8 +1,8 @@
 // A listing that jumps over folders gives the same files as one that reads every key.
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
-import { parseGlob } from '../../dist/scan/glob.js';
-import { walk } from '../../dist/scan/listing/walk.js';
+import { parseGlob } from '../../dist/sources/files/listing/glob.js';
+import { walk } from '../../dist/sources/files/listing/walk.js';
 import { foldersAbove } from '../../dist/store/keys.js';
 import { compareKeys } from '../../dist/store/location.js';
 import { seeded } from '../support/mutate.js';

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
-import { signaturesOf, signaturesPath } from '../../dist/install/signatures.js';
 import { ARGUMENTS, OPTION_NAMES, SETTINGS } from '../../dist/options.js';
+import { signaturesOf, signaturesPath } from '../../dist/tools/install/signatures.js';
 import { PROTOCOL, VERSION } from '../../dist/version.js';
 import { connect, createDatabase, fails, proxy, put, rows, startSidecar, value } from '../support/index.js';
 

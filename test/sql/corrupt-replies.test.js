@@ -1,7 +1,7 @@
 // Whatever the sidecar sends, a query gives an error or a well-formed result, and the next one works.
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
-import { AS_TEXT } from '../../dist/copy/rows.js';
+import { AS_TEXT } from '../../dist/rows/copy.js';
 import { PROTOCOL, VERSION } from '../../dist/version.js';
 import { bytesOf, frame, framesOf, int, sized, startFakeSidecar } from '../support/fake-sidecar.js';
 import {

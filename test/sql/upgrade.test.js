@@ -2,8 +2,8 @@
 import { join } from 'node:path';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
-import { Daemon } from '../../dist/sandbox/daemon.js';
-import { checkHealth, newSocketPath, S3FILE, socketFlags } from '../../dist/sandbox/sidecar.js';
+import { Daemon } from '../../dist/tools/sandbox/daemon.js';
+import { checkHealth, newSocketPath, S3FILE, socketFlags } from '../../dist/tools/sandbox/sidecar.js';
 import { VERSION } from '../../dist/version.js';
 import { provideRelease } from '../../scripts/setup/released.js';
 import { refused } from '../support/database.js';

@@ -3,9 +3,9 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { mkdir, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { cached } from '../../dist/install/cache.js';
-import { run } from '../../dist/install/run.js';
-import { Daemon } from '../../dist/sandbox/daemon.js';
+import { cached } from '../../dist/tools/install/cache.js';
+import { run } from '../../dist/tools/install/run.js';
+import { Daemon } from '../../dist/tools/sandbox/daemon.js';
 import { workspace } from './lifecycle.js';
 import { freePort } from './processes.js';
 

@@ -1,9 +1,9 @@
 // Runs a format's reader in this process, over bytes in memory.
 import { isUtf8 } from 'node:buffer';
 import * as assert from 'uvu/assert';
-import { AS_TEXT } from '../../dist/copy/rows.js';
 import { S3FileError } from '../../dist/errors.js';
 import { blankTarget } from '../../dist/formats/format.js';
+import { AS_TEXT } from '../../dist/rows/copy.js';
 
 const WIDTHS = { bool: 1, int2: 2, int4: 4, int8: 8, float4: 4, float8: 8, date: 4, timestamp: 8, timestamptz: 8 };
 const BINARY = [...Object.keys(WIDTHS), 'text', 'varchar', 'numeric', 'time', 'uuid', 'bytea'];
@@ -47,7 +47,7 @@ function binaryValue(bytes, { type, typmod, binary }) {
   return bytes.toString('hex');
 }
 
-/** Asserts that a batch is as src/copy/rows.ts describes, and gives `{values, line, cause, raw}` for each row. */
+/** Asserts that a batch is as src/rows/copy.ts describes, and gives `{values, line, cause, raw}` for each row. */
 function decode(batch, { columns, capture }, firstLine) {
   let rest = Buffer.from(batch.bytes);
   const take = (length) => {

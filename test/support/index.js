@@ -1,5 +1,5 @@
 // What tests import. The S3 server starts at once; the shared PostgreSQL and sidecar start on first use.
-import { S3FILE } from '../../dist/sandbox/sidecar.js';
+import { S3FILE } from '../../dist/tools/sandbox/sidecar.js';
 import { onTestEnd, reportProblem, workspace } from './lifecycle.js';
 import { startNode } from './postgres.js';
 import { runProgram } from './processes.js';

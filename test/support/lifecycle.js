@@ -1,6 +1,6 @@
 // What the runner and the helpers share. Importing this starts nothing.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Workspace } from '../../dist/sandbox/workspace.js';
+import { Workspace } from '../../dist/tools/sandbox/workspace.js';
 
 /** Stretches every time limit, for runs under valgrind. */
 const SLOWDOWN = Number(process.env.S3FILE_TEST_SLOWDOWN ?? 1);

@@ -1,8 +1,8 @@
 // Importing this fetches moto into the user's cache, once.
 import { mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { cached } from '../../dist/install/cache.js';
-import { run } from '../../dist/install/run.js';
+import { cached } from '../../dist/tools/install/cache.js';
+import { run } from '../../dist/tools/install/run.js';
 import { isDebian } from '../../scripts/setup/system.js';
 
 export const PYTHON = '/usr/bin/python3';

@@ -1,7 +1,7 @@
 // moto: an S3 written by others, with versions, signatures, IAM and STS. It is slow on large objects.
 import { CreateBucketCommand, PutBucketVersioningCommand, PutObjectCommand } from '@aws-sdk/client-s3';
-import { Daemon } from '../../dist/sandbox/daemon.js';
 import { createClient } from '../../dist/store/clients.js';
+import { Daemon } from '../../dist/tools/sandbox/daemon.js';
 import { workspace } from './lifecycle.js';
 import { PYTHON, PYTHONPATH } from './moto-install.js';
 import { freePort } from './processes.js';

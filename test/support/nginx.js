@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Daemon } from '../../dist/sandbox/daemon.js';
+import { Daemon } from '../../dist/tools/sandbox/daemon.js';
 
 import { until, workspace } from './lifecycle.js';
 import { freePort } from './processes.js';

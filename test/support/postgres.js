@@ -1,6 +1,6 @@
-import { findInstallation } from '../../dist/install/pg-config.js';
-import { withPostgres, withPrograms } from '../../dist/sandbox/environment.js';
-import { startPostgres } from '../../dist/sandbox/postgres.js';
+import { findInstallation } from '../../dist/tools/install/pg-config.js';
+import { withPostgres, withPrograms } from '../../dist/tools/sandbox/environment.js';
+import { startPostgres } from '../../dist/tools/sandbox/postgres.js';
 import { reportProblem, watch, workspace } from './lifecycle.js';
 import { freePort, runProgram } from './processes.js';
 import { openClient } from './queries.js';

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import http from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseTarget } from '../../dist/sandbox/s3/protocol.js';
+import { parseTarget } from '../../dist/tools/sandbox/s3/protocol.js';
 import { onTestEnd, reportProblem, workspace } from './lifecycle.js';
 
 /**

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
-import { checkHealth, newSocketPath, socketFlags, spawnSidecar } from '../../dist/sandbox/sidecar.js';
+import { checkHealth, newSocketPath, socketFlags, spawnSidecar } from '../../dist/tools/sandbox/sidecar.js';
 import { workspace } from './lifecycle.js';
 import './store.js';
 

@@ -1,8 +1,8 @@
 // The run's S3 server, and the proxy through which everything reaches it.
 import { readFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
-import { withLocalStore } from '../../dist/sandbox/environment.js';
-import { startS3 } from '../../dist/sandbox/s3/server.js';
+import { withLocalStore } from '../../dist/tools/sandbox/environment.js';
+import { startS3 } from '../../dist/tools/sandbox/s3/server.js';
 import { workspace } from './lifecycle.js';
 import { startProxy } from './proxy.js';
 

@@ -1,6 +1,7 @@
 /** Takes apart a date or a time as people write it, such as `March 5, 2024 9:30 PM`, and writes it as ISO 8601. */
-import { Reading } from '../../src/copy/spelling/clues';
+
 import { Kind } from '../../src/formats/stream/abi';
+import { Reading } from '../../src/rows/spelling/clues';
 import { allocateScratch } from '../buffers';
 import { byteAt, COLON, COMMA, DOT, isDigit, MINUS, PLUS, SPACE, ZERO } from '../bytes';
 import { parseInstant } from '../dates';

@@ -1,5 +1,5 @@
 /** Takes apart a number as people write it, such as `($1,249.00)` or `1 249,00 €`, and writes it plainly. */
-import { Reading } from '../../src/copy/spelling/clues';
+import { Reading } from '../../src/rows/spelling/clues';
 import { allocateScratch } from '../buffers';
 import { byteAt, COMMA, DOT, isDigit, MINUS, PLUS, SPACE, ZERO } from '../bytes';
 import { atEnd, cursor, peek, take, takeCharacter, takeDigits } from './cursor';

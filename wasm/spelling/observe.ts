@@ -1,6 +1,7 @@
 /** While sampling: notes the kind of each value, and its clues to how its column is spelled. */
-import { Clue, Reading } from '../../src/copy/spelling/clues';
+
 import { ColumnFlag, Form, Kind } from '../../src/formats/stream/abi';
+import { Clue, Reading } from '../../src/rows/spelling/clues';
 import { byteAt, COMMA, DOT, MINUS, SPACE, ZERO } from '../bytes';
 import { Column } from '../columns';
 import { rewriteCell } from '../convert';

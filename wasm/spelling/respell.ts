@@ -4,8 +4,9 @@
  *
  * Both functions return the value's kind; or Kind.Text, mostly with the cell as it was; or REFUSED.
  */
-import { Doubt, Reading, Sign } from '../../src/copy/spelling/clues';
+
 import { Kind, Type } from '../../src/formats/stream/abi';
+import { Doubt, Reading, Sign } from '../../src/rows/spelling/clues';
 import { byteAt, COMMA, DOT, find, ZERO } from '../bytes';
 import { Column } from '../columns';
 import { parseInstant } from '../dates';

@@ -1,7 +1,7 @@
 /** Chooses the delimiter, and what goes with it, from the first lines. */
 
+import escapeRegExp from 'escape-string-regexp';
 import type { Options } from '../../options.js';
-import { literally } from '../../regexp.js';
 import { isText } from './cells.js';
 import { DELIMITERS, type Dialect, type HeadRecord, isBlank, isDump, splitRecords } from './records.js';
 
@@ -33,7 +33,7 @@ export function usualWidth(records: HeadRecord[]): number {
 /** Whether a space follows every delimiter, apart from those before an empty or a quoted field. */
 function hasSpaceAfterEach(text: string, delimiter: string, quote: string): boolean {
   if (delimiter.endsWith(' ') || !text.includes(`${delimiter} `)) return false;
-  const [d, q] = [literally(delimiter), literally(quote)];
+  const [d, q] = [escapeRegExp(delimiter), escapeRegExp(quote)];
   const outside = quote ? text.replace(new RegExp(`(^|${d} ?)(?:${q}[^${q}]*(?:${q}|$(?![^])))+`, 'gm'), '$1') : text;
   return !new RegExp(`${d}(?! |\\n|$|${d})`).test(outside) && outside.includes(`${delimiter} `);
 }

@@ -1,9 +1,9 @@
 /** Splits the first lines of a CSV file into records, with papaparse, for the dialect to be judged on. */
 
+import escapeRegExp from 'escape-string-regexp';
 import Papa from 'papaparse';
 import { quoted } from '../../errors.js';
 import type { Options } from '../../options.js';
-import { literally } from '../../regexp.js';
 
 /** Those that are detected, in the order in which they win a tie. A comma comes late, since values hold commas most often. */
 export const DELIMITERS = ['\x01', ';', '\t', '|', ',', '^'];
@@ -64,7 +64,7 @@ function quotedFields(source: string, fields: string[], { delimiter, quote }: Di
 /** Turns a spreadsheet's `="00123"` into `"00123"`. */
 function withoutFormulas(text: string, { delimiter, quote }: Dialect): string {
   if (quote !== '"' || !text.includes('="')) return text;
-  const edge = literally(delimiter);
+  const edge = escapeRegExp(delimiter);
   return text.replace(new RegExp(`(^|${edge} ?)=("[^"\\n]*")(?=${edge}|$)`, 'gm'), '$1$2');
 }
 
@@ -74,13 +74,13 @@ function simplify(text: string, dialect: Dialect, { trim_spaces }: Options): str
   if (dialect.aligned) return text.replace(/ +/g, ' ').replace(/^ | $/gm, '');
   // An escaped line break joins two lines. U+2028 stands in for it, so that it can be counted.
   if (isDump(dialect)) {
-    return text.replace(new RegExp(`${literally(dialect.escape)}([^])`, 'g'), (_, c: string) =>
+    return text.replace(new RegExp(`${escapeRegExp(dialect.escape)}([^])`, 'g'), (_, c: string) =>
       c === '\n' ? '\u2028' : c === delimiter[0] ? '_' : c,
     );
   }
   if (quote === '' || !(trim_spaces || dialect.spaceAfter)) return text;
-  const opening = `(^|${literally(delimiter)}) {1,${trim_spaces ? 200 : 1}}`;
-  const quotedField = `${literally(quote)}[^${literally(quote)}]*${literally(quote)}`;
+  const opening = `(^|${escapeRegExp(delimiter)}) {1,${trim_spaces ? 200 : 1}}`;
+  const quotedField = `${escapeRegExp(quote)}[^${escapeRegExp(quote)}]*${escapeRegExp(quote)}`;
   return text.replace(new RegExp(`${opening}(${quotedField})`, 'gm'), '$1$2');
 }
 
@@ -124,7 +124,7 @@ export function splitRecords(
     },
   });
   // A quote in a comment must not open a field.
-  const comments = options.comment && new RegExp(`^${literally(options.comment)}.*$`, 'gm');
+  const comments = options.comment && new RegExp(`^${escapeRegExp(options.comment)}.*$`, 'gm');
   const quiet =
     comments && dialect.quote ? text.replace(comments, (comment) => comment.replaceAll(dialect.quote, '_')) : text;
   parser.parse(quiet, 0, false);

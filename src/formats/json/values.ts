@@ -1,6 +1,7 @@
 /** Rewrites JSON that the reader has checked. It works on the text, so that numbers stay exact. */
-import { arrayElement } from '../../copy/column.js';
+
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
+import { arrayElement } from '../../rows/column.js';
 
 /** Strings, signs, other values and blanks. A pattern for a whole string would run out of stack on a long one. */
 function* tokensOf(json: string): Generator<string> {

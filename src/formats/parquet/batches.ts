@@ -1,9 +1,10 @@
 /** Turns columns of fields into batches of rows, a column at a time. */
-import { encodeRow, type Origin } from '../../copy/rows.js';
+
 import { SQLSTATE } from '../../errors.js';
 import { KB, LIMITS, MB } from '../../limits.js';
+import { encodeRow, type Origin } from '../../rows/copy.js';
+import type { ByteSource } from '../bytes.js';
 import { RowError, type Sink, type Target } from '../format.js';
-import type { ByteSource } from '../source.js';
 import { viewOf } from './cursor.js';
 import type { Cells } from './fields.js';
 import { RUN } from './pages.js';

@@ -3,7 +3,7 @@
  * that is unusual or might not fit, and that value then goes as text.
  */
 import { isUtf8 } from 'node:buffer';
-import { DAYS_TO_2000, numericTypmod } from '../../copy/column.js';
+import { DAYS_TO_2000, numericTypmod } from '../../rows/column.js';
 import type { TargetColumn } from '../format.js';
 import { isAkin, type OnNanoseconds } from './convert.js';
 import type { Fields } from './fields.js';

@@ -1,5 +1,5 @@
 /** What a row group's statistics say for certain about one column's values, in the order that a filter uses. */
-import { type Column, DAYS_TO_2000, INTEGER_TYPES, numericTypmod } from '../../copy/column.js';
+import { type Column, DAYS_TO_2000, INTEGER_TYPES, numericTypmod } from '../../rows/column.js';
 import { isAkin, scientific } from './convert.js';
 import type { Footer } from './footer.js';
 import { isBinary, type Scalar } from './scalars.js';

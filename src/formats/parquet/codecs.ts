@@ -2,7 +2,7 @@ import { brotliDecompressSync, gunzipSync } from 'node:zlib';
 import { snappyUncompress } from 'hyparquet/src/snappy.js';
 import { snappyUncompressor } from 'hysnappy';
 import { KB, MB } from '../../limits.js';
-import { unzstdBlock } from '../stream/zstd.js';
+import { unzstdBlock } from '../compression/zstd.js';
 import { bufferOf, Cursor } from './cursor.js';
 import { damaged, unsupported } from './faults.js';
 

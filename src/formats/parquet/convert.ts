@@ -1,7 +1,8 @@
 /** The text that a column's input function gets for a stored value, once that is known to be no guess and no loss. */
-import { type Column, INTEGER_TYPES, NUMBER_TYPES, numericTypmod } from '../../copy/column.js';
-import { requireCertain, requireCertainElements, TEMPORAL_TYPES } from '../../copy/dates.js';
+
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
+import { type Column, INTEGER_TYPES, NUMBER_TYPES, numericTypmod } from '../../rows/column.js';
+import { requireCertain, requireCertainElements, TEMPORAL_TYPES } from '../../rows/dates.js';
 import type { TargetColumn } from '../format.js';
 import { MISSED_BY_SAMPLE } from '../match.js';
 import type { Scalar } from './scalars.js';

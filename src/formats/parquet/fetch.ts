@@ -1,6 +1,6 @@
 /** Gets the bytes of column chunks: small ones together with their neighbours, large ones a window at a time. */
 import { KB, MB } from '../../limits.js';
-import type { ByteSource } from '../source.js';
+import type { ByteSource } from '../bytes.js';
 import { bufferOf } from './cursor.js';
 import type { Chunk, Footer } from './footer.js';
 

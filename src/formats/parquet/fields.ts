@@ -1,6 +1,7 @@
 /** Values encoded as the fields of a row, ready to be copied into place. */
-import { AS_TEXT } from '../../copy/rows.js';
+
 import { S3FileError } from '../../errors.js';
+import { AS_TEXT } from '../../rows/copy.js';
 import { viewOf } from './cursor.js';
 
 /** Room that a binary writer may count on, beyond the length of the stored value. */

@@ -1,5 +1,5 @@
 /** Reads a column that has one value a row. A dictionary's entries are encoded once, not once a row. */
-import { takesAnyText } from '../../copy/column.js';
+import { takesAnyText } from '../../rows/column.js';
 import type { TargetColumn } from '../format.js';
 import { DECLINED, type Writer, writerFor } from './binary.js';
 import { type Converter, converterFor, type OnNanoseconds } from './convert.js';

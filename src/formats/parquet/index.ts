@@ -4,8 +4,8 @@
  */
 import { S3FileError } from '../../errors.js';
 import type { Options } from '../../options.js';
+import type { ByteSource } from '../bytes.js';
 import type { Format } from '../format.js';
-import type { ByteSource } from '../source.js';
 import { extremesOf } from './bounds.js';
 import { explain } from './faults.js';
 import { type Footer, readFooter } from './footer.js';

@@ -1,7 +1,8 @@
 /** Reads a struct, list or map column, putting each row together from its leaves as JSON or an array's literal. */
-import { arrayElement, takesAnyText } from '../../copy/column.js';
+
 import { S3FileError } from '../../errors.js';
 import { KB, LIMITS } from '../../limits.js';
+import { arrayElement, takesAnyText } from '../../rows/column.js';
 import type { TargetColumn } from '../format.js';
 import { converterFor, misfit, type OnNanoseconds } from './convert.js';
 import { Entries, rowTooLarge } from './entries.js';

@@ -1,9 +1,9 @@
 /** Divides a file into parts, each with all that a worker needs to read it without the footer. */
 import { deserialize, serialize } from 'node:v8';
 import { MB } from '../../limits.js';
+import type { ByteSource } from '../bytes.js';
 import type { Part, Target } from '../format.js';
 import { matchHeader } from '../match.js';
-import type { ByteSource } from '../source.js';
 import { explain } from './faults.js';
 import { type FetchPlan, planFetch } from './fetch.js';
 import { type Chunk, chunkOf, extentOf, type Footer, type RowGroup } from './footer.js';

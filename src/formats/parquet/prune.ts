@@ -1,6 +1,6 @@
 /** Decides from its statistics whether a row group can hold a row that passes a filter. In doubt, it can. */
-import type { Column } from '../../copy/column.js';
-import type { Comparison, Filter } from '../../copy/filter.js';
+import type { Column } from '../../rows/column.js';
+import type { Comparison, Filter } from '../../rows/filter.js';
 import { boundsOf, type Possible } from './bounds.js';
 import type { Footer, RowGroup } from './footer.js';
 import type { Node } from './schema.js';

@@ -1,7 +1,7 @@
 /** Reads the row groups of one part: every needed column in step, a few thousand rows at a time. */
 import { quoted, type S3FileError } from '../../errors.js';
+import type { ByteSource } from '../bytes.js';
 import { RowError, type Sink, type Target, type TargetColumn } from '../format.js';
-import type { ByteSource } from '../source.js';
 import { Batches, type Strip } from './batches.js';
 import { damaged, explain } from './faults.js';
 import { type ChunkBytes, fetchChunks } from './fetch.js';

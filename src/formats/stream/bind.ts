@@ -1,7 +1,7 @@
 /** Hands a target's columns and filter to the WebAssembly readers. */
-import { numericTypmod, takesAnyText } from '../../copy/column.js';
-import { TEMPORAL_TYPES } from '../../copy/dates.js';
-import { affordable, type Filter } from '../../copy/filter.js';
+import { numericTypmod, takesAnyText } from '../../rows/column.js';
+import { TEMPORAL_TYPES } from '../../rows/dates.js';
+import { affordable, type Filter } from '../../rows/filter.js';
 import type { TargetColumn } from '../format.js';
 import { ColumnFlag, Op, Type } from './abi.js';
 import type { Wasm } from './wasm.js';

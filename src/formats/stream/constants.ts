@@ -1,9 +1,9 @@
 /** Encodes the values that a file's key gives to all its rows, with the same conversions and filter as any row. */
 import { LRUCache } from 'lru-cache';
-import type { Filter } from '../../copy/filter.js';
-import { AS_TEXT, type Constants } from '../../copy/rows.js';
 import { S3FileError } from '../../errors.js';
 import type { Options } from '../../options.js';
+import { AS_TEXT, type Constants } from '../../rows/copy.js';
+import type { Filter } from '../../rows/filter.js';
 import { blankTarget, RowError, type TargetColumn } from '../format.js';
 import { textGrammar } from '../txt/index.js';
 import { Mode } from './abi.js';

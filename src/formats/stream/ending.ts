@@ -7,7 +7,7 @@
 import { S3FileError, SQLSTATE } from '../../errors.js';
 import { KB, LIMITS, MB } from '../../limits.js';
 import type { Options } from '../../options.js';
-import type { ByteSource } from '../source.js';
+import type { ByteSource } from '../bytes.js';
 import { type Charset, decoderFor } from './charset.js';
 import { BOUNDARY, type Piece } from './feed.js';
 import type { Layout } from './grammar.js';

@@ -1,6 +1,6 @@
 /** Brings a file's text from a given offset on, for as long as the reader wants it. */
 import { KB, MB } from '../../limits.js';
-import type { ByteSource } from '../source.js';
+import type { ByteSource } from '../bytes.js';
 import { type Charset, decoderFor } from './charset.js';
 
 /** Marks the place in the text where the range ends. The record that straddles it is read to its end. */

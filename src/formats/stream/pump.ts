@@ -1,9 +1,9 @@
 /** Runs a reader over a range's text. */
 import { setImmediate } from 'node:timers/promises';
-import type { Batch } from '../../copy/rows.js';
 import { KB, LIMITS, MB } from '../../limits.js';
+import type { Batch } from '../../rows/copy.js';
+import type { ByteSource } from '../bytes.js';
 import { RowError } from '../format.js';
-import type { ByteSource } from '../source.js';
 import { Status } from './abi.js';
 import { recordTooLarge } from './causes.js';
 import { BOUNDARY, type Lookahead, type Piece } from './feed.js';

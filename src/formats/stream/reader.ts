@@ -1,11 +1,12 @@
 /** One WebAssembly reader at work on one part of a file, with the answers that it needs from its host. */
-import { requireCertain, requireCertainElements } from '../../copy/dates.js';
-import { isExactDouble } from '../../copy/doubles.js';
-import { type Localiser, localiserFor } from '../../copy/locale.js';
-import { type Batch, encodeRow } from '../../copy/rows.js';
-import type { Doubt } from '../../copy/spelling/clues.js';
+
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
 import { KB, LIMITS } from '../../limits.js';
+import { type Batch, encodeRow } from '../../rows/copy.js';
+import { requireCertain, requireCertainElements } from '../../rows/dates.js';
+import { isExactDouble } from '../../rows/doubles.js';
+import { type Localiser, localiserFor } from '../../rows/locale.js';
+import type { Doubt } from '../../rows/spelling/clues.js';
 import { type Field, RowError, type Target, type TargetColumn } from '../format.js';
 import { type KeyMatch, keyMatcher } from '../match.js';
 import { Answer, ColumnFlag, Form, Mode, type Place, Type } from './abi.js';

@@ -1,9 +1,10 @@
 /** Reads a file a second time, to check a line that may be a total. Few files need it. */
-import { AS_TEXT, type Batch } from '../../copy/rows.js';
+
 import { MB } from '../../limits.js';
 import type { Options } from '../../options.js';
+import { AS_TEXT, type Batch } from '../../rows/copy.js';
+import { type ByteSource, inMemory } from '../bytes.js';
 import { blankTarget } from '../format.js';
-import { type ByteSource, inMemory } from '../source.js';
 import { Mode } from './abi.js';
 import { type FooterSearch, type RowVisitor, withoutFooter } from './ending.js';
 import type { Layout, Tracker } from './grammar.js';
@@ -32,7 +33,7 @@ export function remembering(source: ByteSource): ByteSource {
   return { ...source, stream };
 }
 
-/** Rows of text columns, encoded as src/copy/rows.ts describes. An invalid row has only NULLs, which become ''. */
+/** Rows of text columns, encoded as src/rows/copy.ts describes. An invalid row has only NULLs, which become ''. */
 function visitBatch(batch: Batch, visit: (cells: string[]) => void): void {
   const bytes = Buffer.from(batch.bytes.buffer, batch.bytes.byteOffset, batch.bytes.length);
   for (let at = 0; at < bytes.length; ) {

@@ -3,8 +3,8 @@
 import pLimit from 'p-limit';
 import { KB, MB } from '../../limits.js';
 import type { Options } from '../../options.js';
+import type { ByteSource } from '../bytes.js';
 import { blankTarget, type Field, RowError, type Sample } from '../format.js';
-import type { ByteSource } from '../source.js';
 import { Mode } from './abi.js';
 import { type FooterSearch, footerSearch, withoutFooter } from './ending.js';
 import { Lookahead, type Piece, rangeText } from './feed.js';

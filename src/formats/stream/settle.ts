@@ -1,8 +1,9 @@
 /** Weighs what a sample's values showed: which fields hold numbers or dates, and how those are spelled. */
-import { settleDates } from '../../copy/spelling/dates.js';
-import { type Evidence, evidenceOf, together } from '../../copy/spelling/evidence.js';
-import { holdsLists, holdsMillions, losesAsNumbers, settleNumbers } from '../../copy/spelling/numbers.js';
+
 import type { Options } from '../../options.js';
+import { settleDates } from '../../rows/spelling/dates.js';
+import { type Evidence, evidenceOf, together } from '../../rows/spelling/evidence.js';
+import { holdsLists, holdsMillions, losesAsNumbers, settleNumbers } from '../../rows/spelling/numbers.js';
 import type { Field, Spelling } from '../format.js';
 
 const NUMBERS = ['Integer', 'WideInteger', 'Double', 'Decimal', 'EitherPoint', 'EitherComma', 'BareExponent'];

@@ -1,11 +1,12 @@
-/** Connects the rules of src/copy/spelling/ with the WebAssembly readers. */
-import { NUMBER_TYPES } from '../../copy/column.js';
-import { TEMPORAL_TYPES } from '../../copy/dates.js';
-import { isEpoch } from '../../copy/epoch.js';
-import { Clue, Doubt } from '../../copy/spelling/clues.js';
-import { currencyKind } from '../../copy/spelling/evidence.js';
-import { dateRules, numberRules, type Refusal, refuseDate, refuseNumber } from '../../copy/spelling/rules.js';
+/** Connects the rules of src/rows/spelling/ with the WebAssembly readers. */
+
 import type { Options } from '../../options.js';
+import { NUMBER_TYPES } from '../../rows/column.js';
+import { TEMPORAL_TYPES } from '../../rows/dates.js';
+import { isEpoch } from '../../rows/epoch.js';
+import { Clue, Doubt } from '../../rows/spelling/clues.js';
+import { currencyKind } from '../../rows/spelling/evidence.js';
+import { dateRules, numberRules, type Refusal, refuseDate, refuseNumber } from '../../rows/spelling/rules.js';
 import type { Target, TargetColumn } from '../format.js';
 import { ColumnFlag, Kind } from './abi.js';
 import type { Typing } from './types.js';

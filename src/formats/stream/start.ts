@@ -1,15 +1,15 @@
 /** Opens a file at its start, and settles its compression, encoding and layout. */
 import { KB, LIMITS } from '../../limits.js';
 import type { Options } from '../../options.js';
+import { type ByteSource, copies } from '../bytes.js';
+import { type Compression, sniffCompression, unpack } from '../compression/unpack.js';
 import { RowError } from '../format.js';
 import { requireFormat } from '../sniff.js';
-import { type ByteSource, copies } from '../source.js';
 import { recordTooLarge } from './causes.js';
 import { type Charset, charsetOf, UTF8_BOM } from './charset.js';
 import type { FooterRules } from './ending.js';
 import { decoded, Lookahead, type Piece, storedBytes } from './feed.js';
 import type { Grammar, Head, Layout } from './grammar.js';
-import { type Compression, sniffCompression, unpack } from './unpack.js';
 import { refuseUnreadable } from './unreadable.js';
 
 export const HEAD_BYTES = 64 * KB;

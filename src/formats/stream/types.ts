@@ -1,4 +1,4 @@
-import type { ClueName } from '../../copy/spelling/evidence.js';
+import type { ClueName } from '../../rows/spelling/evidence.js';
 import type { Format } from '../format.js';
 import { Kind } from './abi.js';
 import type { Layout } from './grammar.js';

@@ -1,7 +1,7 @@
 /** Instances of the WebAssembly readers (wasm/), pooled: making one costs more than a small file does. */
 import { readFileSync } from 'node:fs';
-import type { Doubt, Reading } from '../../copy/spelling/clues.js';
 import { MB } from '../../limits.js';
+import type { Doubt, Reading } from '../../rows/spelling/clues.js';
 import type { CsvExports } from '../csv/exports.js';
 import type { JsonExports } from '../json/exports.js';
 import type { XmlExports } from '../xml/exports.js';

@@ -1,0 +1,83 @@
+/** What the main thread and a worker say to each other about a task. */
+
+import type { ErrorReport } from '../errors.js';
+import type { Division, Opening, Outcome, Part, Sample, Target } from '../formats/format.js';
+import { MB } from '../limits.js';
+import type { FormatName, Options } from '../options.js';
+import type { Batch } from '../rows/copy.js';
+import type { Failure } from '../store/failures.js';
+import type { StoredObject } from '../store/location.js';
+import type { SignedRequest, Traffic } from '../store/range.js';
+
+/** What any task is taken to need: its reader's buffers and its connection's. */
+export const TASK_BYTES = MB;
+
+export interface WorkerSettings {
+  arena: SharedArrayBuffer;
+  pulse: SharedArrayBuffer;
+}
+
+export type Work =
+  /** With `keep`, the object is fetched whole and its bytes come back with the sample. With `sniff`, only its format is told. */
+  | { kind: 'sample'; options: Options; budget: number; keep: boolean; sniff?: boolean }
+  | { kind: 'recheck'; options: Options }
+  | { kind: 'open'; target: Target; opening: Opening }
+  | { kind: 'read'; target: Target; part: Part };
+
+export interface Assignment {
+  format: FormatName;
+  object: StoredObject;
+  /** The object's bytes, if they are at hand. */
+  content?: Uint8Array;
+  work: Work;
+}
+
+/** What a run of a task starts with. */
+export interface Terms {
+  /** Bytes of rows that it may send. */
+  credit: number;
+  /** Bytes of memory that it may use. */
+  memory: number;
+  /** What earlier runs have sent, and this one is to leave out. */
+  sent: { bytes: number; rows: number };
+}
+
+export type Order =
+  | { type: 'start'; assignment: Assignment; terms: Terms }
+  /** The answer to `need`. */
+  | { type: 'allow'; bytes: number }
+  /** The task may send this many more bytes of rows before it waits. */
+  | { type: 'grant'; bytes: number }
+  | { type: 'cancel' }
+  | { type: 'signed'; call: number; request?: SignedRequest; error?: ErrorReport };
+
+/** What a task's reader takes, in order. */
+export type Report =
+  | { type: 'guessed'; skip: number }
+  | { type: 'notice'; message: string }
+  | { type: 'rows'; batch: Batch }
+  | { type: 'read'; outcome: Outcome }
+  | { type: 'sampled'; sample: Sample; content?: Uint8Array }
+  | { type: 'rechecked' }
+  /** `line` is there for a RowError. */
+  | { type: 'failed'; error: ErrorReport; line?: number; capturable?: boolean };
+
+export type Message =
+  | Report
+  | { type: 'divide'; division: Division }
+  | { type: 'sign'; call: number; refusal?: Failure }
+  /** The task waits until it may use this much memory in all. */
+  | { type: 'need'; bytes: number };
+
+const LAST_REPORTS = ['read', 'sampled', 'rechecked', 'failed'] as const;
+
+export const endsTask = (message: Message): message is Report & { type: (typeof LAST_REPORTS)[number] } =>
+  LAST_REPORTS.some((type) => type === message.type);
+
+export type ToWorker = { task: number; order: Order } | 'ping';
+
+export interface FromWorker {
+  task: number;
+  message: Message;
+  traffic: Traffic;
+}

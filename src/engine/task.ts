@@ -1,0 +1,268 @@
+/**
+ * The main thread's side of one task.
+ *
+ * A task starts once the budget has memory for it. It can be interrupted and run again, on any thread,
+ * without its reader noticing: the object is pinned, so the same work gives the same rows, and the new
+ * run leaves out those that were sent before.
+ */
+
+import { reportOf, SQLSTATE } from '../errors.js';
+import type { Division } from '../formats/format.js';
+import { MB } from '../limits.js';
+import { pathOf } from '../store/location.js';
+import type { Signer, Traffic } from '../store/range.js';
+import type { Arena } from './arena.js';
+import { type Claim, memory } from './budget.js';
+import {
+  type Assignment,
+  endsTask,
+  type FromWorker,
+  type Order,
+  type Report,
+  TASK_BYTES,
+  type Work,
+} from './messages.js';
+import type { Run, Thread } from './thread.js';
+
+export interface TaskHooks {
+  /** Stands for the query, whose tasks share one part of the memory. */
+  owner?: object;
+  sign: Signer;
+  /** Told what the task's reads have cost since the last call. */
+  spent?(bytes: number, retries: number): void;
+  divided?(division: Division): void;
+  /** The worker is done, though its reports may be unread. */
+  finished?(): void;
+}
+
+/** What a task needs of its pool. */
+export interface Home {
+  arena: Arena;
+  chooseThread(owner: object): Thread;
+  ended(task: Task): void;
+}
+
+/** Less than this is not worth taking from a task. */
+const LARGE_BYTES = 8 * MB;
+/** How long a reader may hold up a task whose memory another query is waiting for. */
+const PATIENCE_MS = 2000;
+/** A task is interrupted only once it has been held up this many times as long as it would take to catch up again. */
+const HELD_TO_WORKED = 4;
+
+/** A copy of a value takes about this many times the length of its JSON. */
+const COPY_FACTOR = 4;
+
+const lengths = new WeakMap<object, number>();
+
+/** Each task has its own copy of the query's options and filter, which can be megabytes long. */
+function copyBytesOf(work: Work): number {
+  const shared = 'options' in work ? [work.options] : [work.target.options, work.target.filter];
+  return shared.reduce((sum, value) => {
+    if (value && !lengths.has(value)) lengths.set(value, JSON.stringify(value).length);
+    return sum + COPY_FACTOR * ((value && lengths.get(value)) ?? 0);
+  }, 0);
+}
+
+export class Task {
+  finished = false;
+  readonly #home: Home;
+  readonly #hooks: TaskHooks;
+  #assignment: Assignment;
+  #reports: Report[] = [];
+  #wake?: () => void;
+  /** Absent while the task is put off, until its reader asks for more. */
+  #claim?: Claim;
+  #run?: Run;
+  #urgent = false;
+  #division?: Division;
+  #credit = 0;
+  readonly #sent = { bytes: 0, rows: 0 };
+  /** These are of the present run. */
+  #spent: Traffic = { bytes: 0, retries: 0 };
+  #ms = { worked: 0, held: 0, sinceGrant: 0 };
+
+  constructor(
+    assignment: Assignment,
+    /** About how many bytes it will read. */
+    readonly load: number,
+    hooks: TaskHooks,
+    home: Home,
+  ) {
+    this.#assignment = assignment;
+    this.#hooks = hooks;
+    this.#home = home;
+  }
+
+  get owner(): object {
+    return this.#hooks.owner ?? this;
+  }
+
+  get bytesRead(): number {
+    return this.#spent.bytes;
+  }
+
+  /** Whether little would be lost by running it again. */
+  get isCheap(): boolean {
+    return this.#sent.rows === 0 && this.#spent.bytes < MB && (this.#claim?.bytes ?? 0) <= LARGE_BYTES;
+  }
+
+  /** How long the present run has been at work, or blocked by its thread. */
+  get workedMs(): number {
+    return this.#ms.worked;
+  }
+
+  /** Runs the task, as soon as there is memory for it. */
+  start(): void {
+    const { work } = this.#assignment;
+    const expected = work.kind === 'read' ? (work.part.memory ?? 0) : 0;
+    const copied = copyBytesOf(work);
+    const claim = memory.open(this.owner, this.#urgent);
+    this.#claim = claim;
+    memory.grow(claim, TASK_BYTES + expected + copied, () => {
+      const run = this.#home.chooseThread(this.owner).add(this, claim);
+      this.#run = run;
+      this.#spent = { bytes: 0, retries: 0 };
+      this.#ms = { worked: 0, held: 0, sinceGrant: 0 };
+      const terms = { credit: this.#credit, memory: claim.bytes - copied, sent: this.#sent };
+      run.thread.send(run, { type: 'start', assignment: this.#assignment, terms });
+    });
+  }
+
+  /** Leaves its thread for the one that is now the best. */
+  move(): void {
+    this.#interrupt();
+    this.start();
+  }
+
+  order(order: Order & { type: 'grant' }): void {
+    this.#credit += order.bytes;
+    this.#ms.sinceGrant = 0;
+    this.#run?.thread.send(this.#run, order);
+  }
+
+  /** Whoever takes a batch must release it to the pool's arena. */
+  async next(): Promise<Report> {
+    this.#urgent = true;
+    if (this.#claim) memory.hurry(this.#claim);
+    for (;;) {
+      const report = this.#reports.shift();
+      if (report) return report;
+      if (!this.#claim && !this.finished) this.start();
+      await new Promise<void>((resolve) => {
+        this.#wake = resolve;
+      });
+    }
+  }
+
+  /** Drops what is unread. A waiting `next` gets a failure. */
+  cancel(): void {
+    this.#dropRows();
+    this.#reports = [];
+    this.#interrupt();
+    this.#end({ type: 'failed', error: { sqlstate: SQLSTATE.internal, message: 'the task was cancelled' } });
+  }
+
+  lose(cause: string): void {
+    this.#fail(`a worker thread of the sidecar died while reading ${pathOf(this.#assignment.object)}`, cause);
+  }
+
+  /** To be called at a steady interval. While queries wait for memory, an idle cursor or a slow client gives way. */
+  check(intervalMs: number, isMemoryWanted: boolean): void {
+    const claim = this.#run?.claim;
+    const ms = this.#ms;
+    if (!claim || memory.isWaiting(claim)) return;
+    if (this.#credit > 0 || this.#sent.rows === 0 || ms.worked === 0) {
+      ms.worked += intervalMs;
+      return;
+    }
+    ms.held += intervalMs;
+    ms.sinceGrant += intervalMs;
+    const isIdle = ms.sinceGrant >= PATIENCE_MS;
+    // Idle cursors that filled the budget would also keep every other scan from reading ahead.
+    const isInTheWay = isMemoryWanted || (isIdle && claim.urgent && memory.free < memory.total / 2);
+    if (!isInTheWay || ms.held < PATIENCE_MS) return;
+    if (claim.bytes > LARGE_BYTES && ms.held >= HELD_TO_WORKED * ms.worked) {
+      this.#dropRows();
+      this.#interrupt();
+    } else if (isIdle && isMemoryWanted) memory.setAside(claim);
+  }
+
+  receive({ message, traffic }: FromWorker): void {
+    const run = this.#run;
+    const answer = (order: Order): void => run?.thread.send(run, order);
+    this.#hooks.spent?.(traffic.bytes - this.#spent.bytes, traffic.retries - this.#spent.retries);
+    this.#spent = traffic;
+    // A listing gives only the ETag. With the version too, an overwrite need not fail the scan.
+    this.#assignment.object.versionId ??= traffic.versionId;
+    if (message.type === 'divide') this.#divide(message.division);
+    else if (message.type === 'need') {
+      if (run)
+        memory.grow(run.claim, message.bytes + copyBytesOf(this.#assignment.work), () =>
+          answer({ type: 'allow', bytes: message.bytes }),
+        );
+    } else if (message.type === 'sign') {
+      const { call } = message;
+      this.#hooks.sign(message.refusal).then(
+        (request) => answer({ type: 'signed', call, request }),
+        (error: unknown) => answer({ type: 'signed', call, error: reportOf(error) }),
+      );
+    } else if (endsTask(message)) {
+      this.#end(message);
+      this.#hooks.finished?.();
+    } else {
+      if (message.type === 'rows') this.#count(message, 1);
+      if (message.type === 'guessed') this.#keepGuess(message.skip);
+      this.#reports.push(message);
+      this.#wake?.();
+    }
+  }
+
+  #divide(division: Division): void {
+    const earlier = this.#division;
+    this.#division = division;
+    if (!earlier) this.#hooks.divided?.(division);
+    else if ('from' in earlier !== 'from' in division)
+      this.#fail(`the store honoured ranges of ${pathOf(this.#assignment.object)} only some of the time`);
+  }
+
+  /** Another run must start at the same record, and a guess can depend on how the bytes arrive. */
+  #keepGuess(skip: number): void {
+    const { work } = this.#assignment;
+    if (work.kind === 'read')
+      this.#assignment = { ...this.#assignment, work: { ...work, part: { ...work.part, skip } } };
+  }
+
+  #count({ batch }: Report & { type: 'rows' }, sign: 1 | -1): void {
+    this.#sent.bytes += sign * batch.bytes.length;
+    this.#sent.rows += sign * batch.rows;
+    this.#credit -= sign * batch.bytes.length;
+  }
+
+  #dropRows(): void {
+    for (const report of this.#reports.filter((each) => each.type === 'rows')) {
+      this.#count(report, -1);
+      this.#home.arena.release(report.batch.bytes);
+    }
+    this.#reports = this.#reports.filter(({ type }) => type !== 'rows');
+  }
+
+  #interrupt(): void {
+    const [run, claim] = [this.#run, this.#claim];
+    this.#run = this.#claim = undefined;
+    if (run) run.thread.abandon(run);
+    else if (claim) memory.close(claim);
+  }
+
+  #fail(message: string, detail?: string): void {
+    this.#interrupt();
+    this.#end({ type: 'failed', error: { sqlstate: SQLSTATE.ioError, message, detail, hint: 'Run the query again.' } });
+  }
+
+  #end(report: Report): void {
+    this.finished = true;
+    this.#run = this.#claim = undefined;
+    this.#home.ended(this);
+    this.#reports.push(report);
+    this.#wake?.();
+  }
+}

@@ -1,0 +1,43 @@
+/** Streaming decompression. The result is everything that was packed, or an error. */
+import type { ByteSource } from '../bytes.js';
+import { bunzip } from './bzip2.js';
+import { DamagedArchive, damagedError } from './damage.js';
+import { inflate } from './deflate.js';
+import { unzip } from './zip.js';
+import { unzstd } from './zstd.js';
+
+export type Compression = 'gzip' | 'zstd' | 'bzip2' | 'zip';
+
+/** Over the first bytes in hexadecimal. bzip2's magic is printable, so that of its first block must follow. */
+const MAGIC: [Compression, RegExp][] = [
+  ['gzip', /^1f8b/],
+  ['zstd', /^(28b52ffd|5.2a4d18)/],
+  ['bzip2', /^425a683[1-9](314159265359|177245385090)/],
+  ['zip', /^504b(0304|0506)/],
+];
+
+/** `head` is the first 16 bytes or more, or all of a shorter file. */
+export function sniffCompression(head: Uint8Array): Compression | undefined {
+  const hex = Buffer.from(head.subarray(0, 16)).toString('hex');
+  return MAGIC.find(([, magic]) => magic.test(hex))?.[0];
+}
+
+/** `chunks` are the stored bytes of `source`, from the first to the last. Pieces are at most 1 MB. */
+export async function* unpack(
+  kind: Compression,
+  chunks: AsyncIterable<Uint8Array>,
+  source: ByteSource,
+): AsyncIterable<Uint8Array> {
+  try {
+    if (kind === 'gzip') yield* inflate(chunks, 'gzip');
+    else if (kind === 'zstd') yield* unzstd(chunks, source);
+    else if (kind === 'bzip2') yield* bunzip(chunks, source);
+    else {
+      // A generator that was never started would not run its clean-up.
+      for await (const _ of chunks) break;
+      yield* unzip(source);
+    }
+  } catch (error) {
+    throw error instanceof DamagedArchive ? damagedError(source.path, kind, error) : error;
+  }
+}

@@ -1,0 +1,82 @@
+/** `s3file load`: the sidecar's scan, run in this process and copied into a table in one transaction. */
+import type pg from 'pg';
+import type { Context } from '../engine/events.js';
+import { badArgument } from '../errors.js';
+import { LIMITS } from '../limits.js';
+import { describe } from '../sources/files/inference/describe.js';
+import { withSettled } from '../sources/files/inference/settle.js';
+import { FOLDER_MARK } from '../sources/files/listing/folders.js';
+import { listedWhole } from '../sources/files/listing/input.js';
+import { refuseStrangers } from '../sources/files/listing/strangers.js';
+import { scanRequest } from '../sources/files/plan.js';
+import { scanSource } from '../sources/files/scan.js';
+import { openSource, type Source, withFiles } from '../sources/files/source.js';
+import { type Copier, copyScan } from './copy.js';
+import { matchFiles, type Rules, splitOptions } from './match.js';
+import { Misfits } from './misfits.js';
+import { scanForTable } from './scan.js';
+import { createTable, type LoadColumn, openTable, quoteName } from './table.js';
+
+export interface LoadSettings {
+  path: string;
+  format?: string;
+  options: Record<string, unknown>;
+  table: string;
+  create: boolean;
+  connect(): Promise<pg.Client>;
+  onNotice(message: string): void;
+  /** The size of all the input, once it is known. */
+  onSize(bytes: number): void;
+}
+
+/** As CREATE TABLE AS over the loader would. */
+async function intoNewTable(copier: Copier, source: Source, context: Context): Promise<void> {
+  const described = await describe(source, context);
+  await createTable(copier.client, copier.table, described);
+  const { columns } = await openTable(copier.client, copier.table);
+  const wanted = columns.map((column, index) => ({ ...column, name: described[index]?.match }));
+  const request = scanRequest.parse({ path: source.path, columns: wanted, inferred: 'fresh' });
+  await copyScan(copier, scanSource(request, source, context), columns);
+}
+
+/** As s3file.ingest would, with no history. */
+async function intoOldTable(copier: Copier, source: Source, rules: Rules, context: Context): Promise<void> {
+  const table = await openTable(copier.client, copier.table);
+  const input = await source.input();
+  const { files } = input;
+  refuseStrangers(files, input, source.options);
+  const { matches, settled } = await matchFiles(source, table.columns, rules, context);
+  const shapes = matches.map((fills) => JSON.stringify(fills));
+  let start = 0;
+  for (const [index, fills] of matches.entries()) {
+    if (shapes[index + 1] === shapes[index]) continue;
+    const columns = fills.map(({ column }) => table.columns[column] as LoadColumn);
+    const wanted = columns.map((column, at) => ({
+      ...column,
+      name: column.name + (fills[at]?.fromFolder ? FOLDER_MARK : ''),
+    }));
+    const run = withFiles(withSettled(source, settled), files.slice(start, index + 1));
+    const scan = scanForTable(run, { columns: wanted, utc: false }, rules, context);
+    await copyScan(copier, scan, columns);
+    start = index + 1;
+  }
+}
+
+/** Returns the open transaction's connection. The caller commits, or closes it to undo everything. */
+export async function load(settings: LoadSettings, context: Context): Promise<pg.Client> {
+  const { path, format, create, connect, onNotice } = settings;
+  if (create && 'ignore_extra_columns' in settings.options)
+    throw badArgument(
+      '--ignore-extra-columns is for a table that exists',
+      'With --create, choose columns with --columns.',
+    );
+  const { rules, options } = create ? { rules: undefined, options: settings.options } : splitOptions(settings.options);
+  const source = await openSource({ path, format, options, store: {} }, context);
+  const { files } = await listedWhole(await source.input(LIMITS.files + 1), path);
+  const client = await connect();
+  const copier = { client, table: await quoteName(client, settings.table), misfits: new Misfits(connect), onNotice };
+  settings.onSize(files.reduce((sum, { size }) => sum + size, 0));
+  await client.query('BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0');
+  await (rules ? intoOldTable(copier, source, rules, context) : intoNewTable(copier, source, context));
+  return client;
+}

@@ -1,0 +1,22 @@
+import type { Context, ScanEvent } from '../engine/events.js';
+import type { Column } from '../rows/column.js';
+import { scanRequest } from '../sources/files/plan.js';
+import { scanSource } from '../sources/files/scan.js';
+import type { Source } from '../sources/files/source.js';
+import type { Rules } from './match.js';
+
+/** Reads a source whose files all fill the same columns. A folder's column has FOLDER_MARK after its name. */
+export function scanForTable(
+  source: Source,
+  wanted: { columns: Column[]; utc: boolean },
+  rules: Rules,
+  context: Context,
+): AsyncGenerator<ScanEvent> {
+  const request = scanRequest.parse({
+    path: source.path,
+    columns: wanted.columns,
+    utc: wanted.utc,
+    intoTable: { refuseUnknown: !rules.ignoreExtra },
+  });
+  return scanSource(request, source, context);
+}

@@ -1,7 +1,0 @@
-/** Values as SQL text. */
-import type { Dialect } from '../sql-tokens.js';
-
-export function literal(text: string, dialect: Dialect): string {
-  const mark = dialect === 'postgresql' && text.includes('\\') ? 'E' : '';
-  return `${mark}'${text.replace(/['\\]/g, '$&$&')}'`;
-}

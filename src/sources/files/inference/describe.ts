@@ -1,0 +1,130 @@
+/** The columns of a loader's call: the listed or inferred ones, then folders, then those that arguments add. */
+
+import type { Context } from '../../../engine/events.js';
+import { S3FileError, SQLSTATE } from '../../../errors.js';
+import type { Spelling } from '../../../formats/format.js';
+import { keyMatcher } from '../../../formats/match.js';
+import { columnNames } from '../../../formats/names.js';
+import { LIMITS } from '../../../limits.js';
+import { noteSize } from '../estimate.js';
+import { FOLDER_MARK, folderKeys } from '../listing/folders.js';
+import { noMatch } from '../listing/input.js';
+import { positionsOf } from '../positions.js';
+import { addedColumns } from '../roles.js';
+import type { Source } from '../source.js';
+import { type Listed, parseAdditional, parseColumns } from './listed.js';
+import { fieldsNamed } from './settle.js';
+import { type Survey, survey, surveyedFiles, tooManyColumns } from './survey.js';
+
+export interface Described extends Listed {
+  /** What a scan is to look for. */
+  match: string;
+  /** The type is the caller's text, rather than one that we inferred. */
+  declared: boolean;
+  source?: string;
+  example?: string;
+  spelling?: Spelling;
+}
+
+const declared = (column: Listed): Described => ({ ...column, match: column.name, declared: true });
+
+function noColumns({ path }: Source, { whyEmpty }: Survey): S3FileError {
+  if (whyEmpty) return S3FileError.from(whyEmpty);
+  return new S3FileError(SQLSTATE.badFileFormat, `${path} is empty or has no fields, so no columns can be inferred`, {
+    hint: 'To read it all the same, list the columns in columns.',
+  });
+}
+
+async function inferred(source: Source, reserved: string[], context: Context): Promise<Described[]> {
+  const { format, options, path } = source;
+  const { files } = await surveyedFiles(source);
+  const { many, complete } = await source.input();
+  if (files.length === 0) throw noMatch(path);
+  const found = await survey(source, context);
+  noteSize(source, { files, complete }, found.rowsPerByte);
+  if (found.whyEmpty || (found.fields.length === 0 && options.additional_columns === ''))
+    throw noColumns(source, found);
+
+  // A folder keeps its name against a field, so that a filter on that name can skip files unread.
+  const folders = many ? [...folderKeys(files).values()] : [];
+  const folderNames = columnNames(
+    folders.map(({ key }) => key),
+    options.keep_case,
+    reserved,
+  );
+  const names = columnNames(
+    found.fields.map((field) => field.label ?? field.source),
+    options.keep_case,
+    [...reserved, ...folderNames],
+  );
+  return [
+    ...found.fields.map(({ source: spelled, kinds, example }, index) => {
+      const name = names[index] ?? '';
+      const match = format.hasHeader && spelled.trim() === '' ? name : spelled;
+      return { name, type: format.typeOf(new Set(kinds), options), match, declared: false, source: spelled, example };
+    }),
+    ...folders.map(({ key, example, type }, index) => {
+      return {
+        name: folderNames[index] ?? '',
+        type: (options.infer_types && type) || 'text',
+        match: key + FOLDER_MARK,
+        declared: false,
+        source: key + FOLDER_MARK,
+        example: example ?? undefined,
+      };
+    }),
+  ];
+}
+
+/** Gives the types of `additional_columns` to the columns of those names, and adds the rest. */
+function withAdditional(columns: Described[], additional: Listed[]): Described[] {
+  const find = keyMatcher(columns.map(({ name }) => name));
+  const result = [...columns];
+  for (const column of additional) {
+    const index = find(column.name)?.column ?? result.length;
+    result[index] = { ...(result[index] ?? declared(column)), type: column.type, declared: true };
+  }
+  return result;
+}
+
+/** With `columns`, this makes no request to the store. */
+export async function describe(source: Source, context: Context): Promise<Described[]> {
+  const { options, format } = source;
+  const added = addedColumns(options, format);
+  const own =
+    options.columns === undefined
+      ? await inferred(
+          source,
+          added.map(({ name }) => name),
+          context,
+        )
+      : parseColumns(options.columns).map(declared);
+  const columns = withAdditional(own, parseAdditional(options.additional_columns));
+  for (const { name, type } of added) {
+    if (!columns.some((column) => column.name === name)) columns.push({ name, type, match: name, declared: false });
+  }
+  if (columns.length > LIMITS.columns) throw tooManyColumns(source);
+  return columns;
+}
+
+export function namesOf(columns: Described[]): { name: string; position?: number }[] {
+  const positions = positionsOf(columns.map(({ match }) => match));
+  return columns.map(({ match }, index) => ({ name: match, position: positions[index] }));
+}
+
+/** The same, with what the sample says of listed columns too, and the settings that were detected. */
+export async function describeInFull(
+  source: Source,
+  context: Context,
+): Promise<{ columns: Described[]; detected: Survey['detected'] }> {
+  const columns = await describe(source, context);
+  const found = await survey(source, context);
+  const fields = fieldsNamed(namesOf(columns), found, source);
+  for (const [index, column] of columns.entries()) {
+    const field = fields[index];
+    column.spelling = field?.spelling;
+    if (field && column.declared && column.source === undefined)
+      Object.assign(column, { source: field.source, example: field.example });
+  }
+  return { columns, detected: { format: source.formatName, ...found.detected } };
+}

@@ -1,0 +1,89 @@
+/** Decides which format an input is read as. */
+
+import type { Context } from '../../../engine/events.js';
+import { badArgument, quoted } from '../../../errors.js';
+import { formatByExtension } from '../../../formats/index.js';
+import { type Sniffed, wrongFormat } from '../../../formats/sniff.js';
+import { ARGUMENTS, FORMATS, type FormatName, flag, parseOptions } from '../../../options.js';
+import { pathOf } from '../../../store/location.js';
+import type { Store } from '../../../store/store.js';
+import type { Input, InputFile } from '../listing/input.js';
+import { withoutStrangers } from '../listing/strangers.js';
+import { runSample } from './sample.js';
+
+export interface FormatRequest {
+  path: string;
+  /** A format's name; or 'auto', for the first bytes to overrule the name. Without it they count only if the name says nothing. */
+  format?: string;
+  options: Record<string, unknown>;
+}
+
+const isAuto = ({ format }: FormatRequest): boolean => format?.toLowerCase() === 'auto';
+
+/** What s3file itself writes into the options of views and tables. */
+const STORED_OPTIONS = ['settled', 'dropped_columns'];
+
+export const takesOption = (format: FormatName, option: string): boolean =>
+  STORED_OPTIONS.includes(option) || ARGUMENTS[format].some((own) => own === option);
+
+/** The format, if it can be told without asking the store. */
+export function namedFormat(request: FormatRequest): FormatName | undefined {
+  const { path, format: name, options } = request;
+  if (isAuto(request)) return undefined;
+  if (name === undefined) return flag.safeParse(options.manifest).data ? undefined : formatByExtension(path);
+  const format = FORMATS.find((known) => known === name.toLowerCase()) ?? formatByExtension(`.${name}`);
+  if (!format) throw badArgument(`format must be one of ${FORMATS.join(', ')}, not ${quoted(name)}`);
+  return format;
+}
+
+function formatOfNames(files: InputFile[], path: string): FormatName | undefined {
+  const examples = new Map(files.toReversed().map((file) => [formatByExtension(file.key), pathOf(file)]));
+  examples.delete(undefined);
+  if (examples.size <= 1) return [...examples.keys()][0];
+  throw badArgument(
+    `cannot tell the format of ${path} from its files, which are of several kinds`,
+    `There are ${[...examples.values()].reverse().join(' and ')}. Choose among them with a glob, or set format to one of ${FORMATS.join(', ')}.`,
+  );
+}
+
+async function sniff(file: InputFile, { options }: FormatRequest, store: Store, context: Context): Promise<Sniffed> {
+  const decoding = parseOptions('txt', { encoding: options.encoding, compression: options.compression });
+  const work = { kind: 'sample', sniff: true, options: decoding, budget: 0, keep: false } as const;
+  const { sample } = await runSample({ format: 'txt', object: file, work }, store.signer(file), context);
+  return sample.detected.format as Sniffed;
+}
+
+export async function findFormat(
+  request: FormatRequest,
+  store: Store,
+  input: () => Promise<Input>,
+  context: Context,
+): Promise<FormatName> {
+  const named = namedFormat(request);
+  if (named) return named;
+  const files = withoutStrangers((await input()).files);
+  const byName = formatOfNames(files, request.path) ?? formatByExtension(request.path);
+  if (byName && !isAuto(request)) return byName;
+
+  const given = Object.entries(request.options).flatMap(([option, value]) => (value === null ? [] : [option]));
+  const fitting = FORMATS.filter((format) => given.every((option) => takesOption(format, option)));
+  const first = files.find(({ size }) => size > 0);
+  // With nothing to read, any format that takes the arguments will do.
+  if (!first) return byName ?? fitting[0] ?? 'csv';
+
+  // An argument that only one format takes, such as delimiter or line_break, says which is meant.
+  const [meant, another] = fitting;
+  if (meant && !another && (byName === undefined || byName === 'txt' || byName === meant)) return meant;
+
+  let file = first;
+  let found = await sniff(file, request, store, context);
+  // A part with one row, or a compressed one with none, looks like any text.
+  const largest = files.reduce((most, each) => (each.size > most.size ? each : most));
+  if (found === 'txt' && largest !== first && (byName ?? 'txt') === 'txt') {
+    file = largest;
+    found = await sniff(file, request, store, context);
+  }
+  if (found === 'html') throw wrongFormat(pathOf(file), found);
+  // Lines that happen to split evenly do not outweigh a name.
+  return byName && byName !== 'txt' && (found === 'txt' || (found === 'csv' && byName === 'parquet')) ? byName : found;
+}

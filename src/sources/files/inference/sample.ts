@@ -1,0 +1,89 @@
+/** Has a worker look at one file. */
+import { deadline } from '../../../engine/deadline.js';
+import type { Context } from '../../../engine/events.js';
+import type { Assignment, Report } from '../../../engine/messages.js';
+import { S3FileError } from '../../../errors.js';
+import type { Sample } from '../../../formats/format.js';
+import { pathOf } from '../../../store/location.js';
+import type { Signer } from '../../../store/range.js';
+import type { InputFile } from '../listing/input.js';
+import type { Source } from '../source.js';
+import { isWorthKeeping, keepLeftover } from './leftovers.js';
+
+const FILES_AT_ONCE = 128;
+
+/** Runs a task that sends no rows. It is expected to read `bytes`. */
+async function runAlone(
+  assignment: Assignment,
+  bytes: number,
+  sign: Signer,
+  { engine, signal }: Context,
+): Promise<Report> {
+  signal.throwIfAborted();
+  const task = engine.pool.start(assignment, bytes, { owner: signal, sign });
+  const cancel = (): void => task.cancel();
+  signal.addEventListener('abort', cancel);
+  const report = await task.next();
+  signal.removeEventListener('abort', cancel);
+  signal.throwIfAborted();
+  if (report.type !== 'failed') return report;
+  const place = report.line === undefined ? '' : `${pathOf(assignment.object)}, line ${report.line + 1}: `;
+  throw S3FileError.from({ ...report.error, message: place + report.error.message });
+}
+
+export async function runSample(
+  assignment: Assignment & { work: { kind: 'sample' } },
+  sign: Signer,
+  context: Context,
+): Promise<{ sample: Sample; content?: Uint8Array }> {
+  const report = await runAlone(assignment, Math.min(assignment.object.size, assignment.work.budget), sign, context);
+  if (report.type !== 'sampled') throw new Error(`a sample reported ${report.type}`);
+  return report;
+}
+
+/** Throws if the file fails its format's `recheck`. */
+export async function recheck(source: Source, file: InputFile, context: Context): Promise<void> {
+  const work = { kind: 'recheck', options: source.options } as const;
+  await runAlone({ format: source.formatName, object: file, work }, file.size, source.signer(file), context);
+}
+
+/** With `keep`, the file is fetched whole and kept for the scan that follows. */
+export async function sampleOne(
+  source: Source,
+  file: InputFile,
+  budget: number,
+  context: Context,
+  keep = false,
+): Promise<Sample> {
+  const { formatName: format, options, store } = source;
+  const work = { kind: 'sample', options, budget, keep } as const;
+  const { sample, content } = await runSample({ format, object: file, work }, source.signer(file), context);
+  if (content) keepLeftover(store, file, content);
+  return sample;
+}
+
+/** In the files' order. Only a few are under way at first, since those may already decide that the rest are not needed. */
+export async function* samplesOf(
+  source: Source,
+  files: InputFile[],
+  budget: number,
+  context: Context,
+): AsyncGenerator<[InputFile, Sample]> {
+  const { signal, stop } = deadline(context.signal);
+  const running: Promise<Sample>[] = [];
+  let started = 0;
+  try {
+    for (const [index, file] of files.entries()) {
+      for (const next of files.slice(started, index + Math.min(16 + 4 * index, FILES_AT_ONCE))) {
+        const sample = sampleOne(source, next, budget, { ...context, signal }, isWorthKeeping(next, files.length));
+        // A failure is thrown in its turn.
+        sample.catch(() => {});
+        running.push(sample);
+        started++;
+      }
+      yield [file, await (running.shift() as Promise<Sample>)];
+    }
+  } finally {
+    stop();
+  }
+}

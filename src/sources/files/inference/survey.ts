@@ -1,0 +1,139 @@
+/** Samples the files of an input, for their fields. */
+
+import { LRUCache } from 'lru-cache';
+import type { Context } from '../../../engine/events.js';
+import { pacer } from '../../../engine/pace.js';
+import { S3FileError, SQLSTATE } from '../../../errors.js';
+import type { Sample } from '../../../formats/format.js';
+import { KB, LIMITS, MB } from '../../../limits.js';
+import { pathOf } from '../../../store/location.js';
+import { fingerprintOf, type InputFile, listedWhole } from '../listing/input.js';
+import { refuseStrangers, withoutStrangers } from '../listing/strangers.js';
+import type { Source } from '../source.js';
+import { samplesOf } from './sample.js';
+import { type Named, namedByPosition, withRecordPath } from './settle.js';
+import { Union } from './unite.js';
+
+export interface Survey extends Omit<Sample, 'rows'> {
+  rowsPerByte: number;
+}
+
+/** What reading a header or a footer is taken to cost. */
+const HEADER_BYTES = 64 * KB;
+/** The least that is worth sampling of one file among many. */
+const SLICE_BYTES = 256 * KB;
+/** Unless sample_size is given, a listing is read this far; and if it goes on, so many of its files are sampled. */
+const LISTED_FILES = 10_000;
+const FILES_OF_LONG_LISTING = 200;
+
+const surveys = new LRUCache<string, Survey>({
+  maxSize: 16 * MB,
+  sizeCalculation: (survey, key) => JSON.stringify(survey).length + key.length,
+});
+
+/** The first, the last, and evenly between. */
+function spread(files: InputFile[], count: number): InputFile[] {
+  if (files.length <= count) return files;
+  const picked = Array.from({ length: count }, (_, index) => Math.round((index * (files.length - 1)) / (count - 1)));
+  return picked.flatMap((index) => files[index] ?? []);
+}
+
+/** The files that columns are inferred from. They are `complete` if the input has no others. */
+export async function surveyedFiles(source: Source): Promise<{ files: InputFile[]; complete: boolean }> {
+  if (!source.options.given.includes('sample_size')) return source.input(LISTED_FILES);
+  return listedWhole(await source.input(LIMITS.files + 1), source.path);
+}
+
+async function candidatesOf(source: Source): Promise<InputFile[]> {
+  const { files, complete } = await surveyedFiles(source);
+  if (complete) return files;
+  const first = spread(files, FILES_OF_LONG_LISTING);
+  const last = spread((await (await source.input()).last?.()) ?? [], 10);
+  return [...first, ...last.filter((file) => !first.some(({ key }) => key === file.key))];
+}
+
+/** All the files if the sample has room for them. `budget` is for each. */
+function choose(files: InputFile[], source: Source): { chosen: InputFile[]; budget: number } {
+  const { sample_size: total } = source.options;
+  const values = source.format.samplesValues(source.options);
+  const cost = files.reduce((sum, { size }) => sum + (values ? size : Math.min(size, HEADER_BYTES)), 0);
+  if (cost <= total || files.length === 1) return { chosen: files, budget: total };
+  const each = Math.min(cost / files.length, values ? SLICE_BYTES : HEADER_BYTES);
+  const count = Math.min(files.length, Math.max(3, Math.floor(total / each)));
+  return { chosen: spread(files, count), budget: Math.ceil(total / count) };
+}
+
+export function tooManyColumns({ path, formatName }: Source): S3FileError {
+  const keyed = formatName === 'json' ? " If the keys are the ids of records, pass records => '*'." : '';
+  return new S3FileError(
+    SQLSTATE.tooManyColumns,
+    `${path} has more columns than PostgreSQL's limit of ${LIMITS.columns}`,
+    {
+      hint: `List the ones that you need in columns.${keyed}`,
+    },
+  );
+}
+
+/** With listed columns the sample only settles their spellings, and the scan judges the files that it reads. */
+const infersColumns = ({ options }: Source): boolean => options.columns === undefined && options.wanted === undefined;
+
+async function sampleAll(source: Source, files: InputFile[], context: Context, columns?: Named[]): Promise<Survey> {
+  const { format, options } = source;
+  const infers = infersColumns(source);
+  const { chosen, budget } = choose(
+    files.filter(({ size }) => size > 0 || files.length === 1),
+    source,
+  );
+  const pace = pacer(context.signal);
+  const union = new Union(source);
+  let first: Sample | undefined;
+  let whyEmpty: Sample['whyEmpty'];
+  let [rows, bytes] = [0, 0];
+  for await (const [file, seen] of samplesOf(source, chosen, budget, context)) {
+    const sample = columns && options.header ? namedByPosition(seen, columns) : seen;
+    union.add(pathOf(file), sample.fields);
+    if (!first || (first.fields.length === 0 && sample.fields.length > 0)) first = sample;
+    whyEmpty ??= sample.whyEmpty;
+    rows += sample.rows;
+    bytes += file.size;
+    if (union.size > LIMITS.columns && infers) throw tooManyColumns(source);
+    if (union.size > LIMITS.fields) break;
+    await pace();
+  }
+  if (infers && !options.allow_missing_columns) union.requireOneKind();
+  const fields = format.settle?.(union.fields(), options) ?? union.fields();
+  return {
+    fields: format.arrange?.(fields, options) ?? fields,
+    detected: first?.detected ?? {},
+    recordPath: options.recordPath ?? first?.recordPath,
+    whyEmpty: fields.length === 0 ? whyEmpty : undefined,
+    rowsPerByte: rows / Math.max(bytes, 1),
+  };
+}
+
+/** With `columns`, files with a header and files without one count towards the same fields. */
+export async function survey(source: Source, context: Context, columns?: Named[]): Promise<Survey> {
+  const candidates = await candidatesOf(source);
+  if (infersColumns(source)) refuseStrangers(candidates, await source.input(), source.options);
+  const files = withoutStrangers(candidates, source.options);
+  const { shard: _, fingerprint: __, given, ...options } = source.options;
+  const named = given.filter((option) => option !== 'shard' && option !== 'fingerprint');
+  const key = JSON.stringify([
+    source.store.id,
+    source.formatName,
+    await fingerprintOf(files, context.signal),
+    options,
+    named,
+    columns?.map(({ position }) => position),
+  ]);
+  const found =
+    surveys.get(key) ??
+    (await sampleAll(
+      files.length > 1 ? await withRecordPath(source, files, context) : source,
+      files,
+      context,
+      columns,
+    ));
+  surveys.set(key, found);
+  return found;
+}

@@ -1,0 +1,122 @@
+/** The values that a file's key gives to all its rows, and what a filter on them rules out. */
+
+import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
+import type { TargetColumn } from '../../formats/format.js';
+import { encodeConstants } from '../../formats/stream/constants.js';
+import type { Options } from '../../options.js';
+import { type Constants, NO_CONSTANTS } from '../../rows/copy.js';
+import type { Filter } from '../../rows/filter.js';
+import { narrow } from '../../rows/filter.js';
+import { folderOf } from '../../store/keys.js';
+import { type Location, pathOf } from '../../store/location.js';
+import { folderId, foldersOf, typeOfFolder } from './listing/folders.js';
+
+export interface KeyColumn {
+  column: TargetColumn;
+  /** The id of its `key=value` folder. Without one, it takes the file's path. */
+  folder?: string;
+  /** Its type was inferred from other folders, so this one's value might lose something in it. */
+  inferred: boolean;
+}
+
+export interface KeyRules {
+  options: Options;
+  /** Over the key's columns. */
+  filter?: Filter;
+  allowMissing: boolean;
+  utc: boolean;
+}
+
+const valuesOf = (key: string): Map<string, string | null> =>
+  new Map([...foldersOf(key)].map(([name, value]) => [folderId(name), value]));
+
+function repeatedKeys(key: string): string[] {
+  const ids = folderOf(key)
+    .split('/')
+    .flatMap((name) => [...valuesOf(`${name}/`).keys()]);
+  return ids.filter((id, index) => ids.indexOf(id) < index);
+}
+
+const INFERRED_TYPES: Record<string, string> = { int8: 'bigint', date: 'date' };
+
+export class KeyValues {
+  readonly #narrowed = new Map<string, Filter | undefined>();
+  /** Keys that some file has at two depths. The inner one counts, so a folder's own value rules nothing out. */
+  readonly #repeated = new Set<string>();
+  #last?: { folder: string; constants: Constants | undefined };
+
+  constructor(
+    readonly columns: KeyColumn[],
+    readonly rules: KeyRules,
+  ) {}
+
+  #valueFor({ column, folder, inferred }: KeyColumn, values: Map<string, string | null>, path: string): string | null {
+    if (folder === undefined) return path;
+    const value = values.get(folder);
+    if (value === undefined && !this.rules.allowMissing && !column.whenMissing) {
+      throw new S3FileError(
+        SQLSTATE.undefinedColumn,
+        `${path} is in no folder for column ${quoted(column.name)}, as other files are`,
+        {
+          hint: 'Pass allow_missing_columns => true to read it as NULL.',
+        },
+      );
+    }
+    const type = inferred ? INFERRED_TYPES[column.type] : undefined;
+    if (type && typeof value === 'string' && typeOfFolder(folder, value) !== type) {
+      throw new S3FileError(
+        SQLSTATE.invalidText,
+        `${path}: ${quoted(value)} does not fit the type inferred for folder ${quoted(folder)}`,
+        {
+          hint: "List the column as text in columns, or infer again with sample_size => 'all'.",
+        },
+      );
+    }
+    return value ?? null;
+  }
+
+  #encode(columns: KeyColumn[], filter: Filter | undefined, key: string, path: string): Constants | undefined {
+    const values = valuesOf(key);
+    const constants = columns.map((each) => ({ column: each.column, value: this.#valueFor(each, values, path) }));
+    return encodeConstants(path, constants, filter, this.rules.options, this.rules.utc);
+  }
+
+  /** `undefined` if the filter rules the file out. */
+  constantsFor(file: Location): Constants | undefined {
+    if (this.columns.length === 0) return NO_CONSTANTS;
+    const folder = this.columns.every((column) => column.folder !== undefined) ? folderOf(file.key) : file.key;
+    if (this.#last?.folder !== folder) {
+      for (const id of repeatedKeys(file.key)) this.#repeated.add(id);
+      this.#last = { folder, constants: this.#encode(this.columns, this.rules.filter, file.key, pathOf(file)) };
+    }
+    return this.#last.constants;
+  }
+
+  /** The same object each time, for which the reader is set up only once. */
+  #filterOver(known: KeyColumn[]): Filter | undefined {
+    const indexes = known.map((column) => this.columns.indexOf(column));
+    const name = indexes.join();
+    if (!this.#narrowed.has(name)) {
+      const renumber = (index: number): number | undefined =>
+        indexes.includes(index) ? indexes.indexOf(index) : undefined;
+      this.#narrowed.set(name, narrow(this.rules.filter, renumber));
+    }
+    return this.#narrowed.get(name);
+  }
+
+  /** False if the values in the folder's own key rule out every file in it. */
+  allowsFolder(folder: string): boolean {
+    const values = valuesOf(folder);
+    const known = this.columns.filter(
+      ({ folder: id }) => id !== undefined && values.has(id) && !this.#repeated.has(id),
+    );
+    const filter = this.#filterOver(known);
+    try {
+      return filter === undefined || this.#encode(known, filter, folder, folder) !== undefined;
+    } catch (error) {
+      // The first of its files will say what is wrong.
+      if (error instanceof S3FileError) return true;
+      throw error;
+    }
+  }
+}

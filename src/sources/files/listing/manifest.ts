@@ -1,0 +1,155 @@
+/** Manifests in Redshift's format: a list of files, perhaps with their sizes and record counts. */
+import { z } from 'zod';
+import { memory } from '../../../engine/budget.js';
+import { pacer } from '../../../engine/pace.js';
+import { messageOf, S3FileError, SQLSTATE } from '../../../errors.js';
+import { Mark, nextMark, parseLarge } from '../../../formats/json/untrusted.js';
+import { KB, LIMITS, MB } from '../../../limits.js';
+import { parsePath, pathOf, requireInScope, type StoredObject } from '../../../store/location.js';
+import type { Store } from '../../../store/store.js';
+import type { InputFile } from './input.js';
+
+const MAX_BYTES = 64 * MB;
+/** Entries are parsed about this many bytes at a time, so that other queries run in between. */
+const STEP_BYTES = 64 * KB;
+/** One entry, or all that is not an entry. Redshift's description of 1,600 columns is far smaller. */
+const MAX_PIECE_BYTES = 2 * MB;
+/** Memory for each byte of a manifest: for its entries, and for those together with its text. */
+const ENTRIES_FACTOR = 3;
+const PARSING_FACTOR = 5;
+const PINS_AT_ONCE = 32;
+
+const meta = z.object({ content_length: z.number().optional(), record_count: z.number().optional() }).optional();
+const manifestShape = z.object({ entries: z.array(z.object({ url: z.string(), meta })), meta });
+type Manifest = z.infer<typeof manifestShape>;
+
+function notManifest(path: string, detail: string): S3FileError {
+  return new S3FileError(SQLSTATE.badFileFormat, `${path} is not a manifest`, {
+    detail: detail.slice(0, 400),
+    hint: 'A manifest is JSON, such as {"entries": [{"url": "s3://bucket/key"}]}.',
+  });
+}
+
+/** `before` counts the entries that came before these, for the message. */
+function parsePiece(pieces: Uint8Array[], path: string, before = 0): Manifest {
+  if (pieces.reduce((sum, { length }) => sum + length, 0) > MAX_PIECE_BYTES)
+    throw notManifest(path, `An entry, or what lies outside "entries", is larger than ${MAX_PIECE_BYTES / MB} MB.`);
+  try {
+    return parseLarge(manifestShape, JSON.parse(new TextDecoder().decode(Buffer.concat(pieces))));
+  } catch (error) {
+    if (!(error instanceof z.ZodError)) throw notManifest(path, messageOf(error));
+    for (const { path: place } of error.issues) if (typeof place[1] === 'number') place[1] += before;
+    throw notManifest(path, z.prettifyError(error));
+  }
+}
+
+/** Where the elements of the top object's `entries` start, or -1. */
+function findEntries(text: Buffer): number {
+  const head = text.subarray(0, MAX_PIECE_BYTES);
+  let depth = 0;
+  for (let last = 0, at = nextMark(head, 0); at < head.length; last = at, at = nextMark(head, at + 1)) {
+    const mark = head[at];
+    if (mark === Mark.OpenArray || mark === Mark.OpenObject) depth++;
+    if (mark === Mark.CloseArray || mark === Mark.CloseObject) depth--;
+    if (mark !== Mark.Colon || depth !== 1 || head.toString('latin1', last + 1, at).trim() !== '"entries"') continue;
+    const next = nextMark(head, at + 1);
+    return head[next] === Mark.OpenArray ? next + 1 : -1;
+  }
+  return -1;
+}
+
+/** The end of a run of whole elements: a comma once the run is long enough, or else the end of their array. */
+function endOfRun(text: Buffer, start: number): number {
+  const window = text.subarray(0, start + MAX_PIECE_BYTES + 1);
+  let depth = 0;
+  for (let at = nextMark(window, start); at < window.length; at = nextMark(window, at + 1)) {
+    const mark = window[at];
+    if (mark === Mark.OpenArray || mark === Mark.OpenObject) depth++;
+    if (mark === Mark.CloseArray || mark === Mark.CloseObject) depth--;
+    if (depth < 0 || (depth === 0 && mark === Mark.Comma && at - start >= STEP_BYTES)) return at;
+  }
+  return window.length;
+}
+
+async function parse(text: Buffer, path: string, signal: AbortSignal): Promise<Manifest> {
+  const first = findEntries(text);
+  if (first < 0) return parsePiece([text], path);
+  const [open, close] = [Buffer.from('{"entries":['), Buffer.from(']}')];
+  const pace = pacer(signal);
+  const entries: Manifest['entries'] = [];
+  for (let start = first; ; await pace()) {
+    const end = endOfRun(text, start);
+    const run = parsePiece([open, text.subarray(start, end), close], path, entries.length).entries;
+    if (run.length === 0 && start > first) throw notManifest(path, 'Its entries end with a comma.');
+    if (entries.push(...run) > LIMITS.files)
+      throw new S3FileError(SQLSTATE.limitExceeded, `${path} lists more files than the limit of ${LIMITS.files}`);
+    start = end + 1;
+    if (text[end] === Mark.Comma) continue;
+    // A later "entries" would replace the stand-in.
+    const rest = parsePiece([text.subarray(0, first), Buffer.from('{"url":""}'), text.subarray(end)], path);
+    if (rest.entries[0]?.url !== '') throw notManifest(path, 'It has "entries" twice.');
+    return { ...rest, entries };
+  }
+}
+
+export function disagreement(path: string, what: string, actual: number, promised: number): S3FileError {
+  return new S3FileError(SQLSTATE.badFileFormat, `${path} has ${actual} ${what}, but the manifest says ${promised}`);
+}
+
+function requireTotal({ entries, meta: totals }: Manifest, path: string): void {
+  const counted = entries.reduce((sum, entry) => sum + (entry.meta?.record_count ?? Number.NaN), 0);
+  if (totals?.record_count !== undefined && !Number.isNaN(counted) && counted !== totals.record_count) {
+    throw disagreement(`the list of files in ${path}`, 'records', counted, totals.record_count);
+  }
+}
+
+/** Maps a few at a time, and stops at the first failure. p-limit would make a million promises at once. */
+async function mapSome<From, To>(items: From[], map: (item: From) => Promise<To>): Promise<To[]> {
+  const results = new Array<To>(items.length);
+  let next = 0;
+  async function work(): Promise<void> {
+    for (let index = next++; index < items.length; index = next++) results[index] = await map(items[index] as From);
+  }
+  await Promise.all(Array.from({ length: PINS_AT_ONCE }, work)).finally(() => {
+    next = items.length;
+  });
+  return results;
+}
+
+/** The files, in the manifest's order. Every one must exist, and lie in the folder `within` if that is given. */
+export async function readManifest(
+  store: Store,
+  manifest: StoredObject,
+  signal: AbortSignal,
+  within?: string,
+): Promise<InputFile[]> {
+  const path = pathOf(manifest);
+  if (manifest.size > MAX_BYTES)
+    throw new S3FileError(
+      SQLSTATE.limitExceeded,
+      `${path} is larger than the limit of ${MAX_BYTES / MB} MB for a manifest`,
+    );
+
+  async function pin({ url, meta: promised }: Manifest['entries'][number]): Promise<InputFile> {
+    requireInScope(parsePath(url), within);
+    const object = await store.pin(parsePath(url), undefined, signal).catch((error: unknown) => {
+      throw error instanceof S3FileError
+        ? new S3FileError(error.sqlstate, error.message, {
+            detail: `It is listed in the manifest ${path}.`,
+            hint: error.hint,
+          })
+        : error;
+    });
+    const size = promised?.content_length ?? object.size;
+    if (size !== object.size) throw disagreement(url, 'bytes', object.size, size);
+    return { ...object, records: promised?.record_count };
+  }
+
+  const parsed = await memory.holding(PARSING_FACTOR * manifest.size, signal, async () =>
+    parse(await store.read(manifest, signal), path, signal),
+  );
+  requireTotal(parsed, path);
+  // Pinning can take minutes, in which other queries must not wait.
+  memory.charge(ENTRIES_FACTOR * manifest.size);
+  return mapSome(parsed.entries, pin).finally(() => memory.charge(-ENTRIES_FACTOR * manifest.size));
+}

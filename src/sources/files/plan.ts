@@ -1,0 +1,191 @@
+/** Turns a request's columns and filter into the header for PostgreSQL and a target for each file. */
+import { z } from 'zod';
+import type { Header } from '../../engine/events.js';
+import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
+import type { Target, TargetColumn } from '../../formats/format.js';
+import { LIMITS } from '../../limits.js';
+import { type Column, column, takesAnyText } from '../../rows/column.js';
+import { type Constants, NO_CONSTANTS } from '../../rows/copy.js';
+import { affordable, type Filter, filter, narrow } from '../../rows/filter.js';
+import { pathOf } from '../../store/location.js';
+import { needsValue } from './inference/absent.js';
+import { parseAdditional } from './inference/listed.js';
+import { KeyValues } from './key-values.js';
+import type { FolderTest } from './listing/cursor.js';
+import { folderId, foldersOf } from './listing/folders.js';
+import type { Input, InputFile } from './listing/input.js';
+import { placeColumns } from './positions.js';
+import { type Role, rolesOf, wouldBeField } from './roles.js';
+import { type Source, sourceRequest } from './source.js';
+
+export const scanRequest = sourceRequest.extend({
+  columns: z.array(column).max(LIMITS.columns + 64),
+  /**
+   * Whether the columns were inferred: for this very statement, or for a view or a table, which
+   * keeps them whatever the file gains.
+   */
+  inferred: z.enum(['no', 'stored', 'fresh']).default('no'),
+  filter: filter.optional(),
+  /** No more rows than this are needed. */
+  limit: z.number().optional(),
+  utc: z.boolean().default(false),
+  /** The columns are a table's, already matched with the files. Those for folders are marked, as inferred ones are. */
+  intoTable: z.object({ refuseUnknown: z.boolean() }).optional(),
+});
+export type ScanRequest = z.infer<typeof scanRequest>;
+
+export interface Plan {
+  header: Header;
+  /** What to suggest at an invalid row. */
+  remedy: string;
+  /** The query reads every column inferred for it, so the input must have no others. */
+  expectsAll: boolean;
+  /** The columns were inferred for this very statement, so their sample is at hand. */
+  fresh: boolean;
+  /** What is the same for all files. */
+  shared: Target;
+  /** `undefined` if the filter rules the file out by its key. */
+  constantsFor(file: InputFile): Constants | undefined;
+  /** The query reads a column that has a value for the files that lack it. */
+  fillsAbsent: boolean;
+  /** The fields to be given that value, in a file that lacks the fields of these names. */
+  absentFields(file: InputFile, lacked: string[]): number[];
+  /** The filter tests something that a key gives. */
+  skipsFiles: boolean;
+  allowsFolder: FolderTest;
+}
+
+const MOST_TESTS = 256;
+
+interface Placed extends TargetColumn {
+  index: number;
+  role: Role;
+}
+
+function hintFor({ type }: Column, source: Source): string {
+  if (source.formatName === 'parquet' || source.formatName === 'txt') return '';
+  const blank = ', and null_string what stands for NULL';
+  if (/^(int|float|numeric)/.test(type) && type !== 'interval')
+    return `decimal_separator and thousands_separator say how numbers are written${blank}. `;
+  return /^(date|timestamp)/.test(type) ? `date_format and timestamp_format say how dates are written${blank}. ` : '';
+}
+
+const bare = ({ index: _, role: __, ...rest }: Placed): TargetColumn => rest;
+
+function filterOver(whole: Filter | undefined, columns: Placed[]): Filter | undefined {
+  const positions = new Map(
+    // The sidecar does not know what takes the place of an absent field.
+    columns.map((column, position) => [column.index, column.send && !needsValue(column) ? position : undefined]),
+  );
+  return narrow(whole, (index) => positions.get(index));
+}
+
+/** A column that the first files have no folder for was taken for a field, and must not pass for a missing one. */
+function refuseLateFolder(file: InputFile, fields: Set<string>): void {
+  const key = [...foldersOf(file.key).keys()].find((name) => fields.has(folderId(name)));
+  if (key === undefined) return;
+  throw new S3FileError(
+    SQLSTATE.undefinedColumn,
+    `${pathOf(file)} is in a folder for column ${quoted(key)}, but the files before it are not`,
+    { hint: 'Read the files in such folders apart from the others.' },
+  );
+}
+
+export function planScan(request: ScanRequest, source: Source, input: Input): Plan {
+  const { options, format } = source;
+  const inferred = request.inferred !== 'no' && options.columns === undefined;
+  const marked = inferred || request.intoTable !== undefined;
+  const roles = rolesOf(request.columns, marked, options, format, input);
+  const overridden = new Set(parseAdditional(options.additional_columns).map(({ name }) => name.toLowerCase()));
+  const invalid = roles.findIndex(({ kind }) => kind === 'invalid');
+  const reason = roles.findIndex(({ kind }) => kind === 'reason');
+  const isUsed = (index: number): boolean => request.columns[index]?.used ?? false;
+
+  const checkAll = invalid >= 0;
+  // A column that the caller did not ask for takes invalid rows only where their NULLs cannot pass unseen.
+  const readsData = roles.some(({ kind }, index) => kind === 'data' && isUsed(index));
+  const capture =
+    checkAll && (options.invalid_row_column !== undefined || isUsed(invalid) || isUsed(reason) || !readsData);
+  const placed = request.columns.map((wanted, index): Placed => {
+    const role = roles[index] ?? { kind: 'data' };
+    const isInferred =
+      inferred && !wanted.whenMissing && role.kind === 'data' && !overridden.has(wanted.name.toLowerCase());
+    // A type that we chose must not stop a query that does not read its column.
+    const checked = checkAll && role.kind === 'data' && !takesAnyText(wanted) && (capture || !isInferred);
+    return { ...wanted, index, role, send: wanted.used || checked, inferred: isInferred };
+  });
+  const data = placed.filter(({ role }) => role.kind === 'data');
+  const constants = placed.filter(({ role, send }) => send && (role.kind === 'file' || role.kind === 'folder'));
+  const sent = [...data.filter(({ send }) => send), ...constants];
+
+  const fresh = inferred && request.inferred === 'fresh';
+  const expectsAll = fresh && data.every(({ used }) => used);
+  const remedy =
+    (checkAll && format.errors?.remedy) || "To keep such rows aside and go on, pass invalid_row_column => 'bad_row'.";
+  const hasDomain = sent.some(({ domain }) => domain);
+  const { positions, width } = placeColumns(
+    placed.map(({ name, role }) => ({ name, isField: role.kind === 'data' })),
+    source.dropped,
+    (name) => wouldBeField(name, marked, options, format, input),
+  );
+  const stored = new Map(source.settled.spellings);
+  const shared: Target = {
+    options: { ...options, wanted: data.map(({ name }) => name), listed: !inferred },
+    columns: data.map((column, index) => ({
+      ...bare(column),
+      spelling: stored.get(column.name),
+      position: request.intoTable ? undefined : positions[index],
+    })),
+    width,
+    settled: false,
+    constants: NO_CONSTANTS,
+    // It is copied for every file and tested against every row group.
+    filter: affordable(filterOver(request.filter, data), MOST_TESTS, Number.POSITIVE_INFINITY),
+    capture,
+    checkAll,
+    allowMissing: options.allow_missing_columns || (inferred && input.many),
+    refuseUnknown: request.intoTable?.refuseUnknown ?? (expectsAll || (fresh && checkAll)),
+    intoTable: request.intoTable !== undefined,
+    utc: request.utc,
+  };
+  const keyFilter = filterOver(request.filter, constants);
+  const keys = new KeyValues(
+    constants.map((constant) => ({
+      column: bare(constant),
+      folder: constant.role.kind === 'folder' ? constant.role.id : undefined,
+      inferred: inferred && !constant.whenMissing,
+    })),
+    { options, filter: keyFilter, allowMissing: shared.allowMissing, utc: request.utc },
+  );
+  const maybeFolders = new Set(marked || input.complete ? [] : data.map(({ name }) => folderId(name)));
+
+  return {
+    remedy,
+    expectsAll,
+    fresh,
+    shared,
+    header: {
+      fields: sent.map(({ index }) => index),
+      dataFields: sent.length - constants.length,
+      capture,
+      invalidColumn: isUsed(invalid) ? invalid : undefined,
+      reasonColumn: isUsed(reason) ? reason : undefined,
+      unit: format.unit,
+      hints: sent.map((field) => (field.role.kind === 'data' ? hintFor(field, source) + remedy : '')),
+    },
+    fillsAbsent: sent.some(needsValue),
+    absentFields(file, lacked) {
+      const folders = [...foldersOf(file.key).keys()].map(folderId);
+      const isAbsent = ({ role, name }: Placed): boolean =>
+        role.kind === 'folder' ? !folders.includes(role.id) : lacked.includes(name);
+      return sent.flatMap((column, field) => (needsValue(column) && isAbsent(column) ? [field] : []));
+    },
+    skipsFiles: keyFilter !== undefined,
+    allowsFolder: (folder) => keys.allowsFolder(folder),
+    constantsFor(file) {
+      if (maybeFolders.size > 0) refuseLateFolder(file, maybeFolders);
+      const encoded = keys.constantsFor(file);
+      return encoded && { ...encoded, asText: encoded.asText || hasDomain };
+    },
+  };
+}

@@ -1,0 +1,105 @@
+/** The files that a scan has yet to open. It lists one page ahead of them, and no further. */
+
+import type { Context } from '../../engine/events.js';
+import { FileRun } from '../../engine/file-run.js';
+import { pacer } from '../../engine/pace.js';
+import { FIRST_RANGE_BYTES } from '../../engine/schedule.js';
+import { type Share, sharesOf } from '../../engine/shard.js';
+import { absentColumns } from './inference/absent.js';
+import { takeLeftover } from './inference/leftovers.js';
+import { type Input, listedWhole } from './listing/input.js';
+import { refuseStrangers } from './listing/strangers.js';
+import type { Plan } from './plan.js';
+import type { Source } from './source.js';
+
+const PAGE_FILES = 1000;
+/** With fewer files than this left, the next page is fetched. */
+const LOW_WATER = 300;
+
+async function* sharePages(source: Source, input: Input, plan: Plan): AsyncGenerator<Share[]> {
+  const { shard } = source.options;
+  if (shard.of === 1) {
+    for await (const files of input.pages(plan.allowsFolder)) yield sharesOf(files, shard);
+    return;
+  }
+  const shares = sharesOf((await listedWhole(input, source.path)).files, shard);
+  for (let at = 0; at < shares.length; at += PAGE_FILES) yield shares.slice(at, at + PAGE_FILES);
+}
+
+export class Runs {
+  /** Whether the filter or the shard has left any file out so far. */
+  skipped: boolean;
+  readonly #pages: AsyncGenerator<Share[]>;
+  readonly #ready: FileRun[] = [];
+  #fetching?: Promise<boolean>;
+
+  constructor(
+    readonly source: Source,
+    readonly input: Input,
+    readonly plan: Plan,
+    readonly context: Context,
+  ) {
+    this.#pages = sharePages(source, input, plan);
+    this.skipped = source.options.shard.of > 1 || (plan.skipsFiles && !input.complete);
+  }
+
+  get ready(): readonly FileRun[] {
+    return this.#ready;
+  }
+
+  /** The next file, if it has been listed. */
+  take(): FileRun | undefined {
+    // A failure is thrown once the files before it have been read.
+    if (this.#ready.length < LOW_WATER) this.#fetch().catch(() => {});
+    const run = this.#ready.shift();
+    if (run && this.plan.fillsAbsent) {
+      const { source, plan, context } = this;
+      run.absent = absentColumns(run.file, source, plan.shared, context).then((names) =>
+        plan.absentFields(run.file, names),
+      );
+      run.absent.catch(() => {});
+    }
+    return run;
+  }
+
+  /** Waits until a file is ready. False if there are no more. */
+  async more(): Promise<boolean> {
+    while (this.#ready.length === 0) if (!(await this.#fetch())) return this.#ready.length > 0;
+    return true;
+  }
+
+  /** The last page's promise stays, with its `false` or its error. */
+  #fetch(): Promise<boolean> {
+    this.#fetching ??= this.#pages.next().then(async ({ done, value }) => {
+      if (done) return false;
+      await this.#add(value);
+      this.#fetching = undefined;
+      return true;
+    });
+    return this.#fetching;
+  }
+
+  async #add(shares: Share[]): Promise<void> {
+    const { source, plan } = this;
+    const { engine, signal, stats } = this.context;
+    const pace = pacer(signal);
+    const runs: FileRun[] = [];
+    for (const share of shares) {
+      await pace();
+      const { file } = share;
+      const constants = plan.constantsFor(file);
+      this.skipped ||= !constants;
+      if (!constants) continue;
+      const content = (): Uint8Array | undefined => takeLeftover(source.store, file);
+      const firstBytes = Math.min(FIRST_RANGE_BYTES, engine.splitBytes);
+      runs.push(new FileRun(share, () => ({ ...plan.shared, constants }), source.signer(file), content, firstBytes));
+      stats.bytesTotal += Math.min(share.to, file.size);
+    }
+    refuseStrangers(
+      runs.map(({ file }) => file),
+      this.input,
+      source.options,
+    );
+    this.#ready.push(...runs);
+  }
+}

@@ -1,0 +1,198 @@
+/** Reads an input's parts in parallel, and hands their rows on in order, each part once its start is proved. */
+
+import type { Context, ScanEvent } from '../../engine/events.js';
+import type { FileRun, Slot } from '../../engine/file-run.js';
+import type { Task } from '../../engine/pool.js';
+import { Schedule } from '../../engine/schedule.js';
+import { type ErrorReport, quoted, S3FileError, SQLSTATE } from '../../errors.js';
+import { type Audit, type Outcome, RowError } from '../../formats/format.js';
+import { keyMatcher } from '../../formats/match.js';
+import { pathOf } from '../../store/location.js';
+import { describe } from './inference/describe.js';
+import { recheck } from './inference/sample.js';
+import { fieldsNamed, withRecordPath } from './inference/settle.js';
+import { survey } from './inference/survey.js';
+import { disagreement } from './listing/manifest.js';
+import { pinOf } from './listing/pin.js';
+import { withoutStrangers } from './listing/strangers.js';
+import { type Plan, planScan, type ScanRequest } from './plan.js';
+import { Runs } from './runs.js';
+import { openSource, type Source } from './source.js';
+
+const MAX_NOTICES = 10;
+
+/** A cached plan must not go on without a column that its input has gained. */
+async function requireSameColumns(request: ScanRequest, source: Source, context: Context): Promise<void> {
+  const find = keyMatcher(request.columns.map(({ name }) => name));
+  const columns = await describe(source, context);
+  const gained = columns.find(({ match }) => !find(match)) ?? columns[request.columns.length];
+  if (!gained) return;
+  throw new S3FileError(
+    SQLSTATE.featureNotSupported,
+    `${source.path} has gained column ${quoted(gained.name)} since the statement was prepared`,
+    {
+      hint: 'Prepare or run the statement again.',
+    },
+  );
+}
+
+class Scan {
+  readonly #audit?: Audit;
+  #emptyRows = 0;
+  /** Several parts of one file may say the same. */
+  readonly #notices = new Set<string>();
+
+  constructor(
+    readonly source: Source,
+    readonly plan: Plan,
+    readonly schedule: Schedule,
+    readonly context: Context,
+  ) {
+    this.#audit = source.format.audit?.(plan.shared.options);
+  }
+
+  #located(run: FileRun, error: ErrorReport, line: number | undefined, capturable = false): S3FileError {
+    if (line === undefined) return S3FileError.from(error);
+    const message = `${pathOf(run.file)}, ${this.source.format.unit} ${run.lines + line + 1}: ${error.message}`;
+    const hint = [error.hint, capturable && this.plan.remedy].filter(Boolean).join(' ') || undefined;
+    return new S3FileError(error.sqlstate, message, { detail: error.detail, hint });
+  }
+
+  #accept(run: FileRun, outcome: Outcome): void {
+    try {
+      this.#audit?.part(outcome);
+    } catch (error) {
+      throw error instanceof RowError ? this.#located(run, error, error.line) : error;
+    }
+    run.advance(outcome);
+    this.#emptyRows += outcome.emptyRows ?? 0;
+    this.context.stats.splits++;
+  }
+
+  /** Most scans meet only plain values, and so never sample the files that their filter skips. */
+  async #settle(): Promise<void> {
+    const { shared } = this.plan;
+    if (shared.settled) return;
+    const sampled = this.plan.fresh && this.source.options.infer_types;
+    const source = sampled ? this.source : { ...this.source, options: { ...shared.options, infer_types: true } };
+    const found = await survey(source, this.context, sampled ? undefined : shared.columns);
+    const fields = fieldsNamed(shared.columns, found, source);
+    shared.columns = shared.columns.map((column, index) => ({
+      ...column,
+      spelling: { ...fields[index]?.doubts, ...fields[index]?.spelling, ...column.spelling },
+    }));
+    shared.settled = true;
+  }
+
+  async *#readSlot(slot: Slot & { task: Task }): AsyncGenerator<ScanEvent> {
+    const { run, task } = slot;
+    const { engine, signal, stats } = this.context;
+    const doneBefore = stats.bytesDone;
+    let bytesOut = 0;
+    for (;;) {
+      const report = await task.next();
+      if (report.type !== 'rows') signal.throwIfAborted();
+      if (report.type === 'failed') throw this.#located(run, report.error, report.line, report.capturable);
+      if (report.type === 'guessed' && report.skip !== run.overrun) return this.schedule.redo(slot);
+      if (report.type === 'notice' && !this.#notices.has(report.message)) {
+        if (this.#notices.add(report.message).size <= MAX_NOTICES) yield report;
+      }
+      if (report.type === 'rows') {
+        const { length } = report.batch.bytes;
+        bytesOut += length;
+        stats.rows += report.batch.rows;
+        stats.bytesDone = doneBefore + Math.min(task.bytesRead, run.bytesOf(slot));
+        this.schedule.pause();
+        try {
+          yield { type: 'rows', batch: report.batch, line: run.lines };
+        } finally {
+          engine.pool.arena.release(report.batch.bytes);
+        }
+        this.schedule.resume();
+        task.order({ type: 'grant', bytes: length });
+      }
+      if (report.type === 'read' && report.outcome.unsettled) {
+        await this.#settle();
+        slot.resume = report.outcome.records;
+        return this.schedule.redo(slot);
+      }
+      if (report.type === 'read') {
+        this.#accept(run, report.outcome);
+        stats.bytesDone = Math.min(doneBefore + run.bytesOf(slot), stats.bytesTotal);
+        return this.schedule.finishSlot(slot, bytesOut);
+      }
+    }
+  }
+
+  async *events(runs: Runs): AsyncGenerator<ScanEvent> {
+    const { schedule } = this;
+    for (;;) {
+      if (!schedule.currentFile()) await runs.more();
+      const run = schedule.currentFile();
+      if (!run) break;
+      const path = pathOf(run.file);
+      this.context.stats.files++;
+      yield { type: 'file', path, object: run.file };
+      for (const field of (await run.absent) ?? []) yield { type: 'absent', field };
+      for (;;) {
+        this.context.signal.throwIfAborted();
+        const slot = schedule.currentSlot();
+        if (!slot) break;
+        yield* this.#readSlot(slot);
+      }
+      if (run.needsRecheck)
+        await recheck({ ...this.source, options: this.plan.shared.options }, run.file, this.context);
+      this.#audit?.endOfFile({ path, size: run.file.size, whole: run.reachesEnd });
+      const promised = run.file.records ?? run.records;
+      if (run.whole && promised !== run.records) throw disagreement(path, 'records', run.records, promised);
+      schedule.closeFile();
+    }
+
+    const { path } = this.source;
+    if (!runs.skipped) this.#audit?.endOfScan(path);
+    if (this.#notices.size > MAX_NOTICES)
+      yield { type: 'notice', message: `${path}: likewise in ${this.#notices.size - MAX_NOTICES} more files` };
+    if (this.#emptyRows > 0)
+      yield {
+        type: 'notice',
+        message: `${path}: skipped ${this.#emptyRows} ${this.#emptyRows === 1 ? 'row' : 'rows'} of bare delimiters`,
+      };
+  }
+}
+
+/** Scans an input that the caller has already opened. */
+export async function* scanSource(request: ScanRequest, source: Source, context: Context): AsyncGenerator<ScanEvent> {
+  const input = await source.input();
+  const plan = planScan(request, source, input);
+  if (plan.expectsAll) await requireSameColumns(request, source, context);
+  yield { type: 'header', header: { ...plan.header, pin: await pinOf(input, context.signal) } };
+
+  const runs = new Runs(source, await source.input(), plan, context);
+  if (input.files.length > 1 && (await runs.more())) {
+    const kept = runs.ready.map(({ file }) => file);
+    const byKept = await withRecordPath({ ...source, options: plan.shared.options }, kept, context);
+    // The files that the filter skips are looked at only if those that it keeps prove nothing.
+    const byAll = runs.skipped
+      ? await withRecordPath(byKept, withoutStrangers(input.files, source.options), context)
+      : byKept;
+    plan.shared.options.recordPath = byAll.options.recordPath;
+  }
+  const schedule = new Schedule(source.formatName, runs, context);
+  const close = (): void => schedule.close();
+  context.signal.addEventListener('abort', close);
+  try {
+    for await (const event of new Scan(source, plan, schedule, context).events(runs)) {
+      const enough = event.type === 'rows' && context.stats.rows >= (request.limit ?? Number.POSITIVE_INFINITY);
+      if (enough) close();
+      yield event;
+      if (enough) return;
+    }
+  } finally {
+    context.signal.removeEventListener('abort', close);
+    close();
+  }
+}
+
+export async function* scan(request: ScanRequest, context: Context): AsyncGenerator<ScanEvent> {
+  yield* scanSource(request, await openSource(request, context), context);
+}

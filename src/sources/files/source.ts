@@ -1,0 +1,115 @@
+/** What every request about files begins with: a path, its options, and the credentials to read it with. */
+
+import { z } from 'zod';
+import type { Context } from '../../engine/events.js';
+import type { Format } from '../../formats/format.js';
+import { formatNamed } from '../../formats/index.js';
+import { type FormatName, flag, type Options, parseOptions } from '../../options.js';
+import { localiserFor } from '../../rows/locale.js';
+import { storeSettings } from '../../store/clients.js';
+import { parsePath } from '../../store/location.js';
+import type { Signer } from '../../store/range.js';
+import { Store } from '../../store/store.js';
+import { findFormat } from './inference/find-format.js';
+import { parseAdditional, parseColumns } from './inference/listed.js';
+import { parseSettled, type Settled } from './inference/settled.js';
+import { type Input, type InputFile, type InputOptions, inputOf, listedUpTo, resolveInput } from './listing/input.js';
+import { pin, unchanged } from './listing/pin.js';
+import { type Dropped, parseDropped } from './positions.js';
+
+export const sourceRequest = z.object({
+  path: z.string(),
+  /** See FormatRequest. */
+  format: z.string().optional(),
+  options: z.record(z.string(), z.unknown()).default({}),
+  store: storeSettings.default({}),
+  pin: pin.optional(),
+});
+export type SourceRequest = z.infer<typeof sourceRequest>;
+
+export interface Source {
+  path: string;
+  store: Store;
+  formatName: FormatName;
+  format: Format;
+  options: Options;
+  /** What a view, a table or a feed has stored. */
+  settled: Settled;
+  dropped: Dropped;
+  /** Asks the store the first time, and again if fewer than `files` are known and there are more. */
+  input(files?: number): Promise<Input>;
+  signer(file: InputFile): Signer;
+}
+
+/** Checks everything about the options that can be checked without the files. */
+export function checkOptions(
+  format: FormatName,
+  { settled: stored, dropped_columns, ...given }: Record<string, unknown>,
+): Pick<Source, 'options' | 'settled' | 'dropped'> {
+  const parsed = parseOptions(format, given);
+  const settled = parseSettled(stored);
+  const dropped = parseDropped(dropped_columns);
+  const options = { ...parsed, recordPath: settled.recordPath };
+  if (options.columns !== undefined) parseColumns(options.columns);
+  parseAdditional(options.additional_columns);
+  localiserFor('timestamp', options);
+  return { options, settled, dropped };
+}
+
+/** The options that choose the files, which are needed before the format is known. */
+export function inputOptionsOf({ version_id, allow_empty, manifest }: Record<string, unknown>): InputOptions {
+  const isSet = (value: unknown): boolean => flag.safeParse(value).data ?? false;
+  return {
+    version_id: typeof version_id === 'string' ? version_id : undefined,
+    allow_empty: isSet(allow_empty),
+    manifest: isSet(manifest),
+  };
+}
+
+type OpenRequest = SourceRequest & Pick<InputOptions, 'namesOnly'>;
+
+async function pinnedInput(store: Store, request: OpenRequest, signal: AbortSignal): Promise<Input> {
+  const { path, options, namesOnly, pin: earlier } = request;
+  let input = earlier?.object
+    ? inputOf([earlier.object], false)
+    : await resolveInput(store, path, { ...inputOptionsOf(options), namesOnly }, signal);
+  for (const [fingerprint, since] of [
+    [earlier?.fingerprint, 'this statement first read it'],
+    [options.fingerprint, 'its fingerprint was taken'],
+  ] as const) {
+    if (typeof fingerprint === 'string') input = await unchanged(input, path, { fingerprint, since }, signal);
+  }
+  return input;
+}
+
+/** With `found`, the source is just those files, wherever its path would lead now. */
+export async function openSource(request: OpenRequest, context: Context, found?: Input): Promise<Source> {
+  const { path } = request;
+  parsePath(path);
+  const store = Store.open(request.store);
+  let resolved = found && Promise.resolve(found);
+  const input = (files = 0): Promise<Input> => {
+    resolved = (resolved ?? pinnedInput(store, request, context.signal)).then((known) => listedUpTo(known, files));
+    return resolved;
+  };
+  const formatName = await findFormat(request, store, input, context);
+  const { options, settled, dropped } = checkOptions(formatName, request.options);
+  return {
+    path,
+    store,
+    formatName,
+    options,
+    settled,
+    dropped,
+    format: await formatNamed(formatName),
+    input,
+    // A version that the caller named is the only one that will do. With a manifest, it is the manifest's.
+    signer: (file) => store.signer(file, options.version_id !== undefined && !options.manifest),
+  };
+}
+
+/** The same source, for just these files. */
+export function withFiles(source: Source, files: InputFile[]): Source {
+  const input = inputOf(files, true);
+  return { ...source, input: async () => input };
+}

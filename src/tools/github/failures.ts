@@ -1,0 +1,66 @@
+/** What a sync could not fetch. One failure must not hold up the rest, unless GitHub as a whole is failing. */
+import { type ErrorReport, S3FileError } from '../../errors.js';
+import { SOURCES, type Source } from './state.js';
+
+/** GitHub failed on one request, or refused it. Other requests may still succeed. */
+export class GitHubError extends S3FileError {
+  constructor(
+    report: ErrorReport,
+    /** Absent if no usable answer came. */
+    readonly status?: number,
+  ) {
+    super(report.sqlstate, report.message, report);
+  }
+}
+
+/** A whole source, or one record of it. */
+export interface Part {
+  source: Source;
+  /** Such as `run 7`. */
+  record?: string;
+}
+
+interface Failure extends Part {
+  error: GitHubError;
+}
+
+/** After this many failures in a row, the sync checks that GitHub still answers. */
+const FAILURES_BEFORE_CHECK = 5;
+
+export class Failures {
+  readonly #failures = new Map<string, Failure>();
+  #inRow = 0;
+  #isOutage = false;
+
+  constructor(readonly isGitHubUp: () => Promise<boolean>) {}
+
+  /** Runs `fetch`. If GitHub fails on it, this returns the error, and the caller must have a later sync try again. */
+  async attempt(part: Part, fetch: () => Promise<void>): Promise<GitHubError | undefined> {
+    const key = `${part.source} ${part.record}`;
+    try {
+      await fetch();
+      this.#failures.delete(key);
+      this.#inRow = 0;
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof GitHubError) || this.#isOutage) throw error;
+      if (part.record === undefined || ++this.#inRow % FAILURES_BEFORE_CHECK === 0) {
+        this.#isOutage = !(await this.isGitHubUp());
+        if (this.#isOutage) throw error;
+      }
+      this.#failures.set(key, { ...part, error });
+      return error;
+    }
+  }
+
+  /** An error for each source that lacks something. It names the first record that failed, and counts the others. */
+  summarize(): S3FileError[] {
+    return SOURCES.flatMap((source) => {
+      const [first, ...others] = [...this.#failures.values()].filter((failure) => failure.source === source);
+      if (!first) return [];
+      const { record, error } = first;
+      const which = record ? ` (${record}${others.length > 0 ? ` and ${others.length} more` : ''})` : '';
+      return new S3FileError(error.sqlstate, `${source} are incomplete${which}: ${error.message}`, error);
+    });
+  }
+}

@@ -1,0 +1,45 @@
+import type { RequestError } from '@octokit/request-error';
+import { S3FileError, SQLSTATE } from '../../errors.js';
+
+type Headers = Record<string, string | number | undefined>;
+
+/** A wait that GitHub has asked for. */
+export interface Pause {
+  seconds: number;
+  reason: string;
+}
+
+/** The sync stopped rather than wait. Running it again later continues it. */
+export class RateLimitError extends S3FileError {
+  constructor({ seconds, reason }: Pause) {
+    super(SQLSTATE.limitExceeded, `${reason}, and the wait of ${seconds} s is more than --max-wait allows`, {
+      hint: 'What was fetched is stored. Run the same command later to continue.',
+    });
+  }
+}
+
+/** GitHub's clock, in seconds, since ours may differ from it. */
+export function serverTime(headers: Headers): number {
+  return (Date.parse(String(headers.date)) || Date.now()) / 1000;
+}
+
+/** The wait for the hourly quota, if this answer used the last of it or was refused for lack of it. */
+export function quotaPause(headers: Headers): Pause | undefined {
+  if (String(headers['x-ratelimit-remaining']) !== '0') return undefined;
+  const seconds = Math.ceil(Number(headers['x-ratelimit-reset']) - serverTime(headers));
+  return { seconds: Math.max(seconds || 0, 1), reason: "GitHub's hourly quota is used up" };
+}
+
+/**
+ * The wait after a refusal by either limit, in the order that GitHub prescribes. `earlier` counts this request's
+ * refusals so far. Octokit's throttling plugin is no substitute: it never lengthens a wait, and it ignores
+ * `retry-after` unless the message has certain words.
+ */
+export function refusalPause({ status, message, response }: RequestError, earlier: number): Pause | undefined {
+  if (!response || (status !== 403 && status !== 429)) return undefined;
+  const reason = "GitHub's secondary rate limit is reached";
+  const retryAfter = Number(response.headers['retry-after']);
+  if (retryAfter >= 0) return { seconds: Math.max(retryAfter, 1), reason };
+  const unexplained = status === 429 || /rate limit/i.test(message);
+  return quotaPause(response.headers) ?? (unexplained ? { seconds: 60 * 2 ** earlier, reason } : undefined);
+}

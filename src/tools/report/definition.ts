@@ -1,0 +1,92 @@
+import { readdir, readFile } from 'node:fs/promises';
+import { join, posix } from 'node:path';
+import { badArgument, messageOf, quoted } from '../../errors.js';
+
+export const CHART_KINDS = ['line', 'bar', 'area', 'dot', 'none'] as const;
+const CHART_HINT = `Write it as "chart: KIND x=COLUMN y=COLUMN,COLUMN series=COLUMN". KIND is one of ${CHART_KINDS.join(', ')}.`;
+
+/** A `chart:` line. What it leaves out is chosen from the result's columns. */
+export interface ChartSettings {
+  kind: Exclude<(typeof CHART_KINDS)[number], 'none'>;
+  x?: string;
+  y?: string[];
+  series?: string;
+}
+
+/** One `.sql` file. */
+export interface Report {
+  /** For messages. */
+  file: string;
+  /** Its path under the folder, without `.sql`. Its files in the site have this name. */
+  name: string;
+  title: string;
+  description: string;
+  chart?: ChartSettings;
+  sql: string;
+}
+
+/** Every `.sql` file under the folder, in order of name. As under an S3 prefix, `_` and `.` hide a name. */
+export async function readReports(folder: string): Promise<Report[]> {
+  const paths = await readdir(folder, { recursive: true }).catch((error: unknown) => {
+    throw badArgument(`could not read the folder ${folder}: ${messageOf(error)}`);
+  });
+  const reports: Report[] = [];
+  for (const path of paths.filter((path) => /\.sql$/i.test(path) && !/(^|\/)[_.]/.test(path)).sort()) {
+    const file = join(folder, path);
+    const name = path.slice(0, -'.sql'.length);
+    if (name.toLowerCase() === 'index') throw badArgument(`${file} would replace the site's index`, 'Rename it.');
+    reports.push(parseReport(file, name, await readText(file)));
+  }
+  if (reports.length === 0) throw badArgument(`there are no .sql files under ${folder}`);
+  return reports;
+}
+
+async function readText(file: string): Promise<string> {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(await readFile(file));
+  } catch (error) {
+    throw badArgument(`could not read ${file}: ${messageOf(error)}`);
+  }
+}
+
+/** In the leading comment, `title:` and `chart:` lines are settings and the rest is the description. */
+export function parseReport(file: string, name: string, sql: string): Report {
+  const settings: Record<string, string> = {};
+  const prose: string[] = [];
+  for (const line of leadingComment(sql)) {
+    const [, key, value = ''] = /^(title|chart):\s*(.*)$/i.exec(line) ?? [];
+    if (key) settings[key.toLowerCase()] = value;
+    else if (line) prose.push(line);
+  }
+  const title = settings.title || prose.shift() || labelOf(posix.basename(name));
+  const chart = settings.chart === undefined ? undefined : parseChart(settings.chart, file);
+  return { file, name, title, description: prose.join(' '), chart, sql };
+}
+
+/** A file's or a folder's name as a heading. */
+export function labelOf(name: string): string {
+  const words = name.replace(/[-_]+/g, ' ');
+  return words.charAt(0).toUpperCase() + words.slice(1);
+}
+
+function leadingComment(sql: string): string[] {
+  const [, block, dashes = ''] = /^\s*(?:\/\*([\s\S]*?)\*\/|((?:[ \t]*--.*(?:\r\n?|\n|$))+))/.exec(sql) ?? [];
+  return (block ?? dashes).split(/\r\n?|\n/).map((line) => line.replace(/^\s*(--+|\*+)/, '').trim());
+}
+
+function parseChart(text: string, file: string): ChartSettings | undefined {
+  const [first = '', ...words] = text.replace(/,\s+/g, ',').match(/(?:"[^"]*"|[^\s"])+/g) ?? [];
+  const kind = CHART_KINDS.find((known) => known === first.toLowerCase());
+  if (!kind) throw badArgument(`${file}: there is no kind of chart called ${quoted(first)}`, CHART_HINT);
+  if (kind === 'none') return undefined;
+
+  const chart: ChartSettings = { kind };
+  for (const word of words) {
+    const [, key, value = ''] = /^(x|y|series)=(.+)$/.exec(word) ?? [];
+    const names = (value.match(/"[^"]*"|[^,"]+/g) ?? []).map((name) => name.replaceAll('"', ''));
+    if (key === 'y' && names.length > 0) chart.y = names;
+    else if ((key === 'x' || key === 'series') && names.length === 1) chart[key] = names[0];
+    else throw badArgument(`${file}: ${quoted(word)} is not a setting of a chart`, CHART_HINT);
+  }
+  return chart;
+}
