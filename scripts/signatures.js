@@ -6,7 +6,9 @@ import { ROOT, say } from './setup/shell.js';
 
 await provideBuild();
 
-const { signaturesOf, signaturesPath } = await import(new URL('../dist/tools/install/signatures.js', import.meta.url).href);
+const { signaturesOf, signaturesPath } = await import(
+  new URL('../dist/tools/install/signatures.js', import.meta.url).href
+);
 const { VERSION } = await import(new URL('../dist/version.js', import.meta.url).href);
 writeFileSync(join(ROOT, signaturesPath(VERSION)), signaturesOf(VERSION));
 say(`wrote ${signaturesPath(VERSION)}`);

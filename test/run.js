@@ -1,7 +1,6 @@
 // Runs every test/**/*.test.js with uvu, in one process, so that all share one PostgreSQL and one sidecar.
 // Arguments choose files by part of their path: `node test/run.js sql/csv store`.
 import { readdirSync } from 'node:fs';
-import { register } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import { closeStack, takeProblems, withTimeLimit } from './support/lifecycle.js';
 
@@ -44,7 +43,6 @@ async function runFile(path) {
 
 globalThis.UVU_DEFER = 1;
 globalThis.UVU_QUEUE = [];
-register('./support/uvu-hook.js', import.meta.url);
 process.env.AWS_EC2_METADATA_DISABLED = 'true';
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
 process.on('uncaughtException', (error) => fail('an error escaped its test', error));

@@ -1,7 +1,7 @@
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { ARGUMENTS } from '../../dist/options.js';
 import { proxy, put, rows, table, until } from '../support/index.js';
+import { test } from '../support/test.js';
 import { connectAsApp, run, runOnTerminal } from './support.js';
 
 const file = (key, content) => put(`cli-load/${key}`, content);

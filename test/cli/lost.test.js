@@ -1,13 +1,13 @@
 // A command whose connection to PostgreSQL is lost ends with status 1 and says why, whatever it was waiting for.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { runTransfer } from '../../dist/cli/transfer.js';
 import { Engine } from '../../dist/engine/engine.js';
 import { newStats } from '../../dist/engine/events.js';
 import { load } from '../../dist/ingest/load.js';
 import { keys, proxy, put, tempFolder, until } from '../support/index.js';
+import { test } from '../support/test.js';
 import { connectAsApp, run, startRelay } from './support.js';
 
 /** The start of the protocol's messages that end a COPY, fetch from a cursor, and close one. */

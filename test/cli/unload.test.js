@@ -1,8 +1,8 @@
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { UNLOAD_FLAGS } from '../../dist/cli/unload.js';
 import { assertNothingUnder, bulk, createSamples, TYPES_SETUP, uploadsUnder } from '../sql/unload-support.js';
 import { connect, createDatabase, get, keys, proxy, rows, until } from '../support/index.js';
+import { test } from '../support/test.js';
 import { connectAsApp, run, runOnTerminal } from './support.js';
 
 const B = 's3://mybucket/cli-unload';

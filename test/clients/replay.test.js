@@ -1,9 +1,9 @@
 // The statements that dbt-postgres and pgAdmin send, through the drivers that they use. Neither tool itself is run.
 import { fileURLToPath } from 'node:url';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { ownDatabase } from '../support/database.js';
 import { proxy, put, runProgram, sharedPostgres } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const REPLAY = fileURLToPath(new URL('replay.py', import.meta.url));
 const PATH = 's3://mybucket/clients/orders.jsonl';

@@ -1,7 +1,6 @@
 // The sidecar on TCP, with PostgreSQL as its client.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { makeCertificate } from '../support/certificate.js';
 import {
@@ -15,6 +14,7 @@ import {
   tempFolder,
   value,
 } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const COUNT = "SELECT count(*) FROM s3file.csv_load('s3://mybucket/data.csv')";
 const folder = await tempFolder();

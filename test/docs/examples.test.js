@@ -1,10 +1,10 @@
 // Runs the manual. A page's `sql` blocks run in order, in a database of their own, unless marked `sql norun`.
 // A `text` block right after one is the table that it must print.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { ARGUMENTS } from '../../dist/options.js';
 import { startPostgres } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const ROOT = new URL('../../', import.meta.url);
 const PAGES = [

@@ -1,10 +1,11 @@
 // Damaged files give well-formed rows or a clear refusal, and the same ones however the bytes arrive.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { formatNamed } from '../../dist/formats/index.js';
 import { parseOptions } from '../../dist/options.js';
 import { columnOf, readAll, refusal, sourceOf, targetOf } from '../support/in-memory.js';
 import { mutate, runs, seeded } from '../support/mutate.js';
+import { test } from '../support/test.js';
 
 const TYPES = [
   ...'text text text bool int2 int4 int8 float4 float8 numeric date timestamp timestamptz time uuid json jsonb other'

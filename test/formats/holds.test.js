@@ -1,9 +1,9 @@
 // Decompressors ask for memory before they use it, and for no more than the file needs.
 import { readFileSync } from 'node:fs';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { bunzip } from '../../dist/formats/compression/bzip2.js';
 import { unzstd } from '../../dist/formats/compression/zstd.js';
+import { test } from '../support/test.js';
 
 const MB = 2 ** 20;
 const fixture = (name) => readFileSync(new URL(`archives/${name}`, import.meta.url));

@@ -1,12 +1,12 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { parquetWriteBuffer } from 'hyparquet-writer';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { S3FileError } from '../../dist/errors.js';
 import { parquet } from '../../dist/formats/parquet/index.js';
 import { parseOptions } from '../../dist/options.js';
 import { NO_CONSTANTS } from '../../dist/rows/copy.js';
+import { test } from '../support/test.js';
 import { craft, double, duckFile, hex, int32, int64 } from './parquet-files.js';
 
 const PATH = 's3://mybucket/file.parquet';

@@ -1,10 +1,11 @@
 // The shapes that JSON and XML records come in: whole, they give their records; damaged, the same outcome for any split.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { formatNamed } from '../../dist/formats/index.js';
 import { parseOptions } from '../../dist/options.js';
 import { columnOf, readAll, refusal, sourceOf, targetOf } from '../support/in-memory.js';
 import { mutate, runs, seeded } from '../support/mutate.js';
+import { test } from '../support/test.js';
 
 const TEXTS = ['x', 'a,b', '],[', '},{', '"k":{', '// no', '/* no', 'é😀', '', 'long enough to fill a vector'];
 const json = JSON.stringify;

@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import { setImmediate as turn } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { sniffCompression, unpack } from '../../dist/formats/compression/unpack.js';
+import { test } from '../support/test.js';
 
 const PATH = 's3://mybucket/packed';
 const fixture = (name) => readFileSync(new URL(`archives/${name}`, import.meta.url));

@@ -1,6 +1,6 @@
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { keys } from '../support/index.js';
+import { test } from '../support/test.js';
 import { setUp, smallRepository } from './support.js';
 
 const COUNTS = `table         new rows

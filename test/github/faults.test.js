@@ -1,8 +1,8 @@
 import { RequestError } from '@octokit/request-error';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { refusalPause } from '../../dist/tools/github/limits.js';
 import { keys } from '../support/index.js';
+import { test } from '../support/test.js';
 import { DAY } from './repository.js';
 import { TOKEN } from './stand-in.js';
 import { NOTHING, NOW, setUp, smallRepository } from './support.js';

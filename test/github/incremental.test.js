@@ -1,6 +1,6 @@
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { proxy } from '../support/index.js';
+import { test } from '../support/test.js';
 import { DAY, HOUR, iso, Repository } from './repository.js';
 import { changeBefore, NOTHING, NOW, setUp, smallRepository } from './support.js';
 

@@ -1,6 +1,6 @@
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { get } from '../support/index.js';
+import { test } from '../support/test.js';
 import { DAY, HOUR } from './repository.js';
 import { changeBefore, NOTHING, NOW, setUp } from './support.js';
 

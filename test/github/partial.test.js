@@ -1,8 +1,8 @@
 // What GitHub refuses or fails on holds up nothing else, and is fetched once it can be.
 import { readFileSync } from 'node:fs';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { put } from '../support/index.js';
+import { test } from '../support/test.js';
 import { DAY, HOUR } from './repository.js';
 import { NOTHING, NOW, setUp, smallRepository } from './support.js';
 

@@ -3,10 +3,10 @@ import { once } from 'node:events';
 import http from 'node:http';
 import net from 'node:net';
 import tls from 'node:tls';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { makeCertificate } from '../support/certificate.js';
 import { freePort } from '../support/index.js';
+import { test } from '../support/test.js';
 import { setUp, smallRepository } from './support.js';
 
 const PASSWORD = 'pa/ss@secret';

@@ -1,7 +1,8 @@
 // Each report in sql/github/, on a history small enough that its figures were worked out from the comments here.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { readReports } from '../../dist/tools/report/definition.js';
+import { test } from '../support/test.js';
 import { HOUR, iso, Repository, seconds } from './repository.js';
 import { NOW, openViews, REPORTS, setUp } from './support.js';
 

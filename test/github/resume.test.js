@@ -1,8 +1,8 @@
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { Store } from '../../dist/store/store.js';
 import { RateLimitError } from '../../dist/tools/github/limits.js';
 import { get, keys, proxy, put } from '../support/index.js';
+import { test } from '../support/test.js';
 import { DAY, HOUR, Repository } from './repository.js';
 import { changeBefore, NOTHING, NOW, setUp, smallRepository } from './support.js';
 

@@ -1,7 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { TABLES } from '../../dist/tools/github/tables.js';
 import { readReports } from '../../dist/tools/report/definition.js';
@@ -15,6 +14,7 @@ import {
   sharedPostgres,
   tempFolder,
 } from '../support/index.js';
+import { test } from '../support/test.js';
 import { DAY, HOUR } from './repository.js';
 import { NOW, openViews, REPORTS, setUp, smallRepository } from './support.js';
 

@@ -2,10 +2,10 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import validator from '@action-validator/core';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { parse } from 'yaml';
 import { proxy, runProgram, tempFolder } from '../support/index.js';
+import { test } from '../support/test.js';
 import { TOKEN } from './stand-in.js';
 import { setUp, smallRepository } from './support.js';
 

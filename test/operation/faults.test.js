@@ -2,12 +2,12 @@
 import { chmodSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { serve } from '../../dist/server/serve.js';
 import { connect, fails, proxy, put, remove, rows, startSidecar, tempFolder, until, value } from '../support/index.js';
 import { lines } from '../support/load.js';
 import { isIdle } from '../support/metrics.js';
+import { test } from '../support/test.js';
 
 const CSV = lines(3000, (n) => `${n},"v\n${n}"`, 'n,v\n');
 const SCAN = (key = 'a.csv') => `SELECT count(*), count(*) FILTER (WHERE n::int = ordinality - 1 AND v = E'v\\n' || n)

@@ -2,9 +2,9 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import { Readable } from 'node:stream';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { rows, startSidecar, table } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const BLOCK = 2 ** 20;
 const BLOCKS = 5 * 1024;

@@ -1,12 +1,12 @@
 // Past a limit the refusal names it, and needs no more memory than the limit allows.
 import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { LIMITS } from '../../dist/limits.js';
 import { listedWhole, resolveInput } from '../../dist/sources/files/listing/input.js';
 import { fails, put, rows, runProgram, startSidecar, value } from '../support/index.js';
 import { loaded, selectAll } from '../support/load.js';
+import { test } from '../support/test.js';
 
 const MB = 2 ** 20;
 let sidecar;

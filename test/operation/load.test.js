@@ -1,8 +1,8 @@
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { connect, put, rows, startSidecar, until, value } from '../support/index.js';
 import { lines } from '../support/load.js';
 import { descriptorsOf, isIdle, metricsOf } from '../support/metrics.js';
+import { test } from '../support/test.js';
 
 const ROWS = 120_000;
 const BIG = "s3file.csv_load('s3://mybucket/load/big.csv')";

@@ -1,10 +1,10 @@
 // With a budget far too small for them, large reads take turns, and none stops another.
 import { gzipSync } from 'node:zlib';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { connect, gate, proxy, put, startSidecar, until } from '../support/index.js';
 import { lines } from '../support/load.js';
 import { isIdle, metricsOf } from '../support/metrics.js';
+import { test } from '../support/test.js';
 
 const MB = 2 ** 20;
 const LONG = 3 * MB;

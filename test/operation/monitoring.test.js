@@ -1,10 +1,10 @@
 import { statSync } from 'node:fs';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { PROTOCOL, VERSION } from '../../dist/version.js';
 import { cli, connect, fails, gate, proxy, put, rows, startPostgres, startSidecar, until } from '../support/index.js';
 import { lines } from '../support/load.js';
 import { fetchFrom, metricsOf } from '../support/metrics.js';
+import { test } from '../support/test.js';
 
 const CSV = lines(200_000, (n) => `${n},abcdefghij`, 'n,v\n');
 const COUNT = "SELECT count(v) FROM s3file.csv_load('s3://mybucket/monitoring/a.csv')";

@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { freePort, put, rows, startSidecar, tempFolder, until, value } from '../support/index.js';
 import { lines } from '../support/load.js';
 import { startNginx } from '../support/nginx.js';
+import { test } from '../support/test.js';
 
 test('two sidecars behind nginx share the queries, and one alone carries on', async () => {
   const token = join(await tempFolder(), 'token');

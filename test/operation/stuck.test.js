@@ -1,12 +1,12 @@
 // A task that never yields, or that ends its thread, costs other queries nothing.
 import { chmodSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { serve } from '../../dist/server/serve.js';
 import { connect, gate, proxy, put, rows, tempFolder, until } from '../support/index.js';
 import { lines } from '../support/load.js';
 import { fetchFrom, isIdle, metricsOf } from '../support/metrics.js';
+import { test } from '../support/test.js';
 
 const ROWS = 300_000;
 const CSV = lines(ROWS, (n) => `${n},"abcdefghij\n${n}"`, 'n,v\n');

@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { assertNothingUnder, B, bulk } from '../sql/unload-support.js';
 import { fails, freePort, get, proxy, rows, startSidecar, tempFolder, until } from '../support/index.js';
 import { startNginx } from '../support/nginx.js';
+import { test } from '../support/test.js';
 
 const call = (query, key) => `SELECT rows, bytes FROM s3file.unload($q$${query}$q$, '${B}/proxied/${key}')`;
 

@@ -1,7 +1,6 @@
 // Who may connect, as whom, over what, and where the files may go.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { makeCertificate } from '../support/certificate.js';
 import {
@@ -17,6 +16,7 @@ import {
   until,
   value,
 } from '../support/index.js';
+import { test } from '../support/test.js';
 import { admin, createServer, LOCATION, load, PASSWORD, redshift } from './support.js';
 
 const sum = (server) => `SELECT sum(id) FROM ${load('SELECT id FROM sales WHERE id <= 3', server)}`;

@@ -1,7 +1,6 @@
 // Whatever goes wrong: every row once or a clear error, nothing still running, and nothing left in the bucket.
 import { once } from 'node:events';
 import { createServer as listen } from 'node:net';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import {
   connect,
@@ -17,6 +16,7 @@ import {
   until,
   value,
 } from '../support/index.js';
+import { test } from '../support/test.js';
 import { admin, assertNothingLeft, createServer, explained, LOCATION, load, ran, redshift } from './support.js';
 import { message, refusal } from './wire.js';
 

@@ -1,7 +1,8 @@
 // The remote session's settings and its transaction.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { fails, rows, sharedSession, value } from '../support/index.js';
+import { test } from '../support/test.js';
 import { admin, assertNothingLeft, load, ran, redshift } from './support.js';
 
 await admin.query(`CREATE TABLE moments AS SELECT timestamptz '2024-03-04 20:00+00' AS at, interval '-1 day -2 hours' AS span;

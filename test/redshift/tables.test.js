@@ -1,7 +1,8 @@
 // Foreign tables, IMPORT FOREIGN SCHEMA, and scans within larger plans.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { fails, rows, table, value } from '../support/index.js';
+import { test } from '../support/test.js';
 import { admin, assertNothingLeft, explained, load, ran, redshift } from './support.js';
 
 const COLUMNS = (

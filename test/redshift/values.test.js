@@ -1,8 +1,8 @@
 // Both ways give the rows and types that the server itself does.
 import fc from 'fast-check';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { connect, createDatabase, fails, keys, rows, sharedSession, table } from '../support/index.js';
+import { test } from '../support/test.js';
 import { admin, createServer, explained, LOCATION, load, quote, ran, redshift } from './support.js';
 
 const ODD_TEXTS = [

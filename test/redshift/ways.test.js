@@ -1,8 +1,9 @@
 // The choice between UNLOAD and a plain read, and what EXPLAIN says of it.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { outlineOf } from '../../dist/sources/redshift/outline.js';
 import { fails, keys, rows, sharedSession, until, value } from '../support/index.js';
+import { test } from '../support/test.js';
 import { admin, assertNothingLeft, createServer, explained, LOCATION, load, ran, redshift } from './support.js';
 import { parseUnload } from './unload-command.js';
 

@@ -1,7 +1,8 @@
 // What Redshift says is only for a role that could connect to it as the same user.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { connect, fails, rows } from '../support/index.js';
+import { test } from '../support/test.js';
 import { createServer, load } from './support.js';
 
 test("a view's user and a function's caller see neither Redshift's errors nor its SQL", async () => {

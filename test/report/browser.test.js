@@ -2,8 +2,8 @@ import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { chromium } from 'playwright-core';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
+import { test } from '../support/test.js';
 import { report } from './support.js';
 
 const HOSTILE = `</title></svg><script>window.ran = 1</script><img src=x onerror="window.ran = 1">&amp; '`;

@@ -1,9 +1,9 @@
 import { parseHTML } from 'linkedom';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { drawChart } from '../../dist/tools/report/chart.js';
 import { parseReport } from '../../dist/tools/report/definition.js';
 import { pointsOf } from '../../dist/tools/report/points.js';
+import { test } from '../support/test.js';
 
 const parse = (sql) => parseReport('a.sql', 'ci/slow_jobs', sql);
 

@@ -1,7 +1,7 @@
 import { parseHTML } from 'linkedom';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { escapeFormula } from '../../dist/formats/csv/formulas.js';
+import { test } from '../support/test.js';
 import { plainPostgres, report, writeFiles } from './support.js';
 
 const SALES = `-- title: Sales by region

@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { S3FILE } from '../../dist/tools/sandbox/sidecar.js';
 import { proxy, put, runProgram, tempFolder, until } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const ROOT = fileURLToPath(new URL('../../', import.meta.url));
 const sandbox = (args, options) => runProgram([...S3FILE, 'sandbox', ...args], options);

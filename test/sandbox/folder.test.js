@@ -4,12 +4,12 @@ import { get } from 'node:http';
 import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import fc from 'fast-check';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { Store } from '../../dist/store/store.js';
 import { deleteObject, putObject } from '../../dist/store/write.js';
 import { startS3 } from '../../dist/tools/sandbox/s3/server.js';
 import { tempFolder } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const at = (key) => ({ bucket: 'mybucket', key });
 const byBytes = (a, b) => Buffer.compare(Buffer.from(a), Buffer.from(b));

@@ -1,11 +1,11 @@
 import { chmodSync, mkdirSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { findInstallation } from '../../dist/tools/install/pg-config.js';
 import { S3FILE } from '../../dist/tools/sandbox/sidecar.js';
 import { VERSION } from '../../dist/version.js';
 import { runProgram, tempFolder } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const install = (destdir, env) =>
   runProgram([...S3FILE, 'install', '--destdir', destdir], { env: { ...process.env, ...env } });

@@ -1,7 +1,6 @@
 // The sandbox's S3 server answers only to its own keys.
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { parse } from 'yaml';
 import { createClient } from '../../dist/store/clients.js';
@@ -12,6 +11,7 @@ import { randomCredentials } from '../../dist/tools/sandbox/s3/signature.js';
 import { EXAMPLES } from '../../dist/tools/sandbox/sandbox.js';
 import { freePort, runProgram, tempFolder } from '../support/index.js';
 import { PYTHON, PYTHONPATH } from '../support/moto-install.js';
+import { test } from '../support/test.js';
 
 const ROOT = fileURLToPath(new URL('../../', import.meta.url));
 const credentials = randomCredentials();

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { Budget } from '../../dist/engine/budget.js';
+import { test } from '../support/test.js';
 
 const MB = 2 ** 20;
 const TOTAL = 100 * MB;

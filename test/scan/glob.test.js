@@ -1,7 +1,7 @@
 import fc from 'fast-check';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { folderGlob, isHidden, parseGlob } from '../../dist/sources/files/listing/glob.js';
+import { test } from '../support/test.js';
 
 const selects = (pattern, key) => parseGlob(pattern).some((glob) => glob.selects(key));
 

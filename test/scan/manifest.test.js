@@ -1,7 +1,8 @@
 // A long manifest is parsed in runs of entries, which must give what parsing it whole would.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { readManifest } from '../../dist/sources/files/listing/manifest.js';
+import { test } from '../support/test.js';
 
 function read(text) {
   const bytes = Buffer.from(text);

@@ -1,11 +1,12 @@
 // A listing that jumps over folders gives the same files as one that reads every key.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { parseGlob } from '../../dist/sources/files/listing/glob.js';
 import { walk } from '../../dist/sources/files/listing/walk.js';
 import { foldersAbove } from '../../dist/store/keys.js';
 import { compareKeys } from '../../dist/store/location.js';
 import { seeded } from '../support/mutate.js';
+import { test } from '../support/test.js';
 
 /** Names that sort just before and after the slash, that UTF-8 and UTF-16 order differently, and the empty one. */
 const NAMES = ['a', 'a.', 'a-b', 'a0', 'ab', 'a b', 'b', 'B', '_t', 'k=1', 'é', '\uFFFD', '😀', '\u{10FFFF}', ''];

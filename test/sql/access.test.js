@@ -1,7 +1,7 @@
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { ownDatabase, refused } from '../support/database.js';
 import { proxy, put } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const ROOT = 's3://mybucket/access/';
 const OPEN = `${ROOT}raw/a.csv`;

@@ -1,10 +1,11 @@
 // A foreign table's column keeps its field through any ALTER.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { duckFile } from '../formats/parquet-files.js';
 import { ownDatabase } from '../support/database.js';
 import { createDatabase, psql, put, runProgram, sharedPostgres } from '../support/index.js';
 import { lines } from '../support/load.js';
+import { test } from '../support/test.js';
 
 const ROOT = 's3://mybucket/alter/';
 let db;

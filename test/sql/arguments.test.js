@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { ARGUMENTS, OPTION_NAMES, SETTINGS } from '../../dist/options.js';
 import { signaturesOf, signaturesPath } from '../../dist/tools/install/signatures.js';
 import { PROTOCOL, VERSION } from '../../dist/version.js';
 import { connect, createDatabase, fails, proxy, put, rows, startSidecar, value } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const DATA = "'s3://mybucket/data.csv'";
 

@@ -2,10 +2,10 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { put, table } from '../support/index.js';
 import { call, splitEvery } from '../support/load.js';
+import { test } from '../support/test.js';
 
 const CASES = fileURLToPath(new URL('../cases', import.meta.url));
 

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { fails, proxy, put, rows, value } from '../support/index.js';
 import { lines, loaded, selectAll } from '../support/load.js';
+import { test } from '../support/test.js';
 
 const archive = (name) => readFileSync(new URL(`../formats/archives/${name}`, import.meta.url));
 const PLAIN = archive('rows.csv');

@@ -1,7 +1,8 @@
 // UPDATE, MERGE and FOR UPDATE test a row again after waiting for its writer. None may be skipped or mixed up.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { connect, fails, put, rows, until, value } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const FILE = "s3file.json_load('s3://mybucket/writes/deltas.jsonl')";
 const UNION = `(SELECT * FROM ${FILE} WHERE id < 2 UNION ALL SELECT * FROM ${FILE} WHERE id >= 2)`;

@@ -1,9 +1,10 @@
 // The frames that begin a file, and that say which fields it lacks, are not trusted either.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { ownDatabase } from '../support/database.js';
 import { bytesOf, frame, int, sized, startFakeSidecar } from '../support/fake-sidecar.js';
 import { put } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const header = frame('H', JSON.stringify({ fields: [0, 1], dataFields: 2, capture: false, unit: 'line' }));
 const file = (...version) => frame('F', 's3://mybucket/frames/a.csv', ...version);

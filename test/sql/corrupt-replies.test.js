@@ -1,5 +1,5 @@
 // Whatever the sidecar sends, a query gives an error or a well-formed result, and the next one works.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { AS_TEXT } from '../../dist/rows/copy.js';
 import { PROTOCOL, VERSION } from '../../dist/version.js';
@@ -16,6 +16,7 @@ import {
   until,
 } from '../support/index.js';
 import { mutate, runs, seeded } from '../support/mutate.js';
+import { test } from '../support/test.js';
 
 const SMALL = 's3://mybucket/corrupt/small.csv';
 const TYPED = 's3://mybucket/corrupt/typed.csv';

@@ -1,9 +1,9 @@
 // Lines that are not rows, and the near misses that are.
 import { gzipSync } from 'node:zlib';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { cli, fails, proxy, put, rows, sharedPostgres, value } from '../support/index.js';
 import { call, fileTests, lines, loaded, splitEvery } from '../support/load.js';
+import { test } from '../support/test.js';
 
 /** A result, written as lines with bars between the cells. An empty cell is NULL. */
 const grid = (...all) => all.map((line) => line.split('|').map((cell) => cell || null));

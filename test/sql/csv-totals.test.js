@@ -1,9 +1,9 @@
 // Totals in every spelling and in every place, and the rows that only look like them.
 import { gzipSync } from 'node:zlib';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { fails, put, rows, value } from '../support/index.js';
 import { lines, loaded, splitEvery } from '../support/load.js';
+import { test } from '../support/test.js';
 
 const file = (text) => `${text.replaceAll(' / ', '\n')}\n`;
 const summary = async (content, args) =>

@@ -1,8 +1,8 @@
 import iconv from 'iconv-lite';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { fails, put, rows, value } from '../support/index.js';
 import { call, fileTests, lines, loaded } from '../support/load.js';
+import { test } from '../support/test.js';
 
 const AB = [
   ['a', 'b'],

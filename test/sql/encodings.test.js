@@ -1,8 +1,9 @@
 // Databases that are not in UTF-8.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { ownDatabase, scansOf } from '../support/database.js';
 import { proxy, put } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const ROOT = 's3://mybucket/encodings/';
 

@@ -1,8 +1,9 @@
 // The event triggers see every way in which a column changes, lend no rights, and leave other commands alone.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { ownDatabase } from '../support/database.js';
 import { connect, psql, put, runProgram, sharedPostgres } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const ROOT = 's3://mybucket/events/';
 const on = (path, more = '') => `SERVER lake OPTIONS (path '${ROOT}${path}' ${more})`;

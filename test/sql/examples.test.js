@@ -1,6 +1,6 @@
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { table } from '../support/index.js';
+import { test } from '../support/test.js';
 
 test('data.csv', async () => {
   assert.equal(await table("SELECT * FROM s3file.csv_load('s3://mybucket/data.csv')"), {

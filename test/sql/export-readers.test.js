@@ -1,7 +1,8 @@
 // A folder that is read while an export to it is being written or replaced.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { connect, gate, get, keys, proxy, put, remove, rows, until, value } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const B = 's3://mybucket/readers';
 const unload = (folder, from) =>

@@ -1,8 +1,9 @@
 // A filter on key=value folders gives the rows that PostgreSQL's own test of it would, however much is left unlisted.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { put, rows, s3, value } from '../support/index.js';
 import { call } from '../support/load.js';
+import { test } from '../support/test.js';
 
 /** One row, and after it enough empty files to end a page of the listing. */
 async function fill(folder, n, emptyFiles) {

@@ -1,10 +1,11 @@
 // What a folder's files must have in common, what is hidden in it, and the types of its key=value folders.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { duckFile } from '../formats/parquet-files.js';
 import { ownDatabase } from '../support/database.js';
 import { fails, proxy, put, rows, table, value } from '../support/index.js';
 import { call } from '../support/load.js';
+import { test } from '../support/test.js';
 
 let folders = 0;
 

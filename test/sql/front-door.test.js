@@ -1,10 +1,10 @@
 // How the format is told from a file's name and first bytes, and s3file.list of one level.
 import { gzipSync } from 'node:zlib';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { duckFile } from '../formats/parquet-files.js';
 import { fails, put, rows, table, value } from '../support/index.js';
 import { call } from '../support/load.js';
+import { test } from '../support/test.js';
 
 const B = 's3://mybucket/front-door/';
 const formatOf = (path, args) => value(`SELECT DISTINCT detected->>'format' FROM ${call('describe', path, args)}`);

@@ -1,5 +1,5 @@
 // Inferred columns are ordinary columns, wherever a table's can stand.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import {
   connect,
@@ -14,6 +14,7 @@ import {
   value,
 } from '../support/index.js';
 import { splitEvery } from '../support/load.js';
+import { test } from '../support/test.js';
 
 const PEOPLE = "s3file.csv_load('s3://mybucket/inferred/people.csv')";
 const SCORES = "s3file.json_load('s3://mybucket/inferred/scores.jsonl')";

@@ -1,4 +1,3 @@
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import {
   connect,
@@ -14,6 +13,7 @@ import {
   until,
   value,
 } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const call = (table, folder, more = '') =>
   `SELECT rows FROM s3file.ingest('${table}', 's3://mybucket/history/${folder}/' ${more})`;

@@ -1,5 +1,5 @@
 // A table's history lasts exactly as long as its rows do, and never halts a subscriber.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import {
   connect,
@@ -11,6 +11,7 @@ import {
   startPostgres,
   until,
 } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const call = (table) => `SELECT rows FROM s3file.ingest('${table}', 's3://mybucket/unlogged/')`;
 const loads = async (session, table) => (await session.rows(call(table))).length;

@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { connect, fails, proxy, put, rows, value } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const B = 's3://mybucket/ingest';
 const call = (table, path, more = '') => `SELECT path, rows FROM s3file.ingest('${table}', '${B}/${path}' ${more})`;

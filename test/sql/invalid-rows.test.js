@@ -1,8 +1,9 @@
 // Which of PostgreSQL's errors make a row invalid, in serial and in parallel plans.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { ownDatabase } from '../support/database.js';
 import { put } from '../support/index.js';
+import { test } from '../support/test.js';
 
 let db;
 test.before(async () => {

@@ -1,9 +1,9 @@
 // Where a JSON file's records are, and what they are.
 import { gzipSync } from 'node:zlib';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { fails, put, rows, table, value } from '../support/index.js';
 import { call, fileTests, lines, loaded, splitEvery } from '../support/load.js';
+import { test } from '../support/test.js';
 
 const IDS = [['id'], ['1'], ['2']];
 const TWO = '[{"id":1},\n{"id":2}]';

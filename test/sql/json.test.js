@@ -1,5 +1,5 @@
-import { test } from 'uvu';
 import { fileTests } from '../support/load.js';
+import { test } from '../support/test.js';
 
 const AB = [
   ['a', 'b'],

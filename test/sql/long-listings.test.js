@@ -1,8 +1,9 @@
 // Folders of more files than one page of a listing holds.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { fails, proxy, put, rows, s3, value } from '../support/index.js';
 import { call } from '../support/load.js';
+import { test } from '../support/test.js';
 
 const ROOT = 's3://mybucket/long/';
 const [DAYS, SHOPS, FILES] = [12, 2, 600];

@@ -1,8 +1,8 @@
 import { gzipSync } from 'node:zlib';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { fails, proxy, put, remove, rows, table } from '../support/index.js';
 import { call, notices } from '../support/load.js';
+import { test } from '../support/test.js';
 
 const at = (key) => `s3://mybucket/${key}`;
 const store = (files) => Promise.all(Object.entries(files).map(([key, content]) => put(key, content)));

@@ -1,9 +1,9 @@
 // Folders and feeds whose files differ: in having a header, in what they prove, or in being data at all.
 import { gzipSync } from 'node:zlib';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { connect, fails, proxy, put, rows, value } from '../support/index.js';
 import { call, lines, splitEvery } from '../support/load.js';
+import { test } from '../support/test.js';
 
 let folders = 0;
 

@@ -1,7 +1,7 @@
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { craft, duckFile, hex, int32, int64 } from '../formats/parquet-files.js';
 import { connect, fails, put, rows, table, value } from '../support/index.js';
+import { test } from '../support/test.js';
 
 let files = 0;
 const store = (bytes, key = `${files++}.parquet`) => put(`parquet/columns/${key}`, bytes);

@@ -1,7 +1,7 @@
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { duckFile } from '../formats/parquet-files.js';
 import { proxy, put, rows, value } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const KEY = 'parquet/pushdown/orders.parquet';
 const load = (more = '') => `s3file.parquet_load('s3://mybucket/${KEY}'${more})`;

@@ -1,8 +1,8 @@
 import { parquetWriteBuffer } from 'hyparquet-writer';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { craft, duckFile, hex, int32, int64 } from '../formats/parquet-files.js';
 import { put, rows, table } from '../support/index.js';
+import { test } from '../support/test.js';
 
 let files = 0;
 const load = async (bytes) => `s3file.parquet_load('${await put(`parquet/values/${files++}.parquet`, bytes)}')`;

@@ -1,9 +1,10 @@
 // All reads of an object in one statement see one version of it, or the statement fails.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { ownDatabase } from '../support/database.js';
 import { connect, put, remove, startSidecar, until } from '../support/index.js';
 import { startMoto } from '../support/moto.js';
+import { test } from '../support/test.js';
 
 const ROOT = 's3://mybucket/pins';
 const load = (path, more = '') => `s3file.csv_load('${ROOT}/${path}'::text${more}) AS t(v text)`;

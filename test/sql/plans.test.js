@@ -1,8 +1,9 @@
 // The streaming scan in awkward plans and sessions. Where it can, a table with the same rows gives the answer.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { connect, createDatabase, fails, put, rows, startPostgres, value } from '../support/index.js';
 import { lines } from '../support/load.js';
+import { test } from '../support/test.js';
 
 const FILE = "s3file.json_load('s3://mybucket/plans/rows.jsonl')";
 const LETTER = (path) => `s3file.csv_load('s3://mybucket/plans/' || ${path} || '.csv') AS t(v text)`;

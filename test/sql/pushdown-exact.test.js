@@ -1,9 +1,9 @@
 // A pushed filter must keep exactly the rows that PostgreSQL keeps of a local copy.
 import fc from 'fast-check';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { ownDatabase, scansOf } from '../support/database.js';
 import { put } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const ROOT = 's3://mybucket/exact/';
 const TEXTS = [

@@ -1,7 +1,7 @@
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { ownDatabase, scansOf } from '../support/database.js';
 import { proxy, put } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const ROOT = 's3://mybucket/pushdown/';
 const DAYS = ['2024-01-01', '2024-01-02', '2024-01-03'];

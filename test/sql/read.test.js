@@ -1,5 +1,5 @@
 // s3file.read and s3file.describe, which find the format; and `columns` with a computed path.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { ownDatabase, scansOf } from '../support/database.js';
 import {
@@ -15,6 +15,7 @@ import {
   sharedPostgres,
   table,
 } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const ROOT = 's3://mybucket/read/';
 const CSV = `'${ROOT}a.csv'`;

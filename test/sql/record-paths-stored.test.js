@@ -1,8 +1,9 @@
 // A view, a table and a feed remember where the records of their files are.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { ownDatabase } from '../support/database.js';
 import { put } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const ROOT = 'record-paths/';
 

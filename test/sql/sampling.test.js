@@ -1,8 +1,9 @@
 // What the sample missed is never dropped, rounded or turned into NULL.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { fails, proxy, put, rows, table, value } from '../support/index.js';
 import { call, lines, loaded } from '../support/load.js';
+import { test } from '../support/test.js';
 
 const COUNT = 4000;
 /** A quarter of the way in, where a sample of three windows does not look. */

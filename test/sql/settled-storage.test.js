@@ -1,8 +1,9 @@
 // Views and foreign tables store what their files settle when they are defined, and plain queries do not ask.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { ownDatabase } from '../support/database.js';
 import { connect, createDatabase, proxy, psql, put, remove, runProgram, sharedPostgres } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const ROOT = 's3://mybucket/settled-storage/';
 const DAY_FIRST = 'day,n\n13/01/2024,1\n';

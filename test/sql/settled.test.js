@@ -1,9 +1,9 @@
 // A spelling is settled for the whole read, whatever its filters, and is remembered.
 import { gzipSync } from 'node:zlib';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { fails, proxy, put, remove, rows, value } from '../support/index.js';
 import { call, lines, loaded, splitEvery } from '../support/load.js';
+import { test } from '../support/test.js';
 
 const file = (key, content) => put(`settled/${key}`, content);
 const folder = (name, args) => call('csv_load', `s3://mybucket/settled/${name}/`, args);

@@ -1,8 +1,8 @@
 import { gzipSync } from 'node:zlib';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { fails, proxy, put, rows, startPostgres, startSidecar, until, value } from '../support/index.js';
 import { call, lines, splitEvery } from '../support/load.js';
+import { test } from '../support/test.js';
 
 // Each value holds lines that would pass for rows, if a shard guessed where to start.
 const CSV = lines(40, (n) => (n === 25 ? 'short' : `${n},"\n${'7,decoy\n'.repeat(n % 9)}"`), 'n,note\n');

@@ -1,9 +1,9 @@
 // A column's values settle its type and its spelling. Each rule is tested with its near misses.
 import fc from 'fast-check';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { fails, rows, table } from '../support/index.js';
 import { fileTests, loaded, selectAll } from '../support/load.js';
+import { test } from '../support/test.js';
 
 const TIMESTAMP = 'timestamp without time zone';
 const TIMESTAMPTZ = 'timestamp with time zone';

@@ -3,10 +3,10 @@ import { isUtf8 } from 'node:buffer';
 import fc from 'fast-check';
 import { XMLParser } from 'fast-xml-parser';
 import Papa from 'papaparse';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { rows } from '../support/index.js';
 import { loaded, splitEvery } from '../support/load.js';
+import { test } from '../support/test.js';
 
 const RUNS = Number(process.env.S3FILE_TEST_RUNS ?? 25);
 const SPLITS = [6, 14, 50, 200];

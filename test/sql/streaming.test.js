@@ -1,7 +1,7 @@
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { connect, fails, proxy, put, rows, until, value } from '../support/index.js';
 import { lines, splitEvery } from '../support/load.js';
+import { test } from '../support/test.js';
 
 const ROWS = 400_000;
 const BIG = "s3file.csv_load('s3://mybucket/streaming/big.csv')";

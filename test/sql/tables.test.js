@@ -1,8 +1,8 @@
 import { gzipSync } from 'node:zlib';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { ownDatabase, scansOf } from '../support/database.js';
 import { connect, createDatabase, proxy, put, runProgram, sharedPostgres } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const ROOT = 's3://mybucket/tables/';
 const lines = (count, line) => Array.from({ length: count }, (_, i) => `${line(i)}\n`).join('');

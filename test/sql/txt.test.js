@@ -1,5 +1,5 @@
-import { test } from 'uvu';
 import { fileTests } from '../support/load.js';
+import { test } from '../support/test.js';
 
 const linesOf = (...values) => [['line'], ...values.map((value) => [value])];
 

@@ -1,9 +1,9 @@
 // The sidecar converts a value as its type's input function would, except that a guess or a loss is invalid.
 import fc from 'fast-check';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { fails, rows, value } from '../support/index.js';
 import { fileTests, literal, loaded } from '../support/load.js';
+import { test } from '../support/test.js';
 
 const digits = (most) => fc.string({ unit: fc.constantFrom(...'0011234567899'), maxLength: most, size: 'max' });
 const join = (...parts) => fc.tuple(...parts).map((all) => all.join(''));

@@ -1,7 +1,7 @@
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { connect, fails, get, keys, proxy, put, remove, rows, startSidecar, until, value } from '../support/index.js';
 import { startMoto } from '../support/moto.js';
+import { test } from '../support/test.js';
 import { assertNothingUnder, B, bulk, uploadsUnder } from './unload-support.js';
 
 const call = (query, folder, more = '', format = 'csv') =>

@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { DuckDBInstance } from '@duckdb/node-api';
 import fc from 'fast-check';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { connect, createDatabase, fails, get, put, rows, table, tempFolder, value } from '../support/index.js';
+import { test } from '../support/test.js';
 import { B, COLUMNS, createSamples, TYPES_SETUP, VALUES } from './unload-support.js';
 
 const LOADERS = { csv: 'csv_load', jsonl: 'json_load', parquet: 'parquet_load' };

@@ -1,6 +1,6 @@
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { connect, fails, gate, get, keys, proxy, put, rows, startSidecar, until, value } from '../support/index.js';
+import { test } from '../support/test.js';
 import { assertNothingUnder, B, bulk, uploadsUnder } from './unload-support.js';
 
 const call = (query, key, more = '') => `SELECT * FROM s3file.unload($q$${query}$q$, '${B}/${key}' ${more})`;

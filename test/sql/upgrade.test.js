@@ -1,6 +1,5 @@
 // What users made with a real build of 0.1.0 survives ALTER EXTENSION UPDATE, and a restore of its dump.
 import { join } from 'node:path';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { Daemon } from '../../dist/tools/sandbox/daemon.js';
 import { checkHealth, newSocketPath, S3FILE, socketFlags } from '../../dist/tools/sandbox/sidecar.js';
@@ -9,6 +8,7 @@ import { provideRelease } from '../../scripts/setup/released.js';
 import { refused } from '../support/database.js';
 import { put, runProgram, sharedSidecar, startPostgres } from '../support/index.js';
 import { workspace } from '../support/lifecycle.js';
+import { test } from '../support/test.js';
 
 const ROOT = 's3://mybucket/upgrade/';
 const ORDERS = `'${ROOT}orders.csv'`;

@@ -1,10 +1,10 @@
 // One scan sees one version of an object, whatever happens to the object meanwhile.
 import { GetObjectCommand } from '@aws-sdk/client-s3';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { fails, rows, startProxy, startSidecar } from '../support/index.js';
 import { lines } from '../support/load.js';
 import { startMoto } from '../support/moto.js';
+import { test } from '../support/test.js';
 
 const version = (mark) => lines(300, (n) => `${n},${mark}`, 'n,mark\n');
 const TALLY = (path = 'a.csv', args = '') =>

@@ -1,8 +1,9 @@
 // A role that could not read a file itself learns nothing of it from errors, notices or plans.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { ownDatabase } from '../support/database.js';
 import { connect, gate, proxy, put, sharedPostgres, until } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const ROOT = 's3://mybucket/withheld';
 const FAULTS = {

@@ -1,9 +1,9 @@
 // Which elements of an XML file are its rows, and which of their parts are fields.
 import { gzipSync } from 'node:zlib';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { fails, put, rows, value } from '../support/index.js';
 import { call, fileTests, lines, loaded, splitEvery } from '../support/load.js';
+import { test } from '../support/test.js';
 
 const XSI = 'http://www.w3.org/2001/XMLSchema-instance';
 const book = (id) => `<book><id>${id}</id></book>`;

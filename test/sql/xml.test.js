@@ -1,7 +1,7 @@
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { fails, proxy, rows } from '../support/index.js';
 import { fileTests, loaded } from '../support/load.js';
+import { test } from '../support/test.js';
 
 const inRoot = (...parts) => `<r>\n${parts.join('\n')}\n</r>`;
 const malformed = (...words) => ({ error: ['22P04', ...words] });

@@ -1,11 +1,11 @@
 // Queries and exports against Ceph's gateway. They run only with S3FILE_TEST_CEPH=1.
 import { S3 } from '@aws-sdk/client-s3';
-import { test as everyTest } from 'uvu';
 import * as assert from 'uvu/assert';
 import { Store } from '../../dist/store/store.js';
 import { sharedCeph, WITH_CEPH } from '../support/ceph.js';
 import { fails, rows, startProxy, startSidecar, until, value } from '../support/index.js';
 import { lines } from '../support/load.js';
+import { test as everyTest } from '../support/test.js';
 
 const test = (name, body) => (WITH_CEPH ? everyTest : everyTest.skip)(name, body, { seconds: 600 });
 const sidecars = [];

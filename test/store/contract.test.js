@@ -1,7 +1,6 @@
 // What the product expects of S3, asked of the sandbox's server, of moto and, in CI, of Ceph.
 import { Readable } from 'node:stream';
 import { paginateListObjectsV2, S3 } from '@aws-sdk/client-s3';
-import { suite } from 'uvu';
 import * as assert from 'uvu/assert';
 import { readBytes } from '../../dist/store/range.js';
 import { Store } from '../../dist/store/store.js';
@@ -11,6 +10,7 @@ import { randomCredentials } from '../../dist/tools/sandbox/s3/signature.js';
 import { sharedCeph, WITH_CEPH } from '../support/ceph.js';
 import { tempFolder } from '../support/index.js';
 import { startMoto } from '../support/moto.js';
+import { suite } from '../support/test.js';
 
 const Bucket = 'contract';
 const PART = Buffer.alloc(5 << 20, 'part');

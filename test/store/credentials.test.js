@@ -3,11 +3,11 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PutObjectCommand } from '@aws-sdk/client-s3';
 import { fromTemporaryCredentials } from '@aws-sdk/credential-providers';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { ownDatabase } from '../support/database.js';
 import { proxy, put, sharedPostgres, startProxy, startSidecar, tempFolder } from '../support/index.js';
 import { startMoto } from '../support/moto.js';
+import { test } from '../support/test.js';
 
 const PLAIN = 's3://mybucket/signed/a.csv';
 const LOAD = `SELECT * FROM s3file.csv_load('${PLAIN}')`;

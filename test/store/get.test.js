@@ -3,12 +3,12 @@ import { once } from 'node:events';
 import net from 'node:net';
 import { setImmediate as turn } from 'node:timers/promises';
 import tls from 'node:tls';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { get } from '../../dist/store/get.js';
 import { makeCertificate } from '../support/certificate.js';
 import { fails, put, rows, s3, startSidecar, value } from '../support/index.js';
 import { lines } from '../support/load.js';
+import { test } from '../support/test.js';
 
 /** Answers each request with the next of `answers`, `step` bytes at a time. */
 async function scripted(answers, step) {

@@ -1,10 +1,10 @@
 // Listings of a directory bucket, played by the proxy, against those of an ordinary one.
 import fc from 'fast-check';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { compareKeys } from '../../dist/store/location.js';
 import { Store } from '../../dist/store/store.js';
 import { keys, proxy, put, remove } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const DIRECTORY = 'logs--use1-az4--x-s3';
 const byBytes = (a, b) => Buffer.compare(Buffer.from(a), Buffer.from(b));

@@ -5,12 +5,12 @@ import http from 'node:http';
 import net from 'node:net';
 import { join } from 'node:path';
 import tls from 'node:tls';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { proxyFor } from '../../dist/store/proxy.js';
 import { makeCertificate } from '../support/certificate.js';
 import { fails, freePort, proxy, put, rows, startSidecar, tempFolder, until, value } from '../support/index.js';
 import { lines } from '../support/load.js';
+import { test } from '../support/test.js';
 
 const PASSWORD = 'pa/ss@word';
 const LOGIN = `Basic ${Buffer.from(`user:${PASSWORD}`).toString('base64')}`;

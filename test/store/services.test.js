@@ -1,7 +1,6 @@
 // What real stores do and the sandbox's does not, played by the proxy.
 import { createHash } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
-import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { createClient } from '../../dist/store/clients.js';
 import { isDeniedByStore, isTransient, storeError } from '../../dist/store/failures.js';
@@ -10,6 +9,7 @@ import { signGet } from '../../dist/store/sign.js';
 import { Store } from '../../dist/store/store.js';
 import { putObject } from '../../dist/store/write.js';
 import { cli, fails, get, proxy, put, rows, value } from '../support/index.js';
+import { test } from '../support/test.js';
 
 const unload = (count, key) =>
   `SELECT * FROM s3file.unload('SELECT repeat(md5(n::text), 32) FROM generate_series(1, ${count}) n', 's3://mybucket/${key}')`;

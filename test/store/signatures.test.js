@@ -1,9 +1,10 @@
 // Our own signed GETs, against a moto that checks signatures and policies.
-import { test } from 'uvu';
+
 import * as assert from 'uvu/assert';
 import { parsePath } from '../../dist/store/location.js';
 import { Store } from '../../dist/store/store.js';
 import { startMoto } from '../support/moto.js';
+import { test } from '../support/test.js';
 
 let moto;
 test.before(async () => {
