@@ -27,7 +27,7 @@ export async function timed(work) {
   return { seconds: (performance.now() - start) / 1000, result };
 }
 
-export async function startBench({ rows, turns }) {
+export async function startBench({ rows, turns, only }) {
   const root = here(`../../.cache/bench/${rows}`);
   const folder = join(root, 'mybucket');
   if (!existsSync(folder)) {
@@ -84,11 +84,12 @@ export async function startBench({ rows, turns }) {
     },
 
     /**
-     * Runs `ours` and `theirs` in alternating turns, after one turn to warm up, and records the ratio of their
+     * Runs `ours` and `theirs` in alternating turns, after one turn to warm up, and gives the ratio of their
      * medians. `before` runs untimed ahead of each. Their results, or what `answer` then gives, must be equal.
      * `uncounted` gives the seconds of the run just ended that were a stand-in's.
      */
     async compare({ work, peer, target, ours, theirs, before, answer, uncounted }) {
+      if (!only.test(work)) return undefined;
       const times = [[], []];
       for (let turn = 0; turn <= turns; turn++) {
         const answers = [];
@@ -104,6 +105,7 @@ export async function startBench({ rows, turns }) {
       const [our, their] = times.map(median);
       comparisons.push({ work, peer, target, ours: our, theirs: their, ratio: their / our });
       console.error(`${work}: ${our.toFixed(3)} s against ${their.toFixed(3)} s, ${(their / our).toFixed(2)}×`);
+      return their / our;
     },
 
     /** The same for two ways to fill one unlogged table. */

@@ -1,4 +1,5 @@
-// npm run bench [-- WORD…] [--rows N] [--turns N] [--chart FILE]: runs the cases whose file names hold a WORD.
+// npm run bench [-- WORD…] [--rows N] [--turns N] [--only REGEXP] [--chart FILE]
+// Runs the cases whose file names hold a WORD, and of their comparisons those whose titles match REGEXP.
 import { readdirSync, writeFileSync } from 'node:fs';
 import { availableParallelism, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
@@ -11,6 +12,7 @@ const { values, positionals } = parseArgs({
   options: {
     rows: { type: 'string', default: '2000000' },
     turns: { type: 'string', default: '5' },
+    only: { type: 'string', default: '' },
     chart: { type: 'string' },
   },
 });
@@ -26,7 +28,11 @@ const printTable = (head, rows) =>
   console.log(`\n${[head, head.map(() => '---'), ...rows].map((row) => `| ${row.join(' | ')} |`).join('\n')}`);
 
 try {
-  const bench = await startBench({ rows: Number(values.rows), turns: Number(values.turns) });
+  const bench = await startBench({
+    rows: Number(values.rows),
+    turns: Number(values.turns),
+    only: new RegExp(values.only),
+  });
   for (const name of cases) await (await import(`./cases/${name}`)).default(bench);
 
   console.log(
@@ -37,8 +43,8 @@ try {
     bench.comparisons.map(({ work, peer, ours, theirs, ratio, target }) => [
       work,
       peer,
-      `${ours.toFixed(2)} s`,
-      `${theirs.toFixed(2)} s`,
+      `${figure(ours)} s`,
+      `${figure(theirs)} s`,
       `${ratio.toFixed(2)}×`,
       verdict(target && `${target}×`, ratio >= target),
     ]),
