@@ -12,7 +12,7 @@ async function runTests(body, ...filters) {
   const root = await tempFolder();
   symlinkSync(pathTo('../support'), join(root, 'support'));
   writeFileSync(join(root, 'package.json'), '{"type": "module"}');
-  if (body) writeFileSync(join(root, 'a.test.js'), `import { test } from '../support/test.js';\n${body}`);
+  if (body) writeFileSync(join(root, 'a.test.js'), `import { test } from './support/test.js';\n${body}`);
   const env = { ...process.env, S3FILE_TEST_ROOT: root, S3FILE_TEST_SLOWDOWN: '1' };
   const { status, stdout } = await runProgram([process.execPath, pathTo('../run.js'), ...filters], { env });
   return { outcome: [status, stdout.trimEnd().split('\n').at(-1)], stdout };
