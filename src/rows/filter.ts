@@ -10,10 +10,14 @@ export type Comparison = (typeof COMPARISONS)[number];
  * `column` is an index into the request's columns. A value is text: `t` or `f`; an integer; a
  * float or numeric as PostgreSQL prints it (NaN equals itself and is the largest); a date as days
  * and a timestamp as microseconds from 2000-01-01; text as itself, ordered by its UTF-8 bytes.
+ *
+ * A NULL passes only the test `null`. The `pattern` of `like` and `notlike` is PostgreSQL's, which
+ * `parseLike` takes apart. An `in` may have some 100,000 values, in any order: they are a join's keys.
  */
 export type Filter =
   | { op: 'and' | 'or'; args: Filter[] }
   | { op: Comparison | 'prefix'; column: number; value: string }
+  | { op: 'like' | 'notlike'; column: number; pattern: string }
   | { op: 'in'; column: number; values: string[] }
   | { op: 'null' | 'notnull'; column: number };
 
@@ -23,10 +27,35 @@ export const filter: z.ZodType<Filter> = z.lazy(() =>
   z.discriminatedUnion('op', [
     z.object({ op: z.enum(['and', 'or']), args: z.array(filter) }),
     z.object({ op: z.enum([...COMPARISONS, 'prefix']), column: index, value: z.string() }),
+    z.object({ op: z.enum(['like', 'notlike']), column: index, pattern: z.string() }),
     z.object({ op: z.literal('in'), column: index, values: z.array(z.string()) }),
     z.object({ op: z.enum(['null', 'notnull']), column: index }),
   ]),
 );
+
+/** What a LIKE pattern has between one `%` and the next: literal texts, and counts of characters that may be any. */
+export type LikeSegment = (string | number)[];
+
+/**
+ * Cuts a LIKE pattern at each `%`, and resolves its backslashes. A text matches if it starts with the first segment,
+ * ends with the last, and has the others in between, in order and without overlap. A lone segment must be the whole text.
+ * So `a%` is `[['a'], []]`, and `%a__\%` is `[[], ['a', 2, '%']]`. A character is a code point.
+ */
+export function parseLike(pattern: string): LikeSegment[] {
+  let segment: LikeSegment = [];
+  const segments = [segment];
+  for (const [token] of pattern.matchAll(/%+|_+|[^%_\\]+|\\./gsu)) {
+    if (token.startsWith('%')) {
+      segment = [];
+      segments.push(segment);
+    } else if (token.startsWith('_')) segment.push(token.length);
+    else {
+      const before = typeof segment.at(-1) === 'string' ? segment.pop() : '';
+      segment.push(`${before}${token.startsWith('\\') ? token.slice(1) : token}`);
+    }
+  }
+  return segments;
+}
 
 /**
  * The part of a filter that the kept columns can decide, with those renumbered. It is true

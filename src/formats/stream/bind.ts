@@ -103,7 +103,8 @@ function bindCondition(wasm: Wasm, filter: Filter, columns: TargetColumn[], pare
     const bits = column && bitsOf(filter.value, typeOf(column));
     if (bits === undefined) group(Op.And, []);
     else addCondition(parent, OPS[filter.op], filter.column, bits, ...wasm.put(filter.value));
-  } else addCondition(parent, OPS[filter.op], filter.column, 0n, 0, 0);
+  } else if ('pattern' in filter) group(Op.And, []);
+  else addCondition(parent, OPS[filter.op], filter.column, 0n, 0, 0);
 }
 
 /** What takes more than `mostTests` for a row is left to PostgreSQL, which hashes long lists. */

@@ -100,6 +100,9 @@ export function conditionOf(filter: Filter, operands: (Operand | undefined)[], d
       const start = filter.value.split(/[%_\\]/, 1)[0]?.trimEnd();
       return start && isText(column) ? `${column.sql} LIKE ${literal(`${start}%`, dialect)}` : undefined;
     }
+    case 'like':
+    case 'notlike':
+      return undefined;
     default:
       return comparison(column, filter.op, constant(filter.value, column, dialect));
   }
