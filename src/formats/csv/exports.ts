@@ -1,4 +1,4 @@
-/** wasm/csv/setup.ts */
+/** wasm/readers/csv/setup.ts */
 export interface CsvExports {
   useCsv(
     delimiter: number,

@@ -1,6 +1,6 @@
 import type { Shape } from './shape.js';
 
-/** wasm/json/setup.ts */
+/** wasm/readers/json/setup.ts */
 export interface JsonExports {
   setJsonPath(path: number, pathKeys: number, keyed: boolean, oneDocument: boolean, soleKey: boolean): void;
   setJsonHeader(names: number, length: number): void;

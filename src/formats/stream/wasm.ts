@@ -14,7 +14,7 @@ declare const WebAssembly: {
   Instance: new (module: object, imports: { host: Host }) => { exports: Exports };
 };
 
-/** wasm/host.ts */
+/** wasm/readers/host.ts */
 export interface Host {
   resolveName(place: Place, at: number, length: number, parentAt: number, parentLength: number): number;
   rewrite(column: number, form: Form, at: number, length: number): number;
@@ -29,7 +29,7 @@ export interface Host {
   labelled(labelAt: number, labelLength: number, at: number, length: number, line: number, record: number): void;
 }
 
-/** wasm/index.ts */
+/** wasm/readers/index.ts */
 interface Exports extends CsvExports, JsonExports, XmlExports {
   memory: { buffer: ArrayBuffer };
   reset(

@@ -1,4 +1,4 @@
-/** wasm/xml/setup.ts */
+/** wasm/readers/xml/setup.ts */
 export interface XmlExports {
   useXml(row: number, length: number, guessed: boolean, wrappers: number, atRecord: boolean): void;
   setXmlFields(

@@ -1,5 +1,5 @@
 /**
- * What single values show about how a column is spelled. The readers (wasm/spelling/) find these
+ * What single values show about how a column is spelled. The readers (wasm/convert/spelling/) find these
  * clues, and the rules in this folder weigh them. Both compile this file.
  */
 

@@ -1,0 +1,145 @@
+/** Reads CSV records: decides which lines are rows, and where to go on after a bad one. */
+import { Status } from '../../../src/formats/stream/abi';
+import { Cause } from '../../../src/formats/stream/cause';
+import { byteAt, DOT, equal, isSpace, SPACE } from '../../bytes';
+import { accept, reject } from '../accept';
+import { input, output } from '../buffers';
+import { lineAt, lines } from '../lines';
+import { beginRecord, giveUp, record } from '../record';
+import { fillCells } from './cells';
+import { dialect, isDelimiter, isDump, isPadding } from './dialect';
+import { writeDirectRow } from './direct';
+import { fields, lineEnd, pastBreak, splitAligned, splitRecord } from './fields';
+import { watchLabels } from './labels';
+import { isRepeat } from './repeats';
+
+export namespace csv {
+  /** Rows of bare delimiters that were skipped. */
+  export let emptyRows: f64 = 0;
+}
+
+/** Whether only delimiters and spaces, and with `orQuoted` empty quotes, lie between the two. */
+function isBare(p: usize, end: usize, orQuoted: bool): bool {
+  while (p < end) {
+    if (isDelimiter(p)) p += dialect.delimiterLength;
+    else if (isPadding(p)) p++;
+    else if (
+      orQuoted &&
+      byteAt(p) === dialect.quote &&
+      byteAt(p + 1) === dialect.quote &&
+      byteAt(p + 2) !== dialect.quote
+    )
+      p += 2;
+    else return false;
+  }
+  return true;
+}
+
+function hasRightWidth(): bool {
+  if (fields.count <= dialect.width) return fields.count === dialect.width || dialect.padShortRows;
+  return isBare(load<usize>(fields.ends + usize(dialect.width) * 4), fields.end, true);
+}
+
+/** A stray quote costs the record up to the end of its own line. Returns where to go on, or 0 for more input. */
+function rejectLine(start: usize, quote: usize): usize {
+  const end = lineEnd(quote);
+  const next = pastBreak(end);
+  if (next !== 0) reject(start, end);
+  return next;
+}
+
+/**
+ * A record that spans lines and has the wrong width may be a stray quote that found a partner.
+ * It is, if the line after that quote is a good record, wholly between the two.
+ */
+function rejectWidth(start: usize, next: usize): usize {
+  const end = fields.end;
+  const count = fields.count;
+  const quote = fields.brokenAt;
+  if (quote !== 0 && !isDump()) {
+    if (splitRecord(pastBreak(lineEnd(quote))) === 0) {
+      if (record.cause === Cause.None) return 0;
+    } else if (fields.count === dialect.width && fields.end < end) {
+      giveUp(Cause.UnclosedQuote, quote);
+      return rejectLine(start, quote);
+    }
+  }
+  giveUp(count < dialect.width ? Cause.ShortRow : Cause.LongRow, start, count);
+  reject(start, end);
+  return next;
+}
+
+/** Where the next thing other than white space was last seen, so that a run of blank lines is scanned once. */
+let nextText: usize = 0;
+
+enum Line {
+  Row,
+  Skipped,
+  Undecided,
+}
+
+function judgeLine(start: usize): Line {
+  if (isDump()) {
+    const endMarker = fields.end === start + 2 && byteAt(start) === dialect.escaper && byteAt(start + 1) === DOT;
+    return endMarker || (fields.end === start && dialect.width > 1 && dialect.skipEmptyRows) ? Line.Skipped : Line.Row;
+  }
+  if (!dialect.skipEmptyRows || !isBare(start, fields.end, false)) return Line.Row;
+  if (fields.count > 1) csv.emptyRows++;
+  if (dialect.width > 1 || fields.end > start) return Line.Skipped;
+
+  // With one column, a blank line is a NULL, unless only blank lines follow.
+  if (nextText < start) nextText = start;
+  while (isSpace(byteAt(nextText))) nextText++;
+  if (nextText < input.end) return Line.Row;
+  return input.atEof ? Line.Skipped : Line.Undecided;
+}
+
+/** Returns the next record's start, or 0 for more input. */
+function readRecord(start: usize): usize {
+  if (dialect.commentLength > 0 && equal(start, dialect.comment, dialect.commentLength))
+    return pastBreak(lineEnd(start));
+
+  inline.always(beginRecord());
+  const next = dialect.aligned ? splitAligned(start) : inline.always(splitRecord(start));
+  if (next === 0) return record.cause === Cause.None ? 0 : rejectLine(start, record.at);
+
+  if (inline.always(isRepeat(start, fields.end - start))) return next;
+  const c = byteAt(start);
+  if (c <= SPACE || c === byteAt(dialect.delimiter) || fields.end === start + 2) {
+    const line = judgeLine(start);
+    if (line !== Line.Row) return line === Line.Skipped ? next : 0;
+  }
+  if (fields.count !== dialect.width && !hasRightWidth()) return rejectWidth(start, next);
+
+  inline.always(watchLabels(start));
+  if (!writeDirectRow(start)) {
+    inline.always(fillCells());
+    accept(start, fields.end);
+  }
+  // Most records are one line, which spares counting their breaks.
+  if (fields.brokenAt === 0) {
+    if (lines.counted !== start) lineAt(start);
+    lines.count++;
+    lines.counted = next;
+  }
+  return next;
+}
+
+export function parseCsv(): Status {
+  nextText = 0;
+  while (true) {
+    const start = input.at;
+    if (start >= input.end) return input.atEof ? Status.AtEnd : Status.NeedsInput;
+    if (start > input.limit) return Status.AtLimit;
+    if (output.at >= output.full) return Status.OutputFull;
+    const next = inline.always(readRecord(start));
+    if (next === 0) return Status.NeedsInput;
+    input.at = next;
+  }
+}
+
+/** The first place after `p` where a record could start, or 0. */
+export function csvCandidate(p: usize): usize {
+  const end = lineEnd(p);
+  return end < input.end ? pastBreak(end) : 0;
+}

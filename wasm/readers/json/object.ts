@@ -1,0 +1,122 @@
+/** Reads one JSON object into the cells of a record. */
+import { Form, Mode, Place, Type } from '../../../src/formats/stream/abi';
+import { Cause } from '../../../src/formats/stream/cause';
+import { byteAt, COLON, COMMA, equal, QUOTE } from '../../bytes';
+import { appendPiece, pieces } from '../buffers';
+import { Column, columnIn, columns } from '../columns';
+import { begins, lookUp, Name, NO_NAME, rank } from '../names';
+import { blame, fill, record, settings } from '../record';
+import { CLOSE_OBJECT, decoded, decodeString, pastSpace, pastString, pastValue, syntaxError, value } from './values';
+
+export namespace extra {
+  /** The column for the keys that have none, or -1. */
+  export let column = -1;
+  export let hasNaN = false;
+}
+
+/** The place of a name that the record does not spell, such as `value`. Its member is only the value. */
+export const IMPLIED = Place.RowAttribute;
+
+/** `{,}":` */
+const PUNCTUATION = memory.data<u8>([0x7b, 0x2c, 0x7d, 0x22, 0x3a]);
+
+function leftOver(name: Name, start: usize, end: usize): void {
+  if (extra.column >= 0) {
+    appendPiece(PUNCTUATION + usize(pieces.length > 0), 1);
+    if (name.place === IMPLIED) {
+      appendPiece(PUNCTUATION + 3, 1);
+      appendPiece(name.at, name.length);
+      appendPiece(PUNCTUATION + 3, 2);
+    }
+    appendPiece(start, end - start);
+  } else if (settings.refuseUnknown) blame(Cause.UnknownField, name.at, name.length);
+}
+
+/** Two members want one column. Returns whether the new one gets it. */
+function displaces(name: Name, column: Column, start: usize, end: usize): bool {
+  const order = rank(name, column);
+  if (order > 0) leftOver(changetype<Name>(column.name), column.memberStart, column.memberEnd);
+  else if (order < 0) leftOver(name, start, end);
+  else if (end - start !== column.memberEnd - column.memberStart || !equal(start, column.memberStart, end - start)) {
+    blame(Cause.RepeatedField, name.at, name.length, column.index);
+  }
+  return order > 0;
+}
+
+function fillValue(column: Column, p: usize, end: usize): void {
+  const form = value.form;
+  if (column.type === Type.Json && form !== Form.Null)
+    fill(column, value.hasNaN ? Form.JsonWithNaN : Form.JsonValue, p, end - p);
+  else if (form !== Form.Text) inline.always(fill(column, form, p, end - p));
+  else if (!value.hasEscapes) inline.always(fill(column, form, p + 1, end - p - 2));
+  else {
+    decodeString(p + 1, end - 1, column.index);
+    fill(column, form, decoded.at, decoded.length);
+  }
+}
+
+/** Takes the value just passed, from `p` to `end`, whose member starts at `member`. */
+export function fillField(name: Name, member: usize, p: usize, end: usize): void {
+  if (value.hasNaN) extra.hasNaN = true;
+  const column = name.column;
+  if (column === null) {
+    if (!name.known) leftOver(name, member, end);
+  } else if (column.record !== record.id || displaces(name, column, member, end)) {
+    column.name = changetype<usize>(name);
+    column.memberStart = member;
+    column.memberEnd = end;
+    inline.always(fillValue(column, p, end));
+  }
+}
+
+export function fillExtra(): void {
+  if (pieces.length === 0) return;
+  appendPiece(PUNCTUATION + 2, 1);
+  fill(
+    columnIn(columns.all, extra.column),
+    extra.hasNaN ? Form.JsonWithNaN : Form.JsonValue,
+    pieces.start,
+    pieces.length,
+  );
+}
+
+/** `parent` is the name of the record's id, if it has one. */
+export function readMembers(p: usize, parent: Name): usize {
+  p = inline.always(pastSpace(p + 1));
+  if (byteAt(p) === CLOSE_OBJECT) return p + 1;
+
+  let name = parent;
+  while (true) {
+    const member = p;
+    if (byteAt(p++) !== QUOTE) return syntaxError(member);
+    const expected = name.follower;
+    if (expected !== null && inline.always(begins(expected, p)) && byteAt(p + expected.length) === QUOTE) {
+      name = expected;
+      p += name.length + 1;
+    } else {
+      p = pastString(p);
+      if (p === 0) return 0;
+      name = lookUp(name, Place.Member, parent, member + 1, p - member - 2);
+    }
+    p = inline.always(pastSpace(p));
+    if (byteAt(p) !== COLON) return syntaxError(p);
+    p = inline.always(pastSpace(p + 1));
+    const end = inline.always(pastValue(p));
+    if (end === 0) return 0;
+    inline.always(fillField(name, member, p, end));
+
+    p = inline.always(pastSpace(end));
+    if (byteAt(p) === CLOSE_OBJECT) return p + 1;
+    if (byteAt(p) !== COMMA) return syntaxError(p);
+    p = inline.always(pastSpace(p + 1));
+  }
+}
+
+/** `p` is at the opening brace. Returns where the object ends, or 0 after `giveUp`. */
+export function readObject(p: usize): usize {
+  if (settings.mode >= Mode.Skim) return pastValue(p);
+  extra.hasNaN = false;
+  p = inline.always(readMembers(p, NO_NAME));
+  if (p !== 0 && pieces.length > 0) fillExtra();
+  return p;
+}
