@@ -3,9 +3,7 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
-import { ConvertedTypes, ParquetTypes } from 'hyparquet/src/constants.js';
-import { ByteWriter } from 'hyparquet-writer';
-import { serializeTCompactProtocol } from 'hyparquet-writer/src/thrift.js';
+import { CONVERTED_TYPES, PHYSICAL_TYPES } from '../../dist/formats/parquet/metadata.js';
 
 const OFFLINE = { threads: '1', autoinstall_known_extensions: 'false' };
 
@@ -36,19 +34,33 @@ export const int64 = (value) => filled(8, (bytes) => bytes.writeBigInt64LE(BigIn
 export const double = (value) => filled(8, (bytes) => bytes.writeDoubleLE(value));
 export const hex = (digits) => Buffer.from(digits, 'hex');
 
-/** A Thrift struct, from an object whose keys are field numbers. */
-function numbered(value) {
-  if (Array.isArray(value)) return value.map(numbered);
-  if (typeof value !== 'object' || value instanceof Uint8Array) return value;
+export const varint = (value) => {
+  const rest = BigInt(value);
+  return rest < 128n ? [Number(rest)] : [Number(rest & 127n) | 128, ...varint(rest >> 7n)];
+};
+const zigzag = (value) => varint((BigInt(value) << 1n) ^ (BigInt(value) >> 63n));
+
+/** A value's type and its bytes in Thrift's compact protocol. A number is an i32, and a bigint an i64. */
+function compact(value) {
+  if (typeof value === 'boolean') return [value ? 1 : 2, []];
+  if (typeof value === 'number' || typeof value === 'bigint') return [typeof value === 'number' ? 5 : 6, zigzag(value)];
+  if (typeof value === 'string' || value instanceof Uint8Array)
+    return [8, [...varint(Buffer.byteLength(value)), ...Buffer.from(value)]];
+  if (Array.isArray(value)) {
+    const items = value.map(compact);
+    const bytes = items.flatMap(([type, item]) => (type <= 2 ? [type] : item));
+    return [9, [0xf0 | (items[0]?.[0] ?? 12), ...varint(items.length), ...bytes]];
+  }
   const present = Object.entries(value).filter(([, field]) => field !== undefined);
-  return Object.fromEntries(present.map(([id, field]) => [`field_${id}`, numbered(field)]));
+  const fields = present.flatMap(([id, field]) => {
+    const [type, bytes] = compact(field);
+    return [type, ...zigzag(id), ...bytes];
+  });
+  return [12, [...fields, 0]];
 }
 
-function thrift(struct) {
-  const writer = new ByteWriter();
-  serializeTCompactProtocol(writer, numbered(struct));
-  return Buffer.from(writer.getBuffer());
-}
+/** A Thrift struct, from an object whose keys are field numbers. */
+export const thrift = (struct) => Buffer.from(compact(struct)[1]);
 
 const REPETITIONS = ['required', 'optional', 'repeated'];
 const prefixed = (bytes) => Buffer.concat([int32(bytes.length), bytes]);
@@ -66,12 +78,12 @@ export function element({
   logical,
 }) {
   return {
-    1: type && ParquetTypes.indexOf(type),
+    1: type && PHYSICAL_TYPES.indexOf(type),
     2: width,
     3: REPETITIONS.indexOf(repetition),
     4: name,
     5: children,
-    6: converted && ConvertedTypes.indexOf(converted),
+    6: converted && CONVERTED_TYPES.indexOf(converted),
     7: scale,
     8: precision,
     10: logical,
@@ -105,7 +117,7 @@ export function craft(columns, { schema, rows = columns[0].values.length, footer
     const [start, size] = [BigInt(offset), BigInt(bytes.length)];
     parts.push(bytes);
     offset += bytes.length;
-    const metadata = { 1: ParquetTypes.indexOf(column.type), 4: 0, 5: entries, 6: size, 7: size, 9: start };
+    const metadata = { 1: PHYSICAL_TYPES.indexOf(column.type), 4: 0, 5: entries, 6: size, 7: size, 9: start };
     return { 2: start, 3: { ...metadata, 12: column.statistics, ...column.chunk } };
   });
   const metadata = thrift({

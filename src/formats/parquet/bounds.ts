@@ -2,10 +2,10 @@
 import { type Column, DAYS_TO_2000, INTEGER_TYPES, numericTypmod } from '../../rows/column.js';
 import { isAkin, scientific } from './convert.js';
 import type { Footer } from './footer.js';
+import type { Statistics } from './metadata.js';
 import { isBinary, type Scalar } from './scalars.js';
 import type { Leaf } from './schema.js';
 import { floatOf, floorDivide, infinitySign, integerOf } from './text.js';
-import type { Struct } from './thrift.js';
 
 /** Whether some value of the column may be below, equal to, or above a filter's value. */
 export interface Possible {
@@ -20,24 +20,27 @@ export interface Bounds {
   mayStartWith?(prefix: string): boolean;
 }
 
-const TYPE_DEFINED_ORDER = 1;
 const LONGEST_NUMBER = 1024;
 /** These compared the bytes of a decimal wrongly. */
 const BAD_DECIMAL_ORDER = /^parquet-cpp(-arrow version [0-3]\.| version)/;
 
 /** The least and greatest stored values, if they were found in the type's own order. */
-export function extremesOf(statistics: Struct, { index, scalar }: Leaf, footer: Footer): [Buffer, Buffer] | undefined {
-  const order = footer.orders[index]?.choice();
-  if ((order ?? TYPE_DEFINED_ORDER) !== TYPE_DEFINED_ORDER || scalar.physical === 'INT96') return undefined;
+export function extremesOf(
+  statistics: Statistics,
+  { index, scalar }: Leaf,
+  footer: Footer,
+): [Buffer, Buffer] | undefined {
+  const order = footer.orders[index];
+  if ((order && !order.TYPE_ORDER) || scalar.physical === 'INT96') return undefined;
   // Until files named an order, writers compared everything as signed.
   const signed = !isBinary(scalar) && !(scalar.kind === 'integer' && !scalar.signed);
   if (!signed && order === undefined) return undefined;
-  let [min, max] = [statistics.bytes(6), statistics.bytes(5)];
-  if (signed && !min && !max) [min, max] = [statistics.bytes(2), statistics.bytes(1)];
+  let [min, max] = [statistics.min_value, statistics.max_value];
+  if (signed && !min && !max) [min, max] = [statistics.min, statistics.max];
   if (!min || !max || (scalar.width > 0 && (min.length !== scalar.width || max.length !== scalar.width)))
     return undefined;
   if (scalar.kind === 'decimal' && isBinary(scalar)) {
-    const shortened = statistics.flag(7) === false || statistics.flag(8) === false;
+    const shortened = statistics.is_max_value_exact === false || statistics.is_min_value_exact === false;
     const odd = [min, max].some(({ length }) => length === 0 || length > LONGEST_NUMBER);
     if (shortened || odd || BAD_DECIMAL_ORDER.test(footer.writer)) return undefined;
   }
@@ -107,7 +110,7 @@ function instantOf(value: Buffer, scalar: Scalar): bigint {
 }
 
 /** Undefined unless every value reaches the column unchanged, and keeps its order there. */
-export function boundsOf(statistics: Struct, leaf: Leaf, column: Column, footer: Footer): Bounds | undefined {
+export function boundsOf(statistics: Statistics, leaf: Leaf, column: Column, footer: Footer): Bounds | undefined {
   const { scalar } = leaf;
   const { type, typmod } = column;
   const [min, max] = extremesOf(statistics, leaf, footer) ?? [];
@@ -126,7 +129,7 @@ export function boundsOf(statistics: Struct, leaf: Leaf, column: Column, footer:
     }
     case 'float': {
       const kept = type === 'float8' || (type === 'float4' && scalar.width < 8);
-      return kept ? floatBounds(floatOf(min), floatOf(max), type === 'float4', statistics.number(9) !== 0) : undefined;
+      return kept ? floatBounds(floatOf(min), floatOf(max), type === 'float4', statistics.nan_count !== 0) : undefined;
     }
     case 'date':
     case 'timestamp': {
@@ -136,7 +139,9 @@ export function boundsOf(statistics: Struct, leaf: Leaf, column: Column, footer:
     case 'text':
     case 'bytes':
       // varchar(n) drops excess spaces.
-      return type !== 'bytea' && typmod < 0 ? stringBounds(min, max, statistics.flag(7) === true) : undefined;
+      return type !== 'bytea' && typmod < 0
+        ? stringBounds(min, max, statistics.is_max_value_exact === true)
+        : undefined;
     default:
       return undefined;
   }

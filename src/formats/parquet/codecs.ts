@@ -1,5 +1,5 @@
 import { brotliDecompressSync, gunzipSync } from 'node:zlib';
-import { snappyUncompress } from 'hyparquet/src/snappy.js';
+import { snappyUncompress } from 'hyparquet';
 import { snappyUncompressor } from 'hysnappy';
 import { KB, MB } from '../../limits.js';
 import { unzstdBlock } from '../compression/zstd.js';

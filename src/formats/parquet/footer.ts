@@ -1,5 +1,4 @@
 /** Reads a file's footer: its schema, and where each column of each row group lies. */
-import { CompressionCodecs } from 'hyparquet/src/constants.js';
 import { type S3FileError, SQLSTATE } from '../../errors.js';
 import { KB, MB } from '../../limits.js';
 import type { Options } from '../../options.js';
@@ -8,9 +7,10 @@ import { sniffCompression } from '../compression/unpack.js';
 import { type Sniffed, wrongFormat } from '../sniff.js';
 import { sniffFile } from '../sniff-file.js';
 import { damaged, PARQUET_LIMITS, pastLimit, Unreadable, unsupported } from './faults.js';
+import { CODECS, type ColumnChunk, type ColumnOrder, FileMetaData } from './metadata.js';
 import { applyNotedTypes } from './noted.js';
 import { type Node, readSchema } from './schema.js';
-import { Struct } from './thrift.js';
+import { readStruct, required } from './thrift.js';
 
 const MAGIC = 'PAR1';
 const ENCRYPTED_MAGIC = 'PARE';
@@ -24,7 +24,7 @@ export interface RowGroup {
   firstRow: number;
   rows: number;
   /** One ColumnChunk for each leaf. */
-  chunks: Struct[];
+  chunks: ColumnChunk[];
 }
 
 export interface Footer {
@@ -34,7 +34,7 @@ export interface Footer {
   rows: number;
   writer: string;
   /** For each leaf, the order that its statistics follow, if the file says. */
-  orders: Struct[];
+  orders: ColumnOrder[];
   /** Where the footer starts. */
   dataEnd: number;
   /** The end of the file, as far as it was fetched. */
@@ -94,48 +94,56 @@ async function fetchFooter(source: ByteSource, options: Options): Promise<{ byte
 
 export async function readFooter(source: ByteSource, options: Options): Promise<Footer> {
   const { bytes, tail } = await fetchFooter(source, options);
-  const [metadata] = Struct.read(bytes);
-  const { fields, leaves } = readSchema(metadata.structs(2));
-  applyNotedTypes(metadata.structs(5), fields);
-  if (!metadata.has(4)) throw damaged('its footer ends before the row groups');
+  const metadata = readStruct(FileMetaData, bytes).value;
+  const { fields, leaves } = readSchema(metadata.schema ?? []);
+  applyNotedTypes(metadata.key_value_metadata ?? [], fields);
+  if (!metadata.row_groups) throw damaged('its footer ends before the row groups');
   const groups: RowGroup[] = [];
   let rows = 0;
-  for (const group of metadata.structs(4)) {
-    const next = { firstRow: rows, rows: group.count(3), chunks: group.structs(1) };
+  for (const group of metadata.row_groups) {
+    const next = { firstRow: rows, rows: required(group.num_rows), chunks: group.columns ?? [] };
     if (next.rows === 0) continue;
     if (next.chunks.length !== leaves || leaves === 0) throw damaged('a row group does not match the schema');
     // count(*) reads no page, so this is all that stands behind it.
-    if (next.chunks.some((chunk) => (chunk.struct(3)?.number(5) ?? next.rows) < next.rows)) {
+    if (next.chunks.some((chunk) => (chunk.meta_data?.num_values ?? next.rows) < next.rows)) {
       throw damaged('a row group has fewer values than rows');
     }
     groups.push(next);
     rows += next.rows;
   }
   // Some writers leave the total at zero.
-  if (metadata.count(3) !== rows && metadata.count(3) !== 0) throw damaged('its row counts disagree');
-  const writer = metadata.bytes(6)?.toString() ?? '';
-  return { fields, groups, rows, writer, orders: metadata.structs(7), dataEnd: source.size - 8 - bytes.length, tail };
+  if (required(metadata.num_rows) !== rows && metadata.num_rows !== 0) throw damaged('its row counts disagree');
+  const writer = metadata.created_by?.toString() ?? '';
+  return {
+    fields,
+    groups,
+    rows,
+    writer,
+    orders: metadata.column_orders ?? [],
+    dataEnd: source.size - 8 - bytes.length,
+    tail,
+  };
 }
 
 /** Where a chunk claims to lie. */
-export function extentOf(chunk: Struct): { start: number; end: number } {
-  const metadata = chunk.struct(3);
-  const data = metadata?.number(9) ?? 0;
-  const dictionary = metadata?.number(11) ?? 0;
+export function extentOf(chunk: ColumnChunk): { start: number; end: number } {
+  const metadata = chunk.meta_data;
+  const data = metadata?.data_page_offset ?? 0;
+  const dictionary = metadata?.dictionary_page_offset ?? 0;
   const start = dictionary > 0 && (dictionary < data || data === 0) ? dictionary : data;
-  return { start, end: start + (metadata?.number(7) ?? 0) };
+  return { start, end: start + (metadata?.total_compressed_size ?? 0) };
 }
 
 export function chunkOf(footer: Footer, group: RowGroup, leaf: number): Chunk {
   const chunk = group.chunks[leaf];
-  if (chunk?.has(8)) throw encrypted();
-  if (chunk?.bytes(1)?.length) throw unsupported('data kept in another file', 'Read the data files themselves.');
-  const metadata = chunk?.struct(3);
+  if (chunk?.crypto_metadata) throw encrypted();
+  if (chunk?.file_path?.length) throw unsupported('data kept in another file', 'Read the data files themselves.');
+  const metadata = chunk?.meta_data;
   if (!chunk || !metadata) throw damaged('a column has no metadata');
   const { start, end } = extentOf(chunk);
   if (!Number.isInteger(start + end) || start < MAGIC.length || end <= start || end > footer.dataEnd) {
     throw damaged('a column lies outside the file');
   }
-  const codec = CompressionCodecs[metadata.count(4)] ?? `number ${metadata.count(4)}`;
-  return { start, end, codec, entries: metadata.count(5) };
+  const codec = CODECS[required(metadata.codec)] ?? `number ${metadata.codec}`;
+  return { start, end, codec, entries: required(metadata.num_values) };
 }

@@ -21,8 +21,9 @@ const footerOf = (source: ByteSource, options: Options): Promise<Footer> =>
 /** The first row group's least value, which the footer has at no cost. */
 function exampleOf(node: Node, footer: Footer): string | undefined {
   if (node.shape !== 'scalar') return undefined;
-  const statistics = footer.groups[0]?.chunks[node.leaf.index]?.struct(3)?.struct(12);
-  const [least] = (statistics?.flag(8) !== false && statistics && extremesOf(statistics, node.leaf, footer)) || [];
+  const statistics = footer.groups[0]?.chunks[node.leaf.index]?.meta_data?.statistics;
+  const [least] =
+    (statistics?.is_min_value_exact !== false && statistics && extremesOf(statistics, node.leaf, footer)) || [];
   try {
     return least && textOf(least, node.leaf.scalar);
   } catch (error) {

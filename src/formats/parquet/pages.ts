@@ -1,15 +1,15 @@
 /** Walks the pages of one column chunk, and hands out its entries a few thousand at a time. */
 import { crc32 } from 'node:zlib';
-import { Encodings, PageTypes } from 'hyparquet/src/constants.js';
 import { KB, MB } from '../../limits.js';
 import { decompress } from './codecs.js';
 import { Cursor } from './cursor.js';
 import { damaged, requirePageSize, unsupported } from './faults.js';
 import type { ChunkBytes } from './fetch.js';
 import type { Chunk } from './footer.js';
+import { type DataPageHeader, type DataPageHeaderV2, ENCODINGS, PAGE_TYPES, PageHeader } from './metadata.js';
 import { Hybrid } from './packed.js';
 import type { Leaf } from './schema.js';
-import { Struct } from './thrift.js';
+import { readStruct, required } from './thrift.js';
 import { decodeValues, type Values } from './values.js';
 
 export const RUN = 2048;
@@ -54,7 +54,7 @@ type Sections = [repetitions: Buffer, definitions: Buffer, values: Buffer];
 const scratch = new Int32Array(RUN);
 const levelsOf = (bytes: Buffer, highest: number): Hybrid | undefined =>
   highest > 0 ? new Hybrid(bytes, 32 - Math.clz32(highest)) : undefined;
-const encodingOf = (header: Struct, id: number): string => Encodings[header.count(id)] ?? `number ${header.count(id)}`;
+const encodingOf = (number: number | undefined): string => ENCODINGS[required(number)] ?? `number ${number}`;
 
 function countEqual(levels: Int32Array, count: number, highest: number): number {
   let equal = 0;
@@ -80,12 +80,12 @@ export class Pages {
     this.left = chunk.entries;
   }
 
-  private async header(): Promise<Struct> {
+  private async header(): Promise<PageHeader> {
     // A header does not say how long it is, and its statistics can make it long.
     for (let wanted = KB; ; wanted *= 8) {
       const bytes = await this.bytes.peek(wanted);
       try {
-        const [header, length] = Struct.read(bytes);
+        const { value: header, length } = readStruct(PageHeader, bytes);
         this.bytes.skip(length);
         return header;
       } catch (error) {
@@ -94,35 +94,42 @@ export class Pages {
     }
   }
 
-  private async body(header: Struct): Promise<Buffer> {
-    const length = header.count(3);
+  private async body(header: PageHeader): Promise<Buffer> {
+    const length = required(header.compressed_page_size);
     if (length > this.bytes.left) throw damaged('a page runs past its column');
-    requirePageSize(Math.max(length, header.count(2)));
+    requirePageSize(Math.max(length, required(header.uncompressed_page_size)));
     // The part's estimate came from the footer, which need not be true. A page is held both decoded and as fields.
-    await this.bytes.hold(`${PageTypes[header.count(1)]} ${this.leaf.index}`, 2 * header.count(2));
+    await this.bytes.hold(
+      `${PAGE_TYPES[required(header.type)]} ${this.leaf.index}`,
+      2 * required(header.uncompressed_page_size),
+    );
     const body = (await this.bytes.peek(length)).subarray(0, length);
     this.bytes.skip(length);
-    const checksum = header.number(4);
+    const checksum = header.crc;
     if (checksum !== undefined && checksum >>> 0 !== crc32(body)) throw damaged("a page's checksum does not match");
     return body;
   }
 
-  private async sectionsV1(details: Struct, body: Buffer, size: number): Promise<Sections> {
+  private async sectionsV1(details: DataPageHeader, body: Buffer, size: number): Promise<Sections> {
     const cursor = new Cursor(await decompress(this.chunk.codec, body, size));
-    const levels = (highest: number, id: number): Buffer => {
+    const levels = (highest: number, encoding: number | undefined): Buffer => {
       if (highest === 0) return cursor.take(0);
-      if (encodingOf(details, id) !== 'RLE') throw unsupported(`encoding ${encodingOf(details, id)} for levels`);
+      if (encodingOf(encoding) !== 'RLE') throw unsupported(`encoding ${encodingOf(encoding)} for levels`);
       return cursor.prefixed();
     };
-    return [levels(this.leaf.repetition, 4), levels(this.leaf.definition, 3), cursor.rest()];
+    return [
+      levels(this.leaf.repetition, details.repetition_level_encoding),
+      levels(this.leaf.definition, details.definition_level_encoding),
+      cursor.rest(),
+    ];
   }
 
-  private async sectionsV2(details: Struct, body: Buffer, size: number): Promise<Sections> {
+  private async sectionsV2(details: DataPageHeaderV2, body: Buffer, size: number): Promise<Sections> {
     const cursor = new Cursor(body);
-    const repetitions = cursor.take(details.count(6));
-    const definitions = cursor.take(details.count(5));
+    const repetitions = cursor.take(required(details.repetition_levels_byte_length));
+    const definitions = cursor.take(required(details.definition_levels_byte_length));
     const rest = size - cursor.offset;
-    const codec = details.flag(7) === false ? 'UNCOMPRESSED' : this.chunk.codec;
+    const codec = details.is_compressed === false ? 'UNCOMPRESSED' : this.chunk.codec;
     return [repetitions, definitions, await decompress(codec, cursor.rest(), rest)];
   }
 
@@ -159,16 +166,16 @@ export class Pages {
   private async nextPage(): Promise<Page | undefined> {
     const header = await this.header();
     const body = await this.body(header);
-    const type = PageTypes[header.count(1)];
+    const type = PAGE_TYPES[required(header.type)];
     if (type === 'INDEX_PAGE') return undefined;
-    const size = header.count(2);
-    const details = header.struct(type === 'DATA_PAGE' ? 5 : type === 'DICTIONARY_PAGE' ? 7 : 8);
-    if (!type || !details) throw damaged('a page has a malformed header');
-    const entries = details.count(1);
-    if (type === 'DATA_PAGE')
-      return this.open(await this.sectionsV1(details, body, size), entries, encodingOf(details, 2));
-    if (type === 'DATA_PAGE_V2')
-      return this.open(await this.sectionsV2(details, body, size), entries, encodingOf(details, 4));
+    const size = required(header.uncompressed_page_size);
+    const { data_page_header: v1, data_page_header_v2: v2, dictionary_page_header: dictionary } = header;
+    if (type === 'DATA_PAGE' && v1)
+      return this.open(await this.sectionsV1(v1, body, size), required(v1.num_values), encodingOf(v1.encoding));
+    if (type === 'DATA_PAGE_V2' && v2)
+      return this.open(await this.sectionsV2(v2, body, size), required(v2.num_values), encodingOf(v2.encoding));
+    if (type !== 'DICTIONARY_PAGE' || !dictionary) throw damaged('a page has a malformed header');
+    const entries = required(dictionary.num_values);
     this.dictionary = decodeValues(await decompress(this.chunk.codec, body, size), entries, 'PLAIN', this.leaf.scalar);
     return undefined;
   }

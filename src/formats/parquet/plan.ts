@@ -7,10 +7,10 @@ import { matchHeader } from '../match.js';
 import { explain } from './faults.js';
 import { type FetchPlan, planFetch } from './fetch.js';
 import { type Chunk, chunkOf, extentOf, type Footer, type RowGroup } from './footer.js';
+import type { ColumnChunk } from './metadata.js';
 import { RUN } from './pages.js';
 import { mayMatch } from './prune.js';
 import { leavesOf, type Node } from './schema.js';
-import type { Struct } from './thrift.js';
 
 /** Row groups share a part while together they stay below both. */
 const TINY = { bytes: MB, rows: 65_536 };
@@ -69,11 +69,11 @@ function bundlesOf({ groups, dataEnd }: Footer): Bundle[] {
 }
 
 /** A dictionary and a page, each both decoded and as fields. Pages are taken to be alike in size. */
-function decodingMemory(chunk: Struct | undefined): number {
-  const metadata = chunk?.struct(3);
-  const size = Math.max(metadata?.number(6) ?? 0, 0);
-  const pages = metadata?.structs(13).reduce((sum, counted) => sum + (counted.number(3) ?? 0), 0) ?? 0;
-  const run = Math.min(metadata?.number(5) ?? 0, RUN) * BYTES_PER_ENTRY;
+function decodingMemory(chunk: ColumnChunk | undefined): number {
+  const metadata = chunk?.meta_data;
+  const size = Math.max(metadata?.total_uncompressed_size ?? 0, 0);
+  const pages = metadata?.encoding_stats?.reduce((sum, counted) => sum + (counted.count ?? 0), 0) ?? 0;
+  const run = Math.min(metadata?.num_values ?? 0, RUN) * BYTES_PER_ENTRY;
   return run + 2 * Math.min(size, pages > 0 ? (2 * size) / pages + MB : size, LARGEST_USUAL_PAGE);
 }
 

@@ -35,8 +35,8 @@ export function mayMatch(
   if (!node) return filter.op === 'null';
   if (node.shape !== 'scalar') return true;
 
-  const statistics = group.chunks[node.leaf.index]?.struct(3)?.struct(12);
-  const nulls = node.definition === 0 ? 0 : statistics?.number(3);
+  const statistics = group.chunks[node.leaf.index]?.meta_data?.statistics;
+  const nulls = node.definition === 0 ? 0 : statistics?.null_count;
   // A composite value IS NULL when its fields are.
   if (filter.op === 'null') return nulls !== 0 || column.type === 'other';
   if (nulls === group.rows) return false;

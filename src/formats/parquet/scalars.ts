@@ -1,7 +1,7 @@
 /** What the values of a Parquet column mean, from its physical type and its annotations. */
-import { ConvertedTypes, ParquetTypes } from 'hyparquet/src/constants.js';
 import { damaged } from './faults.js';
-import type { Struct } from './thrift.js';
+import { CONVERTED_TYPES, type LogicalType, PHYSICAL_TYPES, type SchemaElement } from './metadata.js';
+import { required } from './thrift.js';
 
 /** `unstated` is INT96 and the old annotations: a reading of the UTC clock, or of some local one. */
 export type Zone = 'utc' | 'local' | 'unstated';
@@ -21,24 +21,6 @@ export type Scalar = Meaning & {
   standsFor?: string;
 };
 
-/** The members of the LogicalType union. */
-export const LOGICAL = {
-  string: 1,
-  map: 2,
-  list: 3,
-  enum: 4,
-  decimal: 5,
-  date: 6,
-  time: 7,
-  timestamp: 8,
-  integer: 10,
-  null: 11,
-  json: 12,
-  uuid: 14,
-  float16: 15,
-  variant: 16,
-};
-
 const WIDTHS: Record<string, number> = {
   BOOLEAN: 1,
   INT32: 4,
@@ -55,29 +37,28 @@ function decimal(precision = 0, scale = 0): Meaning {
   return { kind: 'decimal', precision, scale };
 }
 
-function fromLogical(logical: Struct | undefined): Meaning | undefined {
-  const choice = logical?.choice() ?? 0;
-  const details = logical?.struct(choice);
-  if (!details) return undefined;
-  if (choice === LOGICAL.string || choice === LOGICAL.enum) return { kind: 'text' };
-  if (choice === LOGICAL.decimal) return decimal(details.number(2), details.number(1));
-  if (choice === LOGICAL.date) return { kind: 'date' };
-  if (choice === LOGICAL.null) return { kind: 'null' };
-  if (choice === LOGICAL.json) return { kind: 'json' };
-  if (choice === LOGICAL.uuid) return { kind: 'uuid' };
-  if (choice === LOGICAL.float16) return { kind: 'float' };
-  if (choice === LOGICAL.integer) return { kind: 'integer', bits: details.count(1), signed: details.flag(2) ?? true };
-  if (choice !== LOGICAL.time && choice !== LOGICAL.timestamp) return undefined;
-  const digits = 3 * (details.struct(2)?.choice() ?? 0);
-  if (![3, 6, 9].includes(digits)) throw damaged('a time has an unknown unit');
-  return { kind: choice === LOGICAL.time ? 'time' : 'timestamp', digits, zone: details.flag(1) ? 'utc' : 'local' };
+function fromLogical(logical: LogicalType = {}): Meaning | undefined {
+  const { DECIMAL, INTEGER, TIME, TIMESTAMP } = logical;
+  if (logical.STRING || logical.ENUM) return { kind: 'text' };
+  if (DECIMAL) return decimal(DECIMAL.precision, DECIMAL.scale);
+  if (logical.DATE) return { kind: 'date' };
+  if (logical.UNKNOWN) return { kind: 'null' };
+  if (logical.JSON) return { kind: 'json' };
+  if (logical.UUID) return { kind: 'uuid' };
+  if (logical.FLOAT16) return { kind: 'float' };
+  if (INTEGER) return { kind: 'integer', bits: required(INTEGER.bitWidth), signed: INTEGER.isSigned ?? true };
+  const time = TIME ?? TIMESTAMP;
+  if (!time) return undefined;
+  const digits = time.unit?.MILLIS ? 3 : time.unit?.MICROS ? 6 : time.unit?.NANOS ? 9 : undefined;
+  if (!digits) throw damaged('a time has an unknown unit');
+  return { kind: TIME ? 'time' : 'timestamp', digits, zone: time.isAdjustedToUTC ? 'utc' : 'local' };
 }
 
-function fromConverted(element: Struct): Meaning | undefined {
-  const [name, detail] = (ConvertedTypes[element.number(6) ?? -1] ?? '').split('_');
+function fromConverted(element: SchemaElement): Meaning | undefined {
+  const [name, detail] = (CONVERTED_TYPES[element.converted_type ?? -1] ?? '').split('_');
   const digits = detail === 'MILLIS' ? 3 : 6;
   if (name === 'UTF8' || name === 'ENUM') return { kind: 'text' };
-  if (name === 'DECIMAL') return decimal(element.number(8), element.number(7));
+  if (name === 'DECIMAL') return decimal(element.precision, element.scale);
   if (name === 'DATE') return { kind: 'date' };
   if (name === 'JSON') return { kind: 'json' };
   if (name === 'INTERVAL') return { kind: 'interval' };
@@ -108,12 +89,12 @@ function suits({ kind }: Meaning, physical: string, width: number): boolean {
 }
 
 /** `element` is a leaf of the schema. An annotation that is unknown, or that misfits, leaves the physical type. */
-export function scalarOf(element: Struct): Scalar {
-  const physical = ParquetTypes[element.number(1) ?? -1];
+export function scalarOf(element: SchemaElement): Scalar {
+  const physical = PHYSICAL_TYPES[element.type ?? -1];
   if (!physical) throw damaged('a column has an unknown type');
-  const width = WIDTHS[physical] ?? element.count(2);
+  const width = WIDTHS[physical] ?? required(element.type_length);
   if (width === 0 && physical !== 'BYTE_ARRAY') throw damaged('a column has no width');
-  const annotations = [fromLogical(element.struct(10)), fromConverted(element)];
+  const annotations = [fromLogical(element.logicalType), fromConverted(element)];
   const meaning = annotations.find((each) => each && suits(each, physical, width));
   if (!meaning && annotations[0]?.kind === 'null') return { kind: 'null', physical, width };
   return { ...(meaning ?? fromPhysical(physical, width)), physical, width };

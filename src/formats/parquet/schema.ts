@@ -4,10 +4,9 @@
  * Only leaves are stored. Each stored entry has a definition level, which says how far down its
  * path things exist, and a repetition level, which says which list on that path it continues.
  */
-import { ConvertedTypes, FieldRepetitionTypes } from 'hyparquet/src/constants.js';
 import { damaged, PARQUET_LIMITS, pastLimit } from './faults.js';
-import { LOGICAL, type Scalar, scalarOf } from './scalars.js';
-import type { Struct } from './thrift.js';
+import { CONVERTED_TYPES, REPETITIONS, type SchemaElement } from './metadata.js';
+import { type Scalar, scalarOf } from './scalars.js';
 
 /** The highest levels at some point of a path. */
 interface Levels {
@@ -40,22 +39,23 @@ interface Element {
   leaf?: { index: number; scalar: Scalar };
 }
 
-const GROUPS = { [LOGICAL.list]: 'LIST', [LOGICAL.map]: 'MAP', [LOGICAL.variant]: 'VARIANT' };
+const GROUP_ANNOTATIONS = ['LIST', 'MAP', 'VARIANT'] as const;
 
-function treeOf(elements: Struct[]): { root: Element; leaves: number } {
+function treeOf(elements: SchemaElement[]): { root: Element; leaves: number } {
   let next = 0;
   let leaves = 0;
   function read(depth: number): Element {
     if (depth > PARQUET_LIMITS.depth) throw pastLimit('the nesting of its schema', `${PARQUET_LIMITS.depth} levels`);
     const element = elements[next++];
-    const name = element?.bytes(4)?.toString();
+    const name = element?.name?.toString();
     if (!element || name === undefined) throw damaged('its schema is incomplete');
     const children: Element[] = [];
-    for (let left = element.number(5) ?? 0; left > 0; left--) children.push(read(depth + 1));
+    for (let left = element.num_children ?? 0; left > 0; left--) children.push(read(depth + 1));
     return {
       name,
-      repetition: FieldRepetitionTypes[element.number(3) ?? -1],
-      annotation: GROUPS[element.struct(10)?.choice() ?? 0] ?? ConvertedTypes[element.number(6) ?? -1],
+      repetition: REPETITIONS[element.repetition_type ?? -1],
+      annotation:
+        GROUP_ANNOTATIONS.find((each) => element.logicalType?.[each]) ?? CONVERTED_TYPES[element.converted_type ?? -1],
       children,
       leaf: children.length === 0 && depth > 0 ? { index: leaves++, scalar: scalarOf(element) } : undefined,
     };
@@ -106,7 +106,7 @@ function nodeOf(element: Element, above: Levels): Node {
   return { name: element.name, definition: above.definition, shape: 'list', item, repeated };
 }
 
-export function readSchema(elements: Struct[]): { fields: Node[]; leaves: number } {
+export function readSchema(elements: SchemaElement[]): { fields: Node[]; leaves: number } {
   const { root, leaves } = treeOf(elements);
   return { fields: root.children.map((child) => nodeOf(child, { definition: 0, repetition: 0 })), leaves };
 }

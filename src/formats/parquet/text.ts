@@ -1,6 +1,5 @@
 /** A stored value as exact text, in the form that PostgreSQL reads, and as JSON. */
 import { isUtf8 } from 'node:buffer';
-import { parseFloat16 } from 'hyparquet/src/convert.js';
 import { S3FileError, SQLSTATE } from '../../errors.js';
 import { KB } from '../../limits.js';
 import { isBinary, type Scalar } from './scalars.js';
@@ -37,8 +36,17 @@ export function infinitySign(ticks: bigint, scalar: Scalar): number {
   return ticks >= extreme ? 1 : ticks <= -extreme ? -1 : 0;
 }
 
+/** IEEE 754's binary16: a sign, five bits of exponent and ten of fraction. */
+function halfFloat(bits: number): number {
+  const sign = bits >> 15 ? -1 : 1;
+  const exponent = (bits >> 10) & 31;
+  const fraction = (bits & 1023) / 1024;
+  if (exponent === 31) return fraction === 0 ? sign * Number.POSITIVE_INFINITY : Number.NaN;
+  return exponent === 0 ? sign * fraction * 2 ** -14 : sign * (1 + fraction) * 2 ** (exponent - 15);
+}
+
 export function floatOf(value: Buffer): number {
-  if (value.length === 2) return parseFloat16(value) ?? Number.NaN;
+  if (value.length === 2) return halfFloat(value.readUInt16LE());
   return value.length === 4 ? value.readFloatLE() : value.readDoubleLE();
 }
 
