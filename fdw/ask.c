@@ -36,11 +36,11 @@ next_texts(RowStream *stream, int width)
 }
 
 static List *
-collect(const char *route, const char *members, int flags, int width, Jsonb **header)
+collect(const char *route, const char *request, int flags, int width, Jsonb **header)
 {
-	MemoryContext request = AllocSetContextCreate(CurrentMemoryContext, "s3file request", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(request);
-	Reply	   *reply = reply_open(route, members, flags);
+	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "s3file request", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	Reply	   *reply = reply_open(route, request, flags);
 	RowStream  *stream = texts_open(reply, width);
 	List	   *rows = NIL;
 	char	  **row;
@@ -50,24 +50,24 @@ collect(const char *route, const char *members, int flags, int width, Jsonb **he
 		rows = lappend(rows, row);
 	if (header)
 		*header = memcpy(palloc(VARSIZE(reply->header)), reply->header, VARSIZE(reply->header));
-	MemoryContextDelete(request);
+	MemoryContextDelete(context);
 	return rows;
 }
 
 List *
-ask(const char *route, const char *members, int width)
+ask(const char *route, const char *request, int width)
 {
-	return collect(route, members, 0, width, NULL);
+	return collect(route, request, 0, width, NULL);
 }
 
 List *
-ask_with_header(const char *route, const char *members, int width, Jsonb **header)
+ask_with_header(const char *route, const char *request, int width, Jsonb **header)
 {
-	return collect(route, members, 0, width, header);
+	return collect(route, request, 0, width, header);
 }
 
 List *
-ask_softly(const char *route, const char *members, int width, Jsonb **header, ErrorData **error)
+ask_softly(const char *route, const char *request, int width, Jsonb **header, ErrorData **error)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext attempt = AllocSetContextCreate(caller, "s3file attempt", ALLOCSET_SMALL_SIZES);
@@ -78,7 +78,7 @@ ask_softly(const char *route, const char *members, int width, Jsonb **header, Er
 	MemoryContextSwitchTo(attempt);
 	PG_TRY();
 	{
-		rows = collect(route, members, REPLY_DROPS_NOTICES, width, header);
+		rows = collect(route, request, REPLY_DROPS_NOTICES, width, header);
 	}
 	PG_CATCH();
 	{
@@ -112,10 +112,10 @@ store_rows(ReturnSetInfo *result, RowStream *stream)
 }
 
 void
-return_rows(FunctionCallInfo fcinfo, const char *route, const char *members)
+return_rows(FunctionCallInfo fcinfo, const char *route, const char *request)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 
 	InitMaterializedSRF(fcinfo, 0);
-	store_rows(result, rows_open(reply_open(route, members, 0), columns_of_call(NULL, result->setDesc, NULL)));
+	store_rows(result, rows_open(reply_open(route, request, 0), columns_of_call(NULL, result->setDesc, NULL)));
 }

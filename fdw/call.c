@@ -253,7 +253,7 @@ resolve_literal_call(ParseState *pstate, int location)
 {
 	Call		call = {.site = find_call_site(pstate, location)};
 	List	   *values;
-	Source	   *source;
+	Input	   *input;
 	List	   *columns;
 	char	   *settled;
 
@@ -268,11 +268,11 @@ resolve_literal_call(ParseState *pstate, int location)
 
 	analyse_arguments(pstate, &call, 0);
 	values = evaluate_arguments(call.arguments);
-	source = finds_format(call.function) ? source_with_format(call.function, values, false) : source_of_call(call.function, values, false);
-	columns = find_columns(route_of(source, "columns"), source->members, &settled);
+	input = finds_format(call.function) ? input_with_format(call.function, values, false) : input_of_call(call.function, values, false);
+	columns = find_columns("columns", input->request, &settled);
 	/* Where there may be no file yet, the format that was found is a mere guess. */
 	if (finds_format(call.function) && !(is_given(call.function, values, "columns") && is_given(call.function, values, "allow_empty")))
-		change_loader(&call, source->format);
+		change_loader(&call, input->format);
 	return bound_call(&call, columns, settled);
 }
 
@@ -322,5 +322,5 @@ resolve_listed_call(ParseState *pstate, int location)
 
 	/* The path stays NULL, for infer.c to put the parser's own expression in its place. */
 	analyse_arguments(pstate, &call, 1);
-	return bound_call(&call, find_columns("listed", members_without_path(call.function, evaluate_arguments(call.arguments)), &settled), NULL);
+	return bound_call(&call, find_columns("listed", request_without_path(call.function, evaluate_arguments(call.arguments)), &settled), NULL);
 }

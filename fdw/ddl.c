@@ -29,14 +29,14 @@ make_option(char *name, const char *value)
 
 /* Each definition begins with `prefix`. If the files settle something, it is added to `*found`. */
 static char *
-column_definitions(Source *source, const char *prefix, List **found)
+column_definitions(Input *input, const char *prefix, List **found)
 {
 	StringInfoData sql;
 	char	   *settled;
 	ListCell   *cell;
 
 	initStringInfo(&sql);
-	foreach(cell, find_columns(route_of(source, "columns"), source->members, &settled))
+	foreach(cell, find_columns("columns", input->request, &settled))
 		append_column_definition(&sql, prefix, lfirst(cell));
 	if (settled)
 		*found = lappend(*found, make_option(SETTLED, settled));
@@ -84,7 +84,7 @@ option_list(List *options, List *existing)
 static void
 add_inferred_columns(ForeignTable *table, ForeignServer *server)
 {
-	Source	   *source = source_of_table(table->relid, InvalidOid, false);
+	Input	   *input = input_of_table(table->relid, InvalidOid, false);
 	List	   *found = list_make1(make_option("inferred", "true"));
 	char	   *name = quote_qualified_identifier(get_namespace_name(get_rel_namespace(table->relid)), get_rel_name(table->relid));
 	char	   *columns;
@@ -92,12 +92,12 @@ add_inferred_columns(ForeignTable *table, ForeignServer *server)
 	/* The table keeps the format that its columns were inferred in. With `columns`, there may be no file yet. */
 	if (is_our_server(server) && lacks_format(table->options) && option_value(table->options, "columns") == NULL)
 	{
-		char	   *format = find_format(source, false);
+		char	   *format = find_format(input, false);
 
-		source = source_of_options(server, with_option(table->options, "format", format), InvalidOid, false);
+		input = input_of_options(server, with_option(table->options, "format", format), InvalidOid, false);
 		found = lappend(found, make_option("format", format));
 	}
-	columns = column_definitions(source, "ADD COLUMN ", &found);
+	columns = column_definitions(input, "ADD COLUMN ", &found);
 	execute_sql(psprintf("ALTER FOREIGN TABLE %s %s, OPTIONS (%s)", name, columns, option_list(found, table->options)), SPI_OK_UTILITY);
 }
 
@@ -165,11 +165,11 @@ table_definition(ForeignServer *server, char *name, List *options)
 	error_context_stack = &callback;
 	if (lacks_format(options))
 	{
-		char	   *format = find_format(source_of_options(server, options, InvalidOid, false), false);
+		char	   *format = find_format(input_of_options(server, options, InvalidOid, false), false);
 
 		options = with_option(options_for_format(options, format), "format", format);
 	}
-	columns = column_definitions(source_of_options(server, options, InvalidOid, false), "", &options);
+	columns = column_definitions(input_of_options(server, options, InvalidOid, false), "", &options);
 	error_context_stack = callback.previous;
 	return psprintf("CREATE FOREIGN TABLE %s (%s) SERVER %s OPTIONS (%s, inferred 'true')", quote_identifier(name), columns,
 					quote_identifier(server->servername), option_list(options, NIL));
@@ -180,15 +180,17 @@ List *
 import_schema(ImportForeignSchemaStmt *statement, Oid serverid)
 {
 	ForeignServer *server = GetForeignServer(serverid);
-	char	   *scope = as_folder(option_value(server->options, "scope"));
+	char	   *scope = as_folder(is_our_server(server) ? option_value(server->options, "scope") : "");
 	char	   *folder = strcmp(statement->remote_schema, ".") == 0 ? scope : as_folder(psprintf("%s%s", scope, statement->remote_schema));
 	List	   *commands = NIL;
 	ListCell   *cell;
 
+	if (!is_our_server(server))
+		return redshift_import(statement, serverid);
 	if (option_value(statement->options, "path") || option_value(statement->options, "inferred") || option_value(statement->options, SETTLED))
 		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME), errmsg("IMPORT FOREIGN SCHEMA sets the options \"path\", \"inferred\" and \"settled\" itself"));
 	check_table_options(with_path(statement->options, folder));
-	foreach(cell, ask("tables", source_of_options(server, with_path(statement->options, folder), InvalidOid, false)->members, 2))
+	foreach(cell, ask("tables", input_of_options(server, with_path(statement->options, folder), InvalidOid, false)->request, 2))
 	{
 		char	  **table = lfirst(cell);
 

@@ -194,12 +194,12 @@ read_frame(Reply *reply)
 
 /* Says who asks, for s3file.progress. */
 static char *
-request_body(const char *members)
+request_body(const char *request)
 {
 	StringInfoData body;
 
 	initStringInfo(&body);
-	appendStringInfo(&body, "{%s", members);
+	appendStringInfo(&body, "{%s", request);
 	json_literal(&body, "caller", "{");
 	json_text(&body, "cluster", psprintf(UINT64_FORMAT "-%d", GetSystemIdentifier(), (int) PostmasterPid));
 	json_text(&body, "role", GetUserNameFromId(GetUserId(), false));
@@ -208,21 +208,21 @@ request_body(const char *members)
 }
 
 static Reply *
-make_reply(Connection *connection, const char *members, int flags)
+make_reply(Connection *connection, const char *request, int flags)
 {
 	Reply	   *reply = palloc0(sizeof(Reply));
 
 	reply->context = CurrentMemoryContext;
 	reply->path = pstrdup("");
 	reply->connection = connection;
-	reply->flags = flags | (request_is_withheld(members) ? REPLY_WITHHELD : 0);
+	reply->flags = flags | (request_is_withheld(request) ? REPLY_WITHHELD : 0);
 	return reply;
 }
 
 Reply *
-reply_open(const char *route, const char *members, int flags)
+reply_open(const char *route, const char *request, int flags)
 {
-	Reply	   *reply = make_reply(connection_open(route, request_body(members)), members, flags);
+	Reply	   *reply = make_reply(connection_open(route, request_body(request)), request, flags);
 
 	while (reply->header == NULL)
 		read_frame(reply);
@@ -255,10 +255,10 @@ request_send(Reply *reply, char type, const char *payload, uint32 length)
 }
 
 Reply *
-request_begin(const char *route, const char *members)
+request_begin(const char *route, const char *request)
 {
-	Reply	   *reply = make_reply(connection_open(route, NULL), members, 0);
-	char	   *body = request_body(members);
+	Reply	   *reply = make_reply(connection_open(route, NULL), request, 0);
+	char	   *body = request_body(request);
 
 	request_send(reply, 'H', body, strlen(body));
 	return reply;

@@ -20,19 +20,6 @@ PG_FUNCTION_INFO_V1(s3file_load_support);
 
 static set_rel_pathlist_hook_type next_pathlist_hook;
 
-/* Only a superuser can give a function our support function. */
-bool
-is_loader(Oid function)
-{
-	Oid			support = get_func_support(function);
-	FmgrInfo	info;
-
-	if (!OidIsValid(support))
-		return false;
-	fmgr_info(support, &info);
-	return info.fn_addr == s3file_load_support;
-}
-
 /* The one loader that a range table entry calls, or NULL. */
 static RangeTblFunction *
 loader_of(RangeTblEntry *rte)
@@ -46,27 +33,21 @@ loader_of(RangeTblEntry *rte)
 		is_loader(((FuncExpr *) function->funcexpr)->funcid) ? function : NULL;
 }
 
-TupleDesc
-row_of_function(RangeTblFunction *function)
-{
-	return BuildDescFromLists(function->funccolnames, function->funccoltypes, function->funccoltypmods, function->funccolcollations);
-}
-
 /* -1 if the arguments are not known yet. */
 static double
 estimate_call(PlannerInfo *root, RelOptInfo *rel, RangeTblFunction *function)
 {
 	FuncExpr   *call = (FuncExpr *) function->funcexpr;
 	List	   *arguments = (List *) estimate_expression_value(root, (Node *) call->args);
-	Source	   *source;
+	Input	   *input;
 
 	/* The scan will be refused, and no request may come before that. */
 	if (!may_execute(call->funcid, GetUserId()))
 		return -1;
 	if (!all_constant(arguments))
 		return -1;
-	source = source_of_call(call->funcid, arguments, true);
-	return estimate_rows(root, source, columns_of_call(source, row_of_function(function), NULL), rel->baserestrictinfo, NULL);
+	input = input_of_call(call->funcid, arguments, true);
+	return estimate_rows(root, input, columns_of_call(input, row_of_function(function), NULL), rel->baserestrictinfo, NULL);
 }
 
 /* Gives row estimates. Being called at all also loads the library, when a stored view is its first use. */

@@ -54,19 +54,19 @@ evaluate_arguments(LoaderScan *state)
 	return values;
 }
 
-static Source *
-find_source(ScanState *node, List **columns, bool *withheld)
+static Input *
+find_input(ScanState *node, List **columns, bool *withheld)
 {
 	LoaderScan *state = (LoaderScan *) node;
-	Source	   *source;
+	Input	   *input;
 
 	if (state->values == NIL)
 		state->values = evaluate_arguments(state);
-	source = source_of_call(state->call->funcid, state->values, false);
-	if (source->inferred == INFERRED_STORED && state->fresh)
-		source->inferred = INFERRED_FRESH;
-	*columns = columns_of_call(source, state->row, state->slots);
-	return source;
+	input = input_of_call(state->call->funcid, state->values, false);
+	if (input->inferred == INFERRED_STORED && state->fresh)
+		input->inferred = INFERRED_FRESH;
+	*columns = columns_of_call(input, state->row, state->slots);
+	return input;
 }
 
 static TupleDesc
@@ -121,7 +121,7 @@ begin_scan(CustomScanState *node, EState *estate, int eflags)
 		state->whole_row = describe_whole_row(state->row, aliases);
 
 	/* An ordinal counts the rows that a filter would skip. */
-	state->scan = scan_create(&node->ss, eflags, find_source, intVal(list_nth(plan->custom_private, PRIVATE_LIMIT)),
+	state->scan = scan_create(&node->ss, eflags, find_input, intVal(list_nth(plan->custom_private, PRIVATE_LIMIT)),
 							  list_length(aliases) == state->row->natts);
 }
 
@@ -228,15 +228,15 @@ rescan(CustomScanState *node)
 {
 	LoaderScan *state = (LoaderScan *) node;
 	EPQState   *epq = node->ss.ps.state->es_epq_active;
-	bool		source_changed = bms_overlap(node->ss.ps.chgParam, state->parameters);
+	bool		input_changed = bms_overlap(node->ss.ps.chgParam, state->parameters);
 
 	/* ExecScanReScan does this only for scans of relations and of joins. */
 	ExecClearTuple(node->ss.ss_ScanTupleSlot);
 	if (epq)
 		epq->relsubs_done[range_index(&node->ss)] = false;
 	state->ordinal = 0;
-	scan_rewind(state->scan, source_changed);
-	if (source_changed)
+	scan_rewind(state->scan, input_changed);
+	if (input_changed)
 	{
 		state->values = NIL;
 		MemoryContextReset(state->values_context);
@@ -253,18 +253,8 @@ static void
 explain_scan(CustomScanState *node, List *ancestors, ExplainState *es)
 {
 	LoaderScan *state = (LoaderScan *) node;
-	Const	   *path = linitial(state->call->args);
 
-	if (is_redshift_function(state->call->funcid))
-		redshift_explain(state->scan, all_constant(state->call->args), es);
-	else
-	{
-		if (IsA(path, Const) && !path->constisnull)
-			ExplainPropertyText("Path", TextDatumGetCString(path->constvalue), es);
-		else
-			explain_expression("Path", (Node *) path, &node->ss.ps, ancestors, es);
-		ExplainPropertyText("Format", format_to_explain(state->call->funcid, state->values ? state->values : state->call->args), es);
-	}
+	explain_call(state->scan, &node->ss.ps, state->call, state->values, ancestors, es);
 	scan_explain(state->scan, columns_of_call(NULL, state->row, state->slots), ancestors, es);
 }
 

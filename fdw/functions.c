@@ -9,10 +9,10 @@
 
 #include "s3file.h"
 
-static Source *
-source_of(FunctionCallInfo fcinfo)
+static Input *
+input_of(FunctionCallInfo fcinfo)
 {
-	return source_of_call(fcinfo->flinfo->fn_oid, arguments_of(fcinfo), false);
+	return input_of_call(fcinfo->flinfo->fn_oid, arguments_of(fcinfo), false);
 }
 
 /* A loader that the streaming scan does not replace, such as one of several in ROWS FROM. */
@@ -21,16 +21,16 @@ Datum
 s3file_load(PG_FUNCTION_ARGS)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
-	Source	   *source;
+	Input	   *input;
 	List	   *columns;
 
 	if (result == NULL || !IsA(result, ReturnSetInfo) || result->expectedDesc == NULL)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("a loader belongs in the FROM clause"),
 				errhint("Write SELECT * FROM s3file.csv_load(...)."));
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
-	source = source_of(fcinfo);
-	columns = columns_of_call(source, result->setDesc, NULL);
-	store_rows(result, rows_open(open_pinned_scan(result->econtext->ecxt_estate, source, scan_members(source, columns), 0), columns));
+	input = input_of(fcinfo);
+	columns = columns_of_call(input, result->setDesc, NULL);
+	store_rows(result, rows_open(open_pinned_scan(result->econtext->ecxt_estate, input, scan_request(input, columns), 0), columns));
 	return (Datum) 0;
 }
 
@@ -39,7 +39,7 @@ Datum
 s3file_describe(PG_FUNCTION_ARGS)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
-	Source	   *source = source_of(fcinfo);
+	Input	   *input = input_of(fcinfo);
 	RowStream  *stream;
 	Datum		values[5];
 	bool		nulls[5];
@@ -47,7 +47,7 @@ s3file_describe(PG_FUNCTION_ARGS)
 	InitMaterializedSRF(fcinfo, 0);
 	if (result->setDesc->natts != lengthof(values))
 		elog(ERROR, "unexpected result type");
-	stream = rows_open(reply_open(route_of(source, "describe"), source->members, false), columns_of_call(NULL, result->setDesc, NULL));
+	stream = rows_open(reply_open("describe", input->request, false), columns_of_call(NULL, result->setDesc, NULL));
 	while (rows_next(stream, values, nulls))
 	{
 		Oid			type;
@@ -67,7 +67,7 @@ PG_FUNCTION_INFO_V1(s3file_list);
 Datum
 s3file_list(PG_FUNCTION_ARGS)
 {
-	return_rows(fcinfo, "list", source_of(fcinfo)->members);
+	return_rows(fcinfo, "list", input_of(fcinfo)->request);
 	return (Datum) 0;
 }
 
@@ -75,7 +75,7 @@ PG_FUNCTION_INFO_V1(s3file_fingerprint);
 Datum
 s3file_fingerprint(PG_FUNCTION_ARGS)
 {
-	List	   *rows = ask("fingerprint", source_of(fcinfo)->members, 1);
+	List	   *rows = ask("fingerprint", input_of(fcinfo)->request, 1);
 
 	if (rows == NIL)
 		raise_corrupt("no fingerprint");

@@ -52,7 +52,7 @@ typedef struct Ingest
 	ReturnSetInfo *result;
 	MemoryContext context;
 	/* Of every request. The last is the object of options, which is left open. */
-	char	   *members;
+	char	   *request;
 	/* What the feed's files have settled so far, or NULL. */
 	char	   *settled;
 	/* The files to load, as rows of the listing. */
@@ -113,20 +113,20 @@ table_member(Ingest *ingest)
 }
 
 static StringInfo
-common_members(Ingest *ingest)
+common_request(Ingest *ingest)
 {
 	StringInfo	json = makeStringInfo();
 
-	appendStringInfoString(json, ingest->members);
+	appendStringInfoString(json, ingest->request);
 	json_text(json, SETTLED, ingest->settled);
 	appendStringInfoChar(json, '}');
 	return json;
 }
 
 static char *
-members_for(Ingest *ingest, List *files)
+request_for(Ingest *ingest, List *files)
 {
-	StringInfo	json = common_members(ingest);
+	StringInfo	json = common_request(ingest);
 	ListCell   *cell;
 
 	json_literal(json, "files", "[");
@@ -199,7 +199,7 @@ static void
 queue_new_files(Ingest *ingest, MemoryContext chunk)
 {
 	TupleDesc	row = CreateTemplateTupleDesc(LISTED_WIDTH);
-	Reply	   *reply = reply_open("ingest/list", common_members(ingest)->data, 0);
+	Reply	   *reply = reply_open("ingest/list", common_request(ingest)->data, 0);
 	RowStream  *listing = texts_open(reply, LISTED_WIDTH);
 	List	   *files;
 	ListCell   *cell;
@@ -245,11 +245,11 @@ load_run(Ingest *ingest, List *files, char *fills)
 {
 	MemoryContext run = AllocSetContextCreate(CurrentMemoryContext, "s3file ingest run", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(run);
-	Source		source = {.members = members_for(ingest, files)};
+	Input		input = {.request = request_for(ingest, files)};
 	List	   *columns = filled_columns(ingest, fills);
-	Reply	   *reply = reply_open("ingest/scan", scan_members(&source, columns)->data, 0);
+	Reply	   *reply = reply_open("ingest/scan", scan_request(&input, columns)->data, 0);
 
-	pins_watch(ingest->result->econtext->ecxt_estate, reply, common_members(ingest)->data);
+	pins_watch(ingest->result->econtext->ecxt_estate, reply, common_request(ingest)->data);
 	insert_files(ingest->table, reply, columns, files);
 	history_record(ingest->history, files);
 	MemoryContextSwitchTo(caller);
@@ -269,7 +269,7 @@ static void
 load_files(Ingest *ingest, List *files)
 {
 	Jsonb	   *header;
-	List	   *matches = ask_with_header("ingest/match", psprintf("%s,%s", members_for(ingest, files), table_member(ingest)), 1, &header);
+	List	   *matches = ask_with_header("ingest/match", psprintf("%s,%s", request_for(ingest, files), table_member(ingest)), 1, &header);
 	List	   *run = NIL;
 
 	if (list_length(matches) != list_length(files))
@@ -330,8 +330,8 @@ s3file_ingest(PG_FUNCTION_ARGS)
 {
 	char	   *path = text_argument(fcinfo, ARG_PATH, NULL);
 	char	   *on_change = text_argument(fcinfo, ARG_ON_CHANGE, "error");
-	StringInfo	members = makeStringInfo();
-	Source		unused = {0};
+	StringInfo	request = makeStringInfo();
+	Input		unused = {0};
 	Ingest		ingest = {.on_change = on_change,.result = (ReturnSetInfo *) fcinfo->resultinfo};
 
 	if (PG_ARGISNULL(ARG_TARGET) || path == NULL)
@@ -340,11 +340,11 @@ s3file_ingest(PG_FUNCTION_ARGS)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("on_change must be one of error, append, skip, not \"%s\"", on_change));
 	PreventCommandIfReadOnly("s3file.ingest()");
 	InitMaterializedSRF(fcinfo, 0);
-	json_text(members, "path", path);
-	json_text(members, "format", text_argument(fcinfo, ARG_FORMAT, NULL));
-	json_literal(members, "store", store_for_path(path, false, false));
-	append_arguments(&unused, members, fcinfo->flinfo->fn_oid, arguments_of(fcinfo), ARG_OPTIONS);
-	ingest.members = pnstrdup(members->data, members->len - 1);
+	json_text(request, "path", path);
+	json_text(request, "format", text_argument(fcinfo, ARG_FORMAT, NULL));
+	json_literal(request, "store", store_for_path(path, false, false));
+	append_arguments(&unused, request, fcinfo->flinfo->fn_oid, arguments_of(fcinfo), ARG_OPTIONS);
+	ingest.request = pnstrdup(request->data, request->len - 1);
 	ingest.table = open_target(PG_GETARG_OID(ARG_TARGET));
 	ingest.attributes = attributes_of(ingest.table);
 

@@ -44,9 +44,9 @@ json_parse(const char *text)
 }
 
 Jsonb *
-json_of_members(const char *members)
+json_of_fields(const char *request)
 {
-	return json_parse(psprintf("{%s}", members));
+	return json_parse(psprintf("{%s}", request));
 }
 
 /* NULL unless the object is there, and has the member, with that type. */

@@ -86,6 +86,16 @@ overloads_of(const char *name)
 	return overloads;
 }
 
+/* Only a superuser can give a function a support function, or put one in our private schema. */
+bool
+is_loader(Oid function)
+{
+	Oid			support = get_func_support(function);
+
+	return OidIsValid(support) && get_func_namespace(support) == get_namespace_oid("s3file_private", true) &&
+		strcmp(get_func_name(support), "load_support") == 0;
+}
+
 Oid
 loader_named(const char *name)
 {

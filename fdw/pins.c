@@ -270,10 +270,10 @@ make_watch(EState *estate, Jsonb *request)
 }
 
 void
-pins_watch(EState *estate, Reply *reply, const char *members)
+pins_watch(EState *estate, Reply *reply, const char *request)
 {
 	reply->on_file = check_file;
-	reply->on_file_argument = make_watch(estate, json_of_members(members));
+	reply->on_file_argument = make_watch(estate, json_of_fields(request));
 }
 
 /* ---- Scans ---- */
@@ -312,37 +312,37 @@ keep_pin(Statement *statement, const char *input, Jsonb *json)
 }
 
 Reply *
-open_pinned_scan(EState *estate, Source *source, StringInfo members, int flags)
+open_pinned_scan(EState *estate, Input *input, StringInfo request, int flags)
 {
-	Jsonb	   *request = json_of_members(source->members);
-	Jsonb	   *options = json_member_object(request, "options");
+	Jsonb	   *fields = json_of_fields(input->request);
+	Jsonb	   *options = json_member_object(fields, "options");
 	char	   *version_id = json_member_text(options, "version_id");
 	bool		manifest = is_on(options, "manifest");
 	Watch	   *watch;
-	char	   *input;
+	char	   *pin_name;
 	char	   *sent;
 	Reply	   *reply;
 	Jsonb	   *pin;
 	char	   *fingerprint;
 
 	/* Other services have no objects, and a call that names a version reads that one. */
-	if (source->service || (version_id && !manifest))
-		return reply_open(route_of(source, "scan"), members->data, flags);
+	if (!input->in_store || (version_id && !manifest))
+		return reply_open("scan", request->data, flags);
 
-	watch = make_watch(estate, request);
-	input = name_of(watch, manifest ? psprintf("manifest %s", version_id ? version_id : "") : "input", source->path);
-	if ((sent = find_pin(watch->statement, input)) != NULL)
-		json_literal(members, "pin", sent);
-	reply = reply_open("scan", members->data, flags);
+	watch = make_watch(estate, fields);
+	pin_name = name_of(watch, manifest ? psprintf("manifest %s", version_id ? version_id : "") : "input", input->path);
+	if ((sent = find_pin(watch->statement, pin_name)) != NULL)
+		json_literal(request, "pin", sent);
+	reply = reply_open("scan", request->data, flags);
 	reply->on_file = check_file;
 	reply->on_file_argument = watch;
 
-	/* Only an input that was listed whole has a fingerprint. */
+	/* Only an pin_name that was listed whole has a fingerprint. */
 	pin = json_member_object(reply->header, "pin");
 	if ((fingerprint = json_member_text(pin, "fingerprint")) == NULL)
 		return reply;
-	require_same_version(watch, reply, input, source->path, fingerprint);
+	require_same_version(watch, reply, pin_name, input->path, fingerprint);
 	if (sent == NULL && list_length(watch->statement->pins) < MAX_PINS)
-		keep_pin(watch->statement, input, pin);
+		keep_pin(watch->statement, pin_name, pin);
 	return reply;
 }

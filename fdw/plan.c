@@ -15,27 +15,26 @@
 #define ROW_COST (2 * cpu_tuple_cost)
 
 double
-estimate_rows(PlannerInfo *root, Source *source, List *columns, List *restrictions, char **format)
+estimate_rows(PlannerInfo *root, Input *input, List *columns, List *restrictions, char **format)
 {
-	StringInfo	members;
+	StringInfo	request;
 	List	   *quals = extract_actual_clauses(restrictions, false);
 	List	   *rows;
 	ErrorData  *error;
 	bool		known;
 
-	/* Only files can be sized up without running anything. */
-	if (source == NULL || source->service)
+	if (input == NULL)
 		return -1;
 	/* The filter keeps the sample away from files that the scan will skip. */
 	quals = pushable_quals(quals, columns, true);
 	if (quals != NIL)
 		quals = (List *) estimate_expression_value(root, (Node *) quals);
-	members = scan_members(source, columns);
-	known = append_filter(members, quals, columns, NULL);
-	json_literal(members, "blind", known ? "false" : "true");
+	request = scan_request(input, columns);
+	known = append_filter(request, quals, columns, NULL);
+	json_literal(request, "filter_is_known", known ? "true" : "false");
 
 	/* If something is wrong, the scan will say so. */
-	rows = ask_softly("estimate", members->data, 2, NULL, &error);
+	rows = ask_softly("estimate", request->data, 2, NULL, &error);
 	if (rows == NIL)
 		return -1;
 	if (format)

@@ -386,7 +386,7 @@ append_group(StringInfo json, const char *op, List *parts, List *columns, PlanSt
 }
 
 bool
-append_filter(StringInfo members, List *pushable, List *columns, PlanState *parent)
+append_filter(StringInfo request, List *pushable, List *columns, PlanState *parent)
 {
 	StringInfoData filter;
 	bool		known;
@@ -395,6 +395,6 @@ append_filter(StringInfo members, List *pushable, List *columns, PlanState *pare
 	known = append_group(&filter, "and", pushable, columns, parent);
 	/* Past this, sending a filter costs more than it saves. */
 	if (pushable != NIL && filter.len <= MAX_FILTER_BYTES)
-		json_literal(members, "filter", filter.data);
+		json_literal(request, "filter", filter.data);
 	return known;
 }

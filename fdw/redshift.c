@@ -62,6 +62,7 @@ redshift_members(ForeignServer *server, Oid role, bool missing_ok)
 		return refuse(missing_ok, server, role, "user mapping with a password for it",
 					  "Create a user mapping with the options user and password.");
 
+	json_text(json, "source", REDSHIFT);
 	/* What s3file.progress and the sidecar's log call the scan. */
 	json_text(json, "path", psprintf(REDSHIFT ":%s", server->servername));
 	json_literal(json, "server", "{");
@@ -100,19 +101,18 @@ append_unload(StringInfo json, ForeignServer *server, Oid role, bool missing_ok)
 
 /* NULL without access, if `missing_ok`. */
 static StringInfo
-begin_source(Source *source, ForeignServer *server, Oid role, bool missing_ok)
+begin_source(Input *input, ForeignServer *server, Oid role, bool missing_ok)
 {
 	StringInfo	json = redshift_members(server, role, missing_ok);
 
-	source->service = REDSHIFT;
-	source->path = server->servername;
+	input->path = server->servername;
 	return json && append_unload(json, server, role, missing_ok) ? json : NULL;
 }
 
-Source *
+Input *
 redshift_source_of_call(Oid function, List *arguments, bool missing_ok)
 {
-	Source	   *source = palloc0(sizeof(Source));
+	Input	   *input = palloc0(sizeof(Input));
 	Const	   *query = linitial(arguments);
 	Const	   *name = lsecond(arguments);
 	ForeignServer *server;
@@ -129,19 +129,19 @@ redshift_source_of_call(Oid function, List *arguments, bool missing_ok)
 	if (!is_redshift_server(server))
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("foreign server \"%s\" does not use the wrapper " REDSHIFT_WRAPPER, server->servername));
-	if ((json = begin_source(source, server, GetUserId(), missing_ok)) == NULL)
+	if ((json = begin_source(input, server, GetUserId(), missing_ok)) == NULL)
 		return NULL;
 	json_text(json, "query", TextDatumGetCString(query->constvalue));
-	append_arguments(source, json, function, arguments, 1);
-	source->members = json->data;
-	return source;
+	append_arguments(input, json, function, arguments, 1);
+	input->request = json->data;
+	return input;
 }
 
-Source *
+Input *
 redshift_source_of_table(ForeignTable *table, Oid role, bool missing_ok)
 {
-	Source	   *source = palloc0(sizeof(Source));
-	StringInfo	json = begin_source(source, GetForeignServer(table->serverid), role, missing_ok);
+	Input	   *input = palloc0(sizeof(Input));
+	StringInfo	json = begin_source(input, GetForeignServer(table->serverid), role, missing_ok);
 	char	   *query = option_value(table->options, "query");
 	char	   *schema = option_value(table->options, "schema_name");
 	char	   *name = option_value(table->options, "table_name");
@@ -161,8 +161,8 @@ redshift_source_of_table(ForeignTable *table, Oid role, bool missing_ok)
 	json_text(json, "keep_case", option_value(table->options, "keep_case"));
 	json_text(json, "unload", option_value(table->options, "unload"));
 	appendStringInfoChar(json, '}');
-	source->members = json->data;
-	return source;
+	input->request = json->data;
+	return input;
 }
 
 /* The way that the scan took, if it ran; or else the one that the sidecar would choose. */
@@ -181,10 +181,12 @@ redshift_explain(FileScan *scan, bool known, ExplainState *es)
 	}
 	else if (known && !es->analyze)
 	{
-		char	   *members;
-		Source	   *source = scan_preview(scan, &members);
+		char	   *request;
 		ErrorData  *error;
-		List	   *rows = ask_softly(route_of(source, "explain"), members, lengthof(labels), NULL, &error);
+		List	   *rows;
+
+		scan_preview(scan, &request);
+		rows = ask_softly("explain", request, lengthof(labels), NULL, &error);
 
 		if (rows != NIL)
 			memcpy(texts, linitial(rows), sizeof(texts));

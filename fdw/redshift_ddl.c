@@ -121,7 +121,7 @@ ask_for_columns(ImportForeignSchemaStmt *statement, ForeignServer *server)
 		escape_json(json, lfirst_node(RangeVar, cell)->relname);
 	}
 	appendStringInfoChar(json, ']');
-	return ask("redshift/tables", json->data, FIELDS);
+	return ask("tables", json->data, FIELDS);
 }
 
 static char *
@@ -165,4 +165,13 @@ redshift_import(ImportForeignSchemaStmt *statement, Oid serverid)
 		resetStringInfo(columns);
 	}
 	return commands;
+}
+
+extern Datum s3file_handler(PG_FUNCTION_ARGS);
+
+PG_FUNCTION_INFO_V1(s3file_redshift_handler);
+Datum
+s3file_redshift_handler(PG_FUNCTION_ARGS)
+{
+	return s3file_handler(fcinfo);
 }

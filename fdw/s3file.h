@@ -66,6 +66,7 @@ extern int	parameter_position(Oid function, const char *name);
 extern bool finds_format(Oid function);
 /* The OIDs of the functions with this name in our schema. */
 extern List *overloads_of(const char *name);
+extern bool is_loader(Oid function);
 /* These three give the overloads that return record. The first two give InvalidOid if there is none. */
 extern Oid	loader_named(const char *name);
 extern Oid	loader_of_format(const char *format);
@@ -95,19 +96,19 @@ typedef enum Inferred
 	INFERRED_FRESH
 } Inferred;
 
-typedef struct Source
+typedef struct Input
 {
 	char	   *path;
 	/* NULL leaves it to the sidecar. */
 	char	   *format;
-	/* The members of any request about it. They hold secrets. */
-	char	   *members;
+	/* The JSON fields that begin any request about it, without the braces. They hold secrets. */
+	char	   *request;
 	Inferred	inferred;
 	/* The file's names for the columns of a bound call, as C strings. */
 	List	   *names;
-	/* NULL for files. Any other service has routes of its own, under this name. */
-	const char *service;
-} Source;
+	/* Whether `path` names objects in a store, whose versions a statement pins. */
+	bool		in_store;
+} Input;
 
 /* A column as the sidecar infers it. */
 typedef struct FoundColumn
@@ -119,35 +120,45 @@ typedef struct FoundColumn
 } FoundColumn;
 
 /* `arguments` has a Const for each of the function's parameters. Without access: NULL, if `missing_ok`. */
-extern Source *source_of_call(Oid function, List *arguments, bool missing_ok);
+extern Input *input_of_call(Oid function, List *arguments, bool missing_ok);
 /* The same for `read` or `describe`, with the format found. With `missing_ok`, also NULL if it cannot be. */
-extern Source *source_with_format(Oid function, List *arguments, bool missing_ok);
-extern char *find_format(Source *source, bool missing_ok);
+extern Input *input_with_format(Oid function, List *arguments, bool missing_ok);
+extern char *find_format(Input *input, bool missing_ok);
 /* The real format, if the arguments are constants and the sidecar can tell. */
 extern char *format_to_explain(Oid function, List *arguments);
-/* The members of a request about a call whose path is not known yet. */
-extern char *members_without_path(Oid function, List *arguments);
-extern Source *source_of_options(ForeignServer *server, List *options, Oid role, bool missing_ok);
-extern Source *source_of_table(Oid relid, Oid role, bool missing_ok);
-extern const char *route_of(Source *source, const char *route);
+/* The fields of a request about a call whose path is not known yet. */
+extern char *request_without_path(Oid function, List *arguments);
+extern Input *input_of_options(ForeignServer *server, List *options, Oid role, bool missing_ok);
+extern Input *input_of_table(Oid relid, Oid role, bool missing_ok);
 /* Adds the request's "options" object, from the arguments at position `first` and after. */
-extern void append_arguments(Source *source, StringInfo json, Oid function, List *arguments, int first);
-extern char *option_members(List *options);
+extern void append_arguments(Input *input, StringInfo json, Oid function, List *arguments, int first);
+extern char *request_of_options(List *options);
 extern Const *make_argument(Oid type, Datum value, bool isnull);
 extern bool all_constant(List *arguments);
 /* Whether a call has this setting, as an argument or in `options`. */
 extern bool is_given(Oid function, List *arguments, const char *name);
 extern List *arguments_of(FunctionCallInfo fcinfo);
-extern List *columns_of_call(Source *source, TupleDesc row, const int *slots);
+extern List *columns_of_call(Input *input, TupleDesc row, const int *slots);
 /* A list of FoundColumn. `*settled` is NULL if the files settle nothing. */
-extern List *find_columns(const char *route, const char *members, char **settled);
+extern List *find_columns(const char *route, const char *request, char **settled);
 extern void resolve_type(const char *column, const char *text, Oid *type, int32 *typmod);
-/* Adds the members that describe the column's type. */
+/* Adds the fields that describe the column's type. */
 extern void append_type(StringInfo json, Column *column);
-/* The members of a request to scan, apart from its filter. */
-extern StringInfo scan_members(Source *source, List *columns);
+/* The fields of a request to scan, apart from its filter. */
+extern StringInfo scan_request(Input *input, List *columns);
+
+/* `used` has the attribute numbers that are read, with 0 for all. */
+extern List *columns_of_table(Relation relation, List *used);
+extern TupleDesc row_of_function(RangeTblFunction *function);
 
 #include "scan.h"
+
+/* ---- explain.c: the lines of EXPLAIN that say what a scan reads ---- */
+
+/* `format` is the one that planning found. */
+extern void explain_table(FileScan *scan, Relation relation, Oid role, const char *format, ExplainState *es);
+/* `values` has the call's arguments as constants, or is NIL if they have not been evaluated. */
+extern void explain_call(FileScan *scan, PlanState *state, FuncExpr *call, List *values, List *ancestors, ExplainState *es);
 
 /* ---- call_site.c, call.c, infer.c: inferred columns, while a statement is analysed ---- */
 
@@ -183,8 +194,6 @@ extern void install_inference(void);
 /* ---- function_plan.c, function_scan.c: loaders in FROM, streamed ---- */
 
 extern const CustomScanMethods function_scan_methods;
-extern bool is_loader(Oid function);
-extern TupleDesc row_of_function(RangeTblFunction *function);
 extern void install_function_scan(void);
 
 /* The items of such a plan's custom_private. */
@@ -253,9 +262,9 @@ extern _Noreturn void refuse_option_value(const char *name, const char *rule);
 
 extern bool is_redshift_function(Oid function);
 extern bool is_redshift_server(ForeignServer *server);
-extern Source *redshift_source_of_call(Oid function, List *arguments, bool missing_ok);
-extern Source *redshift_source_of_table(ForeignTable *table, Oid role, bool missing_ok);
-/* The members that say where to connect, and as whom. They hold secrets. */
+extern Input *redshift_source_of_call(Oid function, List *arguments, bool missing_ok);
+extern Input *redshift_source_of_table(ForeignTable *table, Oid role, bool missing_ok);
+/* The fields that say where to connect, and as whom. They hold secrets. */
 extern StringInfo redshift_members(ForeignServer *server, Oid role, bool missing_ok);
 extern int	redshift_file_megabytes(List *options);
 /* `known` says whether the source can be found without running the plan. */

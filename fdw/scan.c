@@ -19,7 +19,7 @@
 struct FileScan
 {
 	ScanState  *node;
-	SourceFinder find;
+	InputFinder find;
 	int			limit;
 	bool		may_filter;
 	bool		expects_rewind;
@@ -40,7 +40,7 @@ struct FileScan
 /* ---- Downloads ---- */
 
 FileScan *
-scan_create(ScanState *node, int eflags, SourceFinder find, int limit, bool may_filter)
+scan_create(ScanState *node, int eflags, InputFinder find, int limit, bool may_filter)
 {
 	FileScan   *scan = palloc0(sizeof(FileScan));
 
@@ -79,17 +79,17 @@ scan_end(FileScan *scan)
 }
 
 static StringInfo
-request_members(FileScan *scan, Source *source, List *columns, bool with_exec_params, PlanState *parent)
+download_request(FileScan *scan, Input *input, List *columns, bool with_exec_params, PlanState *parent)
 {
-	StringInfo	members = scan_members(source, columns);
+	StringInfo	request = scan_request(input, columns);
 
 	if (scan->may_filter)
-		append_filter(members, pushable_quals(scan->node->ps.plan->qual, columns, with_exec_params), columns, parent);
+		append_filter(request, pushable_quals(scan->node->ps.plan->qual, columns, with_exec_params), columns, parent);
 	if (scan->limit >= 0)
-		json_literal(members, "limit", psprintf("%d", scan->limit));
+		json_literal(request, "limit", psprintf("%d", scan->limit));
 	if (scan->limit == LIMIT_AFTER_FILTER)
-		json_literal(members, "stops_early", "true");
-	return members;
+		json_literal(request, "stops_early", "true");
+	return request;
 }
 
 static void
@@ -100,10 +100,10 @@ start_download(FileScan *scan)
 	bool		spools = scan->repeats || scan->expects_rewind;
 	List	   *columns;
 	bool		withheld = false;
-	Source	   *source = scan->find(scan->node, &columns, &withheld);
-	int			flags = (source->inferred == INFERRED_FRESH ? REPLY_REPLANS : 0) | (withheld ? REPLY_WITHHELD : 0);
+	Input	   *input = scan->find(scan->node, &columns, &withheld);
+	int			flags = (input->inferred == INFERRED_FRESH ? REPLY_REPLANS : 0) | (withheld ? REPLY_WITHHELD : 0);
 
-	scan->reply = open_pinned_scan(state->state, source, request_members(scan, source, columns, !spools, state), flags);
+	scan->reply = open_pinned_scan(state->state, input, download_request(scan, input, columns, !spools, state), flags);
 	scan->stream = rows_open(scan->reply, columns);
 	if (spools)
 	{
@@ -152,14 +152,14 @@ scan_next(FileScan *scan)
 }
 
 void
-scan_rewind(FileScan *scan, bool source_changed)
+scan_rewind(FileScan *scan, bool input_changed)
 {
-	if (scan->spool && !source_changed)
+	if (scan->spool && !input_changed)
 	{
 		tuplestore_rescan(scan->spool);
 		return;
 	}
-	if (source_changed)
+	if (input_changed)
 		scan->repeats = scan->expects_rewind = false;
 	else if (scan->started)
 		scan->repeats = true;
@@ -174,17 +174,17 @@ scan_header(FileScan *scan)
 	return scan->reply ? scan->reply->header : NULL;
 }
 
-Source *
-scan_preview(FileScan *scan, char **members)
+Input *
+scan_preview(FileScan *scan, char **request)
 {
 	PlanState  *state = &scan->node->ps;
 	List	   *columns;
 	bool		withheld;
-	Source	   *source = scan->find(scan->node, &columns, &withheld);
+	Input	   *input = scan->find(scan->node, &columns, &withheld);
 
 	/* A generic plan may be explained without values for its parameters. */
-	*members = request_members(scan, source, columns, false, state->state->es_param_list_info ? state : NULL)->data;
-	return source;
+	*request = download_request(scan, input, columns, false, state->state->es_param_list_info ? state : NULL)->data;
+	return input;
 }
 
 void

@@ -5,12 +5,12 @@
 /* The parts of `quals` that can be pushed. Their Vars number slots from 1. */
 extern List *pushable_quals(List *quals, List *columns, bool with_exec_params);
 /* Without `parent`, only constants are evaluated. Returns whether all the values were known. */
-extern bool append_filter(StringInfo members, List *pushable, List *columns, PlanState *parent);
+extern bool append_filter(StringInfo request, List *pushable, List *columns, PlanState *parent);
 
 /* ---- plan.c: planning that functions and tables share ---- */
 
 /* Sets `*format` too. Returns -1 if the sidecar cannot say. */
-extern double estimate_rows(PlannerInfo *root, Source *source, List *columns, List *restrictions, char **format);
+extern double estimate_rows(PlannerInfo *root, Input *input, List *columns, List *restrictions, char **format);
 extern List *vars_read(RelOptInfo *rel, List *quals);
 /* The attribute numbers that the query really reads, with 0 for all of them. */
 extern Bitmapset *attributes_used(PlannerInfo *root, RelOptInfo *rel, List *vars);
@@ -21,18 +21,13 @@ extern void cost_file_scan(RelOptInfo *rel, Cost *startup, Cost *total);
 /* From rows_wanted: a LIMIT may stop the scan, but after how many rows depends on the filter. */
 #define LIMIT_AFTER_FILTER (-2)
 
-/* ---- wrapper.c: foreign tables ---- */
-
-/* `used` has the attribute numbers that are read, with 0 for all. */
-extern List *columns_of_table(Relation relation, List *used);
-
 /* ---- pins.c: one version of each object in a statement ---- */
 
 extern void install_pins(void);
-/* Sends a request to scan, with the statement's pin added to `members`. `flags` are those of reply_open. */
-extern Reply *open_pinned_scan(EState *estate, Source *source, StringInfo members, int flags);
-/* Holds a reply's objects to the versions that the statement has seen. `members` has the request's store. */
-extern void pins_watch(EState *estate, Reply *reply, const char *members);
+/* Sends a request to scan, with the statement's pin added to `request`. `flags` are those of reply_open. */
+extern Reply *open_pinned_scan(EState *estate, Input *input, StringInfo request, int flags);
+/* Holds a reply's objects to the versions that the statement has seen. `request` has the request's store. */
+extern void pins_watch(EState *estate, Reply *reply, const char *request);
 /* Lets the statement read what it has just written there. */
 extern void pins_note_export(EState *estate, const char *path);
 
@@ -44,15 +39,15 @@ typedef struct FileScan FileScan;
  * Gives the scan its source and its columns. It is called before each download,
  * and checks access. It sets `*withheld` if errors must not quote the source.
  */
-typedef Source *(*SourceFinder) (ScanState *node, List **columns, bool *withheld);
+typedef Input *(*InputFinder) (ScanState *node, List **columns, bool *withheld);
 
-extern FileScan *scan_create(ScanState *node, int eflags, SourceFinder find, int limit, bool may_filter);
+extern FileScan *scan_create(ScanState *node, int eflags, InputFinder find, int limit, bool may_filter);
 /* Fills the arrays of the node's scan slot, which the caller then stores. */
 extern bool scan_next(FileScan *scan);
-extern void scan_rewind(FileScan *scan, bool source_changed);
+extern void scan_rewind(FileScan *scan, bool input_changed);
 extern void scan_end(FileScan *scan);
 extern void explain_expression(const char *label, Node *expression, PlanState *state, List *ancestors, ExplainState *es);
 /* For EXPLAIN: the header of the download under way, or NULL; and the request that one would make. */
 extern Jsonb *scan_header(FileScan *scan);
-extern Source *scan_preview(FileScan *scan, char **members);
+extern Input *scan_preview(FileScan *scan, char **request);
 extern void scan_explain(FileScan *scan, List *columns, List *ancestors, ExplainState *es);

@@ -28,14 +28,14 @@ is_restoring(void)
 
 /* NULL if the files settle nothing, or cannot be read now. */
 static char *
-settle_softly(Source *source, List *columns)
+settle_softly(Input *input, List *columns)
 {
 	Jsonb	   *header = NULL;
 	ErrorData  *error = NULL;
 
 	/* If something is wrong with the files, a query will say so. */
-	if (source)
-		ask_softly("settle", scan_members(source, columns)->data, 0, &header, &error);
+	if (input)
+		ask_softly("settle", scan_request(input, columns)->data, 0, &header, &error);
 	return header ? json_member_text(header, SETTLED) : NULL;
 }
 
@@ -53,7 +53,7 @@ settle_table(Oid relid)
 		return;
 	relation = table_open(relid, AccessShareLock);
 	columns = columns_of_table(relation, list_make1_int(0));
-	settled = settle_softly(source_of_table(relid, InvalidOid, true), columns);
+	settled = settle_softly(input_of_table(relid, InvalidOid, true), columns);
 	table_close(relation, NoLock);
 	if (settled)
 		set_table_option(relid, SETTLED, settled);
@@ -114,7 +114,7 @@ settle_call(RangeTblFunction *function)
 	StringInfo	json = makeStringInfo();
 	List	   *values;
 	Const	   *given;
-	Source	   *source;
+	Input	   *input;
 	char	   *settled;
 	Datum		options;
 
@@ -127,12 +127,12 @@ settle_call(RangeTblFunction *function)
 	/* Inferred columns were settled as they were inferred. */
 	if (is_given(call->funcid, values, SETTLED) || (is_given(call->funcid, values, SOURCE_NAMES) && !is_given(call->funcid, values, "columns")))
 		return false;
-	source = source_of_call(call->funcid, values, true);
-	if ((settled = settle_softly(source, columns_of_call(source, row_of_function(function), NULL))) == NULL)
+	input = input_of_call(call->funcid, values, true);
+	if ((settled = settle_softly(input, columns_of_call(input, row_of_function(function), NULL))) == NULL)
 		return false;
 
 	json_text(json, SETTLED, settled);
-	options = JsonbPGetDatum(json_of_members(json->data));
+	options = JsonbPGetDatum(json_of_fields(json->data));
 	given = list_nth(values, parameter_position(call->funcid, "options"));
 	set_options(call, make_argument(JSONBOID, given->constisnull ? options : DirectFunctionCall2(jsonb_concat, given->constvalue, options), false));
 	return true;

@@ -9,9 +9,11 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "parser/parse_type.h"
+#include "funcapi.h"
 #include "pgtime.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 #include "utils/syscache.h"
 
 #include "s3file.h"
@@ -77,9 +79,9 @@ names_in(JsonbValue *array)
 	return names;
 }
 
-/* Adds the members of the `options` argument to those that came as arguments of their own. */
+/* Adds the fields of the `options` argument to those that came as arguments of their own. */
 static void
-append_jsonb_options(Source *source, StringInfo json, Jsonb *options, List *given)
+append_jsonb_options(Input *input, StringInfo json, Jsonb *options, List *given)
 {
 	JsonbIterator *iterator = JsonbIteratorInit(&options->root);
 	JsonbValue	key;
@@ -96,7 +98,7 @@ append_jsonb_options(Source *source, StringInfo json, Jsonb *options, List *give
 		if (list_member(given, makeString(name)))
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("%s is given both as an argument and in options", name));
 		if (strcmp(name, SOURCE_NAMES) == 0)
-			source->names = names_in(&value);
+			input->names = names_in(&value);
 		else
 			json_literal(json, name, JsonbToCString(NULL, &JsonbValueToJsonb(&value)->root, 0));
 	}
@@ -114,7 +116,7 @@ argument_text(Const *argument)
 
 /* Leaves out the argument at position `skipped`, which is a member of the request itself. */
 static void
-append_options(Source *source, StringInfo json, Oid function, List *arguments, int first, int skipped)
+append_options(Input *input, StringInfo json, Oid function, List *arguments, int first, int skipped)
 {
 	List	   *names = parameter_names(function);
 	List	   *given = NIL;
@@ -135,15 +137,15 @@ append_options(Source *source, StringInfo json, Oid function, List *arguments, i
 		given = lappend(given, makeString(name));
 	}
 	if (options)
-		append_jsonb_options(source, json, options, given);
+		append_jsonb_options(input, json, options, given);
 	appendStringInfoChar(json, '}');
-	source->inferred = source->names ? INFERRED_STORED : INFERRED_NO;
+	input->inferred = input->names ? INFERRED_STORED : INFERRED_NO;
 }
 
 void
-append_arguments(Source *source, StringInfo json, Oid function, List *arguments, int first)
+append_arguments(Input *input, StringInfo json, Oid function, List *arguments, int first)
 {
-	append_options(source, json, function, arguments, first, -1);
+	append_options(input, json, function, arguments, first, -1);
 }
 
 /* The format that a call states: by its function's name, or in the argument of read and describe. */
@@ -157,20 +159,20 @@ format_of_call(Oid function, List *arguments)
 }
 
 char *
-members_without_path(Oid function, List *arguments)
+request_without_path(Oid function, List *arguments)
 {
 	StringInfo	json = makeStringInfo();
-	Source		unused = {0};
+	Input		unused = {0};
 
 	json_text(json, "format", format_of_call(function, arguments));
 	append_options(&unused, json, function, arguments, 1, parameter_position(function, "format"));
 	return json->data;
 }
 
-static Source *
-source_in_format(Oid function, List *arguments, char *format, bool missing_ok)
+static Input *
+input_in_format(Oid function, List *arguments, char *format, bool missing_ok)
 {
-	Source	   *source = palloc0(sizeof(Source));
+	Input	   *input = palloc0(sizeof(Input));
 	Const	   *path = linitial(arguments);
 	char	   *store;
 	StringInfoData json;
@@ -181,62 +183,63 @@ source_in_format(Oid function, List *arguments, char *format, bool missing_ok)
 			return NULL;
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("path must not be NULL"));
 	}
-	source->path = TextDatumGetCString(path->constvalue);
-	source->format = format;
-	if (!check_reader(function, missing_ok) || (store = store_for_path(source->path, false, missing_ok)) == NULL)
+	input->path = TextDatumGetCString(path->constvalue);
+	input->format = format;
+	input->in_store = true;
+	if (!check_reader(function, missing_ok) || (store = store_for_path(input->path, false, missing_ok)) == NULL)
 		return NULL;
 
 	initStringInfo(&json);
-	json_text(&json, "path", source->path);
-	json_text(&json, "format", source->format);
+	json_text(&json, "path", input->path);
+	json_text(&json, "format", input->format);
 	json_literal(&json, "store", store);
-	append_options(source, &json, function, arguments, 1, parameter_position(function, "format"));
-	source->members = json.data;
-	return source;
+	append_options(input, &json, function, arguments, 1, parameter_position(function, "format"));
+	input->request = json.data;
+	return input;
 }
 
 char *
-find_format(Source *source, bool missing_ok)
+find_format(Input *input, bool missing_ok)
 {
 	ErrorData  *error;
-	List	   *rows = missing_ok ? ask_softly("format", source->members, 1, NULL, &error) : ask("format", source->members, 1);
+	List	   *rows = missing_ok ? ask_softly("format", input->request, 1, NULL, &error) : ask("format", input->request, 1);
 
 	if (rows == NIL && !missing_ok)
 		raise_corrupt("no format");
 	return rows ? *(char **) linitial(rows) : NULL;
 }
 
-Source *
-source_with_format(Oid function, List *arguments, bool missing_ok)
+Input *
+input_with_format(Oid function, List *arguments, bool missing_ok)
 {
-	Source	   *source = source_in_format(function, arguments, format_of_call(function, arguments), missing_ok);
-	char	   *format = source ? find_format(source, missing_ok) : NULL;
+	Input	   *input = input_in_format(function, arguments, format_of_call(function, arguments), missing_ok);
+	char	   *format = input ? find_format(input, missing_ok) : NULL;
 
-	return format && check_format(function, format, missing_ok) ? source_in_format(function, arguments, format, missing_ok) : NULL;
+	return format && check_format(function, format, missing_ok) ? input_in_format(function, arguments, format, missing_ok) : NULL;
 }
 
-Source *
-source_of_call(Oid function, List *arguments, bool missing_ok)
+Input *
+input_of_call(Oid function, List *arguments, bool missing_ok)
 {
 	if (is_redshift_function(function))
 		return redshift_source_of_call(function, arguments, missing_ok);
 	/* For a role that may read them all, the request itself can find the format, which saves one. */
 	if (finds_format(function) && !may_read_every_format(function))
-		return source_with_format(function, arguments, missing_ok);
-	return source_in_format(function, arguments, format_of_call(function, arguments), missing_ok);
+		return input_with_format(function, arguments, missing_ok);
+	return input_in_format(function, arguments, format_of_call(function, arguments), missing_ok);
 }
 
 char *
 format_to_explain(Oid function, List *arguments)
 {
-	Source	   *source = finds_format(function) && all_constant(arguments) ? source_with_format(function, arguments, true) : NULL;
+	Input	   *input = finds_format(function) && all_constant(arguments) ? input_with_format(function, arguments, true) : NULL;
 
-	return source ? source->format : format_of_call(function, arguments);
+	return input ? input->format : format_of_call(function, arguments);
 }
 
-/* A table's options as the members of a request, apart from the store. */
+/* A table's options as the fields of a request, apart from the store. */
 char *
-option_members(List *options)
+request_of_options(List *options)
 {
 	StringInfoData json;
 	ListCell   *cell;
@@ -256,45 +259,40 @@ option_members(List *options)
 	return json.data;
 }
 
-Source *
-source_of_options(ForeignServer *server, List *options, Oid role, bool missing_ok)
+Input *
+input_of_options(ForeignServer *server, List *options, Oid role, bool missing_ok)
 {
-	Source	   *source = palloc0(sizeof(Source));
+	Input	   *input = palloc0(sizeof(Input));
 	char	   *store;
 
-	source->path = option_value(options, "path");
-	source->format = option_value(options, "format");
-	if (source->path == NULL)
+	input->path = option_value(options, "path");
+	input->format = option_value(options, "format");
+	input->in_store = true;
+	if (input->path == NULL)
 		ereport(ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND), errmsg("option \"path\" is required"));
-	if ((store = store_of_server(server, source->path, OidIsValid(role) ? role : GetUserId(), missing_ok)) == NULL)
+	if ((store = store_of_server(server, input->path, OidIsValid(role) ? role : GetUserId(), missing_ok)) == NULL)
 		return NULL;
-	source->members = psprintf("%s,\"store\":%s", option_members(options), store);
-	source->inferred = option_is_on(options, "inferred") ? INFERRED_STORED : INFERRED_NO;
-	return source;
+	input->request = psprintf("%s,\"store\":%s", request_of_options(options), store);
+	input->inferred = option_is_on(options, "inferred") ? INFERRED_STORED : INFERRED_NO;
+	return input;
 }
 
-Source *
-source_of_table(Oid relid, Oid role, bool missing_ok)
+Input *
+input_of_table(Oid relid, Oid role, bool missing_ok)
 {
 	ForeignTable *table = GetForeignTable(relid);
 	ForeignServer *server = GetForeignServer(table->serverid);
 
 	if (is_redshift_server(server))
 		return redshift_source_of_table(table, OidIsValid(role) ? role : GetUserId(), missing_ok);
-	return source_of_options(server, table->options, role, missing_ok);
-}
-
-const char *
-route_of(Source *source, const char *route)
-{
-	return source->service ? psprintf("%s/%s", source->service, route) : route;
+	return input_of_options(server, table->options, role, missing_ok);
 }
 
 /* The columns of a function's row. Without `slots`, each is read into its own position. */
 List *
-columns_of_call(Source *source, TupleDesc row, const int *slots)
+columns_of_call(Input *input, TupleDesc row, const int *slots)
 {
-	List	   *names = source ? source->names : NIL;
+	List	   *names = input ? input->names : NIL;
 	List	   *columns = NIL;
 
 	if (names != NIL && list_length(names) != row->natts)
@@ -333,10 +331,10 @@ resolve_type(const char *column, const char *text, Oid *type, int32 *typmod)
 }
 
 List *
-find_columns(const char *route, const char *members, char **settled)
+find_columns(const char *route, const char *request, char **settled)
 {
 	Jsonb	   *header;
-	List	   *rows = ask_with_header(route, members, 3, &header);
+	List	   *rows = ask_with_header(route, request, 3, &header);
 	List	   *columns = NIL;
 	ListCell   *cell;
 
@@ -392,15 +390,15 @@ append_type(StringInfo json, Column *column)
 }
 
 StringInfo
-scan_members(Source *source, List *columns)
+scan_request(Input *input, List *columns)
 {
 	static const char *const inferred[] = {[INFERRED_NO] = "no",[INFERRED_STORED] = "stored",[INFERRED_FRESH] = "fresh"};
 	StringInfo	json = makeStringInfo();
 	long		offset;
 	ListCell   *cell;
 
-	appendStringInfoString(json, source->members);
-	json_text(json, "inferred", inferred[source->inferred]);
+	appendStringInfoString(json, input->request);
+	json_text(json, "inferred", inferred[input->inferred]);
 	json_literal(json, "utc", pg_get_timezone_offset(session_timezone, &offset) && offset == 0 ? "true" : "false");
 	json_literal(json, "columns", "[");
 	foreach(cell, columns)
@@ -418,4 +416,38 @@ scan_members(Source *source, List *columns)
 	}
 	appendStringInfoChar(json, ']');
 	return json;
+}
+
+List *
+columns_of_table(Relation relation, List *used)
+{
+	TupleDesc	desc = RelationGetDescr(relation);
+	List	   *columns = NIL;
+
+	for (int i = 0; i < desc->natts; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(desc, i);
+		char	   *label = NameStr(attribute->attname);
+		List	   *options;
+		char	   *name;
+		Column	   *column;
+
+		if (attribute->attisdropped)
+			continue;
+		options = GetForeignColumnOptions(RelationGetRelid(relation), i + 1);
+		name = option_value(options, "source_name");
+		column = make_column(name ? name : label, label, attribute->atttypid, attribute->atttypmod,
+							 list_member_int(used, 0) || list_member_int(used, i + 1) ? i : -1);
+		column->not_null = attribute->attnotnull;
+		column->missing_value = option_value(options, "missing_value");
+		column->optional = column->missing_value || option_is_on(options, "optional");
+		columns = lappend(columns, column);
+	}
+	return columns;
+}
+
+TupleDesc
+row_of_function(RangeTblFunction *function)
+{
+	return BuildDescFromLists(function->funccolnames, function->funccoltypes, function->funccoltypmods, function->funccolcollations);
 }

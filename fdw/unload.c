@@ -26,7 +26,7 @@ typedef struct Unload
 	DestReceiver receiver;
 	MemoryContext context;
 	MemoryContext row_context;
-	StringInfoData members;
+	StringInfoData request;
 	Reply	   *reply;
 
 	/* The columns that name a row's folder, and those that go into its file. */
@@ -150,8 +150,8 @@ start_rows(DestReceiver *receiver, int operation, TupleDesc row)
 	MemoryContext caller = MemoryContextSwitchTo(unload->context);
 	List	   *forms;
 
-	append_columns(&unload->members, row);
-	forms = ask("prepare_unload", unload->members.data, 1);
+	append_columns(&unload->request, row);
+	forms = ask("prepare_unload", unload->request.data, 1);
 	if (list_length(forms) != row->natts)
 		raise_corrupt("an impossible number of columns");
 	for (int i = 0; i < row->natts; i++)
@@ -167,7 +167,7 @@ start_rows(DestReceiver *receiver, int operation, TupleDesc row)
 	if (unload->folder_outputs != NIL)
 		unload->sort = tuplesort_begin_datum(BYTEAOID, lookup_type_cache(BYTEAOID, TYPECACHE_LT_OPR)->lt_opr,
 											 InvalidOid, false, maintenance_work_mem, NULL, TUPLESORT_NONE);
-	unload->reply = request_begin("unload", unload->members.data);
+	unload->reply = request_begin("unload", unload->request.data);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -268,7 +268,7 @@ s3file_unload(PG_FUNCTION_ARGS)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	Unload	   *unload = palloc0(sizeof(Unload));
-	Source		unused = {0};
+	Input		unused = {0};
 	char	   *query;
 	char	   *path;
 
@@ -281,13 +281,13 @@ s3file_unload(PG_FUNCTION_ARGS)
 	unload->receiver = (DestReceiver) {receive_row, start_rows, do_nothing, do_nothing, DestCopyOut};
 	unload->context = CurrentMemoryContext;
 	unload->row_context = AllocSetContextCreate(CurrentMemoryContext, "s3file unload row", ALLOCSET_DEFAULT_SIZES);
-	initStringInfo(&unload->members);
+	initStringInfo(&unload->request);
 	initStringInfo(&unload->entry);
 	initStringInfo(&unload->batch);
 	start_batch(unload);
-	json_text(&unload->members, "path", path);
-	json_literal(&unload->members, "store", store_for_path(path, true, false));
-	append_arguments(&unused, &unload->members, fcinfo->flinfo->fn_oid, arguments_of(fcinfo), 2);
+	json_text(&unload->request, "path", path);
+	json_literal(&unload->request, "store", store_for_path(path, true, false));
+	append_arguments(&unused, &unload->request, fcinfo->flinfo->fn_oid, arguments_of(fcinfo), 2);
 	require_select(query);
 
 	PG_TRY();

@@ -232,7 +232,7 @@ check_table_options(List *options)
 	check_path_option(options, "path");
 
 	/* Only the sidecar can judge the values. A dump must restore without it, though. */
-	ask_softly("validate", option_members(options), 0, NULL, &error);
+	ask_softly("validate", request_of_options(options), 0, NULL, &error);
 	if (error && error->sqlerrcode == ERRCODE_INVALID_PARAMETER_VALUE)
 		ReThrowError(error);
 }

@@ -8,7 +8,7 @@ extern void json_text(StringInfo json, const char *key, const char *value);
 extern void json_literal(StringInfo json, const char *key, const char *literal);
 extern void json_comma(StringInfo json);
 extern Jsonb *json_parse(const char *text);
-extern Jsonb *json_of_members(const char *members);
+extern Jsonb *json_of_fields(const char *request);
 extern JsonbValue *json_member(Jsonb *object, const char *key, enum jbvType type);
 extern Jsonb *json_member_object(Jsonb *object, const char *key);
 extern char *json_member_text(Jsonb *object, const char *key);
@@ -38,7 +38,7 @@ extern bool caught_sidecar_error(void);
 /* For a scan that reads the table with the rights of `reader`. */
 extern bool table_is_withheld(Relation table, Oid reader);
 /* For a request that the current role makes, perhaps in a SECURITY DEFINER function. */
-extern bool request_is_withheld(const char *members);
+extern bool request_is_withheld(const char *request);
 extern void log_withheld(const char *message, const char *detail, const char *hint);
 extern _Noreturn void raise_withheld(int sqlstate, const char *message, const char *detail, const char *hint);
 /* For PG_CATCH. `context` was current before PG_TRY. */
@@ -85,9 +85,9 @@ typedef struct Reply
 } Reply;
 
 /* Sends a request whose body is an object of these members, and waits for its header. */
-extern Reply *reply_open(const char *route, const char *members, int flags);
+extern Reply *reply_open(const char *route, const char *request, int flags);
 /* The same for a request that carries rows, in the frames that src/server/request.ts reads. */
-extern Reply *request_begin(const char *route, const char *members);
+extern Reply *request_begin(const char *route, const char *request);
 extern void request_send(Reply *reply, char type, const char *payload, uint32 length);
 extern void request_complete(Reply *reply, uint64 rows);
 extern bool reply_next_batch(Reply *reply);
@@ -130,11 +130,11 @@ extern bool rows_next(RowStream *stream, Datum *values, bool *nulls);
 extern RowStream *texts_open(Reply *reply, int width);
 extern char **next_texts(RowStream *stream, int width);
 /* A list of rows, each an array of `width` C strings. */
-extern List *ask(const char *route, const char *members, int width);
+extern List *ask(const char *route, const char *request, int width);
 /* Likewise, and `*header` is set to the reply's header. */
-extern List *ask_with_header(const char *route, const char *members, int width, Jsonb **header);
+extern List *ask_with_header(const char *route, const char *request, int width, Jsonb **header);
 /* Likewise, but a failure of the sidecar gives NIL and `*error`, and notices are dropped. `header` may be NULL. */
-extern List *ask_softly(const char *route, const char *members, int width, Jsonb **header, ErrorData **error);
+extern List *ask_softly(const char *route, const char *request, int width, Jsonb **header, ErrorData **error);
 /* Both fill a set-returning function's result. */
 extern void store_rows(ReturnSetInfo *result, RowStream *stream);
-extern void return_rows(FunctionCallInfo fcinfo, const char *route, const char *members);
+extern void return_rows(FunctionCallInfo fcinfo, const char *route, const char *request);

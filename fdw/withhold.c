@@ -85,11 +85,11 @@ could_send(Oid role, Jsonb *request)
 }
 
 bool
-request_is_withheld(const char *members)
+request_is_withheld(const char *request)
 {
 	Oid			caller = GetOuterUserId();
 
-	return caller != GetUserId() && !superuser_arg(caller) && !could_send(caller, json_of_members(members));
+	return caller != GetUserId() && !superuser_arg(caller) && !could_send(caller, json_of_fields(request));
 }
 
 /* ---- What is said instead ---- */

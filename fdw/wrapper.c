@@ -27,34 +27,6 @@ enum
 	PRIVATE_FORMAT
 };
 
-List *
-columns_of_table(Relation relation, List *used)
-{
-	TupleDesc	desc = RelationGetDescr(relation);
-	List	   *columns = NIL;
-
-	for (int i = 0; i < desc->natts; i++)
-	{
-		Form_pg_attribute attribute = TupleDescAttr(desc, i);
-		char	   *label = NameStr(attribute->attname);
-		List	   *options;
-		char	   *name;
-		Column	   *column;
-
-		if (attribute->attisdropped)
-			continue;
-		options = GetForeignColumnOptions(RelationGetRelid(relation), i + 1);
-		name = option_value(options, "source_name");
-		column = make_column(name ? name : label, label, attribute->atttypid, attribute->atttypmod,
-							 list_member_int(used, 0) || list_member_int(used, i + 1) ? i : -1);
-		column->not_null = attribute->attnotnull;
-		column->missing_value = option_value(options, "missing_value");
-		column->optional = column->missing_value || option_is_on(options, "optional");
-		columns = lappend(columns, column);
-	}
-	return columns;
-}
-
 /* ---- Planning ---- */
 
 /*
@@ -79,7 +51,7 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 	Relation	relation = table_open(relid, NoLock);
 	char	   *format = option_value(GetForeignTable(relid)->options, "format");
 	Oid			role = OidIsValid(planned_role(root, rel)) ? planned_role(root, rel) : GetUserId();
-	double		rows = estimate_rows(root, may_select(root, rel, role) ? source_of_table(relid, role, true) : NULL,
+	double		rows = estimate_rows(root, may_select(root, rel, role) ? input_of_table(relid, role, true) : NULL,
 									 columns_of_table(relation, list_make1_int(0)), rel->baserestrictinfo, &format);
 
 	table_close(relation, NoLock);
@@ -140,26 +112,20 @@ columns_of_scan(ForeignScanState *node)
 	return columns_of_table(node->ss.ss_currentRelation, private_item(node, PRIVATE_USED));
 }
 
-static char *
-table_option(ForeignScanState *node, const char *name)
-{
-	return option_value(GetForeignTable(RelationGetRelid(node->ss.ss_currentRelation))->options, name);
-}
-
 static bool
 is_withheld(ForeignScanState *node)
 {
 	return table_is_withheld(node->ss.ss_currentRelation, ((TableScan *) node->fdw_state)->role);
 }
 
-static Source *
-find_source(ScanState *scan, List **columns, bool *withheld)
+static Input *
+find_input(ScanState *scan, List **columns, bool *withheld)
 {
 	ForeignScanState *node = (ForeignScanState *) scan;
 
 	*columns = columns_of_scan(node);
 	*withheld = is_withheld(node);
-	return source_of_table(RelationGetRelid(scan->ss_currentRelation), ((TableScan *) node->fdw_state)->role, false);
+	return input_of_table(RelationGetRelid(scan->ss_currentRelation), ((TableScan *) node->fdw_state)->role, false);
 }
 
 static void
@@ -168,7 +134,7 @@ begin_scan(ForeignScanState *node, int eflags)
 	TableScan  *scan = node->fdw_state = palloc(sizeof(TableScan));
 
 	scan->role = OidIsValid(scanning_role(node)) ? scanning_role(node) : GetUserId();
-	scan->files = scan_create(&node->ss, eflags, find_source, intVal(private_item(node, PRIVATE_ROWS_WANTED)), true);
+	scan->files = scan_create(&node->ss, eflags, find_input, intVal(private_item(node, PRIVATE_ROWS_WANTED)), true);
 }
 
 static TupleTableSlot *
@@ -194,16 +160,8 @@ end_scan(ForeignScanState *node)
 static void
 explain_scan(ForeignScanState *node, ExplainState *es)
 {
-	if (!is_redshift_server(GetForeignServer(((ForeignScan *) node->ss.ps.plan)->fs_server)))
-	{
-		/* Any role can read these options in pg_foreign_table. */
-		ExplainPropertyText("Path", table_option(node, "path"), es);
-		ExplainPropertyText("Format", strVal(private_item(node, PRIVATE_FORMAT)), es);
-	}
-	else if (is_withheld(node))	/* Access is still checked. */
-		(void) source_of_table(RelationGetRelid(node->ss.ss_currentRelation), ((TableScan *) node->fdw_state)->role, false);
-	else
-		redshift_explain(files_of(node), true, es);
+	explain_table(files_of(node), node->ss.ss_currentRelation, ((TableScan *) node->fdw_state)->role,
+				  strVal(private_item(node, PRIVATE_FORMAT)), es);
 	scan_explain(files_of(node), columns_of_scan(node), NIL, es);
 }
 
@@ -217,10 +175,10 @@ sample_rows(Relation relation, int level, HeapTuple *sample, int wanted, double 
 	MemoryContext row = AllocSetContextCreate(caller, "s3file row", ALLOCSET_DEFAULT_SIZES);
 	TupleDesc	desc = RelationGetDescr(relation);
 	List	   *columns = columns_of_table(relation, list_make1_int(0));
-	Source	   *source = source_of_table(RelationGetRelid(relation), relation->rd_rel->relowner, false);
+	Input	   *input = input_of_table(RelationGetRelid(relation), relation->rd_rel->relowner, false);
 	/* The owner of a parent gets here too, and so does the owner of the database. */
 	int			flags = table_is_withheld(relation, relation->rd_rel->relowner) ? REPLY_WITHHELD : 0;
-	RowStream  *stream = rows_open(reply_open(route_of(source, "scan"), scan_members(source, columns)->data, flags), columns);
+	RowStream  *stream = rows_open(reply_open("scan", scan_request(input, columns)->data, flags), columns);
 	Datum	   *values = palloc(desc->natts * sizeof(Datum));
 	bool	   *nulls = memset(palloc(desc->natts), true, desc->natts);
 	ReservoirStateData reservoir;
@@ -252,8 +210,8 @@ sample_rows(Relation relation, int level, HeapTuple *sample, int wanted, double 
 static bool
 begin_analyze(Relation relation, AcquireSampleRowsFunc *sampler, BlockNumber *pages)
 {
-	Source	   *source = source_of_table(RelationGetRelid(relation), relation->rd_rel->relowner, false);
-	double		rows = estimate_rows(NULL, source, columns_of_table(relation, list_make1_int(0)), NIL, NULL);
+	Input	   *input = input_of_table(RelationGetRelid(relation), relation->rd_rel->relowner, false);
+	double		rows = estimate_rows(NULL, input, columns_of_table(relation, list_make1_int(0)), NIL, NULL);
 
 	/* Pages only weigh this table against the other partitions of its parent. */
 	*pages = Min(Max(rows / 100, 1), INT_MAX);
@@ -261,8 +219,9 @@ begin_analyze(Relation relation, AcquireSampleRowsFunc *sampler, BlockNumber *pa
 	return true;
 }
 
-static FdwRoutine *
-make_routine(ImportForeignSchema_function import)
+PG_FUNCTION_INFO_V1(s3file_handler);
+Datum
+s3file_handler(PG_FUNCTION_ARGS)
 {
 	FdwRoutine *routine = makeNode(FdwRoutine);
 
@@ -275,20 +234,6 @@ make_routine(ImportForeignSchema_function import)
 	routine->EndForeignScan = end_scan;
 	routine->ExplainForeignScan = explain_scan;
 	routine->AnalyzeForeignTable = begin_analyze;
-	routine->ImportForeignSchema = import;
-	return routine;
-}
-
-PG_FUNCTION_INFO_V1(s3file_handler);
-Datum
-s3file_handler(PG_FUNCTION_ARGS)
-{
-	PG_RETURN_POINTER(make_routine(import_schema));
-}
-
-PG_FUNCTION_INFO_V1(s3file_redshift_handler);
-Datum
-s3file_redshift_handler(PG_FUNCTION_ARGS)
-{
-	PG_RETURN_POINTER(make_routine(redshift_import));
+	routine->ImportForeignSchema = import_schema;
+	PG_RETURN_POINTER(routine);
 }

@@ -31,7 +31,7 @@ export interface AppSettings {
 const HEADERS = { 'content-type': CONTENT_TYPE, 's3file-protocol': String(PROTOCOL), 'x-accel-buffering': 'no' };
 const HEARTBEAT_MS = 1000;
 
-const envelope = z.object({ path: z.string().optional(), caller: caller.optional() });
+const envelope = z.object({ source: z.string().optional(), path: z.string().optional(), caller: caller.optional() });
 const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
 
 function refuse(status: number, report: ErrorReport): Response {
@@ -124,8 +124,11 @@ export function createApp({ engine, activity, log, token }: AppSettings): Hono<{
     app.post(`/v1/${name}`, limited, async (c) => {
       const text = new Uint8Array(await c.req.arrayBuffer().catch(() => new ArrayBuffer(0)));
       const fault = sizeFault(text);
-      if (!fault) await answer(name, route, parseBody(text), c.env.outgoing);
-      return fault ? refuse(413, fault) : RESPONSE_ALREADY_SENT;
+      if (fault) return refuse(413, fault);
+      const body = parseBody(text);
+      const own = ROUTES[`${envelope.safeParse(body).data?.source}/${name}`];
+      await answer(name, own ?? route, body, c.env.outgoing);
+      return RESPONSE_ALREADY_SENT;
     });
   }
   app.post('/v1/unload', async (c) => {

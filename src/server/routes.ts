@@ -94,11 +94,11 @@ export const ROUTES: Record<string, Route> = {
   }),
 
   async *estimate(body, context) {
-    const request = parseLarge(scanRequest.extend({ blind: z.boolean() }), body);
+    const request = parseLarge(scanRequest.extend({ filter_is_known: z.boolean() }), body);
     const { signal, stop } = deadline(context.signal, ESTIMATE_MS);
     try {
       const source = await openSource({ ...request, namesOnly: true }, { ...context, signal });
-      const rows = await estimate(request, request.blind, source, { ...context, signal });
+      const rows = await estimate(request, !request.filter_is_known, source, { ...context, signal });
       yield* table(2, [[String(rows), source.formatName]]);
     } finally {
       stop();
@@ -147,5 +147,7 @@ export const ROUTES: Record<string, Route> = {
 
   status: () => table(1, [[VERSION]]),
 
+  explain: () => table(3, []),
+  'redshift/estimate': () => table(2, []),
   ...REDSHIFT_ROUTES,
 };
