@@ -8,7 +8,7 @@ import { runInNewContext } from 'node:vm';
 import { parentPort, workerData } from 'node:worker_threads';
 import { reportOf, S3FileError } from '../errors.js';
 import { isExported } from '../export/names.js';
-import { type ByteSource, inMemory } from '../formats/bytes.js';
+import { inMemory, type ObjectBytes } from '../formats/bytes.js';
 import { RowError, type Sink } from '../formats/format.js';
 import { formatNamed } from '../formats/index.js';
 import { MB } from '../limits.js';
@@ -100,7 +100,7 @@ class Task {
     return request;
   }
 
-  #source({ object }: Assignment): ByteSource {
+  #source({ object }: Assignment): ObjectBytes {
     const range: RangeSource = {
       object,
       sign: (refusal) => this.#sign(refusal),

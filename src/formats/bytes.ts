@@ -1,5 +1,5 @@
 /** One version of an object, as a format may read it. It hides the network, the retries and the pin. */
-export interface ByteSource {
+export interface ObjectBytes {
   /** For messages: `s3://bucket/key`. */
   path: string;
   size: number;
@@ -32,7 +32,7 @@ export async function* copies(chunks: AsyncIterable<Uint8Array>): AsyncGenerator
 }
 
 /** The same object, from bytes that are at hand. */
-export function inMemory(source: ByteSource, content: Uint8Array): ByteSource {
+export function inMemory(source: ObjectBytes, content: Uint8Array): ObjectBytes {
   const slice = async (start: number, end: number): Promise<Buffer> =>
     Buffer.from(new Uint8Array(content.subarray(start, end)).buffer);
   return {

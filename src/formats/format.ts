@@ -5,7 +5,7 @@ import type { Options } from '../options.js';
 import type { Column } from '../rows/column.js';
 import { type Batch, type Constants, NO_CONSTANTS } from '../rows/copy.js';
 import type { Filter } from '../rows/filter.js';
-import type { ByteSource } from './bytes.js';
+import type { ObjectBytes } from './bytes.js';
 
 /** How a column's dates or numbers are written. Views, tables and feeds store it, so its members keep their meanings. */
 export type Spelling = Record<string, string>;
@@ -137,7 +137,7 @@ export interface Outcome {
   /** The file must pass the format's `recheck`. */
   needsRecheck?: boolean;
   /** For the format's `audit`. */
-  trail?: unknown;
+  findings?: unknown;
 }
 
 /** Checks what no single part can see. It is shown every part of a scan, in order. */
@@ -165,7 +165,7 @@ export interface Format {
   /** Whether `sample` looks at values, or only at a header or footer. */
   samplesValues(options: Options): boolean;
   /** Reads about `budget` bytes at most. */
-  sample(source: ByteSource, options: Options, budget: number): Promise<Sample>;
+  sample(source: ObjectBytes, options: Options, budget: number): Promise<Sample>;
   /** Gives the fields of all files their spellings. It may change their `kinds`, which `typeOf` sees next. */
   settle?(fields: Field[], options: Options): Field[];
   /** The option that says where the records are. Unless it is given, one value is settled for all files. */
@@ -175,11 +175,11 @@ export interface Format {
   /** Puts the fields of all files in column order, if that is not the order of first appearance. */
   arrange?(fields: Field[], options: Options): Field[];
   /** The first read of a file. It reads the whole file, unless it calls `sink.divide`. */
-  open(source: ByteSource, target: Target, opening: Opening, sink: Sink): Promise<Outcome>;
-  read(source: ByteSource, target: Target, part: Part, sink: Sink): Promise<Outcome>;
+  open(source: ObjectBytes, target: Target, opening: Opening, sink: Sink): Promise<Outcome>;
+  read(source: ObjectBytes, target: Target, part: Part, sink: Sink): Promise<Outcome>;
   audit?(options: Options): Audit;
   /** Reads a whole file again, to judge what one of its parts could not. It throws if the file is to be refused. */
-  recheck?(source: ByteSource, options: Options): Promise<void>;
+  recheck?(source: ObjectBytes, options: Options): Promise<void>;
 }
 
 /** An error at a line of one part, counted from 0. The scan adds the path and the line in the file. */

@@ -2,7 +2,7 @@
 import iconv from 'iconv-lite';
 import { KB } from '../limits.js';
 import type { Options } from '../options.js';
-import { type ByteSource, copies } from './bytes.js';
+import { copies, type ObjectBytes } from './bytes.js';
 import { sniffCompression, unpack } from './compression/unpack.js';
 import type { Sample } from './format.js';
 import { sniffFormat } from './sniff.js';
@@ -12,7 +12,7 @@ import { Lookahead, storedBytes } from './stream/feed.js';
 const HEAD_BYTES = 64 * KB;
 
 /** The sample has no fields. `detected.format` is a Sniffed. */
-export async function sniffFile(source: ByteSource, options: Options): Promise<Sample> {
+export async function sniffFile(source: ObjectBytes, options: Options): Promise<Sample> {
   const stored = new Lookahead(storedBytes(source, 0, HEAD_BYTES));
   let plain = stored;
   try {

@@ -5,7 +5,7 @@
 import { createRequire } from 'node:module';
 import { messageOf } from '../../errors.js';
 import { KB, MB } from '../../limits.js';
-import type { ByteSource } from '../bytes.js';
+import type { ObjectBytes } from '../bytes.js';
 import { BAD_CHECKSUM, CUT_SHORT, DamagedArchive, TRAILING_BYTES } from './damage.js';
 
 /** Reads that many bits; `null` moves on to a whole byte. */
@@ -111,7 +111,7 @@ class Streams {
   }
 }
 
-export async function* bunzip(chunks: AsyncIterable<Uint8Array>, source: ByteSource): AsyncGenerator<Uint8Array> {
+export async function* bunzip(chunks: AsyncIterable<Uint8Array>, source: ObjectBytes): AsyncGenerator<Uint8Array> {
   const streams = new Streams();
   let room = USUAL_OUTPUT;
   async function step(): Promise<Uint8Array[]> {

@@ -1,5 +1,5 @@
 /** Streaming decompression. The result is everything that was packed, or an error. */
-import type { ByteSource } from '../bytes.js';
+import type { ObjectBytes } from '../bytes.js';
 import { bunzip } from './bzip2.js';
 import { DamagedArchive, damagedError } from './damage.js';
 import { inflate } from './deflate.js';
@@ -26,7 +26,7 @@ export function sniffCompression(head: Uint8Array): Compression | undefined {
 export async function* unpack(
   kind: Compression,
   chunks: AsyncIterable<Uint8Array>,
-  source: ByteSource,
+  source: ObjectBytes,
 ): AsyncIterable<Uint8Array> {
   try {
     if (kind === 'gzip') yield* inflate(chunks, 'gzip');

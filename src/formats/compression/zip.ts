@@ -3,7 +3,7 @@ import { crc32 } from 'node:zlib';
 import yauzl from 'yauzl';
 import { messageOf, quoted } from '../../errors.js';
 import { KB, MB } from '../../limits.js';
-import { type ByteSource, copies } from '../bytes.js';
+import { copies, type ObjectBytes } from '../bytes.js';
 import { bunzip } from './bzip2.js';
 import { BAD_CHECKSUM, DamagedArchive } from './damage.js';
 import { inflate } from './deflate.js';
@@ -14,7 +14,7 @@ type Chunks = AsyncIterable<Uint8Array>;
 const WINDOW = 256 * KB;
 const MOST_LISTED = 20;
 
-const METHODS: Record<number, (chunks: Chunks, source: ByteSource) => Chunks> = {
+const METHODS: Record<number, (chunks: Chunks, source: ObjectBytes) => Chunks> = {
   0: (chunks) => chunks,
   8: (chunks) => inflate(chunks, 'raw'),
   12: bunzip,
@@ -28,7 +28,7 @@ class WindowReader extends yauzl.RandomAccessReader {
   private start = 0;
   private bytes: Buffer = Buffer.alloc(0);
 
-  constructor(private readonly source: ByteSource) {
+  constructor(private readonly source: ObjectBytes) {
     super();
   }
 
@@ -105,7 +105,7 @@ async function locate(reader: WindowReader, size: number): Promise<{ member: yau
   }
 }
 
-export async function* unzip(source: ByteSource): Chunks {
+export async function* unzip(source: ObjectBytes): Chunks {
   const reader = new WindowReader(source);
   const { member, start } = await locate(reader, source.size);
   const decode = METHODS[member.compressionMethod];

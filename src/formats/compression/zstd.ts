@@ -4,7 +4,7 @@
  */
 import { ZSTDDecoder } from 'zstddec/stream';
 import { KB, MB } from '../../limits.js';
-import type { ByteSource } from '../bytes.js';
+import type { ObjectBytes } from '../bytes.js';
 import { BAD_CHECKSUM, CUT_SHORT, DamagedArchive } from './damage.js';
 
 interface Libzstd {
@@ -127,7 +127,7 @@ async function decoderFor(window: number): Promise<Decoder> {
   };
 }
 
-export async function* unzstd(chunks: AsyncIterable<Uint8Array>, source: ByteSource): AsyncGenerator<Uint8Array> {
+export async function* unzstd(chunks: AsyncIterable<Uint8Array>, source: ObjectBytes): AsyncGenerator<Uint8Array> {
   let decoder: Decoder | undefined;
   let atFrameStart = true;
   let given = 0;

@@ -1,7 +1,7 @@
 /** Reads a whole file again, to tell whether a suspect row is the sum of the group above or below it. */
 import { SQLSTATE } from '../../errors.js';
 import type { Options } from '../../options.js';
-import type { ByteSource } from '../bytes.js';
+import type { ObjectBytes } from '../bytes.js';
 import { RowError } from '../format.js';
 import { footerSearch } from '../stream/ending.js';
 import { reread } from '../stream/reread.js';
@@ -122,7 +122,7 @@ class Search {
 }
 
 export async function refuseSubtotals(
-  source: ByteSource,
+  source: ObjectBytes,
   grammar: StreamGrammar<CsvLayout>,
   options: Options,
 ): Promise<void> {

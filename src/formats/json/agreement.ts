@@ -5,15 +5,15 @@ import type { Tracker } from '../stream/grammar.js';
 import { type JsonLayout, otherPath } from './layout.js';
 
 export function agreementTracker(_: Options, { recordPath }: JsonLayout): Tracker {
-  return { trail: () => recordPath };
+  return { findings: () => recordPath };
 }
 
 export function agreementAudit(): Audit {
   let first: string | undefined;
   let current: string | undefined;
   return {
-    part({ trail }) {
-      if (typeof trail === 'string') current = trail;
+    part({ findings }) {
+      if (typeof findings === 'string') current = findings;
     },
     endOfFile({ path }) {
       first ??= current;

@@ -3,7 +3,7 @@
 import { SQLSTATE } from '../../errors.js';
 import { KB, LIMITS, MB } from '../../limits.js';
 import { encodeRow, type Origin } from '../../rows/copy.js';
-import type { ByteSource } from '../bytes.js';
+import type { ObjectBytes } from '../bytes.js';
 import { RowError, type Sink, type Target } from '../format.js';
 import { viewOf } from './cursor.js';
 import type { Cells } from './fields.js';
@@ -73,7 +73,7 @@ export class Batches {
   private readonly places = new Int32Array(RUN);
 
   constructor(
-    private readonly source: ByteSource,
+    private readonly source: ObjectBytes,
     private readonly target: Target,
     private readonly sink: Sink,
   ) {}

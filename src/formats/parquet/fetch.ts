@@ -1,6 +1,6 @@
 /** Gets the bytes of column chunks: small ones together with their neighbours, large ones a window at a time. */
 import { KB, MB } from '../../limits.js';
-import type { ByteSource } from '../bytes.js';
+import type { ObjectBytes } from '../bytes.js';
 import { bufferOf } from './cursor.js';
 import type { Chunk, Footer } from './footer.js';
 
@@ -55,7 +55,7 @@ export class ChunkBytes {
   private ahead: Promise<Buffer> | undefined;
 
   constructor(
-    private readonly source: ByteSource,
+    private readonly source: ObjectBytes,
     private held: Buffer,
     /** Where `held` ends. */
     private fetched: number,
@@ -97,7 +97,7 @@ export class ChunkBytes {
   }
 }
 
-export async function fetchChunks(source: ByteSource, plan: FetchPlan): Promise<(chunk: Chunk) => ChunkBytes> {
+export async function fetchChunks(source: ObjectBytes, plan: FetchPlan): Promise<(chunk: Chunk) => ChunkBytes> {
   await source.hold?.('chunks', plan.memory);
   const fetched = new Map<Span, Buffer>();
   const queue = plan.spans.values();

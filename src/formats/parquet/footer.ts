@@ -2,7 +2,7 @@
 import { type S3FileError, SQLSTATE } from '../../errors.js';
 import { KB, MB } from '../../limits.js';
 import type { Options } from '../../options.js';
-import type { ByteSource } from '../bytes.js';
+import type { ObjectBytes } from '../bytes.js';
 import { sniffCompression } from '../compression/unpack.js';
 import { type Sniffed, wrongFormat } from '../sniff.js';
 import { sniffFile } from '../sniff-file.js';
@@ -54,7 +54,7 @@ const encrypted = (): Unreadable =>
   unsupported('Parquet encryption', 'Write the file without it. Encryption by the bucket is no obstacle.');
 
 async function notParquet(
-  source: ByteSource,
+  source: ObjectBytes,
   { start, bytes }: Footer['tail'],
   options: Options,
 ): Promise<S3FileError> {
@@ -73,7 +73,7 @@ async function notParquet(
   );
 }
 
-async function fetchFooter(source: ByteSource, options: Options): Promise<{ bytes: Buffer; tail: Footer['tail'] }> {
+async function fetchFooter(source: ObjectBytes, options: Options): Promise<{ bytes: Buffer; tail: Footer['tail'] }> {
   const { size } = source;
   const start = size <= SMALL_FILE ? 0 : size - TAIL;
   const tail = { start, bytes: size > 0 ? await source.slice(start, size) : Buffer.alloc(0) };
@@ -92,7 +92,7 @@ async function fetchFooter(source: ByteSource, options: Options): Promise<{ byte
   return { bytes: Buffer.concat([await source.slice(from, start), tail.bytes], length), tail };
 }
 
-export async function readFooter(source: ByteSource, options: Options): Promise<Footer> {
+export async function readFooter(source: ObjectBytes, options: Options): Promise<Footer> {
   const { bytes, tail } = await fetchFooter(source, options);
   const metadata = readStruct(FileMetaData, bytes).value;
   const { fields, leaves } = readSchema(metadata.schema ?? []);

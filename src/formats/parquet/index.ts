@@ -4,7 +4,7 @@
  */
 import { S3FileError } from '../../errors.js';
 import type { Options } from '../../options.js';
-import type { ByteSource } from '../bytes.js';
+import type { ObjectBytes } from '../bytes.js';
 import type { Format } from '../format.js';
 import { extremesOf } from './bounds.js';
 import { explain } from './faults.js';
@@ -15,7 +15,7 @@ import type { Node } from './schema.js';
 import { textOf } from './text.js';
 import { kindOf, typeOf } from './types.js';
 
-const footerOf = (source: ByteSource, options: Options): Promise<Footer> =>
+const footerOf = (source: ObjectBytes, options: Options): Promise<Footer> =>
   readFooter(source, options).catch((error) => Promise.reject(explain(error, source.path)));
 
 /** The first row group's least value, which the footer has at no cost. */

@@ -1,7 +1,7 @@
 /** Divides a file into parts, each with all that a worker needs to read it without the footer. */
 import { deserialize, serialize } from 'node:v8';
 import { MB } from '../../limits.js';
-import type { ByteSource } from '../bytes.js';
+import type { ObjectBytes } from '../bytes.js';
 import type { Part, Target } from '../format.js';
 import { matchHeader } from '../match.js';
 import { explain } from './faults.js';
@@ -77,7 +77,7 @@ function decodingMemory(chunk: ColumnChunk | undefined): number {
   return run + 2 * Math.min(size, pages > 0 ? (2 * size) / pages + MB : size, LARGEST_USUAL_PAGE);
 }
 
-function partOf(source: ByteSource, footer: Footer, bundle: Bundle, nodes: (Node | undefined)[]): Part {
+function partOf(source: ObjectBytes, footer: Footer, bundle: Bundle, nodes: (Node | undefined)[]): Part {
   const leaves = nodes.flatMap((node) => (node ? leavesOf(node).map(({ index }) => ({ index, name: node.name })) : []));
   let decoding = 0;
   const groups = bundle.groups.map((group) => {
@@ -107,7 +107,7 @@ function partOf(source: ByteSource, footer: Footer, bundle: Bundle, nodes: (Node
 export const rowsIn = (groups: { rows: number }[]): number => groups.reduce((sum, { rows }) => sum + rows, 0);
 
 /** `skipped` counts the rows of the groups that the filter rules out. */
-export function planParts(source: ByteSource, footer: Footer, target: Target): { parts: Part[]; skipped: number } {
+export function planParts(source: ObjectBytes, footer: Footer, target: Target): { parts: Part[]; skipped: number } {
   const { columns, checkAll } = target;
   const header = footer.fields.map(({ name }) => name);
   const matched = matchHeader(source.path, header, target).map((position) => footer.fields[position]);

@@ -1,6 +1,6 @@
 /** Reads the row groups of one part: every needed column in step, a few thousand rows at a time. */
 import { quoted, type S3FileError } from '../../errors.js';
-import type { ByteSource } from '../bytes.js';
+import type { ObjectBytes } from '../bytes.js';
 import { RowError, type Sink, type Target, type TargetColumn } from '../format.js';
 import { Batches, type Strip } from './batches.js';
 import { damaged, explain } from './faults.js';
@@ -126,7 +126,7 @@ async function readGroup(
   if (longer) throw explain(damaged('a column has more values than its row group has rows'), path, longer.node?.name);
 }
 
-export async function readPart(source: ByteSource, target: Target, plan: PartPlan, sink: Sink): Promise<void> {
+export async function readPart(source: ObjectBytes, target: Target, plan: PartPlan, sink: Sink): Promise<void> {
   const bytesOf: (chunk: Chunk) => ChunkBytes = await fetchChunks(source, plan.fetch);
   const batches = new Batches(source, target, sink);
   const noticed = new Set<string>();

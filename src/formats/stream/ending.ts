@@ -7,7 +7,7 @@
 import { S3FileError, SQLSTATE } from '../../errors.js';
 import { KB, LIMITS, MB } from '../../limits.js';
 import type { Options } from '../../options.js';
-import type { ByteSource } from '../bytes.js';
+import type { ObjectBytes } from '../bytes.js';
 import { type Charset, decoderFor } from './charset.js';
 import { BOUNDARY, type Piece } from './feed.js';
 import type { Layout } from './grammar.js';
@@ -110,7 +110,7 @@ async function footerIn(bytes: Buffer, search: FooterSearch): Promise<{ footer: 
 
 /** Text that runs to the file's end, less the footer. Its first `skip` bytes are above the rows. */
 export async function* withoutFooter(
-  source: ByteSource,
+  source: ObjectBytes,
   text: AsyncIterable<Piece>,
   skip: number,
   search: FooterSearch,
@@ -149,7 +149,7 @@ export function storedLength(text: Buffer, { family }: Charset): number {
 
 /** The footer of a file that can be split, and the file's size without it. Its rows start at the stored byte `from`. */
 export async function fetchFooter(
-  source: ByteSource,
+  source: ObjectBytes,
   charset: Charset,
   from: number,
   search: FooterSearch,

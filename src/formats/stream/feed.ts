@@ -1,6 +1,6 @@
 /** Brings a file's text from a given offset on, for as long as the reader wants it. */
 import { KB, MB } from '../../limits.js';
-import type { ByteSource } from '../bytes.js';
+import type { ObjectBytes } from '../bytes.js';
 import { type Charset, decoderFor } from './charset.js';
 
 /** Marks the place in the text where the range ends. The record that straddles it is read to its end. */
@@ -11,7 +11,7 @@ export type Piece = Uint8Array | typeof BOUNDARY;
 const OVERLAP = 16 * KB;
 
 /** The stored bytes from `start` on: one request to just past `boundary`, then ever larger ones. */
-export async function* storedBytes(source: ByteSource, start: number, boundary: number): AsyncGenerator<Uint8Array> {
+export async function* storedBytes(source: ObjectBytes, start: number, boundary: number): AsyncGenerator<Uint8Array> {
   let end = boundary + OVERLAP;
   for (let offset = start, length = 256 * KB; offset < source.size; length = Math.min(length * 4, 16 * MB)) {
     for await (const chunk of source.stream(offset, Math.min(end, source.size), start === 0)) {
@@ -44,7 +44,7 @@ export async function* decoded(
 }
 
 /** The text of a range in mid-file. */
-export function rangeText(source: ByteSource, charset: Charset, start: number, end: number): AsyncGenerator<Piece> {
+export function rangeText(source: ObjectBytes, charset: Charset, start: number, end: number): AsyncGenerator<Piece> {
   // A surrogate pair that straddles the start belongs to this range, so the decoder must see its first half.
   const primer = charset.family.startsWith('utf16') ? 2 : 0;
   return decoded(storedBytes(source, start - primer, end), charset, end - start + primer, primer);

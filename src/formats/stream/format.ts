@@ -5,7 +5,7 @@
  * first of them starts is a guess, until the range before has ended at that very place.
  */
 import { S3FileError, SQLSTATE } from '../../errors.js';
-import type { ByteSource } from '../bytes.js';
+import type { ObjectBytes } from '../bytes.js';
 import { type Format, type Opening, type Outcome, RowError, type Sink, type Target } from '../format.js';
 import { Mode } from './abi.js';
 import type { Charset } from './charset.js';
@@ -37,7 +37,7 @@ interface RangeDetail<L> {
 
 /** What one read is to parse. */
 interface Stretch {
-  source: ByteSource;
+  source: ObjectBytes;
   text: Lookahead<Piece>;
   /** Where its first record starts, if that is known. */
   skip?: number;
@@ -74,7 +74,7 @@ async function readText<L extends Layout>(job: Job<L>, stretch: Stretch, sink: S
     const overrun = await pump(reader, rows, { source, skip, send: (batch) => sink.rows(batch) });
     const { records, line, emptyRows } = reader.wasm.exports;
     if (overrun === undefined && job.mode === Mode.Emit) reportFooter(footer, source.path, line(), sink);
-    const tracked = { trail: reader.tracker?.trail?.(), needsRecheck: reader.tracker?.needsRecheck?.() };
+    const tracked = { findings: reader.tracker?.findings?.(), needsRecheck: reader.tracker?.needsRecheck?.() };
     return { records: records(), lines: line(), emptyRows: emptyRows(), overrun, ...tracked };
   } catch (error) {
     if (error instanceof Unsettled) return { records: error.records, lines: 0, unsettled: true };
@@ -88,7 +88,7 @@ async function readText<L extends Layout>(job: Job<L>, stretch: Stretch, sink: S
 /** Reads the first range of a file that has more, and meanwhile finds out where its rows end. */
 async function readFirstRange<L extends Layout>(
   job: Job<L>,
-  source: ByteSource,
+  source: ObjectBytes,
   { layout, charset, text }: Start<L>,
   search: FooterSearch,
   end: number,
@@ -123,7 +123,7 @@ async function readFirstRange<L extends Layout>(
 }
 
 async function open<L extends Layout>(
-  object: ByteSource,
+  object: ObjectBytes,
   grammar: StreamGrammar<L>,
   target: Target,
   { end, skim }: Opening,

@@ -57,7 +57,7 @@ export interface Tracker {
   labelled?(found: Labelled): void;
   /** Something was seen that the format's `recheck` has to judge. */
   needsRecheck?(): boolean;
-  trail?(): unknown;
+  findings?(): unknown;
   whyEmpty?(path: string): Sample['whyEmpty'];
 }
 

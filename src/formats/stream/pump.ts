@@ -2,7 +2,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { KB, LIMITS, MB } from '../../limits.js';
 import type { Batch } from '../../rows/copy.js';
-import type { ByteSource } from '../bytes.js';
+import type { ObjectBytes } from '../bytes.js';
 import { RowError } from '../format.js';
 import { Status } from './abi.js';
 import { recordTooLarge } from './causes.js';
@@ -36,7 +36,7 @@ export async function guessStart<L extends Layout>(
 
 export interface PumpRules {
   /** Asked for the memory of a long record. */
-  source?: ByteSource;
+  source?: ObjectBytes;
   /** Bytes before the first record. */
   skip: number;
   send?(batch: Batch): Promise<void>;

@@ -3,7 +3,7 @@
 import { MB } from '../../limits.js';
 import type { Options } from '../../options.js';
 import { AS_TEXT, type Batch } from '../../rows/copy.js';
-import { type ByteSource, inMemory } from '../bytes.js';
+import { inMemory, type ObjectBytes } from '../bytes.js';
 import { blankTarget } from '../format.js';
 import { Mode } from './abi.js';
 import { type FooterSearch, type RowVisitor, withoutFooter } from './ending.js';
@@ -15,7 +15,7 @@ import { openStart, type StreamGrammar } from './start.js';
 const REMEMBERED_BYTES = MB;
 
 /** The same source. Once a small one has been read from start to end, it needs no more requests. */
-export function remembering(source: ByteSource): ByteSource {
+export function remembering(source: ObjectBytes): ObjectBytes {
   if (source.size > REMEMBERED_BYTES) return source;
   const chunks: Buffer[] = [];
   let length = 0;
@@ -58,7 +58,7 @@ export interface Rereading {
 }
 
 export async function reread<L extends Layout>(
-  source: ByteSource,
+  source: ObjectBytes,
   grammar: StreamGrammar<L>,
   options: Options,
   plan: (layout: L) => Rereading,
@@ -85,7 +85,7 @@ export async function reread<L extends Layout>(
 }
 
 export function rowVisitor<L extends Layout>(
-  source: ByteSource,
+  source: ObjectBytes,
   grammar: StreamGrammar<L>,
   options: Options,
 ): RowVisitor {

@@ -3,7 +3,7 @@
 import pLimit from 'p-limit';
 import { KB, MB } from '../../limits.js';
 import type { Options } from '../../options.js';
-import type { ByteSource } from '../bytes.js';
+import type { ObjectBytes } from '../bytes.js';
 import { blankTarget, type Field, RowError, type Sample } from '../format.js';
 import { Mode } from './abi.js';
 import { type FooterSearch, footerSearch, withoutFooter } from './ending.js';
@@ -36,7 +36,7 @@ interface Seen {
 
 class Sampler<L extends Layout> {
   constructor(
-    readonly source: ByteSource,
+    readonly source: ObjectBytes,
     readonly grammar: StreamGrammar<L>,
     readonly options: Options,
     readonly start: Start<L>,
@@ -125,7 +125,7 @@ function merge(into: Field[], more: Field[], byPosition: boolean): void {
 }
 
 export async function sampleFile<L extends Layout>(
-  object: ByteSource,
+  object: ObjectBytes,
   grammar: StreamGrammar<L>,
   options: Options,
   budget: number,

@@ -1,7 +1,7 @@
 /** Opens a file at its start, and settles its compression, encoding and layout. */
 import { KB, LIMITS } from '../../limits.js';
 import type { Options } from '../../options.js';
-import { type ByteSource, copies } from '../bytes.js';
+import { copies, type ObjectBytes } from '../bytes.js';
 import { type Compression, sniffCompression, unpack } from '../compression/unpack.js';
 import { RowError } from '../format.js';
 import { requireFormat } from '../sniff.js';
@@ -41,7 +41,7 @@ async function layoutOf<L extends Layout>(
   text: Lookahead<Piece>,
   grammar: StreamGrammar<L>,
   options: Options,
-  source: ByteSource,
+  source: ObjectBytes,
 ): Promise<L> {
   const { path } = source;
   for (let length = HEAD_BYTES; length <= LIMITS.recordBytes; length *= 4) {
@@ -58,7 +58,7 @@ async function layoutOf<L extends Layout>(
 }
 
 /** A few stored bytes can unpack to hours of work. */
-async function* cancellable(chunks: AsyncIterable<Uint8Array>, source: ByteSource): AsyncGenerator<Uint8Array> {
+async function* cancellable(chunks: AsyncIterable<Uint8Array>, source: ObjectBytes): AsyncGenerator<Uint8Array> {
   for await (const chunk of chunks) {
     source.checkpoint?.();
     yield chunk;
@@ -67,7 +67,7 @@ async function* cancellable(chunks: AsyncIterable<Uint8Array>, source: ByteSourc
 
 /** The caller must read `text` or close it. */
 export async function openStart<L extends Layout>(
-  source: ByteSource,
+  source: ObjectBytes,
   grammar: StreamGrammar<L>,
   options: Options,
   boundary: number,

@@ -3,7 +3,7 @@
  * whose NULLs would be a mistake: a file has none of its columns, or spells one another way.
  */
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
-import type { ByteSource } from '../bytes.js';
+import type { ObjectBytes } from '../bytes.js';
 import { type Audit, type Format, type Outcome, RowError, type Sink, type Target } from '../format.js';
 import { contestedField, listOf, type Rivals, renamedColumn, rivalsIn } from '../match.js';
 import { nearNameFinder } from '../near-names.js';
@@ -23,7 +23,7 @@ interface Seen {
   rivals: Rivals[];
 }
 
-interface Trail {
+interface Findings {
   own: unknown;
   seen?: Seen;
 }
@@ -100,7 +100,7 @@ function noting<L extends Layout>(grammar: Grammar<L>, seen: Seen | undefined): 
       return {
         element: own?.element,
         whyEmpty: own?.whyEmpty,
-        trail: (): Trail => ({ own: own?.trail?.(), seen }),
+        findings: (): Findings => ({ own: own?.findings?.(), seen }),
         field(name, column, path) {
           own?.field?.(name, column, path);
           if (!seen) return;
@@ -117,7 +117,7 @@ function noting<L extends Layout>(grammar: Grammar<L>, seen: Seen | undefined): 
 class Cleared extends Error {}
 
 /** Reads the file without sending anything, until its fields show that there is no mistake. Throws if they never do. */
-async function readAhead<L extends Layout>(grammar: Grammar<L>, source: ByteSource, target: Target): Promise<void> {
+async function readAhead<L extends Layout>(grammar: Grammar<L>, source: ObjectBytes, target: Target): Promise<void> {
   const seen = nothingSeen(grammar, target);
   if (!seen) return;
   const columns = target.columns.map((column) => ({ ...column, send: false }));
@@ -144,8 +144,8 @@ function auditOf(format: Format, own: Audit | undefined, seesWholeFiles: boolean
   let file: Seen | undefined;
   return {
     part(outcome: Outcome) {
-      const { own: trail, seen } = (outcome.trail ?? {}) as Trail;
-      own?.part({ ...outcome, trail });
+      const { own: findings, seen } = (outcome.findings ?? {}) as Findings;
+      own?.part({ ...outcome, findings });
       if (seen) file = file ? unite(file, seen) : seen;
     },
     endOfFile(end) {

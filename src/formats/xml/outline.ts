@@ -7,7 +7,7 @@ import type { Tracker } from '../stream/grammar.js';
 import { DEFAULT_ROW, otherRows, type XmlLayout } from './layout.js';
 
 /** What one range does to the stack of open elements. */
-interface Trail extends Pick<XmlLayout, 'row' | 'guessed' | 'undecided'> {
+interface Findings extends Pick<XmlLayout, 'row' | 'guessed' | 'undecided'> {
   /** End tags of elements that earlier ranges opened. */
   closed: { name: string; line: number }[];
   opened: string[];
@@ -29,7 +29,7 @@ function tooDeep(line: number): RowError {
 
 function noRows(
   path: string,
-  { row, undecided }: Pick<Trail, 'row' | 'undecided'>,
+  { row, undecided }: Pick<Findings, 'row' | 'undecided'>,
   counts: Map<string, number>,
 ): ErrorReport {
   const repeating = [...counts].filter(([, count]) => count > 1);
@@ -53,19 +53,19 @@ function count(counts: Map<string, number>, name: string, times: number): void {
 }
 
 export function outlineTracker(_: Options, { row, guessed, undecided }: XmlLayout): Tracker {
-  const trail: Trail = { row, guessed, undecided, closed: [], opened: [], counts: new Map() };
+  const findings: Findings = { row, guessed, undecided, closed: [], opened: [], counts: new Map() };
   return {
     element(opens, closes, name, line) {
-      if (opens) count(trail.counts, name, 1);
+      if (opens) count(findings.counts, name, 1);
       if (opens && closes) return;
-      if (opens) trail.opened.push(name);
-      else if (trail.opened.length === 0) trail.closed.push({ name, line });
-      else if (trail.opened.at(-1) === name) trail.opened.pop();
-      else throw mismatch(name, trail.opened.at(-1), line);
-      if (Math.max(trail.opened.length, trail.closed.length) > LIMITS.depth) throw tooDeep(line);
+      if (opens) findings.opened.push(name);
+      else if (findings.opened.length === 0) findings.closed.push({ name, line });
+      else if (findings.opened.at(-1) === name) findings.opened.pop();
+      else throw mismatch(name, findings.opened.at(-1), line);
+      if (Math.max(findings.opened.length, findings.closed.length) > LIMITS.depth) throw tooDeep(line);
     },
-    trail: () => trail,
-    whyEmpty: (path) => noRows(path, trail, trail.counts),
+    findings: () => findings,
+    whyEmpty: (path) => noRows(path, findings, findings.counts),
   };
 }
 
@@ -76,7 +76,7 @@ export function outlineAudit({ row_element }: Options): Audit {
   let elementsInFile = 0;
   let hasContent = false;
   /** Of the file being read. */
-  let current: Trail | undefined;
+  let current: Findings | undefined;
   let recordsBefore = 0;
   /** The row of the first file that had any, and the first file with data in which no row could be told. */
   let row: string | undefined;
@@ -94,16 +94,16 @@ export function outlineAudit({ row_element }: Options): Audit {
   };
   return {
     part(outcome) {
-      const trail = outcome.trail as Trail | undefined;
+      const findings = outcome.findings as Findings | undefined;
       records += outcome.records;
-      current = trail ?? current;
-      for (const { name, line } of trail?.closed ?? []) {
+      current = findings ?? current;
+      for (const { name, line } of findings?.closed ?? []) {
         const expected = open.pop();
         if (expected !== name) throw mismatch(name, expected, line);
       }
-      open.push(...(trail?.opened ?? []));
+      open.push(...(findings?.opened ?? []));
       if (open.length > LIMITS.depth) throw tooDeep(0);
-      for (const [name, times] of trail?.counts ?? []) {
+      for (const [name, times] of findings?.counts ?? []) {
         count(counts, name, times);
         elementsInFile += times;
       }
