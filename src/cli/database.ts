@@ -8,7 +8,7 @@ const KEEP_ALIVE_MS = 30_000;
 /** Connects to `--database`. What the URL leaves open, or all of it without one, comes from the PG* variables. */
 export async function connectDatabase(url: string | undefined): Promise<pg.Client> {
   const client = clientFor(url);
-  // A lost connection also fails the query that is running, or the next. Unheard, this event would end the process.
+  // A lost connection also fails the query that is running, or the next. With no listener, this event would end the process.
   client.on('error', () => {});
   try {
     await client.connect();

@@ -9,7 +9,7 @@ interface Flags {
   database?: string;
 }
 
-/** These are on by default, yet giving them says more: it overrides what a file would prove. */
+/** These are on by default, but they still get a flag, because passing one overrides what detection would decide. */
 const DETECTED: OptionName[] = ['header'];
 
 function loaderFlags(): Flag[] {

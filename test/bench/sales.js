@@ -1,7 +1,7 @@
 // The data and the queries of the analytics cases: sales of 12 columns, and two small tables to join them with.
 
 /** `hash` makes the same rows on every run. Only `id` is sorted. */
-export const salesIn = (rows) => `
+const salesIn = (rows) => `
   SELECT i AS id,
     (hash(i, 1) % 200000)::int AS customer_id,
     (hash(i, 2) % 500)::int AS store_id,
@@ -19,6 +19,15 @@ export const salesIn = (rows) => `
   FROM range(1, ${rows + 1}) r(i),
     (SELECT string_split('amber birch cobalt delta ember fjord granite harbor indigo juniper kelp lumen', ' ') AS words)
   ORDER BY i`;
+
+/** Has DuckDB write the file, once, and gives its local path. */
+export const salesFile = (bench, format) =>
+  bench.derive(`sales.${format}`, async (path) => {
+    await bench.duck(`COPY (${salesIn(2 * bench.rows)}) TO '${path}' (FORMAT ${format})`);
+  });
+
+export const createSalesView = (format, moreArguments = '') =>
+  `CREATE TEMP VIEW sales AS SELECT * FROM s3file.${format}_load('s3://mybucket/sales.${format}'${moreArguments})`;
 
 /** Both databases run these as they stand. */
 export const SMALL_TABLES = `

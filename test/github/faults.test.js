@@ -38,7 +38,7 @@ test('it obeys retry-after, with 403 or 429', async () => {
   await assertMirrored();
 });
 
-test('each refusal gets the wait that GitHub prescribes', () => {
+test('each refusal gets the wait that its headers ask for', () => {
   const date = new Date(NOW * 1000).toUTCString();
   const spent = { date, 'x-ratelimit-remaining': '0', 'x-ratelimit-reset': String(NOW + 500) };
   const wait = (status, message, headers, earlier = 0) => {

@@ -41,7 +41,7 @@ test('a record within the limit is read', async () => {
   assert.equal(await rows(`SELECT length(a) FROM ${from}`), [[String(30 * MB + 1)], ['1']]);
 });
 
-test('so is one of millions of escapes', async () => {
+test('a record of millions of escapes is read', async () => {
   await rows('RESET s3file.sidecar_url');
   const count = 5_000_000;
   const json = gzipSync(`{"a":["${'x\\n'.repeat(count)}", NaN]}`);

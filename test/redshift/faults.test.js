@@ -66,7 +66,7 @@ test("a failed UNLOAD gives a NOTICE with Redshift's message, and the same rows"
   );
 });
 
-test('so does a connection lost during UNLOAD, and a PostgreSQL that has no UNLOAD', async () => {
+test('a connection lost during UNLOAD, or a PostgreSQL that has no UNLOAD, falls back to a plain read', async () => {
   redshift.faults.afterFile = (link) => {
     link.client.destroy();
     throw refusal('08006', 'gone');
@@ -146,7 +146,7 @@ test('files that cannot be deleted cost a NOTICE, not the rows', async () => {
   assert.equal(keys(LOCATION), []);
 });
 
-test('cancelling, or ending the backend, cancels the query on Redshift', async () => {
+test('cancelling, or ending the backend, cancels the remote query', async () => {
   for (const [server, how] of [
     ['warehouse', 'cancel'],
     ['leader', 'cancel'],
@@ -162,7 +162,7 @@ test('cancelling, or ending the backend, cancels the query on Redshift', async (
   }
 });
 
-test('an UNLOAD that is cancelled on Redshift is not run again', async () => {
+test('an UNLOAD that is cancelled on the remote server is not run again', async () => {
   const { outcome } = await begin(`SELECT * FROM ${load('SELECT id FROM sales, pg_sleep(600)')}`);
   await admin.query(`SELECT pg_cancel_backend(${await until(sleeping)})`);
   assert.is((await outcome).code, '57014');
@@ -188,7 +188,7 @@ test('a cancel deletes what was written, during UNLOAD and during the read', asy
   }
 });
 
-test('so does an error in PostgreSQL, and a cursor closed early', async () => {
+test('an error in PostgreSQL, or a cursor closed early, deletes what UNLOAD wrote', async () => {
   const many = load('SELECT i, md5(i::text) FROM generate_series(1, 200000) AS i');
   await fails(`SELECT 1 / (i - 1), md5 FROM ${many}`, '22012');
   await assertNothingLeft();

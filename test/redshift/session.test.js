@@ -28,7 +28,7 @@ test("the server's styles for intervals and bytes change no value", async () => 
   assert.is(await value(`SELECT * FROM ${load("SELECT 'a'::bytea::text", 'ordinary')}`), '\\x61');
 });
 
-test('a Redshift may lack intervalstyle, but not the time zone', async () => {
+test('a server that refuses intervalstyle is read, and one that refuses the time zone is not', async () => {
   const sql = `SELECT count(at) FROM ${load('TABLE moments', 'leader')}`;
   redshift.faults.lacksSetting = 'intervalstyle';
   assert.is(await value(sql), '1');
@@ -36,7 +36,7 @@ test('a Redshift may lack intervalstyle, but not the time zone', async () => {
   await fails(sql, '42704', 'timezone');
 });
 
-test('external tables, datashares and late-binding views are read both ways, and imported', async () => {
+test("the stand-in's external tables, datashares and late-binding views are read both ways, and imported", async () => {
   for (const name of ['lakehouse.clicks', 'datashare.clicks', 'late_binding'])
     for (const server of ['warehouse', 'leader'])
       assert.is(await value(`SELECT sum(id) FROM ${load(`SELECT * FROM ${name}`, server)}`), '6');

@@ -64,7 +64,7 @@ test('every type is the same by UNLOAD, plainly and from PostgreSQL, whatever th
   assert.equal((await sharedSession()).notices, []);
 });
 
-test("Redshift's own types become jsonb, bytea and text", async () => {
+test("columns that the stand-in reports as Redshift's own types become jsonb, bytea and text", async () => {
   const query = `SELECT id, '{"a": [1, null]}'::super AS doc, '00ff5c'::varbyte AS bytes, '0101'::geometry AS place FROM sales WHERE id = 1`;
   assert.equal(await table(`SELECT * FROM ${load(query)}`), {
     columns: ['id', 'doc', 'bytes', 'place'],
@@ -172,7 +172,7 @@ test('pushed filters keep every row that PostgreSQL would', async () => {
   assert.ok(ran().filter((sql) => sql.includes(' WHERE ')).length > 60);
 });
 
-test('what Redshift judges otherwise is not pushed, or is widened', async () => {
+test('conditions that Redshift is documented to judge otherwise are left out of the remote SQL, or widened', async () => {
   const where = async (condition) =>
     (await explained(`SELECT id FROM kinds_leader WHERE ${condition}`))['Remote SQL'].split(' WHERE ')[1];
   for (const condition of [

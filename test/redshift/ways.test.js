@@ -211,7 +211,7 @@ test('only one SELECT is taken', async () => {
   assert.is(await admin.value('SELECT count(*) FROM sales'), '5000');
 });
 
-test('the stand-in refuses what Redshift would', () => {
+test("the stand-in's own UNLOAD parser refuses bare quotes, an outer LIMIT and bad options", () => {
   const unload = (query, rest) => () =>
     parseUnload(
       `UNLOAD ('${query}') TO 's3://mybucket/none/' IAM_ROLE default FORMAT PARQUET MANIFEST VERBOSE ${rest}`,

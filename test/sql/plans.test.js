@@ -153,7 +153,7 @@ test('the extension can be dropped and created again under a session that has us
   assert.is(await session.value('EXECUTE p'), '3000');
 });
 
-test('a loan survives the loss of every cache', async () => {
+test('inferred columns survive the loss of every catalog cache while a statement is analysed', async () => {
   // Overflowing the queue of invalidations makes a session that has fallen behind discard all that it knows.
   const other = await connect();
   await other.query('SELECT pg_advisory_lock(6)');

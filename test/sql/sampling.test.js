@@ -42,7 +42,7 @@ test('the start, the middle and the end are all sampled', async () => {
   }
 });
 
-test('so is an end whose records share no key with the start', async () => {
+test('the end of a file is sampled even if its records share no key with the start', async () => {
   const from = await loaded(
     'json',
     lines(COUNT, (n) => (n < MISSED ? '{"a":1}' : '{"b":2}')),

@@ -160,7 +160,7 @@ test('numbers are read back as Intl writes them', async () => {
   }
 });
 
-test('so are timestamps', async () => {
+test('timestamps are read back as Intl writes them', async () => {
   const moments = fc.sample(fc.integer({ min: 0, max: 4e9 }), { seed: 1, numRuns: 200 }).map((s) => new Date(1000 * s));
   const plain = moments.map((moment) => moment.toISOString().slice(0, 19).replace('T', ' '));
   for (const [locale, style] of [

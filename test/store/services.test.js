@@ -15,7 +15,7 @@ const unload = (count, key) =>
   `SELECT * FROM s3file.unload('SELECT repeat(md5(n::text), 32) FROM generate_series(1, ${count}) n', 's3://mybucket/${key}')`;
 const thrown = (promise) => promise.then(assert.unreachable, (error) => error);
 
-test('every write has a Content-MD5, and none of the checksums that R2 and GCS refuse', async () => {
+test('every write has a Content-MD5, and no x-amz-checksum header or chunked encoding', async () => {
   await rows(unload(1, 'locked/small.csv'));
   await rows(unload(9000, 'locked/large.csv'));
   await putObject(Store.open(), parsePath('s3://mybucket/locked/empty'), Buffer.alloc(0));

@@ -112,7 +112,7 @@ function alongAxis(kind: ChartSettings['kind'], { points, x, yLabel }: Points, s
   };
 }
 
-/** The least distance between two places, which is as wide as a bar can be. */
+/** The least distance between two values of x, which is the most that a bar's width can be. */
 function smallestStep(sorted: Point[]): number | undefined {
   const steps = sorted.map(({ x }, index) => Number(x) - Number(sorted[index - 1]?.x)).filter((step) => step > 0);
   return steps.length > 0 ? steps.reduce((a, b) => Math.min(a, b)) : undefined;

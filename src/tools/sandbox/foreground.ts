@@ -10,7 +10,7 @@ const statusOf = (signal: NodeJS.Signals): number => 128 + constants.signals[sig
 /** Runs the user's commands, and keeps signals from ending this process before it has cleaned up. */
 export class Foreground {
   #child?: ChildProcess;
-  /** The exit status owed to a signal that asked us to stop. */
+  /** The status to exit with, if a signal has asked us to stop. */
   #interrupted?: number;
 
   constructor() {

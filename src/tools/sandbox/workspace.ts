@@ -10,7 +10,7 @@ export interface Account {
   gid: number;
 }
 
-/** A Unix socket's path holds about 100 bytes, and ours add up to 50 to this. */
+/** A Unix socket's path holds about 100 bytes, and the sockets' own names take up to 50 of those. */
 const LONGEST_PARENT = 48;
 
 async function findAccount(name: string): Promise<Account> {

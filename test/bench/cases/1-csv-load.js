@@ -15,7 +15,7 @@ async function inferredTypes(bench, theirs) {
   await bench.compareLoads({
     work: 'CSV into inferred types',
     peer: '`COPY FROM PROGRAM`',
-    target: 2,
+    target: 2.5,
     columns,
     ours: `SELECT * FROM s3file.csv_load(${ORDERS})`,
     theirs,
@@ -32,7 +32,7 @@ export default async function (bench) {
   await bench.compareLoads({
     work: 'CSV into an unlogged table',
     peer: '`COPY FROM PROGRAM`',
-    target: 2,
+    target: 2.5,
     columns: ORDERS_TEXT,
     ours: "SELECT * FROM s3file.csv_load('s3://mybucket/orders.csv', infer_types => false)",
     theirs,
@@ -40,7 +40,7 @@ export default async function (bench) {
   await bench.compareLoads({
     work: 'CSV into typed columns',
     peer: '`COPY FROM PROGRAM`',
-    target: 2,
+    target: 2.5,
     columns: ORDERS_TYPED,
     ours: `SELECT * FROM s3file.csv_load('s3://mybucket/orders.csv', columns => '${ORDERS_TYPED}')`,
     theirs,

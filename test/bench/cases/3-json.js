@@ -18,6 +18,7 @@ export default async function (bench) {
   await bench.compare({
     work: 'JSON Lines, group by two keys',
     peer: 'DuckDB on the local file',
+    target: 1.1,
     ours,
     theirs: () =>
       sorted(

@@ -1,5 +1,5 @@
 import { memoryOf } from '../bench.js';
-import { comparable, QUERIES, SMALL_TABLES, salesIn } from '../sales.js';
+import { comparable, createSalesView, QUERIES, SMALL_TABLES, salesFile } from '../sales.js';
 
 const FORMATS = [
   { title: 'Parquet', format: 'parquet', target: 0.5 },
@@ -12,10 +12,8 @@ export default async function (bench) {
   await bench.duck(SMALL_TABLES);
 
   for (const { title, format, target } of FORMATS) {
-    const local = await bench.derive(`sales.${format}`, async (path) => {
-      await bench.duck(`COPY (${salesIn(2 * bench.rows)}) TO '${path}' (FORMAT ${format})`);
-    });
-    const view = `CREATE TEMP VIEW sales AS SELECT * FROM s3file.${format}_load('s3://mybucket/sales.${format}')`;
+    const local = await salesFile(bench, format);
+    const view = createSalesView(format);
     // Left to itself DuckDB reads a CSV's decimals as doubles, whose sums differ from the exact ones.
     const types = format === 'csv' ? `, types = {'price': 'decimal(12,2)', 'discount': 'decimal(4,2)'}` : '';
     await sql.query(view);

@@ -25,15 +25,16 @@ export default async function (bench) {
   const copy = async (source, program) => [
     (await session.query(`COPY ${source} TO PROGRAM '${program}' (FORMAT csv, HEADER)`)).rowCount,
   ];
-  for (const [name, key, peer, source, program] of [
-    ['CSV', 'o.csv', '', 'exported', upload],
+  for (const [name, key, peer, source, program, target] of [
+    ['CSV', 'o.csv', '', 'exported', upload, 1],
     ['gzipped CSV', 'o.csv.gz', ' through gzip', 'exported', `gzip | ${upload}`],
     ['JSON Lines', 'o.jsonl', ' of `row_to_json`', '(SELECT row_to_json(e) FROM exported e)', upload],
-    ['Parquet', 'o.parquet', ' of the CSV', 'exported', upload],
+    ['Parquet', 'o.parquet', ' of the CSV', 'exported', upload, 1],
   ]) {
     await bench.compare({
       work: `unload as ${name}`,
       peer: `\`COPY TO PROGRAM\`${peer}`,
+      target,
       ours: () => unload(session, key),
       theirs: () => copy(source, program),
     });

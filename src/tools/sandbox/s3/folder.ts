@@ -25,7 +25,7 @@ export function etagOf({ ino, size, mtimeNs, ctimeNs }: BigIntStats): string {
 
 /** The user's folder, seen as keys. It is only ever read, and nothing outside it is. */
 export class Folder {
-  /** Real, and ending in a slash. */
+  /** Its path with links resolved, ending in a slash. */
   readonly #root: string;
   readonly #listings = new Map<string, { etag: string; names: string[] }>();
   readonly #warned = new Set<string>();
@@ -54,7 +54,7 @@ export class Folder {
     return { file, size: Number(stats.size), etag: etagOf(stats), modified: stats.mtime, live: true };
   }
 
-  /** As a key's next part: a folder's name ends in a slash. A link back up the path would never end. */
+  /** An entry's name as part of a key, with a slash after a folder's. A link to a folder above is left out, since listing it would never end. */
   #nameOf(path: string, entry: Dirent): string[] {
     const target = entry.isSymbolicLink() ? this.#resolve(path + entry.name) : undefined;
     const kind = target?.stats ?? entry;
