@@ -153,9 +153,10 @@ read_frame(Reply *reply)
 	const char *head = connection_take(reply->connection, 5);
 	char		type = head[0];
 	uint32		length = uint32_at(head + 1);
+	bool		has_rows = type == 'R' || (type == 'G' && (reply->flags & REPLY_AGGREGATES));
 	char	   *payload;
 
-	if (type == '\0' || strchr("HFARPNEC", type) == NULL || length > (type == 'R' ? MAX_FRAME_BYTES : MAX_TEXT_FRAME_BYTES))
+	if (type == '\0' || strchr("HFARGPNEC", type) == NULL || length > (has_rows ? MAX_FRAME_BYTES : MAX_TEXT_FRAME_BYTES))
 		raise_corrupt("a malformed frame");
 	payload = connection_take(reply->connection, length);
 
@@ -173,8 +174,9 @@ read_frame(Reply *reply)
 		begin_file(reply, payload, length);
 	else if (type == 'A' && length == 4 && uint32_at(payload) < MaxTupleAttributeNumber)
 		reply->absent = bms_add_member(reply->absent, uint32_at(payload));
-	else if (type == 'R' && length >= BATCH_HEAD_BYTES)
+	else if (has_rows && length >= BATCH_HEAD_BYTES)
 	{
+		reply->is_partial = type == 'G';
 		reply->rows_left = uint32_at(payload);
 		reply->first_line = count_at(payload + 4);
 		reply->cursor = payload + BATCH_HEAD_BYTES;

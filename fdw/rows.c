@@ -359,7 +359,7 @@ rows_next(RowStream *stream, Datum *values, bool *nulls)
 {
 	Reply	   *reply = stream->reply;
 
-	if (reply->rows_left == 0 && !reply_next_batch(reply))
+	if ((reply->rows_left == 0 && !reply_next_batch(reply)) || reply->is_partial)
 		return false;
 	reply->rows_left--;
 	if (stream->invalid.slot >= 0)

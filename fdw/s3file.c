@@ -14,6 +14,7 @@ char	   *sidecar_url;
 char	   *token_file;
 char	   *ca_file;
 int			sidecar_timeout = 60000;
+bool		enable_pushdown = true;
 
 void
 _PG_init(void)
@@ -28,6 +29,8 @@ _PG_init(void)
 	DefineCustomIntVariable("s3file.timeout", "How long the sidecar may stay silent.",
 							"A working sidecar sends something every second, however slow the store is.",
 							&sidecar_timeout, 60000, 1500, INT_MAX, PGC_SUSET, GUC_UNIT_MS, NULL, NULL, NULL);
+	DefineCustomBoolVariable("s3file.enable_pushdown", "Lets the sidecar aggregate, keep only the top rows, and filter by a join's keys.",
+							 NULL, &enable_pushdown, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
 	MarkGUCPrefixReserved("s3file");
 
 	install_inference();

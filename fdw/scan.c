@@ -16,8 +16,18 @@
 
 #include "s3file.h"
 
+typedef struct Hook
+{
+	RequestHook call;
+	void	   *argument;
+} Hook;
+
 struct FileScan
 {
+	dlist_node	link;
+	MemoryContextCallback unlink;
+	List	   *hooks;
+
 	ScanState  *node;
 	InputFinder find;
 	int			limit;
@@ -37,7 +47,16 @@ struct FileScan
 	Counts		earlier;
 };
 
+/* The scans of all the statements that are running. */
+static dlist_head live_scans = DLIST_STATIC_INIT(live_scans);
+
 /* ---- Downloads ---- */
+
+static void
+unlink_scan(void *scan)
+{
+	dlist_delete(&((FileScan *) scan)->link);
+}
 
 FileScan *
 scan_create(ScanState *node, int eflags, InputFinder find, int limit, bool may_filter)
@@ -50,6 +69,9 @@ scan_create(ScanState *node, int eflags, InputFinder find, int limit, bool may_f
 	scan->may_filter = may_filter;
 	scan->expects_rewind = (eflags & EXEC_FLAG_REWIND) != 0;
 	scan->context = AllocSetContextCreate(CurrentMemoryContext, "s3file scan", ALLOCSET_DEFAULT_SIZES);
+	scan->unlink = (MemoryContextCallback) {.func = unlink_scan,.arg = scan};
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &scan->unlink);
+	dlist_push_head(&live_scans, &scan->link);
 	return scan;
 }
 
@@ -78,18 +100,23 @@ scan_end(FileScan *scan)
 	MemoryContextReset(scan->context);
 }
 
-static StringInfo
-download_request(FileScan *scan, Input *input, List *columns, bool with_exec_params, PlanState *parent)
+static ScanRequest
+begin_request(FileScan *scan, Input *input, List *columns)
 {
-	StringInfo	request = scan_request(input, columns);
+	PlanState  *state = &scan->node->ps;
 
+	return (ScanRequest) {.fields = scan_request(input, columns),.columns = columns,.node = state,.conditions = list_copy(state->plan->qual)};
+}
+
+static void
+finish_request(FileScan *scan, ScanRequest *request)
+{
 	if (scan->may_filter)
-		append_filter(request, pushable_quals(scan->node->ps.plan->qual, columns, with_exec_params), columns, parent);
+		append_filter(request->fields, pushable_quals(request->conditions, request->columns, !request->is_spooled), request->columns, request->node);
 	if (scan->limit >= 0)
-		json_literal(request, "limit", psprintf("%d", scan->limit));
+		json_literal(request->fields, "limit", psprintf("%d", scan->limit));
 	if (scan->limit == LIMIT_AFTER_FILTER)
-		json_literal(request, "stops_early", "true");
-	return request;
+		json_literal(request->fields, "stops_early", "true");
 }
 
 static void
@@ -101,9 +128,15 @@ start_download(FileScan *scan)
 	List	   *columns;
 	bool		withheld = false;
 	Input	   *input = scan->find(scan->node, &columns, &withheld);
-	int			flags = (input->inferred == INFERRED_FRESH ? REPLY_REPLANS : 0) | (withheld ? REPLY_WITHHELD : 0);
+	ScanRequest request = begin_request(scan, input, columns);
+	ListCell   *cell;
 
-	scan->reply = open_pinned_scan(state->state, input, download_request(scan, input, columns, !spools, state), flags);
+	request.is_spooled = spools;
+	request.reply_flags = (input->inferred == INFERRED_FRESH ? REPLY_REPLANS : 0) | (withheld ? REPLY_WITHHELD : 0);
+	foreach(cell, scan->hooks)
+		((Hook *) lfirst(cell))->call(&request, ((Hook *) lfirst(cell))->argument);
+	finish_request(scan, &request);
+	scan->reply = open_pinned_scan(state->state, input, request.fields, request.reply_flags);
 	scan->stream = rows_open(scan->reply, columns);
 	if (spools)
 	{
@@ -166,6 +199,48 @@ scan_rewind(FileScan *scan, bool input_changed)
 	scan_end(scan);
 }
 
+/* ---- For the nodes above ---- */
+
+FileScan *
+scan_of_node(PlanState *node)
+{
+	dlist_iter	each;
+
+	while (node && IsA(node, ResultState))
+		node = outerPlanState(node);
+	dlist_foreach(each, &live_scans)
+	{
+		FileScan   *scan = dlist_container(FileScan, link, each.cur);
+
+		if (&scan->node->ps == node)
+			return scan;
+	}
+	return NULL;
+}
+
+bool
+scan_may_skip_rows(FileScan *scan)
+{
+	return scan->may_filter;
+}
+
+void
+scan_add_hook(FileScan *scan, RequestHook call, void *argument)
+{
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(scan));
+	Hook	   *hook = palloc(sizeof(Hook));
+
+	*hook = (Hook) {call, argument};
+	scan->hooks = lappend(scan->hooks, hook);
+	MemoryContextSwitchTo(caller);
+}
+
+Reply *
+scan_partial_rows(FileScan *scan)
+{
+	return scan->reply && scan->reply->is_partial && scan->reply->rows_left > 0 ? scan->reply : NULL;
+}
+
 /* ---- EXPLAIN ---- */
 
 Jsonb *
@@ -175,15 +250,19 @@ scan_header(FileScan *scan)
 }
 
 Input *
-scan_preview(FileScan *scan, char **request)
+scan_preview(FileScan *scan, char **fields)
 {
-	PlanState  *state = &scan->node->ps;
 	List	   *columns;
 	bool		withheld;
 	Input	   *input = scan->find(scan->node, &columns, &withheld);
+	ScanRequest request = begin_request(scan, input, columns);
 
-	/* A generic plan may be explained without values for its parameters. */
-	*request = download_request(scan, input, columns, false, state->state->es_param_list_info ? state : NULL)->data;
+	/* Only the statement's own parameters have values, and a generic plan may be explained without those too. */
+	request.is_spooled = true;
+	if (request.node->state->es_param_list_info == NULL)
+		request.node = NULL;
+	finish_request(scan, &request);
+	*fields = request.fields->data;
 	return input;
 }
 

@@ -1,5 +1,8 @@
 /* Planning and running a scan. Only s3file.h includes this. */
 
+/* The setting s3file.enable_pushdown. */
+extern bool enable_pushdown;
+
 /* ---- pushdown.c: conditions that the sidecar can test ---- */
 
 /* The parts of `quals` that can be pushed. Their Vars number slots from 1. */
@@ -51,3 +54,36 @@ extern void explain_expression(const char *label, Node *expression, PlanState *s
 extern Jsonb *scan_header(FileScan *scan);
 extern Input *scan_preview(FileScan *scan, char **request);
 extern void scan_explain(FileScan *scan, List *columns, List *ancestors, ExplainState *es);
+
+/* ---- scan.c: for the nodes above a scan that add to its request ---- */
+
+/* A request that is about to be sent. */
+typedef struct ScanRequest
+{
+	/* The fields of its JSON object so far. The filter is added last. */
+	StringInfo	fields;
+	/* A list of Column. A Var in the scan node's own expressions has its column's slot + 1 as its number. */
+	List	   *columns;
+	/* The scan node, in which to evaluate parameters. */
+	PlanState  *node;
+	/* The rows will be kept and replayed, so nothing may be asked that can change from one pass to the next. */
+	bool		is_spooled;
+	/* What the filter is made from: the scan node's conditions, and any that a hook appends. */
+	List	   *conditions;
+	/* For reply_open. */
+	int			reply_flags;
+} ScanRequest;
+
+typedef void (*RequestHook) (ScanRequest *request, void *argument);
+
+/* The scan that an initialized plan node runs, perhaps under a Result; or NULL. */
+extern FileScan *scan_of_node(PlanState *node);
+/* False WITH ORDINALITY, where every row must be sent to be counted. */
+extern bool scan_may_skip_rows(FileScan *scan);
+/* The hook is called before each download, in a memory context that lasts as long as the download. */
+extern void scan_add_hook(FileScan *scan, RequestHook hook, void *argument);
+/*
+ * The scan returns no row both at its end and when partial rows come next. This
+ * gives the reply in the second case. Once they are taken, the scan can go on.
+ */
+extern Reply *scan_partial_rows(FileScan *scan);

@@ -59,6 +59,8 @@ typedef struct Counts
 /* The text of errors and notices goes only to the server's log. */
 #define REPLY_WITHHELD 0x2
 #define REPLY_DROPS_NOTICES 0x4
+/* The request asked for an aggregate, so batches of partial rows may come. */
+#define REPLY_AGGREGATES 0x8
 
 typedef struct Reply
 {
@@ -79,6 +81,7 @@ typedef struct Reply
 	/* The fields that the current object lacks, whose columns have a value for that case. */
 	Bitmapset  *absent;
 	int64		first_line;
+	bool		is_partial;
 	uint32		rows_left;
 	char	   *cursor;
 	char	   *end;
@@ -121,7 +124,10 @@ typedef struct RowStream RowStream;
 extern Column *make_column(const char *name, const char *label, Oid type, int32 typmod, int slot);
 extern bool takes_binary(Oid type);
 extern RowStream *rows_open(Reply *reply, List *columns);
-/* Values are allocated in the current context or point into the reply, and last until the next call. */
+/*
+ * Values are allocated in the current context or point into the reply, and last
+ * until the next call. Returns false at the end, and at a batch of partial rows.
+ */
 extern bool rows_next(RowStream *stream, Datum *values, bool *nulls);
 
 /* ---- ask.c: requests with small answers ---- */

@@ -28,8 +28,11 @@ export type ScanEvent =
   | { type: 'file'; path: string; object?: StoredObject }
   /** The object lacks this field of the rows, so its column's missing_value takes the place of the NULLs. */
   | { type: 'absent'; field: number }
-  /** `line` is added to the lines in the rows' origins. The bytes last only until the next event is asked for. */
-  | { type: 'rows'; batch: Batch; line: number }
+  /**
+   * `line` is added to the lines in the rows' origins. The bytes last only until the next event is asked for.
+   * A batch that is marked `partial` holds the partial rows of an aggregate, which src/rows/query.ts describes.
+   */
+  | { type: 'rows'; batch: Batch & { partial?: boolean }; line: number }
   | { type: 'notice'; message: string };
 
 /** Kept up to date while a scan runs. */

@@ -22,13 +22,15 @@ export enum Frame {
   Absent = 'A',
   /** The row count (32 bits) and the line that origins count from (64 bits), then the rows. */
   Rows = 'R',
+  /** Like Rows, but they are the partial rows of an aggregate. */
+  PartialRows = 'G',
   /** Files, splits, bytes and retries (64 bits each). It also shows that the sidecar is alive. */
   Progress = 'P',
   /** The message. */
   Notice = 'N',
   /** JSON. */
   Error = 'E',
-  /** The number of rows sent (64 bits). */
+  /** The number of rows sent, of both kinds (64 bits). */
   Complete = 'C',
 }
 
@@ -84,10 +86,11 @@ export class FrameWriter {
     else if (event.type === 'absent') response.write(frame(Frame.Absent, counts(event.field).subarray(4)));
     else if (event.type === 'notice') response.write(frame(Frame.Notice, Buffer.from(clean(event.message))));
     else {
-      const { bytes, rows } = event.batch;
+      const { bytes, rows, partial } = event.batch;
+      const type = partial ? Frame.PartialRows : Frame.Rows;
       this.#rows += rows;
       response.write(
-        Buffer.concat([this.#progress(), frame(Frame.Rows, counts(rows, event.line).subarray(4), bytes.length)]),
+        Buffer.concat([this.#progress(), frame(type, counts(rows, event.line).subarray(4), bytes.length)]),
       );
       if (isShared(bytes)) return this.#flush(bytes);
       response.write(bytes);
