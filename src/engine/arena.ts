@@ -14,6 +14,8 @@ const SLOTS = 448;
 const FLAGS_BYTES = 4 * KB;
 const FREE = 0;
 const DELIVERED = -1;
+/** The main thread, whose id is 0, takes slots too: for the rows that an export hands to a job. */
+const TAKER = threadId || DELIVERED;
 
 const slotOf = (bytes: Uint8Array): number => (bytes.byteOffset - FLAGS_BYTES) / SLOT_BYTES;
 
@@ -32,7 +34,7 @@ export class Arena {
   /** A slot if one is free and the length suits it, and otherwise a buffer that can be transferred. */
   allocate(length: number): Uint8Array {
     for (let slot = 0; slot < SLOTS && length <= SLOT_BYTES && length >= SLOT_BYTES / 4; slot++) {
-      if (this.#taken[slot] === FREE && Atomics.compareExchange(this.#taken, slot, FREE, threadId) === FREE) {
+      if (this.#taken[slot] === FREE && Atomics.compareExchange(this.#taken, slot, FREE, TAKER) === FREE) {
         return new Uint8Array(this.memory, FLAGS_BYTES + slot * SLOT_BYTES, length);
       }
     }

@@ -32,6 +32,23 @@ export interface Assignment {
   work: Work;
 }
 
+/**
+ * Work that reads no object, such as encoding an export's rows: a call of a module's default export, which is a
+ * `JobFunction`. Like any task it may be run twice, so `input` is copied, and large input belongs in shared memory.
+ */
+export interface Job {
+  /** The module's URL. */
+  module: string;
+  input: unknown;
+  /** For errors, such as "writing s3://bucket/key". */
+  activity: string;
+}
+
+/** The buffers in `transfer` are moved to the main thread, not copied. */
+export type JobFunction<Input, Value> = (input: Input) => Promise<{ value: Value; transfer?: ArrayBuffer[] }>;
+
+export const isJob = (assignment: Assignment | Job): assignment is Job => 'module' in assignment;
+
 /** What a run of a task starts with. */
 export interface Terms {
   /** Bytes of rows that it may send. */
@@ -43,7 +60,7 @@ export interface Terms {
 }
 
 export type Order =
-  | { type: 'start'; assignment: Assignment; terms: Terms }
+  | { type: 'start'; assignment: Assignment | Job; terms: Terms }
   /** The answer to `need`. */
   | { type: 'allow'; bytes: number }
   /** The task may send this many more bytes of rows before it waits. */
@@ -59,6 +76,7 @@ export type Report =
   | { type: 'read'; outcome: Outcome }
   | { type: 'sampled'; sample: Sample; content?: Uint8Array }
   | { type: 'rechecked' }
+  | { type: 'returned'; value: unknown; transfer?: ArrayBuffer[] }
   /** `line` is there for a RowError. */
   | { type: 'failed'; error: ErrorReport; line?: number; capturable?: boolean };
 
@@ -69,7 +87,7 @@ export type Message =
   /** The task waits until it may use this much memory in all. */
   | { type: 'need'; bytes: number };
 
-const LAST_REPORTS = ['read', 'sampled', 'rechecked', 'failed'] as const;
+const LAST_REPORTS = ['read', 'sampled', 'rechecked', 'returned', 'failed'] as const;
 
 export const endsTask = (message: Message): message is Report & { type: (typeof LAST_REPORTS)[number] } =>
   LAST_REPORTS.some((type) => type === message.type);

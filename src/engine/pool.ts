@@ -5,9 +5,10 @@
  */
 import { EventEmitter } from 'node:events';
 import type { Worker } from 'node:worker_threads';
+import { S3FileError } from '../errors.js';
 import { Arena } from './arena.js';
 import { memory } from './budget.js';
-import type { Assignment } from './messages.js';
+import type { Assignment, Job, Report } from './messages.js';
 import { type Home, Task, type TaskHooks } from './task.js';
 import { Thread } from './thread.js';
 
@@ -74,12 +75,25 @@ export class Pool extends EventEmitter<{ replaced: [] }> {
     while (this.#threads.size < Math.min(count, this.size)) this.#spawn();
   }
 
-  start(assignment: Assignment, load: number, hooks: TaskHooks): Task {
+  start(assignment: Assignment | Job, load: number, hooks: TaskHooks): Task {
     const task = new Task(assignment, load, hooks, this.#home);
     this.#tasks.add(task);
     this.#watch ??= setInterval(() => this.#check(), CHECK_MS).unref();
     task.start();
     return task;
+  }
+
+  /** Gives the value that the job's function returns. `load` is about how many bytes it works on, and `signal` stands for the query. */
+  async run<Value>(job: Job, load: number, signal: AbortSignal): Promise<Value> {
+    signal.throwIfAborted();
+    const task = this.start(job, load, { owner: signal });
+    const cancel = (): void => task.cancel();
+    signal.addEventListener('abort', cancel);
+    const report = await task.next();
+    signal.removeEventListener('abort', cancel);
+    signal.throwIfAborted();
+    if (report.type === 'failed') throw S3FileError.from(report.error);
+    return (report as Report & { type: 'returned' }).value as Value;
   }
 
   async close(): Promise<void> {

@@ -17,17 +17,19 @@ import {
   type Assignment,
   endsTask,
   type FromWorker,
+  isJob,
+  type Job,
   type Order,
   type Report,
   TASK_BYTES,
-  type Work,
 } from './messages.js';
 import type { Run, Thread } from './thread.js';
 
 export interface TaskHooks {
   /** Stands for the query, whose tasks share one part of the memory. */
   owner?: object;
-  sign: Signer;
+  /** A job has no object, and needs none. */
+  sign?: Signer;
   /** Told what the task's reads have cost since the last call. */
   spent?(bytes: number, retries: number): void;
   divided?(division: Division): void;
@@ -55,7 +57,9 @@ const COPY_FACTOR = 4;
 const lengths = new WeakMap<object, number>();
 
 /** Each task has its own copy of the query's options and filter, which can be megabytes long. */
-function copyBytesOf(work: Work): number {
+function copyBytesOf(assignment: Assignment | Job): number {
+  if (isJob(assignment)) return 0;
+  const { work } = assignment;
   const shared = 'options' in work ? [work.options] : [work.target.options, work.target.filter];
   return shared.reduce((sum, value) => {
     if (value && !lengths.has(value)) lengths.set(value, JSON.stringify(value).length);
@@ -63,11 +67,14 @@ function copyBytesOf(work: Work): number {
   }, 0);
 }
 
+const activityOf = (assignment: Assignment | Job): string =>
+  isJob(assignment) ? assignment.activity : `reading ${pathOf(assignment.object)}`;
+
 export class Task {
   finished = false;
   readonly #home: Home;
   readonly #hooks: TaskHooks;
-  #assignment: Assignment;
+  #assignment: Assignment | Job;
   #reports: Report[] = [];
   #wake?: () => void;
   /** Absent while the task is put off, until its reader asks for more. */
@@ -82,7 +89,7 @@ export class Task {
   #ms = { worked: 0, held: 0, sinceGrant: 0 };
 
   constructor(
-    assignment: Assignment,
+    assignment: Assignment | Job,
     /** About how many bytes it will read. */
     readonly load: number,
     hooks: TaskHooks,
@@ -113,9 +120,9 @@ export class Task {
 
   /** Runs the task, as soon as there is memory for it. */
   start(): void {
-    const { work } = this.#assignment;
-    const expected = work.kind === 'read' ? (work.part.memory ?? 0) : 0;
-    const copied = copyBytesOf(work);
+    const assignment = this.#assignment;
+    const expected = !isJob(assignment) && assignment.work.kind === 'read' ? (assignment.work.part.memory ?? 0) : 0;
+    const copied = copyBytesOf(assignment);
     const claim = memory.open(this.owner, this.#urgent);
     this.#claim = claim;
     memory.grow(claim, TASK_BYTES + expected + copied, () => {
@@ -163,7 +170,7 @@ export class Task {
   }
 
   lose(cause: string): void {
-    this.#fail(`a worker thread of the sidecar died while reading ${pathOf(this.#assignment.object)}`, cause);
+    this.#fail(`a worker thread of the sidecar died while ${activityOf(this.#assignment)}`, cause);
   }
 
   /** To be called at a steady interval. While queries wait for memory, an idle cursor or a slow client gives way. */
@@ -193,16 +200,16 @@ export class Task {
     this.#hooks.spent?.(traffic.bytes - this.#spent.bytes, traffic.retries - this.#spent.retries);
     this.#spent = traffic;
     // A listing gives only the ETag. With the version too, an overwrite need not fail the scan.
-    this.#assignment.object.versionId ??= traffic.versionId;
+    if (!isJob(this.#assignment)) this.#assignment.object.versionId ??= traffic.versionId;
     if (message.type === 'divide') this.#divide(message.division);
     else if (message.type === 'need') {
       if (run)
-        memory.grow(run.claim, message.bytes + copyBytesOf(this.#assignment.work), () =>
+        memory.grow(run.claim, message.bytes + copyBytesOf(this.#assignment), () =>
           answer({ type: 'allow', bytes: message.bytes }),
         );
     } else if (message.type === 'sign') {
       const { call } = message;
-      this.#hooks.sign(message.refusal).then(
+      this.#hooks.sign?.(message.refusal).then(
         (request) => answer({ type: 'signed', call, request }),
         (error: unknown) => answer({ type: 'signed', call, error: reportOf(error) }),
       );
@@ -221,12 +228,13 @@ export class Task {
     const earlier = this.#division;
     this.#division = division;
     if (!earlier) this.#hooks.divided?.(division);
-    else if ('from' in earlier !== 'from' in division)
+    else if ('from' in earlier !== 'from' in division && !isJob(this.#assignment))
       this.#fail(`the store honoured ranges of ${pathOf(this.#assignment.object)} only some of the time`);
   }
 
   /** Another run must start at the same record, and a guess can depend on how the bytes arrive. */
   #keepGuess(skip: number): void {
+    if (isJob(this.#assignment)) return;
     const { work } = this.#assignment;
     if (work.kind === 'read')
       this.#assignment = { ...this.#assignment, work: { ...work, part: { ...work.part, skip } } };

@@ -18,7 +18,19 @@ import { pathOf } from '../store/location.js';
 import { type RangeSource, readBytes, readRange, type SignedRequest, type Traffic } from '../store/range.js';
 import { Allowance } from './allowance.js';
 import { Arena } from './arena.js';
-import type { Assignment, FromWorker, Message, Order, Report, Terms, ToWorker, WorkerSettings } from './messages.js';
+import {
+  type Assignment,
+  type FromWorker,
+  isJob,
+  type Job,
+  type JobFunction,
+  type Message,
+  type Order,
+  type Report,
+  type Terms,
+  type ToWorker,
+  type WorkerSettings,
+} from './messages.js';
 import { Pulse } from './pulse.js';
 
 /** Well within both a signature's life and the margin by which credentials are refreshed. */
@@ -37,6 +49,11 @@ async function collectGarbage(): Promise<void> {
   if (!collect) setFlagsFromString('--expose-gc');
   collect ??= runInNewContext('gc') as () => void;
   collect();
+}
+
+async function runJob({ module, input }: Job): Promise<Report> {
+  const call: JobFunction<unknown, unknown> = (await import(module)).default;
+  return { type: 'returned', ...(await call(input)) };
 }
 
 class Task {
@@ -177,10 +194,10 @@ class Task {
     return { type: 'read', outcome: await reading };
   }
 
-  async run(assignment: Assignment): Promise<void> {
+  async run(assignment: Assignment | Job): Promise<void> {
     let report: Report;
     try {
-      report = await this.#work(assignment);
+      report = await (isJob(assignment) ? runJob(assignment) : this.#work(assignment));
     } catch (error) {
       const place = error instanceof RowError ? { line: error.line, capturable: error.capturable } : {};
       report = { type: 'failed', error: reportOf(error), ...place };
@@ -188,7 +205,7 @@ class Task {
       this.obey({ type: 'cancel' });
     }
     if (this.#allowance.added >= COLLECTED_BYTES) await collectGarbage();
-    this.#post(report);
+    this.#post(report, report.type === 'returned' ? report.transfer : []);
   }
 }
 
