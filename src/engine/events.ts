@@ -1,5 +1,5 @@
 /** What a scan yields. The server sends these as frames; `s3file load` takes them as they are. */
-import { type Batch, encodeBatch } from '../rows/copy.js';
+import { type EncodedRows, encodeBatch } from '../rows/copy.js';
 import type { Pin } from '../sources/files/listing/pin.js';
 import type { StoredObject } from '../store/location.js';
 import type { Engine } from './engine.js';
@@ -32,7 +32,7 @@ export type ScanEvent =
    * `line` is added to the lines in the rows' origins. The bytes last only until the next event is asked for.
    * A batch that is marked `partial` holds the partial rows of an aggregate, which src/rows/query.ts describes.
    */
-  | { type: 'rows'; batch: Batch & { partial?: boolean }; line: number }
+  | { type: 'rows'; batch: EncodedRows & { partial?: boolean }; line: number }
   | { type: 'notice'; message: string };
 
 /** Kept up to date while a scan runs. */

@@ -4,7 +4,7 @@ import type { ErrorReport } from '../errors.js';
 import type { Division, Opening, Outcome, Part, Sample, Target } from '../formats/format.js';
 import { MB } from '../limits.js';
 import type { FormatName, Options } from '../options.js';
-import type { Batch } from '../rows/copy.js';
+import type { EncodedRows } from '../rows/copy.js';
 import type { Failure } from '../store/failures.js';
 import type { StoredObject } from '../store/location.js';
 import type { SignedRequest, Traffic } from '../store/range.js';
@@ -72,7 +72,7 @@ export type Order =
 export type Report =
   | { type: 'guessed'; skip: number }
   | { type: 'notice'; message: string }
-  | { type: 'rows'; batch: Batch }
+  | { type: 'rows'; batch: EncodedRows }
   | { type: 'read'; outcome: Outcome }
   | { type: 'sampled'; sample: Sample; content?: Uint8Array }
   | { type: 'rechecked' }

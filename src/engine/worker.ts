@@ -12,7 +12,7 @@ import { inMemory, type ObjectBytes } from '../formats/bytes.js';
 import { RowError, type Sink } from '../formats/format.js';
 import { formatNamed } from '../formats/index.js';
 import { MB } from '../limits.js';
-import type { Batch } from '../rows/copy.js';
+import type { EncodedRows } from '../rows/copy.js';
 import type { Failure } from '../store/failures.js';
 import { pathOf } from '../store/location.js';
 import { type RangeSource, readBytes, readRange, type SignedRequest, type Traffic } from '../store/range.js';
@@ -141,7 +141,7 @@ class Task {
   }
 
   /** Batches may be cut at other rows than in an earlier run, but the rows are the same. */
-  #unsent({ bytes, rows }: Batch): Batch {
+  #unsent({ bytes, rows }: EncodedRows): EncodedRows {
     const repeated = this.#repeated;
     const left = { bytes: Math.min(repeated.bytes, bytes.length), rows: Math.min(repeated.rows, rows) };
     if ((left.bytes === bytes.length) !== (left.rows === rows) || (left.bytes === 0) !== (left.rows === 0))
@@ -151,7 +151,7 @@ class Task {
     return { bytes: bytes.subarray(left.bytes), rows: rows - left.rows };
   }
 
-  #send({ bytes: own, rows }: Batch): void {
+  #send({ bytes: own, rows }: EncodedRows): void {
     if (rows === 0) return;
     this.#credit -= own.length;
     const bytes = arena.allocate(own.length);

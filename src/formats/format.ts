@@ -3,7 +3,7 @@
 import { S3FileError } from '../errors.js';
 import type { Options } from '../options.js';
 import type { Column } from '../rows/column.js';
-import { type Batch, type Constants, NO_CONSTANTS } from '../rows/copy.js';
+import { type Constants, type EncodedRows, NO_CONSTANTS } from '../rows/copy.js';
 import type { Filter } from '../rows/filter.js';
 import type { ObjectBytes } from './bytes.js';
 
@@ -117,7 +117,7 @@ export interface Sink {
   /** Called at most once, and only by the opening read, as early as it can. */
   divide(division: Division): void;
   /** Copies the batch at once, and resolves when more is wanted. Batches should be about 256 KB. */
-  rows(batch: Batch): Promise<void>;
+  rows(batch: EncodedRows): Promise<void>;
   notice(message: string): void;
   /** Called before any rows of a range whose first record had to be guessed. */
   guessed(skip: number): void;

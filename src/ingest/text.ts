@@ -3,7 +3,7 @@
 import type { Header } from '../engine/events.js';
 import { Bytes, Output } from '../export/rows.js';
 import { printable } from '../formats/stream/causes.js';
-import { AS_TEXT, type Batch } from '../rows/copy.js';
+import { AS_TEXT, type EncodedRows } from '../rows/copy.js';
 
 const TAB = 0x09;
 const LINE_FEED = 0x0a;
@@ -48,7 +48,7 @@ export class TextRows {
   readonly #offsets: Int32Array;
   readonly #stride: number;
 
-  constructor({ bytes, rows }: Batch, header: Header) {
+  constructor({ bytes, rows }: EncodedRows, header: Header) {
     const width = header.fields.length;
     this.count = rows;
     this.lines = new Uint32Array(rows);

@@ -10,9 +10,11 @@
 export const AS_TEXT = 1 << 30;
 
 /** Whole rows. */
-export interface Batch {
+export interface EncodedRows {
   bytes: Uint8Array;
   rows: number;
+  /** They are an aggregate's partial rows, which query.ts describes. */
+  partial?: boolean;
 }
 
 /** Fields already encoded, which end every row of one file: its folders' values and its path. */
@@ -51,6 +53,6 @@ export function encodeRow(values: (string | null)[], origin: Origin = { line: 0 
   return Buffer.concat([count, ...values.map((value) => textField(value, AS_TEXT)), constants.bytes, head, cause, raw]);
 }
 
-export function encodeBatch(rows: (string | null)[][]): Batch {
+export function encodeBatch(rows: (string | null)[][]): EncodedRows {
   return { bytes: new Uint8Array(Buffer.concat(rows.map((row) => encodeRow(row)))), rows: rows.length };
 }

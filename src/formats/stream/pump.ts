@@ -1,7 +1,7 @@
 /** Runs a reader over a range's text. */
 import { setImmediate } from 'node:timers/promises';
 import { KB, LIMITS, MB } from '../../limits.js';
-import type { Batch } from '../../rows/copy.js';
+import type { EncodedRows } from '../../rows/copy.js';
 import type { ObjectBytes } from '../bytes.js';
 import { RowError } from '../format.js';
 import { Status } from './abi.js';
@@ -39,7 +39,7 @@ export interface PumpRules {
   source?: ObjectBytes;
   /** Bytes before the first record. */
   skip: number;
-  send?(batch: Batch): Promise<void>;
+  send?(batch: EncodedRows): Promise<void>;
   /** For samples: stop between records once this much has been read. */
   enough?: number;
   /** Told how much has been read, if that was enough. */

@@ -2,7 +2,7 @@
 
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
 import { KB, LIMITS } from '../../limits.js';
-import { type Batch, encodeRow } from '../../rows/copy.js';
+import { type EncodedRows, encodeRow } from '../../rows/copy.js';
 import { requireCertain, requireCertainElements } from '../../rows/dates.js';
 import { isExactDouble } from '../../rows/doubles.js';
 import { type Localiser, localiserFor } from '../../rows/locale.js';
@@ -138,7 +138,7 @@ export class Reader<L extends Layout> implements Host {
   }
 
   /** The rows written since the last call. They are overwritten when the reader goes on. */
-  take(): Batch {
+  take(): EncodedRows {
     const { outputStart, outputLength, takeOutput } = this.wasm.exports;
     const bytes = this.wasm.memory.subarray(outputStart(), outputStart() + outputLength());
     return { bytes, rows: takeOutput() };

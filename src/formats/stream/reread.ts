@@ -2,7 +2,7 @@
 
 import { MB } from '../../limits.js';
 import type { Options } from '../../options.js';
-import { AS_TEXT, type Batch } from '../../rows/copy.js';
+import { AS_TEXT, type EncodedRows } from '../../rows/copy.js';
 import { inMemory, type ObjectBytes } from '../bytes.js';
 import { blankTarget } from '../format.js';
 import { Mode } from './abi.js';
@@ -34,7 +34,7 @@ export function remembering(source: ObjectBytes): ObjectBytes {
 }
 
 /** Rows of text columns, encoded as src/rows/copy.ts describes. An invalid row has only NULLs, which become ''. */
-function visitBatch(batch: Batch, visit: (cells: string[]) => void): void {
+function visitBatch(batch: EncodedRows, visit: (cells: string[]) => void): void {
   const bytes = Buffer.from(batch.bytes.buffer, batch.bytes.byteOffset, batch.bytes.length);
   for (let at = 0; at < bytes.length; ) {
     const cells: string[] = [];
@@ -76,7 +76,7 @@ export async function reread<L extends Layout>(
     atRecord: false,
   });
   try {
-    const send = async (batch: Batch): Promise<void> => visitBatch(batch, visit);
+    const send = async (batch: EncodedRows): Promise<void> => visitBatch(batch, visit);
     await pump(reader, withoutFooter(source, text, layout.start, footer), { source, skip: layout.start, send });
   } finally {
     reader.wasm.release();

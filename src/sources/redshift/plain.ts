@@ -5,7 +5,7 @@ import QueryStream from 'pg-query-stream';
 import type { Context, ScanEvent } from '../../engine/events.js';
 import { KB, MB } from '../../limits.js';
 import { AS_SENT, type Row } from '../../postgres/text-rows.js';
-import { AS_TEXT, type Batch } from '../../rows/copy.js';
+import { AS_TEXT, type EncodedRows } from '../../rows/copy.js';
 import { type Field, headerOf, type Plan } from './plan.js';
 import type { Session } from './session.js';
 
@@ -49,7 +49,7 @@ const sizeOf = (row: Row): number =>
   row.reduce((sum, value) => sum + 4 + (value === null ? 0 : Buffer.byteLength(value)), 2 + ORIGIN_BYTES);
 
 /** As encodeBatch does, but with no buffer for each value. */
-function encode(rows: Row[], size: number): Batch {
+function encode(rows: Row[], size: number): EncodedRows {
   const bytes = Buffer.alloc(size);
   let at = 0;
   for (const [line, row] of rows.entries()) {
@@ -70,7 +70,7 @@ function streamBatches(session: Session, { plainSql, fields }: Plan, limit: numb
   let rows: Row[] = [];
   let size = 0;
   let count = 0;
-  const take = (): Batch | undefined => {
+  const take = (): EncodedRows | undefined => {
     const batch = rows.length > 0 ? encode(rows, size) : undefined;
     [rows, size] = [[], 0];
     return batch;
@@ -99,7 +99,7 @@ function streamBatches(session: Session, { plainSql, fields }: Plan, limit: numb
 }
 
 /** Rows of no fields are two zero bytes each. */
-async function* emptyBatches(session: Session, { plainSql }: Plan): AsyncGenerator<Batch> {
+async function* emptyBatches(session: Session, { plainSql }: Plan): AsyncGenerator<EncodedRows> {
   const [[count] = []] = await session.query(plainSql);
   for (let left = Number(count); left > 0; left -= EMPTY_ROWS) {
     const rows = Math.min(left, EMPTY_ROWS);
@@ -115,7 +115,9 @@ export async function* readPlainly(
 ): AsyncGenerator<ScanEvent> {
   yield { type: 'header', header: headerOf(plan) };
   yield { type: 'file', path: session.label };
-  const batches: AsyncIterable<Batch> = plan.counts ? emptyBatches(session, plan) : streamBatches(session, plan, limit);
+  const batches: AsyncIterable<EncodedRows> = plan.counts
+    ? emptyBatches(session, plan)
+    : streamBatches(session, plan, limit);
   for await (const batch of batches) {
     signal.throwIfAborted();
     const line = stats.rows;
