@@ -6,7 +6,7 @@ import { Reading } from '../../src/rows/spelling/clues';
 import { byteAt, DOT, MINUS, ZERO } from '../bytes';
 import { allocateScratch } from '../readers/buffers';
 import { Column, Held } from '../readers/columns';
-import { rewrite, vet } from '../readers/host';
+import { isUnambiguous, rewrite } from '../readers/host';
 import { blame, record, settings } from '../readers/record';
 import { MICROSECONDS_PER_DAY, parseInstant } from './dates';
 import { kindOfForm } from './kinds';
@@ -114,7 +114,7 @@ function convertAs(column: Column, kind: i32, at: usize, length: usize): Held {
   if (column.allowedKinds !== 0 && (column.allowedKinds & kind) === 0) return refuse(column, Cause.Misfit, at, length);
   const held = parse(column);
   if (held !== Held.Invalid) return column.flags & ColumnFlag.Binary ? held : Held.AsText;
-  if (column.flags & ColumnFlag.Vet && !vet(column.index, column.at, column.length))
+  if (column.flags & ColumnFlag.RefuseAmbiguous && !isUnambiguous(column.index, column.at, column.length))
     return refuse(column, Cause.Value, at, length);
   return Held.AsText;
 }

@@ -8,7 +8,7 @@ import { observeCell } from '../convert/spelling/observe';
 import { growOutput, input, output } from './buffers';
 import { Column, columnIn, columns, Held } from './columns';
 import { filter, mayHold } from './filter';
-import { broken, invalid } from './host';
+import { brokenFile, invalidRecord } from './host';
 import { lineAt } from './lines';
 import { blame, record, settings } from './record';
 
@@ -41,7 +41,7 @@ function doubt(): void {
 /** The file cannot be read on from here. Returns only in Mode.Probe. */
 export function abandon(cause: Cause, at: usize, length: usize = 0): void {
   if (settings.mode === Mode.Probe) doubt();
-  else broken(cause, lineAt(min(at, input.end)), at, length);
+  else brokenFile(cause, lineAt(min(at, input.end)), at, length);
 }
 
 /** Bytes that are not text explain more than whatever a reader made of them. */
@@ -62,7 +62,7 @@ export function reject(start: usize, end: usize): void {
   progress.records++;
   if (settings.mode === Mode.Skim || progress.records <= progress.resumeAt) return;
   if (end > progress.valid) checkEncoding(start, end);
-  invalid(record.cause, lineAt(start), start, end, record.at, record.length, record.column);
+  invalidRecord(record.cause, lineAt(start), start, end, record.at, record.length, record.column);
 }
 
 function observe(): void {

@@ -1,5 +1,6 @@
 import { ColumnFlag, Form, Type } from '../../src/formats/stream/abi';
 import { Reading } from '../../src/rows/spelling/clues';
+import { intArgument } from './arguments';
 
 /** What a cell has been converted to. */
 export enum Held {
@@ -78,20 +79,27 @@ export function columnIn(list: usize, index: i32): Column {
 }
 
 /** Returns the column's index, or -1 if there are too many. */
-export function addColumn(type: Type, flags: i32, allowedKinds: i32, precision: i32, scale: i32, position: i32): i32 {
+export function addColumn(): i32 {
   if (columns.count === MAX_COLUMNS) return -1;
   const at = heap.alloc(offsetof<Column>());
   memory.fill(at, 0, offsetof<Column>());
   const column = changetype<Column>(at);
+  const flags = intArgument('flags');
   column.index = columns.count;
-  column.type = type;
+  column.type = intArgument('type');
   column.flags = flags;
-  column.allowedKinds = allowedKinds;
-  column.precision = precision;
-  column.scale = scale;
-  column.position = position;
+  column.allowedKinds = intArgument('allowedKinds');
+  column.precision = intArgument('precision');
+  column.scale = intArgument('scale');
+  column.position = intArgument('position');
+  column.accepted = intArgument('accepted');
+  column.assumed = intArgument('assumed');
+  column.signs = intArgument('signs');
+  column.currency = intArgument('currency');
   column.plain =
-    type === Type.Text && precision < 0 && (flags & ~(ColumnFlag.Send | ColumnFlag.Check)) === ColumnFlag.Binary;
+    column.type === Type.Text &&
+    column.precision < 0 &&
+    (flags & ~(ColumnFlag.Send | ColumnFlag.Check)) === ColumnFlag.Binary;
 
   store<usize>(columns.all + usize(columns.count++) * 4, at);
   if (flags & (ColumnFlag.Send | ColumnFlag.Check)) store<usize>(columns.needed + usize(columns.neededCount++) * 4, at);

@@ -2,7 +2,7 @@
  * The names of JSON keys and XML elements, and their columns. The host is asked once for each.
  * Records mostly repeat one order of names, so each name remembers the one that followed it.
  */
-import { Answer, Place } from '../../src/formats/stream/abi';
+import { Answer, EXACT_NAME, Place } from '../../src/formats/stream/abi';
 import { byteAt, equal, PADDING } from '../bytes';
 import { allocateScratch } from './buffers';
 import { Column, columnIn, columns } from './columns';
@@ -56,8 +56,8 @@ function create(place: Place, parent: Name, at: usize, length: usize): Name {
 
   const answer = resolveName(place, at, length, parent.at, parent.length);
   name.known = answer !== Answer.No;
-  name.exact = answer >= 0 && (answer & 1) !== 0;
-  name.column = answer >= 0 ? columnIn(columns.all, answer >> 1) : null;
+  name.exact = answer >= 0 && (answer & EXACT_NAME) !== 0;
+  name.column = answer >= 0 ? columnIn(columns.all, answer & ~EXACT_NAME) : null;
   return name;
 }
 

@@ -1,24 +1,36 @@
-/** wasm/readers/csv/setup.ts */
+import type { SetUp } from '../stream/exports.js';
+
+interface CsvSettings {
+  delimiter: string;
+  spaceAfterDelimiter: boolean;
+  /** Fields are set apart by runs of spaces. */
+  aligned: boolean;
+  /** These two are one ASCII character each, or empty. */
+  quote: string;
+  escape: string;
+  nullString: string;
+  comment: string;
+  /** The number of fields in a good record. */
+  width: number;
+  skipEmptyRows: boolean;
+  padShortRows: boolean;
+  trimSpaces: boolean;
+}
+
+interface LabelSettings {
+  /** The words for a total, one on each line. */
+  words: Uint8Array;
+  /** A record whose first field is empty may be a subtotal too. */
+  watchesEmptyFirst: boolean;
+  /** The positions of two fields that a subtotal would not both fill, or -1. */
+  firstDetail: number;
+  secondDetail: number;
+}
+
+/** wasm/readers/csv/setup.ts. `useCsv` comes first. */
 export interface CsvExports {
-  useCsv(
-    delimiter: number,
-    length: number,
-    spaceAfter: boolean,
-    quote: number,
-    escaper: number,
-    width: number,
-    aligned: boolean,
-  ): void;
+  useCsv: SetUp<CsvSettings>;
   skipCsvLine(at: number, length: number): void;
-  setCsvLabels(wordsAt: number, wordsLength: number, emptyFirst: boolean, detail: number, otherDetail: number): void;
+  setCsvLabels: SetUp<LabelSettings>;
   watchCsvField(position: number): void;
-  setCsvRules(
-    nullAt: number,
-    nullLength: number,
-    commentAt: number,
-    commentLength: number,
-    skipEmpty: boolean,
-    pad: boolean,
-    trim: boolean,
-  ): void;
 }

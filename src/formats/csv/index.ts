@@ -10,8 +10,6 @@ import { refuseSubtotals } from './subtotal-search.js';
 import { suspectIn, watchLabels } from './suspects.js';
 import { csvTyping } from './typing.js';
 
-const byteOf = (character: string): number => (character === '' ? 0x100 : character.charCodeAt(0));
-
 function positionsOf({ names, required, header }: CsvLayout, target: Target, path: string): number[] {
   const { options, columns } = target;
   // An empty file has no header to lack a column.
@@ -53,23 +51,21 @@ const csvGrammar: StreamGrammar<CsvLayout> = {
 
   use(wasm, layout, options, { positions }) {
     const width = positions.reduce((most, position) => Math.max(most, position + 1), layout.required);
-    wasm.exports.useCsv(
-      ...wasm.put(layout.aligned ? '\0' : layout.delimiter),
-      layout.spaceAfter,
-      byteOf(layout.quote),
-      byteOf(layout.escape),
+    wasm.call(wasm.exports.useCsv, {
+      delimiter: layout.aligned ? '\0' : layout.delimiter,
+      spaceAfterDelimiter: layout.spaceAfter,
+      aligned: layout.aligned ?? false,
+      quote: layout.quote,
+      escape: layout.escape,
+      nullString: options.null_string ?? (isDump(layout) ? `${layout.escape}N` : ''),
+      comment: options.comment,
       width,
-      layout.aligned ?? false,
-    );
+      skipEmptyRows: layout.skipEmptyRows,
+      padShortRows: options.pad_short_rows,
+      trimSpaces: options.trim_spaces || layout.aligned === true,
+    });
     for (const line of repeatsOf(layout)) wasm.exports.skipCsvLine(...wasm.put(line));
     if (layout.firstRows) watchLabels(wasm, layout.firstRows);
-    wasm.exports.setCsvRules(
-      ...wasm.put(options.null_string ?? (isDump(layout) ? `${layout.escape}N` : '')),
-      ...wasm.put(options.comment),
-      layout.skipEmptyRows,
-      options.pad_short_rows,
-      options.trim_spaces || layout.aligned === true,
-    );
   },
 };
 

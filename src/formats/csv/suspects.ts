@@ -94,7 +94,8 @@ export function firstRowsOf(rows: HeadRecord[], valueColumns: boolean[], whole: 
 }
 
 export function watchLabels(wasm: Wasm, { labelPositions, details, alwaysLabelled }: FirstRows): void {
-  wasm.exports.setCsvLabels(...wasm.put(WORDS), alwaysLabelled, details[0] ?? -1, details[1] ?? -1);
+  const [firstDetail = -1, secondDetail = -1] = details;
+  wasm.call(wasm.exports.setCsvLabels, { words: WORDS, watchesEmptyFirst: alwaysLabelled, firstDetail, secondDetail });
   for (const position of labelPositions) wasm.exports.watchCsvField(position);
 }
 

@@ -1,4 +1,5 @@
 import { Form } from '../stream/abi.js';
+import { nulTerminated } from '../stream/exports.js';
 import type { Grammar } from '../stream/grammar.js';
 import { agreementAudit, agreementTracker } from './agreement.js';
 import { type JsonLayout, jsonLayout } from './layout.js';
@@ -19,11 +20,18 @@ export const jsonGrammar: Grammar<JsonLayout> = {
     extra_column ? columns.findLastIndex(({ name }) => name === extra_column) : -1,
 
   use(wasm, { wrapped, path, shape, header = [], oneDocument = false, soleKey = false }, _, { ownColumn, atRecord }) {
-    const { setJsonPath, setJsonHeader, useJson } = wasm.exports;
-    const putList = (names: string[]): [number, number] => wasm.put(names.map((name) => `${name}\0`).join(''));
-    setJsonPath(putList(path.keys)[0], path.keys.length, path.keyed, oneDocument, soleKey);
-    setJsonHeader(...putList(header.map((name) => JSON.stringify(name).slice(1, -1))));
-    useJson(wrapped, shape, ownColumn, atRecord);
+    wasm.call(wasm.exports.useJson, {
+      pathKeys: nulTerminated(path.keys),
+      pathLength: path.keys.length,
+      keyed: path.keyed,
+      soleKey,
+      oneDocument,
+      wrapped,
+      shape,
+      header: nulTerminated(header.map((name) => JSON.stringify(name).slice(1, -1))),
+      extraColumn: ownColumn,
+      atRecord,
+    });
   },
 
   // Only the records of a keyed object have a parent: the field `key`, which their own key of that name gives way to.

@@ -51,8 +51,8 @@ export enum ColumnFlag {
   Binary = 4,
   /** The host sees every value first: it has a date format to undo. */
   RewriteFirst = 8,
-  /** The host sees each value that is left to PostgreSQL, and may refuse it. */
-  Vet = 16,
+  /** Before a value is left to PostgreSQL, the host checks that it has only one reading. */
+  RefuseAmbiguous = 16,
   EmptyIsNull = 32,
   Array = 64,
   /** `NA` and the like are NULL, unless a null_string replaces them. */
@@ -131,6 +131,9 @@ export enum Answer {
   /** The name's column is not needed; the value is to stay as it is. */
   Leave = -2,
 }
+
+/** Added to a column's index when a name in the file is spelled exactly as the column is. */
+export const EXACT_NAME = 1 << 16;
 
 /** A CSV field of this many bytes is more than a blank, `NULL` or `"Total"`. */
 export const SHORTEST_DETAIL = 8;

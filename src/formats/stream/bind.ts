@@ -4,6 +4,7 @@ import { TEMPORAL_TYPES } from '../../rows/dates.js';
 import { affordable, type Filter } from '../../rows/filter.js';
 import type { TargetColumn } from '../format.js';
 import { ColumnFlag, Op, Type } from './abi.js';
+import type { ReadingSettings } from './spelling.js';
 import type { Wasm } from './wasm.js';
 
 const TYPES: Record<string, Type> = {
@@ -45,6 +46,7 @@ export interface ColumnRules {
   /** More of ColumnFlag. */
   flags: number;
   position: number;
+  reading: ReadingSettings;
 }
 
 function typeOf({ type, container, typmod }: TargetColumn): Type {
@@ -68,11 +70,17 @@ export function bindColumn(wasm: Wasm, column: TargetColumn, rules: ColumnRules)
     (rules.needed ? ColumnFlag.Check : 0) |
     (column.binary ? ColumnFlag.Binary : 0) |
     (rules.rewriteFirst ? ColumnFlag.RewriteFirst : 0) |
-    (TEMPORAL_TYPES.includes(column.type) ? ColumnFlag.Vet : 0) |
+    (TEMPORAL_TYPES.includes(column.type) ? ColumnFlag.RefuseAmbiguous : 0) |
     rules.flags |
     (column.container === 'array' ? ColumnFlag.Array : 0);
-  const { precision, scale } = limitsOf(column);
-  wasm.exports.addColumn(type, flags, takesAnyText(column) ? 0 : rules.allowedKinds, precision, scale, rules.position);
+  wasm.call(wasm.exports.addColumn, {
+    type,
+    flags,
+    allowedKinds: takesAnyText(column) ? 0 : rules.allowedKinds,
+    position: rules.position,
+    ...limitsOf(column),
+    ...rules.reading,
+  });
 }
 
 function bitsOf(value: string, type: Type): bigint | undefined {

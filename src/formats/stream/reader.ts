@@ -9,12 +9,12 @@ import { type Localiser, localiserFor } from '../../rows/locale.js';
 import type { Doubt } from '../../rows/spelling/clues.js';
 import { type Field, RowError, type Target, type TargetColumn } from '../format.js';
 import { type KeyMatch, keyMatcher } from '../match.js';
-import { Answer, ColumnFlag, Form, Mode, type Place, Type } from './abi.js';
+import { Answer, ColumnFlag, EXACT_NAME, Form, Mode, type Place, Type } from './abi.js';
 import { bindColumn, bindFilter } from './bind.js';
 import { Cause } from './cause.js';
 import { explain, printable } from './causes.js';
 import type { Grammar, Layout, Tracker } from './grammar.js';
-import { bindGiven, bindSpelling, flagsFor, refusalOf, seenIn } from './spelling.js';
+import { bindConventions, flagsFor, NO_READING_RULES, readingRulesFor, refusalOf, seenIn } from './spelling.js';
 import { type Host, Wasm } from './wasm.js';
 
 export interface Job<L extends Layout> {
@@ -78,17 +78,16 @@ export class Reader<L extends Layout> implements Host {
     this.#job = job;
     this.tracker = grammar.tracker?.(target.options, layout);
     this.wasm = Wasm.acquire(this);
-    this.wasm.exports.reset(
+    this.wasm.call(this.wasm.exports.reset, {
       mode,
-      target.capture,
-      target.checkAll,
-      target.refuseUnknown,
-      target.utc,
-      LIMITS.depth,
-      atRecord ? 0 : layout.line,
-    );
-    this.wasm.exports.resumeAt(target.resume ?? 0);
-    bindGiven(this.wasm, grammar, target.options);
+      capture: target.capture,
+      checkAll: target.checkAll,
+      refuseUnknown: target.refuseUnknown,
+      maxDepth: LIMITS.depth,
+      firstLine: atRecord ? 0 : layout.line,
+      resumeAt: target.resume ?? 0,
+    });
+    bindConventions(this.wasm, grammar, target);
     const positions = mode === Mode.Observe ? [] : (grammar.positions?.(layout, target, job.path) ?? []);
     if (mode === Mode.Emit) this.#bind(positions);
     if (mode === Mode.Observe) for (const source of grammar.fields?.(layout) ?? []) this.#observe(source);
@@ -108,19 +107,26 @@ export class Reader<L extends Layout> implements Host {
         rewriteFirst: localiser !== undefined,
         flags: flagsFor(column, grammar, options),
         position: positions[index] ?? -1,
+        reading: readingRulesFor(column, target),
       });
-      bindSpelling(this.wasm, index, column, target);
     }
     if (target.filter) bindFilter(this.wasm, target.filter, columns, mostTests);
-    this.wasm.exports.setConstants(...this.wasm.put(constants.bytes), constants.fields, constants.asText);
+    this.wasm.call(this.wasm.exports.setConstants, constants);
     this.#ownColumn = grammar.ownColumn?.(columns, options) ?? -1;
   }
 
   /** Adds a column whose values are only looked at. Returns its index, or -1 if there is no room. */
   #observe(source: string): number {
     const localiser = localiserFor('any', this.#job.target.options);
-    const flags = ColumnFlag.Check | (localiser ? ColumnFlag.RewriteFirst : 0);
-    const index = this.wasm.exports.addColumn(Type.Text, flags, 0, -1, 0, this.#observed.length);
+    const index = this.wasm.call(this.wasm.exports.addColumn, {
+      type: Type.Text,
+      flags: ColumnFlag.Check | (localiser ? ColumnFlag.RewriteFirst : 0),
+      allowedKinds: 0,
+      precision: -1,
+      scale: 0,
+      position: this.#observed.length,
+      ...NO_READING_RULES,
+    });
     if (index < 0) return index;
     this.#localisers.push(localiser);
     this.#observed.push({ source, kinds: [] });
@@ -150,13 +156,13 @@ export class Reader<L extends Layout> implements Host {
     if (name === undefined || mode === Mode.Skim) return Answer.Leave;
     if (mode === Mode.Observe) {
       const index = this.#observedIndex.get(name) ?? this.#observe(name);
-      return index < 0 ? Answer.Leave : index * 2 + 1;
+      return index < 0 ? Answer.Leave : index | EXACT_NAME;
     }
     this.#match ??= keyMatcher(target.columns.map((column, index) => (index === this.#ownColumn ? '\0' : column.name)));
     const match = this.#match(name);
     this.tracker?.field?.(name, match && target.columns[match.column]?.name, this.#job.path);
     if (!match) return Answer.No;
-    return this.#needed[match.column] ? match.column * 2 + Number(match.exact) : Answer.Leave;
+    return this.#needed[match.column] ? match.column | (match.exact ? EXACT_NAME : 0) : Answer.Leave;
   }
 
   /** A record is blamed on the first of its values to be refused. */
@@ -187,7 +193,7 @@ export class Reader<L extends Layout> implements Host {
     return rewritten === original ? Answer.Leave : this.wasm.put(rewritten, this.wasm.exports.allocate)[1];
   }
 
-  vet(index: number, at: number, length: number): boolean {
+  isUnambiguous(index: number, at: number, length: number): boolean {
     const column = this.#job.target.columns[index];
     const check = column?.container ? requireCertainElements : requireCertain;
     return this.#attempt(column, () => check(this.wasm.text(at, length), column?.type ?? '') ?? true) ?? false;
@@ -234,23 +240,31 @@ export class Reader<L extends Layout> implements Host {
     return new RowError(error.sqlstate, error.message, line, error);
   }
 
-  invalid(cause: Cause, line: number, start: number, end: number, at: number, length: number, index: number): void {
+  invalidRecord(
+    cause: Cause,
+    line: number,
+    recordStart: number,
+    recordEnd: number,
+    faultAt: number,
+    faultLength: number,
+    faultColumn: number,
+  ): void {
     const { target, mode } = this.#job;
     if (mode === Mode.Observe) {
-      this.firstError ??= this.#explain(cause, line, at, length, index);
+      this.firstError ??= this.#explain(cause, line, faultAt, faultLength, faultColumn);
       return;
     }
     if (this.#stop) throw new RowError(this.#stop.sqlstate, this.#stop.message, line, this.#stop);
-    const error = this.#explain(cause, line, at, length, index);
+    const error = this.#explain(cause, line, faultAt, faultLength, faultColumn);
     if (error.sqlstate === SQLSTATE.limitExceeded) throw error;
     if (!target.capture) throw error.invalidRow();
     const nulls = target.columns.filter((column) => column.send).map(() => null);
-    const raw = printable(this.wasm.memory.subarray(start, end));
+    const raw = printable(this.wasm.memory.subarray(recordStart, recordEnd));
     this.wasm.put(encodeRow(nulls, { line, cause: error.message, raw }, target.constants), this.wasm.exports.appendRow);
   }
 
-  broken(cause: Cause, line: number, at: number, length: number): void {
-    throw this.#explain(cause, line, at, length, -1);
+  brokenFile(cause: Cause, line: number, faultAt: number, faultLength: number): void {
+    throw this.#explain(cause, line, faultAt, faultLength, -1);
   }
 
   element(opens: number, closes: number, at: number, length: number, line: number): void {

@@ -53,9 +53,9 @@ function kindsOfDoubtful(evidence: Evidence, decimal: string | undefined): strin
   return fraction ? ['Decimal'] : evidence.has('EitherPoint', 'EitherComma') ? ['Integer'] : [];
 }
 
-function membersOf(...parts: object[]): Spelling | undefined {
-  const members = parts.flatMap((part) => Object.entries(part)).filter(([, value]) => value !== undefined);
-  return members.length === 0 ? undefined : Object.fromEntries(members);
+function mergeSpellings(...parts: object[]): Spelling | undefined {
+  const entries = parts.flatMap((part) => Object.entries(part)).filter(([, value]) => value !== undefined);
+  return entries.length === 0 ? undefined : Object.fromEntries(entries);
 }
 
 export function settleFields(fields: Field[], options: Options): Field[] {
@@ -72,14 +72,14 @@ export function settleFields(fields: Field[], options: Options): Field[] {
     const dates = settleDates(evidence);
     const text = isText(column, file);
     const more = text ? ['Text'] : kindsOfDoubtful(evidence, numbers.spelling.decimal_separator);
-    const spelling = membersOf(numbers.spelling, dates.spelling);
+    const spelling = mergeSpellings(numbers.spelling, dates.spelling);
     // What a column of text seems to prove is not stored, unless the caller may have given it another type.
     const lasting = listed || (!text && options.infer_types);
     return {
       ...field,
       kinds: [...new Set([...kinds, ...more])],
       spelling: lasting ? spelling : undefined,
-      doubts: membersOf(numbers.doubts, dates.doubts, (!lasting && spelling) || {}),
+      doubts: mergeSpellings(numbers.doubts, dates.doubts, (!lasting && spelling) || {}),
     };
   });
 }

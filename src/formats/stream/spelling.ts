@@ -4,11 +4,12 @@ import type { Options } from '../../options.js';
 import { NUMBER_TYPES } from '../../rows/column.js';
 import { TEMPORAL_TYPES } from '../../rows/dates.js';
 import { isEpoch } from '../../rows/epoch.js';
-import { Clue, Doubt } from '../../rows/spelling/clues.js';
+import { Clue, Doubt, Reading } from '../../rows/spelling/clues.js';
 import { currencyKind } from '../../rows/spelling/evidence.js';
 import { dateRules, numberRules, type Refusal, refuseDate, refuseNumber } from '../../rows/spelling/rules.js';
 import type { Target, TargetColumn } from '../format.js';
 import { ColumnFlag, Kind } from './abi.js';
+import type { ColumnSettings } from './exports.js';
 import type { Typing } from './types.js';
 import type { Wasm } from './wasm.js';
 
@@ -20,21 +21,20 @@ const TEXT_TYPES = ['text', 'varchar', 'bpchar', 'name', 'bytea', 'other'];
 const isNumbers = ({ type, container }: TargetColumn): boolean => !container && NUMBER_TYPES.includes(type);
 const isMoments = ({ type, container }: TargetColumn): boolean => !container && MOMENT_TYPES.includes(type);
 
-export function bindGiven(wasm: Wasm, { values }: Typing, options: Options): void {
+export function bindConventions(wasm: Wasm, { values }: Typing, { options, utc }: Target): void {
   const { given, null_string, date_format, timestamp_format } = options;
   // The readers take every kind of space for an ordinary one.
   const separator = (name: 'decimal_separator' | 'thousands_separator'): number =>
     given.includes(name) ? (options[name].replace(/[\u00a0\u2009\u202f]/, ' ').codePointAt(0) ?? 0) : -1;
-  const [nullText, nullLength] = null_string === undefined ? [0, -1] : wasm.put(null_string);
-  wasm.exports.setGiven(
-    values !== 'json',
-    separator('decimal_separator'),
-    separator('thousands_separator'),
-    nullText,
-    nullLength,
-    Boolean(date_format),
-    Boolean(timestamp_format) && !isEpoch(timestamp_format),
-  );
+  wasm.call(wasm.exports.setConventions, {
+    utc,
+    kindsFromText: values !== 'json',
+    decimalSeparator: separator('decimal_separator'),
+    thousandsSeparator: separator('thousands_separator'),
+    nullString: null_string,
+    hasDateFormat: Boolean(date_format),
+    hasTimestampFormat: Boolean(timestamp_format) && !isEpoch(timestamp_format),
+  });
 }
 
 /** The flags that say how a column's values may be spelled. */
@@ -69,10 +69,19 @@ function unpacked(sign: number): string {
   return Buffer.from(Int32Array.of(sign).buffer).toString().replaceAll('\0', '');
 }
 
-export function bindSpelling(wasm: Wasm, index: number, column: TargetColumn, { options, settled }: Target): void {
-  if (!isNumbers(column) && !isMoments(column)) return;
+export type ReadingSettings = Pick<ColumnSettings, 'accepted' | 'assumed' | 'signs' | 'currency'>;
+
+export const NO_READING_RULES: ReadingSettings = {
+  accepted: Reading.None,
+  assumed: Reading.None,
+  signs: 0,
+  currency: 0,
+};
+
+export function readingRulesFor(column: TargetColumn, { options, settled }: Target): ReadingSettings {
+  if (!isNumbers(column) && !isMoments(column)) return NO_READING_RULES;
   const rules = isNumbers(column) ? numberRules(column, options, settled) : dateRules(column, settled);
-  wasm.exports.setReadingRules(index, rules.accepted, rules.assumed, rules.signs, packed(rules.currency));
+  return { ...rules, currency: packed(rules.currency) };
 }
 
 /** What to do with a value that its column's rules do not cover. `undefined` lets it be read. */

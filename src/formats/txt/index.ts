@@ -21,6 +21,6 @@ export const textGrammar: Grammar<Layout> = {
   },
   use(wasm, _, options) {
     const lineBreak = options.line_break ?? '\n';
-    wasm.exports.useText(...wasm.put(lineBreak), lineBreak === '\n');
+    wasm.call(wasm.exports.useText, { lineBreak, dropsCr: lineBreak === '\n' });
   },
 };

@@ -2,6 +2,7 @@ import iconv from 'iconv-lite';
 import type { Field } from '../format.js';
 import { Form, Place } from '../stream/abi.js';
 import { hasUtf16Bom, UTF8_BOM } from '../stream/charset.js';
+import { nulTerminated } from '../stream/exports.js';
 import type { Grammar } from '../stream/grammar.js';
 import { decodeText } from './entities.js';
 import { type XmlLayout, xmlLayout } from './layout.js';
@@ -67,10 +68,18 @@ export const xmlGrammar: Grammar<XmlLayout> = {
   },
 
   use(wasm, { row, guessed, wrappers, namedFields, foreignPrefixes }, options, { ownColumn, atRecord }) {
-    const { include_text, empty_as_null, nested } = options;
-    const prefixes = wasm.put(foreignPrefixes.map((prefix) => `${prefix}\0`).join(''));
-    wasm.exports.useXml(...wasm.put(row), guessed, wrappers, atRecord);
-    wasm.exports.setXmlFields(include_text, ownColumn, empty_as_null, nested === 'json', namedFields, ...prefixes);
+    wasm.call(wasm.exports.useXml, {
+      row,
+      guessed,
+      wrappers,
+      atRecord,
+      includeText: options.include_text,
+      textColumn: ownColumn,
+      emptyAsNull: options.empty_as_null,
+      nestedAsJson: options.nested === 'json',
+      namedFields,
+      foreignPrefixes: nulTerminated(foreignPrefixes),
+    });
   },
 
   fieldName(place, name, parent) {

@@ -38,7 +38,7 @@ const READINGS: Record<string, Reading> = {
   ',': Reading.Other,
   both: Reading.Both,
 };
-const readingOf = (member: string | undefined): Reading => READINGS[member ?? ''] ?? Reading.None;
+const readingOf = (stored: string | undefined): Reading => READINGS[stored ?? ''] ?? Reading.None;
 
 /** The sample proves two readings, or another than the one that was stored. */
 const isContradicted = (known: Reading, proved: Reading): boolean => (known | proved) === Reading.Both;

@@ -5,6 +5,7 @@
 import { LONG_GROUP, MAX_LABEL_FIELDS, Mode, SHORTEST_DETAIL } from '../../../src/formats/stream/abi';
 import { byteAt, COLON, DOT, EQUALS, MINUS } from '../../bytes';
 import { progress } from '../accept';
+import { boolArgument, intArgument, lengthOfArgument, textArgument } from '../arguments';
 import { input } from '../buffers';
 import { labelled } from '../host';
 import { lineAt } from '../lines';
@@ -38,11 +39,11 @@ export function forgetLabels(): void {
 }
 
 /** Call this first, and then `watchCsvField`. */
-export function setCsvLabels(at: usize, length: usize, emptyFirst: bool, detail: i32, otherDetail: i32): void {
-  firstDetail = detail;
-  secondDetail = otherDetail;
-  watchesEmptyFirst = emptyFirst;
-  setLabelWords(at, length);
+export function setCsvLabels(): void {
+  firstDetail = intArgument('firstDetail');
+  secondDetail = intArgument('secondDetail');
+  watchesEmptyFirst = boolArgument('watchesEmptyFirst');
+  setLabelWords(textArgument('words'), lengthOfArgument('words'));
   memory.fill(recent, 0, RECENT_ENTRIES * RECENT_ENTRY_BYTES);
 }
 

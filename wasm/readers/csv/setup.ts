@@ -1,8 +1,9 @@
-/** How the host sets the CSV reader up. src/formats/csv/exports.ts declares these. */
+/** How the host sets the CSV reader up. src/formats/csv/exports.ts describes the arguments. */
 import { Syntax } from '../../../src/formats/stream/abi';
+import { boolArgument, intArgument, lengthOfArgument, textArgument } from '../arguments';
 import { lines } from '../lines';
 import { settings } from '../record';
-import { dialect, isDump } from './dialect';
+import { dialect, isDump, NONE } from './dialect';
 import { planDirectRows } from './direct';
 import { allocateFields } from './fields';
 import { forgetLabels } from './labels';
@@ -11,44 +12,29 @@ import { forgetRepeats } from './repeats';
 export { setCsvLabels, watchCsvField } from './labels';
 export { skipCsvLine } from './repeats';
 
-export function useCsv(
-  delimiter: usize,
-  delimiterLength: usize,
-  spaceAfter: bool,
-  quote: u32,
-  escaper: u32,
-  width: i32,
-  aligned: bool,
-): void {
-  settings.syntax = Syntax.Csv;
-  dialect.delimiter = delimiter;
-  dialect.delimiterLength = delimiterLength;
-  dialect.spaceAfterDelimiter = spaceAfter;
-  dialect.quote = quote;
-  dialect.escaper = escaper;
-  dialect.width = width;
-  dialect.aligned = aligned;
-  forgetRepeats();
-  forgetLabels();
-  lines.loneCrBreaks = !isDump();
-  allocateFields();
+function byteArgument(name: string): u32 {
+  return lengthOfArgument(name) > 0 ? load<u8>(textArgument(name)) : NONE;
 }
 
-export function setCsvRules(
-  nullText: usize,
-  nullLength: usize,
-  comment: usize,
-  commentLength: usize,
-  skipEmpty: bool,
-  pad: bool,
-  trim: bool,
-): void {
-  dialect.nullText = nullText;
-  dialect.nullLength = nullLength;
-  dialect.comment = comment;
-  dialect.commentLength = commentLength;
-  dialect.skipEmptyRows = skipEmpty;
-  dialect.padShortRows = pad;
-  dialect.trimSpaces = trim;
+export function useCsv(): void {
+  settings.syntax = Syntax.Csv;
+  dialect.delimiter = textArgument('delimiter');
+  dialect.delimiterLength = lengthOfArgument('delimiter');
+  dialect.spaceAfterDelimiter = boolArgument('spaceAfterDelimiter');
+  dialect.aligned = boolArgument('aligned');
+  dialect.quote = byteArgument('quote');
+  dialect.escaper = byteArgument('escape');
+  dialect.nullText = textArgument('nullString');
+  dialect.nullLength = lengthOfArgument('nullString');
+  dialect.comment = textArgument('comment');
+  dialect.commentLength = lengthOfArgument('comment');
+  dialect.width = intArgument('width');
+  dialect.skipEmptyRows = boolArgument('skipEmptyRows');
+  dialect.padShortRows = boolArgument('padShortRows');
+  dialect.trimSpaces = boolArgument('trimSpaces');
+  lines.loneCrBreaks = !isDump();
+  forgetRepeats();
+  forgetLabels();
+  allocateFields();
   planDirectRows();
 }

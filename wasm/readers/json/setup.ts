@@ -1,32 +1,26 @@
-/** How the host sets the JSON reader up. src/formats/json/exports.ts declares these. */
-import { Shape } from '../../../src/formats/json/shape';
+/** How the host sets the JSON reader up. src/formats/json/exports.ts describes the arguments. */
 import { Syntax } from '../../../src/formats/stream/abi';
+import { boolArgument, intArgument, lengthOfArgument, textArgument } from '../arguments';
 import { settings } from '../record';
 import { extra } from './object';
 import { path } from './path';
 import { json, startAfterRecord, startJson } from './reader';
 import { header } from './shapes';
 
-export function setJsonPath(keys: usize, count: i32, keyed: bool, oneDocument: bool, soleKey: bool): void {
-  path.keys = keys;
-  path.count = count;
-  path.keyed = keyed;
-  path.soleKey = soleKey;
-  json.oneDocument = oneDocument;
-}
-
-export function setJsonHeader(names: usize, length: usize): void {
-  header.start = names;
-  header.end = names + length;
-}
-
-/** Comes after the other two. */
-export function useJson(wrapped: bool, shape: Shape, extraColumn: i32, atRecord: bool): void {
+export function useJson(): void {
   settings.syntax = Syntax.Json;
-  json.wrapped = wrapped;
-  json.shape = shape;
-  json.recordLevel = i32(wrapped) + i32(path.count > 0 || path.keyed);
-  extra.column = extraColumn;
+  path.keys = textArgument('pathKeys');
+  path.count = intArgument('pathLength');
+  path.keyed = boolArgument('keyed');
+  path.soleKey = boolArgument('soleKey');
+  header.start = textArgument('header');
+  header.end = header.start + lengthOfArgument('header');
+  json.oneDocument = boolArgument('oneDocument');
+  json.wrapped = boolArgument('wrapped');
+  json.shape = intArgument('shape');
+  json.recordLevel = i32(json.wrapped) + i32(path.count > 0 || path.keyed);
+  extra.column = intArgument('extraColumn');
+  const atRecord = boolArgument('atRecord');
   startJson(atRecord);
   if (!atRecord && header.end > header.start) startAfterRecord();
 }

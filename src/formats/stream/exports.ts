@@ -1,0 +1,89 @@
+/** The functions of the WebAssembly readers, as their host sees them. */
+import type { Constants } from '../../rows/copy.js';
+import type { Reading } from '../../rows/spelling/clues.js';
+import type { CsvExports } from '../csv/exports.js';
+import type { JsonExports } from '../json/exports.js';
+import type { XmlExports } from '../xml/exports.js';
+import type { Mode, Op, Status, Type } from './abi.js';
+
+/** A function that asks for its arguments by name, so it must be called through `Wasm.call`. */
+export type SetUp<Arguments, Result = void> = (this: Arguments) => Result;
+
+/** A list of names, as the readers take it. */
+export const nulTerminated = (names: string[]): string => names.map((name) => `${name}\0`).join('');
+
+interface ReadSettings {
+  mode: Mode;
+  /** These three are the Target's. */
+  capture: boolean;
+  checkAll: boolean;
+  refuseUnknown: boolean;
+  maxDepth: number;
+  /** The line breaks before the input. */
+  firstLine: number;
+  /** So many of the first records are only counted. */
+  resumeAt: number;
+}
+
+/** What the session, the format and the caller's arguments say about how all values are written. */
+interface Conventions {
+  utc: boolean;
+  /** Only a value's spelling tells a number from text, as in CSV. */
+  kindsFromText: boolean;
+  /** These two are code points: 0 for no separator, and -1 if it is to be detected. */
+  decimalSeparator: number;
+  thousandsSeparator: number;
+  nullString: string | undefined;
+  hasDateFormat: boolean;
+  hasTimestampFormat: boolean;
+}
+
+export interface ColumnSettings {
+  type: Type;
+  /** A mask of ColumnFlag. */
+  flags: number;
+  /** A mask of the only Kinds of value that fit, or 0 for all. */
+  allowedKinds: number;
+  /** A numeric's digits or a varchar's characters; -1 for no limit. */
+  precision: number;
+  /** A numeric's or a timestamp's digits after the point. */
+  scale: number;
+  /** For CSV: the field's position, or -1. */
+  position: number;
+  /** These four are the ReadingRules of src/rows/spelling/rules.ts, with the currency sign's bytes as a number. */
+  accepted: Reading;
+  assumed: Reading;
+  signs: number;
+  currency: number;
+}
+
+/** wasm/readers/index.ts */
+export interface Exports extends CsvExports, JsonExports, XmlExports {
+  memory: { buffer: ArrayBuffer };
+  reset: SetUp<ReadSettings>;
+  setConventions: SetUp<Conventions>;
+  /** Returns the column's index, or -1 if there are too many. */
+  addColumn: SetUp<ColumnSettings, number>;
+  setConstants: SetUp<Constants>;
+  useText: SetUp<{ lineBreak: string; dropsCr: boolean }>;
+  keep(length: number): number;
+  allocate(length: number): number;
+  addCondition(parent: number, op: Op, column: number, bits: bigint, at: number, length: number): number;
+  extendInput(length: number): number;
+  parse(pastLimit: number, atEof: boolean, overflowed: boolean): Status;
+  guess(atEof: boolean, anyway: boolean): number;
+  pending(): number;
+  line(): number;
+  records(): number;
+  emptyRows(): number;
+  seenKinds(column: number): number;
+  seenClues(column: number): number;
+  seenCurrency(column: number): number;
+  outputStart(): number;
+  outputLength(): number;
+  takeOutput(): number;
+  appendRow(length: number): number;
+  beginCells(): void;
+  setCell(column: number, at: number, length: number): void;
+  endCells(): void;
+}
