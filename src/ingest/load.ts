@@ -3,14 +3,13 @@ import type pg from 'pg';
 import type { Context } from '../engine/events.js';
 import { badArgument } from '../errors.js';
 import { LIMITS } from '../limits.js';
+import { type FileSet, openFileSet } from '../sources/files/file-set.js';
 import { describe } from '../sources/files/inference/describe.js';
-import { withSettled } from '../sources/files/inference/settle.js';
 import { FOLDER_MARK } from '../sources/files/listing/folders.js';
 import { listedWhole } from '../sources/files/listing/input.js';
-import { refuseStrangers } from '../sources/files/listing/strangers.js';
+import { refuseNonData } from '../sources/files/listing/non-data.js';
 import { scanRequest } from '../sources/files/plan.js';
-import { scanSource } from '../sources/files/scan.js';
-import { openSource, type Source, withFiles } from '../sources/files/source.js';
+import { scanFileSet } from '../sources/files/scan.js';
 import { type Copier, copyScan } from './copy.js';
 import { matchFiles, type Rules, splitOptions } from './match.js';
 import { Misfits } from './misfits.js';
@@ -30,22 +29,22 @@ export interface LoadSettings {
 }
 
 /** As CREATE TABLE AS over the loader would. */
-async function intoNewTable(copier: Copier, source: Source, context: Context): Promise<void> {
-  const described = await describe(source, context);
+async function intoNewTable(copier: Copier, fileSet: FileSet, context: Context): Promise<void> {
+  const described = await describe(fileSet, context);
   await createTable(copier.client, copier.table, described);
   const { columns } = await openTable(copier.client, copier.table);
   const wanted = columns.map((column, index) => ({ ...column, name: described[index]?.match }));
-  const request = scanRequest.parse({ path: source.path, columns: wanted, inferred: 'fresh' });
-  await copyScan(copier, scanSource(request, source, context), columns);
+  const request = scanRequest.parse({ path: fileSet.path, columns: wanted, inferred: 'fresh' });
+  await copyScan(copier, scanFileSet(request, fileSet, context), columns);
 }
 
 /** As s3file.ingest would, with no history. */
-async function intoOldTable(copier: Copier, source: Source, rules: Rules, context: Context): Promise<void> {
+async function intoOldTable(copier: Copier, fileSet: FileSet, rules: Rules, context: Context): Promise<void> {
   const table = await openTable(copier.client, copier.table);
-  const input = await source.input();
+  const input = await fileSet.input();
   const { files } = input;
-  refuseStrangers(files, input, source.options);
-  const { matches, settled } = await matchFiles(source, table.columns, rules, context);
+  refuseNonData(files, input, fileSet.options);
+  const { matches, settled } = await matchFiles(fileSet, table.columns, rules, context);
   const shapes = matches.map((fills) => JSON.stringify(fills));
   let start = 0;
   for (const [index, fills] of matches.entries()) {
@@ -55,7 +54,7 @@ async function intoOldTable(copier: Copier, source: Source, rules: Rules, contex
       ...column,
       name: column.name + (fills[at]?.fromFolder ? FOLDER_MARK : ''),
     }));
-    const run = withFiles(withSettled(source, settled), files.slice(start, index + 1));
+    const run = fileSet.withSettled(settled).withFiles(files.slice(start, index + 1));
     const scan = scanForTable(run, { columns: wanted, utc: false }, rules, context);
     await copyScan(copier, scan, columns);
     start = index + 1;
@@ -71,12 +70,12 @@ export async function load(settings: LoadSettings, context: Context): Promise<pg
       'With --create, choose columns with --columns.',
     );
   const { rules, options } = create ? { rules: undefined, options: settings.options } : splitOptions(settings.options);
-  const source = await openSource({ path, format, options, store: {} }, context);
-  const { files } = await listedWhole(await source.input(LIMITS.files + 1), path);
+  const fileSet = await openFileSet({ path, format, options, store: {} }, context);
+  const { files } = await listedWhole(await fileSet.input(LIMITS.files + 1), path);
   const client = await connect();
   const copier = { client, table: await quoteName(client, settings.table), misfits: new Misfits(connect), onNotice };
   settings.onSize(files.reduce((sum, { size }) => sum + size, 0));
   await client.query('BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0');
-  await (rules ? intoOldTable(copier, source, rules, context) : intoNewTable(copier, source, context));
+  await (rules ? intoOldTable(copier, fileSet, rules, context) : intoNewTable(copier, fileSet, context));
   return client;
 }

@@ -10,7 +10,7 @@ import { blankTarget, type Field, type Sample } from '../formats/format.js';
 import { keyMatcher, matchHeader, NOT_IN_TABLE } from '../formats/match.js';
 import { LIMITS, MB } from '../limits.js';
 import { flag } from '../options.js';
-import { isWorthKeeping } from '../sources/files/inference/leftovers.js';
+import type { FileSet } from '../sources/files/file-set.js';
 import { parseNames } from '../sources/files/inference/listed.js';
 import { sampleOne } from '../sources/files/inference/sample.js';
 import { settledBy, withRecordPath } from '../sources/files/inference/settle.js';
@@ -18,8 +18,8 @@ import type { Settled } from '../sources/files/inference/settled.js';
 import { Union } from '../sources/files/inference/unite.js';
 import { folderId, foldersOf } from '../sources/files/listing/folders.js';
 import type { InputFile } from '../sources/files/listing/input.js';
+import { isWorthKeeping } from '../sources/files/prefetched.js';
 import { addedColumns } from '../sources/files/roles.js';
-import type { Source } from '../sources/files/source.js';
 import { pathOf } from '../store/location.js';
 
 /** Any column but a generated one. */
@@ -74,15 +74,15 @@ class Matcher {
   #recordPath?: string;
 
   constructor(
-    readonly source: Source,
+    readonly fileSet: FileSet,
     readonly table: TableColumn[],
     readonly rules: Rules,
     readonly context: Context,
     /** How many files will be matched. */
     readonly files: number,
   ) {
-    const { options, format } = source;
-    this.#union = new Union(source);
+    const { options, format } = fileSet;
+    this.#union = new Union(fileSet);
     for (const { name, role } of addedColumns(options, format)) {
       const unasked = role.kind === 'invalid' && options.invalid_row_column === undefined;
       if (!unasked || table.some((column) => column.name === name)) this.#added.push(this.#find(name));
@@ -103,32 +103,32 @@ class Matcher {
   #nameOf = (column: number): string => this.table[column]?.name ?? '';
 
   async #sample(file: InputFile, budget: number): Promise<Sample> {
-    const sample = await sampleOne(this.source, file, budget, this.context, isWorthKeeping(file, this.files));
+    const sample = await sampleOne(this.fileSet, file, budget, this.context, isWorthKeeping(file, this.files));
     this.#recordPath ??= sample.recordPath;
     return sample;
   }
 
   /** What the files that were matched prove, with what was stored before. */
   settled(): Settled {
-    const { source } = this;
-    const fields = source.format.settle?.(this.#union.fields(), source.options) ?? [];
+    const { fileSet } = this;
+    const fields = fileSet.format.settle?.(this.#union.fields(), fileSet.options) ?? [];
     return settledBy(
       this.#open.map((column) => ({ name: this.#nameOf(column) })),
       { fields: fields.map(withContradictions), detected: {}, recordPath: this.#recordPath },
       // The fields have been given their columns' names.
-      { ...source, options: { ...source.options, header: true } },
+      fileSet.withOptions({ header: true }),
     );
   }
 
   async #byHeader(file: InputFile, inFolders: Set<number>): Promise<number[]> {
-    const { source, rules } = this;
+    const { fileSet, rules } = this;
     const path = pathOf(file);
     const { fields, detected } = await this.#sample(file, FIRST_LOOK_BYTES);
     const header = fields.map((field) => field.source);
     const unfoldered = this.#open.filter((column) => rules.listed || !inFolders.has(column));
     const byPosition =
-      !source.options.header || detected.header === false || (source.formatName === 'txt' && unfoldered.length === 1);
-    if (detected.header === false && source.options.header && header.length !== unfoldered.length) {
+      !fileSet.options.header || detected.header === false || (fileSet.formatName === 'txt' && unfoldered.length === 1);
+    if (detected.header === false && fileSet.options.header && header.length !== unfoldered.length) {
       throw new S3FileError(
         SQLSTATE.undefinedColumn,
         `${path} has no header, and ${header.length} fields for the table's ${unfoldered.length} columns`,
@@ -140,7 +140,7 @@ class Matcher {
     const candidates = byPosition ? unfoldered : this.#open;
     const text = { type: 'text', typmod: -1, binary: false, used: true, send: true, inferred: false };
     const positions = matchHeader(path, header, {
-      ...blankTarget({ ...source.options, header: !byPosition }),
+      ...blankTarget({ ...fileSet.options, header: !byPosition }),
       columns: candidates.map((column) => ({ ...text, name: this.#nameOf(column) })),
     });
     const taken = new Map(candidates.map((column, index) => [positions[index], this.#nameOf(column)]));
@@ -183,7 +183,7 @@ class Matcher {
         (column) => keys.has(folderId(this.#nameOf(column))) && !this.#added.includes(column),
       ),
     );
-    const fields = await (this.source.format.hasHeader
+    const fields = await (this.fileSet.format.hasHeader
       ? this.#byHeader(file, inFolders)
       : this.#byRecords(file, inFolders));
     for (const column of fields) inFolders.delete(column);
@@ -196,14 +196,14 @@ class Matcher {
 
 /** For each file of the source, what it fills; and what they prove about how they are to be read. */
 export async function matchFiles(
-  source: Source,
+  fileSet: FileSet,
   table: TableColumn[],
   rules: Rules,
   context: Context,
 ): Promise<{ matches: Fill[][]; settled: Settled }> {
-  const input = await source.input();
+  const input = await fileSet.input();
   const wanted = rules.listed ?? table.map(({ name }) => name);
-  const listed = { ...source, options: { ...source.options, infer_types: true, wanted, listed: true } };
+  const listed = fileSet.withOptions({ infer_types: true, wanted, listed: true });
   const sampled = input.files.length > 1 ? await withRecordPath(listed, input.files, context) : listed;
   const matcher = new Matcher(sampled, table, rules, context, input.files.length);
   const limit = pLimit(FILES_AT_ONCE);

@@ -1,22 +1,22 @@
 import type { Context, ScanEvent } from '../engine/events.js';
 import type { Column } from '../rows/column.js';
+import type { FileSet } from '../sources/files/file-set.js';
 import { scanRequest } from '../sources/files/plan.js';
-import { scanSource } from '../sources/files/scan.js';
-import type { Source } from '../sources/files/source.js';
+import { scanFileSet } from '../sources/files/scan.js';
 import type { Rules } from './match.js';
 
 /** Reads a source whose files all fill the same columns. A folder's column has FOLDER_MARK after its name. */
 export function scanForTable(
-  source: Source,
+  fileSet: FileSet,
   wanted: { columns: Column[]; utc: boolean },
   rules: Rules,
   context: Context,
 ): AsyncGenerator<ScanEvent> {
   const request = scanRequest.parse({
-    path: source.path,
+    path: fileSet.path,
     columns: wanted.columns,
     utc: wanted.utc,
     intoTable: { refuseUnknown: !rules.ignoreExtra },
   });
-  return scanSource(request, source, context);
+  return scanFileSet(request, fileSet, context);
 }

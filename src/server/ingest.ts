@@ -6,14 +6,20 @@ import { badArgument } from '../errors.js';
 import { parseLarge } from '../formats/json/untrusted.js';
 import { matchFiles, type Rules, splitOptions, tableColumn } from '../ingest/match.js';
 import { scanForTable } from '../ingest/scan.js';
-import { namedFormat } from '../sources/files/inference/find-format.js';
+import { namedFormat } from '../sources/files/choose-format.js';
+import {
+  type FileSet,
+  type FilesRequest,
+  filesRequest,
+  inputOptionsOf,
+  openFileSet,
+} from '../sources/files/file-set.js';
 import { settledText } from '../sources/files/inference/settled.js';
 import { FOLDER_MARK } from '../sources/files/listing/folders.js';
 import { isGlob } from '../sources/files/listing/glob.js';
 import { type Input, type InputFile, inputOf, resolveInput } from '../sources/files/listing/input.js';
-import { refuseStrangers } from '../sources/files/listing/strangers.js';
+import { refuseNonData } from '../sources/files/listing/non-data.js';
 import { scanRequest } from '../sources/files/plan.js';
-import { inputOptionsOf, openSource, type Source, type SourceRequest, sourceRequest } from '../sources/files/source.js';
 import { isFolderKey } from '../store/keys.js';
 import { bareEtag, parsePath, pathOf } from '../store/location.js';
 import { Store } from '../store/store.js';
@@ -32,24 +38,24 @@ const files = z.array(
 );
 
 async function open(
-  request: SourceRequest,
+  request: FilesRequest,
   found: InputFile[],
   context: Context,
-): Promise<{ source: Source; rules: Rules }> {
+): Promise<{ fileSet: FileSet; rules: Rules }> {
   const { rules, options } = splitOptions(request.options);
   const unfit = ['shard', 'fingerprint'].find((option) => option in options);
   if (unfit) throw badArgument(`${unfit} is not an option of ingest, which loads whole files as they are now`);
-  return { source: await openSource({ ...request, options }, context, inputOf(found, true)), rules };
+  return { fileSet: await openFileSet({ ...request, options }, context, inputOf(found, true)), rules };
 }
 
 /** Only a manifest can name a file twice. */
-async function* rowsOf(input: Input, source?: Source): AsyncGenerator<string[][]> {
+async function* rowsOf(input: Input, fileSet?: FileSet): AsyncGenerator<string[][]> {
   const distinct = input.manifest
     ? inputOf([...new Map(input.files.map((file) => [pathOf(file), file])).values()], true)
     : input;
   for await (const page of distinct.pages()) {
     // Only the whole folder shows that a README is out of place. It may be the one new file.
-    if (source) refuseStrangers(page, input, source.options);
+    if (fileSet) refuseNonData(page, input, fileSet.options);
     yield page.map(({ lastModified: _, ...file }) => [pathOf(file), bareEtag(file.etag), JSON.stringify(file)]);
   }
 }
@@ -57,21 +63,21 @@ async function* rowsOf(input: Input, source?: Source): AsyncGenerator<string[][]
 export const INGEST_ROUTES: Record<string, Route> = {
   /** Each file's path and version, and the file as JSON. */
   async *'ingest/list'(body, context) {
-    const request = sourceRequest.parse(body);
+    const request = filesRequest.parse(body);
     const { key } = parsePath(request.path);
     const choice = inputOptionsOf({ allow_empty: isFolderKey(key) || isGlob(key), ...request.options });
     const input = await resolveInput(Store.open(request.store), request.path, choice, context.signal);
     // A mistake in the options should not wait for the first file.
     const opened =
       input.files.length > 0 || namedFormat(request) ? await open(request, input.files, context) : undefined;
-    yield* streamedTable(3, rowsOf(input, opened?.source));
+    yield* streamedTable(3, rowsOf(input, opened?.fileSet));
   },
 
   /** For each file, the positions of the columns that it fills, as in "0 2 3=", with a mark on a folder's. */
   async *'ingest/match'(body, context) {
-    const request = parseLarge(sourceRequest.extend({ files, table: z.array(tableColumn) }), body);
-    const { source, rules } = await open(request, request.files, context);
-    const { matches, settled } = await matchFiles(source, request.table, rules, context);
+    const request = parseLarge(filesRequest.extend({ files, table: z.array(tableColumn) }), body);
+    const { fileSet, rules } = await open(request, request.files, context);
+    const { matches, settled } = await matchFiles(fileSet, request.table, rules, context);
     yield* table(
       1,
       matches.map((fills) => [
@@ -83,7 +89,7 @@ export const INGEST_ROUTES: Record<string, Route> = {
 
   async *'ingest/scan'(body, context) {
     const request = parseLarge(scanRequest.extend({ files }), body);
-    const { source, rules } = await open(request, request.files, context);
-    yield* scanForTable(source, request, rules, context);
+    const { fileSet, rules } = await open(request, request.files, context);
+    yield* scanForTable(fileSet, request, rules, context);
   },
 };

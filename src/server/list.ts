@@ -3,10 +3,10 @@
 import { streamedTable, table } from '../engine/events.js';
 import { badArgument } from '../errors.js';
 import { flag } from '../options.js';
+import { type FilesRequest, filesRequest, inputOptionsOf } from '../sources/files/file-set.js';
 import { isGlob, parseGlob } from '../sources/files/listing/glob.js';
 import { fingerprintOf, type Input, listedWhole, resolveInput } from '../sources/files/listing/input.js';
 import { type Entry, levelOf } from '../sources/files/listing/level.js';
-import { inputOptionsOf, type SourceRequest, sourceRequest } from '../sources/files/source.js';
 import { folderOf, isFolderKey } from '../store/keys.js';
 import { bareEtag, parsePath, pathOf } from '../store/location.js';
 import { Store } from '../store/store.js';
@@ -14,7 +14,7 @@ import type { Route } from './routes.js';
 
 const OPTIONS = ['manifest', 'version_id', 'allow_empty'];
 
-function listInput({ store, path, options }: SourceRequest, allowEmpty: boolean, signal: AbortSignal): Promise<Input> {
+function listInput({ store, path, options }: FilesRequest, allowEmpty: boolean, signal: AbortSignal): Promise<Input> {
   const unknown = Object.keys(options).find((option) => !OPTIONS.includes(option));
   if (unknown) throw badArgument(`"${unknown}" is not an option here`, `The options are ${OPTIONS.join(', ')}.`);
   const choice = { ...inputOptionsOf({ allow_empty: allowEmpty, ...options }), namesOnly: true };
@@ -22,7 +22,7 @@ function listInput({ store, path, options }: SourceRequest, allowEmpty: boolean,
 }
 
 /** A folder's entries; or, for a glob or a name, those of its folder that it matches. */
-async function* oneLevel({ store, path, options }: SourceRequest, signal: AbortSignal): AsyncGenerator<Entry[]> {
+async function* oneLevel({ store, path, options }: FilesRequest, signal: AbortSignal): AsyncGenerator<Entry[]> {
   if (Object.keys(options).some((option) => option !== 'allow_empty'))
     throw badArgument('recursive => false takes no other option');
   const { bucket, key } = parsePath(path);
@@ -54,7 +54,7 @@ async function* rowsOf(pages: AsyncIterable<Entry[]>): AsyncGenerator<(string | 
 
 export const LIST_ROUTES: Record<string, Route> = {
   async *list(body, { signal }) {
-    const { options: given, ...rest } = sourceRequest.parse(body);
+    const { options: given, ...rest } = filesRequest.parse(body);
     const { recursive, ...options } = given;
     const request = { ...rest, options };
     const isRecursive = flag.safeParse(recursive ?? true).data;
@@ -64,7 +64,7 @@ export const LIST_ROUTES: Record<string, Route> = {
   },
 
   async *fingerprint(body, { signal }) {
-    const request = sourceRequest.parse(body);
+    const request = filesRequest.parse(body);
     const { files } = await listedWhole(await listInput(request, false, signal), request.path);
     yield* table(1, [[await fingerprintOf(files, signal)]]);
   },

@@ -2,19 +2,19 @@
 
 import type { Context } from '../engine/events.js';
 import { ARGUMENTS, FORMATS } from '../options.js';
+import { filesRequest, openFileSet } from '../sources/files/file-set.js';
 import { type Described, describe } from '../sources/files/inference/describe.js';
-import { openSource, sourceRequest } from '../sources/files/source.js';
 
 /** With `columns` and a format, nothing is asked of the store. */
 const ANY_PATH = 's3://bucket/key';
 
 export async function listedColumns(body: unknown, context: Context): Promise<Described[]> {
-  const request = sourceRequest.omit({ path: true }).parse(body);
+  const request = filesRequest.omit({ path: true }).parse(body);
   const given = Object.keys(request.options);
   const taken = (format: (typeof FORMATS)[number]): number =>
     ARGUMENTS[format].filter((own) => given.includes(own)).length;
   // The files will tell the format. Until then, the one that takes most of the arguments judges them.
   const likeliest = FORMATS.reduce((best, format) => (taken(format) > taken(best) ? format : best));
   const format = request.format === 'auto' ? likeliest : request.format;
-  return describe(await openSource({ ...request, path: ANY_PATH, format }, context), context);
+  return describe(await openFileSet({ ...request, path: ANY_PATH, format }, context), context);
 }

@@ -6,16 +6,16 @@ import { type Context, type ScanEvent, table } from '../engine/events.js';
 import { S3FileError, SQLSTATE } from '../errors.js';
 import { parseLarge } from '../formats/json/untrusted.js';
 import { againIfChanged } from '../sources/files/again.js';
+import { findFormat, namedFormat } from '../sources/files/choose-format.js';
 import { estimate } from '../sources/files/estimate.js';
+import { type FileSet, filesRequest, inputOptionsOf, openFileSet } from '../sources/files/file-set.js';
 import { type Described, describe, describeInFull, namesOf } from '../sources/files/inference/describe.js';
-import { findFormat, namedFormat } from '../sources/files/inference/find-format.js';
 import { settledBy } from '../sources/files/inference/settle.js';
 import { settledText } from '../sources/files/inference/settled.js';
 import { survey } from '../sources/files/inference/survey.js';
 import { type Input, resolveInput } from '../sources/files/listing/input.js';
 import { planScan, scanRequest } from '../sources/files/plan.js';
 import { scan } from '../sources/files/scan.js';
-import { inputOptionsOf, openSource, type Source, sourceRequest } from '../sources/files/source.js';
 import { checkTable, tablesIn } from '../sources/files/tables.js';
 import { REDSHIFT_ROUTES } from '../sources/redshift/routes.js';
 import { Store } from '../store/store.js';
@@ -45,21 +45,21 @@ const typeText = ({ type, declared }: Described): string =>
 const columnRow = (column: Described): string[] => [column.name, typeText(column), column.match];
 
 /** For a question about the files, whose whole answer is known before any of it is sent. */
-const aboutSource = (answer: (source: Source, context: Context) => Promise<Iterable<ScanEvent>>): Route =>
+const aboutFiles = (answer: (fileSet: FileSet, context: Context) => Promise<Iterable<ScanEvent>>): Route =>
   async function* (body, context) {
-    const request = sourceRequest.parse(body);
-    yield* await againIfChanged(async () => answer(await openSource(request, context), context));
+    const request = filesRequest.parse(body);
+    yield* await againIfChanged(async () => answer(await openFileSet(request, context), context));
   };
 
 export const ROUTES: Record<string, Route> = {
   scan: (body, context) => scan(parseLarge(scanRequest, body), context),
 
   /** For the extension: each column's name, type and what to look for. */
-  columns: aboutSource(async (source, context) => {
-    const columns = await describe(source, context);
+  columns: aboutFiles(async (fileSet, context) => {
+    const columns = await describe(fileSet, context);
     const settled =
-      source.options.columns === undefined
-        ? settledText(settledBy(namesOf(columns), await survey(source, context), source))
+      fileSet.options.columns === undefined
+        ? settledText(settledBy(namesOf(columns), await survey(fileSet, context), fileSet))
         : undefined;
     return table(3, columns.map(columnRow), settled);
   }),
@@ -72,15 +72,15 @@ export const ROUTES: Record<string, Route> = {
   /** For a view or a table that lists its columns: no rows, and what there is to store in the header. */
   async *settle(body, context) {
     const request = parseLarge(scanRequest, body);
-    const source = await openSource(request, context);
-    const { columns, options } = planScan(request, source, await source.input()).shared;
-    const typed = { ...source, options: { ...options, infer_types: true } };
+    const fileSet = await openFileSet(request, context);
+    const { columns, options } = planScan(request, fileSet, await fileSet.input()).shared;
+    const typed = fileSet.withOptions({ ...options, infer_types: true });
     yield* table(0, [], settledText(settledBy(columns, await survey(typed, context, columns), typed)));
   },
 
   /** For people. */
-  describe: aboutSource(async (source, context) => {
-    const { columns, detected } = await describeInFull(source, context);
+  describe: aboutFiles(async (fileSet, context) => {
+    const { columns, detected } = await describeInFull(fileSet, context);
     return table(
       5,
       columns.map((column) => [
@@ -97,9 +97,9 @@ export const ROUTES: Record<string, Route> = {
     const request = parseLarge(scanRequest.extend({ filter_is_known: z.boolean() }), body);
     const { signal, stop } = deadline(context.signal, ESTIMATE_MS);
     try {
-      const source = await openSource({ ...request, namesOnly: true }, { ...context, signal });
-      const rows = await estimate(request, !request.filter_is_known, source, { ...context, signal });
-      yield* table(2, [[String(rows), source.formatName]]);
+      const fileSet = await openFileSet({ ...request, namesOnly: true }, { ...context, signal });
+      const rows = await estimate(request, !request.filter_is_known, fileSet, { ...context, signal });
+      yield* table(2, [[String(rows), fileSet.formatName]]);
     } finally {
       stop();
     }
@@ -108,7 +108,7 @@ export const ROUTES: Record<string, Route> = {
   ...LIST_ROUTES,
 
   async *tables(body, { signal }) {
-    const { store, path, format } = sourceRequest.parse(body);
+    const { store, path, format } = filesRequest.parse(body);
     const tables = await tablesIn(Store.open(store), path, format !== undefined, signal);
     if (tables.length === 0)
       throw new S3FileError(SQLSTATE.undefinedFile, `${path} holds no folder, and no file of a known format`);
@@ -120,12 +120,12 @@ export const ROUTES: Record<string, Route> = {
 
   /** Checks a table's options without touching the store. */
   *validate(body) {
-    checkTable(sourceRequest.parse(body));
+    checkTable(filesRequest.parse(body));
     yield* table(0, []);
   },
 
   async *format(body, context) {
-    const request = sourceRequest.parse(body);
+    const request = filesRequest.parse(body);
     const store = Store.open(request.store);
     const input = (namesOnly = true): Promise<Input> =>
       resolveInput(store, request.path, { ...inputOptionsOf(request.options), namesOnly }, context.signal);

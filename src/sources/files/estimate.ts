@@ -2,16 +2,16 @@
 import { LRUCache } from 'lru-cache';
 import type { Context } from '../../engine/events.js';
 import { KB } from '../../limits.js';
+import type { FileSet } from './file-set.js';
 import { sampleOne } from './inference/sample.js';
 import type { Input } from './listing/input.js';
 import { planScan, type ScanRequest } from './plan.js';
-import type { Source } from './source.js';
 
 const ASSUMED_ROW_BYTES = 100;
 
 const estimates = new LRUCache<string, number>({ max: 10_000, ttl: 60_000 });
 
-const keyOf = ({ store, formatName, path, options }: Source): string =>
+const keyOf = ({ store, formatName, path, options }: FileSet): string =>
   JSON.stringify([
     store.id,
     formatName,
@@ -34,30 +34,30 @@ const rowsIn = ({ files, complete }: Known, rowsPerByte: number): number =>
   files.reduce((sum, file) => sum + (file.records ?? file.size * rowsPerByte), 0) * (complete ? 1 : UNLISTED_FACTOR);
 
 /** Inference has already paid for an estimate. */
-export function noteSize(source: Source, known: Known, rowsPerByte: number): void {
-  estimates.set(keyOf(source), rowsIn(known, rowsPerByte));
+export function noteSize(fileSet: FileSet, known: Known, rowsPerByte: number): void {
+  estimates.set(keyOf(fileSet), rowsIn(known, rowsPerByte));
 }
 
 /** Samples only a file that the filter keeps. If that depends on parameters (`blind`), it samples none of many. */
-async function estimateAll(request: ScanRequest, blind: boolean, source: Source, context: Context): Promise<number> {
-  const plan = planScan(request, source, await source.input());
-  const input = await source.input(plan.skipsFiles || request.limit !== undefined ? 0 : LISTED_FILES + 1);
+async function estimateAll(request: ScanRequest, blind: boolean, fileSet: FileSet, context: Context): Promise<number> {
+  const plan = planScan(request, fileSet, await fileSet.input());
+  const input = await fileSet.input(plan.skipsFiles || request.limit !== undefined ? 0 : LISTED_FILES + 1);
   const file =
     blind && input.many
       ? undefined
       : input.files.slice(0, LISTED_FILES).find((candidate) => candidate.size > 0 && plan.constantsFor(candidate));
   if (!file) return rowsIn(input, 1 / ASSUMED_ROW_BYTES);
-  const { rows } = await sampleOne(source, file, 192 * KB, context);
-  noteSize(source, input, rows / file.size);
+  const { rows } = await sampleOne(fileSet, file, 192 * KB, context);
+  noteSize(fileSet, input, rows / file.size);
   return rowsIn(input, rows / file.size);
 }
 
 export async function estimate(
   request: ScanRequest,
   blind: boolean,
-  source: Source,
+  fileSet: FileSet,
   context: Context,
 ): Promise<number> {
-  const rows = estimates.get(keyOf(source)) ?? (await estimateAll(request, blind, source, context));
-  return Math.round(rows / source.options.shard.of);
+  const rows = estimates.get(keyOf(fileSet)) ?? (await estimateAll(request, blind, fileSet, context));
+  return Math.round(rows / fileSet.options.shard.of);
 }

@@ -8,6 +8,7 @@ import { type Column, column, takesAnyText } from '../../rows/column.js';
 import { type Constants, NO_CONSTANTS } from '../../rows/copy.js';
 import { affordable, type Filter, filter, narrow } from '../../rows/filter.js';
 import { pathOf } from '../../store/location.js';
+import { type FileSet, filesRequest } from './file-set.js';
 import { needsValue } from './inference/absent.js';
 import { parseAdditional } from './inference/listed.js';
 import { KeyValues } from './key-values.js';
@@ -16,9 +17,8 @@ import { folderId, foldersOf } from './listing/folders.js';
 import type { Input, InputFile } from './listing/input.js';
 import { placeColumns } from './positions.js';
 import { type Role, rolesOf, wouldBeField } from './roles.js';
-import { type Source, sourceRequest } from './source.js';
 
-export const scanRequest = sourceRequest.extend({
+export const scanRequest = filesRequest.extend({
   columns: z.array(column).max(LIMITS.columns + 64),
   /**
    * Whether the columns were inferred: for this very statement, or for a view or a table, which
@@ -62,8 +62,8 @@ interface Placed extends TargetColumn {
   role: Role;
 }
 
-function hintFor({ type }: Column, source: Source): string {
-  if (source.formatName === 'parquet' || source.formatName === 'txt') return '';
+function hintFor({ type }: Column, fileSet: FileSet): string {
+  if (fileSet.formatName === 'parquet' || fileSet.formatName === 'txt') return '';
   const blank = ', and null_string what stands for NULL';
   if (/^(int|float|numeric)/.test(type) && type !== 'interval')
     return `decimal_separator and thousands_separator say how numbers are written${blank}. `;
@@ -91,8 +91,8 @@ function refuseLateFolder(file: InputFile, fields: Set<string>): void {
   );
 }
 
-export function planScan(request: ScanRequest, source: Source, input: Input): Plan {
-  const { options, format } = source;
+export function planScan(request: ScanRequest, fileSet: FileSet, input: Input): Plan {
+  const { options, format } = fileSet;
   const inferred = request.inferred !== 'no' && options.columns === undefined;
   const marked = inferred || request.intoTable !== undefined;
   const roles = rolesOf(request.columns, marked, options, format, input);
@@ -125,10 +125,10 @@ export function planScan(request: ScanRequest, source: Source, input: Input): Pl
   const hasDomain = sent.some(({ domain }) => domain);
   const { positions, width } = placeColumns(
     placed.map(({ name, role }) => ({ name, isField: role.kind === 'data' })),
-    source.dropped,
+    fileSet.dropped,
     (name) => wouldBeField(name, marked, options, format, input),
   );
-  const stored = new Map(source.settled.spellings);
+  const stored = new Map(fileSet.settled.spellings);
   const shared: Target = {
     options: { ...options, wanted: data.map(({ name }) => name), listed: !inferred },
     columns: data.map((column, index) => ({
@@ -171,7 +171,7 @@ export function planScan(request: ScanRequest, source: Source, input: Input): Pl
       invalidColumn: isUsed(invalid) ? invalid : undefined,
       reasonColumn: isUsed(reason) ? reason : undefined,
       unit: format.unit,
-      hints: sent.map((field) => (field.role.kind === 'data' ? hintFor(field, source) + remedy : '')),
+      hints: sent.map((field) => (field.role.kind === 'data' ? hintFor(field, fileSet) + remedy : '')),
     },
     fillsAbsent: sent.some(needsValue),
     absentFields(file, lacked) {

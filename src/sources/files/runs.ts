@@ -5,24 +5,24 @@ import { FileRun } from '../../engine/file-run.js';
 import { pacer } from '../../engine/pace.js';
 import { FIRST_RANGE_BYTES } from '../../engine/schedule.js';
 import { type Share, sharesOf } from '../../engine/shard.js';
+import type { FileSet } from './file-set.js';
 import { absentColumns } from './inference/absent.js';
-import { takeLeftover } from './inference/leftovers.js';
 import { type Input, listedWhole } from './listing/input.js';
-import { refuseStrangers } from './listing/strangers.js';
+import { refuseNonData } from './listing/non-data.js';
 import type { Plan } from './plan.js';
-import type { Source } from './source.js';
+import { takePrefetched } from './prefetched.js';
 
 const PAGE_FILES = 1000;
 /** With fewer files than this left, the next page is fetched. */
 const LOW_WATER = 300;
 
-async function* sharePages(source: Source, input: Input, plan: Plan): AsyncGenerator<Share[]> {
-  const { shard } = source.options;
+async function* sharePages(fileSet: FileSet, input: Input, plan: Plan): AsyncGenerator<Share[]> {
+  const { shard } = fileSet.options;
   if (shard.of === 1) {
     for await (const files of input.pages(plan.allowsFolder)) yield sharesOf(files, shard);
     return;
   }
-  const shares = sharesOf((await listedWhole(input, source.path)).files, shard);
+  const shares = sharesOf((await listedWhole(input, fileSet.path)).files, shard);
   for (let at = 0; at < shares.length; at += PAGE_FILES) yield shares.slice(at, at + PAGE_FILES);
 }
 
@@ -34,13 +34,13 @@ export class Runs {
   #fetching?: Promise<boolean>;
 
   constructor(
-    readonly source: Source,
+    readonly fileSet: FileSet,
     readonly input: Input,
     readonly plan: Plan,
     readonly context: Context,
   ) {
-    this.#pages = sharePages(source, input, plan);
-    this.skipped = source.options.shard.of > 1 || (plan.skipsFiles && !input.complete);
+    this.#pages = sharePages(fileSet, input, plan);
+    this.skipped = fileSet.options.shard.of > 1 || (plan.skipsFiles && !input.complete);
   }
 
   get ready(): readonly FileRun[] {
@@ -53,8 +53,8 @@ export class Runs {
     if (this.#ready.length < LOW_WATER) this.#fetch().catch(() => {});
     const run = this.#ready.shift();
     if (run && this.plan.fillsAbsent) {
-      const { source, plan, context } = this;
-      run.absent = absentColumns(run.file, source, plan.shared, context).then((names) =>
+      const { fileSet, plan, context } = this;
+      run.absent = absentColumns(run.file, fileSet, plan.shared, context).then((names) =>
         plan.absentFields(run.file, names),
       );
       run.absent.catch(() => {});
@@ -80,7 +80,7 @@ export class Runs {
   }
 
   async #add(shares: Share[]): Promise<void> {
-    const { source, plan } = this;
+    const { fileSet, plan } = this;
     const { engine, signal, stats } = this.context;
     const pace = pacer(signal);
     const runs: FileRun[] = [];
@@ -90,15 +90,15 @@ export class Runs {
       const constants = plan.constantsFor(file);
       this.skipped ||= !constants;
       if (!constants) continue;
-      const content = (): Uint8Array | undefined => takeLeftover(source.store, file);
+      const content = (): Uint8Array | undefined => takePrefetched(fileSet.store, file);
       const firstBytes = Math.min(FIRST_RANGE_BYTES, engine.splitBytes);
-      runs.push(new FileRun(share, () => ({ ...plan.shared, constants }), source.signer(file), content, firstBytes));
+      runs.push(new FileRun(share, () => ({ ...plan.shared, constants }), fileSet.signer(file), content, firstBytes));
       stats.bytesTotal += Math.min(share.to, file.size);
     }
-    refuseStrangers(
+    refuseNonData(
       runs.map(({ file }) => file),
       this.input,
-      source.options,
+      fileSet.options,
     );
     this.#ready.push(...runs);
   }

@@ -8,28 +8,28 @@ import { type ErrorReport, quoted, S3FileError, SQLSTATE } from '../../errors.js
 import { type Audit, type Outcome, RowError } from '../../formats/format.js';
 import { keyMatcher } from '../../formats/match.js';
 import { pathOf } from '../../store/location.js';
+import { type FileSet, openFileSet } from './file-set.js';
 import { describe } from './inference/describe.js';
 import { recheck } from './inference/sample.js';
 import { fieldsNamed, withRecordPath } from './inference/settle.js';
 import { survey } from './inference/survey.js';
 import { disagreement } from './listing/manifest.js';
+import { dataFiles } from './listing/non-data.js';
 import { pinOf } from './listing/pin.js';
-import { withoutStrangers } from './listing/strangers.js';
 import { type Plan, planScan, type ScanRequest } from './plan.js';
 import { Runs } from './runs.js';
-import { openSource, type Source } from './source.js';
 
 const MAX_NOTICES = 10;
 
 /** A cached plan must not go on without a column that its input has gained. */
-async function requireSameColumns(request: ScanRequest, source: Source, context: Context): Promise<void> {
+async function requireSameColumns(request: ScanRequest, fileSet: FileSet, context: Context): Promise<void> {
   const find = keyMatcher(request.columns.map(({ name }) => name));
-  const columns = await describe(source, context);
+  const columns = await describe(fileSet, context);
   const gained = columns.find(({ match }) => !find(match)) ?? columns[request.columns.length];
   if (!gained) return;
   throw new S3FileError(
     SQLSTATE.featureNotSupported,
-    `${source.path} has gained column ${quoted(gained.name)} since the statement was prepared`,
+    `${fileSet.path} has gained column ${quoted(gained.name)} since the statement was prepared`,
     {
       hint: 'Prepare or run the statement again.',
     },
@@ -43,17 +43,17 @@ class Scan {
   readonly #notices = new Set<string>();
 
   constructor(
-    readonly source: Source,
+    readonly fileSet: FileSet,
     readonly plan: Plan,
     readonly schedule: Schedule,
     readonly context: Context,
   ) {
-    this.#audit = source.format.audit?.(plan.shared.options);
+    this.#audit = fileSet.format.audit?.(plan.shared.options);
   }
 
   #located(run: FileRun, error: ErrorReport, line: number | undefined, capturable = false): S3FileError {
     if (line === undefined) return S3FileError.from(error);
-    const message = `${pathOf(run.file)}, ${this.source.format.unit} ${run.lines + line + 1}: ${error.message}`;
+    const message = `${pathOf(run.file)}, ${this.fileSet.format.unit} ${run.lines + line + 1}: ${error.message}`;
     const hint = [error.hint, capturable && this.plan.remedy].filter(Boolean).join(' ') || undefined;
     return new S3FileError(error.sqlstate, message, { detail: error.detail, hint });
   }
@@ -73,10 +73,10 @@ class Scan {
   async #settle(): Promise<void> {
     const { shared } = this.plan;
     if (shared.settled) return;
-    const sampled = this.plan.fresh && this.source.options.infer_types;
-    const source = sampled ? this.source : { ...this.source, options: { ...shared.options, infer_types: true } };
-    const found = await survey(source, this.context, sampled ? undefined : shared.columns);
-    const fields = fieldsNamed(shared.columns, found, source);
+    const sampled = this.plan.fresh && this.fileSet.options.infer_types;
+    const fileSet = sampled ? this.fileSet : this.fileSet.withOptions({ ...shared.options, infer_types: true });
+    const found = await survey(fileSet, this.context, sampled ? undefined : shared.columns);
+    const fields = fieldsNamed(shared.columns, found, fileSet);
     shared.columns = shared.columns.map((column, index) => ({
       ...column,
       spelling: { ...fields[index]?.doubts, ...fields[index]?.spelling, ...column.spelling },
@@ -140,15 +140,14 @@ class Scan {
         if (!slot) break;
         yield* this.#readSlot(slot);
       }
-      if (run.needsRecheck)
-        await recheck({ ...this.source, options: this.plan.shared.options }, run.file, this.context);
+      if (run.needsRecheck) await recheck(this.fileSet.withOptions(this.plan.shared.options), run.file, this.context);
       this.#audit?.endOfFile({ path, size: run.file.size, whole: run.reachesEnd });
       const promised = run.file.records ?? run.records;
       if (run.whole && promised !== run.records) throw disagreement(path, 'records', run.records, promised);
       schedule.closeFile();
     }
 
-    const { path } = this.source;
+    const { path } = this.fileSet;
     if (!runs.skipped) this.#audit?.endOfScan(path);
     if (this.#notices.size > MAX_NOTICES)
       yield { type: 'notice', message: `${path}: likewise in ${this.#notices.size - MAX_NOTICES} more files` };
@@ -161,27 +160,31 @@ class Scan {
 }
 
 /** Scans an input that the caller has already opened. */
-export async function* scanSource(request: ScanRequest, source: Source, context: Context): AsyncGenerator<ScanEvent> {
-  const input = await source.input();
-  const plan = planScan(request, source, input);
-  if (plan.expectsAll) await requireSameColumns(request, source, context);
+export async function* scanFileSet(
+  request: ScanRequest,
+  fileSet: FileSet,
+  context: Context,
+): AsyncGenerator<ScanEvent> {
+  const input = await fileSet.input();
+  const plan = planScan(request, fileSet, input);
+  if (plan.expectsAll) await requireSameColumns(request, fileSet, context);
   yield { type: 'header', header: { ...plan.header, pin: await pinOf(input, context.signal) } };
 
-  const runs = new Runs(source, await source.input(), plan, context);
+  const runs = new Runs(fileSet, await fileSet.input(), plan, context);
   if (input.files.length > 1 && (await runs.more())) {
     const kept = runs.ready.map(({ file }) => file);
-    const byKept = await withRecordPath({ ...source, options: plan.shared.options }, kept, context);
+    const byKept = await withRecordPath(fileSet.withOptions(plan.shared.options), kept, context);
     // The files that the filter skips are looked at only if those that it keeps prove nothing.
     const byAll = runs.skipped
-      ? await withRecordPath(byKept, withoutStrangers(input.files, source.options), context)
+      ? await withRecordPath(byKept, dataFiles(input.files, fileSet.options), context)
       : byKept;
     plan.shared.options.recordPath = byAll.options.recordPath;
   }
-  const schedule = new Schedule(source.formatName, runs, context);
+  const schedule = new Schedule(fileSet.formatName, runs, context);
   const close = (): void => schedule.close();
   context.signal.addEventListener('abort', close);
   try {
-    for await (const event of new Scan(source, plan, schedule, context).events(runs)) {
+    for await (const event of new Scan(fileSet, plan, schedule, context).events(runs)) {
       const enough = event.type === 'rows' && context.stats.rows >= (request.limit ?? Number.POSITIVE_INFINITY);
       if (enough) close();
       yield event;
@@ -194,5 +197,5 @@ export async function* scanSource(request: ScanRequest, source: Source, context:
 }
 
 export async function* scan(request: ScanRequest, context: Context): AsyncGenerator<ScanEvent> {
-  yield* scanSource(request, await openSource(request, context), context);
+  yield* scanFileSet(request, await openFileSet(request, context), context);
 }

@@ -5,9 +5,9 @@ import { FORMATS } from '../../options.js';
 import { isFolderKey } from '../../store/keys.js';
 import { parsePath, pathOf } from '../../store/location.js';
 import type { Store } from '../../store/store.js';
-import { namedFormat, takesOption } from './inference/find-format.js';
+import { namedFormat, takesOption } from './choose-format.js';
+import { checkOptions, type FilesRequest } from './file-set.js';
 import { levelOf } from './listing/level.js';
-import { checkOptions, type SourceRequest } from './source.js';
 
 export interface TableEntry {
   name: string;
@@ -15,7 +15,7 @@ export interface TableEntry {
 }
 
 /** Where only the files can tell the format, each option is judged as some format that takes it would. */
-export function checkTable({ path, format, options }: SourceRequest): void {
+export function checkTable({ path, format, options }: FilesRequest): void {
   parsePath(path);
   const name = namedFormat({ path, format, options });
   for (const each of name ? [name] : FORMATS) {

@@ -6,11 +6,11 @@ import { messageOf, S3FileError, SQLSTATE } from '../../errors.js';
 import { type Location, parsePath, pathOf, requireInScope } from '../../store/location.js';
 import { Store } from '../../store/store.js';
 import { deleteObject } from '../../store/write.js';
+import { openFileSet } from '../files/file-set.js';
 import { type InputFile, inputOf } from '../files/listing/input.js';
 import { readManifest } from '../files/listing/manifest.js';
 import { scanRequest } from '../files/plan.js';
-import { scanSource } from '../files/scan.js';
-import { openSource } from '../files/source.js';
+import { scanFileSet } from '../files/scan.js';
 import type { Plan } from './plan.js';
 import type { UnloadSettings } from './request.js';
 import type { Session } from './session.js';
@@ -88,8 +88,8 @@ export class Unload {
     const columns = this.plan.fields.map(({ column, name }) => ({ ...column, name, storedInUtc: true }));
     // With `many`, a key=value folder in the location could be taken for a column.
     const request = scanRequest.parse({ path, format: 'parquet', store: this.settings.store, columns });
-    const source = await openSource(request, context, inputOf(files, false));
-    for await (const event of scanSource(request, source, context)) if (event.type !== 'header') yield event;
+    const fileSet = await openFileSet(request, context, inputOf(files, false));
+    for await (const event of scanFileSet(request, fileSet, context)) if (event.type !== 'header') yield event;
   }
 
   async #remove(): Promise<void> {

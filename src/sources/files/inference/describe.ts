@@ -7,11 +7,11 @@ import { keyMatcher } from '../../../formats/match.js';
 import { columnNames } from '../../../formats/names.js';
 import { LIMITS } from '../../../limits.js';
 import { noteSize } from '../estimate.js';
+import type { FileSet } from '../file-set.js';
 import { FOLDER_MARK, folderKeys } from '../listing/folders.js';
 import { noMatch } from '../listing/input.js';
 import { positionsOf } from '../positions.js';
 import { addedColumns } from '../roles.js';
-import type { Source } from '../source.js';
 import { type Listed, parseAdditional, parseColumns } from './listed.js';
 import { fieldsNamed } from './settle.js';
 import { type Survey, survey, surveyedFiles, tooManyColumns } from './survey.js';
@@ -28,22 +28,22 @@ export interface Described extends Listed {
 
 const declared = (column: Listed): Described => ({ ...column, match: column.name, declared: true });
 
-function noColumns({ path }: Source, { whyEmpty }: Survey): S3FileError {
+function noColumns({ path }: FileSet, { whyEmpty }: Survey): S3FileError {
   if (whyEmpty) return S3FileError.from(whyEmpty);
   return new S3FileError(SQLSTATE.badFileFormat, `${path} is empty or has no fields, so no columns can be inferred`, {
     hint: 'To read it all the same, list the columns in columns.',
   });
 }
 
-async function inferred(source: Source, reserved: string[], context: Context): Promise<Described[]> {
-  const { format, options, path } = source;
-  const { files } = await surveyedFiles(source);
-  const { many, complete } = await source.input();
+async function inferred(fileSet: FileSet, reserved: string[], context: Context): Promise<Described[]> {
+  const { format, options, path } = fileSet;
+  const { files } = await surveyedFiles(fileSet);
+  const { many, complete } = await fileSet.input();
   if (files.length === 0) throw noMatch(path);
-  const found = await survey(source, context);
-  noteSize(source, { files, complete }, found.rowsPerByte);
+  const found = await survey(fileSet, context);
+  noteSize(fileSet, { files, complete }, found.rowsPerByte);
   if (found.whyEmpty || (found.fields.length === 0 && options.additional_columns === ''))
-    throw noColumns(source, found);
+    throw noColumns(fileSet, found);
 
   // A folder keeps its name against a field, so that a filter on that name can skip files unread.
   const folders = many ? [...folderKeys(files).values()] : [];
@@ -88,13 +88,13 @@ function withAdditional(columns: Described[], additional: Listed[]): Described[]
 }
 
 /** With `columns`, this makes no request to the store. */
-export async function describe(source: Source, context: Context): Promise<Described[]> {
-  const { options, format } = source;
+export async function describe(fileSet: FileSet, context: Context): Promise<Described[]> {
+  const { options, format } = fileSet;
   const added = addedColumns(options, format);
   const own =
     options.columns === undefined
       ? await inferred(
-          source,
+          fileSet,
           added.map(({ name }) => name),
           context,
         )
@@ -103,7 +103,7 @@ export async function describe(source: Source, context: Context): Promise<Descri
   for (const { name, type } of added) {
     if (!columns.some((column) => column.name === name)) columns.push({ name, type, match: name, declared: false });
   }
-  if (columns.length > LIMITS.columns) throw tooManyColumns(source);
+  if (columns.length > LIMITS.columns) throw tooManyColumns(fileSet);
   return columns;
 }
 
@@ -114,17 +114,17 @@ export function namesOf(columns: Described[]): { name: string; position?: number
 
 /** The same, with what the sample says of listed columns too, and the settings that were detected. */
 export async function describeInFull(
-  source: Source,
+  fileSet: FileSet,
   context: Context,
 ): Promise<{ columns: Described[]; detected: Survey['detected'] }> {
-  const columns = await describe(source, context);
-  const found = await survey(source, context);
-  const fields = fieldsNamed(namesOf(columns), found, source);
+  const columns = await describe(fileSet, context);
+  const found = await survey(fileSet, context);
+  const fields = fieldsNamed(namesOf(columns), found, fileSet);
   for (const [index, column] of columns.entries()) {
     const field = fields[index];
     column.spelling = field?.spelling;
     if (field && column.declared && column.source === undefined)
       Object.assign(column, { source: field.source, example: field.example });
   }
-  return { columns, detected: { format: source.formatName, ...found.detected } };
+  return { columns, detected: { format: fileSet.formatName, ...found.detected } };
 }

@@ -6,9 +6,9 @@ import { S3FileError } from '../../../errors.js';
 import type { Sample } from '../../../formats/format.js';
 import { pathOf } from '../../../store/location.js';
 import type { Signer } from '../../../store/range.js';
+import type { FileSet } from '../file-set.js';
 import type { InputFile } from '../listing/input.js';
-import type { Source } from '../source.js';
-import { isWorthKeeping, keepLeftover } from './leftovers.js';
+import { isWorthKeeping, keepPrefetched } from '../prefetched.js';
 
 const FILES_AT_ONCE = 128;
 
@@ -42,29 +42,29 @@ export async function runSample(
 }
 
 /** Throws if the file fails its format's `recheck`. */
-export async function recheck(source: Source, file: InputFile, context: Context): Promise<void> {
-  const work = { kind: 'recheck', options: source.options } as const;
-  await runAlone({ format: source.formatName, object: file, work }, file.size, source.signer(file), context);
+export async function recheck(fileSet: FileSet, file: InputFile, context: Context): Promise<void> {
+  const work = { kind: 'recheck', options: fileSet.options } as const;
+  await runAlone({ format: fileSet.formatName, object: file, work }, file.size, fileSet.signer(file), context);
 }
 
 /** With `keep`, the file is fetched whole and kept for the scan that follows. */
 export async function sampleOne(
-  source: Source,
+  fileSet: FileSet,
   file: InputFile,
   budget: number,
   context: Context,
   keep = false,
 ): Promise<Sample> {
-  const { formatName: format, options, store } = source;
+  const { formatName: format, options, store } = fileSet;
   const work = { kind: 'sample', options, budget, keep } as const;
-  const { sample, content } = await runSample({ format, object: file, work }, source.signer(file), context);
-  if (content) keepLeftover(store, file, content);
+  const { sample, content } = await runSample({ format, object: file, work }, fileSet.signer(file), context);
+  if (content) keepPrefetched(store, file, content);
   return sample;
 }
 
 /** In the files' order. Only a few are under way at first, since those may already decide that the rest are not needed. */
 export async function* samplesOf(
-  source: Source,
+  fileSet: FileSet,
   files: InputFile[],
   budget: number,
   context: Context,
@@ -75,7 +75,7 @@ export async function* samplesOf(
   try {
     for (const [index, file] of files.entries()) {
       for (const next of files.slice(started, index + Math.min(16 + 4 * index, FILES_AT_ONCE))) {
-        const sample = sampleOne(source, next, budget, { ...context, signal }, isWorthKeeping(next, files.length));
+        const sample = sampleOne(fileSet, next, budget, { ...context, signal }, isWorthKeeping(next, files.length));
         // A failure is thrown in its turn.
         sample.catch(() => {});
         running.push(sample);

@@ -5,8 +5,8 @@ import type { Field, Sample, Spelling, TargetColumn } from '../../../formats/for
 import { keyMatcher, matchNames } from '../../../formats/match.js';
 import { columnNames } from '../../../formats/names.js';
 import { KB } from '../../../limits.js';
+import type { FileSet } from '../file-set.js';
 import type { InputFile } from '../listing/input.js';
-import type { Source } from '../source.js';
 import { samplesOf } from './sample.js';
 import type { Settled } from './settled.js';
 import type { Survey } from './survey.js';
@@ -16,17 +16,17 @@ type Found = Pick<Survey, 'fields' | 'detected' | 'recordPath'>;
 const FILES_TRIED = 20;
 
 /** The source with the record path of the first of these files that proves one, unless it has one already. */
-export async function withRecordPath(source: Source, files: InputFile[], context: Context): Promise<Source> {
-  const { format, options } = source;
+export async function withRecordPath(fileSet: FileSet, files: InputFile[], context: Context): Promise<FileSet> {
+  const { format, options } = fileSet;
   if (!format.recordOption || options.given.includes(format.recordOption) || options.recordPath !== undefined)
-    return source;
+    return fileSet;
   const tried = files.filter(({ size }) => size > 0).slice(0, FILES_TRIED);
   // The first file nearly always decides, so the others wait for it.
   for (const some of [tried.slice(0, 1), tried.slice(1)]) {
-    for await (const [, { recordPath }] of samplesOf(source, some, 64 * KB, context))
-      if (recordPath !== undefined) return { ...source, options: { ...options, recordPath } };
+    for await (const [, { recordPath }] of samplesOf(fileSet, some, 64 * KB, context))
+      if (recordPath !== undefined) return fileSet.withOptions({ recordPath });
   }
-  return source;
+  return fileSet;
 }
 
 export type Named = Pick<TargetColumn, 'name' | 'position'>;
@@ -40,32 +40,28 @@ export function namedByPosition(sample: Sample, columns: Named[]): Sample {
 }
 
 /** For each column, the field that a scan would fill it from. */
-export function fieldsNamed(columns: Named[], { fields, detected }: Found, source: Source): (Field | undefined)[] {
+export function fieldsNamed(columns: Named[], { fields, detected }: Found, fileSet: FileSet): (Field | undefined)[] {
   const names = columns.map(({ name }) => name);
-  if (!source.format.hasHeader) {
+  if (!fileSet.format.hasHeader) {
     const find = keyMatcher(names);
     const found = new Map(fields.toReversed().map((field) => [find(field.source)?.column, field]));
     return names.map((_, index) => found.get(index));
   }
-  if (!source.options.header || detected.header === false)
+  if (!fileSet.options.header || detected.header === false)
     return columns.map(({ position }, index) => fields[position ?? index]);
   const header = fields.map((field) => field.source);
-  return matchNames(source.path, header, columnNames(header, source.options.keep_case), { columns }).map(
+  return matchNames(fileSet.path, header, columnNames(header, fileSet.options.keep_case), { columns }).map(
     (position) => fields[position],
   );
 }
 
 /** What was stored, with what the sample adds to it. */
-export function settledBy(columns: Named[], found: Found, source: Source): Settled {
-  const spellings = new Map<string, Spelling>(source.settled.spellings);
-  for (const [index, field] of fieldsNamed(columns, found, source).entries()) {
+export function settledBy(columns: Named[], found: Found, fileSet: FileSet): Settled {
+  const spellings = new Map<string, Spelling>(fileSet.settled.spellings);
+  for (const [index, field] of fieldsNamed(columns, found, fileSet).entries()) {
     const name = columns[index]?.name ?? '';
     if (Object.keys(field?.spelling ?? {}).length > 0)
       spellings.set(name, { ...field?.spelling, ...spellings.get(name) });
   }
-  return { recordPath: source.options.recordPath ?? found.recordPath, spellings: [...spellings] };
-}
-
-export function withSettled(source: Source, settled: Settled): Source {
-  return { ...source, settled, options: { ...source.options, recordPath: settled.recordPath } };
+  return { recordPath: fileSet.options.recordPath ?? found.recordPath, spellings: [...spellings] };
 }

@@ -7,9 +7,9 @@ import { S3FileError, SQLSTATE } from '../../../errors.js';
 import type { Sample } from '../../../formats/format.js';
 import { KB, LIMITS, MB } from '../../../limits.js';
 import { pathOf } from '../../../store/location.js';
+import type { FileSet } from '../file-set.js';
 import { fingerprintOf, type InputFile, listedWhole } from '../listing/input.js';
-import { refuseStrangers, withoutStrangers } from '../listing/strangers.js';
-import type { Source } from '../source.js';
+import { dataFiles, refuseNonData } from '../listing/non-data.js';
 import { samplesOf } from './sample.js';
 import { type Named, namedByPosition, withRecordPath } from './settle.js';
 import { Union } from './unite.js';
@@ -39,23 +39,23 @@ function spread(files: InputFile[], count: number): InputFile[] {
 }
 
 /** The files that columns are inferred from. They are `complete` if the input has no others. */
-export async function surveyedFiles(source: Source): Promise<{ files: InputFile[]; complete: boolean }> {
-  if (!source.options.given.includes('sample_size')) return source.input(LISTED_FILES);
-  return listedWhole(await source.input(LIMITS.files + 1), source.path);
+export async function surveyedFiles(fileSet: FileSet): Promise<{ files: InputFile[]; complete: boolean }> {
+  if (!fileSet.options.given.includes('sample_size')) return fileSet.input(LISTED_FILES);
+  return listedWhole(await fileSet.input(LIMITS.files + 1), fileSet.path);
 }
 
-async function candidatesOf(source: Source): Promise<InputFile[]> {
-  const { files, complete } = await surveyedFiles(source);
+async function candidatesOf(fileSet: FileSet): Promise<InputFile[]> {
+  const { files, complete } = await surveyedFiles(fileSet);
   if (complete) return files;
   const first = spread(files, FILES_OF_LONG_LISTING);
-  const last = spread((await (await source.input()).last?.()) ?? [], 10);
+  const last = spread((await (await fileSet.input()).last?.()) ?? [], 10);
   return [...first, ...last.filter((file) => !first.some(({ key }) => key === file.key))];
 }
 
 /** All the files if the sample has room for them. `budget` is for each. */
-function choose(files: InputFile[], source: Source): { chosen: InputFile[]; budget: number } {
-  const { sample_size: total } = source.options;
-  const values = source.format.samplesValues(source.options);
+function choose(files: InputFile[], fileSet: FileSet): { chosen: InputFile[]; budget: number } {
+  const { sample_size: total } = fileSet.options;
+  const values = fileSet.format.samplesValues(fileSet.options);
   const cost = files.reduce((sum, { size }) => sum + (values ? size : Math.min(size, HEADER_BYTES)), 0);
   if (cost <= total || files.length === 1) return { chosen: files, budget: total };
   const each = Math.min(cost / files.length, values ? SLICE_BYTES : HEADER_BYTES);
@@ -63,7 +63,7 @@ function choose(files: InputFile[], source: Source): { chosen: InputFile[]; budg
   return { chosen: spread(files, count), budget: Math.ceil(total / count) };
 }
 
-export function tooManyColumns({ path, formatName }: Source): S3FileError {
+export function tooManyColumns({ path, formatName }: FileSet): S3FileError {
   const keyed = formatName === 'json' ? " If the keys are the ids of records, pass records => '*'." : '';
   return new S3FileError(
     SQLSTATE.tooManyColumns,
@@ -75,28 +75,28 @@ export function tooManyColumns({ path, formatName }: Source): S3FileError {
 }
 
 /** With listed columns the sample only settles their spellings, and the scan judges the files that it reads. */
-const infersColumns = ({ options }: Source): boolean => options.columns === undefined && options.wanted === undefined;
+const infersColumns = ({ options }: FileSet): boolean => options.columns === undefined && options.wanted === undefined;
 
-async function sampleAll(source: Source, files: InputFile[], context: Context, columns?: Named[]): Promise<Survey> {
-  const { format, options } = source;
-  const infers = infersColumns(source);
+async function sampleAll(fileSet: FileSet, files: InputFile[], context: Context, columns?: Named[]): Promise<Survey> {
+  const { format, options } = fileSet;
+  const infers = infersColumns(fileSet);
   const { chosen, budget } = choose(
     files.filter(({ size }) => size > 0 || files.length === 1),
-    source,
+    fileSet,
   );
   const pace = pacer(context.signal);
-  const union = new Union(source);
+  const union = new Union(fileSet);
   let first: Sample | undefined;
   let whyEmpty: Sample['whyEmpty'];
   let [rows, bytes] = [0, 0];
-  for await (const [file, seen] of samplesOf(source, chosen, budget, context)) {
+  for await (const [file, seen] of samplesOf(fileSet, chosen, budget, context)) {
     const sample = columns && options.header ? namedByPosition(seen, columns) : seen;
     union.add(pathOf(file), sample.fields);
     if (!first || (first.fields.length === 0 && sample.fields.length > 0)) first = sample;
     whyEmpty ??= sample.whyEmpty;
     rows += sample.rows;
     bytes += file.size;
-    if (union.size > LIMITS.columns && infers) throw tooManyColumns(source);
+    if (union.size > LIMITS.columns && infers) throw tooManyColumns(fileSet);
     if (union.size > LIMITS.fields) break;
     await pace();
   }
@@ -112,15 +112,15 @@ async function sampleAll(source: Source, files: InputFile[], context: Context, c
 }
 
 /** With `columns`, files with a header and files without one count towards the same fields. */
-export async function survey(source: Source, context: Context, columns?: Named[]): Promise<Survey> {
-  const candidates = await candidatesOf(source);
-  if (infersColumns(source)) refuseStrangers(candidates, await source.input(), source.options);
-  const files = withoutStrangers(candidates, source.options);
-  const { shard: _, fingerprint: __, given, ...options } = source.options;
+export async function survey(fileSet: FileSet, context: Context, columns?: Named[]): Promise<Survey> {
+  const candidates = await candidatesOf(fileSet);
+  if (infersColumns(fileSet)) refuseNonData(candidates, await fileSet.input(), fileSet.options);
+  const files = dataFiles(candidates, fileSet.options);
+  const { shard: _, fingerprint: __, given, ...options } = fileSet.options;
   const named = given.filter((option) => option !== 'shard' && option !== 'fingerprint');
   const key = JSON.stringify([
-    source.store.id,
-    source.formatName,
+    fileSet.store.id,
+    fileSet.formatName,
     await fingerprintOf(files, context.signal),
     options,
     named,
@@ -129,7 +129,7 @@ export async function survey(source: Source, context: Context, columns?: Named[]
   const found =
     surveys.get(key) ??
     (await sampleAll(
-      files.length > 1 ? await withRecordPath(source, files, context) : source,
+      files.length > 1 ? await withRecordPath(fileSet, files, context) : fileSet,
       files,
       context,
       columns,

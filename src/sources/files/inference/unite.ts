@@ -3,7 +3,7 @@ import { quoted, S3FileError, SQLSTATE } from '../../../errors.js';
 import type { Field } from '../../../formats/format.js';
 import { caseClashes, fold } from '../../../formats/names.js';
 import { alikeFinder } from '../../../formats/renames.js';
-import type { Source } from '../source.js';
+import type { FileSet } from '../file-set.js';
 
 /** Files that have just these names. A blank name stands as `column_N`. */
 interface Shape {
@@ -29,7 +29,7 @@ export class Union {
   readonly #shapes = new Map<string, Shape>();
   readonly #names = new Set<string>();
 
-  constructor(readonly source: Source) {}
+  constructor(readonly fileSet: FileSet) {}
 
   /** No more than the columns that there will be. */
   get size(): number {
@@ -55,7 +55,7 @@ export class Union {
   }
 
   #spelling(name: string): string {
-    return this.source.options.keep_case ? name : fold(name);
+    return this.fileSet.options.keep_case ? name : fold(name);
   }
 
   /** Names that differ only in case are one field, unless some file has both. */
@@ -72,7 +72,7 @@ export class Union {
   /** A file may have more columns than another, but each may not have one that the other lacks. */
   requireOneKind(): void {
     const shapes = [...this.#shapes.values()];
-    if (this.source.format.hasHeader) this.#requireNested(shapes);
+    if (this.fileSet.format.hasHeader) this.#requireNested(shapes);
     else this.#requireNoRename(shapes);
   }
 
@@ -117,7 +117,7 @@ export class Union {
       csv: ' If only some files have a header, read the others apart, with header => false.',
       json: ' If only some files have their records under a key, read those apart, and name it in records.',
     };
-    const apart = advice[this.source.formatName] ?? '';
+    const apart = advice[this.fileSet.formatName] ?? '';
     return new S3FileError(SQLSTATE.undefinedColumn, `${later.path} has no column in common with ${earlier.path}`, {
       detail: `The one has ${some(later)}, and the other ${some(earlier)}.`,
       hint: `If one does not belong here, leave it out with a glob.${apart} ${UNITE_ANYWAY}`,

@@ -1,15 +1,15 @@
 /** Decides which format an input is read as. */
 
-import type { Context } from '../../../engine/events.js';
-import { badArgument, quoted } from '../../../errors.js';
-import { formatByExtension } from '../../../formats/index.js';
-import { type Sniffed, wrongFormat } from '../../../formats/sniff.js';
-import { ARGUMENTS, FORMATS, type FormatName, flag, parseOptions } from '../../../options.js';
-import { pathOf } from '../../../store/location.js';
-import type { Store } from '../../../store/store.js';
-import type { Input, InputFile } from '../listing/input.js';
-import { withoutStrangers } from '../listing/strangers.js';
-import { runSample } from './sample.js';
+import type { Context } from '../../engine/events.js';
+import { badArgument, quoted } from '../../errors.js';
+import { formatByExtension } from '../../formats/index.js';
+import { type Sniffed, wrongFormat } from '../../formats/sniff.js';
+import { ARGUMENTS, FORMATS, type FormatName, flag, parseOptions } from '../../options.js';
+import { pathOf } from '../../store/location.js';
+import type { Store } from '../../store/store.js';
+import { runSample } from './inference/sample.js';
+import type { Input, InputFile } from './listing/input.js';
+import { dataFiles } from './listing/non-data.js';
 
 export interface FormatRequest {
   path: string;
@@ -61,7 +61,7 @@ export async function findFormat(
 ): Promise<FormatName> {
   const named = namedFormat(request);
   if (named) return named;
-  const files = withoutStrangers((await input()).files);
+  const files = dataFiles((await input()).files);
   const byName = formatOfNames(files, request.path) ?? formatByExtension(request.path);
   if (byName && !isAuto(request)) return byName;
 

@@ -3,9 +3,9 @@
  * of them, requests are all that a query costs, and this halves those.
  */
 import { LRUCache } from 'lru-cache';
-import { KB, MB } from '../../../limits.js';
-import { pathOf, type StoredObject } from '../../../store/location.js';
-import type { Store } from '../../../store/store.js';
+import { KB, MB } from '../../limits.js';
+import { pathOf, type StoredObject } from '../../store/location.js';
+import type { Store } from '../../store/store.js';
 
 const LARGEST_BYTES = 64 * KB;
 const LEAST_FILES = 500;
@@ -21,12 +21,12 @@ const keyOf = (store: Store, object: StoredObject): string => `${store.id} ${obj
 export const isWorthKeeping = (object: StoredObject, files: number): boolean =>
   files >= LEAST_FILES && object.size <= LARGEST_BYTES;
 
-export function keepLeftover(store: Store, object: StoredObject, bytes: Uint8Array): void {
+export function keepPrefetched(store: Store, object: StoredObject, bytes: Uint8Array): void {
   kept.set(keyOf(store, object), bytes);
 }
 
 /** Each is used once, so that every statement shows the store its credentials for every file. */
-export function takeLeftover(store: Store, object: StoredObject): Uint8Array | undefined {
+export function takePrefetched(store: Store, object: StoredObject): Uint8Array | undefined {
   if (kept.size === 0) return undefined;
   const bytes = kept.get(keyOf(store, object));
   kept.delete(keyOf(store, object));

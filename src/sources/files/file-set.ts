@@ -10,14 +10,14 @@ import { storeSettings } from '../../store/clients.js';
 import { parsePath } from '../../store/location.js';
 import type { Signer } from '../../store/range.js';
 import { Store } from '../../store/store.js';
-import { findFormat } from './inference/find-format.js';
+import { findFormat } from './choose-format.js';
 import { parseAdditional, parseColumns } from './inference/listed.js';
 import { parseSettled, type Settled } from './inference/settled.js';
 import { type Input, type InputFile, type InputOptions, inputOf, listedUpTo, resolveInput } from './listing/input.js';
 import { pin, unchanged } from './listing/pin.js';
 import { type Dropped, parseDropped } from './positions.js';
 
-export const sourceRequest = z.object({
+export const filesRequest = z.object({
   path: z.string(),
   /** See FormatRequest. */
   format: z.string().optional(),
@@ -25,27 +25,92 @@ export const sourceRequest = z.object({
   store: storeSettings.default({}),
   pin: pin.optional(),
 });
-export type SourceRequest = z.infer<typeof sourceRequest>;
+export type FilesRequest = z.infer<typeof filesRequest>;
 
-export interface Source {
-  path: string;
-  store: Store;
-  formatName: FormatName;
-  format: Format;
+/** Asks the store the first time, and again if fewer than `files` are known and there are more. */
+type ListFiles = (files?: number) => Promise<Input>;
+
+/** How the files are to be read. */
+interface Reading {
   options: Options;
   /** What a view, a table or a feed has stored. */
   settled: Settled;
   dropped: Dropped;
-  /** Asks the store the first time, and again if fewer than `files` are known and there are more. */
-  input(files?: number): Promise<Input>;
-  signer(file: InputFile): Signer;
+}
+
+interface Parts extends Reading {
+  path: string;
+  store: Store;
+  formatName: FormatName;
+  format: Format;
+  input: ListFiles;
+}
+
+/** The files that a path stands for, with their format and options. It never changes: `with…` gives a variant of it. */
+export class FileSet {
+  readonly #parts: Parts;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  get path(): string {
+    return this.#parts.path;
+  }
+
+  get store(): Store {
+    return this.#parts.store;
+  }
+
+  get formatName(): FormatName {
+    return this.#parts.formatName;
+  }
+
+  get format(): Format {
+    return this.#parts.format;
+  }
+
+  get options(): Options {
+    return this.#parts.options;
+  }
+
+  get settled(): Settled {
+    return this.#parts.settled;
+  }
+
+  get dropped(): Dropped {
+    return this.#parts.dropped;
+  }
+
+  input(files?: number): Promise<Input> {
+    return this.#parts.input(files);
+  }
+
+  /** A version that the caller named is the only one that will do. With a manifest, it is the manifest's version. */
+  signer(file: InputFile): Signer {
+    return this.store.signer(file, this.options.version_id !== undefined && !this.options.manifest);
+  }
+
+  withOptions(changes: Partial<Options>): FileSet {
+    return new FileSet({ ...this.#parts, options: { ...this.options, ...changes } });
+  }
+
+  withSettled(settled: Settled): FileSet {
+    return new FileSet({ ...this.#parts, settled }).withOptions({ recordPath: settled.recordPath });
+  }
+
+  /** Just these files, read in the same way. */
+  withFiles(files: InputFile[]): FileSet {
+    const input = inputOf(files, true);
+    return new FileSet({ ...this.#parts, input: async () => input });
+  }
 }
 
 /** Checks everything about the options that can be checked without the files. */
 export function checkOptions(
   format: FormatName,
   { settled: stored, dropped_columns, ...given }: Record<string, unknown>,
-): Pick<Source, 'options' | 'settled' | 'dropped'> {
+): Reading {
   const parsed = parseOptions(format, given);
   const settled = parseSettled(stored);
   const dropped = parseDropped(dropped_columns);
@@ -66,7 +131,7 @@ export function inputOptionsOf({ version_id, allow_empty, manifest }: Record<str
   };
 }
 
-type OpenRequest = SourceRequest & Pick<InputOptions, 'namesOnly'>;
+type OpenRequest = FilesRequest & Pick<InputOptions, 'namesOnly'>;
 
 async function pinnedInput(store: Store, request: OpenRequest, signal: AbortSignal): Promise<Input> {
   const { path, options, namesOnly, pin: earlier } = request;
@@ -82,8 +147,8 @@ async function pinnedInput(store: Store, request: OpenRequest, signal: AbortSign
   return input;
 }
 
-/** With `found`, the source is just those files, wherever its path would lead now. */
-export async function openSource(request: OpenRequest, context: Context, found?: Input): Promise<Source> {
+/** With `found`, the set is just those files, wherever its path would lead now. */
+export async function openFileSet(request: OpenRequest, context: Context, found?: Input): Promise<FileSet> {
   const { path } = request;
   parsePath(path);
   const store = Store.open(request.store);
@@ -93,23 +158,6 @@ export async function openSource(request: OpenRequest, context: Context, found?:
     return resolved;
   };
   const formatName = await findFormat(request, store, input, context);
-  const { options, settled, dropped } = checkOptions(formatName, request.options);
-  return {
-    path,
-    store,
-    formatName,
-    options,
-    settled,
-    dropped,
-    format: await formatNamed(formatName),
-    input,
-    // A version that the caller named is the only one that will do. With a manifest, it is the manifest's.
-    signer: (file) => store.signer(file, options.version_id !== undefined && !options.manifest),
-  };
-}
-
-/** The same source, for just these files. */
-export function withFiles(source: Source, files: InputFile[]): Source {
-  const input = inputOf(files, true);
-  return { ...source, input: async () => input };
+  const reading = checkOptions(formatName, request.options);
+  return new FileSet({ path, store, formatName, format: await formatNamed(formatName), input, ...reading });
 }
