@@ -1,5 +1,7 @@
 import type { Command } from 'commander';
-import { ARGUMENTS, FORMATS, OPTION_NAMES, type OptionName, parseOptions, SETTINGS } from '../options.js';
+import { allSettings, argumentsOf, optionNames } from '../formats/arguments.js';
+import { FORMATS, formatNames } from '../formats/index.js';
+import type { OptionName } from '../options.js';
 import { addFlags, type Flag } from './flags.js';
 
 interface Flags {
@@ -13,15 +15,15 @@ interface Flags {
 const DETECTED: OptionName[] = ['header'];
 
 function loaderFlags(): Flag[] {
-  const defaults = parseOptions('csv', {});
-  return OPTION_NAMES.map((argument) => {
-    const formats = FORMATS.filter((format) => ARGUMENTS[format].includes(argument));
-    const value = defaults[argument];
+  return optionNames().map((argument) => {
+    const formats = formatNames().filter((format) => argumentsOf(format).includes(argument));
+    const { sqlType, schema } = allSettings()[argument];
+    const value = schema.parse(undefined);
     const preset = typeof value === 'boolean' && !DETECTED.includes(argument) ? value : 'detected';
     return {
       argument,
       description: `as in ${formats.length === FORMATS.length ? 'every loader' : formats.map((format) => `${format}_load`).join(', ')}`,
-      preset: SETTINGS[argument].sqlType === 'boolean' ? preset : undefined,
+      preset: sqlType === 'boolean' ? preset : undefined,
     };
   });
 }
@@ -34,7 +36,7 @@ export function registerLoad(program: Command): void {
     .requiredOption('--into <table>', 'the table, written as in SQL')
     .option('--create', 'create the table, with the columns that the loader infers')
     .option('--database <url>', 'a postgresql:// URL (default: the PG* variables)')
-    .option('--format <format>', `${FORMATS.join(', ')} (default: by extension)`);
+    .option('--format <format>', `${formatNames().join(', ')} (default: by extension)`);
   const given = addFlags(command, [
     {
       argument: 'ignore_extra_columns',

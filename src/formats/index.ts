@@ -1,36 +1,37 @@
+/** The registry of formats. */
 import type { FormatName } from '../options.js';
+import { csv } from './csv/declaration.js';
+import type { FormatDeclaration } from './declaration.js';
 import type { Format } from './format.js';
-import { streamFormat } from './stream/format.js';
-import { formatOfNamedFields } from './stream/unmatched.js';
+import { json } from './json/declaration.js';
+import { parquet } from './parquet/declaration.js';
+import { txt } from './txt/declaration.js';
+import { xml } from './xml/declaration.js';
 
-/** Loaded on first use, so that a thread holds only the libraries that it needs. */
-const FORMATS: Record<FormatName, () => Promise<Format>> = {
-  csv: async () => (await import('./csv/index.js')).csv,
-  json: async () => formatOfNamedFields((await import('./json/index.js')).jsonGrammar),
-  xml: async () => formatOfNamedFields((await import('./xml/index.js')).xmlGrammar),
-  txt: async () => streamFormat((await import('./txt/index.js')).textGrammar),
-  parquet: async () => (await import('./parquet/index.js')).parquet,
-};
+/** A new format is added here. Then run `node scripts/signatures.js`, which writes its SQL. */
+export const FORMATS: FormatDeclaration[] = [csv, json, xml, txt, parquet];
+
+export const formatNames = (): FormatName[] => FORMATS.map(({ name }) => name);
+
+export function declarationOf(name: FormatName): FormatDeclaration {
+  const declaration = FORMATS.find((format) => format.name === name);
+  if (!declaration) throw new Error(`${name} is not a registered format`);
+  return declaration;
+}
 
 const loaded = new Map<FormatName, Promise<Format>>();
 
 export function formatNamed(name: FormatName): Promise<Format> {
-  const format = loaded.get(name) ?? FORMATS[name]();
+  const format = loaded.get(name) ?? declarationOf(name).load();
   loaded.set(name, format);
   return format;
 }
-
-const EXTENSIONS: [RegExp, FormatName][] = [
-  [/\.(csv|tsv|psv|tab)$/i, 'csv'],
-  [/\.(json|jsonl|ndjson|geojson)$/i, 'json'],
-  [/\.(xml|rss|atom)$/i, 'xml'],
-  [/\.(txt|log)$/i, 'txt'],
-  [/\.(parquet|parq|pq)$/i, 'parquet'],
-];
 
 export const COMPRESSED_EXTENSION = /\.(gz|gzip|zst|zstd|bz2|zip)$/i;
 
 export function formatByExtension(key: string): FormatName | undefined {
   const name = key.replace(COMPRESSED_EXTENSION, '');
-  return EXTENSIONS.find(([extension]) => extension.test(name))?.[1];
+  const dot = name.lastIndexOf('.');
+  const extension = dot < 0 ? '' : name.slice(dot + 1).toLowerCase();
+  return FORMATS.find(({ extensions }) => extensions.includes(extension))?.name;
 }

@@ -1,18 +1,22 @@
-/** Tells a file's format from its first bytes. Each rule answers only where the file is plainly of that format. */
+/**
+ * Tells a file's format from its first bytes. A binary format declares its own signature. The rules for text are
+ * here together, since each must rule the others out, and each answers only where the file is plainly of its format.
+ */
 import Papa from 'papaparse';
 import { S3FileError, SQLSTATE } from '../errors.js';
 import { KB } from '../limits.js';
 import type { FormatName, Options } from '../options.js';
 import { DELIMITERS } from './csv/records.js';
+import { declarationOf, FORMATS } from './index.js';
 
-/** `txt` stands for anything else. */
-export type Sniffed = FormatName | 'html';
+/** A format's name, or 'html'. 'txt' stands for anything that is not recognised. */
+export type Sniffed = string;
 
 const SNIFFED_BYTES = 64 * KB;
 const SNIFFED_ROWS = 50;
 
-/** The magic number, and then the first field of a page's header or of the footer. */
-const isParquet = (bytes: Buffer): boolean => bytes.toString('latin1', 0, 5) === 'PAR1\x15';
+const formatBySignature = (bytes: Buffer): FormatName | undefined =>
+  FORMATS.find((format) => format.hasSignature?.(bytes))?.name;
 
 const isHtml = (text: string): boolean =>
   /^(<\?xml[^>]*>\s*)?(<!doctype html|<html[\s>]|<head>|<body[\s>])/i.test(text);
@@ -66,7 +70,8 @@ function isTable(text: string, whole: boolean): boolean {
 
 /** `bytes` are unpacked, and in UTF-8 if they are text. With `whole`, the file has no more. */
 export function sniffFormat(bytes: Buffer, whole: boolean): Sniffed {
-  if (isParquet(bytes)) return 'parquet';
+  const binary = formatBySignature(bytes);
+  if (binary) return binary;
   const text = bytes.toString('utf8', 0, SNIFFED_BYTES).trimStart();
   if (isHtml(text)) return 'html';
   if (isXml(text)) return 'xml';
@@ -74,21 +79,19 @@ export function sniffFormat(bytes: Buffer, whole: boolean): Sniffed {
   return isTable(text, whole && bytes.length <= SNIFFED_BYTES) ? 'csv' : 'txt';
 }
 
-const NAMES = { csv: 'a CSV', json: 'a JSON', xml: 'an XML', parquet: 'a Parquet' };
-
 /** The error for a file that is plainly of another format than it is being read as. */
-export function wrongFormat(path: string, found: Exclude<Sniffed, 'txt'>): S3FileError {
+export function wrongFormat(path: string, found: Sniffed): S3FileError {
   if (found === 'html') {
     return new S3FileError(SQLSTATE.badFileFormat, `${path} is an HTML page`, {
       hint: 'It may be an error page that was saved in place of the data. Fetch the file again, or leave it out with a glob.',
     });
   }
-  return new S3FileError(SQLSTATE.badFileFormat, `${path} is ${NAMES[found]} file`, {
+  return new S3FileError(SQLSTATE.badFileFormat, `${path} is ${declarationOf(found).label}`, {
     hint: `Read it with ${found}_load, or with format => '${found}'. If it lies among other files, leave it out with a glob.`,
   });
 }
 
-/** Text can be read as lines whatever it holds, and an argument that says how to split it is obeyed. */
+/** Throws if the file is plainly of another format. Any text may be read as lines, or split as an argument says. */
 export function requireFormat(
   expected: FormatName,
   path: string,
@@ -96,7 +99,8 @@ export function requireFormat(
   whole: boolean,
   options: Options,
 ): void {
-  if (isParquet(bytes) && expected !== 'parquet') throw wrongFormat(path, 'parquet');
+  const binary = formatBySignature(bytes);
+  if (binary && binary !== expected) throw wrongFormat(path, binary);
   if (expected === 'txt' || options.given.some((option) => option === 'delimiter' || option === 'skip_rows')) return;
   const opening = bytes.toString('utf8', 0, KB).trimStart()[0] ?? '';
   // Most files end here, with no more than a look at one character.

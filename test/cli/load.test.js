@@ -1,5 +1,5 @@
 import * as assert from 'uvu/assert';
-import { ARGUMENTS } from '../../dist/options.js';
+import { optionNames } from '../../dist/formats/arguments.js';
 import { proxy, put, rows, table, until } from '../support/index.js';
 import { test } from '../support/test.js';
 import { connectAsApp, run, runOnTerminal } from './support.js';
@@ -100,8 +100,7 @@ test('an existing table is filled by name, with its defaults, folders and flags'
 
 test('every argument of every loader is a flag', async () => {
   const help = await succeeds(['--help']);
-  for (const argument of Object.values(ARGUMENTS).flat())
-    assert.match(help, new RegExp(`--(no-)?${argument.replaceAll('_', '-')} `));
+  for (const argument of optionNames()) assert.match(help, new RegExp(`--(no-)?${argument.replaceAll('_', '-')} `));
   await refuses([await file('flag.jsonl', '{}'), '--into', 't', '--delimiter', ';'], 'not an option for json');
 });
 

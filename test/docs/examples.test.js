@@ -2,7 +2,7 @@
 // A `text` block right after one is the table that it must print.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import * as assert from 'uvu/assert';
-import { ARGUMENTS } from '../../dist/options.js';
+import { optionNames } from '../../dist/formats/arguments.js';
 import { startPostgres } from '../support/index.js';
 import { test } from '../support/test.js';
 
@@ -59,7 +59,7 @@ test('every link leads to a file, and to a heading in it', () => {
 });
 
 test('the reference has every argument', () => {
-  for (const name of new Set(Object.values(ARGUMENTS).flat())) assert.match(read('docs/reference.md'), `\`${name}\``);
+  for (const name of optionNames()) assert.match(read('docs/reference.md'), `\`${name}\``);
 });
 
 test.run();

@@ -1,8 +1,8 @@
 // Damaged files give well-formed rows or a clear refusal, and the same ones however the bytes arrive.
 
 import * as assert from 'uvu/assert';
+import { parseOptions } from '../../dist/formats/arguments.js';
 import { formatNamed } from '../../dist/formats/index.js';
-import { parseOptions } from '../../dist/options.js';
 import { columnOf, readAll, refusal, sourceOf, targetOf } from '../support/in-memory.js';
 import { mutate, runs, seeded } from '../support/mutate.js';
 import { test } from '../support/test.js';

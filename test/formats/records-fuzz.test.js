@@ -1,8 +1,8 @@
 // The shapes that JSON and XML records come in: whole, they give their records; damaged, the same outcome for any split.
 
 import * as assert from 'uvu/assert';
+import { parseOptions } from '../../dist/formats/arguments.js';
 import { formatNamed } from '../../dist/formats/index.js';
-import { parseOptions } from '../../dist/options.js';
 import { columnOf, readAll, refusal, sourceOf, targetOf } from '../support/in-memory.js';
 import { mutate, runs, seeded } from '../support/mutate.js';
 import { test } from '../support/test.js';

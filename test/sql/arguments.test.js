@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import * as assert from 'uvu/assert';
-import { ARGUMENTS, OPTION_NAMES, SETTINGS } from '../../dist/options.js';
+import { allSettings, argumentsOf, optionNames } from '../../dist/formats/arguments.js';
+import { formatNames } from '../../dist/formats/index.js';
 import { signaturesOf, signaturesPath } from '../../dist/tools/install/signatures.js';
 import { PROTOCOL, VERSION } from '../../dist/version.js';
 import { connect, createDatabase, fails, proxy, put, rows, startSidecar, value } from '../support/index.js';
@@ -14,9 +15,9 @@ test('the SQL signatures were written from the settings as they are now', () => 
 });
 
 test('every overload has the settings of its formats as arguments, and no others', async () => {
-  const expected = { read: ['format', ...OPTION_NAMES], describe: ['format', ...OPTION_NAMES] };
-  for (const [format, names] of Object.entries(ARGUMENTS))
-    Object.assign(expected, { [`${format}_load`]: names, [`${format}_describe`]: names });
+  const expected = { read: ['format', ...optionNames()], describe: ['format', ...optionNames()] };
+  for (const format of formatNames())
+    Object.assign(expected, { [`${format}_load`]: argumentsOf(format), [`${format}_describe`]: argumentsOf(format) });
   for (const [name, settings] of Object.entries(expected)) {
     const overloads = await rows(
       `SELECT to_json(proargnames[:pronargs]), to_json(proargtypes::regtype[]) FROM pg_proc
@@ -26,7 +27,7 @@ test('every overload has the settings of its formats as arguments, and no others
     for (const [names, types] of overloads.map((row) => row.map((json) => JSON.parse(json)))) {
       assert.equal(names.toSorted(), ['path', 'options', ...settings].sort());
       for (const setting of settings.filter((each) => each !== 'format' && each !== 'columns'))
-        assert.is(types[names.indexOf(setting)], SETTINGS[setting].sqlType, setting);
+        assert.is(types[names.indexOf(setting)], allSettings()[setting].sqlType, setting);
     }
   }
 });

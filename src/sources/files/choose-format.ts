@@ -2,9 +2,10 @@
 
 import type { Context } from '../../engine/events.js';
 import { badArgument, quoted } from '../../errors.js';
-import { formatByExtension } from '../../formats/index.js';
+import { argumentsOf, parseOptions } from '../../formats/arguments.js';
+import { declarationOf, formatByExtension, formatNames } from '../../formats/index.js';
 import { type Sniffed, wrongFormat } from '../../formats/sniff.js';
-import { ARGUMENTS, FORMATS, type FormatName, flag, parseOptions } from '../../options.js';
+import { type FormatName, flag } from '../../options.js';
 import { pathOf } from '../../store/location.js';
 import type { Store } from '../../store/store.js';
 import { runSample } from './inference/sample.js';
@@ -24,15 +25,15 @@ const isAuto = ({ format }: FormatRequest): boolean => format?.toLowerCase() ===
 const STORED_OPTIONS = ['settled', 'dropped_columns'];
 
 export const takesOption = (format: FormatName, option: string): boolean =>
-  STORED_OPTIONS.includes(option) || ARGUMENTS[format].some((own) => own === option);
+  STORED_OPTIONS.includes(option) || argumentsOf(format).some((own) => own === option);
 
 /** The format, if it can be told without asking the store. */
 export function namedFormat(request: FormatRequest): FormatName | undefined {
   const { path, format: name, options } = request;
   if (isAuto(request)) return undefined;
   if (name === undefined) return flag.safeParse(options.manifest).data ? undefined : formatByExtension(path);
-  const format = FORMATS.find((known) => known === name.toLowerCase()) ?? formatByExtension(`.${name}`);
-  if (!format) throw badArgument(`format must be one of ${FORMATS.join(', ')}, not ${quoted(name)}`);
+  const format = formatNames().find((known) => known === name.toLowerCase()) ?? formatByExtension(`.${name}`);
+  if (!format) throw badArgument(`format must be one of ${formatNames().join(', ')}, not ${quoted(name)}`);
   return format;
 }
 
@@ -42,7 +43,7 @@ function formatOfNames(files: InputFile[], path: string): FormatName | undefined
   if (examples.size <= 1) return [...examples.keys()][0];
   throw badArgument(
     `cannot tell the format of ${path} from its files, which are of several kinds`,
-    `There are ${[...examples.values()].reverse().join(' and ')}. Choose among them with a glob, or set format to one of ${FORMATS.join(', ')}.`,
+    `There are ${[...examples.values()].reverse().join(' and ')}. Choose among them with a glob, or set format to one of ${formatNames().join(', ')}.`,
   );
 }
 
@@ -66,7 +67,7 @@ export async function findFormat(
   if (byName && !isAuto(request)) return byName;
 
   const given = Object.entries(request.options).flatMap(([option, value]) => (value === null ? [] : [option]));
-  const fitting = FORMATS.filter((format) => given.every((option) => takesOption(format, option)));
+  const fitting = formatNames().filter((format) => given.every((option) => takesOption(format, option)));
   const first = files.find(({ size }) => size > 0);
   // With nothing to read, any format that takes the arguments will do.
   if (!first) return byName ?? fitting[0] ?? 'csv';
@@ -85,5 +86,7 @@ export async function findFormat(
   }
   if (found === 'html') throw wrongFormat(pathOf(file), found);
   // Lines that happen to split evenly do not outweigh a name.
-  return byName && byName !== 'txt' && (found === 'txt' || (found === 'csv' && byName === 'parquet')) ? byName : found;
+  return byName && byName !== 'txt' && (found === 'txt' || (found === 'csv' && declarationOf(byName).hasSignature))
+    ? byName
+    : found;
 }

@@ -2,9 +2,10 @@
 
 import { z } from 'zod';
 import type { Context } from '../../engine/events.js';
+import { parseOptions } from '../../formats/arguments.js';
 import type { Format } from '../../formats/format.js';
 import { formatNamed } from '../../formats/index.js';
-import { type FormatName, flag, type Options, parseOptions } from '../../options.js';
+import { type FormatName, flag, type Options } from '../../options.js';
 import { localiserFor } from '../../rows/locale.js';
 import { storeSettings } from '../../store/clients.js';
 import { parsePath } from '../../store/location.js';

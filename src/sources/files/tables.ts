@@ -1,7 +1,6 @@
 /** Foreign tables: their options, and those that IMPORT FOREIGN SCHEMA makes of a folder. */
-import { COMPRESSED_EXTENSION, formatByExtension } from '../../formats/index.js';
+import { COMPRESSED_EXTENSION, formatByExtension, formatNames } from '../../formats/index.js';
 import { columnNames } from '../../formats/names.js';
-import { FORMATS } from '../../options.js';
 import { isFolderKey } from '../../store/keys.js';
 import { parsePath, pathOf } from '../../store/location.js';
 import type { Store } from '../../store/store.js';
@@ -18,7 +17,7 @@ export interface TableEntry {
 export function checkTable({ path, format, options }: FilesRequest): void {
   parsePath(path);
   const name = namedFormat({ path, format, options });
-  for (const each of name ? [name] : FORMATS) {
+  for (const each of name ? [name] : formatNames()) {
     const taken = Object.entries(options).filter(([option]) => name || takesOption(each, option));
     checkOptions(each, Object.fromEntries(taken));
   }

@@ -2,15 +2,9 @@
  * Writes the SQL that gives the functions a release's new arguments, from the settings in
  * src/options.ts. docs/architecture.md says why a loader has two overloads, and `read` three.
  */
-import {
-  argumentsIn,
-  FORMATS,
-  OPTION_NAMES,
-  type OptionName,
-  RELEASES,
-  type Release,
-  SETTINGS,
-} from '../../options.js';
+import { allSettings, argumentsOf, optionNames } from '../../formats/arguments.js';
+import { formatNames } from '../../formats/index.js';
+import { type OptionName, RELEASES, type Release } from '../../options.js';
 
 /** The new arguments of the functions that do not take the loaders' settings. */
 const OTHER_ARGUMENTS: Partial<Record<Release, Record<string, string[]>>> = {
@@ -28,7 +22,7 @@ const DESCRIBING = `RETURNS TABLE (name text, type text, source_name text, examp
 const optional = (parameter: string): string => `${parameter} DEFAULT NULL`;
 
 const parameters = (settings: OptionName[], columnsType = 'text'): string[] =>
-  settings.map((name) => optional(`${name} ${name === 'columns' ? columnsType : SETTINGS[name].sqlType}`));
+  settings.map((name) => optional(`${name} ${name === 'columns' ? columnsType : allSettings()[name].sqlType}`));
 
 const lines = (all: string[]): string => all.map((parameter) => `\n  ${parameter}`).join(',');
 
@@ -63,7 +57,7 @@ function createFrontDoor(settings: OptionName[]): string[] {
 const frontDoorIn = (release: Release): OptionName[] =>
   release === '0.1.0'
     ? []
-    : OPTION_NAMES.filter((name) => FORMATS.some((format) => argumentsIn(release, format).includes(name)));
+    : optionNames().filter((name) => formatNames().some((format) => argumentsOf(format, release).includes(name)));
 
 /** Creates the functions if the release before had no settings for them, and otherwise appends the new ones. */
 function changes(names: string[], before: OptionName[], now: OptionName[], created: string[]): string[] {
@@ -77,11 +71,11 @@ export function signaturesOf(release: Release): string {
   const previous = RELEASES[RELEASES.indexOf(release) - 1];
   if (!previous) throw new Error(`${release} is not a later release in RELEASES`);
   const statements = [
-    ...FORMATS.flatMap((format) => {
-      const now = argumentsIn(release, format);
+    ...formatNames().flatMap((format) => {
+      const now = argumentsOf(format, release);
       return changes(
         [`${format}_load`, `${format}_describe`],
-        argumentsIn(previous, format),
+        argumentsOf(format, previous),
         now,
         createLoader(format, now),
       );

@@ -5,6 +5,7 @@ import type { Context } from '../../../engine/events.js';
 import { pacer } from '../../../engine/pace.js';
 import { S3FileError, SQLSTATE } from '../../../errors.js';
 import type { Sample } from '../../../formats/format.js';
+import { declarationOf } from '../../../formats/index.js';
 import { KB, LIMITS, MB } from '../../../limits.js';
 import { pathOf } from '../../../store/location.js';
 import type { FileSet } from '../file-set.js';
@@ -64,12 +65,12 @@ function choose(files: InputFile[], fileSet: FileSet): { chosen: InputFile[]; bu
 }
 
 export function tooManyColumns({ path, formatName }: FileSet): S3FileError {
-  const keyed = formatName === 'json' ? " If the keys are the ids of records, pass records => '*'." : '';
+  const more = declarationOf(formatName).hints?.tooManyColumns ?? '';
   return new S3FileError(
     SQLSTATE.tooManyColumns,
     `${path} has more columns than PostgreSQL's limit of ${LIMITS.columns}`,
     {
-      hint: `List the ones that you need in columns.${keyed}`,
+      hint: `List the ones that you need in columns. ${more}`.trim(),
     },
   );
 }

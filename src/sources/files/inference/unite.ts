@@ -1,6 +1,7 @@
 /** Unites the fields of an input's files by name, and checks that the files are of one kind. */
 import { quoted, S3FileError, SQLSTATE } from '../../../errors.js';
 import type { Field } from '../../../formats/format.js';
+import { declarationOf } from '../../../formats/index.js';
 import { caseClashes, fold } from '../../../formats/names.js';
 import { alikeFinder } from '../../../formats/renames.js';
 import type { FileSet } from '../file-set.js';
@@ -113,14 +114,10 @@ export class Union {
         .slice(0, 5)
         .map((name) => quoted(name))
         .join(', ');
-    const advice: Record<string, string> = {
-      csv: ' If only some files have a header, read the others apart, with header => false.',
-      json: ' If only some files have their records under a key, read those apart, and name it in records.',
-    };
-    const apart = advice[this.fileSet.formatName] ?? '';
+    const advice = declarationOf(this.fileSet.formatName).hints?.noCommonColumn;
     return new S3FileError(SQLSTATE.undefinedColumn, `${later.path} has no column in common with ${earlier.path}`, {
       detail: `The one has ${some(later)}, and the other ${some(earlier)}.`,
-      hint: `If one does not belong here, leave it out with a glob.${apart} ${UNITE_ANYWAY}`,
+      hint: ['If one does not belong here, leave it out with a glob.', advice, UNITE_ANYWAY].filter(Boolean).join(' '),
     });
   }
 }

@@ -1,0 +1,66 @@
+/** Which settings each format's loader takes, and the checking of a call's arguments. */
+import { badArgument, quoted } from '../errors.js';
+import {
+  type FormatName,
+  nearestSpelling,
+  type OptionName,
+  type Options,
+  RELEASES,
+  type Release,
+  type Setting,
+  SHARED_SETTINGS,
+} from '../options.js';
+import { declarationOf, FORMATS } from './index.js';
+
+/** The formats' own settings, and then the shared ones. A release appends its new arguments in this order. */
+export function allSettings(): Record<OptionName, Setting> {
+  return Object.assign({}, ...FORMATS.map(({ ownSettings }) => ownSettings), SHARED_SETTINGS);
+}
+
+export const optionNames = (): OptionName[] => Object.keys(allSettings()) as OptionName[];
+
+/** The settings that a format's loader takes. With `release`, those that it took then, or none if it is younger. */
+export function argumentsOf(format: FormatName, release?: Release): OptionName[] {
+  const releases = release ? RELEASES.slice(0, RELEASES.indexOf(release) + 1) : RELEASES;
+  const taken = new Set(releases.flatMap((each) => declarationOf(format).arguments[each] ?? []));
+  return optionNames().filter((option) => taken.has(option));
+}
+
+function unknownOption(option: string, format: FormatName): Error {
+  const known = argumentsOf(format);
+  const nearest = Object.hasOwn(allSettings(), option) ? undefined : nearestSpelling(option, known);
+  return badArgument(
+    `${quoted(option)} is not an option for ${format} files`,
+    nearest ? `Perhaps you meant "${nearest}".` : `The options are ${known.join(', ')}.`,
+  );
+}
+
+function requireConsistent(options: Options): void {
+  if (options.decimal_separator === options.thousands_separator)
+    throw badArgument('decimal_separator and thousands_separator must differ');
+  const added = [options.invalid_row_column, options.invalid_reason_column, options.file_column, options.extra_column];
+  const repeated = added.find((column, index) => column && added.indexOf(column) !== index);
+  if (repeated) throw badArgument(`two arguments both add a column named ${quoted(repeated)}`);
+}
+
+/** Checks a call's arguments and fills in the defaults. NULL stands for the default. */
+export function parseOptions(format: FormatName, given: Record<string, unknown>): Options {
+  const present = Object.fromEntries(
+    Object.entries(given).filter(([, value]) => value !== null && value !== undefined),
+  );
+  const known: string[] = argumentsOf(format);
+  const unknown = Object.keys(present).find((option) => !known.includes(option));
+  if (unknown !== undefined) throw unknownOption(unknown, format);
+  // Where a point groups thousands, the decimal mark can only be a comma.
+  if (present.thousands_separator === '.') present.decimal_separator ??= ',';
+
+  const values = Object.entries(allSettings()).flatMap(([option, { schema }]) => {
+    const { data, error } = schema.safeParse(present[option]);
+    if (error) throw badArgument(`${option} ${error.issues[0]?.message}, not ${quoted(String(present[option]))}`);
+    return data === undefined ? [] : [[option, data]];
+  });
+  const options: Options = { ...Object.fromEntries(values), given: Object.keys(present).sort() };
+  declarationOf(format).checkOptions?.(options);
+  requireConsistent(options);
+  return options;
+}

@@ -1,0 +1,51 @@
+/** What is known of a format without loading its reader. Each format's folder has one, and index.ts lists them. */
+import type { FormatName, OptionName, Options, Release, Setting } from '../options.js';
+import type { Format } from './format.js';
+
+export interface FormatDeclaration {
+  /** Its functions are NAME_load and NAME_describe. */
+  name: FormatName;
+  /** What messages and comments call one of its files, such as "a CSV file". */
+  label: string;
+  /** In lower case, without the dot. */
+  extensions: string[];
+  /** For a binary format: whether a file that starts with these bytes is certainly of it. */
+  hasSignature?(bytes: Buffer): boolean;
+  /** The settings that no other format has. */
+  ownSettings?: Record<string, Setting>;
+  /** The settings, shared or its own, that each release gave its loader. The first release here brought the loader. */
+  arguments: Partial<Record<Release, OptionName[]>>;
+  /** Throws if its own settings contradict one another. */
+  checkOptions?(options: Options): void;
+  /** Sentences that are added to the hints of these errors. */
+  hints?: { tooManyColumns?: string; noCommonColumn?: string };
+  /** Imports the reader. This waits for its first use, so that a thread holds only the libraries that it needs. */
+  load(): Promise<Format>;
+}
+
+/** What every loader takes. 0.1.0's loaders gained `infer_types` later, so it is not among them. */
+export const FILE_ARGUMENTS: OptionName[] = [
+  'columns',
+  'keep_case',
+  'invalid_row_column',
+  'invalid_reason_column',
+  'file_column',
+  'sample_size',
+  'version_id',
+  'allow_empty',
+  'allow_missing_columns',
+  'manifest',
+  'shard',
+  'fingerprint',
+];
+
+/** For a format whose files are text. */
+export const TEXT_ARGUMENTS: OptionName[] = ['encoding', 'compression'];
+
+/** For a format whose dates and numbers are written as people write them. */
+export const SPELLING_ARGUMENTS: OptionName[] = [
+  'date_format',
+  'timestamp_format',
+  'decimal_separator',
+  'thousands_separator',
+];
