@@ -11,8 +11,6 @@
  * a scan's columns. Parts without Vars are evaluated here, before each download.
  */
 extern bool is_known_expression(Expr *expr);
-/* Whether a known expression can raise an error for some row. */
-extern bool expression_can_fail(Expr *expr);
 /* Whether the sidecar orders values of this type and collation as their default btree operators do. */
 extern bool is_known_order(Oid type, Oid collation);
 

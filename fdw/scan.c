@@ -16,9 +16,11 @@
 
 #include "s3file.h"
 
+/* One of the two functions is set. */
 typedef struct Hook
 {
-	RequestHook call;
+	RequestHook request;
+	ExplainHook explain;
 	void	   *argument;
 } Hook;
 
@@ -134,7 +136,8 @@ start_download(FileScan *scan)
 	request.is_spooled = spools;
 	request.reply_flags = (input->inferred == INFERRED_FRESH ? REPLY_REPLANS : 0) | (withheld ? REPLY_WITHHELD : 0);
 	foreach(cell, scan->hooks)
-		((Hook *) lfirst(cell))->call(&request, ((Hook *) lfirst(cell))->argument);
+		if (((Hook *) lfirst(cell))->request)
+			((Hook *) lfirst(cell))->request(&request, ((Hook *) lfirst(cell))->argument);
 	finish_request(scan, &request);
 	scan->reply = open_pinned_scan(state->state, input, request.fields, request.reply_flags);
 	scan->stream = rows_open(scan->reply, columns);
@@ -224,15 +227,31 @@ scan_may_skip_rows(FileScan *scan)
 	return scan->may_filter;
 }
 
-void
-scan_add_hook(FileScan *scan, RequestHook call, void *argument)
+bool
+scan_expects_rewind(FileScan *scan)
+{
+	return scan->expects_rewind;
+}
+
+static void
+add_hook(FileScan *scan, Hook hook)
 {
 	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(scan));
-	Hook	   *hook = palloc(sizeof(Hook));
 
-	*hook = (Hook) {call, argument};
-	scan->hooks = lappend(scan->hooks, hook);
+	scan->hooks = lappend(scan->hooks, memcpy(palloc(sizeof(Hook)), &hook, sizeof(Hook)));
 	MemoryContextSwitchTo(caller);
+}
+
+void
+scan_add_hook(FileScan *scan, RequestHook hook, void *argument)
+{
+	add_hook(scan, (Hook) {.request = hook,.argument = argument});
+}
+
+void
+scan_add_explain(FileScan *scan, ExplainHook hook, void *argument)
+{
+	add_hook(scan, (Hook) {.explain = hook,.argument = argument});
 }
 
 Reply *
@@ -294,6 +313,9 @@ scan_explain(FileScan *scan, List *columns, List *ancestors, ExplainState *es)
 		explain_expression("Pushed Filter", (Node *) make_ands_explicit(pushed), state, ancestors, es);
 	if (scan->limit >= 0)
 		ExplainPropertyInteger("Pushed Limit", NULL, scan->limit, es);
+	foreach(cell, scan->hooks)
+		if (((Hook *) lfirst(cell))->explain)
+			((Hook *) lfirst(cell))->explain(ancestors, es, ((Hook *) lfirst(cell))->argument);
 	if (!es->analyze)
 		return;
 	ExplainPropertyInteger("Files", NULL, counts.files, es);

@@ -75,13 +75,18 @@ typedef struct ScanRequest
 } ScanRequest;
 
 typedef void (*RequestHook) (ScanRequest *request, void *argument);
+typedef void (*ExplainHook) (List *ancestors, ExplainState *es, void *argument);
 
 /* The scan that an initialized plan node runs, perhaps under a Result; or NULL. */
 extern FileScan *scan_of_node(PlanState *node);
 /* False WITH ORDINALITY, where every row must be sent to be counted. */
 extern bool scan_may_skip_rows(FileScan *scan);
+/* Whether even the first download will be spooled. */
+extern bool scan_expects_rewind(FileScan *scan);
 /* The hook is called before each download, in a memory context that lasts as long as the download. */
 extern void scan_add_hook(FileScan *scan, RequestHook hook, void *argument);
+/* The hook adds lines to the scan's part of EXPLAIN, after what the scan itself pushes. */
+extern void scan_add_explain(FileScan *scan, ExplainHook hook, void *argument);
 /*
  * The scan returns no row both at its end and when partial rows come next. This
  * gives the reply in the second case. Once they are taken, the scan can go on.
