@@ -5,6 +5,7 @@ import type { Options } from '../options.js';
 import type { Column } from '../rows/column.js';
 import { type Constants, type EncodedRows, NO_CONSTANTS } from '../rows/copy.js';
 import type { Filter } from '../rows/filter.js';
+import type { Aggregate, Top } from '../rows/query.js';
 import type { ObjectBytes } from './bytes.js';
 
 /** How a column's dates or numbers are written. Views, tables and feeds store it, so its members keep their meanings. */
@@ -56,6 +57,11 @@ export interface Target {
   constants: Constants;
   /** Over `columns`. A format may apply any part of it, or none. */
   filter?: Filter;
+  /** Over `columns` and then the constants. A format that does not use the operators ignores both. */
+  aggregate?: Aggregate;
+  top?: Top;
+  /** The positions in the file, from 0 and ascending, of rows that have been deleted. */
+  deleted?: Float64Array;
   /** An invalid row is sent with its cause and its source text, rather than thrown as a RowError. */
   capture: boolean;
   /** Values of columns that are not sent must be checked too. */

@@ -18,6 +18,7 @@ export interface OperatorExports {
 
   openBatch(rows: number, firstLine: number, firstPosition: number): number;
   runStage(): number;
+  shortenBatch(rows: number): number;
   selectionStart(): number;
   consumeBatch(): number;
 

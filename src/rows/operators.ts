@@ -30,6 +30,14 @@ export interface Statistics {
   of(column: number): ColumnStatistics;
 }
 
+export interface Producer {
+  /**
+   * Its values are stored with their types. A top-N may then drop a row by its first key alone, in a stage of
+   * the filter. Text has every value checked, so that a misspelled one is reported with or without a LIMIT.
+   */
+  typed?: boolean;
+}
+
 /** A batch has at most so many values, so that wide rows take no more memory than narrow ones. */
 const BATCH_VALUES = 64 * MAX_BATCH_ROWS;
 const MIN_BATCH_ROWS = 64;
@@ -46,7 +54,7 @@ export class Operators {
   readonly #memory: ModuleMemory;
 
   /** The module must just have reset its heap. Vector `i` of a batch is for `target.columns[i]`. */
-  constructor(exports: OperatorExports, target: Target) {
+  constructor(exports: OperatorExports, target: Target, _producer: Producer = {}) {
     const { columns, constants, capture } = target;
     this.#exports = exports;
     this.#memory = new ModuleMemory(exports);
@@ -110,6 +118,11 @@ export class Operators {
   /** Runs the next of `stages`, and returns how many rows are still selected. */
   runStage(): number {
     return this.#exports.runStage();
+  }
+
+  /** Leaves out the rows from `rows` on, which may be offered again in the next batch. Returns how many are selected. */
+  shorten(rows: number): number {
+    return this.#exports.shortenBatch(rows);
   }
 
   /** The numbers of the rows that are still selected. The view lasts until the module is next called. */

@@ -192,7 +192,41 @@ export const top = z.object({
   where: expression.optional(),
   keys: z.array(z.object({ column: index, descending: z.boolean(), nullsFirst: z.boolean() })).min(1),
   count: z.number().int().positive(),
+  /** Those `count` rows must sort strictly before a row that is dropped: for WITH TIES, or if the query has more keys. */
+  ties: z.boolean().default(false),
   /** As for `aggregate`. */
   notNull: z.array(index).default([]),
 });
 export type Top = z.infer<typeof top>;
+
+/** The expressions directly inside one. */
+export function operandsOf(expression: Expression): Expression[] {
+  if ('left' in expression) return [expression.left, expression.right];
+  if ('arms' in expression)
+    return [...expression.arms.flatMap(({ when, result }) => [when, result]), expression.otherwise];
+  if ('args' in expression) return expression.args;
+  return 'arg' in expression ? [expression.arg] : [];
+}
+
+/** Each column as often as it is read. */
+export function columnsOf(expression: Expression): number[] {
+  return expression.op === 'column' ? [expression.column] : operandsOf(expression).flatMap(columnsOf);
+}
+
+/** The same expression over other numbers for its columns. A column that has none is NULL. */
+export function renumbered(whole: Expression, renumber: (column: number) => number | undefined): Expression {
+  const visit = (part: Expression): Expression => {
+    if (part.op === 'column') {
+      const column = renumber(part.column);
+      return column === undefined ? { type: part.type, op: 'constant', value: null } : { ...part, column };
+    }
+    if ('left' in part) return { ...part, left: visit(part.left), right: visit(part.right) };
+    if ('arms' in part) {
+      const arms = part.arms.map(({ when, result }) => ({ when: visit(when), result: visit(result) }));
+      return { ...part, arms, otherwise: visit(part.otherwise) };
+    }
+    if ('args' in part) return { ...part, args: part.args.map(visit) };
+    return 'arg' in part ? { ...part, arg: visit(part.arg) } : part;
+  };
+  return visit(whole);
+}

@@ -12,6 +12,7 @@ export {
   openBatch,
   resetOperators,
   runStage,
+  shortenBatch,
   wantedRowBytes,
   writePending,
 } from './pipeline';

@@ -31,6 +31,14 @@ export function openBatch(rows: i32, firstLine: u32, _firstPosition: f64): i32 {
   return batch.selected;
 }
 
+/** Leaves out the rows from `rows` on, which may be offered again in the next batch. Returns how many are selected. */
+export function shortenBatch(rows: i32): i32 {
+  batch.rows = rows;
+  while (batch.selected > 0 && i32(load<u16>(batch.selection + (usize(batch.selected - 1) << 1))) >= rows)
+    batch.selected--;
+  return batch.selected;
+}
+
 /** Runs the next stage of the filter, and returns how many rows are still selected. */
 export function runStage(): i32 {
   return batch.selected;

@@ -6,7 +6,8 @@ import type { Target, TargetColumn } from '../../formats/format.js';
 import { LIMITS } from '../../limits.js';
 import { type Column, column, takesAnyText } from '../../rows/column.js';
 import { type Constants, NO_CONSTANTS } from '../../rows/copy.js';
-import { affordable, type Filter, filter, narrow } from '../../rows/filter.js';
+import { affordable, filter } from '../../rows/filter.js';
+import { aggregate, top } from '../../rows/query.js';
 import { pathOf } from '../../store/location.js';
 import { type FileSet, filesRequest } from './file-set.js';
 import { needsValue } from './inference/absent.js';
@@ -16,6 +17,7 @@ import type { FolderTest } from './listing/cursor.js';
 import { folderId, foldersOf } from './listing/folders.js';
 import type { Input, InputFile } from './listing/input.js';
 import { placeColumns } from './positions.js';
+import { aggregateOver, filterOver, type RequestedColumn, topOver } from './pushed.js';
 import { type Role, rolesOf, wouldBeField } from './roles.js';
 
 export const scanRequest = filesRequest.extend({
@@ -26,6 +28,10 @@ export const scanRequest = filesRequest.extend({
    */
   inferred: z.enum(['no', 'stored', 'fresh']).default('no'),
   filter: filter.optional(),
+  aggregate: aggregate.optional(),
+  top: top.optional(),
+  /** The query may stop before the last row, so reading far ahead could be wasted. */
+  stops_early: z.boolean().default(false),
   /** No more rows than this are needed. */
   limit: z.number().optional(),
   utc: z.boolean().default(false),
@@ -34,7 +40,7 @@ export const scanRequest = filesRequest.extend({
 });
 export type ScanRequest = z.infer<typeof scanRequest>;
 
-export interface Plan {
+export interface ScanPlan {
   header: Header;
   /** What to suggest at an invalid row. */
   remedy: string;
@@ -57,8 +63,7 @@ export interface Plan {
 
 const MOST_TESTS = 256;
 
-interface Placed extends TargetColumn {
-  index: number;
+interface Placed extends RequestedColumn {
   role: Role;
 }
 
@@ -72,14 +77,6 @@ function hintFor({ type }: Column, fileSet: FileSet): string {
 
 const bare = ({ index: _, role: __, ...rest }: Placed): TargetColumn => rest;
 
-function filterOver(whole: Filter | undefined, columns: Placed[]): Filter | undefined {
-  const positions = new Map(
-    // The sidecar does not know what takes the place of an absent field.
-    columns.map((column, position) => [column.index, column.send && !needsValue(column) ? position : undefined]),
-  );
-  return narrow(whole, (index) => positions.get(index));
-}
-
 /** A column that the first files have no folder for was taken for a field, and must not pass for a missing one. */
 function refuseLateFolder(file: InputFile, fields: Set<string>): void {
   const key = [...foldersOf(file.key).keys()].find((name) => fields.has(folderId(name)));
@@ -91,7 +88,7 @@ function refuseLateFolder(file: InputFile, fields: Set<string>): void {
   );
 }
 
-export function planScan(request: ScanRequest, fileSet: FileSet, input: Input): Plan {
+export function planScan(request: ScanRequest, fileSet: FileSet, input: Input): ScanPlan {
   const { options, format } = fileSet;
   const inferred = request.inferred !== 'no' && options.columns === undefined;
   const marked = inferred || request.intoTable !== undefined;
@@ -141,6 +138,8 @@ export function planScan(request: ScanRequest, fileSet: FileSet, input: Input): 
     constants: NO_CONSTANTS,
     // It is copied for every file and tested against every row group.
     filter: affordable(filterOver(request.filter, data), MOST_TESTS, Number.POSITIVE_INFINITY),
+    aggregate: aggregateOver(request.aggregate, [...data, ...constants]),
+    top: topOver(request.top, [...data, ...constants]),
     capture,
     checkAll,
     allowMissing: options.allow_missing_columns || (inferred && input.many),

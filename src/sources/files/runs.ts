@@ -9,14 +9,14 @@ import type { FileSet } from './file-set.js';
 import { absentColumns } from './inference/absent.js';
 import { type Input, listedWhole } from './listing/input.js';
 import { refuseNonData } from './listing/non-data.js';
-import type { Plan } from './plan.js';
+import type { ScanPlan } from './plan.js';
 import { takePrefetched } from './prefetched.js';
 
 const PAGE_FILES = 1000;
 /** With fewer files than this left, the next page is fetched. */
 const LOW_WATER = 300;
 
-async function* sharePages(fileSet: FileSet, input: Input, plan: Plan): AsyncGenerator<Share[]> {
+async function* sharePages(fileSet: FileSet, input: Input, plan: ScanPlan): AsyncGenerator<Share[]> {
   const { shard } = fileSet.options;
   if (shard.of === 1) {
     for await (const files of input.pages(plan.allowsFolder)) yield sharesOf(files, shard);
@@ -36,7 +36,7 @@ export class Runs {
   constructor(
     readonly fileSet: FileSet,
     readonly input: Input,
-    readonly plan: Plan,
+    readonly plan: ScanPlan,
     readonly context: Context,
   ) {
     this.#pages = sharePages(fileSet, input, plan);

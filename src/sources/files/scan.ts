@@ -16,7 +16,7 @@ import { survey } from './inference/survey.js';
 import { disagreement } from './listing/manifest.js';
 import { dataFiles } from './listing/non-data.js';
 import { pinOf } from './listing/pin.js';
-import { type Plan, planScan, type ScanRequest } from './plan.js';
+import { planScan, type ScanPlan, type ScanRequest } from './plan.js';
 import { Runs } from './runs.js';
 
 const MAX_NOTICES = 10;
@@ -44,7 +44,7 @@ class Scan {
 
   constructor(
     readonly fileSet: FileSet,
-    readonly plan: Plan,
+    readonly plan: ScanPlan,
     readonly schedule: Schedule,
     readonly context: Context,
   ) {
