@@ -159,7 +159,8 @@ test('pushed filters keep every row that PostgreSQL would', async () => {
     ...values.flatMap((value) => ['=', '<>', '<', '<=', '>', '>='].map((op) => `${column} ${op} ${value}`)),
     ...['IS NULL', 'IS NOT NULL', `IN (${values})`, `NOT IN (${values})`].map((rest) => `${column} ${rest}`),
   ]);
-  const atom = fc.constantFrom(...tests, "name LIKE 'x%'", "name LIKE 'x _%'", "name LIKE '\\%'", "id = ANY ('{}')");
+  const likes = ['x%', 'x _%', '\\%', '%x', '_ ', '% '].map((pattern) => `name LIKE '${pattern}'`);
+  const atom = fc.constantFrom(...tests, ...likes, "id = ANY ('{}')");
   const pair = (each) => fc.tuple(each, fc.constantFrom('AND', 'OR'), each).map((parts) => `(${parts.join(' ')})`);
   const conditions = fc.sample(fc.oneof(atom, pair(atom), pair(pair(atom))), { seed: 8, numRuns: 150 });
   for (const server of ['warehouse', 'leader'])
@@ -177,6 +178,7 @@ test('conditions that Redshift is documented to judge otherwise are left out of 
     (await explained(`SELECT id FROM kinds_leader WHERE ${condition}`))['Remote SQL'].split(' WHERE ')[1];
   for (const condition of [
     "name <> 'x'",
+    "name NOT LIKE '%x%'",
     `name > 'x' COLLATE "C"`,
     "fixed = 'a'",
     "dbl = 'NaN'",
@@ -186,6 +188,9 @@ test('conditions that Redshift is documented to judge otherwise are left out of 
     assert.is(await where(condition), undefined, condition);
   assert.is(await where("id = 1 AND name <> 'x'"), 't."id" = 1');
   assert.is(await where("name LIKE 'x _%'"), `t."name" LIKE 'x%'`);
+  assert.is(await where("name LIKE '%a b_c\\\\d'"), `t."name" LIKE '%a b%c%d%'`);
+  assert.is(await where('id > 1.5'), 't."id" >= 2');
+  assert.is(await where("day < timestamp '2024-03-04 05:00'"), `t."day" <= CAST('2024-03-04' AS DATE)`);
   assert.is(await where('dbl > 1'), `(t."dbl" > CAST('1' AS DOUBLE PRECISION) OR t."dbl" <> t."dbl")`);
   // Locally 0.25 is 0.3, which the server would not find.
   await rows("CREATE FOREIGN TABLE rounded (id int, price numeric(9,1)) SERVER warehouse OPTIONS (table_name 'sales')");

@@ -32,11 +32,38 @@ const DATES = ['2024-03-10', '2024-03-11', '1999-12-31', '2000-01-01', '0001-01-
 const TIMES = [
   ...DATES,
   '2024-03-10 02:30:00',
+  '2024-03-10 01:59:59',
+  '2024-03-10 03:00:00',
   '2024-11-03T01:30:00',
+  '2024-11-03 00:00:00',
   '2024-03-10 00:00:00.5',
   '1999-12-31 23:59:59.9999995',
 ];
-const INSTANTS = [...TIMES, '2024-03-10T07:30:00Z', '2024-03-10 02:30:00-05', '2024-03-10T05:30:00+05:30'];
+const INSTANTS = [
+  ...TIMES,
+  ...['2024-03-10T07:15:00Z', '2024-03-10 02:30:00-05', '2024-03-10T05:30:00+05:30', '2024-03-10T04:59:59Z'],
+  ...['2024-11-03T04:30:00Z', '2024-11-03T05:45:00Z', '2024-11-03T06:15:00Z'],
+];
+const FRACTIONS = ['0.5', '-0.5', '1.0', '6.99', '7.01', '9007199254740992', '1e19', 'NaN', 'Infinity'];
+const MOMENT_CASTS = ['date', 'timestamp', 'timestamptz', 'date::timestamptz', 'timestamptz::timestamp'];
+/** What a column may be cast to before it is compared, and values of that type. */
+const CASTS = {
+  i2: [
+    ['int4', 'int8::numeric', 'numeric', 'float8'],
+    [...INTEGERS, ...FRACTIONS],
+    ['numeric', 'float8'],
+  ],
+  i4: [['text', 'int8::text'], [...INTEGERS, '7', 'x', ''], ['text']],
+  i8: [
+    ['numeric', 'float8', 'numeric::float8'],
+    [...FRACTIONS, '9223372036854775807'],
+    ['numeric', 'float8'],
+  ],
+  f4: [['float8'], FLOATS, ['float4', 'float8']],
+  day: [MOMENT_CASTS, INSTANTS, ['date', 'timestamp', 'timestamptz']],
+  ts: [MOMENT_CASTS, INSTANTS, ['date', 'timestamp', 'timestamptz']],
+  tz: [MOMENT_CASTS, INSTANTS, ['date', 'timestamp', 'timestamptz']],
+};
 
 /** Each column's type, its values, and the types of what it is compared with. */
 const COLUMNS = {
@@ -74,8 +101,7 @@ const literal = (text) => (text === null ? 'NULL' : `'${text}'`);
 const pick = (list) => fc.constantFrom(...list);
 
 /** Tests of one column. Each value is marked «so», to be written as a constant, a parameter or a subquery. */
-function testsOf(name) {
-  const [type, values, others] = COLUMNS[name];
+function testsOf(name, [type, values, others], column = fc.constant(name)) {
   const operator = pick(['=', '=', '<>', '<', '<=', '>', '>=']);
   const text = pick([...values, null]);
   const value = fc.tuple(text, pick(others)).map(([v, as]) => `«${literal(v)}::${as}»`);
@@ -83,7 +109,6 @@ function testsOf(name) {
     .tuple(fc.array(text, { maxLength: 3 }), pick(others))
     .map(([all, as]) => `«ARRAY[${all.map(literal)}]::${as}[]»::${as}[]`);
   const words = (...parts) => fc.tuple(...parts).map((all) => all.join(' '));
-  const column = fc.constant(name);
   const tests = [
     words(column, operator, value),
     words(value, operator, column),
@@ -92,7 +117,10 @@ function testsOf(name) {
   ];
   if (type === 'bool') tests.push(words(pick(['', 'NOT']), column, pick(['', 'IS TRUE', 'IS FALSE', 'IS NOT TRUE'])));
   if (/^(text|varchar)/.test(type) && name !== 'caseless') {
-    const pattern = pick(['a%', 'a', 'a_', 'a\\%%', 'a\\_b', 'a\\\\%', '%b', '', 'é%', 'e%', 'A%']);
+    const pattern = pick([
+      ...['a%', 'a', 'a_', 'a\\%%', 'a\\_b', 'a\\\\%', '%b', '', 'é%', 'e%', 'A%'],
+      ...['%', '_', '__', '_%_', '%a%', 'a%b', 'a%a', '%\\%%', '%\\__', '%%_b', '\\a_', '% ', '%😀%'],
+    ]);
     tests.push(
       words(
         column,
@@ -105,7 +133,12 @@ function testsOf(name) {
   return fc.oneof(...tests);
 }
 
-const single = fc.oneof(...NAMES.map(testsOf));
+const single = fc.oneof(
+  ...NAMES.map((name) => testsOf(name, COLUMNS[name])),
+  ...Object.entries(CASTS).map(([name, [casts, values, others]]) =>
+    testsOf(name, ['', values, others], pick(casts.map((cast) => `${name}::${cast}`))),
+  ),
+);
 const joined = (part) => fc.tuple(part, pick(['AND', 'OR', 'OR NOT']), part).map((all) => `(${all.join(' ')})`);
 const condition = fc.oneof(single, single, joined(single), joined(fc.oneof(single, joined(single))));
 
@@ -154,7 +187,8 @@ test.before(async () => {
 });
 test.after(() => db.close());
 
-for (const [seed, zone] of ['UTC', 'America/New_York'].entries()) {
+// Havana changes its clocks at midnight.
+for (const [seed, zone] of ['UTC', 'America/New_York', 'America/Havana'].entries()) {
   test(`pushed and unpushed filters agree in ${zone}`, async () => {
     const values = ROWS.map((row) => `(${row.map(literal)})`);
     await db.query(`SET TimeZone = '${zone}'; TRUNCATE local; INSERT INTO local VALUES ${values}`);
@@ -173,6 +207,7 @@ test('rows really are skipped in the sidecar', async () => {
     'i,f,n,b,d,ts,tz,t\n1,0.1,1.5,true,2024-01-01,2024-01-01 01:00:00,2024-01-01T01:00:00Z,ab\n' +
       '2,0.2,2.5,false,2024-01-02,2024-01-02 01:00:00,2024-01-02T01:00:00+01:00,cd\n,,,,,,,A\n',
   );
+  await db.query("SET TimeZone = 'UTC'");
   const columns = 'i int, f float4, n numeric(4,1), b bool, d date, ts timestamp, tz timestamptz, t varchar(9)';
   await db.query(`CREATE FOREIGN TABLE plain (${columns}) SERVER lake OPTIONS (path '${ROOT}plain.csv')`);
   for (const from of ['plain', `s3file.csv_load('${ROOT}plain.csv'::text) AS t(${columns})`]) {
@@ -180,6 +215,9 @@ test('rows really are skipped in the sidecar', async () => {
       ...['i = 1', 'i <> 1', '2::int8 <= i', 'i IN (1, 5, NULL)', 'i NOT IN (1, 5)', 'i IS NULL', 'i = (SELECT 1)'],
       ...['f < 0.15', 'n BETWEEN 2 AND 3', 'b', 'NOT b', 'b IS FALSE', "d > '2024-01-01'", "ts < '2024-01-02'"],
       ...["tz = '2024-01-02 00:00Z'", "t = 'ab'", "t LIKE 'c%'", `t > 'b' COLLATE "C"`, "t IN ('ab', 'x')", 'i = $1'],
+      ...['i > 1.5', 'i::float8 < 2', "i::text = '2'", 'i::int8 IN (2, 7)', 'i IN (1.0, 1.5)', 'i::numeric <> 1'],
+      ...["ts >= date '2024-01-02'", "ts::date = '2024-01-01'", "d < timestamp '2024-01-01 00:00:01'"],
+      ...["ts > timestamptz '2024-01-01 12:00Z'", "tz::date <= '2023-12-31' OR i = 2", 'ts < current_date AND b'],
       "(i = 1 AND t = 'ab') OR (i = 2 AND t = 'x')",
     ]) {
       await db.query(`DEALLOCATE ALL; PREPARE one(int) AS SELECT * FROM ${from} WHERE ${where}`);
@@ -189,12 +227,13 @@ test('rows really are skipped in the sidecar', async () => {
   }
 });
 
-test('a filter whose answer depends on a collation or a time zone is not pushed', async () => {
+test('a filter whose answer depends on a collation, or that may have an error to raise, is not pushed', async () => {
   for (const where of [
     "english < 'b'",
     "caseless = 'a'",
     "plain ILIKE 'a%'",
-    'ts < now()',
+    "i4::text < '5'",
+    'i8::int = 1',
     "padded = 'a'",
     'f8 < random()',
   ]) {

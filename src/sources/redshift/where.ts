@@ -5,7 +5,7 @@
 
 import type { Dialect } from '../../postgres/tokens.js';
 import { numericTypmod } from '../../rows/column.js';
-import type { Comparison, Filter } from '../../rows/filter.js';
+import { type Comparison, type Filter, type LikeSegment, parseLike } from '../../rows/filter.js';
 import { literal } from './sql.js';
 import type { RemoteColumn } from './types.js';
 
@@ -17,6 +17,8 @@ export interface Operand extends RemoteColumn {
 const EPOCH_MS = Date.UTC(2000, 0, 1);
 const DAY_MICROSECONDS = 86_400_000_000n;
 const DECIMAL_DIGITS = 38;
+/** A longer list takes the server more time to plan than it saves. A join sends the range of its keys as well. */
+const MOST_VALUES = 10_000;
 
 const isText = ({ type }: Operand): boolean => type === 'text' || type === 'varchar';
 const isFloat = ({ type }: Operand): boolean => type === 'float4' || type === 'float8';
@@ -76,13 +78,24 @@ function comparison(column: Operand, op: Comparison, value: string | undefined):
   return isFloat(column) && op.startsWith('>') ? `(${test} OR ${column.sql} <> ${column.sql})` : test;
 }
 
+/**
+ * The server's pattern has only plain text and `%`, which it also ends with. So it needs no escapes, and does not
+ * depend on what the server takes for one character, or on whether it counts trailing blanks.
+ */
+function likeTest(column: Operand, segments: LikeSegment[], dialect: Dialect): string | undefined {
+  const widened = segments.map((segment) => segment.map((part) => (typeof part === 'string' ? part : '%')).join(''));
+  const pattern = `${widened.join('%')}%`.replace(/[\s%_\\]+/g, (run) => (/\S/.test(run) ? '%' : run));
+  return isText(column) && pattern !== '%' ? `${column.sql} LIKE ${literal(pattern, dialect)}` : undefined;
+}
+
 /** `undefined` is always true. `operands` has a gap for a column that the server must not judge. */
 export function conditionOf(filter: Filter, operands: (Operand | undefined)[], dialect: Dialect): string | undefined {
   if ('args' in filter) {
     const parts = filter.args.map((arg) => conditionOf(arg, operands, dialect)).filter((part) => part !== undefined);
     if (filter.op === 'or' && parts.length < filter.args.length) return undefined;
     if (parts.length === 0) return filter.op === 'or' ? 'FALSE' : undefined;
-    return parts.length === 1 ? parts[0] : `(${parts.join(` ${filter.op.toUpperCase()} `)})`;
+    const distinct = [...new Set(parts)];
+    return distinct.length === 1 ? distinct[0] : `(${distinct.join(` ${filter.op.toUpperCase()} `)})`;
   }
   const column = operands[filter.column];
   // A row of NULLs is NULL on the server, and so may be JSON's null in a SUPER; neither is here.
@@ -92,16 +105,17 @@ export function conditionOf(filter: Filter, operands: (Operand | undefined)[], d
     case 'notnull':
       return `${column.sql} IS ${filter.op === 'null' ? '' : 'NOT '}NULL`;
     case 'in': {
+      if (filter.values.length > MOST_VALUES) return undefined;
       const values = filter.values.map((value) => constant(value, column, dialect));
       if (values.includes(undefined)) return undefined;
       return values.length === 0 ? 'FALSE' : `${side(column)} IN (${values.join(', ')})`;
     }
-    case 'prefix': {
-      const start = filter.value.split(/[%_\\]/, 1)[0]?.trimEnd();
-      return start && isText(column) ? `${column.sql} LIKE ${literal(`${start}%`, dialect)}` : undefined;
-    }
+    case 'prefix':
+      return likeTest(column, [[filter.value], []], dialect);
     case 'like':
+      return likeTest(column, parseLike(filter.pattern), dialect);
     case 'notlike':
+      // A collation that ignores case would make the server leave out more rows than PostgreSQL does.
       return undefined;
     default:
       return comparison(column, filter.op, constant(filter.value, column, dialect));
