@@ -33,12 +33,13 @@ async function run(
   const { newStats } = await import('../engine/events.js');
   const { Store } = await import('../store/store.js');
   const { Destination } = await import('../export/destination.js');
-  const { planUnload } = await import('../export/plan.js');
+  const { planExport } = await import('../export/plan.js');
   const { feedOf, openQuery } = await import('../export/query.js');
-  const { stopThreads } = await import('../export/threads.js');
+  const { Engine } = await import('../engine/engine.js');
   const { unload } = await import('../export/unload.js');
   const { runTransfer } = await import('./transfer.js');
 
+  const { pool } = new Engine();
   const stats = newStats();
   let expected = 0;
   // The bar goes by the planner's estimate, so it stops short of the end.
@@ -46,10 +47,10 @@ async function run(
   await runTransfer(url, status, async ({ signal, connect }) => {
     const client = await connect();
     const query = await openQuery(client, sql);
-    const plan = planUnload(path, options, query.columns);
+    const plan = await planExport(path, options, query.columns);
     expected = query.estimatedRows;
     const destination = await Destination.open(Store.open(), plan, signal);
-    const files = await unload(destination, feedOf(client, query, plan), signal, stats);
+    const files = await unload(destination, feedOf(client, query, plan), { pool, signal, stats });
     return files.map((file) => `${file.path}\t${file.rows}\t${file.bytes}`).join('\n');
-  }).finally(stopThreads);
+  }).finally(() => pool.close());
 }

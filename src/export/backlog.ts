@@ -22,26 +22,26 @@ export class Backlog {
   /** The first failure aborts `stop`, with the error as its reason. */
   constructor(
     readonly stop: AbortController,
-    readonly most: { tasks: number; bytes: number },
+    readonly limits: { tasks: number; bytes: number },
   ) {}
 
   get signal(): AbortSignal {
     return this.stop.signal;
   }
 
-  /** Says how much the caller holds for the next task. */
+  /** Counts the bytes that the caller has gathered so far for its next task against the memory budget. */
   gather(bytes: number): void {
     count(bytes - this.#gathered);
     this.#gathered = bytes;
   }
 
   /**
-   * Resolves once the task has been started, and the caller may gather the next. There is one caller at a time.
-   * It waits only for its own tasks, so an export that is held up slows the others but cannot stop them.
+   * Resolves once the task has been started and there is memory to gather the next. Calls must not overlap.
+   * A backlog waits only for its own tasks, so an export that is held up slows the others but cannot stop them.
    */
   async start(bytes: number, task: () => Promise<void>): Promise<void> {
     const running = this.#running;
-    await this.#waitWhile(() => running.size >= this.most.tasks || this.#bytes + bytes > this.most.bytes);
+    await this.#waitWhile(() => running.size >= this.limits.tasks || this.#bytes + bytes > this.limits.bytes);
     this.signal.throwIfAborted();
     const done: Promise<void> = task()
       .catch((error: unknown) => this.stop.abort(error))
@@ -66,7 +66,7 @@ export class Backlog {
     }
   }
 
-  /** Never fails. */
+  /** Waits for all the tasks to end. It never fails: see `stop` for whether one of them did. */
   async settle(): Promise<void> {
     await Promise.all(this.#running);
     this.gather(0);

@@ -1,10 +1,11 @@
 /**
  * Where an export goes: what may be there already, and how its files appear or are taken back.
  *
- * In a folder, every export names its files anew, and the manifest decides: it is written last,
- * on condition that nobody else has written it meanwhile. An export that replaces another keeps
- * all its files as unfinished uploads until it is whole, and deletes the old ones only after that.
- * Where there is no manifest yet, a mark hides the files meanwhile. src/sources/files/listing/exports.ts is the readers' side.
+ * In a folder, each export gives its files new names, and the manifest says which files count. It is written last, on
+ * condition that nobody else has written it meanwhile. An export that replaces another keeps all its files as
+ * unfinished uploads until it is whole, and deletes the old files only after that. The first export to a folder has no
+ * manifest to hide behind, so it writes a marker object that tells readers to ignore its files for now.
+ * src/sources/files/listing/exports.ts is the readers' side.
  */
 import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
@@ -19,7 +20,7 @@ import { Upload } from '../store/upload.js';
 import { deleteObject, type Precondition, putObject } from '../store/write.js';
 import { VERSION } from '../version.js';
 import { fileName, isExported, isUnfinishedMark, MANIFEST, unfinishedMark } from './names.js';
-import type { Plan } from './plan.js';
+import type { ExportPlan } from './plan.js';
 
 export interface Written {
   path: string;
@@ -44,13 +45,6 @@ async function forEach<T>(items: T[], act: (item: T) => Promise<unknown>): Promi
   if (failures.length > 0) throw failures[0];
 }
 
-function contentTypeOf({ format, compression, header }: Plan): string {
-  if (format === 'parquet') return 'application/vnd.apache.parquet';
-  const plain = format === 'csv' ? 'text/csv; charset=utf-8' : 'application/x-ndjson';
-  // The parameter is RFC 4180's. It lets the CSV reader know that the first line is a row.
-  return (compression === 'none' ? plain : `application/${compression}`) + (header ? '' : '; header=absent');
-}
-
 function manifestOf(files: Written[]): Buffer {
   const meta = (some: Written[]): object => ({
     content_length: some.reduce((sum, { bytes }) => sum + bytes, 0),
@@ -70,27 +64,27 @@ export class Destination {
   #manifest?: Upload;
   #oldManifest?: StoredObject;
   readonly #oldFiles: Location[] = [];
-  /** This export's mark once it is being written, and those that exports which never ended have left. */
+  /** The markers to delete at the end: this export's, and any that were left by exports that never ended. */
   readonly #marks: Location[] = [];
   #marked?: Promise<unknown>;
 
   private constructor(
     store: Store,
-    readonly plan: Plan,
+    readonly plan: ExportPlan,
   ) {
     this.#store = store;
     this.#location = parsePath(plan.path);
   }
 
-  /** Only looks. It fails if the export may not go there. */
-  static async open(store: Store, plan: Plan, signal: AbortSignal): Promise<Destination> {
+  /** Writes nothing yet. It fails if the export may not go there. */
+  static async open(store: Store, plan: ExportPlan, signal: AbortSignal): Promise<Destination> {
     const destination = new Destination(store, plan);
     await (plan.isFolder ? destination.#inspectFolder(signal) : destination.#inspectObject(signal));
     return destination;
   }
 
   async #inspectObject(signal: AbortSignal): Promise<void> {
-    // Credentials that may only write are left to the condition on the write.
+    // Credentials may allow writing but not looking. The condition on the write then protects the object.
     const found = await this.#store.find(this.#location, signal).catch((error: unknown) => {
       if (!isDeniedByStore(error)) throw error;
     });
@@ -99,7 +93,7 @@ export class Destination {
 
   async #inspectFolder(signal: AbortSignal): Promise<void> {
     const { path, overwrite } = this.plan;
-    // Before the listing, so that an export which ends in between fails this one rather than being half seen.
+    // The manifest is looked up before the listing. If another export ends in between, its manifest then fails ours.
     if (overwrite) this.#oldManifest = await this.#store.find(this.#inFolder(MANIFEST), signal);
     for await (const { objects } of this.#store.list(this.#location, { signal })) {
       for (const { bucket, key } of objects) {
@@ -151,7 +145,7 @@ export class Destination {
       ? this.#inFolder(folder + fileName(plan, this.#uploads.length, this.#id))
       : this.#location;
     const precondition = plan.isFolder || plan.overwrite ? undefined : ({ absent: true } as const);
-    const upload = this.#upload(location, contentTypeOf(plan), signal, precondition);
+    const upload = this.#upload(location, plan.contentType, signal, precondition);
     this.#uploads.push(upload);
     return upload;
   }
@@ -190,11 +184,11 @@ export class Destination {
         hint: `Read it through ${MANIFEST}, or export again once the store allows them to be deleted.`,
       });
     });
-    // The manifest outweighs a mark, so one that stays does no harm.
+    // Readers ignore markers once there is a manifest, so one that cannot be deleted does no harm.
     await forEach(this.#marks, (mark) => deleteObject(this.#store, mark)).catch(() => {});
   }
 
-  /** Removes what was written, unless it has already replaced what was there: then it is all there is. */
+  /** Removes what was written. If it has already replaced the earlier data it is kept, since nothing else is left. */
   async undo(): Promise<void> {
     const { isFolder, overwrite } = this.plan;
     if (!isFolder && overwrite) return forEach(this.#uploads, (upload) => upload.abort());

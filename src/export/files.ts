@@ -1,13 +1,11 @@
 /** Packs pieces into files of at most the plan's size, one file at a time, and sends them as they fill. */
 
 import type { Stats } from '../engine/events.js';
-import { footerOf, MAGIC, movedTo } from '../formats/parquet/write/footer.js';
-import type { RowGroup } from '../formats/parquet/write/schema.js';
+import type { FileWriter, Piece } from '../formats/writing/writer.js';
 import { pathOf } from '../store/location.js';
 import { PART_BYTES, type Upload } from '../store/upload.js';
 import type { Backlog } from './backlog.js';
 import type { Destination, Written } from './destination.js';
-import type { Piece } from './worker.js';
 
 interface OpenFile extends Written {
   folder: string;
@@ -15,45 +13,41 @@ interface OpenFile extends Written {
   /** What has not been sent. */
   held: Uint8Array[];
   heldBytes: number;
-  groups: RowGroup[];
+  writer: FileWriter;
+  /** The most that its footer will take. */
   footerBytes: number;
 }
 
 export class Files {
   readonly written: Written[] = [];
-  readonly #head: Uint8Array;
-  readonly #emptyFooterBytes: number;
   #file?: OpenFile;
 
-  /** `textHead` begins each file that is not Parquet. */
   constructor(
     readonly destination: Destination,
-    textHead: Uint8Array | undefined,
+    readonly startFile: () => FileWriter,
     readonly requests: Backlog,
     readonly stats: Stats,
-  ) {
-    this.#head = textHead ?? MAGIC;
-    this.#emptyFooterBytes = textHead ? 0 : footerOf(destination.plan.columns, []).length;
-  }
+  ) {}
 
   async open(folder: string): Promise<OpenFile> {
     await this.close();
     const upload = this.destination.nextFile(folder, this.requests.signal);
     const path = pathOf(upload.location);
-    const footerBytes = this.#emptyFooterBytes;
-    this.#file = { path, folder, upload, rows: 0, bytes: 0, held: [], heldBytes: 0, groups: [], footerBytes };
-    await this.#append(this.#file, this.#head);
+    const writer = this.startFile();
+    const footerBytes = writer.emptyFooterBytes;
+    this.#file = { path, folder, upload, writer, rows: 0, bytes: 0, held: [], heldBytes: 0, footerBytes };
+    await this.#append(this.#file, writer.header);
     return this.#file;
   }
 
-  async add(folder: string, { bytes, rows, group, footerBytes }: Piece): Promise<void> {
+  async add(folder: string, piece: Piece): Promise<void> {
+    const footerBytes = piece.footer?.bytes ?? 0;
     let file = this.#file;
     const room = file?.folder === folder ? this.destination.plan.maxFileBytes - file.bytes - file.footerBytes : 0;
-    if (!file || bytes.length + footerBytes > room) file = await this.open(folder);
-    if (group) file.groups.push(movedTo(group, file.bytes));
-    file.rows += rows;
+    if (!file || piece.bytes.length + footerBytes > room) file = await this.open(folder);
+    file.rows += piece.rows;
     file.footerBytes += footerBytes;
-    await this.#append(file, bytes);
+    await this.#append(file, await file.writer.add(piece));
   }
 
   async #append(file: OpenFile, bytes: Uint8Array): Promise<void> {
@@ -82,8 +76,7 @@ export class Files {
     const file = this.#file;
     if (!file) return;
     const { destination } = this;
-    const { format, columns } = destination.plan;
-    if (format === 'parquet') await this.#append(file, footerOf(columns, file.groups));
+    await this.#append(file, await file.writer.end());
     const { upload, path, rows, bytes } = file;
     const inParts = upload.isMultipart || destination.holdsBack;
     await this.#send(file, (body) => (inParts ? upload.addPart(body) : destination.store(upload, body)));

@@ -1,21 +1,33 @@
 /** The keys in an export's folder. src/sources/files/listing/folders.ts reads the folders' values back. */
+import type { Codec } from '../formats/compression/compress.js';
+import type { FormatName } from '../options.js';
 import { NULL_FOLDER } from '../sources/files/listing/folders.js';
-import type { Plan } from './plan.js';
+import type { ExportPlan } from './plan.js';
+import { extensionOf, WRITABLE_FORMATS } from './writers.js';
 
 export const MANIFEST = '_manifest.json';
 
-const EXPORTED = /^([^/=]+=[^/]*\/)*part-\d{6}-[\da-f]{12}\.(parquet|(csv|jsonl)(\.gz|\.zst)?)$/;
+const COMPRESSED_EXTENSIONS: Partial<Record<Codec, string>> = { gzip: '.gz', zstd: '.zst' };
 
-/** Whether a key, from the export's folder on, is that of a file which some export wrote. */
-export const isExported = (relativeKey: string): boolean => EXPORTED.test(relativeKey);
+/** Any number of `key=value` folders and then a file's name. It captures the format's extension. */
+const EXPORTED = /^(?:[^/=]+=[^/]*\/)*part-\d{6}-[\da-f]{12}\.(\w+)(?:\.gz|\.zst)?$/;
 
-/** The id in the name of a file that an export to a folder wrote. */
+/** Whether some export wrote the file. Its key is given without the export's folder. */
+export function isExported(relativeKey: string): boolean {
+  const extension = EXPORTED.exec(relativeKey)?.[1];
+  return WRITABLE_FORMATS.some((format) => extensionOf(format) === extension);
+}
+
+/** The id of the export that wrote this file to a folder, or `undefined` if none did. */
 export function exportIdOf(key: string): string | undefined {
   const name = key.slice(key.lastIndexOf('/') + 1);
   return name.startsWith('part-') && isExported(name) ? firstExportIdIn(name) : undefined;
 }
 
-/** From the start of a manifest: the id of its export, '' if that has no files, or `undefined` if it is not an export's. */
+/**
+ * The id of the export whose manifest starts with this text. It is '' if the export has no files, and `undefined` if
+ * the manifest is not an export's.
+ */
 export function firstExportIdIn(text: string): string | undefined {
   return /part-\d{6}-([\da-f]{12})\./.exec(text)?.[1] ?? (text.startsWith('{"entries":[]') ? '' : undefined);
 }
@@ -27,8 +39,8 @@ export const isUnfinishedMark = (relativeKey: string): boolean => /^_unfinished-
 const percent = (text: string): string => Buffer.from(text).toString('hex').toUpperCase().replace(/../g, '%$&');
 const escaped = (text: string): string => text.replace(/[^\p{L}\p{N}._-]/gu, percent);
 
-/** Such as `day=2024-01-01/region=EU/`. A key that began with `_` or `.` would hide its folder from readers. */
-export function folderOf({ folders }: Plan, values: (string | null)[]): string {
+/** Such as `day=2024-01-01/region=EU/`. A leading `_` or `.` is escaped, since it would hide the folder from readers. */
+export function folderOf({ folders }: ExportPlan, values: (string | null)[]): string {
   return folders
     .map(({ key, position }) => {
       const value = values[position] ?? null;
@@ -40,8 +52,8 @@ export function folderOf({ folders }: Plan, values: (string | null)[]): string {
 }
 
 /** The number keeps the files in the query's order, and the id keeps two exports apart. */
-export function fileName({ format, compression }: Plan, number: number, id: string): string {
-  const packed = { gzip: '.gz', zstd: '.zst', snappy: '', none: '' }[compression];
-  const extension = { parquet: 'parquet', csv: `csv${packed}`, json: `jsonl${packed}` }[format];
-  return `part-${String(number).padStart(6, '0')}-${id}.${extension}`;
-}
+export const fileName = ({ extension }: ExportPlan, number: number, id: string): string =>
+  `part-${String(number).padStart(6, '0')}-${id}${extension}`;
+
+export const fileExtension = (format: FormatName, compression: Codec): string =>
+  `.${extensionOf(format)}${COMPRESSED_EXTENSIONS[compression] ?? ''}`;

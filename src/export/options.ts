@@ -1,109 +1,110 @@
-/** The arguments of an export, which the SQL function and the command line share. */
+/** The arguments of an export, which the SQL function and the command line share. A format's own are its writer's. */
 import { z } from 'zod';
-import { badArgument, quoted } from '../errors.js';
+import { badArgument, quoted, type S3FileError } from '../errors.js';
+import { CODECS, type Codec } from '../formats/compression/compress.js';
 import { formatByExtension } from '../formats/index.js';
+import type { Writer } from '../formats/writing/writer.js';
 import { KB, MB } from '../limits.js';
-import { choice, escaped, flag, nearestSpelling, parseSize, text } from '../options.js';
+import { choice, type FormatName, flag, nearestSpelling, parseSize, text } from '../options.js';
 import { parseNames } from '../sources/files/inference/listed.js';
 import { parsePath } from '../store/location.js';
-
-export type Compression = 'none' | 'gzip' | 'zstd' | 'snappy';
+import { allWriters, WRITABLE_FORMATS, writerOf } from './writers.js';
 
 const GB = KB * MB;
 
-const SHAPE = {
-  format: choice('parquet', 'csv', 'json', 'jsonl', 'ndjson').optional(),
-  compression: choice('none', 'gzip', 'zstd', 'snappy').optional(),
+const ARGUMENTS = z.object({
+  format: text.optional(),
+  compression: choice(...CODECS).optional(),
   partition_by: text.optional(),
   max_file_size: text
     .transform(parseSize)
     .refine((bytes) => bytes >= KB && bytes <= 64 * GB, "must be a size from '1kB' to '64GB'")
     .optional(),
   overwrite: flag.default(false),
-  header: flag.default(true),
-  delimiter: escaped
-    .refine((value) => /^[\t -!#-/:-@[-`{-~]$/.test(value), 'must be a tab, a space or one mark other than the quote')
-    .optional(),
-  null_string: text.refine((value) => !/["\r\n]/.test(value), 'must hold no quote or line break').default(''),
-  escape_formulae: flag.default(false),
-};
-
-const schema = z.object(SHAPE);
-const CSV_ONLY = ['header', 'delimiter', 'null_string', 'escape_formulae'];
+});
 
 export interface UnloadOptions {
-  format: 'parquet' | 'csv' | 'json';
-  compression: Compression;
+  format: FormatName;
+  compression: Codec;
+  /** The format's own, as its writer parsed them. */
+  options: unknown;
   isFolder: boolean;
   partitionBy: string[];
   maxFileBytes: number;
   overwrite: boolean;
-  header: boolean;
-  delimiter: string;
-  nullString: string;
-  escapeFormulae: boolean;
 }
 
-function check(given: Record<string, unknown>): z.infer<typeof schema> {
-  const known = Object.keys(SHAPE);
-  const unknown = Object.keys(given).find((option) => !known.includes(option));
-  if (unknown !== undefined) {
-    const nearest = nearestSpelling(unknown, known);
-    throw badArgument(
-      `${quoted(unknown)} is not an option of unload`,
-      nearest ? `Perhaps you meant "${nearest}".` : `The options are ${known.join(', ')}.`,
-    );
-  }
+/** Such as "a, b or c". */
+const anyOf = (words: string[]): string => words.join(', ').replace(/, (?=[^,]*$)/, ' or ');
+const anyValueOf = (values: string[]): string => anyOf(values.map((value) => `'${value}'`));
+const titlesOf = (writers: Writer[]): string => anyOf(writers.map(({ title }) => title));
+
+function parse<Schema extends z.ZodType>(schema: Schema, given: Record<string, unknown>): z.infer<Schema> {
   const { data, error } = schema.safeParse(given);
-  if (data) return data;
+  if (!error) return data;
   const option = String(error.issues[0]?.path[0]);
   throw badArgument(`${option} ${error.issues[0]?.message}, not ${quoted(String(given[option]))}`);
 }
 
-function formatOf(path: string, named: string | undefined): UnloadOptions['format'] {
-  const format = formatByExtension(named === undefined ? path : `.${named}`);
-  if (format === 'parquet' || format === 'csv' || format === 'json') return format;
-  throw badArgument(
-    `cannot tell from ${path} whether to write Parquet, CSV or JSON Lines`,
-    "Set format to 'parquet', 'csv' or 'json'.",
+/** For an option that the chosen format does not take. */
+async function unexpectedOption(option: string): Promise<S3FileError> {
+  const writers = await allWriters();
+  const takers = writers.filter((writer) => Object.hasOwn(writer.arguments, option));
+  if (takers.length > 0) return badArgument(`${option} is only for ${titlesOf(takers)}`);
+  const known = [...new Set([ARGUMENTS.shape, ...writers.map((writer) => writer.arguments)].flatMap(Object.keys))];
+  const nearest = nearestSpelling(option, known);
+  return badArgument(
+    `${quoted(option)} is not an option of unload`,
+    nearest ? `Perhaps you meant "${nearest}".` : `The options are ${known.join(', ')}.`,
   );
 }
 
-function compressionOf(path: string, format: string, named: Compression | undefined): Compression {
-  if (format === 'parquet') return named ?? 'snappy';
-  if (named === 'snappy') throw badArgument('compression snappy is only for Parquet', "Use 'gzip' or 'zstd'.");
-  if (named) return named;
+/** A format may also be named by one of its extensions, such as 'jsonl'. */
+async function formatOf(path: string, named: string | undefined): Promise<FormatName> {
+  const format = formatByExtension(named === undefined ? path : `.${named.replaceAll('.', '')}`);
+  if (format && WRITABLE_FORMATS.includes(format)) return format;
+  const formats = anyValueOf(WRITABLE_FORMATS);
+  if (named !== undefined) throw badArgument(`format must be ${formats}, not ${quoted(named)}`);
+  const message = `cannot tell from ${path} whether to write ${titlesOf(await allWriters())}`;
+  throw badArgument(message, `Set format to ${formats}.`);
+}
+
+function compressionByExtension(path: string): Codec | undefined {
   if (/\.(bz2|zip)$/i.test(path))
     throw badArgument(`${path} names a compression that cannot be written`, 'End the path in .gz or .zst.');
-  return /\.gz(ip)?$/i.test(path) ? 'gzip' : /\.zstd?$/i.test(path) ? 'zstd' : 'none';
+  if (/\.gz(ip)?$/i.test(path)) return 'gzip';
+  return /\.zstd?$/i.test(path) ? 'zstd' : undefined;
+}
+
+async function compressionOf(path: string, writer: Writer, named: Codec | undefined): Promise<Codec> {
+  const codec = named ?? (writer.compressesWholeFile ? compressionByExtension(path) : undefined) ?? writer.codecs[0];
+  if (writer.codecs.includes(codec)) return codec;
+  const takers = (await allWriters()).filter(({ codecs }) => codecs.includes(codec));
+  throw badArgument(`compression ${codec} is only for ${titlesOf(takers)}`, `Use ${anyValueOf(writer.codecs)}.`);
 }
 
 /** NULL stands for an option's default. */
-export function parseUnloadOptions(path: string, all: Record<string, unknown>): UnloadOptions {
+export async function parseUnloadOptions(path: string, all: Record<string, unknown>): Promise<UnloadOptions> {
   const given = Object.fromEntries(Object.entries(all).filter(([, value]) => value !== null && value !== undefined));
-  const options = check(given);
+  const common = parse(ARGUMENTS, given);
   const { key } = parsePath(path);
   const isFolder = key === '' || key.endsWith('/');
-  const format = formatOf(path, options.format);
+  const format = await formatOf(path, common.format);
+  const writer = await writerOf(format);
 
-  const misplaced = format !== 'csv' && CSV_ONLY.find((option) => option in given);
-  if (misplaced) throw badArgument(`${misplaced} is only for CSV`);
-  const splits = !isFolder && ['partition_by', 'max_file_size'].find((option) => option in given);
-  if (splits) throw badArgument(`${splits} needs the path of a folder`, 'End the path with a slash.');
-  const delimiter =
-    options.delimiter ?? (/\.(tsv|tab)(\.\w+)?$/i.test(key) ? '\t' : /\.psv(\.\w+)?$/i.test(key) ? '|' : ',');
-  if (options.null_string.includes(delimiter)) throw badArgument('null_string must not contain the delimiter');
+  const known = Object.keys({ ...ARGUMENTS.shape, ...writer.arguments });
+  const unexpected = Object.keys(given).find((option) => !known.includes(option));
+  if (unexpected !== undefined) throw await unexpectedOption(unexpected);
+  const needsFolder = !isFolder && ['partition_by', 'max_file_size'].find((option) => option in given);
+  if (needsFolder) throw badArgument(`${needsFolder} needs the path of a folder`, 'End the path with a slash.');
 
   return {
     format,
-    compression: compressionOf(path, format, options.compression),
+    options: writer.parseOptions(parse(z.object(writer.arguments), given), key),
+    compression: await compressionOf(path, writer, common.compression),
     isFolder,
-    partitionBy: options.partition_by === undefined ? [] : parseNames(options.partition_by, 'partition_by'),
-    maxFileBytes: options.max_file_size ?? (isFolder ? GB : Number.POSITIVE_INFINITY),
-    overwrite: options.overwrite,
-    header: options.header,
-    delimiter,
-    nullString: options.null_string,
-    escapeFormulae: options.escape_formulae,
+    partitionBy: common.partition_by === undefined ? [] : parseNames(common.partition_by, 'partition_by'),
+    maxFileBytes: common.max_file_size ?? (isFolder ? GB : Number.POSITIVE_INFINITY),
+    overwrite: common.overwrite,
   };
 }

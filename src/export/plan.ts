@@ -1,24 +1,22 @@
 /** Sorts a query's columns into folders and fields, and says in which form PostgreSQL is to send each. */
-import type { z } from 'zod';
 import { badArgument, quoted, S3FileError, SQLSTATE } from '../errors.js';
-import { wantsBinary } from '../formats/parquet/write/schema.js';
-import { column } from '../rows/column.js';
+import type { ResultColumn } from '../formats/writing/rows.js';
+import type { WriteSettings } from '../formats/writing/writer.js';
+import { fileExtension } from './names.js';
 import { parseUnloadOptions, type UnloadOptions } from './options.js';
+import { writerOf } from './writers.js';
 
-/** An array whose text does not have commas between its elements is of type 'other', with no container. */
-export const resultColumn = column.pick({ name: true, type: true, container: true, typmod: true });
-export type ResultColumn = z.infer<typeof resultColumn>;
-
-/** What the type's send function gives, what its output function gives, or that text as a folder's value. */
+/** How a column is sent: in its type's binary form, as text, or as text that names the row's folder. */
 export type Form = 'binary' | 'text' | 'folder';
 
-/** It must survive structured cloning. */
-export interface Plan extends UnloadOptions {
+/** All that is decided about an export before its query runs. It must survive structured cloning. */
+export interface ExportPlan extends UnloadOptions, WriteSettings {
   path: string;
   /** For each column of the query. */
   forms: Form[];
-  /** Those that go into the files. */
-  columns: ResultColumn[];
+  contentType: string;
+  /** How the names of a folder's files end, such as `.csv.gz`. */
+  extension: string;
   /** Outermost first: each folder's key, and its place among the columns of form 'folder'. */
   folders: { key: string; position: number }[];
 }
@@ -31,18 +29,23 @@ function requirePartitions(partitionBy: string[], names: string[]): void {
   });
 }
 
-export function planUnload(path: string, given: Record<string, unknown>, all: ResultColumn[]): Plan {
-  const options = parseUnloadOptions(path, given);
-  const { format, partitionBy } = options;
+export async function planExport(
+  path: string,
+  given: Record<string, unknown>,
+  all: ResultColumn[],
+): Promise<ExportPlan> {
+  const options = await parseUnloadOptions(path, given);
+  const { format, compression, partitionBy } = options;
+  const writer = await writerOf(format);
   const names = all.map(({ name }) => name);
   requirePartitions(partitionBy, names);
   const repeated = names.find(
-    (name, index) => names.indexOf(name) !== index && (format !== 'csv' || partitionBy.includes(name)),
+    (name, index) => names.indexOf(name) !== index && (!writer.allowsRepeatedNames || partitionBy.includes(name)),
   );
   if (repeated !== undefined)
     throw badArgument(`the query has two columns named ${quoted(repeated)}`, 'Rename one with AS.');
 
-  // To a file, a range is only text.
+  // No format has ranges, so they are written as text.
   const plain = all.map((each) => (each.container === 'range' ? { name: each.name, type: 'other', typmod: -1 } : each));
   const columns = plain.filter(({ name }) => !partitionBy.includes(name));
   if (columns.length === 0)
@@ -52,8 +55,10 @@ export function planUnload(path: string, given: Record<string, unknown>, all: Re
     ...options,
     path,
     columns,
+    contentType: writer.contentType({ ...options, columns }),
+    extension: fileExtension(format, writer.compressesWholeFile ? compression : 'none'),
     forms: plain.map((each) =>
-      partitionBy.includes(each.name) ? 'folder' : format === 'parquet' && wantsBinary(each) ? 'binary' : 'text',
+      partitionBy.includes(each.name) ? 'folder' : writer.wantsBinary(each) ? 'binary' : 'text',
     ),
     folders: partitionBy.map((key) => ({ key, position: partitions.indexOf(key) })),
   };

@@ -2,15 +2,17 @@
 
 import type pg from 'pg';
 import QueryStream from 'pg-query-stream';
+import { Output } from '../formats/writing/output.js';
+import { putField, type ResultColumn } from '../formats/writing/rows.js';
 import { KB } from '../limits.js';
 import { Catalog, type CatalogType } from '../postgres/catalog.js';
 import { AS_SENT, type Row } from '../postgres/text-rows.js';
 import { bareStatement } from '../postgres/tokens.js';
-import type { Plan, ResultColumn } from './plan.js';
-import { type Feed, Output } from './rows.js';
+import type { ExportPlan } from './plan.js';
+import type { Feed } from './rows.js';
 
 export interface Query {
-  /** It can stand after FROM. */
+  /** The query as a subquery with an alias, ready to follow FROM. */
   from: string;
   columns: (ResultColumn & Pick<CatalogType, 'send'>)[];
   estimatedRows: number;
@@ -43,8 +45,8 @@ export async function openQuery(client: pg.Client, sql: string): Promise<Query> 
 
 const isInstant = ({ type, container }: ResultColumn): boolean => type === 'timestamptz' && !container;
 
-/** Brings each folder's rows together, in the query's order. */
-function statementOf({ from, columns }: Query, { forms }: Plan): string {
+/** Selects each column in the form that the plan asks for. It sorts by folder, and keeps the query's order within each. */
+function statementOf({ from, columns }: Query, { forms }: ExportPlan): string {
   const list = columns.map((column, index) => {
     if (forms[index] === 'binary') return `${column.send}(c${index})`;
     return isInstant(column) ? `c${index} AT TIME ZONE 'UTC'` : `c${index}`;
@@ -54,16 +56,11 @@ function statementOf({ from, columns }: Query, { forms }: Plan): string {
   return `SELECT ${list.join(', ')} FROM ${from} (${columns.map((_, index) => `c${index}`).join(', ')}) ${order}`;
 }
 
-function putField(output: Output, text: string | null, binary: boolean): void {
-  const at = output.claim(4);
-  if (text !== null) {
-    output.reserve(binary ? text.length >> 1 : 3 * text.length);
-    output.length += output.bytes.write(binary ? text.slice(2) : text, output.length, binary ? 'hex' : 'utf8');
-  }
-  output.view.setInt32(at, text === null ? -1 : output.length - at - 4);
-}
+/** A binary form arrives as a bytea's text, which is `\x` and hexadecimal digits. */
+const fieldOf = (text: string | null, isBinary: boolean): string | Buffer | null =>
+  text !== null && isBinary ? Buffer.from(text.slice(2), 'hex') : text;
 
-export async function* feedOf(client: pg.Client, query: Query, plan: Plan): AsyncGenerator<Feed> {
+export async function* feedOf(client: pg.Client, query: Query, plan: ExportPlan): AsyncGenerator<Feed> {
   const { forms } = plan;
   const inFolders = [...forms.keys()].filter((index) => forms[index] === 'folder');
   const inFiles = [...forms.keys()].filter((index) => forms[index] !== 'folder');
@@ -81,13 +78,14 @@ export async function* feedOf(client: pg.Client, query: Query, plan: Plan): Asyn
   }
 
   for await (const row of client.query(new QueryStream(statementOf(query, plan), [], settings)) as AsyncIterable<Row>) {
+    // These were selected as UTC clock times, and lack their offset.
     for (const index of instants) row[index] = row[index]?.replace(/\d(?=( BC)?$)/, '$&+00') ?? null;
     if (inFolders.some((index, position) => row[index] !== folder[position])) {
       yield* flush();
       folder = inFolders.map((index) => row[index] ?? null);
       yield { folder };
     }
-    for (const index of inFiles) putField(output, row[index] ?? null, forms[index] === 'binary');
+    for (const index of inFiles) putField(output, fieldOf(row[index] ?? null, forms[index] === 'binary'));
     rows++;
     if (output.length >= BATCH_BYTES) yield* flush();
   }

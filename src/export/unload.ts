@@ -1,20 +1,41 @@
-/** An export: rows are encoded on threads, packed into files in order, and uploaded, each stage holding up the last. */
+/**
+ * Runs an export. Its rows are encoded on the engine's threads, packed into files in order, and uploaded. Each stage has
+ * a bounded backlog, and waits while the next is full, so a slow store slows the query down.
+ */
 import { setMaxListeners } from 'node:events';
 import type { Stats } from '../engine/events.js';
+import type { Pool } from '../engine/pool.js';
 import { messageOf, reportOf, S3FileError } from '../errors.js';
+import { compressorFor } from '../formats/compression/compress.js';
+import type { Piece } from '../formats/writing/writer.js';
 import { MB } from '../limits.js';
 import { PART_BYTES } from '../store/upload.js';
 import { Backlog, isMemoryShort } from './backlog.js';
 import type { Destination, Written } from './destination.js';
+import type { EncodeInput } from './encode.js';
 import { Files } from './files.js';
 import { folderOf } from './names.js';
+import type { ExportPlan } from './plan.js';
 import type { Feed } from './rows.js';
-import { encodeInThread, THREADS } from './threads.js';
+import { SharedRows } from './shared-rows.js';
+import { writerOf } from './writers.js';
 
-/** Rows for one job. For Parquet they become a row group, which readers like large. */
-const JOB_BYTES = { parquet: 8 * MB, csv: MB, json: MB };
+const ENCODE_MODULE = new URL('encode.js', import.meta.url).href;
+
+/** One backend cannot make rows faster than this many threads compress them. */
+const MAX_THREADS = 4;
+/** The rows that may wait for each thread, or be encoded by it. */
+const JOBS_PER_THREAD = 2;
+const BYTES_PER_THREAD = 8 * MB;
 /** While memory is short, jobs are no larger than this. */
 const SMALL_JOB_BYTES = 2 * MB;
+const UPLOAD_LIMITS = { tasks: 16, bytes: 4 * PART_BYTES };
+
+/** There is room for a little more than the threads can work on, so that none waits for its next job. */
+function jobLimits({ size }: Pool): Backlog['limits'] {
+  const threads = Math.min(size, MAX_THREADS);
+  return { tasks: (threads + 1) * JOBS_PER_THREAD, bytes: (threads + 1.5) * BYTES_PER_THREAD };
+}
 
 /** A query may give no row for hours, and a failure must not wait for the next. */
 function nextOf(feed: AsyncIterator<Feed>, signal: AbortSignal): Promise<IteratorResult<Feed>> {
@@ -29,27 +50,28 @@ function nextOf(feed: AsyncIterator<Feed>, signal: AbortSignal): Promise<Iterato
   });
 }
 
-function joined(chunks: Uint8Array[], length: number): Uint8Array<ArrayBuffer> {
-  const bytes = Buffer.allocUnsafeSlow(length);
-  chunks.reduce((at, chunk) => {
-    bytes.set(chunk, at);
-    return at + chunk.length;
-  }, 0);
-  return bytes;
+async function encodeOnPool(pool: Pool, plan: ExportPlan, rows: SharedRows, signal: AbortSignal): Promise<Piece[]> {
+  const input: EncodeInput = { plan, batches: rows.batches };
+  try {
+    return await pool.run({ module: ENCODE_MODULE, input, activity: `writing ${plan.path}` }, rows.bytes, signal);
+  } finally {
+    rows.release();
+  }
 }
 
-async function encodeAll(feed: AsyncIterator<Feed>, files: Files, jobs: Backlog): Promise<void> {
+async function encodeAll(feed: AsyncIterator<Feed>, files: Files, jobs: Backlog, pool: Pool): Promise<void> {
   const { plan } = files.destination;
-  const chunks: Uint8Array[] = [];
-  let length = 0;
+  const { pieceBytes } = await writerOf(plan.format);
+  let rows = new SharedRows(pool.arena);
   let folder = '';
   let earlier = Promise.resolve();
 
   async function flush(): Promise<void> {
-    if (length === 0) return;
-    await jobs.start(length, () => {
+    if (rows.bytes === 0) return;
+    await jobs.start(rows.bytes, () => {
       const into = folder;
-      const encoding = encodeInThread(plan, joined(chunks.splice(0), length));
+      const encoding = encodeOnPool(pool, plan, rows, jobs.signal);
+      rows = new SharedRows(pool.arena);
       // Pieces are written in the order of their jobs, and none after a failure.
       earlier = Promise.allSettled([earlier, encoding])
         .then(async () => {
@@ -59,23 +81,25 @@ async function encodeAll(feed: AsyncIterator<Feed>, files: Files, jobs: Backlog)
         .catch((error: unknown) => jobs.stop.abort(error));
       return earlier;
     });
-    length = 0;
   }
 
-  for (let next = await nextOf(feed, jobs.signal); !next.done; next = await nextOf(feed, jobs.signal)) {
-    const { value } = next;
-    if ('folder' in value) {
-      await flush();
-      folder = folderOf(plan, value.folder);
-      continue;
+  try {
+    for (let next = await nextOf(feed, jobs.signal); !next.done; next = await nextOf(feed, jobs.signal)) {
+      const { value } = next;
+      if ('folder' in value) {
+        await flush();
+        folder = folderOf(plan, value.folder);
+        continue;
+      }
+      rows.add(value);
+      jobs.gather(rows.bytes);
+      files.stats.rows += value.rows;
+      if (rows.bytes >= pieceBytes || (rows.bytes >= SMALL_JOB_BYTES && isMemoryShort())) await flush();
     }
-    chunks.push(value.bytes);
-    length += value.bytes.length;
-    jobs.gather(length);
-    files.stats.rows += value.rows;
-    if (length >= JOB_BYTES[plan.format] || (length >= SMALL_JOB_BYTES && isMemoryShort())) await flush();
+    await flush();
+  } finally {
+    rows.release();
   }
-  await flush();
   await jobs.settle();
   jobs.signal.throwIfAborted();
 }
@@ -84,23 +108,21 @@ async function encodeAll(feed: AsyncIterator<Feed>, files: Files, jobs: Backlog)
 export async function unload(
   destination: Destination,
   feed: AsyncIterator<Feed>,
-  signal: AbortSignal,
-  stats: Stats,
+  { pool, signal, stats }: { pool: Pool; signal: AbortSignal; stats: Stats },
 ): Promise<Written[]> {
   const { plan } = destination;
+  const [writer, compress] = await Promise.all([writerOf(plan.format), compressorFor(plan.compression)]);
   const stop = new AbortController();
   const relay = (): void => stop.abort(signal.reason);
-  const jobs = new Backlog(stop, { tasks: 2 * THREADS + 2, bytes: (THREADS + 1.5) * JOB_BYTES.parquet });
-  const requests = new Backlog(stop, { tasks: 16, bytes: 4 * PART_BYTES });
-  let files: Files;
+  const jobs = new Backlog(stop, jobLimits(pool));
+  const requests = new Backlog(stop, UPLOAD_LIMITS);
+  const files = new Files(destination, () => writer.startFile(plan, compress), requests, stats);
   setMaxListeners(0, stop.signal);
   signal.throwIfAborted();
   signal.addEventListener('abort', relay);
   try {
-    const [head] = plan.format === 'parquet' ? [] : await encodeInThread(plan);
-    files = new Files(destination, head?.bytes, requests, stats);
-    await encodeAll(feed, files, jobs);
-    // A result without rows still has columns to tell of.
+    await encodeAll(feed, files, jobs, pool);
+    // A result without rows still gets a file, which shows its columns.
     if (stats.rows === 0 && plan.folders.length === 0) await files.open('');
     await files.close();
     await requests.settle();

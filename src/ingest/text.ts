@@ -1,8 +1,8 @@
 /** A scan's rows (see src/rows/copy.ts), all of whose fields are text, in COPY's text format. */
 
 import type { Header } from '../engine/events.js';
-import { Bytes, Output } from '../export/rows.js';
 import { printable } from '../formats/stream/causes.js';
+import { Bytes, Output } from '../formats/writing/output.js';
 import { AS_TEXT, type EncodedRows } from '../rows/copy.js';
 
 const TAB = 0x09;

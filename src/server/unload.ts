@@ -3,10 +3,11 @@ import { z } from 'zod';
 import { type Context, type ScanEvent, table } from '../engine/events.js';
 import { S3FileError, SQLSTATE } from '../errors.js';
 import { Destination } from '../export/destination.js';
-import { planUnload, resultColumn } from '../export/plan.js';
+import { planExport } from '../export/plan.js';
 import { type Feed, textsOf } from '../export/rows.js';
 import { unload } from '../export/unload.js';
 import { parseLarge } from '../formats/json/untrusted.js';
+import { resultColumn } from '../formats/writing/rows.js';
 import { LIMITS } from '../limits.js';
 import { storeSettings } from '../store/clients.js';
 import { Store } from '../store/store.js';
@@ -24,7 +25,7 @@ const unloadRequest = z.object({
 
 async function open(body: unknown, signal: AbortSignal): Promise<Destination> {
   const { path, store, options, columns } = parseLarge(unloadRequest, body);
-  return Destination.open(Store.open(store), planUnload(path, options, columns), signal);
+  return Destination.open(Store.open(store), await planExport(path, options, columns), signal);
 }
 
 /** Refuses what it can before the query has cost anything, and says how each column is to be sent. */
@@ -50,9 +51,9 @@ async function* feedOf(frames: RequestFrames): AsyncGenerator<Feed> {
   throw new S3FileError(SQLSTATE.connectionFailure, 'the query ended before its last row');
 }
 
-/** One too many is refused. Were it to wait, its transaction might hold a lock that the others' queries need. */
+/** An export over the limit is refused. If it waited, its transaction might hold a lock that the running ones need. */
 function requireRoom(activity: Activity, body: unknown): void {
-  // This request is among them.
+  // This request has already been counted.
   if ([...activity].filter(({ route }) => route === 'unload').length <= LIMITS.exports) return;
   const message = `cannot write ${parseLarge(unloadRequest, body).path}: the sidecar is at its limit of ${LIMITS.exports} exports at once`;
   throw new S3FileError(SQLSTATE.limitExceeded, message, {
@@ -61,9 +62,9 @@ function requireRoom(activity: Activity, body: unknown): void {
 }
 
 export const unloadRoute = (frames: RequestFrames) =>
-  async function* (body: unknown, { signal, stats, activity }: RouteContext): AsyncGenerator<ScanEvent> {
+  async function* (body: unknown, { engine, signal, stats, activity }: RouteContext): AsyncGenerator<ScanEvent> {
     requireRoom(activity, body);
-    const files = await unload(await open(body, signal), feedOf(frames), signal, stats);
+    const files = await unload(await open(body, signal), feedOf(frames), { pool: engine.pool, signal, stats });
     yield* table(
       3,
       files.map(({ path, rows, bytes }) => [path, String(rows), String(bytes)]),

@@ -1,11 +1,17 @@
-/** JSON Lines, with values as to_json gives them, except that a composite is its text: that is what reads back. */
-import { BACKSLASH, CLOSE, countsFromOne, OPEN, QUOTE, walkArray } from '../../export/literal.js';
-import type { Plan, ResultColumn } from '../../export/plan.js';
-import { type Bytes, type Encoder, Output } from '../../export/rows.js';
+/** Writes JSON Lines. Values are as to_json gives them, except that a composite is its text, since that reads back. */
+import { BACKSLASH, CLOSE, countsFromOne, OPEN, QUOTE, walkArray } from '../writing/array-text.js';
+import { Bytes, Output } from '../writing/output.js';
+import { countBytes, countRows, fieldLength, LENGTH_BYTES, type ResultColumn, type Rows } from '../writing/rows.js';
+import { TEXT_WRITER, textContentType, textFile } from '../writing/text-file.js';
+import type { Writer } from '../writing/writer.js';
 
-type Writer = (output: Output, bytes: Buffer, start: number, end: number) => void;
+type ValueWriter = (output: Output, bytes: Buffer, start: number, end: number) => void;
 
 const SPACE = 0x20;
+const UPPER_T = 0x54;
+const OPEN_BRACKET = 0x5b;
+const CLOSE_BRACKET = 0x5d;
+const DATE_LENGTH = 'YYYY-MM-DD'.length;
 const NULL = Buffer.from('null');
 const TRUE = Buffer.from('true');
 const FALSE = Buffer.from('false');
@@ -17,7 +23,7 @@ const ESCAPES = Array.from({ length: BACKSLASH + 1 }, (_, byte) =>
 
 const isDigit = (byte = 0): boolean => byte >= 0x30 && byte <= 0x39;
 
-const string: Writer = (output, bytes, start, end) => {
+const string: ValueWriter = (output, bytes, start, end) => {
   let from = start;
   output.byte(QUOTE);
   for (let at = start; at < end; at++) {
@@ -32,29 +38,30 @@ const string: Writer = (output, bytes, start, end) => {
 };
 
 /** NaN and Infinity are strings. */
-const number: Writer = (output, bytes, start, end) =>
+const number: ValueWriter = (output, bytes, start, end) =>
   isDigit(bytes[end - 1]) ? output.copy(bytes, start, end) : string(output, bytes, start, end);
 
-/** In valid JSON, a line break can only be white space. */
-const json: Writer = (output, bytes, start, end) => {
+/** Line breaks become spaces. That changes no value, since valid JSON has them only between its tokens. */
+const json: ValueWriter = (output, bytes, start, end) => {
   output.copy(bytes, start, end);
   const to = output.bytes;
   for (let at = output.length - (end - start); at < output.length; at++) if ((to[at] as number) < SPACE) to[at] = SPACE;
 };
 
-/** RFC 3339, for the years that it has. */
+/** In RFC 3339's form. A time that has none, such as infinity or one before year 1, keeps PostgreSQL's text. */
 const timestamp =
-  (hasZone: boolean): Writer =>
+  (hasZone: boolean): ValueWriter =>
   (output, bytes, start, end) => {
-    if (!isDigit(bytes[end - 1]) || bytes[start + 10] !== SPACE) return string(output, bytes, start, end);
+    if (!isDigit(bytes[end - 1]) || bytes[start + DATE_LENGTH] !== SPACE) return string(output, bytes, start, end);
     output.byte(QUOTE);
     output.copy(bytes, start, end);
-    output.bytes[output.length - (end - start) + 10] = 0x54;
+    output.bytes[output.length - (end - start) + DATE_LENGTH] = UPPER_T;
+    // PostgreSQL leaves out the minutes of an offset such as +00.
     if (hasZone && !isDigit(bytes[end - 3]) && bytes[end - 3] !== MINUTES[0]) output.copy(MINUTES);
     output.byte(QUOTE);
   };
 
-const WRITERS: Record<string, Writer> = {
+const WRITERS: Record<string, ValueWriter> = {
   bool: (output, bytes, start) => output.copy(bytes[start] === TRUE[0] ? TRUE : FALSE),
   int2: number,
   int4: number,
@@ -68,49 +75,61 @@ const WRITERS: Record<string, Writer> = {
   timestamptz: timestamp(true),
 };
 
-function writerOf({ type, container }: ResultColumn): Writer {
+function writerOf({ type, container }: ResultColumn): ValueWriter {
   const scalar = WRITERS[type] ?? string;
   if (!container) return scalar;
   return (output, bytes, start, end) => {
     // A JSON array would lose the bounds.
     if (!countsFromOne(bytes, start)) return string(output, bytes, start, end);
     walkArray(bytes, start, end, {
-      mark: (byte) => output.byte(byte === OPEN ? 0x5b : byte === CLOSE ? 0x5d : byte),
+      punctuation: (byte) => output.byte(byte === OPEN ? OPEN_BRACKET : byte === CLOSE ? CLOSE_BRACKET : byte),
       nullElement: () => output.copy(NULL),
       element: (element, from, to) => scalar(output, element, from, to),
     });
   };
 }
 
-export class JsonEncoder implements Encoder<Buffer> {
-  readonly #output = new Output();
-  readonly #members: { key: Buffer; write: Writer }[];
+/** What to write for a column: the text that comes before its value, and then the value. */
+interface Property {
+  key: Buffer;
+  write: ValueWriter;
+}
 
-  constructor({ columns }: Plan) {
-    this.#members = columns.map((column, index) => ({
-      key: Buffer.from(`${index === 0 ? '{' : ','}${JSON.stringify(column.name)}:`),
-      write: writerOf(column),
-    }));
-  }
-
-  add({ bytes, view }: Bytes, start: number): number {
-    const output = this.#output;
-    let at = start;
-    for (const { key, write } of this.#members) {
-      const length = view.getInt32(at);
-      at += 4;
+function putRows(output: Output, batch: Rows, properties: Property[]): void {
+  const { bytes, view } = Bytes.of(batch.bytes);
+  for (let row = 0, at = 0; row < batch.rows; row++) {
+    for (const { key, write } of properties) {
+      const length = fieldLength(view, at, bytes.length);
+      at += LENGTH_BYTES;
       output.copy(key);
       if (length < 0) output.copy(NULL);
       else write(output, bytes, at, at + length);
       at += Math.max(length, 0);
     }
     output.copy(END);
-    return at;
-  }
-
-  take(): Buffer {
-    const text = this.#output.contents();
-    this.#output.length = 0;
-    return text;
   }
 }
+
+export const writer: Writer = {
+  ...TEXT_WRITER,
+  title: 'JSON Lines',
+  arguments: {},
+  allowsRepeatedNames: false,
+  parseOptions: () => undefined,
+  contentType: ({ compression }) => textContentType('application/x-ndjson', compression),
+
+  encode(batches, { columns }, compress) {
+    const properties = columns.map((column, index) => ({
+      key: Buffer.from(`${index === 0 ? '{' : ','}${JSON.stringify(column.name)}:`),
+      write: writerOf(column),
+    }));
+    const rows = countRows(batches);
+    const keyBytes = properties.reduce((sum, { key }) => sum + key.length, 0);
+    const output = new Output(countBytes(batches) + rows * keyBytes);
+    for (const batch of batches) putRows(output, batch, properties);
+    return { bytes: compress(output.contents()), rows };
+  },
+
+  // Even a file without rows must be valid gzip or zstd.
+  startFile: (_settings, compress) => textFile(compress(new Uint8Array())),
+};

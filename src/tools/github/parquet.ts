@@ -1,42 +1,43 @@
-import { type ParquetWriteOptions, parquetWriteBuffer } from 'hyparquet-writer';
-import { type Column, type ColumnType, type Row, TABLES, type TableName } from './tables.js';
+/** A table's rows as a Parquet file. They are put into the form that PostgreSQL sends, and given to the exports' writer. */
+import { snappy } from '../../formats/compression/compress.js';
+import { ParquetFile } from '../../formats/parquet/write/file.js';
+import { encodeGroup } from '../../formats/parquet/write/group.js';
+import { EPOCH_MILLISECONDS } from '../../formats/parquet/write/schema.js';
+import { Output } from '../../formats/writing/output.js';
+import { putField, type ResultColumn } from '../../formats/writing/rows.js';
+import { arrayElement } from '../../rows/column.js';
+import { type Column, type ColumnType, type Row, TABLES, type TableName, type Value } from './tables.js';
 
-type SchemaElement = NonNullable<ParquetWriteOptions['schema']>[number];
-type Element = Omit<SchemaElement, 'name'>;
-
-const TEXT: Element = { type: 'BYTE_ARRAY', converted_type: 'UTF8', logical_type: { type: 'STRING' } };
-const ELEMENTS: Record<ColumnType, Element> = {
-  bigint: { type: 'INT64' },
-  integer: { type: 'INT32' },
-  boolean: { type: 'BOOLEAN' },
-  text: TEXT,
-  'text[]': { converted_type: 'LIST', logical_type: { type: 'LIST' }, num_children: 1 },
-  timestamptz: {
-    type: 'INT64',
-    converted_type: 'TIMESTAMP_MILLIS',
-    logical_type: { type: 'TIMESTAMP', isAdjustedToUTC: true, unit: 'MILLIS' },
-  },
+const TYPES: Record<ColumnType, Pick<ResultColumn, 'type' | 'container'>> = {
+  bigint: { type: 'int8' },
+  integer: { type: 'int4' },
+  boolean: { type: 'bool' },
+  text: { type: 'text' },
+  'text[]': { type: 'text', container: 'array' },
+  timestamptz: { type: EPOCH_MILLISECONDS },
 };
-const LIST_ITEMS: SchemaElement[] = [
-  { name: 'list', repetition_type: 'REPEATED', num_children: 1 },
-  { name: 'element', repetition_type: 'REQUIRED', ...TEXT },
-];
+
+function fieldOf(value: Value, type: ColumnType): string | Uint8Array | null {
+  if (value === null || typeof value === 'string') return value;
+  if (typeof value === 'boolean') return Uint8Array.of(Number(value));
+  if (Array.isArray(value)) return `{${value.map(arrayElement).join(',')}}`;
+  const bytes = Buffer.allocUnsafe(type === 'integer' ? 4 : 8);
+  if (type === 'integer') bytes.writeInt32BE(Number(value));
+  else bytes.writeBigInt64BE(BigInt(Number(value)));
+  return bytes;
+}
 
 /** A Parquet file of the table's columns, and `synced_at` after them. */
 export function encodeRows(table: TableName, rows: Row[], syncedAt: Date): Buffer {
-  const columns: Omit<Column, 'path'>[] = [...TABLES[table].columns, { name: 'synced_at', type: 'timestamptz' }];
-  const schema = columns.flatMap(({ name, type }): SchemaElement[] => [
-    { name, repetition_type: 'OPTIONAL', ...ELEMENTS[type] },
-    ...(type === 'text[]' ? LIST_ITEMS : []),
-  ]);
-  const columnData = columns.map(({ name, type }) => ({
-    name,
-    data: rows.map((row) => {
-      const value = name === 'synced_at' ? syncedAt : row[name];
-      return type === 'bigint' && typeof value === 'number' ? BigInt(value) : value;
-    }),
-  }));
-  return Buffer.from(
-    parquetWriteBuffer({ columnData, schema: [{ name: 'root', num_children: columns.length }, ...schema] }),
-  );
+  const fields: Omit<Column, 'path'>[] = [...TABLES[table].columns, { name: 'synced_at', type: 'timestamptz' }];
+  const input = new Output();
+  for (const row of rows) {
+    for (const { name, type } of fields)
+      putField(input, fieldOf(name === 'synced_at' ? syncedAt : (row[name] ?? null), type));
+  }
+  const columns = fields.map(({ name, type }) => ({ name, typmod: -1, ...TYPES[type] }));
+  const batch = { bytes: input.contents(), rows: rows.length };
+  const group = encodeGroup([batch], { columns, compression: 'snappy', options: undefined }, snappy);
+  const file = new ParquetFile(columns);
+  return Buffer.concat([file.header, file.add(group), file.end()]);
 }

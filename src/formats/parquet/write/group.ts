@@ -1,121 +1,143 @@
-/**
- * Rows as one row group, with a data page for each column. hyparquet-writer writes the headers;
- * its own encoders are not used, since they need a JavaScript value for each cell.
- */
-import { ByteWriter } from 'hyparquet-writer';
-import { writePageHeader } from 'hyparquet-writer/src/datapage.js';
-import type { Plan } from '../../../export/plan.js';
-import { type Bytes, type Encoder, Output } from '../../../export/rows.js';
+/** Encodes rows as one row group. Each column has one data page, after a dictionary page if enough values repeat. */
 import type { Compress } from '../../compression/compress.js';
+import { Bytes, Output } from '../../writing/output.js';
+import { countRows, fieldLength, LENGTH_BYTES, type Rows } from '../../writing/rows.js';
+import type { Piece, WriteSettings } from '../../writing/writer.js';
 import { ColumnBuffer } from './column.js';
-import { boundsOf, dictionaryOf, putBits, putRun } from './encodings.js';
-import { type ColumnChunk, pathInSchema, type RowGroup } from './schema.js';
-
-type PageHeader = Parameters<typeof writePageHeader>[1];
+import { type Dictionary, dictionaryOf } from './dictionary.js';
+import { putBits, putRun } from './encodings.js';
+import { footerBytesOf } from './file.js';
+import { type ColumnChunk, PageHeader, type RowGroup } from './metadata.js';
+import { pathInSchema, widthOf } from './schema.js';
+import { boundsOf } from './statistics.js';
+import { putStruct } from './thrift.js';
 
 const CODECS = { none: 'UNCOMPRESSED', snappy: 'SNAPPY', gzip: 'GZIP', zstd: 'ZSTD' } as const;
-const WIDTHS: Record<string, number> = { BOOLEAN: 1, INT32: 4, FLOAT: 4, INT64: 8, DOUBLE: 8 };
 
-/** Offsets in `group` count from the start of `bytes`. */
-export interface EncodedGroup {
-  bytes: Buffer;
-  group: RowGroup;
+/** The buffers of the last row group, which the next one reuses unless the garbage collector has taken them. */
+let spareBuffers: WeakRef<Output[]> | undefined;
+
+/** Returns a function that gives an empty buffer on each call. They are valid until `bufferSupply` is called again. */
+function bufferSupply(): () => Output {
+  const buffers = spareBuffers?.deref() ?? [];
+  spareBuffers = new WeakRef(buffers);
+  let taken = 0;
+  return () => {
+    const buffer = buffers[taken] ?? new Output();
+    buffers[taken++] = buffer;
+    buffer.length = 0;
+    return buffer;
+  };
 }
 
-function putLevels(page: Output, levels: Output, width: number): void {
+/** Where each row of the batch starts. */
+function rowStarts({ bytes, view }: Bytes, rows: number, width: number): Int32Array {
+  const starts = new Int32Array(rows);
+  const size = bytes.length | 0;
+  for (let row = 0, at = 0; row < rows; row++) {
+    starts[row] = at;
+    for (let column = 0; column < width; column++) {
+      const length = fieldLength(view, at, size);
+      at += length < 0 ? LENGTH_BYTES : LENGTH_BYTES + length;
+    }
+  }
+  return starts;
+}
+
+/** Levels are preceded by their length in bytes. */
+function putLevels(page: Output, levels: Output, bitWidth: number): void {
   const at = page.claim(4);
-  putRun(page, levels.contents(), width);
+  putRun(page, levels.contents(), bitWidth);
   page.view.setInt32(at, page.length - at - 4, true);
 }
 
-export class GroupEncoder implements Encoder<EncodedGroup> {
-  readonly #columns: ColumnBuffer[];
-  readonly #output = new Output();
-  readonly #page = new Output();
-  #rows = 0;
+function fillDataPage(page: Output, buffer: ColumnBuffer, dictionary: Dictionary | undefined): void {
+  const { column, leaf, values, definitions, repetitions } = buffer;
+  page.length = 0;
+  if (column.container) putLevels(page, repetitions, 1);
+  putLevels(page, definitions, column.container ? 2 : 1);
+  if (dictionary) {
+    const bitWidth = Math.max(32 - Math.clz32(dictionary.size - 1), 1);
+    page.byte(bitWidth);
+    putRun(page, dictionary.indices, bitWidth);
+  } else if (leaf.type === 'BOOLEAN') putBits(page, values.contents(), 1);
+  else page.copy(values.contents());
+}
 
+class ChunkWriter {
   constructor(
-    readonly plan: Plan,
+    readonly output: Output,
+    readonly page: Output,
+    readonly codec: string,
     readonly compress: Compress,
-  ) {
-    this.#columns = plan.columns.map((column) => new ColumnBuffer(column));
-  }
-
-  add({ bytes, view }: Bytes, start: number): number {
-    let at = start;
-    for (const column of this.#columns) {
-      const length = view.getInt32(at);
-      column.add(bytes, at + 4, length);
-      at += length < 0 ? 4 : 4 + length;
-    }
-    this.#rows++;
-    return at;
-  }
+  ) {}
 
   /** Returns the page's size without compression. */
-  #putPage(header: Omit<PageHeader, `${string}_size`>, body: Output): number {
-    const packed = this.compress(body.contents());
-    const head = new ByteWriter(64);
-    writePageHeader(head, { ...header, uncompressed_page_size: body.length, compressed_page_size: packed.length });
-    this.#output.copy(head.getBytes());
-    this.#output.copy(packed);
-    return head.offset + body.length;
+  #putPage(header: PageHeader, body: Output): number {
+    const { output } = this;
+    const compressed = this.compress(body.contents());
+    const start = output.length;
+    putStruct(output, PageHeader, {
+      ...header,
+      uncompressed_page_size: body.length,
+      compressed_page_size: compressed.length,
+    });
+    const headerBytes = output.length - start;
+    output.copy(compressed);
+    return headerBytes + body.length;
   }
 
-  #putChunk({ column, leaf, values, definitions, repetitions, count }: ColumnBuffer): ColumnChunk {
-    const { type = 'BYTE_ARRAY', type_length: width = WIDTHS[type] ?? 0 } = leaf;
-    const dictionary = type === 'BOOLEAN' ? undefined : dictionaryOf(values, count, width);
+  put(buffer: ColumnBuffer): ColumnChunk {
+    const { column, leaf, values, definitions, count } = buffer;
+    const dictionary = leaf.type === 'BOOLEAN' ? undefined : dictionaryOf(values, count, widthOf(leaf));
     const encoding = dictionary ? 'RLE_DICTIONARY' : 'PLAIN';
-    const page = this.#page;
-    page.length = 0;
-    if (column.container) putLevels(page, repetitions, 1);
-    putLevels(page, definitions, column.container ? 2 : 1);
+    const start = this.output.length;
+    let size = 0;
     if (dictionary) {
-      const bits = Math.max(32 - Math.clz32(dictionary.size - 1), 1);
-      page.byte(bits);
-      putRun(page, dictionary.indices, bits);
-    } else if (type === 'BOOLEAN') putBits(page, values.contents(), 1);
-    else page.copy(values.contents());
-
-    const start = this.#output.length;
-    let size = dictionary
-      ? this.#putPage(
-          { type: 'DICTIONARY_PAGE', dictionary_page_header: { num_values: dictionary.size, encoding: 'PLAIN' } },
-          dictionary.entries,
-        )
-      : 0;
-    const dataStart = this.#output.length;
-    const levels = { definition_level_encoding: 'RLE', repetition_level_encoding: 'RLE' } as const;
-    size += this.#putPage(
-      { type: 'DATA_PAGE', data_page_header: { num_values: definitions.length, encoding, ...levels } },
-      page,
-    );
+      const header = { num_values: dictionary.size, encoding: 'PLAIN' };
+      size += this.#putPage({ type: 'DICTIONARY_PAGE', dictionary_page_header: header }, dictionary.entries);
+    }
+    const dataStart = this.output.length;
+    const levels = { definition_level_encoding: 'RLE', repetition_level_encoding: 'RLE' };
+    const header = { num_values: definitions.length, encoding, ...levels };
+    fillDataPage(this.page, buffer, dictionary);
+    size += this.#putPage({ type: 'DATA_PAGE', data_page_header: header }, this.page);
     return {
-      file_offset: 0n,
+      file_offset: 0,
       meta_data: {
-        type,
+        type: leaf.type,
         encodings: dictionary ? ['PLAIN', 'RLE', encoding] : ['PLAIN', 'RLE'],
         path_in_schema: pathInSchema(column),
-        codec: CODECS[this.plan.compression],
-        num_values: BigInt(definitions.length),
-        total_uncompressed_size: BigInt(size),
-        total_compressed_size: BigInt(this.#output.length - start),
-        data_page_offset: BigInt(dataStart),
-        dictionary_page_offset: dictionary && BigInt(start),
+        codec: this.codec,
+        num_values: definitions.length,
+        total_uncompressed_size: size,
+        total_compressed_size: this.output.length - start,
+        data_page_offset: dataStart,
+        dictionary_page_offset: dictionary && start,
         statistics: column.container
           ? undefined
-          : { null_count: BigInt(definitions.length - count), ...boundsOf(dictionary?.entries ?? values, leaf, width) },
+          : { null_count: definitions.length - count, ...boundsOf(dictionary?.entries ?? values, leaf) },
       },
     };
   }
+}
 
-  take(): EncodedGroup {
-    this.#output.length = 0;
-    const columns = this.#columns.map((column) => this.#putChunk(column));
-    const size = columns.reduce((sum, { meta_data }) => sum + (meta_data?.total_uncompressed_size ?? 0n), 0n);
-    const group = { columns, total_byte_size: size, num_rows: BigInt(this.#rows) };
-    for (const column of this.#columns) column.clear();
-    this.#rows = 0;
-    return { bytes: this.#output.contents(), group };
+/** The offsets in the piece's metadata count from the start of its bytes. */
+export function encodeGroup(batches: Rows[], settings: WriteSettings, compress: Compress): Piece<RowGroup> {
+  const newBuffer = bufferSupply();
+  const writer = new ChunkWriter(newBuffer(), newBuffer(), CODECS[settings.compression], compress);
+  const buffers = settings.columns.map((column) => new ColumnBuffer(column, newBuffer));
+  // A batch fits the processor's cache, so it costs little to pass over it once for each column.
+  for (const { bytes, rows } of batches) {
+    const input = Bytes.of(bytes);
+    const positions = rowStarts(input, rows, buffers.length);
+    for (const buffer of buffers) buffer.addFields(input, positions);
   }
+  const columns = buffers.map((buffer) => writer.put(buffer));
+  const size = columns.reduce((sum, { meta_data }) => sum + (meta_data?.total_uncompressed_size ?? 0), 0);
+  const rows = countRows(batches);
+  const group = { columns, total_byte_size: size, num_rows: rows };
+  const bytes = Buffer.allocUnsafeSlow(writer.output.length);
+  writer.output.contents().copy(bytes);
+  return { bytes, rows, footer: { metadata: group, bytes: footerBytesOf(group) } };
 }
