@@ -187,6 +187,25 @@ test('a value that Parquet cannot hold is refused, and the other formats keep it
   }
 });
 
+test("numbers, dates and times are spelled exactly as PostgreSQL's own output functions spell them", async () => {
+  await rows(`SET TimeZone = UTC; SELECT setseed(0.5);
+    CREATE TEMP TABLE spelled AS
+      SELECT round((random() - 0.5)::numeric * 10::numeric ^ (i % 140 - 70), i % 67) AS number,
+        round(i::numeric - 1500, i % 7 - 3) AS round,
+        date '0001-01-01' + (random() * 3653000 - 400)::int AS day,
+        date_trunc((ARRAY['microsecond', 'millisecond', 'second'])[1 + i % 3],
+          timestamp '0001-01-01' + (random() * 3653000 - 400) * interval '1 day') AS moment
+      FROM generate_series(1, 3000) i;
+    INSERT INTO spelled SELECT 0.00, 'NaN', moment, moment FROM unnest('{0001-12-31 23:59:59.999999 BC, 0001-01-01,
+      1999-12-31 23:59:59.00001, 2000-01-01, 9999-12-31 23:59:59.999999, 10000-01-01}'::timestamp[]) moment`);
+  const query = 'SELECT *, moment::timestamptz AS instant FROM spelled';
+  const lines = (await text(query, 'spelled.csv', ', header => false')).trimEnd().split('\n');
+  assert.equal(
+    lines.map((line) => line.split(',')),
+    await rows(query),
+  );
+});
+
 test('JSON Lines is what other readers expect', async () => {
   const query = `SELECT 1.50 AS n, true AS "a ""b""", E'x\\n' AS s, timestamptz '2024-01-02 03:04:05.5+01' AS at,
     ARRAY[[1,NULL]] AS list, E'{"k":\\n1}'::json AS j, 'NaN'::real AS f, NULL AS nothing`;
