@@ -1,11 +1,12 @@
 /** One file in a scan: the parts that it is cut into, and how far they have been proved. */
 import type { Division, Outcome, Part, Target } from '../formats/format.js';
-import type { InputFile } from '../sources/files/listing/input.js';
+import type { StoredObject } from '../store/location.js';
 import type { Signer } from '../store/range.js';
 import type { Work } from './messages.js';
 import type { Task } from './pool.js';
-import type { Share } from './shard.js';
+import { evenOffset, type Share } from './shard.js';
 
+/** A part's place in the order in which rows are handed on. */
 export interface Slot {
   run: FileRun;
   /** Absent for the opening read. */
@@ -18,8 +19,11 @@ export interface Slot {
   resume?: number;
 }
 
-export class FileRun {
-  readonly file: InputFile;
+const lengthOf = ({ start, end }: Part): number => end - start;
+const totalLength = (parts: Part[]): number => parts.reduce((sum, part) => sum + lengthOf(part), 0);
+
+export class FileRun<File extends StoredObject = StoredObject> {
+  readonly file: File;
   /** Planned and not yet handed on, in order. */
   readonly slots: Slot[];
   /** Of the parts handed on so far. */
@@ -39,12 +43,15 @@ export class FileRun {
   #division?: Division;
   /** The next range's offset, or the next part's index. */
   #next = 0;
+  /** If the format has listed the parts: the bytes of those from `#next` on. */
+  #listedBytesLeft = 0;
   /** The opening read takes the whole file. */
   #streamed = false;
 
   constructor(
-    share: Share,
-    readonly target: () => Target,
+    share: Share<File>,
+    /** Gives what this file's tasks lay over the scan's shared target. */
+    readonly target: () => Partial<Target>,
     readonly sign: Signer,
     /** Gives the file's bytes, if they need not be fetched. */
     readonly content: () => Uint8Array | undefined,
@@ -70,46 +77,81 @@ export class FileRun {
     return !this.#division && this.file.size > this.#openingEnd;
   }
 
-  divide(division: Division): void {
-    if (this.#division) return;
-    const { from, to } = this.#share;
-    this.#division =
-      'parts' in division ? { parts: division.parts.filter(({ start }) => start >= from && start < to) } : division;
-    this.#next = 'from' in division ? division.from : 0;
-    this.#streamed = 'parts' in division && division.parts.length === 0;
+  get #isCutIntoRanges(): boolean {
+    return this.#division !== undefined && 'from' in this.#division;
   }
 
-  /** Plans one more part, a range of about `bytes` if the file is cut into ranges. */
-  plan(bytes: number): Slot | undefined {
+  get hasUnplannedPart(): boolean {
     const division = this.#division;
-    if (!division || this.ended) return undefined;
-    const part = 'parts' in division ? division.parts[this.#next++] : this.#nextRange(bytes, division.detail);
-    const slot = part && { run: this, part, reserved: 0, credit: 0 };
-    if (slot) this.slots.push(slot);
+    if (!division || this.ended) return false;
+    return 'parts' in division ? this.#next < division.parts.length : this.unplannedBytes > 0;
+  }
+
+  /** What is to be read and is in no slot yet. Until the file is divided, that is all after the opening read. */
+  get unplannedBytes(): number {
+    if (this.#division && 'parts' in this.#division) return this.#listedBytesLeft;
+    return Math.max(Math.min(this.#share.to, this.file.size) - (this.#division ? this.#next : this.#openingEnd), 0);
+  }
+
+  divide(division: Division): void {
+    if (this.#division) return;
+    if ('from' in division) {
+      this.#division = division;
+      this.#next = division.from;
+      return;
+    }
+    const { from, to } = this.#share;
+    const parts = division.parts.filter(({ start }) => start >= from && start < to);
+    this.#division = { ...division, parts };
+    this.#listedBytesLeft = totalLength(parts);
+    this.#streamed = division.parts.length === 0;
+  }
+
+  /** Plans one more part: a range of about `bytes`, or the next listed part, joined with others up to that size if `joins`. */
+  plan(bytes: number, joins: boolean): Slot | undefined {
+    const division = this.#division;
+    if (!division || !this.hasUnplannedPart) return undefined;
+    const part =
+      'parts' in division
+        ? this.#nextListed(division.parts, joins && division.joinable ? bytes : 0)
+        : this.#nextRange(bytes, division.detail);
+    const slot = { run: this, part, reserved: 0, credit: 0 };
+    this.slots.push(slot);
     return slot;
   }
 
+  #nextListed(parts: Part[], bytes: number): Part {
+    const first = parts[this.#next++] as Part;
+    const joined: Part[] = [];
+    let length = lengthOf(first);
+    // A part is joined if that brings the length nearer to the wanted one.
+    for (let part = parts[this.#next]; part && length + lengthOf(part) / 2 < bytes; part = parts[++this.#next]) {
+      joined.push(part);
+      length += lengthOf(part);
+    }
+    this.#listedBytesLeft -= length;
+    return joined.length > 0 ? { ...first, joined } : first;
+  }
+
   /** A shard skims the ranges before its own, since only that proves where its first record starts. */
-  #nextRange(bytes: number, detail: unknown): Part | undefined {
+  #nextRange(bytes: number, detail: unknown): Part {
     const start = this.#next;
     const skim = start < this.#share.from;
-    const stop = Math.min(skim ? this.#share.from : this.#share.to, this.file.size);
-    if (start >= stop) return undefined;
-    this.#next = Math.min(start + bytes, stop);
+    this.#next = Math.min(start + evenOffset(bytes), skim ? this.#share.from : this.#share.to, this.file.size);
     return { start, end: this.#next, skim, detail };
   }
 
   /** How much of the file a slot reads. */
   bytesOf({ part }: Slot): number {
-    if (part) return part.end - part.start;
+    if (part) return lengthOf(part) + totalLength(part.joined ?? []);
     return this.#streamed ? this.file.size : Math.min(this.file.size, this.#openingEnd);
   }
 
-  workOf({ part, resume }: Slot): Work {
+  workOf({ part, resume }: Slot, splitBytes: number): Work {
     const target = { ...this.target(), resume };
-    return part
-      ? { kind: 'read', target, part }
-      : { kind: 'open', target, opening: { end: this.#openingEnd, skim: this.#share.from > 0 } };
+    if (!part) return { kind: 'open', target, opening: { end: this.#openingEnd, skim: this.#share.from > 0 } };
+    const isLongRange = this.#isCutIntoRanges && lengthOf(part) > splitBytes;
+    return { kind: 'read', target, part, segmentBytes: isLongRange ? splitBytes / 2 : undefined };
   }
 
   /** The first slot starts where the one before it ended, so it need not guess. */
@@ -123,6 +165,6 @@ export class FileRun {
     this.lines += lines;
     this.records += records;
     this.overrun = overrun;
-    this.ended = overrun === undefined && this.#division !== undefined && 'from' in this.#division;
+    this.ended = overrun === undefined && this.#isCutIntoRanges;
   }
 }

@@ -7,7 +7,9 @@ import type { FormatName, Options } from '../options.js';
 import type { EncodedRows } from '../rows/copy.js';
 import type { Failure } from '../store/failures.js';
 import type { StoredObject } from '../store/location.js';
-import type { SignedRequest, Traffic } from '../store/range.js';
+import type { Traffic } from '../store/range.js';
+import type { Sent } from './sent.js';
+import type { Signature } from './signature.js';
 
 /** What any task is taken to need: its reader's buffers and its connection's. */
 export const TASK_BYTES = MB;
@@ -21,8 +23,9 @@ export type Work =
   /** With `keep`, the object is fetched whole and its bytes come back with the sample. With `sniff`, only its format is told. */
   | { kind: 'sample'; options: Options; budget: number; keep: boolean; sniff?: boolean }
   | { kind: 'recheck'; options: Options }
-  | { kind: 'open'; target: Target; opening: Opening }
-  | { kind: 'read'; target: Target; part: Part };
+  | { kind: 'open'; target: Partial<Target>; opening: Opening }
+  /** With `segmentBytes`, the part is a long range, which long-range.ts fetches. */
+  | { kind: 'read'; target: Partial<Target>; part: Part; segmentBytes?: number };
 
 export interface Assignment {
   format: FormatName;
@@ -30,6 +33,11 @@ export interface Assignment {
   /** The object's bytes, if they are at hand. */
   content?: Uint8Array;
   work: Work;
+  /**
+   * For `open` and `read`: the target that all of a scan's tasks share, over which the work's own is laid.
+   * It can be megabytes long, so each thread is sent it once.
+   */
+  sharedTarget?: Target;
 }
 
 /**
@@ -56,17 +64,20 @@ export interface Terms {
   /** Bytes of memory that it may use. */
   memory: number;
   /** What earlier runs have sent, and this one is to leave out. */
-  sent: { bytes: number; rows: number };
+  sent: Sent;
+  /** For its first requests, if the object has been signed for already. */
+  signature?: Signature;
 }
 
 export type Order =
-  | { type: 'start'; assignment: Assignment | Job; terms: Terms }
+  /** `targetId` takes the place of the assignment's `sharedTarget`, which the worker holds already. */
+  | { type: 'start'; assignment: Assignment | Job; terms: Terms; targetId?: number }
   /** The answer to `need`. */
   | { type: 'allow'; bytes: number }
   /** The task may send this many more bytes of rows before it waits. */
   | { type: 'grant'; bytes: number }
   | { type: 'cancel' }
-  | { type: 'signed'; call: number; request?: SignedRequest; error?: ErrorReport };
+  | { type: 'signed'; call: number; signature?: Signature; error?: ErrorReport };
 
 /** What a task's reader takes, in order. */
 export type Report =
@@ -92,7 +103,11 @@ const LAST_REPORTS = ['read', 'sampled', 'rechecked', 'returned', 'failed'] as c
 export const endsTask = (message: Message): message is Report & { type: (typeof LAST_REPORTS)[number] } =>
   LAST_REPORTS.some((type) => type === message.type);
 
-export type ToWorker = { task: number; order: Order } | 'ping';
+export type ToWorker =
+  | { task: number; order: Order }
+  /** A shared target for the worker to hold, or without `target` to forget. */
+  | { targetId: number; target?: Target }
+  | 'ping';
 
 export interface FromWorker {
   task: number;

@@ -7,7 +7,7 @@
  */
 
 import { reportOf, SQLSTATE } from '../errors.js';
-import type { Division } from '../formats/format.js';
+import type { Division, Part } from '../formats/format.js';
 import { MB } from '../limits.js';
 import { pathOf } from '../store/location.js';
 import type { Signer, Traffic } from '../store/range.js';
@@ -23,11 +23,15 @@ import {
   type Report,
   TASK_BYTES,
 } from './messages.js';
+import { NOTHING_SENT, rowsIn, type Sent, withBatch } from './sent.js';
+import { signatureAtHand, signatureFrom } from './signature.js';
 import type { Run, Thread } from './thread.js';
 
 export interface TaskHooks {
   /** Stands for the query, whose tasks share one part of the memory. */
   owner?: object;
+  /** Bytes of rows that it may send before it is granted more. */
+  credit?: number;
   /** A job has no object, and needs none. */
   sign?: Signer;
   /** Told what the task's reads have cost since the last call. */
@@ -56,15 +60,20 @@ const COPY_FACTOR = 4;
 
 const lengths = new WeakMap<object, number>();
 
-/** Each task has its own copy of the query's options and filter, which can be megabytes long. */
+/** A task holds the query's options and filter, or what it makes of them, and they can be megabytes long. */
 function copyBytesOf(assignment: Assignment | Job): number {
   if (isJob(assignment)) return 0;
-  const { work } = assignment;
-  const shared = 'options' in work ? [work.options] : [work.target.options, work.target.filter];
-  return shared.reduce((sum, value) => {
+  const { work, sharedTarget } = assignment;
+  const copied = 'options' in work ? [work.options] : [sharedTarget?.options, sharedTarget?.filter];
+  return copied.reduce((sum, value) => {
     if (value && !lengths.has(value)) lengths.set(value, JSON.stringify(value).length);
     return sum + COPY_FACTOR * ((value && lengths.get(value)) ?? 0);
   }, 0);
+}
+
+/** A read of joined parts fetches the next while it decodes one. */
+function memoryOf({ memory: first = 0, joined }: Part): number {
+  return joined ? 2 * joined.reduce((most, part) => Math.max(most, part.memory ?? 0), first) : first;
 }
 
 const activityOf = (assignment: Assignment | Job): string =>
@@ -82,8 +91,10 @@ export class Task {
   #run?: Run;
   #urgent = false;
   #division?: Division;
-  #credit = 0;
-  readonly #sent = { bytes: 0, rows: 0 };
+  #credit: number;
+  #sent = NOTHING_SENT;
+  /** For each batch that its reader has yet to take, what had been sent before it. */
+  #sentBeforeUnread: Sent[] = [];
   /** These are of the present run. */
   #spent: Traffic = { bytes: 0, retries: 0 };
   #ms = { worked: 0, held: 0, sinceGrant: 0 };
@@ -97,6 +108,7 @@ export class Task {
   ) {
     this.#assignment = assignment;
     this.#hooks = hooks;
+    this.#credit = hooks.credit ?? 0;
     this.#home = home;
   }
 
@@ -110,7 +122,7 @@ export class Task {
 
   /** Whether little would be lost by running it again. */
   get isCheap(): boolean {
-    return this.#sent.rows === 0 && this.#spent.bytes < MB && (this.#claim?.bytes ?? 0) <= LARGE_BYTES;
+    return rowsIn(this.#sent) === 0 && this.#spent.bytes < MB && (this.#claim?.bytes ?? 0) <= LARGE_BYTES;
   }
 
   /** How long the present run has been at work, or blocked by its thread. */
@@ -118,10 +130,14 @@ export class Task {
     return this.#ms.worked;
   }
 
+  get #versionId(): string | undefined {
+    return isJob(this.#assignment) ? undefined : this.#assignment.object.versionId;
+  }
+
   /** Runs the task, as soon as there is memory for it. */
   start(): void {
     const assignment = this.#assignment;
-    const expected = !isJob(assignment) && assignment.work.kind === 'read' ? (assignment.work.part.memory ?? 0) : 0;
+    const expected = !isJob(assignment) && assignment.work.kind === 'read' ? memoryOf(assignment.work.part) : 0;
     const copied = copyBytesOf(assignment);
     const claim = memory.open(this.owner, this.#urgent);
     this.#claim = claim;
@@ -130,8 +146,10 @@ export class Task {
       this.#run = run;
       this.#spent = { bytes: 0, retries: 0 };
       this.#ms = { worked: 0, held: 0, sinceGrant: 0 };
-      const terms = { credit: this.#credit, memory: claim.bytes - copied, sent: this.#sent };
-      run.thread.send(run, { type: 'start', assignment: this.#assignment, terms });
+      const { sign } = this.#hooks;
+      const signature = sign && signatureAtHand(sign, this.#versionId);
+      const terms = { credit: this.#credit, memory: claim.bytes - copied, sent: this.#sent, signature };
+      run.thread.start(run, this.#assignment, terms);
     });
   }
 
@@ -141,10 +159,11 @@ export class Task {
     this.start();
   }
 
-  order(order: Order & { type: 'grant' }): void {
-    this.#credit += order.bytes;
+  /** Lets the task send this many more bytes of rows. */
+  grant(bytes: number): void {
+    this.#credit += bytes;
     this.#ms.sinceGrant = 0;
-    this.#run?.thread.send(this.#run, order);
+    this.#run?.thread.send(this.#run, { type: 'grant', bytes });
   }
 
   /** Whoever takes a batch must release it to the pool's arena. */
@@ -153,6 +172,7 @@ export class Task {
     if (this.#claim) memory.hurry(this.#claim);
     for (;;) {
       const report = this.#reports.shift();
+      if (report?.type === 'rows') this.#sentBeforeUnread.shift();
       if (report) return report;
       if (!this.#claim && !this.finished) this.start();
       await new Promise<void>((resolve) => {
@@ -178,7 +198,7 @@ export class Task {
     const claim = this.#run?.claim;
     const ms = this.#ms;
     if (!claim || memory.isWaiting(claim)) return;
-    if (this.#credit > 0 || this.#sent.rows === 0 || ms.worked === 0) {
+    if (this.#credit > 0 || rowsIn(this.#sent) === 0 || ms.worked === 0) {
       ms.worked += intervalMs;
       return;
     }
@@ -208,16 +228,18 @@ export class Task {
           answer({ type: 'allow', bytes: message.bytes }),
         );
     } else if (message.type === 'sign') {
+      const { sign } = this.#hooks;
       const { call } = message;
-      this.#hooks.sign?.(message.refusal).then(
-        (request) => answer({ type: 'signed', call, request }),
+      if (!sign) return;
+      signatureFrom(sign, this.#versionId, message.refusal).then(
+        (signature) => answer({ type: 'signed', call, signature }),
         (error: unknown) => answer({ type: 'signed', call, error: reportOf(error) }),
       );
     } else if (endsTask(message)) {
       this.#end(message);
       this.#hooks.finished?.();
     } else {
-      if (message.type === 'rows') this.#count(message, 1);
+      if (message.type === 'rows') this.#count(message);
       if (message.type === 'guessed') this.#keepGuess(message.skip);
       this.#reports.push(message);
       this.#wake?.();
@@ -240,17 +262,20 @@ export class Task {
       this.#assignment = { ...this.#assignment, work: { ...work, part: { ...work.part, skip } } };
   }
 
-  #count({ batch }: Report & { type: 'rows' }, sign: 1 | -1): void {
-    this.#sent.bytes += sign * batch.bytes.length;
-    this.#sent.rows += sign * batch.rows;
-    this.#credit -= sign * batch.bytes.length;
+  #count({ batch }: Report & { type: 'rows' }): void {
+    this.#sentBeforeUnread.push(this.#sent);
+    this.#sent = withBatch(this.#sent, batch);
+    this.#credit -= batch.bytes.length;
   }
 
+  /** Forgets the rows that its reader has not taken, so that another run will send them. */
   #dropRows(): void {
-    for (const report of this.#reports.filter((each) => each.type === 'rows')) {
-      this.#count(report, -1);
-      this.#home.arena.release(report.batch.bytes);
+    for (const { batch } of this.#reports.filter((each) => each.type === 'rows')) {
+      this.#credit += batch.bytes.length;
+      this.#home.arena.release(batch.bytes);
     }
+    this.#sent = this.#sentBeforeUnread[0] ?? this.#sent;
+    this.#sentBeforeUnread = [];
     this.#reports = this.#reports.filter(({ type }) => type !== 'rows');
   }
 

@@ -1,10 +1,21 @@
 /** The main thread's side of one worker thread. */
 import { Worker } from 'node:worker_threads';
 import { messageOf } from '../errors.js';
+import type { Target } from '../formats/format.js';
 import { MB } from '../limits.js';
 import type { Arena } from './arena.js';
 import { type Claim, memory } from './budget.js';
-import { endsTask, type FromWorker, type Order, type ToWorker, type WorkerSettings } from './messages.js';
+import {
+  type Assignment,
+  endsTask,
+  type FromWorker,
+  isJob,
+  type Job,
+  type Order,
+  type Terms,
+  type ToWorker,
+  type WorkerSettings,
+} from './messages.js';
 import { Pulse } from './pulse.js';
 import type { Task } from './task.js';
 
@@ -17,6 +28,8 @@ export interface Run {
   task?: Task;
   /** How long the worker has had to let go of it since. */
   abandonedMs: number;
+  /** The target that it shares with the other tasks of its scan. */
+  target?: Target;
 }
 
 /** A thread that is silent for this long does not answer, even if no one task is to blame. */
@@ -27,6 +40,11 @@ const BLOCKED_MS = 300;
 /** A task with this much memory can keep its thread for tenths of a second at a time. */
 const LARGE_TASK_BYTES = 64 * MB;
 
+/** Ids must fit a word of the pulse, where 0 stands for no run. */
+const MAX_RUN_ID = 0x7fffffff;
+/** A worker's objects are few and short-lived, so a small young generation saves memory at little cost. */
+const YOUNG_GENERATION_MB = 8;
+
 let lastRun = 0;
 
 export class Thread {
@@ -36,6 +54,8 @@ export class Thread {
   silentMs = 0;
   idleMs = 0;
   readonly #pulse = new Pulse();
+  /** The shared targets that the worker holds, with their ids and the number of runs that use them. */
+  readonly #targets = new Map<Target, { targetId: number; runs: number }>();
   #running = 0;
   #runningMs = 0;
   #ending = false;
@@ -44,7 +64,7 @@ export class Thread {
   constructor(script: URL, arena: Arena, died: (cause: string) => void) {
     this.worker = new Worker(script, {
       workerData: { arena: arena.memory, pulse: this.#pulse.memory } satisfies WorkerSettings,
-      resourceLimits: { maxYoungGenerationSizeMb: 8 },
+      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
     });
     const { threadId } = this.worker;
     let cause: string | undefined;
@@ -85,12 +105,25 @@ export class Thread {
   }
 
   add(task: Task, claim: Claim): Run {
-    // Ids must fit the pulse's word, and 0 stands for none.
-    lastRun = (lastRun % 0x7fffffff) + 1;
+    lastRun = (lastRun % MAX_RUN_ID) + 1;
     const run = { id: lastRun, thread: this, claim, task, abandonedMs: 0 };
     this.runs.set(run.id, run);
     this.worker.ref();
     return run;
+  }
+
+  start(run: Run, assignment: Assignment | Job, terms: Terms): void {
+    if (isJob(assignment) || !assignment.sharedTarget) {
+      this.send(run, { type: 'start', assignment, terms });
+      return;
+    }
+    const { sharedTarget: target, ...rest } = assignment;
+    const held = this.#targets.get(target) ?? { targetId: run.id, runs: 0 };
+    const { targetId } = held;
+    if (held.runs++ === 0) this.worker.postMessage({ targetId, target } satisfies ToWorker);
+    this.#targets.set(target, held);
+    run.target = target;
+    this.send(run, { type: 'start', assignment: rest, terms, targetId });
   }
 
   send({ id }: Run, order: Order): void {
@@ -135,6 +168,14 @@ export class Thread {
     this.runs.delete(run.id);
     // Whoever waits for the worker to end needs it to keep the process alive.
     if (this.runs.size === 0 && !this.#ending) this.worker.unref();
+    if (run.target) this.#releaseTarget(run.target);
     memory.close(run.claim);
+  }
+
+  #releaseTarget(target: Target): void {
+    const held = this.#targets.get(target);
+    if (!held || --held.runs > 0) return;
+    this.#targets.delete(target);
+    this.worker.postMessage({ targetId: held.targetId } satisfies ToWorker);
   }
 }

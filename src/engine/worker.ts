@@ -1,6 +1,6 @@
 /** A worker thread. It runs many tasks at once, each fetching its own bytes and parsing them as they come. */
 import { setMaxListeners } from 'node:events';
-import { getPriority, setPriority } from 'node:os';
+import { constants, getPriority, setPriority } from 'node:os';
 import { posix } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
@@ -9,7 +9,7 @@ import { parentPort, workerData } from 'node:worker_threads';
 import { reportOf, S3FileError } from '../errors.js';
 import { isExported } from '../export/names.js';
 import { inMemory, type ObjectBytes } from '../formats/bytes.js';
-import { RowError, type Sink } from '../formats/format.js';
+import { RowError, type Sink, type Target } from '../formats/format.js';
 import { formatNamed } from '../formats/index.js';
 import { MB } from '../limits.js';
 import type { EncodedRows } from '../rows/copy.js';
@@ -18,6 +18,7 @@ import { pathOf } from '../store/location.js';
 import { type RangeSource, readBytes, readRange, type SignedRequest, type Traffic } from '../store/range.js';
 import { Allowance } from './allowance.js';
 import { Arena } from './arena.js';
+import { inSegments } from './long-range.js';
 import {
   type Assignment,
   type FromWorker,
@@ -32,12 +33,14 @@ import {
   type WorkerSettings,
 } from './messages.js';
 import { Pulse } from './pulse.js';
-
-/** Well within both a signature's life and the margin by which credentials are refreshed. */
-const SIGNATURE_MS = 60_000;
+import { Unsent } from './sent.js';
+import { isUsable, type Signature } from './signature.js';
 
 /** V8 is slow to notice that so much has been dropped, and the budget is about to give it to another task. */
 const COLLECTED_BYTES = 16 * MB;
+
+/** How far a worker's priority lies below the process's. */
+const NICENESS = 5;
 
 const settings: WorkerSettings = workerData;
 const arena = new Arena(settings.arena);
@@ -62,18 +65,20 @@ class Task {
   readonly #traffic: Traffic = { bytes: 0, retries: 0 };
   readonly #calls = new Map<number, (answer: Order & { type: 'signed' }) => void>();
   #lastCall = 0;
-  #signed?: { request: Promise<SignedRequest>; at: number; versionId?: string };
+  #signature?: Signature;
+  /** A signature that has been asked for, which the task's other requests wait for too. */
+  #signing?: Promise<Signature>;
   #credit: number;
   readonly #allowance: Allowance;
-  /** What is still to be left out. */
-  readonly #repeated: Terms['sent'];
+  readonly #unsent: Unsent;
   readonly #sleepers: (() => void)[] = [];
 
-  constructor(id: number, { credit, memory, sent }: Terms) {
+  constructor(id: number, { credit, memory, sent, signature }: Terms) {
     this.#id = id;
     this.#credit = credit;
     this.#allowance = new Allowance(memory, (bytes) => this.#post({ type: 'need', bytes }));
-    this.#repeated = sent;
+    this.#unsent = new Unsent(sent);
+    this.#signature = signature;
     setMaxListeners(0, this.#abort.signal);
   }
 
@@ -97,24 +102,26 @@ class Task {
     parentPort?.postMessage({ task: this.#id, message, traffic: this.#traffic } satisfies FromWorker, transfer);
   }
 
-  #sign(refusal?: Failure): Promise<SignedRequest> {
+  async #sign(refusal?: Failure): Promise<SignedRequest> {
     this.#abort.signal.throwIfAborted();
-    const signed = this.#signed;
-    // An answer may have named the version since, and further requests should ask for it.
-    const { versionId } = this.#traffic;
-    if (!refusal && signed && signed.versionId === versionId && Date.now() - signed.at < SIGNATURE_MS)
-      return signed.request;
+    if (!refusal && this.#signature && isUsable(this.#signature, this.#traffic.versionId))
+      return this.#signature.request;
+    this.#signature = undefined;
+    if (refusal || !this.#signing) this.#signing = this.#askForSignature(refusal);
+    return (await this.#signing).request;
+  }
+
+  #askForSignature(refusal?: Failure): Promise<Signature> {
     const call = ++this.#lastCall;
-    const request = new Promise<SignedRequest>((resolve, reject) => {
-      this.#calls.set(call, (answer) => {
+    this.#post({ type: 'sign', call, refusal });
+    return new Promise((resolve, reject) => {
+      this.#calls.set(call, ({ signature, error }) => {
         this.#calls.delete(call);
-        if (answer.request) resolve(answer.request);
-        else reject(answer.error ? S3FileError.from(answer.error) : this.#abort.signal.reason);
+        if (call === this.#lastCall) [this.#signature, this.#signing] = [signature, undefined];
+        if (signature) resolve(signature);
+        else reject(error ? S3FileError.from(error) : this.#abort.signal.reason);
       });
     });
-    this.#signed = { request, at: Date.now(), versionId };
-    this.#post({ type: 'sign', call, refusal });
-    return request;
   }
 
   #source({ object }: Assignment): ObjectBytes {
@@ -140,23 +147,15 @@ class Task {
     };
   }
 
-  /** Batches may be cut at other rows than in an earlier run, but the rows are the same. */
-  #unsent({ bytes, rows }: EncodedRows): EncodedRows {
-    const repeated = this.#repeated;
-    const left = { bytes: Math.min(repeated.bytes, bytes.length), rows: Math.min(repeated.rows, rows) };
-    if ((left.bytes === bytes.length) !== (left.rows === rows) || (left.bytes === 0) !== (left.rows === 0))
-      throw new Error('a second run of a task gave other rows than the first');
-    repeated.bytes -= left.bytes;
-    repeated.rows -= left.rows;
-    return { bytes: bytes.subarray(left.bytes), rows: rows - left.rows };
-  }
-
-  #send({ bytes: own, rows }: EncodedRows): void {
+  #send({ bytes: own, rows, partial }: EncodedRows): void {
     if (rows === 0) return;
     this.#credit -= own.length;
     const bytes = arena.allocate(own.length);
     bytes.set(own);
-    this.#post({ type: 'rows', batch: { rows, bytes } }, bytes.buffer instanceof ArrayBuffer ? [bytes.buffer] : []);
+    this.#post(
+      { type: 'rows', batch: { rows, bytes, partial } },
+      bytes.buffer instanceof ArrayBuffer ? [bytes.buffer] : [],
+    );
   }
 
   #sink(): Sink {
@@ -165,8 +164,10 @@ class Task {
       notice: (message) => this.#post({ type: 'notice', message }),
       guessed: (skip) => this.#post({ type: 'guessed', skip }),
       rows: (batch) => {
-        this.#send(this.#unsent(batch));
-        return this.#until(() => this.#credit > 0 || this.#repeated.rows > 0);
+        const unsent = this.#unsent.of(batch);
+        this.#send(unsent);
+        // Rows that were sent before need no credit.
+        return this.#until(() => this.#credit > 0 || unsent.rows === 0);
       },
     };
   }
@@ -187,11 +188,17 @@ class Task {
       await format.recheck?.(source, work.options);
       return { type: 'rechecked' };
     }
-    const reading =
-      work.kind === 'open'
-        ? format.open(source, work.target, work.opening, this.#sink())
-        : format.read(source, work.target, work.part, this.#sink());
-    return { type: 'read', outcome: await reading };
+    const target = { ...assignment.sharedTarget, ...work.target } as Target;
+    const outcome = await (work.kind === 'open'
+      ? format.open(source, target, work.opening, this.#sink())
+      : format.read(
+          work.segmentBytes ? inSegments(source, work.segmentBytes) : source,
+          target,
+          work.part,
+          this.#sink(),
+        ));
+    this.#unsent.finish();
+    return { type: 'read', outcome };
   }
 
   async run(assignment: Assignment | Job): Promise<void> {
@@ -210,16 +217,19 @@ class Task {
 }
 
 const tasks = new Map<number, Task>();
+const sharedTargets = new Map<number | undefined, Target>();
 
 parentPort?.on('message', (sent: ToWorker) => {
   pulse.pinged = false;
   if (sent === 'ping') return;
+  if ('targetId' in sent)
+    return sent.target ? sharedTargets.set(sent.targetId, sent.target) : sharedTargets.delete(sent.targetId);
   const { task: id, order } = sent;
   if (order.type !== 'start') return tasks.get(id)?.obey(order);
   const task = new Task(id, order.terms);
   tasks.set(id, task);
   pulse.running = id;
-  task.run(order.assignment).finally(() => tasks.delete(id));
+  task.run({ ...order.assignment, sharedTarget: sharedTargets.get(order.targetId) }).finally(() => tasks.delete(id));
   pulse.running = 0;
 });
 pulse.follow();
@@ -229,4 +239,4 @@ await formatNamed('csv');
 
 // The backend that takes the rows is what a scan waits for, so it should win a contended core.
 // Only on Linux is a priority the calling thread's own.
-if (process.platform === 'linux') setPriority(Math.min(getPriority() + 5, 19));
+if (process.platform === 'linux') setPriority(Math.min(getPriority() + NICENESS, constants.priority.PRIORITY_LOW));

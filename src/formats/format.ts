@@ -108,6 +108,8 @@ export interface Part {
   skip?: number;
   /** Find where the records end, and send none. */
   skim?: boolean;
+  /** If the division is `joinable`: the parts after this one that the same read is to cover, with one outcome for all. */
+  joined?: Part[];
   /** The format's own. */
   detail: unknown;
 }
@@ -116,8 +118,8 @@ export interface Part {
 export type Division =
   /** In ranges cut at any even offset from `from` on, each with this `detail`. */
   | { from: number; detail: unknown }
-  /** In exactly these parts. */
-  | { parts: Part[] };
+  /** In exactly these parts. With `joinable`, one read can cover several. */
+  | { parts: Part[]; joinable?: boolean };
 
 export interface Sink {
   /** Called at most once, and only by the opening read, as early as it can. */

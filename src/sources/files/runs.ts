@@ -3,11 +3,12 @@
 import type { Context } from '../../engine/events.js';
 import { FileRun } from '../../engine/file-run.js';
 import { pacer } from '../../engine/pace.js';
-import { FIRST_RANGE_BYTES } from '../../engine/schedule.js';
+import { FIRST_RANGE_BYTES } from '../../engine/read-ahead.js';
+import type { FileQueue } from '../../engine/schedule.js';
 import { type Share, sharesOf } from '../../engine/shard.js';
 import type { FileSet } from './file-set.js';
 import { absentColumns } from './inference/absent.js';
-import { type Input, listedWhole } from './listing/input.js';
+import { type Input, type InputFile, listedWhole } from './listing/input.js';
 import { refuseNonData } from './listing/non-data.js';
 import type { ScanPlan } from './plan.js';
 import { takePrefetched } from './prefetched.js';
@@ -16,7 +17,7 @@ const PAGE_FILES = 1000;
 /** With fewer files than this left, the next page is fetched. */
 const LOW_WATER = 300;
 
-async function* sharePages(fileSet: FileSet, input: Input, plan: ScanPlan): AsyncGenerator<Share[]> {
+async function* sharePages(fileSet: FileSet, input: Input, plan: ScanPlan): AsyncGenerator<Share<InputFile>[]> {
   const { shard } = fileSet.options;
   if (shard.of === 1) {
     for await (const files of input.pages(plan.allowsFolder)) yield sharesOf(files, shard);
@@ -26,11 +27,14 @@ async function* sharePages(fileSet: FileSet, input: Input, plan: ScanPlan): Asyn
   for (let at = 0; at < shares.length; at += PAGE_FILES) yield shares.slice(at, at + PAGE_FILES);
 }
 
-export class Runs {
+export type Run = FileRun<InputFile>;
+
+export class Runs implements FileQueue<Run> {
+  bytes = 0;
   /** Whether the filter or the shard has left any file out so far. */
   skipped: boolean;
-  readonly #pages: AsyncGenerator<Share[]>;
-  readonly #ready: FileRun[] = [];
+  readonly #pages: AsyncGenerator<Share<InputFile>[]>;
+  readonly #ready: Run[] = [];
   #fetching?: Promise<boolean>;
 
   constructor(
@@ -43,15 +47,16 @@ export class Runs {
     this.skipped = fileSet.options.shard.of > 1 || (plan.skipsFiles && !input.complete);
   }
 
-  get ready(): readonly FileRun[] {
+  get ready(): readonly Run[] {
     return this.#ready;
   }
 
   /** The next file, if it has been listed. */
-  take(): FileRun | undefined {
+  take(): Run | undefined {
     // A failure is thrown once the files before it have been read.
     if (this.#ready.length < LOW_WATER) this.#fetch().catch(() => {});
     const run = this.#ready.shift();
+    this.bytes -= run?.unplannedBytes ?? 0;
     if (run && this.plan.fillsAbsent) {
       const { fileSet, plan, context } = this;
       run.absent = absentColumns(run.file, fileSet, plan.shared, context).then((names) =>
@@ -79,11 +84,11 @@ export class Runs {
     return this.#fetching;
   }
 
-  async #add(shares: Share[]): Promise<void> {
+  async #add(shares: Share<InputFile>[]): Promise<void> {
     const { fileSet, plan } = this;
     const { engine, signal, stats } = this.context;
     const pace = pacer(signal);
-    const runs: FileRun[] = [];
+    const runs: Run[] = [];
     for (const share of shares) {
       await pace();
       const { file } = share;
@@ -92,7 +97,7 @@ export class Runs {
       if (!constants) continue;
       const content = (): Uint8Array | undefined => takePrefetched(fileSet.store, file);
       const firstBytes = Math.min(FIRST_RANGE_BYTES, engine.splitBytes);
-      runs.push(new FileRun(share, () => ({ ...plan.shared, constants }), fileSet.signer(file), content, firstBytes));
+      runs.push(new FileRun(share, () => ({ constants }), fileSet.signer(file), content, firstBytes));
       stats.bytesTotal += Math.min(share.to, file.size);
     }
     refuseNonData(
@@ -101,5 +106,6 @@ export class Runs {
       fileSet.options,
     );
     this.#ready.push(...runs);
+    for (const run of runs) this.bytes += run.unplannedBytes;
   }
 }

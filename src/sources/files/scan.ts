@@ -17,7 +17,7 @@ import { disagreement } from './listing/manifest.js';
 import { dataFiles } from './listing/non-data.js';
 import { pinOf } from './listing/pin.js';
 import { planScan, type ScanPlan, type ScanRequest } from './plan.js';
-import { Runs } from './runs.js';
+import { type Run, Runs } from './runs.js';
 
 const MAX_NOTICES = 10;
 
@@ -45,7 +45,7 @@ class Scan {
   constructor(
     readonly fileSet: FileSet,
     readonly plan: ScanPlan,
-    readonly schedule: Schedule,
+    readonly schedule: Schedule<Run>,
     readonly context: Context,
   ) {
     this.#audit = fileSet.format.audit?.(plan.shared.options);
@@ -82,13 +82,15 @@ class Scan {
       spelling: { ...fields[index]?.doubts, ...fields[index]?.spelling, ...column.spelling },
     }));
     shared.settled = true;
+    // A copy, since threads know a target that they hold by its identity.
+    this.schedule.retarget({ ...shared });
   }
 
   async *#readSlot(slot: Slot & { task: Task }): AsyncGenerator<ScanEvent> {
     const { run, task } = slot;
     const { engine, signal, stats } = this.context;
     const doneBefore = stats.bytesDone;
-    let bytesOut = 0;
+    const output = { bytesOut: 0, rows: 0 };
     for (;;) {
       const report = await task.next();
       if (report.type !== 'rows') signal.throwIfAborted();
@@ -99,7 +101,8 @@ class Scan {
       }
       if (report.type === 'rows') {
         const { length } = report.batch.bytes;
-        bytesOut += length;
+        output.bytesOut += length;
+        output.rows += report.batch.rows;
         stats.rows += report.batch.rows;
         stats.bytesDone = doneBefore + Math.min(task.bytesRead, run.bytesOf(slot));
         this.schedule.pause();
@@ -109,7 +112,7 @@ class Scan {
           engine.pool.arena.release(report.batch.bytes);
         }
         this.schedule.resume();
-        task.order({ type: 'grant', bytes: length });
+        task.grant(length);
       }
       if (report.type === 'read' && report.outcome.unsettled) {
         await this.#settle();
@@ -119,7 +122,7 @@ class Scan {
       if (report.type === 'read') {
         this.#accept(run, report.outcome);
         stats.bytesDone = Math.min(doneBefore + run.bytesOf(slot), stats.bytesTotal);
-        return this.schedule.finishSlot(slot, bytesOut);
+        return this.schedule.finishSlot(slot, { ...output, records: report.outcome.records });
       }
     }
   }
@@ -180,7 +183,7 @@ export async function* scanFileSet(
       : byKept;
     plan.shared.options.recordPath = byAll.options.recordPath;
   }
-  const schedule = new Schedule(fileSet.formatName, runs, context);
+  const schedule = new Schedule(fileSet.formatName, plan.shared, runs, request, context);
   const close = (): void => schedule.close();
   context.signal.addEventListener('abort', close);
   try {
