@@ -1,6 +1,6 @@
 /** What a row group's statistics say for certain about one column's values, in the order that a filter uses. */
 import { type Column, DAYS_TO_2000, INTEGER_TYPES, numericTypmod } from '../../rows/column.js';
-import { isAkin, scientific } from './convert.js';
+import { isCompatible, scientific } from './convert.js';
 import type { Footer } from './footer.js';
 import type { Statistics } from './metadata.js';
 import { isBinary, type Scalar } from './scalars.js';
@@ -114,7 +114,7 @@ export function boundsOf(statistics: Statistics, leaf: Leaf, column: Column, foo
   const { scalar } = leaf;
   const { type, typmod } = column;
   const [min, max] = extremesOf(statistics, leaf, footer) ?? [];
-  if (!min || !max || !isAkin(scalar, column)) return undefined;
+  if (!min || !max || !isCompatible(scalar, column)) return undefined;
   switch (scalar.kind) {
     case 'boolean': {
       const bounds = type === 'bool' ? exactBounds(min[0] ? 1n : 0n, max[0] ? 1n : 0n) : undefined;

@@ -14,7 +14,7 @@ export type Converter = (value: Buffer) => string;
 export type OnNanoseconds = () => void;
 
 /** Whether values of this kind are values of the column's type, apart from their range and precision. */
-export function isAkin(scalar: Scalar, { type, container, storedInUtc }: Column): boolean {
+export function isCompatible(scalar: Scalar, { type, container, storedInUtc }: Column): boolean {
   if (container) return false;
   if (type === 'text' || type === 'varchar') return true;
   switch (scalar.kind) {
@@ -88,15 +88,15 @@ function speller(scalar: Scalar, { type, container, storedInUtc }: Column): Conv
 export function converterFor(scalar: Scalar, column: TargetColumn, onNanoseconds: OnNanoseconds): Converter {
   const { type, container, inferred } = column;
   const spell = speller(scalar, column);
-  const akin = isAkin(scalar, column);
+  const compatible = isCompatible(scalar, column);
   const temporal = TEMPORAL_TYPES.includes(type);
-  const doubtful = temporal && (!akin || (type === 'date' && scalar.kind !== 'date'));
+  const doubtful = temporal && (!compatible || (type === 'date' && scalar.kind !== 'date'));
   const hasNanoseconds = temporal && type !== 'date' && 'digits' in scalar && scalar.digits === 9;
   const mayRound =
     inferred && !(scalar.kind === 'float' && (type === 'float8' || (type === 'float4' && scalar.width < 8)));
   return (value) => {
     const text = spell(value);
-    if ((inferred && !akin && scalar.standsFor !== type) || (mayRound && wouldRound(text, column)))
+    if ((inferred && !compatible && scalar.standsFor !== type) || (mayRound && wouldRound(text, column)))
       throw misfit(text, column);
     if (doubtful) (container ? requireCertainElements : requireCertain)(text, type);
     if (!hasNanoseconds) return text;

@@ -1,15 +1,12 @@
 import { damaged } from './faults.js';
 
-export const viewOf = (bytes: Uint8Array): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-export const bufferOf = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-
 /** A position in some bytes. Reading past their end throws a RangeError. */
 export class Cursor {
   readonly view: DataView;
   offset = 0;
 
   constructor(readonly bytes: Buffer) {
-    this.view = viewOf(bytes);
+    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }
 
   byte(): number {
@@ -35,14 +32,5 @@ export class Cursor {
   take(length: number): Buffer {
     this.skip(length);
     return this.bytes.subarray(this.offset - length, this.offset);
-  }
-
-  /** Bytes that follow their own 32-bit length. */
-  prefixed(): Buffer {
-    return this.take(this.take(4).readUInt32LE());
-  }
-
-  rest(): Buffer {
-    return this.take(this.bytes.length - this.offset);
   }
 }

@@ -6,6 +6,8 @@ export const PARQUET_LIMITS = {
   footerBytes: 64 * MB,
   /** One page, stored, decompressed or decoded. */
   pageBytes: 256 * MB,
+  /** What one read holds of the file and its pages. Addresses in the kernels' memory must stay below 2 GB. */
+  workspaceBytes: 1536 * MB,
   depth: 200,
   /** Values in the lists and maps of one column of one row. */
   rowValues: 8_000_000,
@@ -31,7 +33,7 @@ export function requirePageSize(bytes: number): void {
   throw pastLimit('a page', `${PARQUET_LIMITS.pageBytes / MB} MB`, 'Write the file with smaller pages or row groups.');
 }
 
-/** The decoders leave it to DataView and Buffer to notice a read past the end, hence RangeError. */
+/** The readers of metadata leave it to DataView and Buffer to notice a read past the end, hence RangeError. */
 export function explain(error: unknown, path: string, column?: string): unknown {
   const fault = error instanceof RangeError ? damaged('data ends too soon') : error;
   if (!(fault instanceof Unreadable)) return error;

@@ -1,8 +1,8 @@
-/** Gets the bytes of column chunks: small ones together with their neighbours, large ones a window at a time. */
+/** Gets the bytes of a part's column chunks: small ones together with their neighbours, large ones a window at a time. */
 import { KB, MB } from '../../limits.js';
-import type { ObjectBytes } from '../bytes.js';
-import { bufferOf } from './cursor.js';
-import type { Chunk, Footer } from './footer.js';
+import { type ChunkBytes, FetchedBytes, WindowedBytes } from './chunk-bytes.js';
+import type { Tail } from './footer.js';
+import { Room, type Workspace } from './workspace.js';
 
 /** What one part aims to hold of the file at once. */
 const BUDGET = 32 * MB;
@@ -10,106 +10,102 @@ const SMALLEST_WINDOW = 64 * KB;
 const LARGEST_WINDOW = 4 * MB;
 /** Unwanted bytes that are cheaper to fetch than another request. */
 const GAP = 64 * KB;
-const LONGEST_SPAN = 8 * MB;
-const AT_ONCE = 8;
+const LONGEST_REQUEST = 8 * MB;
 
-interface Span {
+/** Some bytes of the file. */
+export interface Range {
   start: number;
   end: number;
-  /** Present if they came with the footer. */
-  bytes?: Uint8Array;
+}
+
+export const sizeOf = (ranges: Range[]): number => ranges.reduce((sum, { start, end }) => sum + end - start, 0);
+export const covers = (outer: Range, inner: Range): boolean => outer.start <= inner.start && inner.end <= outer.end;
+
+/** Joins neighbours into requests. With `sequential`, every request costs the whole file, so no gap is too wide. */
+export function requestsFor(ranges: Range[], sequential: boolean): Range[] {
+  const [gap, longest] = sequential ? [BUDGET, BUDGET] : [GAP, LONGEST_REQUEST];
+  const requests: Range[] = [];
+  for (const { start, end } of ranges.toSorted((a, b) => a.start - b.start)) {
+    const last = requests.at(-1);
+    if (last && start - last.end <= gap && end - last.start <= longest) last.end = Math.max(last.end, end);
+    else requests.push({ start, end });
+  }
+  return requests;
 }
 
 export interface FetchPlan {
-  /** Fetched whole before any row is read. */
-  spans: Span[];
-  /** The step in which a chunk outside the spans is read. */
+  /** Each is fetched whole. */
+  requests: Range[];
+  /** The step in which a range outside those is read. */
   window: number;
-  /** Bytes held at once. */
-  memory: number;
+  /** Bytes held at once in windows. */
+  windowBytes: number;
 }
 
-const sizeOf = (spans: Span[]): number => spans.reduce((sum, { start, end }) => sum + end - start, 0);
-
-/** With `sequential`, every request costs the whole file, so no gap is too wide. */
-export function planFetch(chunks: Chunk[], tail: Footer['tail'], sequential: boolean): FetchPlan {
-  const share = Math.max(Math.floor(BUDGET / chunks.length), SMALLEST_WINDOW);
-  const whole = sizeOf(chunks) <= BUDGET ? chunks : chunks.filter(({ start, end }) => end - start <= share);
-  const [gap, longest] = sequential ? [BUDGET, BUDGET] : [GAP, LONGEST_SPAN];
-  const spans: Span[] = [];
-  for (const { start, end } of whole.toSorted((a, b) => a.start - b.start)) {
-    const last = spans.at(-1);
-    if (last && start - last.end <= gap && end - last.start <= longest) last.end = Math.max(last.end, end);
-    else spans.push({ start, end });
-  }
-  for (const span of spans.filter(({ start }) => start >= tail.start)) {
-    // A copy, since cloning a view would clone all that lies under it.
-    span.bytes = new Uint8Array(tail.bytes.subarray(span.start - tail.start, span.end - tail.start));
-  }
+export function planFetch(ranges: Range[], sequential: boolean): FetchPlan {
+  const share = Math.max(Math.floor(BUDGET / ranges.length), SMALLEST_WINDOW);
+  const whole = sizeOf(ranges) <= BUDGET ? ranges : ranges.filter(({ start, end }) => end - start <= share);
   const window = Math.min(Math.ceil(share / 2), LARGEST_WINDOW);
-  return { spans, window, memory: sizeOf(spans) + (chunks.length - whole.length) * 2 * window };
+  return { requests: requestsFor(whole, sequential), window, windowBytes: (ranges.length - whole.length) * 2 * window };
 }
 
-/** The unread bytes of one chunk. */
-export class ChunkBytes {
-  private ahead: Promise<Buffer> | undefined;
+/** One request, which is made when it is first asked for. */
+export class Download {
+  readonly #room: Room;
+  #address?: Promise<number>;
+  #dropped = false;
+  /** Some column has read from it. */
+  used = false;
 
   constructor(
-    private readonly source: ObjectBytes,
-    private held: Buffer,
-    /** Where `held` ends. */
-    private fetched: number,
-    private readonly end: number,
-    private readonly window: number,
-  ) {}
-
-  get left(): number {
-    return this.held.length + this.end - this.fetched;
+    private readonly workspace: Workspace,
+    readonly range: Range,
+    private readonly tail: Tail | undefined,
+    private readonly limit: <T>(work: () => Promise<T>) => Promise<T>,
+  ) {
+    this.#room = new Room(workspace);
   }
 
-  /** Waits until there is memory for one of the column's pages, or for its dictionary. */
-  hold(purpose: string, bytes: number): Promise<void> | undefined {
-    return this.source.hold?.(purpose, bytes);
+  /** Resolves to where the bytes are in the kernels' memory. */
+  start(): Promise<number> {
+    if (this.#address) return this.#address;
+    this.#address = this.#fetch();
+    // A failure matters only if the read gets that far.
+    this.#address.catch(() => {});
+    return this.#address;
   }
 
-  private fetchNext(least = 0): Promise<Buffer> {
-    return this.source.slice(this.fetched, Math.min(this.fetched + Math.max(this.window, least), this.end));
+  async #fetch(): Promise<number> {
+    const { workspace, tail } = this;
+    const { start, end } = this.range;
+    const at = await this.#room.reserve(end - start);
+    const isWanted = (): boolean => !this.#dropped && !workspace.closed;
+    if (!isWanted()) this.#room.vacate();
+    else if (tail) {
+      workspace.kernels.memory.bytes.set(tail.bytes.subarray(start - tail.start, end - tail.start), at);
+    } else await this.limit(async () => isWanted() && workspace.download(start, end, at, isWanted));
+    return at;
   }
 
-  /** At least the next `length` bytes, or all that are left. */
-  async peek(length: number): Promise<Buffer> {
-    while (this.held.length < length && this.fetched < this.end) {
-      const more = await (this.ahead ?? this.fetchNext(length - this.held.length));
-      this.ahead = undefined;
-      this.held = this.held.length > 0 ? Buffer.concat([this.held, more]) : more;
-      this.fetched += more.length;
-    }
-    if (!this.ahead && this.fetched < this.end && this.held.length - length < this.window) {
-      this.ahead = this.fetchNext();
-      // A failure matters only if the read gets that far.
-      this.ahead.catch(() => {});
-    }
-    return this.held;
-  }
-
-  skip(length: number): void {
-    this.held = this.held.subarray(length);
+  drop(): void {
+    this.#dropped = true;
+    this.#room.vacate();
   }
 }
 
-export async function fetchChunks(source: ObjectBytes, plan: FetchPlan): Promise<(chunk: Chunk) => ChunkBytes> {
-  await source.hold?.('chunks', plan.memory);
-  const fetched = new Map<Span, Buffer>();
-  const queue = plan.spans.values();
-  async function work(): Promise<void> {
-    for (const span of queue) {
-      fetched.set(span, span.bytes ? bufferOf(span.bytes) : await source.slice(span.start, span.end));
-    }
+/** The bytes of one of the ranges that a plan was made for. */
+export async function bytesOf(
+  range: Range,
+  downloads: Download[],
+  plan: FetchPlan,
+  workspace: Workspace,
+): Promise<ChunkBytes> {
+  const download = downloads.find((each) => covers(each.range, range));
+  if (!download) {
+    await workspace.source.hold?.('windows', plan.windowBytes);
+    return new WindowedBytes(workspace, range.start, range.end, plan.window);
   }
-  await Promise.all(Array.from({ length: AT_ONCE }, work));
-  return ({ start, end }) => {
-    const span = plan.spans.find((each) => each.start <= start && end <= each.end);
-    const held = span && fetched.get(span)?.subarray(start - span.start, end - span.start);
-    return new ChunkBytes(source, held ?? Buffer.alloc(0), held ? end : start, end, plan.window);
-  };
+  download.used = true;
+  const at = (await download.start()) + range.start - download.range.start;
+  return new FetchedBytes(workspace.kernels, at, range.end - range.start);
 }

@@ -27,6 +27,12 @@ export interface RowGroup {
   chunks: ColumnChunk[];
 }
 
+/** The end of the file, as far as it was fetched with the footer. */
+export interface Tail {
+  start: number;
+  bytes: Buffer;
+}
+
 export interface Footer {
   fields: Node[];
   /** Those that have rows. */
@@ -37,14 +43,23 @@ export interface Footer {
   orders: ColumnOrder[];
   /** Where the footer starts. */
   dataEnd: number;
-  /** The end of the file, as far as it was fetched. */
-  tail: { start: number; bytes: Buffer };
+  tail: Tail;
+}
+
+/** Consecutive pages of a chunk. */
+export interface Extent {
+  start: number;
+  end: number;
+  /** The row of the row group at which its first data page starts. */
+  firstRow: number;
+  /** How many rows each of its data pages has, if a page index said so. */
+  pageRows?: number[];
 }
 
 /** One column of one row group. */
 export interface Chunk {
-  start: number;
-  end: number;
+  /** The whole chunk, or, where a page index rules rows out, the pages that are left. */
+  extents: Extent[];
   codec: string;
   /** NULLs and empty lists count too. */
   entries: number;
@@ -53,11 +68,7 @@ export interface Chunk {
 const encrypted = (): Unreadable =>
   unsupported('Parquet encryption', 'Write the file without it. Encryption by the bucket is no obstacle.');
 
-async function notParquet(
-  source: ObjectBytes,
-  { start, bytes }: Footer['tail'],
-  options: Options,
-): Promise<S3FileError> {
+async function notParquet(source: ObjectBytes, { start, bytes }: Tail, options: Options): Promise<S3FileError> {
   const head = start === 0 ? bytes : await source.slice(0, 16);
   const refuse = (cause: string, hint: string): Unreadable => new Unreadable(SQLSTATE.badFileFormat, cause, { hint });
   if (head.toString('latin1', 0, 4) === MAGIC) return refuse('it is truncated, and has no footer', 'Upload it again.');
@@ -73,7 +84,7 @@ async function notParquet(
   );
 }
 
-async function fetchFooter(source: ObjectBytes, options: Options): Promise<{ bytes: Buffer; tail: Footer['tail'] }> {
+async function fetchFooter(source: ObjectBytes, options: Options): Promise<{ bytes: Buffer; tail: Tail }> {
   const { size } = source;
   const start = size <= SMALL_FILE ? 0 : size - TAIL;
   const tail = { start, bytes: size > 0 ? await source.slice(start, size) : Buffer.alloc(0) };
@@ -87,7 +98,7 @@ async function fetchFooter(source: ObjectBytes, options: Options): Promise<{ byt
   if (length > PARQUET_LIMITS.footerBytes) {
     throw pastLimit('its footer', `${PARQUET_LIMITS.footerBytes / MB} MB`, 'Write it with fewer, larger row groups.');
   }
-  await source.hold?.('footer', MEMORY_PER_BYTE * length);
+  if (length > TAIL) await source.hold?.('footer', MEMORY_PER_BYTE * length);
   if (from >= start) return { bytes: tail.bytes.subarray(from - start, -8), tail };
   return { bytes: Buffer.concat([await source.slice(from, start), tail.bytes], length), tail };
 }
@@ -145,5 +156,5 @@ export function chunkOf(footer: Footer, group: RowGroup, leaf: number): Chunk {
     throw damaged('a column lies outside the file');
   }
   const codec = CODECS[required(metadata.codec)] ?? `number ${metadata.codec}`;
-  return { start, end, codec, entries: required(metadata.num_values) };
+  return { extents: [{ start, end, firstRow: 0 }], codec, entries: required(metadata.num_values) };
 }

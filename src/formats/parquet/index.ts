@@ -9,8 +9,9 @@ import type { Format } from '../format.js';
 import { extremesOf } from './bounds.js';
 import { explain } from './faults.js';
 import { type Footer, readFooter } from './footer.js';
-import { planOf, planParts, rowsIn } from './plan.js';
-import { readPart } from './read.js';
+import { divide, nodesOf, partFor, planOf } from './parts.js';
+import { planFile, rowsIn } from './plan.js';
+import { readParts } from './read.js';
 import type { Node } from './schema.js';
 import { textOf } from './text.js';
 import { kindOf, typeOf } from './types.js';
@@ -51,15 +52,31 @@ export const parquet: Format = {
     };
   },
 
-  async open(source, target, _opening, sink) {
-    const { parts, skipped } = planParts(source, await footerOf(source, target.options), target);
-    sink.divide({ parts });
-    return { records: skipped, lines: 0 };
+  async open(source, target, opening, sink) {
+    const footer = await footerOf(source, target.options);
+    const file = await planFile(source, footer, target);
+    const parts = divide(footer, file, source.sequential());
+    // A file that lies within the opening read is not worth a second task.
+    const isSmall = !opening.skim && source.size <= opening.end;
+    if (!isSmall) {
+      sink.divide({ parts: parts.map((part) => partFor(part, file)) });
+      return { records: footer.rows - rowsIn([...file.groups.values()]), lines: 0 };
+    }
+    sink.divide({ parts: [] });
+    if (parts.length > 0)
+      await readParts(
+        source,
+        target,
+        file.nodes,
+        parts.map(({ plan }) => plan),
+        sink,
+      );
+    return { records: footer.rows, lines: 0 };
   },
 
   async read(source, target, part, sink) {
-    const plan = planOf(part);
-    if (!part.skim) await readPart(source, target, plan, sink);
-    return { records: rowsIn(plan.groups), lines: 0 };
+    const plans = [part].map(planOf);
+    if (!part.skim) await readParts(source, target, nodesOf(part), plans, sink);
+    return { records: rowsIn(plans.flatMap(({ groups }) => groups)), lines: 0 };
   },
 };

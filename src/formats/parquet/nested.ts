@@ -2,15 +2,19 @@
 
 import { S3FileError } from '../../errors.js';
 import { KB, LIMITS } from '../../limits.js';
-import { arrayElement, takesAnyText } from '../../rows/column.js';
+import { ValueType } from '../../rows/abi.js';
+import { arrayElement } from '../../rows/column.js';
+import { valueTypeOf } from '../../rows/values.js';
 import type { TargetColumn } from '../format.js';
+import type { ColumnContext, ColumnReader } from './column.js';
 import { converterFor, misfit, type OnNanoseconds } from './convert.js';
 import { Entries, rowTooLarge } from './entries.js';
-import { unsupported } from './faults.js';
-import { type Cells, type ColumnReader, Fields } from './fields.js';
-import { type Pages, RUN } from './pages.js';
+import { damaged, unsupported } from './faults.js';
+import type { Chunk } from './footer.js';
+import type { FetchExtent } from './pages.js';
+import { RUN, Runs } from './runs.js';
 import type { Scalar } from './scalars.js';
-import { type Leaf, leavesOf, type Node } from './schema.js';
+import { leavesOf, type Node } from './schema.js';
 import { evidenceOf, jsonOf } from './text.js';
 
 /** Reads the next value of one node, as text; undefined is NULL. */
@@ -20,23 +24,38 @@ type Spelling = (value: Buffer, scalar: Scalar) => string;
 const ENOUGH = 256 * KB;
 const takesJson = ({ type }: TargetColumn): boolean => type === 'jsonb' || type === 'text';
 
+interface Row {
+  text: string | undefined;
+  problem: S3FileError | undefined;
+  /** Only when invalid rows are kept. */
+  json?: string;
+}
+
 export class NestedReader implements ColumnReader {
+  loadedUntil = 0;
+  hasText = false;
+  hasProblems = false;
+
+  private readonly column: TargetColumn;
   private readonly leaves: Map<number, Entries>;
   private readonly value: Step;
   private readonly evidence: Step | undefined;
-  private readonly fields = new Fields();
+  private groupRows = 0;
+  /** The rows just before `loadedUntil`, and which of them the open batch starts with. */
+  private loaded: Row[] = [];
+  private batchStart = 0;
   /** Of the row being read. */
   private size = 0;
   private problem: S3FileError | undefined;
 
   constructor(
+    private readonly context: ColumnContext,
     node: Node,
-    pagesOf: (leaf: Leaf) => Pages,
-    private readonly column: TargetColumn,
     capture: boolean,
-    onNanoseconds: OnNanoseconds,
   ) {
-    this.leaves = new Map(leavesOf(node).map((leaf) => [leaf.index, new Entries(pagesOf(leaf))]));
+    const { workspace, column, onNanoseconds } = context;
+    this.column = column;
+    this.leaves = new Map(leavesOf(node).map((leaf) => [leaf.index, new Entries(new Runs(workspace, leaf))]));
     const asArray = column.container === 'array' && node.shape === 'list';
     this.value = asArray ? this.arrayStep(node, onNanoseconds) : this.fitting(this.jsonStep(node, jsonOf), column);
     this.evidence = capture ? this.jsonStep(node, evidenceOf) : undefined;
@@ -121,11 +140,11 @@ export class NestedReader implements ColumnReader {
         return this.repeatedStep(node, '{}', () => `${quote(key())}:${value()}`);
       }
       case 'struct': {
-        const members = node.fields.map((field) => ({ key: `${JSON.stringify(field.name)}:`, read: child(field) }));
-        const keys = members.reduce((sum, { key }) => sum + key.length, 0);
+        const fields = node.fields.map((field) => ({ key: `${JSON.stringify(field.name)}:`, read: child(field) }));
+        const keys = fields.reduce((sum, { key }) => sum + key.length, 0);
         return this.unlessNull(node, () => {
           this.spend(keys);
-          return `{${members.map(({ key, read }) => key + read()).join(',')}}`;
+          return `{${fields.map(({ key, read }) => key + read()).join(',')}}`;
         });
       }
       case 'variant':
@@ -146,39 +165,60 @@ export class NestedReader implements ColumnReader {
     });
   }
 
-  /** Adds the row to `fields` and returns its slot. */
-  private readRow(): number {
-    const { fields } = this;
+  private readRow(all: Entries[]): Row {
     this.size = 0;
     this.problem = undefined;
-    const text = this.value();
-    if (this.problem) fields.addProblem(this.problem);
-    else if (text === undefined) return -1;
-    else fields.addText(text, takesAnyText(this.column));
-    return fields.count - 1;
+    for (const entries of all) entries.beginRow();
+    const row: Row = { text: this.value(), problem: this.problem };
+    for (const entries of all) entries.endRow();
+    if (!this.evidence) return row;
+    for (const entries of all) entries.repeatRow();
+    this.size = 0;
+    return { ...row, json: this.evidence() ?? 'null' };
   }
 
-  async next(): Promise<Cells> {
+  begin(rows: number, chunks: Map<number, Chunk>, fetch: FetchExtent): void {
+    for (const entries of this.leaves.values()) entries.begin(chunks, fetch);
+    this.groupRows = rows;
+    this.loadedUntil = 0;
+  }
+
+  async load(row: number): Promise<void> {
     const all = [...this.leaves.values()];
-    const backlog = { entries: 0, bytes: 0 };
-    for (const entries of all) await entries.fill(backlog);
-    const slots = new Int32Array(all.reduce((least, { wholeRows }) => Math.min(least, wholeRows), RUN));
-    const evidence: string[] = [];
-    this.fields.reset(slots.length);
-    let count = 0;
-    for (let held = 0; count < slots.length && held < ENOUGH; held += this.size) {
-      for (const entries of all) entries.beginRow();
-      slots[count++] = this.readRow();
-      for (const entries of all) entries.endRow();
-      if (!this.evidence) continue;
-      for (const entries of all) entries.repeatRow();
-      this.size = 0;
-      evidence.push(this.evidence() ?? 'null');
+    this.loaded = [];
+    while (this.loaded.length === 0) {
+      const backlog = { entries: 0, bytes: 0 };
+      for (const entries of all) await entries.fill(backlog);
+      const whole = all.reduce((least, { wholeRows }) => Math.min(least, wholeRows), RUN);
+      const end = Math.min(this.loadedUntil + whole, this.groupRows);
+      for (; this.loadedUntil < Math.min(row, end); this.loadedUntil++) for (const entries of all) entries.skipRow();
+      for (let held = 0; this.loadedUntil < end && held < ENOUGH; held += this.size, this.loadedUntil++)
+        this.loaded.push(this.readRow(all));
     }
-    return { count, fields: this.fields, slots, hasNulls: true, json: (row) => evidence[row] ?? 'null' };
+    if (this.loadedUntil === this.groupRows && !all.every((entries) => entries.exhausted))
+      throw damaged('a column has more values than its row group has rows');
+    this.hasProblems = this.loaded.some(({ problem }) => problem);
   }
 
-  exhausted(): boolean {
-    return [...this.leaves.values()].every((entries) => entries.exhausted);
+  fill(row: number, selected: number): void {
+    const { operators, vector } = this.context;
+    const takesText = valueTypeOf(this.column) === ValueType.Text && this.column.typmod < 0;
+    this.batchStart = row - (this.loadedUntil - this.loaded.length);
+    this.hasText = !takesText;
+    operators.clearVector(vector);
+    for (const at of operators.selection(selected).slice()) {
+      const { text, problem } = this.loaded[this.batchStart + at] ?? {};
+      // An invalid value must not be NULL or valid, or the filter might drop its row.
+      if (problem) operators.setValue(vector, at, { asText: '' });
+      else operators.setValue(vector, at, text === undefined ? null : takesText ? text : { asText: text });
+    }
+  }
+
+  problemAt(rowInBatch: number): S3FileError | undefined {
+    return this.loaded[this.batchStart + rowInBatch]?.problem;
+  }
+
+  jsonAt(rowInBatch: number): string {
+    return this.loaded[this.batchStart + rowInBatch]?.json ?? 'null';
   }
 }

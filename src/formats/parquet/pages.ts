@@ -1,221 +1,210 @@
-/** Walks the pages of one column chunk, and hands out its entries a few thousand at a time. */
+/** Walks the pages of one leaf's chunks, and decompresses and decodes those that are wanted. */
 import { crc32 } from 'node:zlib';
 import { KB, MB } from '../../limits.js';
+import type { Span } from '../../rows/module.js';
+import type { ChunkBytes } from './chunk-bytes.js';
 import { decompress } from './codecs.js';
-import { Cursor } from './cursor.js';
 import { damaged, requirePageSize, unsupported } from './faults.js';
-import type { ChunkBytes } from './fetch.js';
-import type { Chunk } from './footer.js';
+import type { Chunk, Extent } from './footer.js';
 import { type DataPageHeader, type DataPageHeaderV2, ENCODINGS, PAGE_TYPES, PageHeader } from './metadata.js';
-import { Hybrid } from './packed.js';
 import type { Leaf } from './schema.js';
 import { readStruct, required } from './thrift.js';
-import { decodeValues, type Values } from './values.js';
+import { splitAt, splitPrefixed, ValueDecoder, type Values } from './values.js';
+import { Room, type Workspace } from './workspace.js';
 
-export const RUN = 2048;
 const LONGEST_HEADER = 16 * MB;
+/** The format counts a page's entries in a signed 32-bit integer. */
+const MOST_ENTRIES = 2 ** 31 - 1;
 
-/** Consecutive entries of one page. */
-export class Run {
-  count = 0;
-  /** How many have a value. */
-  present = 0;
-  /** Entry `i` has value `first + slots[i]` of `values`, or none if its slot is -1. */
-  first = 0;
-  fromDictionary = false;
-  readonly slots: Int32Array;
-  readonly definitions: Int32Array;
-  readonly repetitions: Int32Array;
-
-  constructor(
-    public values: Values,
-    size: number,
-  ) {
-    const all = new Int32Array(size * 3);
-    this.slots = all.subarray(0, size);
-    this.definitions = all.subarray(size, size * 2);
-    this.repetitions = all.subarray(size * 2);
-  }
-}
-
-interface Page {
-  left: number;
-  repetitions: Hybrid | undefined;
-  definitions: Hybrid | undefined;
-  values: Values;
-  /** Into `values`, if they are the dictionary. Otherwise they are taken in order, from `taken` on. */
-  indices: Hybrid | undefined;
-  taken: number;
-}
+export type FetchExtent = (extent: Extent) => Promise<ChunkBytes>;
 
 /** A data page's three sections, decompressed. */
-type Sections = [repetitions: Buffer, definitions: Buffer, values: Buffer];
+interface Sections {
+  repetitions: Span;
+  definitions: Span;
+  data: Span;
+}
 
-const scratch = new Int32Array(RUN);
-const levelsOf = (bytes: Buffer, highest: number): Hybrid | undefined =>
-  highest > 0 ? new Hybrid(bytes, 32 - Math.clz32(highest)) : undefined;
+/** A data page, in the kernels' memory until the next is read. */
+export interface Page extends Omit<Sections, 'data'> {
+  /** How many of the chunk's entries come before it. */
+  first: number;
+  entries: number;
+  /** How many of its entries have a value. */
+  present: number;
+  /** Its own values, or the dictionary. */
+  values: Values;
+  /** If `values` is the dictionary: the codes into it. */
+  codes?: Span & { width: number };
+}
+
 const encodingOf = (number: number | undefined): string => ENCODINGS[required(number)] ?? `number ${number}`;
 
-function countEqual(levels: Int32Array, count: number, highest: number): number {
-  let equal = 0;
-  for (let at = 0; at < count; at++) {
-    const level = levels[at] ?? 0;
-    if (level === highest) equal++;
-    else if (level > highest) throw damaged('a level is deeper than the schema');
+async function readHeader(bytes: ChunkBytes): Promise<PageHeader> {
+  // A header does not say how long it is, and its statistics can make it long.
+  for (let wanted = KB; ; wanted *= 8) {
+    await bytes.prepare(wanted);
+    const view = bytes.view();
+    try {
+      const { value, length } = readStruct(PageHeader, view);
+      bytes.skip(length);
+      return value;
+    } catch (error) {
+      if (!(error instanceof RangeError) || view.length >= Math.min(bytes.left, LONGEST_HEADER)) throw error;
+    }
   }
-  return equal;
+}
+
+/** Where a page of one kind is kept: as stored, decompressed and decoded. */
+class PageRooms {
+  readonly stored: Room;
+  readonly decompressed: Room;
+  readonly decoder: ValueDecoder;
+
+  constructor(workspace: Workspace, leaf: Leaf) {
+    this.stored = new Room(workspace);
+    this.decompressed = new Room(workspace);
+    this.decoder = new ValueDecoder(workspace, leaf.scalar);
+  }
 }
 
 export class Pages {
-  /** Entries not yet handed out. */
-  left: number;
-  private dictionary: Values | undefined;
-  private page: Page | undefined;
+  /** The chunk's entries that come before the next page. */
+  #passed = 0;
+  #chunk: Chunk = { extents: [], codec: '', entries: 0 };
+  #fetch?: FetchExtent;
+  #extentsRead = 0;
+  #bytes?: ChunkBytes;
+  #pageRows?: Iterator<number>;
+  #dictionary?: Values;
+  readonly #dataRooms: PageRooms;
+  readonly #dictionaryRooms: PageRooms;
 
   constructor(
+    private readonly workspace: Workspace,
     private readonly leaf: Leaf,
-    private readonly chunk: Chunk,
-    private readonly bytes: ChunkBytes,
   ) {
-    this.left = chunk.entries;
+    this.#dataRooms = new PageRooms(workspace, leaf);
+    this.#dictionaryRooms = new PageRooms(workspace, leaf);
   }
 
-  private async header(): Promise<PageHeader> {
-    // A header does not say how long it is, and its statistics can make it long.
-    for (let wanted = KB; ; wanted *= 8) {
-      const bytes = await this.bytes.peek(wanted);
-      try {
-        const { value: header, length } = readStruct(PageHeader, bytes);
-        this.bytes.skip(length);
-        return header;
-      } catch (error) {
-        if (!(error instanceof RangeError) || bytes.length >= Math.min(this.bytes.left, LONGEST_HEADER)) throw error;
-      }
-    }
+  /** Nothing is fetched until a page is asked for. */
+  begin(chunk: Chunk, fetch: FetchExtent): void {
+    this.#chunk = chunk;
+    this.#fetch = fetch;
+    this.#passed = this.#extentsRead = 0;
+    this.#bytes = this.#dictionary = undefined;
   }
 
-  private async body(header: PageHeader): Promise<Buffer> {
-    const length = required(header.compressed_page_size);
-    if (length > this.bytes.left) throw damaged('a page runs past its column');
-    requirePageSize(Math.max(length, required(header.uncompressed_page_size)));
-    // The part's estimate came from the footer, which need not be true. A page is held both decoded and as fields.
-    await this.bytes.hold(
-      `${PAGE_TYPES[required(header.type)]} ${this.leaf.index}`,
-      2 * required(header.uncompressed_page_size),
-    );
-    const body = (await this.bytes.peek(length)).subarray(0, length);
-    this.bytes.skip(length);
-    const checksum = header.crc;
-    if (checksum !== undefined && checksum >>> 0 !== crc32(body)) throw damaged("a page's checksum does not match");
+  /** Entries in the pages that are still to come. */
+  get left(): number {
+    return this.#chunk.entries - this.#passed;
+  }
+
+  /** The bytes of the next page that may hold the entry or the dictionary. */
+  async #bytesFor(entry: number): Promise<ChunkBytes> {
+    const { extents } = this.#chunk;
+    const isBehind = (at: number): boolean =>
+      extents[at]?.pageRows?.length !== 0 && (extents[at + 1]?.firstRow ?? Number.POSITIVE_INFINITY) <= entry;
+    if (this.#bytes?.left && !isBehind(this.#extentsRead - 1)) return this.#bytes;
+    while (isBehind(this.#extentsRead)) this.#extentsRead++;
+    const extent = extents[this.#extentsRead++];
+    if (!extent || !this.#fetch) throw damaged('data ends too soon');
+    this.#passed = extent.firstRow;
+    this.#pageRows = extent.pageRows?.values();
+    this.#bytes = await this.#fetch(extent);
+    return this.#bytes;
+  }
+
+  async #body(bytes: ChunkBytes, header: PageHeader, rooms: PageRooms): Promise<Span> {
+    const body = await bytes.take(required(header.compressed_page_size), rooms.stored);
+    if (header.crc !== undefined && header.crc >>> 0 !== crc32(this.workspace.kernels.view(body)))
+      throw damaged("a page's checksum does not match");
     return body;
   }
 
-  private async sectionsV1(details: DataPageHeader, body: Buffer, size: number): Promise<Sections> {
-    const cursor = new Cursor(await decompress(this.chunk.codec, body, size));
-    const levels = (highest: number, encoding: number | undefined): Buffer => {
-      if (highest === 0) return cursor.take(0);
+  #decompress(packed: Span, size: number, rooms: PageRooms, codec = this.#chunk.codec): Promise<Span> {
+    return decompress(this.workspace.kernels, codec, packed, size, rooms.decompressed);
+  }
+
+  async #sectionsV1(details: DataPageHeader, body: Span, size: number): Promise<Sections> {
+    const page = await this.#decompress(body, size, this.#dataRooms);
+    // A page can be 100 MB, so its stored form is not kept longer than need be.
+    if (page.at !== body.at) this.#dataRooms.stored.vacate();
+    const levels = (highest: number, encoding: number | undefined, from: Span): [Span, Span] => {
+      if (highest === 0) return splitAt(0, from);
       if (encodingOf(encoding) !== 'RLE') throw unsupported(`encoding ${encodingOf(encoding)} for levels`);
-      return cursor.prefixed();
+      return splitPrefixed(this.workspace.kernels, from);
     };
-    return [
-      levels(this.leaf.repetition, details.repetition_level_encoding),
-      levels(this.leaf.definition, details.definition_level_encoding),
-      cursor.rest(),
-    ];
+    const [repetitions, rest] = levels(this.leaf.repetition, details.repetition_level_encoding, page);
+    const [definitions, data] = levels(this.leaf.definition, details.definition_level_encoding, rest);
+    return { repetitions, definitions, data };
   }
 
-  private async sectionsV2(details: DataPageHeaderV2, body: Buffer, size: number): Promise<Sections> {
-    const cursor = new Cursor(body);
-    const repetitions = cursor.take(required(details.repetition_levels_byte_length));
-    const definitions = cursor.take(required(details.definition_levels_byte_length));
-    const rest = size - cursor.offset;
-    const codec = details.is_compressed === false ? 'UNCOMPRESSED' : this.chunk.codec;
-    return [repetitions, definitions, await decompress(codec, cursor.rest(), rest)];
+  async #sectionsV2(details: DataPageHeaderV2, body: Span, size: number): Promise<Sections> {
+    const [repetitions, rest] = splitAt(required(details.repetition_levels_byte_length), body);
+    const [definitions, packed] = splitAt(required(details.definition_levels_byte_length), rest);
+    const dataSize = size - repetitions.length - definitions.length;
+    if (dataSize < 0) throw damaged('a page is not of the size that it records');
+    const codec = details.is_compressed === false ? 'UNCOMPRESSED' : undefined;
+    return { repetitions, definitions, data: await this.#decompress(packed, dataSize, this.#dataRooms, codec) };
   }
 
-  private countPresent(definitions: Buffer, entries: number): number {
-    const levels = levelsOf(definitions, this.leaf.definition);
-    if (!levels) return entries;
-    let present = 0;
-    for (let left = entries; left > 0; left -= RUN) {
-      levels.read(scratch, Math.min(left, RUN));
-      present += countEqual(scratch, Math.min(left, RUN), this.leaf.definition);
-    }
-    return present;
+  async #decode({ repetitions, definitions, data }: Sections, entries: number, encoding: string): Promise<Page> {
+    const { kernels } = this.workspace;
+    const { definition, scalar } = this.leaf;
+    const { at, length } = definitions;
+    const present = definition === 0 ? entries : kernels.exports.countPresent(at, at + length, definition, entries);
+    const page = { repetitions, definitions, first: this.#passed - entries, entries, present };
+    if (!encoding.endsWith('_DICTIONARY'))
+      return { ...page, values: await this.#dataRooms.decoder.decode(data, present, encoding) };
+    // A page of NULLs may name a dictionary that was never written, and may lack even the width of its codes.
+    const values = this.#dictionary ?? { at: data.at, count: 0, width: scalar.width };
+    const [width, codes] = splitAt(Math.min(data.length, 1), data);
+    return { ...page, values, codes: { ...codes, width: kernels.view(width)[0] ?? 0 } };
   }
 
-  private open([repetitions, definitions, data]: Sections, entries: number, encoding: string): Page {
-    const { leaf } = this;
-    if (entries > this.left) throw damaged('a column has more values than it records');
-    const indexed = encoding.endsWith('_DICTIONARY');
-    // A page of NULLs may name a dictionary that was never written.
-    const values = indexed
-      ? (this.dictionary ?? decodeValues(data, 0, 'PLAIN', leaf.scalar))
-      : decodeValues(data, this.countPresent(definitions, entries), encoding, leaf.scalar);
-    return {
-      left: entries,
-      repetitions: levelsOf(repetitions, leaf.repetition),
-      definitions: levelsOf(definitions, leaf.definition),
-      values,
-      indices: indexed ? new Hybrid(data.subarray(1), data[0] ?? 0) : undefined,
-      taken: 0,
-    };
+  async #readDictionary(bytes: ChunkBytes, header: PageHeader, count: number): Promise<void> {
+    const rooms = this.#dictionaryRooms;
+    const body = await this.#body(bytes, header, rooms);
+    const page = await this.#decompress(body, required(header.uncompressed_page_size), rooms);
+    this.#dictionary = await rooms.decoder.decode(page, count, 'PLAIN');
   }
 
-  /** Undefined for a page that is not a data page. */
-  private async nextPage(): Promise<Page | undefined> {
-    const header = await this.header();
-    const body = await this.body(header);
-    const type = PAGE_TYPES[required(header.type)];
-    if (type === 'INDEX_PAGE') return undefined;
-    const size = required(header.uncompressed_page_size);
-    const { data_page_header: v1, data_page_header_v2: v2, dictionary_page_header: dictionary } = header;
-    if (type === 'DATA_PAGE' && v1)
-      return this.open(await this.sectionsV1(v1, body, size), required(v1.num_values), encodingOf(v1.encoding));
-    if (type === 'DATA_PAGE_V2' && v2)
-      return this.open(await this.sectionsV2(v2, body, size), required(v2.num_values), encodingOf(v2.encoding));
-    if (type !== 'DICTIONARY_PAGE' || !dictionary) throw damaged('a page has a malformed header');
-    const entries = required(dictionary.num_values);
-    this.dictionary = decodeValues(await decompress(this.chunk.codec, body, size), entries, 'PLAIN', this.leaf.scalar);
-    return undefined;
-  }
-
-  private fill(run: Run, page: Page, count: number): void {
-    const { slots, definitions } = run;
-    const highest = this.leaf.definition;
-    page.repetitions?.read(run.repetitions, count);
-    page.definitions?.read(definitions, count);
-    const present = page.definitions ? countEqual(definitions, count, highest) : count;
-    if (page.indices) {
-      page.indices.read(slots, present);
-      const size = page.values.count;
-      for (let at = 0; at < present; at++) {
-        if ((slots[at] ?? 0) >>> 0 >= size) throw damaged('a value is not in its dictionary');
+  /** The page that holds an entry, which lies after the last page read. Pages before it are not decompressed. */
+  async pageWith(entry = this.#passed): Promise<Page> {
+    if (entry >= this.#chunk.entries) throw damaged('a column has fewer values than its row group has rows');
+    for (;;) {
+      const bytes = await this.#bytesFor(entry);
+      const header = await readHeader(bytes);
+      const [length, size] = [required(header.compressed_page_size), required(header.uncompressed_page_size)];
+      if (length > bytes.left) throw damaged('a page runs past its column');
+      requirePageSize(Math.max(length, size));
+      const type = PAGE_TYPES[required(header.type)];
+      const v1 = type === 'DATA_PAGE' ? header.data_page_header : undefined;
+      const v2 = type === 'DATA_PAGE_V2' ? header.data_page_header_v2 : undefined;
+      const details = v1 ?? v2;
+      if (!details) {
+        if (type === 'INDEX_PAGE') bytes.skip(length);
+        else if (type === 'DICTIONARY_PAGE' && header.dictionary_page_header)
+          await this.#readDictionary(bytes, header, required(header.dictionary_page_header.num_values));
+        else throw damaged('a page has a malformed header');
+        continue;
       }
-    } else {
-      for (let at = 0; at < present; at++) slots[at] = at;
-    }
-    for (let at = count - 1, from = present - 1; at > from; at--) {
-      slots[at] = definitions[at] === highest ? (slots[from--] ?? 0) : -1;
-    }
-    run.count = count;
-    run.present = present;
-    run.values = page.values;
-    run.fromDictionary = page.indices !== undefined;
-    run.first = page.indices ? 0 : page.taken;
-    page.taken += present;
-  }
 
-  /** The next entries; there must be some `left`. They overwrite `reuse`, which came from here. */
-  async next(reuse?: Run): Promise<Run> {
-    if (this.left === 0) throw damaged('a column has fewer values than its row group has rows');
-    while (!this.page?.left) this.page = await this.nextPage();
-    const { page } = this;
-    const count = Math.min(page.left, RUN);
-    const run = reuse && reuse.slots.length >= count ? reuse : new Run(page.values, count);
-    this.fill(run, page, count);
-    page.left -= count;
-    this.left -= count;
-    return run;
+      const entries = required(details.num_values);
+      if (entries > this.left) throw damaged('a column has more values than it records');
+      if (entries > MOST_ENTRIES) throw damaged('a page has a malformed header');
+      if (this.#passed > entry || (this.#pageRows && this.#pageRows.next().value !== entries))
+        throw damaged('a page does not match the page index');
+      this.#passed += entries;
+      if (this.#passed <= entry) {
+        bytes.skip(length);
+        continue;
+      }
+      const body = await this.#body(bytes, header, this.#dataRooms);
+      const sections = await (v2 ? this.#sectionsV2(v2, body, size) : this.#sectionsV1(details, body, size));
+      return this.#decode(sections, entries, encodingOf(details.encoding));
+    }
   }
 }

@@ -1,149 +1,72 @@
-/** Reads the row groups of one part: every needed column in step, a few thousand rows at a time. */
-import { quoted, type S3FileError } from '../../errors.js';
+/** Reads some parts of one file, in order, through one set of operators. */
+import { Operators, type Statistics } from '../../rows/operators.js';
 import type { ObjectBytes } from '../bytes.js';
-import { RowError, type Sink, type Target, type TargetColumn } from '../format.js';
-import { Batches, type Strip } from './batches.js';
-import { damaged, explain } from './faults.js';
-import { type ChunkBytes, fetchChunks } from './fetch.js';
-import { type Cells, type ColumnReader, Fields } from './fields.js';
-import { FlatReader } from './flat.js';
-import type { Chunk } from './footer.js';
-import { NestedReader } from './nested.js';
-import { Pages, RUN } from './pages.js';
+import type { Sink, Target } from '../format.js';
+import { GroupReader } from './group.js';
 import type { GroupPlan, PartPlan } from './plan.js';
-import type { Leaf, Node } from './schema.js';
+import { Prefetcher } from './prefetch.js';
+import { leavesOf, type Node } from './schema.js';
+import { Workspace } from './workspace.js';
 
-const NULLS: Cells = {
-  count: RUN,
-  fields: new Fields(),
-  slots: new Int32Array(RUN).fill(-1),
-  hasNulls: true,
-  json: () => 'null',
-};
-const ABSENT: ColumnReader = { next: async () => NULLS, exhausted: () => true };
+const statisticsOf = ({ rows, statistics }: GroupPlan): Statistics => ({
+  rows,
+  of: (column) => statistics?.[column] ?? {},
+});
 
-/** A column as it is being read. */
-class Lane implements Strip {
-  cells = NULLS;
-  at = RUN;
-  /** Rows of `cells` that are invalid, last first. */
-  private invalid: number[] = [];
-  private reader: ColumnReader | undefined;
-
-  constructor(
-    readonly column: TargetColumn,
-    readonly node: Node | undefined,
-    private readonly open: (node: Node) => ColumnReader,
-  ) {}
-
-  async refill(path: string): Promise<void> {
-    try {
-      this.reader ??= this.node ? this.open(this.node) : ABSENT;
-      this.cells = await this.reader.next();
-    } catch (error) {
-      throw explain(error, path, this.node?.name);
-    }
-    const { count, slots, fields } = this.cells;
-    this.at = 0;
-    this.invalid = [];
-    if (fields.problems.size === 0) return;
-    for (let row = count - 1; row >= 0; row--) if (fields.problems.has(slots[row] ?? -1)) this.invalid.push(row);
-  }
-
-  /** Valid rows before the next invalid one, or the end of the cells. */
-  get valid(): number {
-    return (this.invalid.at(-1) ?? this.cells.count) - this.at;
-  }
-
-  get problem(): S3FileError | undefined {
-    return this.cells.fields.problems.get(this.cells.slots[this.at] ?? -1);
-  }
-
-  get finished(): boolean {
-    return !this.node || (this.at === this.cells.count && this.reader?.exhausted() === true);
-  }
-
-  advance(rows: number): void {
-    if (this.invalid.at(-1) === this.at) this.invalid.pop();
-    this.at += rows;
-  }
-}
-
-function lanesOf(
+async function readWith(
+  workspace: Workspace,
   target: Target,
-  plan: PartPlan,
-  pagesOf: (leaf: Leaf) => Pages,
-  notice: (name: string) => void,
-): Lane[] {
-  return target.columns.flatMap((column, index) => {
-    const node = plan.nodes[index];
-    if (!node && !column.send) return [];
-    let told = false;
-    const onNanoseconds = (): void => {
-      if (!told) notice(column.name);
-      told = true;
-    };
-    return new Lane(column, node, (field) =>
-      field.shape === 'scalar'
-        ? new FlatReader(pagesOf(field.leaf), field.leaf.scalar, column, onNanoseconds)
-        : new NestedReader(field, pagesOf, column, target.capture, onNanoseconds),
-    );
-  });
-}
-
-async function readGroup(
-  path: string,
-  group: GroupPlan,
-  lanes: Lane[],
-  target: Target,
-  batches: Batches,
+  nodes: (Node | undefined)[],
+  all: PartPlan[],
+  sink: Sink,
 ): Promise<void> {
-  const sent = lanes.filter(({ column }) => column.send);
-  const stored = lanes.flatMap((lane) => (lane.node ? { lane, key: JSON.stringify(lane.node.name) } : []));
-  const rawOf = (row: number): string =>
-    `{${stored.map(({ lane, key }) => `${key}:${lane.cells.json(lane.at + row)}`).join(',')}}`;
+  const operators = new Operators(workspace.kernels.exports, target);
+  const outlet = { rows: sink.rows, notice: sink.notice, hold: workspace.source.hold };
+  const isAggregated = (group: GroupPlan): boolean =>
+    !!group.statistics && operators.aggregateUnread(statisticsOf(group));
+  const isRuledOut = (group: GroupPlan): boolean => !!group.statistics && operators.rulesOut(statisticsOf(group));
+  const parts = all
+    .map((part) => ({ ...part, groups: part.groups.filter((group) => !isAggregated(group)) }))
+    .filter(({ groups }) => groups.length > 0);
 
-  for (let done = 0; done < group.rows; ) {
-    await Promise.all(lanes.filter(({ at, cells }) => at === cells.count).map((lane) => lane.refill(path)));
-    const row = group.firstRow + done;
-    const valid = lanes.reduce((least, lane) => Math.min(least, lane.valid), Math.min(group.rows - done, RUN));
-    const culprit = valid === 0 ? lanes.find((lane) => lane.problem) : undefined;
-    if (culprit?.problem) {
-      const cause = `column ${quoted(culprit.column.name)}: ${culprit.problem.message}`;
-      if (!target.capture) {
-        await batches.flush();
-        throw new RowError(culprit.problem.sqlstate, cause, row, culprit.problem).invalidRow();
-      }
-      await batches.addInvalid(sent.length, { line: row, cause, raw: rawOf(0) });
-    } else {
-      await batches.add(sent, valid, row, rawOf);
+  /** Under a top-N, each part that is read may rule out all the rest, so fetching ahead starts slowly. */
+  function* following(index: number): Generator<PartPlan> {
+    const end = target.top ? 2 * index + 1 : parts.length;
+    for (let next = index + 1; next < end; next++) {
+      const part = parts[next];
+      if (part && !part.groups.every(isRuledOut)) yield part;
     }
-    const passed = Math.max(valid, 1);
-    for (const lane of lanes) lane.advance(passed);
-    done += passed;
   }
-  const longer = lanes.find((lane) => !lane.finished);
-  if (longer) throw explain(damaged('a column has more values than its row group has rows'), path, longer.node?.name);
+
+  const reader = new GroupReader(workspace, operators, target, nodes, outlet);
+  const firstNodes = (operators.stages[0] ?? []).flatMap((column) => nodes[column] ?? []);
+  const prefetcher = new Prefetcher(
+    workspace,
+    target,
+    firstNodes.flatMap(leavesOf).map(({ index }) => index),
+  );
+  for (const [index, part] of parts.entries()) {
+    if (!part.groups.every(isRuledOut)) {
+      const fetch = prefetcher.open(part, following(index));
+      for (const group of part.groups) if (!isRuledOut(group)) await reader.read(group, fetch);
+    }
+    prefetcher.close(part);
+  }
+  await operators.finish(outlet);
 }
 
-export async function readPart(source: ObjectBytes, target: Target, plan: PartPlan, sink: Sink): Promise<void> {
-  const bytesOf: (chunk: Chunk) => ChunkBytes = await fetchChunks(source, plan.fetch);
-  const batches = new Batches(source, target, sink);
-  const noticed = new Set<string>();
-  const notice = (name: string): void => {
-    if (noticed.has(name)) return;
-    noticed.add(name);
-    sink.notice(
-      `${source.path}: column ${quoted(name)} has nanoseconds, which were cut off; list it as text to keep them`,
-    );
-  };
-  for (const group of plan.groups) {
-    const pagesOf = (leaf: Leaf): Pages => {
-      const chunk = group.chunks.get(leaf.index);
-      if (!chunk) throw new Error('a column was left out of the plan');
-      return new Pages(leaf, chunk, bytesOf(chunk));
-    };
-    await readGroup(source.path, group, lanesOf(target, plan, pagesOf, notice), target, batches);
+/** `nodes` has the field for each of the target's columns, if that is to be read. */
+export async function readParts(
+  source: ObjectBytes,
+  target: Target,
+  nodes: (Node | undefined)[],
+  parts: PartPlan[],
+  sink: Sink,
+): Promise<void> {
+  const workspace = new Workspace(source);
+  try {
+    await readWith(workspace, target, nodes, parts, sink);
+  } finally {
+    workspace.close();
   }
-  await batches.flush();
 }

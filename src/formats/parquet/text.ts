@@ -2,9 +2,9 @@
 import { isUtf8 } from 'node:buffer';
 import { S3FileError, SQLSTATE } from '../../errors.js';
 import { KB } from '../../limits.js';
+import { JULIAN_DAY_OF_1970 } from './abi.js';
 import { isBinary, type Scalar } from './scalars.js';
 
-export const JULIAN_DAY_OF_1970 = 2_440_588;
 const DAYS_IN_400_YEARS = 146_097;
 const NANOS_IN_A_DAY = 86_400_000_000_000n;
 /** More digits than numeric holds, and slow to print. */
