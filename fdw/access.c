@@ -8,8 +8,6 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
-#include "catalog/objectaccess.h"
-#include "commands/defrem.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -18,37 +16,9 @@
 #include "s3file.h"
 
 char *
-option_value(List *options, const char *name)
+as_folder(const char *path)
 {
-	ListCell   *cell;
-
-	foreach(cell, options)
-		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
-			return defGetString(lfirst(cell));
-	return NULL;
-}
-
-bool
-option_is_on(List *options, const char *name)
-{
-	char	   *value = option_value(options, name);
-	bool		on;
-
-	return value && parse_bool(value, &on) && on;
-}
-
-void
-require_execute(Oid function)
-{
-	if (function_aclcheck(function, GetUserId(), ACL_EXECUTE) != ACLCHECK_OK)
-		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FUNCTION, get_func_name(function));
-	InvokeFunctionExecuteHook(function);
-}
-
-bool
-is_our_server(ForeignServer *server)
-{
-	return strcmp(GetForeignDataWrapper(server->fdwid)->fdwname, S3FILE_WRAPPER) == 0;
+	return psprintf("%s%s", path, path[0] != '\0' && path[strlen(path) - 1] == '/' ? "" : "/");
 }
 
 /* A scope is a folder, with or without its last slash, or one key: `raw` does not cover `raw-private/x`. */
@@ -83,8 +53,7 @@ refuse(bool missing_ok, const char *path, const char *detail, const char *hint)
 char *
 store_of_server(ForeignServer *server, const char *path, Oid role, bool missing_ok)
 {
-	static const char *const server_texts[] = {"scope", "endpoint", "region"};
-	static const char *const mapping_texts[] = {"access_key_id", "secret_access_key", "session_token", "role_arn"};
+	Jsonb	   *declaration = store_declaration();
 	char	   *scope = option_value(server->options, "scope");
 	List	   *mapping = mapping_of(server, role);
 	bool		has_keys = option_value(mapping, "access_key_id") != NULL;
@@ -103,16 +72,12 @@ store_of_server(ForeignServer *server, const char *path, Oid role, bool missing_
 
 	initStringInfo(&json);
 	appendStringInfoChar(&json, '{');
-	for (int i = 0; i < lengthof(server_texts); i++)
-		json_text(&json, server_texts[i], option_value(server->options, server_texts[i]));
-	for (int i = 0; i < lengthof(mapping_texts) && !anonymous; i++)
-		json_text(&json, mapping_texts[i], option_value(mapping, mapping_texts[i]));
-	if (option_value(server->options, "path_style"))
-		json_literal(&json, "path_style", option_is_on(server->options, "path_style") ? "true" : "false");
-	if (option_value(server->options, "requester_pays"))
-		json_literal(&json, "requester_pays", option_is_on(server->options, "requester_pays") ? "true" : "false");
+	/* `writable` matters only here, and `anonymous` gives way to a mapping's keys. */
+	append_declared_options(&json, without_option(without_option(server->options, "writable"), "anonymous"), rules_for(declaration, "server"));
 	if (anonymous)
-		json_literal(&json, "anonymous", "true");
+		json_boolean(&json, "anonymous", true);
+	else
+		append_declared_options(&json, mapping, rules_for(declaration, "mapping"));
 	appendStringInfoChar(&json, '}');
 	return json.data;
 }
@@ -124,7 +89,7 @@ store_of_server(ForeignServer *server, const char *path, Oid role, bool missing_
 static bool
 may_choose(ForeignServer *server, Oid role, bool writing)
 {
-	return is_our_server(server) && server_aclcheck(server->serverid, role, ACL_USAGE) == ACLCHECK_OK &&
+	return is_store_server(server) && server_aclcheck(server->serverid, role, ACL_USAGE) == ACLCHECK_OK &&
 		(!superuser_arg(role) || superuser_arg(server->owner)) && (!writing || superuser_arg(role) || option_is_on(server->options, "writable"));
 }
 

@@ -45,7 +45,7 @@ reads_files(Oid relid)
 {
 	ForeignServer *server = server_of(relid);
 
-	return server && is_our_server(server);
+	return server && is_store_server(server);
 }
 
 /* The foreign tables among the relation itself, the tables made OF it if it is a type, and their partitions and children. */
@@ -131,7 +131,7 @@ keep_renamed(RenameStmt *statement)
 		ForeignServer *server = server_of(relid);
 		AttrNumber	number = get_attnum(relid, statement->newname);
 
-		if (server && (is_our_server(server) || is_redshift_server(server)) && !has_column_option(relid, number, "source_name"))
+		if (server && (is_store_server(server) || remote_declaration(server)) && !has_column_option(relid, number, "source_name"))
 			set_column_option(relid, number, "source_name", statement->subname);
 	}
 }

@@ -110,12 +110,3 @@ store_rows(ReturnSetInfo *result, RowStream *stream)
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(row);
 }
-
-void
-return_rows(FunctionCallInfo fcinfo, const char *route, const char *request)
-{
-	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
-
-	InitMaterializedSRF(fcinfo, 0);
-	store_rows(result, rows_open(reply_open(route, request, 0), columns_of_call(NULL, result->setDesc, NULL)));
-}

@@ -147,6 +147,7 @@ change_loader(Call *call, const char *format)
 	int			count;
 	ListCell   *cell;
 
+	check_format(call->function, format, false);
 	get_func_signature(loader, &types, &count);
 	for (int i = 0; i < count; i++)
 		arguments = lappend(arguments, make_argument(types[i], (Datum) 0, true));
@@ -253,9 +254,7 @@ resolve_literal_call(ParseState *pstate, int location)
 {
 	Call		call = {.site = find_call_site(pstate, location)};
 	List	   *values;
-	Input	   *input;
-	List	   *columns;
-	char	   *settled;
+	Findings	found;
 
 	if (pstate->p_expr_kind != EXPR_KIND_FROM_FUNCTION)
 		refuse("a loader belongs in the FROM clause", "Write SELECT * FROM s3file.read(...).");
@@ -268,12 +267,11 @@ resolve_literal_call(ParseState *pstate, int location)
 
 	analyse_arguments(pstate, &call, 0);
 	values = evaluate_arguments(call.arguments);
-	input = finds_format(call.function) ? input_with_format(call.function, values, false) : input_of_call(call.function, values, false);
-	columns = find_columns("columns", input->request, &settled);
+	found = find_columns("columns", input_of_call(call.function, values, false)->request);
 	/* Where there may be no file yet, the format that was found is a mere guess. */
 	if (finds_format(call.function) && !(is_given(call.function, values, "columns") && is_given(call.function, values, "allow_empty")))
-		change_loader(&call, input->format);
-	return bound_call(&call, columns, settled);
+		change_loader(&call, found_format(&found));
+	return bound_call(&call, found.columns, found.settled);
 }
 
 /* ---- A computed path ---- */
@@ -311,16 +309,15 @@ RangeTblFunction *
 resolve_listed_call(ParseState *pstate, int location)
 {
 	Call		call = {.site = find_call_site(pstate, location)};
-	char	   *settled;
 
 	call.function = loader_named(strVal(llast(call.site->call->funcname)));
 	if (finds_format(call.function) && !call.site->literal_is_named)
-		refuse("with a computed path, the other arguments of read must be named", "Write format => 'csv', or columns => 'id bigint, ...'.");
+		refuse("with a computed path, the other arguments of read must be named", "Write format => '...', or columns => 'id bigint, ...'.");
 	if (call.site->has_column_list)
 		refuse("the columns are listed twice", "Leave out either the argument columns or the AS clause.");
 	require_bindable(call.site);
 
 	/* The path stays NULL, for infer.c to put the parser's own expression in its place. */
 	analyse_arguments(pstate, &call, 1);
-	return bound_call(&call, find_columns("listed", request_without_path(call.function, evaluate_arguments(call.arguments)), &settled), NULL);
+	return bound_call(&call, find_columns("listed", request_without_path(call.function, evaluate_arguments(call.arguments))).columns, NULL);
 }

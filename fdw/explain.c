@@ -1,4 +1,4 @@
-/* The lines of EXPLAIN that say what a scan reads. */
+/* The lines of EXPLAIN that say what a scan reads, and how its source reads it. */
 #include "postgres.h"
 
 #include "utils/builtins.h"
@@ -6,21 +6,68 @@
 
 #include "s3file.h"
 
+/* The source's own lines, from the header of a scan or of a request to explain one. */
+static void
+explain_header(Jsonb *header, ExplainState *es)
+{
+	char	   *handled = json_member_text(header, "handled");
+	ListCell   *cell;
+
+	foreach(cell, json_member_objects(header, "explain"))
+	{
+		char	   *label = json_member_text(lfirst(cell), "label");
+		char	   *text = json_member_text(lfirst(cell), "text");
+
+		if (label && text)
+			ExplainPropertyText(label, text, es);
+	}
+	if (es->verbose && handled && handled[0] != '\0')
+		ExplainPropertyText("Handled by Source", handled, es);
+}
+
+/*
+ * The way that the scan took, if it ran; or else the one that the source would
+ * choose. `is_known` says whether the input can be found without running the plan.
+ */
+static void
+explain_remote(FileScan *scan, bool is_known, ExplainState *es)
+{
+	Jsonb	   *header = scan_header(scan);
+	ErrorData  *error = NULL;
+	char	   *request;
+
+	if (header == NULL && is_known && !es->analyze)
+	{
+		scan_preview(scan, &request);
+		ask_softly("explain", request, 0, &header, &error);
+	}
+	if (header)
+		explain_header(header, es);
+	else
+	{
+		ExplainPropertyText("Method", "unknown", es);
+		ExplainPropertyText("Reason", error ? error->message : "it is chosen when the scan runs", es);
+	}
+}
+
 void
 explain_table(FileScan *scan, Relation relation, Oid role, const char *format, ExplainState *es)
 {
 	ForeignTable *table = GetForeignTable(RelationGetRelid(relation));
+	bool		is_withheld = table_is_withheld(relation, role);
 
-	if (!is_redshift_server(GetForeignServer(table->serverid)))
+	if (remote_declaration(GetForeignServer(table->serverid)) == NULL)
 	{
 		/* Any role can read these options in pg_foreign_table. */
 		ExplainPropertyText("Path", option_value(table->options, "path"), es);
 		ExplainPropertyText("Format", format, es);
+		if (!is_withheld)
+			explain_header(scan_header(scan), es);
 	}
-	else if (table_is_withheld(relation, role))	/* Access is still checked. */
+	else if (is_withheld)		/* Nothing is shown, but access is still checked. */
 		(void) input_of_table(table->relid, role, false);
 	else
-		redshift_explain(scan, true, es);
+		explain_remote(scan, true, es);
 }
 
 void
@@ -28,9 +75,9 @@ explain_call(FileScan *scan, PlanState *state, FuncExpr *call, List *values, Lis
 {
 	Const	   *path = linitial(call->args);
 
-	if (is_redshift_function(call->funcid))
+	if (!takes_path(call->funcid))
 	{
-		redshift_explain(scan, all_constant(call->args), es);
+		explain_remote(scan, all_constant(call->args), es);
 		return;
 	}
 	if (IsA(path, Const) && !path->constisnull)
@@ -38,4 +85,5 @@ explain_call(FileScan *scan, PlanState *state, FuncExpr *call, List *values, Lis
 	else
 		explain_expression("Path", (Node *) path, state, ancestors, es);
 	ExplainPropertyText("Format", format_to_explain(call->funcid, values ? values : call->args), es);
+	explain_header(scan_header(scan), es);
 }

@@ -15,6 +15,16 @@ input_of(FunctionCallInfo fcinfo)
 	return input_of_call(fcinfo->flinfo->fn_oid, arguments_of(fcinfo), false);
 }
 
+/* Fills a set-returning function's result with the sidecar's answer. */
+static void
+return_rows(FunctionCallInfo fcinfo, const char *route, const char *request)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+
+	InitMaterializedSRF(fcinfo, 0);
+	store_rows(result, rows_open(reply_open(route, request, 0), columns_of_call(NULL, result->setDesc, NULL)));
+}
+
 /* A loader that the streaming scan does not replace, such as one of several in ROWS FROM. */
 PG_FUNCTION_INFO_V1(s3file_load);
 Datum
@@ -26,7 +36,7 @@ s3file_load(PG_FUNCTION_ARGS)
 
 	if (result == NULL || !IsA(result, ReturnSetInfo) || result->expectedDesc == NULL)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("a loader belongs in the FROM clause"),
-				errhint("Write SELECT * FROM s3file.csv_load(...)."));
+				errhint("Write SELECT * FROM s3file.read(...)."));
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 	input = input_of(fcinfo);
 	columns = columns_of_call(input, result->setDesc, NULL);

@@ -173,7 +173,7 @@ analysis_of(ParseState *pstate)
 Oid
 private_type(const char *name)
 {
-	return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum(name), ObjectIdGetDatum(get_namespace_oid("s3file_private", false)));
+	return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum(name), ObjectIdGetDatum(get_namespace_oid(S3FILE_PRIVATE_SCHEMA, false)));
 }
 
 static Analysis *

@@ -331,7 +331,6 @@ s3file_ingest(PG_FUNCTION_ARGS)
 	char	   *path = text_argument(fcinfo, ARG_PATH, NULL);
 	char	   *on_change = text_argument(fcinfo, ARG_ON_CHANGE, "error");
 	StringInfo	request = makeStringInfo();
-	Input		unused = {0};
 	Ingest		ingest = {.on_change = on_change,.result = (ReturnSetInfo *) fcinfo->resultinfo};
 
 	if (PG_ARGISNULL(ARG_TARGET) || path == NULL)
@@ -343,7 +342,7 @@ s3file_ingest(PG_FUNCTION_ARGS)
 	json_text(request, "path", path);
 	json_text(request, "format", text_argument(fcinfo, ARG_FORMAT, NULL));
 	json_literal(request, "store", store_for_path(path, false, false));
-	append_arguments(&unused, request, fcinfo->flinfo->fn_oid, arguments_of(fcinfo), ARG_OPTIONS);
+	append_call_options(request, fcinfo->flinfo->fn_oid, arguments_of(fcinfo), ARG_OPTIONS, NULL);
 	ingest.request = pnstrdup(request->data, request->len - 1);
 	ingest.table = open_target(PG_GETARG_OID(ARG_TARGET));
 	ingest.attributes = attributes_of(ingest.table);

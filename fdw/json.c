@@ -1,3 +1,4 @@
+/* Requests are built as text, and replies are read as jsonb. */
 #include "postgres.h"
 
 #include "utils/builtins.h"
@@ -35,6 +36,12 @@ json_literal(StringInfo json, const char *key, const char *literal)
 {
 	json_key(json, key);
 	appendStringInfoString(json, literal);
+}
+
+void
+json_boolean(StringInfo json, const char *key, bool value)
+{
+	json_literal(json, key, value ? "true" : "false");
 }
 
 Jsonb *
@@ -75,4 +82,47 @@ json_member_text(Jsonb *object, const char *key)
 	JsonbValue *value = json_member(object, key, jbvString);
 
 	return value ? pnstrdup(value->val.string.val, value->val.string.len) : NULL;
+}
+
+/* The elements of an array member that have this type, as JsonbValues. */
+static List *
+elements_of(Jsonb *object, const char *key, enum jbvType type)
+{
+	JsonbValue *array = json_member(object, key, jbvBinary);
+	List	   *elements = NIL;
+
+	for (int i = 0; array && JsonContainerIsArray(array->val.binary.data) && i < JsonContainerSize(array->val.binary.data); i++)
+	{
+		JsonbValue *element = getIthJsonbValueFromContainer(array->val.binary.data, i);
+
+		if (element->type == type)
+			elements = lappend(elements, element);
+	}
+	return elements;
+}
+
+List *
+json_member_texts(Jsonb *object, const char *key)
+{
+	List	   *texts = elements_of(object, key, jbvString);
+	ListCell   *cell;
+
+	foreach(cell, texts)
+	{
+		JsonbValue *value = lfirst(cell);
+
+		lfirst(cell) = pnstrdup(value->val.string.val, value->val.string.len);
+	}
+	return texts;
+}
+
+List *
+json_member_objects(Jsonb *object, const char *key)
+{
+	List	   *objects = elements_of(object, key, jbvBinary);
+	ListCell   *cell;
+
+	foreach(cell, objects)
+		lfirst(cell) = JsonbValueToJsonb(lfirst(cell));
+	return objects;
 }

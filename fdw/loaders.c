@@ -1,4 +1,4 @@
-/* Which loaders are installed, what arguments they take, and who may call them. All of it is read from the catalog. */
+/* Which loaders are installed, and what arguments they take. All of it is read from the catalog. */
 #include "postgres.h"
 
 #include "access/genam.h"
@@ -19,18 +19,21 @@
 
 #include "s3file.h"
 
-/* The formats of 0.1.0. No later one is ever added: see may_use_newer_function. */
-static const char *const first_formats[] = {"csv", "json", "xml", "txt", "parquet"};
-
 /* ---- Signatures ---- */
 
 char *
 format_of_function(Oid function)
 {
 	char	   *name = get_func_name(function);
-	char	   *end = strchr(name, '_');
+	char	   *end = strrchr(name, '_');
 
 	return end ? pnstrdup(name, end - name) : finds_format(function) ? FORMAT_AUTO : NULL;
+}
+
+bool
+is_format_open(const char *format)
+{
+	return format == NULL || pg_strcasecmp(format, FORMAT_AUTO) == 0;
 }
 
 List *
@@ -63,6 +66,12 @@ parameter_position(Oid function, const char *name)
 }
 
 bool
+takes_path(Oid function)
+{
+	return parameter_position(function, "path") == 0;
+}
+
+bool
 finds_format(Oid function)
 {
 	return parameter_position(function, "format") >= 0;
@@ -86,14 +95,23 @@ overloads_of(const char *name)
 	return overloads;
 }
 
-/* Only a superuser can give a function a support function, or put one in our private schema. */
+/* The support function that every loader has. */
+static Oid
+load_support(void)
+{
+	Oid			argument = INTERNALOID;
+
+	return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum("load_support"), PointerGetDatum(buildoidvector(&argument, 1)),
+						   ObjectIdGetDatum(get_namespace_oid(S3FILE_PRIVATE_SCHEMA, true)));
+}
+
+/* Only a superuser can give a function a support function. */
 bool
 is_loader(Oid function)
 {
 	Oid			support = get_func_support(function);
 
-	return OidIsValid(support) && get_func_namespace(support) == get_namespace_oid("s3file_private", true) &&
-		strcmp(get_func_name(support), "load_support") == 0;
+	return OidIsValid(support) && support == load_support();
 }
 
 Oid
@@ -116,7 +134,7 @@ loader_of_format(const char *format)
 List *
 file_loaders(void)
 {
-	Oid			support = get_func_support(loader_of_format(first_formats[0]));
+	Oid			support = load_support();
 	Relation	catalog = table_open(DependRelationId, AccessShareLock);
 	List	   *loaders = NIL;
 	ScanKeyData keys[2];
@@ -131,7 +149,7 @@ file_loaders(void)
 	{
 		Form_pg_depend form = (Form_pg_depend) GETSTRUCT(tuple);
 
-		if (form->classid == ProcedureRelationId && parameter_position(form->objid, "path") == 0 && !finds_format(form->objid))
+		if (form->classid == ProcedureRelationId && takes_path(form->objid) && !finds_format(form->objid))
 			loaders = lappend_oid(loaders, form->objid);
 	}
 	systable_endscan(scan);
@@ -168,102 +186,4 @@ require_updated(void)
 
 	if (version)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE), errmsg(OUTDATED_MESSAGE, version));
-}
-
-/* ---- Privileges ---- */
-
-bool
-may_execute(Oid function, Oid role)
-{
-	return OidIsValid(function) && function_aclcheck(function, role, ACL_EXECUTE) == ACLCHECK_OK;
-}
-
-static bool
-is_from_first_release(Oid function)
-{
-	char	   *format = format_of_function(function);
-	char	   *name = get_func_name(function);
-
-	for (int i = 0; format && i < lengthof(first_formats); i++)
-		if (strcmp(format, first_formats[i]) == 0)
-			return true;
-	return strcmp(name, "list") == 0 || strcmp(name, "fingerprint") == 0;
-}
-
-/*
- * PUBLIC may execute any new function, and a REVOKE that was run or dumped
- * before the function existed cannot have named it. So PUBLIC's privilege
- * serves only a role that may use one of the first release's loaders.
- */
-static bool
-may_use_newer_function(Oid function)
-{
-	for (int i = 0; i < lengthof(first_formats); i++)
-		if (may_execute(loader_of_format(first_formats[i]), GetUserId()))
-			return true;
-	return !may_execute(function, ACL_ID_PUBLIC);
-}
-
-static bool
-may_use(Oid function)
-{
-	return may_execute(function, GetUserId()) && (is_from_first_release(function) || may_use_newer_function(function));
-}
-
-static int
-usable_loaders(List *loaders)
-{
-	int			count = 0;
-	ListCell   *cell;
-
-	foreach(cell, loaders)
-		count += may_use(lfirst_oid(cell));
-	return count;
-}
-
-bool
-check_reader(Oid function, bool missing_ok)
-{
-	if (finds_format(function) ? usable_loaders(file_loaders()) > 0 : is_from_first_release(function) || may_use_newer_function(function))
-		return true;
-	if (!missing_ok)
-		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE), errmsg("permission denied for function %s", get_func_name(function)),
-				errdetail("Role \"%s\" has been denied the loaders, such as s3file.csv_load.", GetUserNameFromId(GetUserId(), false)));
-	return false;
-}
-
-bool
-check_format(Oid function, const char *format, bool missing_ok)
-{
-	Oid			loader = loader_of_format(format);
-	/* `describe` stands for csv_describe too. */
-	List	   *needed = lcons_oid(loader, overloads_of(psprintf("%s_%s", format, get_func_name(function))));
-	ListCell   *cell;
-
-	if (!OidIsValid(loader))
-	{
-		if (missing_ok)
-			return false;
-		require_updated();
-		raise_corrupt("a format that has no loader");
-	}
-	foreach(cell, needed)
-		if (!may_use(lfirst_oid(cell)))
-		{
-			if (!missing_ok)
-				aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FUNCTION, get_func_name(lfirst_oid(cell)));
-			return false;
-		}
-	return true;
-}
-
-bool
-may_read_every_format(Oid function)
-{
-	ListCell   *cell;
-
-	foreach(cell, file_loaders())
-		if (!check_format(function, format_of_function(lfirst_oid(cell)), true))
-			return false;
-	return true;
 }

@@ -18,7 +18,7 @@
 static bool
 is_guarded(ForeignServer *server)
 {
-	return server && is_our_server(server) && superuser_arg(server->owner) && !has_privs_of_role(GetUserId(), server->owner);
+	return server && is_store_server(server) && superuser_arg(server->owner) && !has_privs_of_role(GetUserId(), server->owner);
 }
 
 static void

@@ -49,7 +49,7 @@ settle_table(Oid relid)
 	List	   *columns;
 	char	   *settled;
 
-	if (is_restoring() || !is_our_server(GetForeignServer(table->serverid)) || option_value(table->options, SETTLED))
+	if (is_restoring() || !is_store_server(GetForeignServer(table->serverid)) || option_value(table->options, SETTLED))
 		return;
 	relation = table_open(relid, AccessShareLock);
 	columns = columns_of_table(relation, list_make1_int(0));
@@ -70,7 +70,7 @@ s3file_settle_again(PG_FUNCTION_ARGS)
 	if (!IsA(statement, AlterTableStmt) || option_change(statement, "path") == NULL || option_change(statement, SETTLED))
 		PG_RETURN_VOID();
 	SPI_connect();
-	if (OidIsValid(relid = table_of_command()) && is_our_server(GetForeignServer(GetForeignTable(relid)->serverid)))
+	if (OidIsValid(relid = table_of_command()) && is_store_server(GetForeignServer(GetForeignTable(relid)->serverid)))
 	{
 		set_table_option(relid, SETTLED, NULL);
 		settle_table(relid);
@@ -118,7 +118,7 @@ settle_call(RangeTblFunction *function)
 	char	   *settled;
 	Datum		options;
 
-	if (!IsA(call, FuncExpr) || !is_loader(call->funcid) || parameter_position(call->funcid, "path") != 0)
+	if (!IsA(call, FuncExpr) || !is_loader(call->funcid) || !takes_path(call->funcid))
 		return false;
 	/* This also fills in the defaults. */
 	values = castNode(FuncExpr, eval_const_expressions(NULL, (Node *) copyObject(call)))->args;

@@ -268,7 +268,6 @@ s3file_unload(PG_FUNCTION_ARGS)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	Unload	   *unload = palloc0(sizeof(Unload));
-	Input		unused = {0};
 	char	   *query;
 	char	   *path;
 
@@ -287,7 +286,7 @@ s3file_unload(PG_FUNCTION_ARGS)
 	start_batch(unload);
 	json_text(&unload->request, "path", path);
 	json_literal(&unload->request, "store", store_for_path(path, true, false));
-	append_arguments(&unused, &unload->request, fcinfo->flinfo->fn_oid, arguments_of(fcinfo), 2);
+	append_call_options(&unload->request, fcinfo->flinfo->fn_oid, arguments_of(fcinfo), 2, NULL);
 	require_select(query);
 
 	PG_TRY();

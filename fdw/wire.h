@@ -6,12 +6,16 @@
 extern void json_key(StringInfo json, const char *key);
 extern void json_text(StringInfo json, const char *key, const char *value);
 extern void json_literal(StringInfo json, const char *key, const char *literal);
+extern void json_boolean(StringInfo json, const char *key, bool value);
 extern void json_comma(StringInfo json);
 extern Jsonb *json_parse(const char *text);
 extern Jsonb *json_of_fields(const char *request);
 extern JsonbValue *json_member(Jsonb *object, const char *key, enum jbvType type);
 extern Jsonb *json_member_object(Jsonb *object, const char *key);
 extern char *json_member_text(Jsonb *object, const char *key);
+/* The strings, or the objects, in an array. NIL if there is no such array. */
+extern List *json_member_texts(Jsonb *object, const char *key);
+extern List *json_member_objects(Jsonb *object, const char *key);
 
 /* ---- client.c: HTTP to the sidecar ---- */
 
@@ -141,6 +145,5 @@ extern List *ask(const char *route, const char *request, int width);
 extern List *ask_with_header(const char *route, const char *request, int width, Jsonb **header);
 /* Likewise, but a failure of the sidecar gives NIL and `*error`, and notices are dropped. `header` may be NULL. */
 extern List *ask_softly(const char *route, const char *request, int width, Jsonb **header, ErrorData **error);
-/* Both fill a set-returning function's result. */
+/* Fills a set-returning function's result. */
 extern void store_rows(ReturnSetInfo *result, RowStream *stream);
-extern void return_rows(FunctionCallInfo fcinfo, const char *route, const char *request);

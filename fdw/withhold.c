@@ -37,7 +37,16 @@ may_load_file(Oid role, const char *format)
 	return true;
 }
 
-/* Other credentials may well be refused what the reader's are allowed. */
+/* A source that has no loader gives a role no way of its own to read. */
+static bool
+may_load_remote(Oid role, Jsonb *declaration)
+{
+	char	   *loader = json_member_text(declaration, "loader");
+
+	return loader && may_call(role, loader_named(loader));
+}
+
+/* The role must have the reader's credentials, since others may be refused what those are allowed. */
 static bool
 connects_like(Oid role, Oid reader, ForeignServer *server)
 {
@@ -49,6 +58,7 @@ could_read_table(Oid role, Oid reader, Relation relation)
 {
 	ForeignTable *table = GetForeignTable(RelationGetRelid(relation));
 	ForeignServer *server = GetForeignServer(table->serverid);
+	Jsonb	   *remote;
 
 	if (superuser_arg(role))
 		return true;
@@ -57,7 +67,8 @@ could_read_table(Oid role, Oid reader, Relation relation)
 	/* SELECT is not enough, since a file may have columns that its table lacks. The owner can add them. */
 	if (has_privs_of_role(role, relation->rd_rel->relowner))
 		return true;
-	return is_redshift_server(server) ? may_call(role, loader_of_format("redshift")) : may_load_file(role, option_value(table->options, "format"));
+	remote = remote_declaration(server);
+	return remote ? may_load_remote(role, remote) : may_load_file(role, option_value(table->options, "format"));
 }
 
 bool
@@ -69,13 +80,17 @@ table_is_withheld(Relation table, Oid reader)
 static bool
 could_send(Oid role, Jsonb *request)
 {
-	char	   *redshift = json_member_text(json_member_object(request, "server"), "name");
+	char	   *server_name = json_member_text(json_member_object(request, "server"), "name");
 	char	   *path = json_member_text(request, "path");
 	Jsonb	   *store = json_member_object(request, "store");
 	char	   *own_store;
 
-	if (redshift)
-		return connects_like(role, GetUserId(), GetForeignServerByName(redshift, false)) && may_call(role, loader_of_format("redshift"));
+	if (server_name)
+	{
+		ForeignServer *server = GetForeignServerByName(server_name, false);
+
+		return connects_like(role, GetUserId(), server) && may_load_remote(role, remote_declaration(server));
+	}
 	/* Such a request reads nothing. */
 	if (path == NULL || store == NULL)
 		return true;

@@ -31,7 +31,7 @@ export interface AppSettings {
 const HEADERS = { 'content-type': CONTENT_TYPE, 's3file-protocol': String(PROTOCOL), 'x-accel-buffering': 'no' };
 const HEARTBEAT_MS = 1000;
 
-const envelope = z.object({ source: z.string().optional(), path: z.string().optional(), caller: caller.optional() });
+const envelope = z.object({ path: z.string().optional(), caller: caller.optional() });
 const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
 
 function refuse(status: number, report: ErrorReport): Response {
@@ -125,9 +125,7 @@ export function createApp({ engine, activity, log, token }: AppSettings): Hono<{
       const text = new Uint8Array(await c.req.arrayBuffer().catch(() => new ArrayBuffer(0)));
       const fault = sizeFault(text);
       if (fault) return refuse(413, fault);
-      const body = parseBody(text);
-      const own = ROUTES[`${envelope.safeParse(body).data?.source}/${name}`];
-      await answer(name, own ?? route, body, c.env.outgoing);
+      await answer(name, route, parseBody(text), c.env.outgoing);
       return RESPONSE_ALREADY_SENT;
     });
   }

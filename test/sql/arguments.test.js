@@ -2,16 +2,20 @@ import { readFileSync } from 'node:fs';
 import * as assert from 'uvu/assert';
 import { allSettings, argumentsOf, optionNames } from '../../dist/formats/arguments.js';
 import { formatNames } from '../../dist/formats/index.js';
-import { signaturesOf, signaturesPath } from '../../dist/tools/install/signatures.js';
+import { generatedFiles } from '../../dist/tools/install/signatures.js';
 import { PROTOCOL, VERSION } from '../../dist/version.js';
 import { connect, createDatabase, fails, proxy, put, rows, startSidecar, value } from '../support/index.js';
 import { test } from '../support/test.js';
 
 const DATA = "'s3://mybucket/data.csv'";
 
-test('the SQL signatures were written from the settings as they are now', () => {
-  const written = readFileSync(new URL(`../../${signaturesPath(VERSION)}`, import.meta.url), 'utf8');
-  assert.fixture(written, signaturesOf(VERSION), 'Run node scripts/signatures.js');
+test('the generated SQL was written from the declarations as they are now', () => {
+  for (const [path, text] of Object.entries(generatedFiles(VERSION)))
+    assert.fixture(
+      readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8'),
+      text,
+      'Run node scripts/signatures.js',
+    );
 });
 
 test('every overload has the settings of its formats as arguments, and no others', async () => {

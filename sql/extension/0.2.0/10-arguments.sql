@@ -32,7 +32,20 @@ BEGIN
   WHERE pronamespace = 's3file'::regnamespace AND proname = function_name AND probin = 'MODULE_PATHNAME';
 END $$;
 
-REVOKE ALL ON FUNCTION s3file_private.set_arguments, s3file_private.append_arguments FROM PUBLIC;
+CREATE FUNCTION s3file_private.comment_on_overloads(function_name name, comment text) RETURNS void
+  SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
+DECLARE
+  overload regprocedure;
+BEGIN
+  FOR overload IN
+    SELECT oid FROM pg_proc WHERE pronamespace = 's3file'::regnamespace AND proname = function_name AND probin = 'MODULE_PATHNAME'
+  LOOP
+    EXECUTE format('COMMENT ON FUNCTION %s IS %L', overload, comment);
+  END LOOP;
+END $$;
+
+REVOKE ALL ON FUNCTION s3file_private.set_arguments, s3file_private.append_arguments, s3file_private.comment_on_overloads
+  FROM PUBLIC;
 
 -- The GRANT and REVOKE lines of an earlier release's dump name that release's signatures. See fdw/grants.c.
 CREATE FUNCTION s3file_private.complete_signatures() RETURNS event_trigger

@@ -1,4 +1,4 @@
--- Written by `node scripts/signatures.js` from src/options.ts. Do not edit.
+-- Written by `node scripts/signatures.js` from the declarations of the formats and the sources. Do not edit.
 
 SELECT s3file_private.append_arguments('csv_load', '
   skip_after_header integer DEFAULT NULL,
@@ -10,6 +10,9 @@ SELECT s3file_private.append_arguments('csv_describe', '
   skip_footer integer DEFAULT NULL,
   row_names boolean DEFAULT NULL');
 
+SELECT s3file_private.comment_on_overloads('csv_load', 'Reads a CSV file');
+SELECT s3file_private.comment_on_overloads('csv_describe', 'Lists the columns that csv_load would give');
+
 SELECT s3file_private.append_arguments('json_load', '
   header boolean DEFAULT NULL,
   null_string text DEFAULT NULL,
@@ -20,6 +23,9 @@ SELECT s3file_private.append_arguments('json_describe', '
   null_string text DEFAULT NULL,
   infer_types boolean DEFAULT NULL');
 
+SELECT s3file_private.comment_on_overloads('json_load', 'Reads a JSON file');
+SELECT s3file_private.comment_on_overloads('json_describe', 'Lists the columns that json_load would give');
+
 SELECT s3file_private.append_arguments('xml_load', '
   null_string text DEFAULT NULL,
   infer_types boolean DEFAULT NULL');
@@ -28,17 +34,26 @@ SELECT s3file_private.append_arguments('xml_describe', '
   null_string text DEFAULT NULL,
   infer_types boolean DEFAULT NULL');
 
+SELECT s3file_private.comment_on_overloads('xml_load', 'Reads an XML file');
+SELECT s3file_private.comment_on_overloads('xml_describe', 'Lists the columns that xml_load would give');
+
 SELECT s3file_private.append_arguments('txt_load', '
   infer_types boolean DEFAULT NULL');
 
 SELECT s3file_private.append_arguments('txt_describe', '
   infer_types boolean DEFAULT NULL');
 
+SELECT s3file_private.comment_on_overloads('txt_load', 'Reads a text file');
+SELECT s3file_private.comment_on_overloads('txt_describe', 'Lists the columns that txt_load would give');
+
 SELECT s3file_private.append_arguments('parquet_load', '
   infer_types boolean DEFAULT NULL');
 
 SELECT s3file_private.append_arguments('parquet_describe', '
   infer_types boolean DEFAULT NULL');
+
+SELECT s3file_private.comment_on_overloads('parquet_load', 'Reads a Parquet file');
+SELECT s3file_private.comment_on_overloads('parquet_describe', 'Lists the columns that parquet_load would give');
 
 CREATE FUNCTION s3file.read(
   path s3file_private.path,
@@ -230,4 +245,53 @@ CREATE FUNCTION s3file.describe(
 
 SELECT s3file_private.append_arguments('list', '
   recursive boolean DEFAULT NULL');
+
+SELECT s3file_private.comment_on_overloads('redshift_load', 'Reads a query or a table in Redshift');
+SELECT s3file_private.comment_on_overloads('redshift_describe', 'Lists the columns that redshift_load would give');
+
+ALTER FOREIGN DATA WRAPPER s3file OPTIONS (ADD s3file_source $json${"server":[
+  {"name":"scope","required":true,"checks":[{"matches":"^s3:\\/\\/[A-Za-z0-9][\\w.-]*(\\/|$)","rule":"must be a path such as s3://bucket/folder/"},{"matches":"^(?!.*\\/\\.\\.?(?:\\/|$))","rule":"must have no . or .. among its folders"}]},
+  {"name":"endpoint","checks":[{"matches":"^https?:\\/\\/[^:/@?# ][^@?# ]*$","rule":"must be an http or https URL, with no user or query"}]},
+  {"name":"region","checks":[{"matches":"^[A-Za-z0-9-]+$","rule":"must be a name such as us-east-1"}]},
+  {"name":"path_style","type":"boolean"},
+  {"name":"anonymous","type":"boolean"},
+  {"name":"writable","type":"boolean"},
+  {"name":"requester_pays","type":"boolean"}],"mapping":[
+  {"name":"access_key_id","checks":[{"matches":"^[^\\r\\n]+$","rule":"must be one line, and not empty"},{"needs":["secret_access_key"],"rule":"needs secret_access_key"}]},
+  {"name":"secret_access_key","checks":[{"matches":"^[^\\r\\n]+$","rule":"must be one line, and not empty"},{"needs":["access_key_id"],"rule":"needs access_key_id"}]},
+  {"name":"session_token","checks":[{"matches":"^[^\\r\\n]+$","rule":"must be one line, and not empty"},{"needs":["access_key_id","secret_access_key"],"rule":"needs access_key_id and secret_access_key"}]},
+  {"name":"role_arn","checks":[{"matches":"^[^\\r\\n]+$","rule":"must be one line, and not empty"}]}],"table":[
+  {"name":"path","required":true,"checks":[{"matches":"^s3:\\/\\/[A-Za-z0-9][\\w.-]*(\\/|$)","rule":"must be a path such as s3://bucket/folder/"}]},
+  {"name":"format"},
+  {"name":"settled"},
+  {"name":"dropped_columns"},
+  {"name":"inferred","type":"boolean"}],"import":[]}$json$);
+
+COMMENT ON FOREIGN DATA WRAPPER s3file IS 'Reads files in S3. A server gives access to the paths in its scope';
+COMMENT ON FUNCTION s3file_private.handler IS 'The handler of the wrapper s3file';
+COMMENT ON FUNCTION s3file_private.validator IS 'Checks the options of the wrapper s3file and its objects';
+
+ALTER FOREIGN DATA WRAPPER s3file_redshift OPTIONS (ADD s3file_source $json${"source":"redshift","credential":"password","loader":"redshift_load","functions":["redshift_load","redshift_describe"],"server":[
+  {"name":"host","required":true,"checks":[{"matches":".","rule":"must not be empty"},{"matches":"^[\\w.:-]+$","rule":"must be a host name or an IP address"}]},
+  {"name":"port","type":"integer","checks":[{"min":1,"max":65535,"rule":"must be from 1 to 65535"}]},
+  {"name":"dbname","required":true,"checks":[{"matches":".","rule":"must not be empty"}]},
+  {"name":"sslmode","checks":[{"matches":"^(verify-full|verify-ca|require|disable)$","rule":"must be verify-full, verify-ca, require or disable"}]},
+  {"name":"unload_location","store":"write","checks":[{"matches":"^s3:\\/\\/[A-Za-z0-9][\\w.-]*(\\/|$)","rule":"must be a path such as s3://bucket/folder/"}]},
+  {"name":"iam_role","checks":[{"matches":"^(arn:|[Dd][Ee][Ff][Aa][Uu][Ll][Tt]$)","rule":"must be an ARN, or default"}]},
+  {"name":"max_file_size","type":"megabytes","checks":[{"min":5,"max":6200,"rule":"must be a size from 5MB to 6200MB"}]},
+  {"name":"region","checks":[{"matches":".","rule":"must not be empty"},{"matches":"^[A-Za-z0-9-]+$","rule":"must be a name such as us-east-1"}]}],"mapping":[
+  {"name":"user","required":true,"checks":[{"matches":".","rule":"must not be empty"}]},
+  {"name":"password","checks":[{"matches":".","rule":"must not be empty"}]}],"table":[
+  {"name":"schema_name","checks":[{"matches":".","rule":"must not be empty"}]},
+  {"name":"table_name","checks":[{"matches":".","rule":"must not be empty"}]},
+  {"name":"query","checks":[{"matches":".","rule":"must not be empty"},{"excludes":["schema_name","table_name"],"rule":"excludes schema_name and table_name"}]},
+  {"name":"keep_case","type":"boolean"},
+  {"name":"unload","type":"boolean"},
+  {"name":"inferred","type":"boolean"}],"import":[
+  {"name":"keep_case","type":"boolean"},
+  {"name":"unload","type":"boolean"}]}$json$);
+
+COMMENT ON FOREIGN DATA WRAPPER s3file_redshift IS 'Reads a query or a table in Redshift';
+COMMENT ON FUNCTION s3file_private.redshift_handler IS 'The handler of the wrapper s3file_redshift';
+COMMENT ON FUNCTION s3file_private.redshift_validator IS 'Checks the options of the wrapper s3file_redshift and its objects';
 

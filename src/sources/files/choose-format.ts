@@ -1,5 +1,7 @@
-/** Decides which format an input is read as. */
-
+/**
+ * The one place that decides which format files are read as. In order, it goes by the format that the caller names,
+ * the files' extensions, an argument that only one format takes, and the first bytes of a file.
+ */
 import type { Context } from '../../engine/events.js';
 import { badArgument, quoted } from '../../errors.js';
 import { argumentsOf, parseOptions } from '../../formats/arguments.js';
@@ -35,6 +37,16 @@ export function namedFormat(request: FormatRequest): FormatName | undefined {
   const format = formatNames().find((known) => known === name.toLowerCase()) ?? formatByExtension(`.${name}`);
   if (!format) throw badArgument(`format must be one of ${formatNames().join(', ')}, not ${quoted(name)}`);
   return format;
+}
+
+/** For a call whose path is not known yet. Until the files tell, the format that takes most of the arguments judges them. */
+export function formatWithoutFiles(request: Omit<FormatRequest, 'path'>): FormatName {
+  const given = Object.keys(request.options);
+  const taken = (format: FormatName): number => given.filter((option) => takesOption(format, option)).length;
+  return (
+    namedFormat({ ...request, path: '' }) ??
+    formatNames().reduce((best, format) => (taken(format) > taken(best) ? format : best))
+  );
 }
 
 function formatOfNames(files: InputFile[], path: string): FormatName | undefined {

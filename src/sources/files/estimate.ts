@@ -8,6 +8,7 @@ import type { Input } from './listing/input.js';
 import { planScan, type ScanRequest } from './plan.js';
 
 const ASSUMED_ROW_BYTES = 100;
+const SAMPLE_BYTES = 192 * KB;
 
 const estimates = new LRUCache<string, number>({ max: 10_000, ttl: 60_000 });
 
@@ -38,26 +39,31 @@ export function noteSize(fileSet: FileSet, known: Known, rowsPerByte: number): v
   estimates.set(keyOf(fileSet), rowsIn(known, rowsPerByte));
 }
 
-/** Samples only a file that the filter keeps. If that depends on parameters (`blind`), it samples none of many. */
-async function estimateAll(request: ScanRequest, blind: boolean, fileSet: FileSet, context: Context): Promise<number> {
+/** Samples only a file that the filter keeps. If the filter is not known yet, any of several files might be skipped, so none is sampled. */
+async function estimateAll(
+  request: ScanRequest,
+  filterIsKnown: boolean,
+  fileSet: FileSet,
+  context: Context,
+): Promise<number> {
   const plan = planScan(request, fileSet, await fileSet.input());
   const input = await fileSet.input(plan.skipsFiles || request.limit !== undefined ? 0 : LISTED_FILES + 1);
   const file =
-    blind && input.many
+    !filterIsKnown && input.many
       ? undefined
       : input.files.slice(0, LISTED_FILES).find((candidate) => candidate.size > 0 && plan.constantsFor(candidate));
   if (!file) return rowsIn(input, 1 / ASSUMED_ROW_BYTES);
-  const { rows } = await sampleOne(fileSet, file, 192 * KB, context);
+  const { rows } = await sampleOne(fileSet, file, SAMPLE_BYTES, context);
   noteSize(fileSet, input, rows / file.size);
   return rowsIn(input, rows / file.size);
 }
 
 export async function estimate(
   request: ScanRequest,
-  blind: boolean,
+  filterIsKnown: boolean,
   fileSet: FileSet,
   context: Context,
 ): Promise<number> {
-  const rows = estimates.get(keyOf(fileSet)) ?? (await estimateAll(request, blind, fileSet, context));
+  const rows = estimates.get(keyOf(fileSet)) ?? (await estimateAll(request, filterIsKnown, fileSet, context));
   return Math.round(rows / fileSet.options.shard.of);
 }

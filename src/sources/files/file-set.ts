@@ -11,7 +11,7 @@ import { storeSettings } from '../../store/clients.js';
 import { parsePath } from '../../store/location.js';
 import type { Signer } from '../../store/range.js';
 import { Store } from '../../store/store.js';
-import { findFormat } from './choose-format.js';
+import { findFormat, formatWithoutFiles, namedFormat } from './choose-format.js';
 import { parseAdditional, parseColumns } from './inference/listed.js';
 import { parseSettled, type Settled } from './inference/settled.js';
 import { type Input, type InputFile, type InputOptions, inputOf, listedUpTo, resolveInput } from './listing/input.js';
@@ -161,4 +161,23 @@ export async function openFileSet(request: OpenRequest, context: Context, found?
   const formatName = await findFormat(request, store, input, context);
   const reading = checkOptions(formatName, request.options);
   return new FileSet({ path, store, formatName, format: await formatNamed(formatName), input, ...reading });
+}
+
+/** With `columns` and a format, nothing is asked of the store, so any path will do. */
+export function openWithoutPath(request: Omit<FilesRequest, 'path'>, context: Context): Promise<FileSet> {
+  return openFileSet({ ...request, path: 's3://bucket/key', format: formatWithoutFiles(request) }, context);
+}
+
+/** The format that openFileSet would find, without checking the options against it. */
+export async function formatOfFiles(request: FilesRequest, context: Context): Promise<FormatName> {
+  const store = Store.open(request.store);
+  const list = (namesOnly = true): Promise<Input> =>
+    resolveInput(store, request.path, { ...inputOptionsOf(request.options), namesOnly }, context.signal);
+  try {
+    return await findFormat(request, store, list, context);
+  } catch (error) {
+    // A folder may hold several formats because it is a lake table. A full listing says so, which is the better error.
+    if (!namedFormat(request)) await list(false);
+    throw error;
+  }
 }

@@ -3,12 +3,11 @@ import { z } from 'zod';
 import type { Header } from '../../engine/events.js';
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
 import type { Target, TargetColumn } from '../../formats/format.js';
-import { LIMITS } from '../../limits.js';
-import { type Column, column, takesAnyText } from '../../rows/column.js';
+import { type Column, takesAnyText } from '../../rows/column.js';
 import { type Constants, NO_CONSTANTS } from '../../rows/copy.js';
-import { affordable, filter } from '../../rows/filter.js';
-import { aggregate, top } from '../../rows/query.js';
+import { affordable } from '../../rows/filter.js';
 import { pathOf } from '../../store/location.js';
+import { scanQuery } from '../query.js';
 import { type FileSet, filesRequest } from './file-set.js';
 import { needsValue } from './inference/absent.js';
 import { parseAdditional } from './inference/listed.js';
@@ -21,20 +20,7 @@ import { aggregateOver, filterOver, type RequestedColumn, topOver } from './push
 import { type Role, rolesOf, wouldBeField } from './roles.js';
 
 export const scanRequest = filesRequest.extend({
-  columns: z.array(column).max(LIMITS.columns + 64),
-  /**
-   * Whether the columns were inferred: for this very statement, or for a view or a table, which
-   * keeps them whatever the file gains.
-   */
-  inferred: z.enum(['no', 'stored', 'fresh']).default('no'),
-  filter: filter.optional(),
-  aggregate: aggregate.optional(),
-  top: top.optional(),
-  /** The query may stop before the last row, so reading far ahead could be wasted. */
-  stops_early: z.boolean().default(false),
-  /** No more rows than this are needed. */
-  limit: z.number().optional(),
-  utc: z.boolean().default(false),
+  ...scanQuery.shape,
   /** The columns are a table's, already matched with the files. Those for folders are marked, as inferred ones are. */
   intoTable: z.object({ refuseUnknown: z.boolean() }).optional(),
 });

@@ -8,7 +8,7 @@ import { type ErrorReport, quoted, S3FileError, SQLSTATE } from '../../errors.js
 import { type Audit, type Outcome, RowError } from '../../formats/format.js';
 import { keyMatcher } from '../../formats/match.js';
 import { pathOf } from '../../store/location.js';
-import { type FileSet, openFileSet } from './file-set.js';
+import type { FileSet } from './file-set.js';
 import { describe } from './inference/describe.js';
 import { recheck } from './inference/sample.js';
 import { fieldsNamed, withRecordPath } from './inference/settle.js';
@@ -197,8 +197,4 @@ export async function* scanFileSet(
     context.signal.removeEventListener('abort', close);
     close();
   }
-}
-
-export async function* scan(request: ScanRequest, context: Context): AsyncGenerator<ScanEvent> {
-  yield* scanFileSet(request, await openFileSet(request, context), context);
 }

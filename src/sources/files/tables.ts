@@ -1,14 +1,21 @@
 /** Foreign tables: their options, and those that IMPORT FOREIGN SCHEMA makes of a folder. */
+
+import type { Context } from '../../engine/events.js';
+import { S3FileError, SQLSTATE } from '../../errors.js';
 import { COMPRESSED_EXTENSION, formatByExtension, formatNames } from '../../formats/index.js';
 import { columnNames } from '../../formats/names.js';
 import { isFolderKey } from '../../store/keys.js';
 import { parsePath, pathOf } from '../../store/location.js';
-import type { Store } from '../../store/store.js';
+import { Store } from '../../store/store.js';
+import { importing } from '../import.js';
+import type { Import, ImportedTable } from '../source.js';
+import { againIfChanged } from './again.js';
 import { namedFormat, takesOption } from './choose-format.js';
-import { checkOptions, type FilesRequest } from './file-set.js';
+import { checkOptions, type FilesRequest, formatOfFiles, openFileSet } from './file-set.js';
+import { columnsAndSettled } from './inference/describe.js';
 import { levelOf } from './listing/level.js';
 
-export interface TableEntry {
+interface TableEntry {
   name: string;
   path: string;
 }
@@ -24,12 +31,7 @@ export function checkTable({ path, format, options }: FilesRequest): void {
 }
 
 /** One for each file and each sub-folder. With `anyExtension`, files whose extension names no format count too. */
-export async function tablesIn(
-  store: Store,
-  path: string,
-  anyExtension: boolean,
-  signal: AbortSignal,
-): Promise<TableEntry[]> {
+async function tablesIn(store: Store, path: string, anyExtension: boolean, signal: AbortSignal): Promise<TableEntry[]> {
   const { bucket, key: prefix } = parsePath(path);
   const keys: string[] = [];
   for await (const entries of levelOf(store, { bucket, key: prefix }, signal)) {
@@ -47,4 +49,35 @@ export async function tablesIn(
     false,
   );
   return keys.map((key, index) => ({ name: names[index] ?? '', path: pathOf({ bucket, key }) }));
+}
+
+/** If the statement names no format, each table takes those of its options that the table's own format has. */
+async function importTable(
+  request: FilesRequest,
+  { name, path }: TableEntry,
+  wanted: Import,
+  context: Context,
+): Promise<ImportedTable> {
+  const isNamed = namedFormat({ ...request, path: '' }) !== undefined;
+  const format = await formatOfFiles({ ...request, path }, context);
+  const { format: _, ...given } = wanted.options;
+  const options = Object.fromEntries(
+    Object.entries(given).filter(([option]) => isNamed || takesOption(format, option)),
+  );
+  const { columns, settled } = await againIfChanged(async () =>
+    columnsAndSettled(await openFileSet({ ...request, path, format, options }, context), context),
+  );
+  return { name, columns, options: { path, ...options, format, ...(settled && { settled }), inferred: 'true' } };
+}
+
+/** The request's path is the folder that the statement names. */
+export async function importFolder(request: FilesRequest, wanted: Import, context: Context): Promise<ImportedTable[]> {
+  const { store, path, format } = request;
+  const entries = await tablesIn(Store.open(store), path, format !== undefined, context.signal);
+  if (entries.length === 0)
+    throw new S3FileError(SQLSTATE.undefinedFile, `${path} holds no folder, and no file of a known format`);
+  const tables: ImportedTable[] = [];
+  for (const entry of entries.filter(({ name }) => wanted.includes(name)))
+    tables.push(await importing(entry.name, importTable(request, entry, wanted, context)));
+  return tables;
 }

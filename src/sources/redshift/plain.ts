@@ -6,7 +6,7 @@ import type { Context, ScanEvent } from '../../engine/events.js';
 import { KB, MB } from '../../limits.js';
 import { AS_SENT, type Row } from '../../postgres/text-rows.js';
 import { AS_TEXT, type EncodedRows } from '../../rows/copy.js';
-import { type Field, headerOf, type Plan } from './plan.js';
+import { type Field, headerOf, type RemotePlan } from './plan.js';
 import type { Session } from './session.js';
 
 /** The most that a single-node cluster gives at once. */
@@ -65,7 +65,7 @@ function encode(rows: Row[], size: number): EncodedRows {
   return { bytes, rows: rows.length };
 }
 
-function streamBatches(session: Session, { plainSql, fields }: Plan, limit: number): Transform {
+function streamBatches(session: Session, { plainSql, fields }: RemotePlan, limit: number): Transform {
   const source = new Rows(plainSql, [], { ...AS_SENT, highWaterMark: 1 });
   let rows: Row[] = [];
   let size = 0;
@@ -99,7 +99,7 @@ function streamBatches(session: Session, { plainSql, fields }: Plan, limit: numb
 }
 
 /** Rows of no fields are two zero bytes each. */
-async function* emptyBatches(session: Session, { plainSql }: Plan): AsyncGenerator<EncodedRows> {
+async function* emptyBatches(session: Session, { plainSql }: RemotePlan): AsyncGenerator<EncodedRows> {
   const [[count] = []] = await session.query(plainSql);
   for (let left = Number(count); left > 0; left -= EMPTY_ROWS) {
     const rows = Math.min(left, EMPTY_ROWS);
@@ -109,7 +109,7 @@ async function* emptyBatches(session: Session, { plainSql }: Plan): AsyncGenerat
 
 export async function* readPlainly(
   session: Session,
-  plan: Plan,
+  plan: RemotePlan,
   { signal, stats }: Context,
   limit = Number.POSITIVE_INFINITY,
 ): AsyncGenerator<ScanEvent> {

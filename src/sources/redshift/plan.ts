@@ -4,6 +4,8 @@ import type { Header } from '../../engine/events.js';
 import { quoted } from '../../errors.js';
 import type { Dialect } from '../../postgres/tokens.js';
 import type { Column } from '../../rows/column.js';
+import type { QueryPart } from '../query.js';
+import type { ExplainLine } from '../source.js';
 import { alias, positionsOf, type Relation } from './relation.js';
 import type { ReadRequest } from './request.js';
 import { canUnload, keepsValues } from './types.js';
@@ -20,33 +22,32 @@ export interface Field {
   name: string;
 }
 
-export interface Plan {
+export interface RemotePlan {
   fields: Field[];
   unloadSql: string;
   plainSql: string;
   /** The plain statement gives the number of rows, since no column is read. */
   counts: boolean;
   ordered: boolean;
+  /** The parts of the query that are in the remote statements. */
+  handled: QueryPart[];
   /** Why UNLOAD is not to be used, if it is not. */
   obstacle?: string;
 }
 
-/** The header of a scan also tells EXPLAIN ANALYZE how it was done. */
-export interface Explanation {
-  method: 'UNLOAD' | 'plain';
-  reason: string;
-  sql: string;
+export function explanationOf({ obstacle, ordered, unloadSql, plainSql }: RemotePlan): ExplainLine[] {
+  const unloads = obstacle === undefined;
+  return [
+    { label: 'Method', text: unloads ? 'UNLOAD' : 'plain' },
+    { label: 'Reason', text: obstacle ?? `unload_location is set${ordered ? '; PARALLEL OFF keeps the order' : ''}` },
+    { label: 'Remote SQL', text: unloads ? unloadSql : plainSql },
+  ];
 }
 
-export function explanationOf({ obstacle, ordered, unloadSql, plainSql }: Plan): Explanation {
-  if (obstacle !== undefined) return { method: 'plain', reason: obstacle, sql: plainSql };
-  const reason = `unload_location is set${ordered ? '; PARALLEL OFF keeps the order' : ''}`;
-  return { method: 'UNLOAD', reason, sql: unloadSql };
-}
-
-export function headerOf(plan: Plan): Header & Explanation {
+/** A scan may fall back from UNLOAD to a plain read, so its header tells EXPLAIN ANALYZE which way it took. */
+export function headerOf(plan: RemotePlan): Header & { explain: ExplainLine[] } {
   const fields = plan.fields.map(({ index }) => index);
-  return { fields, dataFields: fields.length, capture: false, unit: 'row', ...explanationOf(plan) };
+  return { fields, dataFields: fields.length, capture: false, unit: 'row', explain: explanationOf(plan) };
 }
 
 function obstacleOf(request: ReadRequest, relation: Relation, fields: Field[], verbatim: boolean): string | undefined {
@@ -75,7 +76,7 @@ function obstacleOf(request: ReadRequest, relation: Relation, fields: Field[], v
     : `the query cannot be nested, and its column name ${quoted(odd)} repeats or is not a simple one`;
 }
 
-export function planRead(request: ReadRequest, relation: Relation, dialect: Dialect): Plan {
+export function planRead(request: ReadRequest, relation: Relation, dialect: Dialect): RemotePlan {
   const { outline, columns } = relation;
   const positions = positionsOf(relation, request);
   const used = request.columns.flatMap((column, index) => {
@@ -87,13 +88,22 @@ export function planRead(request: ReadRequest, relation: Relation, dialect: Dial
   const ordered = Boolean(outline?.ordered) && used.length > 0;
   const verbatim = ordered || outline?.recursive ? outline?.text : undefined;
   const fields = verbatim ? used : used.map((field, position) => ({ ...field, position, name: alias(position) }));
-  const plan = { fields, ordered, counts: false, obstacle: obstacleOf(request, relation, fields, Boolean(verbatim)) };
+  const handled: QueryPart[] = [];
+  const plan = {
+    fields,
+    ordered,
+    handled,
+    counts: false,
+    obstacle: obstacleOf(request, relation, fields, Boolean(verbatim)),
+  };
   if (verbatim) return { ...plan, unloadSql: verbatim, plainSql: verbatim };
 
   const operands: Operand[] = [];
   for (const { index, remote, column } of fields) if (keepsValues(remote, column)) operands[index] = remote;
   const condition = request.filter && conditionOf(request.filter, operands, dialect);
   const limit = request.limit === undefined ? '' : ` LIMIT ${request.limit}`;
+  if (condition) handled.push('filter');
+  if (limit) handled.push('limit');
   const rest = `FROM ${relation.from}${condition ? ` WHERE ${condition}` : ''}${limit}`;
   if (fields.length === 0) {
     const sql = `SELECT count(*) ${limit ? `FROM (SELECT 1 AS one ${rest}) AS n` : rest}`;

@@ -3,7 +3,7 @@
 import { type Context, newStats, type ScanEvent } from '../../engine/events.js';
 import { reportOf } from '../../errors.js';
 import { readPlainly } from './plain.js';
-import { headerOf, type Plan, planRead } from './plan.js';
+import { headerOf, planRead, type RemotePlan } from './plan.js';
 import { describeRelation } from './relation.js';
 import type { ReadRequest, UnloadSettings } from './request.js';
 import { Session } from './session.js';
@@ -12,7 +12,7 @@ import { Unload } from './unload.js';
 /** An administrator or a queue's rule stopped the query, which must then not be run again. */
 const QUERY_CANCELED = '57014';
 
-export async function planOn(session: Session, request: ReadRequest): Promise<Plan> {
+export async function planOn(session: Session, request: ReadRequest): Promise<RemotePlan> {
   return planRead(request, await describeRelation(session, request), session.dialect);
 }
 
@@ -20,7 +20,7 @@ export async function planOn(session: Session, request: ReadRequest): Promise<Pl
 async function* readUnloaded(
   session: Session,
   settings: UnloadSettings,
-  plan: Plan,
+  plan: RemotePlan,
   context: Context,
 ): AsyncGenerator<ScanEvent, string | undefined> {
   const unload = new Unload(settings, plan);
@@ -50,20 +50,25 @@ async function* readUnloaded(
   return failure;
 }
 
-export async function* read(request: ReadRequest, context: Context): AsyncGenerator<ScanEvent> {
-  let session = await Session.open(request.server, context.signal);
+/** `planned` was made on `session`, which is the caller's to close. */
+export async function* read(
+  session: Session,
+  planned: RemotePlan,
+  request: ReadRequest,
+  context: Context,
+): AsyncGenerator<ScanEvent> {
+  if (!request.unload || planned.obstacle !== undefined)
+    return yield* readPlainly(session, planned, context, request.limit);
+  const failure = yield* readUnloaded(session, request.unload, planned, context);
+  if (failure === undefined) return;
+
+  yield { type: 'notice', message: `UNLOAD failed, so the rows are read plainly: ${failure}` };
+  Object.assign(context.stats, newStats());
+  const second = await Session.open(request.server, context.signal);
   try {
-    let plan = await planOn(session, request);
-    if (request.unload && plan.obstacle === undefined) {
-      const failure = yield* readUnloaded(session, request.unload, plan, context);
-      if (failure === undefined) return;
-      yield { type: 'notice', message: `UNLOAD failed, so the rows are read plainly: ${failure}` };
-      Object.assign(context.stats, newStats());
-      session = await Session.open(request.server, context.signal);
-      plan = { ...(await planOn(session, request)), obstacle: `UNLOAD failed: ${failure}` };
-    }
-    yield* readPlainly(session, plan, context, request.limit);
+    const plan = { ...(await planOn(second, request)), obstacle: `UNLOAD failed: ${failure}` };
+    yield* readPlainly(second, plan, context, request.limit);
   } finally {
-    await session.close();
+    await second.close();
   }
 }

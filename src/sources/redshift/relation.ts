@@ -4,6 +4,7 @@ import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
 import { matchNames } from '../../formats/match.js';
 import { columnNames } from '../../formats/names.js';
 import { LIMITS } from '../../limits.js';
+import type { SourceColumn } from '../source.js';
 import { type Outline, outlineOf } from './outline.js';
 import type { QueryRequest, ReadRequest } from './request.js';
 import type { Session } from './session.js';
@@ -41,13 +42,18 @@ export async function describeRelation(
   return { label, from: `(${outline.text}) AS t (${fields.map((_, at) => alias(at)).join(', ')})`, columns, outline };
 }
 
-/** For each column: its name in PostgreSQL, its type, and its name on the server. */
-export function inferredColumns({ label, columns }: Relation, keepCase: boolean): string[][] {
+export function inferredColumns({ label, columns }: Relation, keepCase: boolean): SourceColumn[] {
   if (columns.length > LIMITS.columns)
     throw new S3FileError(SQLSTATE.tooManyColumns, `${label} has more columns than the limit of ${LIMITS.columns}`);
   const sources = columns.map(({ name }) => name);
   const names = columnNames(sources, keepCase);
-  return columns.map((column, at) => [names[at] ?? '', localType(column), column.name]);
+  return columns.map((column, at) => ({
+    name: names[at] ?? '',
+    type: localType(column),
+    declared: true,
+    match: column.name,
+    source: column.name,
+  }));
 }
 
 /** For each of the request's columns, its position in the relation. One that is not read may have none: -1. */

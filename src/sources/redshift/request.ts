@@ -1,40 +1,65 @@
-/** What fdw/redshift.c sends. The extension has checked the role's access, and the servers' options. */
+/** The server, and the query or table, that a request names. The extension has checked the role's access. */
 import { z } from 'zod';
 import { badArgument, quoted } from '../../errors.js';
 import { flag } from '../../options.js';
-import { storeSettings } from '../../store/clients.js';
-import { scanRequest } from '../files/plan.js';
+import type { StoreSettings } from '../../store/clients.js';
+import type { ScanQuery } from '../query.js';
+import { type RemoteRequest, remoteRequest } from '../remote.js';
 
 /** node-postgres would fill an empty setting from the sidecar's PG* variables. */
 const given = z.string().min(1);
 
-export const server = z.object({
-  name: z.string(),
+const connection = z.object({
   /** A leading slash would mean a Unix socket. */
   host: z.string().regex(/^[\w.:-]+$/),
-  port: z.coerce.number().int().min(1).max(65535).default(5439),
+  port: z.number().int().min(1).max(65535).default(5439),
   dbname: given,
   sslmode: z.enum(['verify-full', 'verify-ca', 'require', 'disable']).default('verify-full'),
-  user: given,
-  password: given,
-  /** The login may succeed without the password being asked for. */
-  may_be_trusted: z.boolean(),
 });
-export type Server = z.infer<typeof server>;
+const login = z.object({ user: given, password: given });
 
-const unload = z.object({
-  /** Ends in a slash. */
-  location: z.string(),
-  store: storeSettings,
+export interface Server extends z.infer<typeof connection>, z.infer<typeof login> {
+  name: string;
+  /** The login may succeed without the password being asked for. */
+  may_be_trusted: boolean;
+}
+
+export function serverOf({ server }: RemoteRequest): Server {
+  return {
+    name: server.name,
+    ...connection.parse(server.options),
+    ...login.parse(server.mapping),
+    // A server that asks for no password trusts the sidecar's address, which is not an ordinary role's to use.
+    may_be_trusted: server.role_is_superuser && server.owner_is_superuser,
+  };
+}
+
+const unloadOptions = z.object({
+  unload_location: z.string(),
   iam_role: z.string().default('default'),
   region: z.string().optional(),
-  megabytes: z.number().int(),
+  max_file_size: z.number().int().default(64),
 });
-export type UnloadSettings = z.infer<typeof unload>;
+
+export interface UnloadSettings {
+  /** Ends in a slash. */
+  location: string;
+  store: StoreSettings;
+  iam_role: string;
+  region?: string;
+  megabytes: number;
+}
+
+function unloadOf({ server }: RemoteRequest): UnloadSettings | undefined {
+  const store = server.stores.unload_location;
+  if (!store) return undefined;
+  const { unload_location: folder, iam_role, region, max_file_size: megabytes } = unloadOptions.parse(server.options);
+  return { location: folder.endsWith('/') ? folder : `${folder}/`, store, iam_role, region, megabytes };
+}
 
 const OPTIONS = { keep_case: flag.default(false), unload: flag.default(true) };
 
-function parseOptions({ server: _, ...options }: Record<string, unknown>): { keep_case: boolean; unload: boolean } {
+export function parseOptions(options: Record<string, unknown>): QueryRequest['options'] {
   const unknown = Object.keys(options).find((name) => !Object.hasOwn(OPTIONS, name));
   if (unknown !== undefined)
     throw badArgument(`${quoted(unknown)} is not an option here`, 'The options are keep_case and unload.');
@@ -43,28 +68,30 @@ function parseOptions({ server: _, ...options }: Record<string, unknown>): { kee
   return data;
 }
 
-export const queryRequest = z.object({
-  server,
-  unload: unload.optional(),
-  /** One of these two is given. */
-  query: z.string().default(''),
-  table: z.object({ schema: z.string(), name: z.string() }).optional(),
-  options: z.record(z.string(), z.unknown()).transform(parseOptions),
-});
-export type QueryRequest = z.infer<typeof queryRequest>;
+export interface QueryRequest {
+  server: Server;
+  unload?: UnloadSettings;
+  /** With `table`, this is empty. */
+  query: string;
+  table?: { schema: string; name: string };
+  options: { keep_case: boolean; unload: boolean };
+}
 
-export const readRequest = queryRequest.extend({
-  ...scanRequest.pick({ columns: true, inferred: true, filter: true, limit: true }).shape,
-  /** A LIMIT follows the filter. */
-  stops_early: z.boolean().default(false),
-});
-export type ReadRequest = z.infer<typeof readRequest>;
+export type ReadRequest = QueryRequest & ScanQuery;
 
-export const importRequest = z.object({
-  server,
-  schema: z.string(),
-  keep_case: z.boolean(),
-  only: z.array(z.string()).optional(),
-  except: z.array(z.string()).default([]),
-});
-export type ImportRequest = z.infer<typeof importRequest>;
+export function parseRequest(body: unknown): QueryRequest {
+  const request = remoteRequest.parse(body);
+  const common = { server: serverOf(request), unload: unloadOf(request) };
+  if (!request.table) {
+    const { query, server: _, ...options } = request.call?.options ?? {};
+    return { ...common, query: z.string().parse(query), options: parseOptions(options) };
+  }
+  const {
+    query,
+    schema_name = request.table.schema,
+    table_name = request.table.name,
+    ...options
+  } = request.table.options;
+  const table = query === undefined ? { schema: schema_name, name: table_name } : undefined;
+  return { ...common, query: query ?? '', table, options: parseOptions(options) };
+}

@@ -6,12 +6,10 @@ import { messageOf, S3FileError, SQLSTATE } from '../../errors.js';
 import { type Location, parsePath, pathOf, requireInScope } from '../../store/location.js';
 import { Store } from '../../store/store.js';
 import { deleteObject } from '../../store/write.js';
-import { openFileSet } from '../files/file-set.js';
-import { type InputFile, inputOf } from '../files/listing/input.js';
+import { scanFiles } from '../files/index.js';
+import type { InputFile } from '../files/listing/input.js';
 import { readManifest } from '../files/listing/manifest.js';
-import { scanRequest } from '../files/plan.js';
-import { scanFileSet } from '../files/scan.js';
-import type { Plan } from './plan.js';
+import type { RemotePlan } from './plan.js';
 import type { UnloadSettings } from './request.js';
 import type { Session } from './session.js';
 import { literal } from './sql.js';
@@ -31,7 +29,7 @@ export class Unload {
 
   constructor(
     readonly settings: UnloadSettings,
-    readonly plan: Plan,
+    readonly plan: RemotePlan,
   ) {
     this.#store = Store.open(settings.store);
     this.#prefix = parsePath(`${settings.location}s3file-${randomUUID()}/`);
@@ -86,10 +84,8 @@ export class Unload {
     const path = pathOf(this.#prefix);
     // UNLOAD writes a timestamptz without its zone.
     const columns = this.plan.fields.map(({ column, name }) => ({ ...column, name, storedInUtc: true }));
-    // With `many`, a key=value folder in the location could be taken for a column.
-    const request = scanRequest.parse({ path, format: 'parquet', store: this.settings.store, columns });
-    const fileSet = await openFileSet(request, context, inputOf(files, false));
-    for await (const event of scanFileSet(request, fileSet, context)) if (event.type !== 'header') yield event;
+    const place = { store: this.settings.store, path, format: 'parquet' };
+    for await (const event of scanFiles(place, files, { columns }, context)) if (event.type !== 'header') yield event;
   }
 
   async #remove(): Promise<void> {

@@ -7,7 +7,7 @@ import { cached } from './cache.js';
 import { type Installation, packagesHint } from './pg-config.js';
 import { run } from './run.js';
 
-const SOURCES = { fdw: /\.(c|h|control)$|^Makefile$/, 'sql/extension': /\.sql$/ };
+const SOURCES = { fdw: /\.(c|h|control)$|^Makefile$/, 'sql/extension': /\.(sql|json)$/ };
 
 export const LIBRARY = /^s3file\.(so|dylib)$/;
 export const SCRIPTS = /^s3file(\.control|--.*\.sql)$/;

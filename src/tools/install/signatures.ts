@@ -1,10 +1,13 @@
 /**
- * Writes the SQL that gives the functions a release's new arguments, from the settings in
- * src/options.ts. docs/architecture.md says why a loader has two overloads, and `read` three.
+ * Writes the SQL for a release's new loaders, arguments and wrappers, from the declarations of the formats and the
+ * sources. docs/architecture.md says why a loader has two overloads, and `read` three.
  */
+import pg from 'pg';
 import { allSettings, argumentsOf, optionNames } from '../../formats/arguments.js';
-import { formatNames } from '../../formats/index.js';
+import { FORMATS } from '../../formats/index.js';
 import { type OptionName, RELEASES, type Release } from '../../options.js';
+import type { SourceDeclaration } from '../../sources/declaration.js';
+import { firstReleaseFacts, sourcesIn, wrapperChanges } from './wrappers.js';
 
 /** The new arguments of the functions that do not take the loaders' settings. */
 const OTHER_ARGUMENTS: Partial<Record<Release, Record<string, string[]>>> = {
@@ -32,16 +35,22 @@ const create = (name: string, all: string[], kind: string): string =>
 const append = (name: string, added: string[]): string[] =>
   added.length === 0 ? [] : [`SELECT s3file_private.append_arguments('${name}', '${lines(added)}');`];
 
-function createLoader(format: string, settings: OptionName[]): string[] {
-  const loading = parameters(settings, 's3file.column_list');
+const comment = (name: string, text: string): string =>
+  `SELECT s3file_private.comment_on_overloads('${name}', ${pg.escapeLiteral(text)});`;
+
+const commentOnLoader = ({ name, label }: { name: string; label: string }): string =>
+  `${comment(`${name}_load`, `Reads ${label}`)}\n${comment(`${name}_describe`, `Lists the columns that ${name}_load would give`)}`;
+
+/** `first` names the argument that says what to read. */
+function createLoader(name: string, first: string, loading: string[], describing = loading): string[] {
   return [
-    create(`${format}_load`, ['path s3file_private.path', ...loading], INFERRING),
-    create(`${format}_load`, ['path varchar', ...loading], LOADING),
-    create(`${format}_describe`, ['path text', ...parameters(settings)], DESCRIBING),
+    create(`${name}_load`, [`${first} s3file_private.path`, ...loading], INFERRING),
+    create(`${name}_load`, [`${first} varchar`, ...loading], LOADING),
+    create(`${name}_describe`, [`${first} text`, ...describing], DESCRIBING),
   ];
 }
 
-function createFrontDoor(settings: OptionName[]): string[] {
+function createRead(settings: OptionName[]): string[] {
   const format = optional('format text');
   const others = parameters(settings.filter((name) => name !== 'columns'));
   return [
@@ -53,11 +62,11 @@ function createFrontDoor(settings: OptionName[]): string[] {
   ];
 }
 
-/** What `read` and `describe` take, which 0.1.0 did not have. */
-const frontDoorIn = (release: Release): OptionName[] =>
+/** `read` and `describe` take the arguments of every format. 0.1.0 did not have them. */
+const argumentsOfRead = (release: Release): OptionName[] =>
   release === '0.1.0'
     ? []
-    : optionNames().filter((name) => formatNames().some((format) => argumentsOf(format, release).includes(name)));
+    : optionNames().filter((option) => FORMATS.some(({ name }) => argumentsOf(name, release).includes(option)));
 
 /** Creates the functions if the release before had no settings for them, and otherwise appends the new ones. */
 function changes(names: string[], before: OptionName[], now: OptionName[], created: string[]): string[] {
@@ -65,28 +74,52 @@ function changes(names: string[], before: OptionName[], now: OptionName[], creat
   return names.flatMap((name) => append(name, parameters(now.filter((setting) => !before.includes(setting)))));
 }
 
-export const signaturesPath = (release: Release): string => `sql/extension/${release}/20-signatures.sql`;
+function formatChanges(previous: Release, release: Release): string[] {
+  const loaders = FORMATS.flatMap((format) => {
+    const { name } = format;
+    const now = argumentsOf(name, release);
+    const created = createLoader(name, 'path', parameters(now, 's3file.column_list'), parameters(now));
+    if (now.length === 0) return [];
+    return [
+      ...changes([`${name}_load`, `${name}_describe`], argumentsOf(name, previous), now, created),
+      commentOnLoader(format),
+    ];
+  });
+  const now = argumentsOfRead(release);
+  return [...loaders, ...changes(['read', 'describe'], argumentsOfRead(previous), now, createRead(now))];
+}
+
+/** The statements that create a source's functions, if it has any. */
+function createSourceLoader(source: SourceDeclaration): string[] {
+  if (source.reads === 'server')
+    return source.loaderArgument ? createLoader(source.name, source.loaderArgument, ['server text']) : [];
+  const named = Object.entries(source.arguments ?? {}).map(([name, type]) => optional(`${name} ${type}`));
+  return source.arguments ? createLoader(source.name, 'path', named) : [];
+}
+
+function sourceChanges(release: Release): string[] {
+  return sourcesIn(release).flatMap((source) => {
+    const created = createSourceLoader(source);
+    return created.length === 0 ? [] : [...(source.since === release ? created : []), commentOnLoader(source)];
+  });
+}
 
 export function signaturesOf(release: Release): string {
   const previous = RELEASES[RELEASES.indexOf(release) - 1];
   if (!previous) throw new Error(`${release} is not a later release in RELEASES`);
   const statements = [
-    ...formatNames().flatMap((format) => {
-      const now = argumentsOf(format, release);
-      return changes(
-        [`${format}_load`, `${format}_describe`],
-        argumentsOf(format, previous),
-        now,
-        createLoader(format, now),
-      );
-    }),
-    ...changes(
-      ['read', 'describe'],
-      frontDoorIn(previous),
-      frontDoorIn(release),
-      createFrontDoor(frontDoorIn(release)),
-    ),
+    ...formatChanges(previous, release),
     ...Object.entries(OTHER_ARGUMENTS[release] ?? {}).flatMap(([name, added]) => append(name, added.map(optional))),
+    ...sourceChanges(release),
+    ...wrapperChanges(previous, release),
   ];
-  return `-- Written by \`node scripts/signatures.js\` from src/options.ts. Do not edit.\n\n${statements.join('\n\n')}\n\n`;
+  const note =
+    'Written by `node scripts/signatures.js` from the declarations of the formats and the sources. Do not edit.';
+  return `-- ${note}\n\n${statements.join('\n\n')}\n\n`;
 }
+
+/** The text of each generated file, by its path in the project. */
+export const generatedFiles = (release: Release): Record<string, string> => ({
+  [`sql/extension/${release}/20-signatures.sql`]: signaturesOf(release),
+  'sql/extension/0.1.0.json': firstReleaseFacts(),
+});

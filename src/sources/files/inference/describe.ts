@@ -2,10 +2,10 @@
 
 import type { Context } from '../../../engine/events.js';
 import { S3FileError, SQLSTATE } from '../../../errors.js';
-import type { Spelling } from '../../../formats/format.js';
 import { keyMatcher } from '../../../formats/match.js';
 import { columnNames } from '../../../formats/names.js';
 import { LIMITS } from '../../../limits.js';
+import type { Columns, SourceColumn } from '../../source.js';
 import { noteSize } from '../estimate.js';
 import type { FileSet } from '../file-set.js';
 import { FOLDER_MARK, folderKeys } from '../listing/folders.js';
@@ -13,20 +13,11 @@ import { noMatch } from '../listing/input.js';
 import { positionsOf } from '../positions.js';
 import { addedColumns } from '../roles.js';
 import { type Listed, parseAdditional, parseColumns } from './listed.js';
-import { fieldsNamed } from './settle.js';
+import { fieldsNamed, settledBy } from './settle.js';
+import { settledText } from './settled.js';
 import { type Survey, survey, surveyedFiles, tooManyColumns } from './survey.js';
 
-export interface Described extends Listed {
-  /** What a scan is to look for. */
-  match: string;
-  /** The type is the caller's text, rather than one that we inferred. */
-  declared: boolean;
-  source?: string;
-  example?: string;
-  spelling?: Spelling;
-}
-
-const declared = (column: Listed): Described => ({ ...column, match: column.name, declared: true });
+const declared = (column: Listed): SourceColumn => ({ ...column, match: column.name, declared: true });
 
 function noColumns({ path }: FileSet, { whyEmpty }: Survey): S3FileError {
   if (whyEmpty) return S3FileError.from(whyEmpty);
@@ -35,7 +26,7 @@ function noColumns({ path }: FileSet, { whyEmpty }: Survey): S3FileError {
   });
 }
 
-async function inferred(fileSet: FileSet, reserved: string[], context: Context): Promise<Described[]> {
+async function inferred(fileSet: FileSet, reserved: string[], context: Context): Promise<SourceColumn[]> {
   const { format, options, path } = fileSet;
   const { files } = await surveyedFiles(fileSet);
   const { many, complete } = await fileSet.input();
@@ -77,7 +68,7 @@ async function inferred(fileSet: FileSet, reserved: string[], context: Context):
 }
 
 /** Gives the types of `additional_columns` to the columns of those names, and adds the rest. */
-function withAdditional(columns: Described[], additional: Listed[]): Described[] {
+function withAdditional(columns: SourceColumn[], additional: Listed[]): SourceColumn[] {
   const find = keyMatcher(columns.map(({ name }) => name));
   const result = [...columns];
   for (const column of additional) {
@@ -88,7 +79,7 @@ function withAdditional(columns: Described[], additional: Listed[]): Described[]
 }
 
 /** With `columns`, this makes no request to the store. */
-export async function describe(fileSet: FileSet, context: Context): Promise<Described[]> {
+export async function describe(fileSet: FileSet, context: Context): Promise<SourceColumn[]> {
   const { options, format } = fileSet;
   const added = addedColumns(options, format);
   const own =
@@ -107,24 +98,36 @@ export async function describe(fileSet: FileSet, context: Context): Promise<Desc
   return columns;
 }
 
-export function namesOf(columns: Described[]): { name: string; position?: number }[] {
+function namesOf(columns: SourceColumn[]): { name: string; position?: number }[] {
   const positions = positionsOf(columns.map(({ match }) => match));
   return columns.map(({ match }, index) => ({ name: match, position: positions[index] }));
 }
 
-/** The same, with what the sample says of listed columns too, and the settings that were detected. */
-export async function describeInFull(
-  fileSet: FileSet,
-  context: Context,
-): Promise<{ columns: Described[]; detected: Survey['detected'] }> {
+/** The columns, with what a view or a table is to store beside them. */
+export async function columnsAndSettled(fileSet: FileSet, context: Context): Promise<Columns> {
+  const columns = await describe(fileSet, context);
+  const format = fileSet.formatName;
+  if (fileSet.options.columns !== undefined) return { columns, format };
+  return {
+    columns,
+    format,
+    settled: settledText(settledBy(namesOf(columns), await survey(fileSet, context), fileSet)),
+  };
+}
+
+/** The columns, with what the sample says of listed ones too, and the settings that were detected. */
+export async function describeInFull(fileSet: FileSet, context: Context): Promise<SourceColumn[]> {
   const columns = await describe(fileSet, context);
   const found = await survey(fileSet, context);
   const fields = fieldsNamed(namesOf(columns), found, fileSet);
-  for (const [index, column] of columns.entries()) {
+  return columns.map((column, index) => {
     const field = fields[index];
-    column.spelling = field?.spelling;
-    if (field && column.declared && column.source === undefined)
-      Object.assign(column, { source: field.source, example: field.example });
-  }
-  return { columns, detected: { format: fileSet.formatName, ...found.detected } };
+    const sampled = column.declared &&
+      column.source === undefined && { source: field?.source, example: field?.example };
+    return {
+      ...column,
+      ...sampled,
+      detected: { format: fileSet.formatName, ...found.detected, spelling: field?.spelling },
+    };
+  });
 }

@@ -1,0 +1,73 @@
+/**
+ * What is known of a source without loading it. src/tools/install/ writes its SQL from this, and stores its rules in
+ * the catalog, where the extension reads them. So options are checked even while the sidecar is down.
+ */
+import type { Release, Setting } from '../options.js';
+import type { Source } from './source.js';
+
+/** `rule` ends the message `option "NAME" …`, which never quotes the value. */
+export type OptionCheck = { rule: string } & (
+  | /** PostgreSQL runs the pattern, so it may use only what its regular expressions share with JavaScript's, and no flag. */
+  { matches: RegExp }
+  /** For an integer, or a size in megabytes. */
+  | { min: number; max: number }
+  /** Other options that must be set with this one, or that must not be. */
+  | { needs: string[] }
+  | { excludes: string[] }
+);
+
+export interface OptionRule {
+  name: string;
+  /** Text by default. A server's or a mapping's option of these types reaches the sidecar as a JSON boolean or number. */
+  type?: 'boolean' | 'integer' | 'megabytes';
+  required?: boolean;
+  checks?: OptionCheck[];
+  /** For a server's option that names a folder in a store: the role needs this access to it, and the request has its credentials. */
+  store?: 'read' | 'write';
+}
+
+/** The options of each kind of object. Any other name is refused when the object is defined. */
+export interface OptionRules {
+  server?: OptionRule[];
+  mapping?: OptionRule[];
+  table?: OptionRule[];
+  import?: OptionRule[];
+}
+
+interface Common {
+  name: string;
+  /** What comments call the thing that it reads, such as "a query's result in Redshift". */
+  label: string;
+  /** The release that brought it. */
+  since: Release;
+  options: OptionRules;
+  load(): Promise<Source>;
+}
+
+/**
+ * A source that reads a path in a store. All of these share the wrapper s3file, with its scopes and credentials,
+ * and a request's `store` has the options of the server and the mapping. A request picks one by its `format`.
+ */
+export interface StoreSource extends Common {
+  reads: 'store';
+  /** With this, it has the functions NAME_load and NAME_describe. These arguments follow `path`, and are table options too. */
+  arguments?: Record<string, Setting['sqlType']>;
+}
+
+/** A source with servers of its own, under the wrapper s3file_NAME. Its requests are described in remote.ts. */
+export interface ServerSource extends Common {
+  reads: 'server';
+  /** The option that a role's user mapping must have, for the role to use the server at all. */
+  credential?: string;
+  /** With this, it has the functions NAME_load and NAME_describe. They take an argument of this name, and then `server`. */
+  loaderArgument?: string;
+}
+
+export type SourceDeclaration = StoreSource | ServerSource;
+
+export const IS_PATH: OptionCheck = {
+  matches: /^s3:\/\/[A-Za-z0-9][\w.-]*(\/|$)/,
+  rule: 'must be a path such as s3://bucket/folder/',
+};
+
+export const IS_REGION: OptionCheck = { matches: /^[A-Za-z0-9-]+$/, rule: 'must be a name such as us-east-1' };

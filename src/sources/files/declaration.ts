@@ -1,0 +1,45 @@
+import { IS_PATH, IS_REGION, type OptionCheck, type StoreSource } from '../declaration.js';
+
+const IS_ONE_LINE: OptionCheck = { matches: /^[^\r\n]+$/, rule: 'must be one line, and not empty' };
+const needs = (...others: string[]): OptionCheck => ({ needs: others, rule: `needs ${others.join(' and ')}` });
+
+/** Its functions are those of the formats, and a table also takes their arguments as options. */
+export const files: StoreSource = {
+  name: 'files',
+  label: 'files in S3',
+  since: '0.1.0',
+  reads: 'store',
+  options: {
+    server: [
+      {
+        name: 'scope',
+        required: true,
+        checks: [IS_PATH, { matches: /^(?!.*\/\.\.?(?:\/|$))/, rule: 'must have no . or .. among its folders' }],
+      },
+      {
+        name: 'endpoint',
+        checks: [
+          { matches: /^https?:\/\/[^:/@?# ][^@?# ]*$/, rule: 'must be an http or https URL, with no user or query' },
+        ],
+      },
+      { name: 'region', checks: [IS_REGION] },
+      { name: 'path_style', type: 'boolean' },
+      { name: 'anonymous', type: 'boolean' },
+      { name: 'writable', type: 'boolean' },
+      { name: 'requester_pays', type: 'boolean' },
+    ],
+    mapping: [
+      { name: 'access_key_id', checks: [IS_ONE_LINE, needs('secret_access_key')] },
+      { name: 'secret_access_key', checks: [IS_ONE_LINE, needs('access_key_id')] },
+      { name: 'session_token', checks: [IS_ONE_LINE, needs('access_key_id', 'secret_access_key')] },
+      { name: 'role_arn', checks: [IS_ONE_LINE] },
+    ],
+    table: [
+      { name: 'path', required: true, checks: [IS_PATH] },
+      { name: 'format' },
+      { name: 'settled' },
+      { name: 'dropped_columns' },
+    ],
+  },
+  load: async () => (await import('./index.js')).fileSource,
+};
