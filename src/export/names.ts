@@ -3,7 +3,7 @@ import type { Codec } from '../formats/compression/compress.js';
 import type { FormatName } from '../options.js';
 import { NULL_FOLDER } from '../sources/files/listing/folders.js';
 import type { ExportPlan } from './plan.js';
-import { extensionOf, WRITABLE_FORMATS } from './writers.js';
+import { extensionOf, writableFormats } from './writers.js';
 
 export const MANIFEST = '_manifest.json';
 
@@ -15,7 +15,7 @@ const EXPORTED = /^(?:[^/=]+=[^/]*\/)*part-\d{6}-[\da-f]{12}\.(\w+)(?:\.gz|\.zst
 /** Whether some export wrote the file. Its key is given without the export's folder. */
 export function isExported(relativeKey: string): boolean {
   const extension = EXPORTED.exec(relativeKey)?.[1];
-  return WRITABLE_FORMATS.some((format) => extensionOf(format) === extension);
+  return writableFormats().some((format) => extensionOf(format) === extension);
 }
 
 /** The id of the export that wrote this file to a folder, or `undefined` if none did. */

@@ -8,7 +8,7 @@ import { KB, MB } from '../limits.js';
 import { choice, type FormatName, flag, nearestSpelling, parseSize, text } from '../options.js';
 import { parseNames } from '../sources/files/inference/listed.js';
 import { parsePath } from '../store/location.js';
-import { allWriters, WRITABLE_FORMATS, writerOf } from './writers.js';
+import { allWriters, writableFormats, writerOf } from './writers.js';
 
 const GB = KB * MB;
 
@@ -62,8 +62,8 @@ async function unexpectedOption(option: string): Promise<S3FileError> {
 /** A format may also be named by one of its extensions, such as 'jsonl'. */
 async function formatOf(path: string, named: string | undefined): Promise<FormatName> {
   const format = formatByExtension(named === undefined ? path : `.${named.replaceAll('.', '')}`);
-  if (format && WRITABLE_FORMATS.includes(format)) return format;
-  const formats = anyValueOf(WRITABLE_FORMATS);
+  if (format && writableFormats().includes(format)) return format;
+  const formats = anyValueOf(writableFormats());
   if (named !== undefined) throw badArgument(`format must be ${formats}, not ${quoted(named)}`);
   const message = `cannot tell from ${path} whether to write ${titlesOf(await allWriters())}`;
   throw badArgument(message, `Set format to ${formats}.`);

@@ -1,6 +1,7 @@
 /** What is known of a format without loading its reader. Each format's folder has one, and index.ts lists them. */
 import type { FormatName, OptionName, Options, Release, Setting } from '../options.js';
 import type { Format } from './format.js';
+import type { Writer } from './writing/writer.js';
 
 export interface FormatDeclaration {
   /** Its functions are NAME_load and NAME_describe. */
@@ -21,6 +22,8 @@ export interface FormatDeclaration {
   hints?: { tooManyColumns?: string; noCommonColumn?: string };
   /** Imports the reader. This waits for its first use, so that a thread holds only the libraries that it needs. */
   load(): Promise<Format>;
+  /** If the format can be written: the extension of an export's files, and the import of its writer. */
+  writing?: { extension: string; load(): Promise<{ writer: Writer }> };
 }
 
 /** What every loader takes. 0.1.0's loaders gained `infer_types` later, so it is not among them. */

@@ -59,4 +59,5 @@ export const csv: FormatDeclaration = {
   },
   hints: { noCommonColumn: 'If only some files have a header, read the others apart, with header => false.' },
   load: async () => (await import('./index.js')).csv,
+  writing: { extension: 'csv', load: () => import('./write.js') },
 };

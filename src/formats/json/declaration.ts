@@ -23,4 +23,5 @@ export const json: FormatDeclaration = {
     const { formatOfNamedFields } = await import('../stream/unmatched.js');
     return formatOfNamedFields((await import('./index.js')).jsonGrammar);
   },
+  writing: { extension: 'jsonl', load: () => import('./write.js') },
 };

@@ -8,4 +8,5 @@ export const parquet: FormatDeclaration = {
   hasSignature: (bytes) => bytes.toString('latin1', 0, 5) === 'PAR1\x15',
   arguments: { '0.1.0': FILE_ARGUMENTS, '0.2.0': ['infer_types'] },
   load: async () => (await import('./index.js')).parquet,
+  writing: { extension: 'parquet', load: () => import('./write/index.js') },
 };
