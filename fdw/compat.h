@@ -27,6 +27,8 @@
 #define planned_role(root, rel) ((rel)->userid)
 /* The datum is the caller's to free. */
 #define next_sorted(sort, value, isnull) tuplesort_getdatum(sort, true, true, value, isnull, NULL)
+#define translate_to_child adjust_appendrel_attrs_multilevel
+#define forget_presorted(aggregate) ((aggregate)->aggpresorted = false)
 #define scanning_role(node) (((ForeignScan *) (node)->ss.ps.plan)->checkAsUser)
 #else
 #define function_aclcheck pg_proc_aclcheck
@@ -36,8 +38,18 @@
 #define parse_type(text, type, typmod) parseTypeString(text, type, typmod, false)
 #define planned_role(root, rel) (planner_rt_fetch((rel)->relid, root)->checkAsUser)
 #define next_sorted(sort, value, isnull) tuplesort_getdatum(sort, true, value, isnull, NULL)
+#define translate_to_child(root, node, child, parent) adjust_appendrel_attrs_multilevel(root, node, (child)->relids, (parent)->relids)
+#define forget_presorted(aggregate) ((void) 0)
 #define scanning_role(node) \
 	(exec_rt_fetch(((Scan *) (node)->ss.ps.plan)->scanrelid, (node)->ss.ps.state)->checkAsUser)
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define IS_RIGHT_SEMI_OR_ANTI_JOIN(type) ((type) == JOIN_RIGHT_SEMI || (type) == JOIN_RIGHT_ANTI)
+#elif PG_VERSION_NUM >= 160000
+#define IS_RIGHT_SEMI_OR_ANTI_JOIN(type) ((type) == JOIN_RIGHT_ANTI)
+#else
+#define IS_RIGHT_SEMI_OR_ANTI_JOIN(type) false
 #endif
 
 #define SOFT_ERRORS (PG_VERSION_NUM >= 160000)

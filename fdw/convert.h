@@ -1,7 +1,8 @@
-/* What rows.c and convert.c share. */
+/* What the readers of rows share with convert.c. */
 #ifndef S3FILE_CONVERT_H
 #define S3FILE_CONVERT_H
 
+#include "numerics.h"
 #include "s3file.h"
 
 typedef struct Field
@@ -9,6 +10,7 @@ typedef struct Field
 	Oid			type;
 	int			slot;
 	uint32		max_characters;
+	NumericLimits numeric_limits;
 	bool		binary;
 
 	/* In the current row, if it came as text. */
@@ -37,6 +39,7 @@ typedef struct Refusal
 
 #pragma GCC visibility push(hidden)
 
+extern void init_field(Field *field, Column *column);
 /* Converts the fields from `first` up to `last`, and returns NULL if all are good. Errors other than data errors are raised. */
 extern Refusal *convert_texts(Field *first, Field *last, bool recover, Datum *values, bool *nulls);
 extern void convert_text(Field *field, char *text, Datum *values, bool *nulls);

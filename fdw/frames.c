@@ -73,13 +73,12 @@ uint32_at(const char *bytes)
 	return pg_ntoh32(value);
 }
 
-/* A count that cannot overflow, whatever is added to it. */
 static int64
 count_at(const char *bytes)
 {
 	int64		count = int64_at(bytes);
 
-	if (count < 0 || count > INT64CONST(1) << 53)
+	if (count < 0 || count > MAX_COUNT)
 		raise_corrupt("an impossible count");
 	return count;
 }

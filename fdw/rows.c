@@ -12,9 +12,6 @@
 #include "s3file.h"
 #include "values.h"
 
-#define AS_TEXT (1U << 30)
-#define NULL_LENGTH 0xFFFFFFFF
-
 struct RowStream
 {
 	Reply	   *reply;
@@ -74,6 +71,27 @@ takes_binary(Oid type)
 	return false;
 }
 
+void
+init_field(Field *field, Column *column)
+{
+	Oid			function;
+
+	field->column = column;
+	field->type = column->type;
+	field->slot = column->slot;
+	field->max_characters = column->typmod >= VARHDRSZ ? column->typmod - VARHDRSZ : PG_INT32_MAX;
+	if (column->type == NUMERICOID)
+		field->numeric_limits = numeric_limits_of(column->typmod);
+	field->binary = takes_binary(column->type);
+	getTypeInputInfo(column->type, &function, &field->ioparam);
+	fmgr_info(function, &field->input);
+	if (field->binary)
+	{
+		getTypeBinaryInputInfo(column->type, &function, &field->ioparam);
+		fmgr_info(function, &field->receive);
+	}
+}
+
 /* A whole number from 0 to `most`. */
 static int
 header_number(JsonbValue *value, int most)
@@ -93,23 +111,11 @@ claim_column(Field *field, JsonbValue *index, List *unclaimed)
 {
 	ListCell   *cell = list_nth_cell(unclaimed, header_number(index, list_length(unclaimed) - 1));
 	Column	   *column = lfirst(cell);
-	Oid			function;
 
 	if (column == NULL)
 		raise_corrupt("a malformed header");
 	lfirst(cell) = NULL;
-	field->column = column;
-	field->type = column->type;
-	field->slot = column->slot;
-	field->max_characters = column->typmod >= VARHDRSZ ? column->typmod - VARHDRSZ : PG_INT32_MAX;
-	field->binary = takes_binary(column->type);
-	getTypeInputInfo(column->type, &function, &field->ioparam);
-	fmgr_info(function, &field->input);
-	if (field->binary)
-	{
-		getTypeBinaryInputInfo(column->type, &function, &field->ioparam);
-		fmgr_info(function, &field->receive);
-	}
+	init_field(field, column);
 }
 
 static JsonbContainer *
@@ -209,15 +215,6 @@ set_aside(RowStream *stream, Origin *origin, Datum *values, bool *nulls)
 }
 
 /* ---- Rows ---- */
-
-static inline char *
-take(const char *end, char **cursor, uint32 length)
-{
-	if (unlikely(length > end - *cursor))
-		raise_corrupt("a row that overruns its frame");
-	*cursor += length;
-	return *cursor - length;
-}
 
 static Origin
 read_origin(Reply *reply)

@@ -4,6 +4,7 @@
 #include "fmgr.h"
 #include "utils/guc.h"
 
+#include "aggregate.h"
 #include "s3file.h"
 
 PG_MODULE_MAGIC;
@@ -35,5 +36,6 @@ _PG_init(void)
 
 	install_inference();
 	install_function_scan();
+	install_aggregation();
 	install_pins();
 }

@@ -1,6 +1,6 @@
 /*
  * One field in binary COPY format, as a datum. Each value is checked as its
- * type's receive function would check it. Inlined into the row loop of rows.c.
+ * type's receive function would check it. Inlined into the loops over rows.
  */
 #ifndef S3FILE_VALUES_H
 #define S3FILE_VALUES_H
@@ -11,6 +11,19 @@
 #include "utils/timestamp.h"
 
 #include "convert.h"
+
+/* In a field's length: the field is text for its type's input function. */
+#define AS_TEXT (1U << 30)
+#define NULL_LENGTH 0xFFFFFFFF
+
+static inline char *
+take(const char *end, char **cursor, uint32 length)
+{
+	if (unlikely(length > end - *cursor))
+		raise_corrupt("a row that overruns its frame");
+	*cursor += length;
+	return *cursor - length;
+}
 
 static inline uint32
 load32(const char *bytes)
@@ -83,10 +96,36 @@ received_value(Field *field, char *bytes, uint32 length)
 	return value;
 }
 
+/* The binary format has four words, and then the digits. A value that needs rounding, or has an error to raise, is not plain. */
+static inline bool
+plain_numeric(Field *field, const char *bytes, uint32 length, Datum *value)
+{
+	uint16		digits[MAX_PLAIN_DIGITS];
+	int			count = (length - 8) / 2;
+	int			weight;
+	int			sign;
+	int			scale;
+
+	if (length < 8 || length > 8 + 2 * MAX_PLAIN_DIGITS || length % 2 != 0 || load16(bytes) != count)
+		return false;
+	weight = (int16) load16(bytes + 2);
+	sign = load16(bytes + 4);
+	scale = load16(bytes + 6);
+	for (int i = 0; i < count; i++)
+		if ((digits[i] = load16(bytes + 8 + 2 * i)) >= NUMERIC_BASE)
+			return false;
+	if ((sign & ~NUMERIC_SENT_NEGATIVE) != 0 || !numeric_fits(&field->numeric_limits, weight, scale, digits, count))
+		return false;
+	*value = short_numeric(sign != 0, weight, scale, digits, count);
+	return true;
+}
+
 /* Anything out of the ordinary goes to the receive function, which converts it or says what is wrong. */
 static inline Datum
 binary_value(Field *field, char *bytes, uint32 length)
 {
+	Datum		value;
+
 	if (field->type == TEXTOID)
 		return text_value(field, bytes, length);
 	switch (field->type)
@@ -110,6 +149,10 @@ binary_value(Field *field, char *bytes, uint32 length)
 		case FLOAT8OID:
 			if (length == 8)
 				return Int64GetDatum((int64) load64(bytes));
+			break;
+		case NUMERICOID:
+			if (plain_numeric(field, bytes, length, &value))
+				return value;
 			break;
 		case DATEOID:
 			if (length == 4 && IS_VALID_DATE((int32) load32(bytes)))

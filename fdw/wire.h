@@ -50,6 +50,9 @@ extern _Noreturn void rethrow_withheld(MemoryContext context);
 
 /* ---- frames.c: a reply's frames ---- */
 
+/* No count that the sidecar sends is larger, so that sums of counts cannot overflow. */
+#define MAX_COUNT (INT64CONST(1) << 53)
+
 typedef struct Counts
 {
 	int64		files;

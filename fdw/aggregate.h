@@ -1,0 +1,88 @@
+/*
+ * Partial aggregation in the sidecar. The plan has this shape:
+ *
+ *   Custom Scan (s3file aggregate)           gives the query its own aggregates, and applies HAVING
+ *     Aggregate                              PostgreSQL's own, over rewritten aggregates
+ *       any joins, and an Append
+ *         Custom Scan (s3file partial rows)  one for each scan that the sidecar aggregates
+ *           the scan
+ *
+ * Two kinds of rows reach the Aggregate. A partial row has keys and states, and
+ * stands for many rows. An ordinary row, from a local partition or one that the
+ * sidecar would not judge, has only its columns. The Aggregate evaluates the
+ * query's own expressions for those, at the point where it always would have.
+ */
+#ifndef S3FILE_AGGREGATE_H
+#define S3FILE_AGGREGATE_H
+
+#include "s3file.h"
+
+#pragma GCC visibility push(hidden)
+
+/* ---- aggregate_split.c: what the sidecar computes, and how PostgreSQL finishes it ---- */
+
+typedef struct AggregateSplit
+{
+	PlannerInfo *root;
+	/* The relation whose rows are aggregated early. */
+	Index		relid;
+	/* Its Vars that have values in both kinds of rows. */
+	List	   *key_columns;
+	/* The other keys, and the states, which are Aggrefs. They are NULL in an ordinary row. */
+	List	   *partial_values;
+	/* The Aggrefs that the Aggregate node computes. */
+	List	   *finals;
+} AggregateSplit;
+
+/* An expression with the same value, for both kinds of rows. */
+extern Expr *split_expression(AggregateSplit *split, Expr *expr);
+/* An expression over `finals` with the aggregate's value, or NULL if it cannot be split. */
+extern Expr *split_aggregate(AggregateSplit *split, Aggref *aggregate);
+/* What src/rows/query.ts calls a state's function. */
+extern const char *state_function(Aggref *state);
+
+/* Replaces the largest parts of an expression that the sidecar can evaluate, the relation's other Vars, and any states. */
+typedef Expr *(*PartReplacer) (Expr *part, void *argument);
+extern Expr *replace_known_parts(PlannerInfo *root, Index relid, Expr *expr, PartReplacer replace, void *argument);
+
+/* ---- partial_path.c: the plan below the Aggregate ---- */
+
+/* How many rows a path of one relation reads from scans that the sidecar can aggregate. */
+extern double rows_from_files(PlannerInfo *root, Path *path);
+/* A copy of a scan's or a join's path that gives the split's rows, or NULL. `columns` are the relation's Vars that ordinary rows need. */
+extern Path *make_partial_path(AggregateSplit *split, Path *path, List *columns);
+
+/* ---- aggregate_path.c: the Aggregate, and the node above it ---- */
+
+extern void install_aggregation(void);
+
+/* ---- aggregate_scan.c: running the two custom nodes ---- */
+
+/* Each node's child is its outer plan, whose columns are those of the node's scan tuple. */
+extern const CustomScanMethods aggregate_scan_methods;
+extern const CustomScanMethods partial_scan_methods;
+extern bool is_partial_scan(PlanState *node);
+
+/* The items of a partial scan's custom_private. Each is a list of expressions. */
+enum
+{
+	/* These three make the request, and have the relation's own Vars. */
+	PARTIAL_WHERE,
+	PARTIAL_GROUPS,
+	PARTIAL_STATES,
+	/* These two have Vars that number a partial row's states and then its groups. */
+	PARTIAL_OTHER_CONDITIONS,
+	PARTIAL_OUTPUTS
+};
+
+/* ---- partial_rows.c: partial rows into datums ---- */
+
+typedef struct PartialReader PartialReader;
+
+extern PartialReader *partial_reader_create(List *groups, List *states);
+/* Takes one row of the reply's current batch. The arrays get its states and then its groups, which last as those of rows_next do. */
+extern void partial_reader_next(PartialReader *reader, Reply *reply, Datum *values, bool *nulls);
+
+#pragma GCC visibility pop
+
+#endif

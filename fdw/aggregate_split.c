@@ -1,0 +1,386 @@
+/*
+ * Rewrites a query's group keys and aggregates over the two kinds of rows that
+ * aggregate.h describes. For example, sum(a * b) becomes
+ *
+ *   sum(CASE WHEN <the row is partial> THEN <PARTIAL sum(a * b)> ELSE a * b END)
+ *
+ * Where the sidecar does not know an expression, the parts that it does know
+ * become keys. So sum(f(a)) groups by a, and adds up f(a) times the row count.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_aggregate.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parse_coerce.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "aggregate.h"
+#include "comparison.h"
+#include "expression.h"
+
+/* ---- Building expressions ---- */
+
+static Oid
+type_of(void *expr)
+{
+	return exprType(expr);
+}
+
+static Expr *
+call(Oid function, List *arguments)
+{
+	return (Expr *) makeFuncExpr(function, get_func_rettype(function), arguments, InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+}
+
+static Expr *
+cast(Expr *expr, Oid type)
+{
+	return (Expr *) coerce_to_target_type(NULL, (Node *) expr, type_of(expr), type, -1, COERCION_EXPLICIT, COERCE_EXPLICIT_CAST, -1);
+}
+
+static Expr *
+number(float8 value)
+{
+	return (Expr *) makeConst(FLOAT8OID, -1, InvalidOid, sizeof(float8), Float8GetDatum(value), false, FLOAT8PASSBYVAL);
+}
+
+static Expr *
+is_not_null(Expr *expr)
+{
+	NullTest   *test = makeNode(NullTest);
+
+	test->arg = expr;
+	test->nulltesttype = IS_NOT_NULL;
+	test->location = -1;
+	return (Expr *) test;
+}
+
+/* Without `otherwise`, that is NULL. */
+static Expr *
+choose(Expr *condition, Expr *result, Expr *otherwise)
+{
+	CaseExpr   *choice = makeNode(CaseExpr);
+	CaseWhen   *arm = makeNode(CaseWhen);
+
+	arm->expr = condition;
+	arm->result = result;
+	arm->location = choice->location = -1;
+	choice->casetype = type_of(result);
+	choice->casecollid = exprCollation((Node *) result);
+	choice->args = list_make1(arm);
+	choice->defresult = otherwise ? otherwise : (Expr *) makeNullConst(choice->casetype, exprTypmod((Node *) result), choice->casecollid);
+	return (Expr *) choice;
+}
+
+static Expr *
+or_else(Expr *expr, float8 fallback)
+{
+	CoalesceExpr *coalesce = makeNode(CoalesceExpr);
+
+	coalesce->coalescetype = FLOAT8OID;
+	coalesce->args = list_make2(cast(expr, FLOAT8OID), number(fallback));
+	coalesce->location = -1;
+	return (Expr *) coalesce;
+}
+
+/* One of the built-in aggregates that take one number, or count(*). */
+static Aggref *
+make_aggregate(Oid function, Expr *argument, Expr *filter)
+{
+	Aggref	   *aggregate = makeNode(Aggref);
+
+	aggregate->aggfnoid = function;
+	aggregate->aggtype = get_func_rettype(function);
+	aggregate->aggtranstype = GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggtranstype, ObjectIdGetDatum(function));
+	aggregate->aggargtypes = argument ? list_make1_oid(type_of(argument)) : NIL;
+	aggregate->args = argument ? list_make1(makeTargetEntry(argument, 1, NULL, false)) : NIL;
+	aggregate->aggstar = argument == NULL;
+	aggregate->aggfilter = filter;
+	aggregate->aggkind = AGGKIND_NORMAL;
+	aggregate->location = -1;
+	return aggregate;
+}
+
+static Aggref *
+make_sum(Expr *argument, Expr *filter)
+{
+	switch (type_of(argument))
+	{
+		case INT2OID:
+			return make_aggregate(F_SUM_INT2, argument, filter);
+		case INT4OID:
+			return make_aggregate(F_SUM_INT4, argument, filter);
+		case INT8OID:
+			return make_aggregate(F_SUM_INT8, argument, filter);
+		case FLOAT4OID:
+			return make_aggregate(F_SUM_FLOAT4, argument, filter);
+		case FLOAT8OID:
+			return make_aggregate(F_SUM_FLOAT8, argument, filter);
+		default:
+			return make_aggregate(F_SUM_NUMERIC, argument, filter);
+	}
+}
+
+/* ---- Keys and states ---- */
+
+typedef struct Replacement
+{
+	PlannerInfo *root;
+	Index		relid;
+	PartReplacer replace;
+	void	   *argument;
+} Replacement;
+
+/* A subquery's result stays in the backend, since running the subquery early could raise an error that the query would not. */
+static bool
+is_known_in(PlannerInfo *root, Index relid, Expr *expr)
+{
+	return bms_is_subset(pull_varnos(root, (Node *) expr), bms_make_singleton(relid)) &&
+		!has_exec_param((Node *) expr, NULL) && is_known_expression(expr);
+}
+
+static Node *
+replace_parts(Node *node, Replacement *context)
+{
+	if (node == NULL)
+		return NULL;
+	if (IsA(node, Aggref) || (IsA(node, Var) && ((Var *) node)->varno == context->relid) ||
+		(!IsA(node, List) && !IsA(node, CaseWhen) && contain_var_clause(node) && is_known_in(context->root, context->relid, (Expr *) node)))
+		return (Node *) context->replace((Expr *) node, context->argument);
+	return expression_tree_mutator(node, replace_parts, context);
+}
+
+Expr *
+replace_known_parts(PlannerInfo *root, Index relid, Expr *expr, PartReplacer replace, void *argument)
+{
+	return (Expr *) replace_parts((Node *) expr, &(Replacement) {root, relid, replace, argument});
+}
+
+static Expr *
+add_state(AggregateSplit *split, Aggref *state)
+{
+	state->aggsplit = AGGSPLIT_INITIAL_SERIAL;
+	state->aggno = state->aggtransno = 0;
+	split->partial_values = list_append_unique(split->partial_values, state);
+	return (Expr *) state;
+}
+
+static Expr *
+row_count(AggregateSplit *split)
+{
+	return add_state(split, make_aggregate(F_COUNT_, NULL, NULL));
+}
+
+static Expr *
+if_partial(AggregateSplit *split, Expr *partial, Expr *ordinary)
+{
+	return choose(is_not_null(row_count(split)), partial, ordinary);
+}
+
+/* The planner finds a child's column by its expression. The CASE keeps a key from being taken for that expression in an ordinary row. */
+static Expr *
+add_key(Expr *key, void *argument)
+{
+	AggregateSplit *split = argument;
+
+	if (IsA(key, Var))
+	{
+		split->key_columns = list_append_unique(split->key_columns, key);
+		return key;
+	}
+	key = if_partial(split, key, NULL);
+	split->partial_values = list_append_unique(split->partial_values, key);
+	return key;
+}
+
+Expr *
+split_expression(AggregateSplit *split, Expr *expr)
+{
+	Expr	   *partial = replace_known_parts(split->root, split->relid, expr, add_key, split);
+
+	return equal(partial, expr) ? expr : if_partial(split, partial, expr);
+}
+
+/* ---- Aggregates ---- */
+
+/* An aggregate's input, as it is split. */
+typedef struct AggregateInput
+{
+	AggregateSplit *split;
+	/* NULL for count(*). */
+	Expr	   *argument;
+	/* Whether the sidecar computes a state. If not, a partial row has the argument's value, from its keys. */
+	bool		has_state;
+	/* Either may be NULL. */
+	Expr	   *state_filter;
+	Expr	   *final_filter;
+} AggregateInput;
+
+static Expr *
+add_final(AggregateSplit *split, Aggref *final)
+{
+	ListCell   *cell;
+
+	foreach(cell, split->finals)
+	{
+		final->aggno = final->aggtransno = foreach_current_index(cell);
+		if (equal(final, lfirst(cell)))
+			return lfirst(cell);
+	}
+	final->aggno = final->aggtransno = list_length(split->finals);
+	split->finals = lappend(split->finals, final);
+	return (Expr *) final;
+}
+
+/* Counts are added up as float8, which is exact below 2^53. The sum of int8 would allocate a state for each group. */
+static Expr *
+final_count(AggregateInput *input)
+{
+	AggregateSplit *split = input->split;
+	Expr	   *argument = input->argument;
+	Expr	   *count;
+
+	if (input->has_state)
+	{
+		count = add_state(split, make_aggregate(argument ? F_COUNT_ANY : F_COUNT_, argument, input->state_filter));
+		count = argument ? if_partial(split, cast(count, FLOAT8OID), choose(is_not_null(argument), number(1), NULL)) : or_else(count, 1);
+	}
+	else
+		count = choose(split_expression(split, is_not_null(argument)), or_else(row_count(split), 1), NULL);
+	return or_else(add_final(split, make_sum(count, input->final_filter)), 0);
+}
+
+/* What a row adds to a sum. NULL for floats without a state, since a product rounds otherwise than repeated addition. */
+static Expr *
+addend(AggregateInput *input)
+{
+	AggregateSplit *split = input->split;
+	Aggref	   *state = make_sum(input->argument, input->state_filter);
+	Oid			type = state->aggtype;
+	Expr	   *value;
+
+	if (input->has_state)
+		return if_partial(split, add_state(split, state), cast(input->argument, type));
+	if (family_of(type) == FLOAT8OID)
+		return NULL;
+	value = cast(split_expression(split, input->argument), type);
+	return if_partial(split, call(type == INT8OID ? F_INT8MUL : F_NUMERIC_MUL, list_make2(value, cast(row_count(split), type))), value);
+}
+
+static Expr *
+final_sum(AggregateInput *input)
+{
+	Expr	   *value = addend(input);
+
+	return value ? add_final(input->split, make_sum(value, input->final_filter)) : NULL;
+}
+
+/* The average of the addends is of no use itself, but it raises the overflow error that huge values give the real one. */
+static Expr *
+final_float_average(AggregateInput *input, Expr *sum)
+{
+	ArrayExpr  *state = makeNode(ArrayExpr);
+
+	state->array_typeid = FLOAT8ARRAYOID;
+	state->element_typeid = FLOAT8OID;
+	/* An average's sum starts from 0, so it is never -0. */
+	state->elements = list_make3(final_count(input), call(F_FLOAT8PL, list_make2(number(0), sum)), number(0));
+	state->location = -1;
+	return choose(is_not_null(add_final(input->split, make_aggregate(F_AVG_FLOAT8, addend(input), input->final_filter))),
+				  call(F_FLOAT8_AVG, list_make1(state)), NULL);
+}
+
+static Expr *
+final_average(AggregateInput *input)
+{
+	bool		is_float = family_of(type_of(input->argument)) == FLOAT8OID;
+	Expr	   *sum;
+
+	if (is_float)
+		input->argument = cast(input->argument, FLOAT8OID);
+	if ((sum = final_sum(input)) == NULL)
+		return NULL;
+	return is_float ? final_float_average(input, sum) : call(F_NUMERIC_DIV, list_make2(sum, cast(cast(final_count(input), INT8OID), NUMERICOID)));
+}
+
+/* For an aggregate to which a repeated value makes no difference. */
+static Expr *
+final_same(AggregateInput *input, Aggref *aggregate)
+{
+	Aggref	   *final = copyObject(aggregate);
+	ListCell   *cell;
+
+	foreach(cell, final->args)
+	{
+		TargetEntry *entry = lfirst(cell);
+
+		if (input->has_state)
+		{
+			Aggref	   *state = copyObject(aggregate);
+
+			state->aggfilter = input->state_filter;
+			entry->expr = if_partial(input->split, add_state(input->split, state), entry->expr);
+		}
+		else
+			entry->expr = split_expression(input->split, entry->expr);
+	}
+	final->aggfilter = input->final_filter;
+	forget_presorted(final);
+	return add_final(input->split, final);
+}
+
+const char *
+state_function(Aggref *state)
+{
+	if (state->aggfnoid == F_BOOL_AND || state->aggfnoid == F_EVERY)
+		return "min";
+	if (state->aggfnoid == F_BOOL_OR)
+		return "max";
+	return state->aggfnoid < FirstGenbkiObjectId ? get_func_name(state->aggfnoid) : "";
+}
+
+static AggregateInput
+split_input(AggregateSplit *split, Aggref *aggregate, bool may_have_state)
+{
+	AggregateInput input = {split, aggregate->args ? linitial_node(TargetEntry, aggregate->args)->expr : NULL};
+	Expr	   *filter = aggregate->aggfilter;
+
+	input.has_state = may_have_state && (input.argument == NULL || is_known_in(split->root, split->relid, input.argument));
+	if (filter && input.has_state && is_known_in(split->root, split->relid, filter))
+	{
+		input.state_filter = filter;
+		input.final_filter = if_partial(split, (Expr *) makeBoolConst(true, false), filter);
+	}
+	else if (filter)
+		input.final_filter = split_expression(split, filter);
+	return input;
+}
+
+Expr *
+split_aggregate(AggregateSplit *split, Aggref *aggregate)
+{
+	const char *name = state_function(aggregate);
+	Oid			type = aggregate->aggargtypes ? linitial_oid(aggregate->aggargtypes) : InvalidOid;
+	bool		is_number = family_of(type) == INT8OID || family_of(type) == FLOAT8OID || type == NUMERICOID;
+	bool		is_extreme = strcmp(name, "min") == 0 || strcmp(name, "max") == 0;
+	Expr	   *result = NULL;
+	AggregateInput input;
+
+	if (aggregate->aggkind != AGGKIND_NORMAL || (aggregate->aggorder && !aggregate->aggdistinct))
+		return NULL;
+	input = split_input(split, aggregate, !aggregate->aggdistinct && (!is_extreme || is_known_order(type, aggregate->inputcollid)));
+	if (aggregate->aggdistinct || is_extreme)
+		return final_same(&input, aggregate);
+	if (strcmp(name, "count") == 0)
+		result = final_count(&input);
+	else if (strcmp(name, "sum") == 0 && is_number)
+		result = final_sum(&input);
+	else if (strcmp(name, "avg") == 0 && is_number)
+		result = final_average(&input);
+	return result ? cast(result, aggregate->aggtype) : NULL;
+}

@@ -1,0 +1,149 @@
+/* Turns the partial rows of src/rows/query.ts into datums. As with any rows, nothing in them is trusted. */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+#include "utils/builtins.h"
+#include "utils/numeric.h"
+
+#include "aggregate.h"
+#include "values.h"
+
+/* A sum of integers or numerics is a 128-bit integer and a 16-bit scale. */
+#define SUM_BYTES 18
+/* Enough for such an integer, wherever its decimal point is. */
+#define MAX_SUM_DIGITS 11
+#define MAX_NUMERIC_SCALE 16383
+
+typedef enum FieldKind
+{
+	FIELD_VALUE,
+	FIELD_COUNT,
+	FIELD_EXACT_SUM
+} FieldKind;
+
+struct PartialReader
+{
+	int			count;
+	Field	   *fields;
+	FieldKind  *kinds;
+};
+
+static FieldKind
+kind_of(Expr *expr)
+{
+	const char *function = IsA(expr, Aggref) ? state_function((Aggref *) expr) : "";
+	Oid			type = exprType((Node *) expr);
+
+	if (strcmp(function, "count") == 0)
+		return FIELD_COUNT;
+	return strcmp(function, "sum") == 0 && (type == INT8OID || type == NUMERICOID) ? FIELD_EXACT_SUM : FIELD_VALUE;
+}
+
+PartialReader *
+partial_reader_create(List *groups, List *states)
+{
+	PartialReader *reader = palloc(sizeof(PartialReader));
+	ListCell   *cell;
+
+	reader->count = list_length(groups) + list_length(states);
+	reader->fields = palloc0(reader->count * sizeof(Field));
+	reader->kinds = palloc(reader->count * sizeof(FieldKind));
+	foreach(cell, list_concat_copy(groups, states))
+	{
+		int			i = foreach_current_index(cell);
+		int			slot = (i + list_length(states)) % reader->count;
+
+		init_field(&reader->fields[i], make_column("", "", exprType(lfirst(cell)), exprTypmod(lfirst(cell)), slot));
+		reader->kinds[i] = kind_of(lfirst(cell));
+	}
+	return reader;
+}
+
+/* Divides a 128-bit integer in place, and returns the remainder. */
+static inline uint16
+divide(uint64 *high, uint64 *low, uint32 divisor)
+{
+	uint64		upper;
+	uint64		lower = *low;
+
+	if (likely(*high == 0))
+	{
+		*low = lower / divisor;
+		return lower % divisor;
+	}
+	upper = (*high % divisor) << 32 | *low >> 32;
+	lower = (upper % divisor) << 32 | (uint32) *low;
+	*high /= divisor;
+	*low = (upper / divisor) << 32 | lower / divisor;
+	return lower % divisor;
+}
+
+static Datum
+scaled_numeric(uint64 high, uint64 low, int scale)
+{
+	bool		is_negative = (int64) high < 0;
+	uint16		digits[MAX_SUM_DIGITS];
+	int			first = MAX_SUM_DIGITS;
+	int			odd_decimals = scale % DECIMALS_PER_DIGIT;
+	int			fraction_digits = (scale + DECIMALS_PER_DIGIT - 1) / DECIMALS_PER_DIGIT;
+
+	if (is_negative)
+	{
+		high = ~high + (low == 0);
+		low = -low;
+	}
+	if (odd_decimals > 0)
+		digits[--first] = divide(&high, &low, powers_of_ten[odd_decimals]) * powers_of_ten[DECIMALS_PER_DIGIT - odd_decimals];
+	while (high != 0 || low != 0)
+		digits[--first] = divide(&high, &low, NUMERIC_BASE);
+	return short_numeric(is_negative, MAX_SUM_DIGITS - first - fraction_digits - 1, scale, digits + first, MAX_SUM_DIGITS - first);
+}
+
+static Datum
+exact_sum(Field *field, const char *bytes)
+{
+	uint64		high = load64(bytes);
+	uint64		low = load64(bytes + 8);
+	int			scale = load16(bytes + 16);
+	Datum		unit;
+
+	if (field->type == INT8OID ? scale != 0 || high != ((int64) low < 0 ? PG_UINT64_MAX : 0) : scale > MAX_NUMERIC_SCALE)
+		raise_corrupt("an impossible sum");
+	if (field->type == INT8OID)
+		return Int64GetDatum((int64) low);
+	if (likely(scale <= SHORT_NUMERIC_MAX_SCALE))
+		return scaled_numeric(high, low, scale);
+	unit = DirectFunctionCall3(numeric_in, CStringGetDatum(psprintf("1e-%d", scale)), InvalidOid, Int32GetDatum(-1));
+	return DirectFunctionCall2(numeric_mul, scaled_numeric(high, low, 0), unit);
+}
+
+void
+partial_reader_next(PartialReader *reader, Reply *reply, Datum *values, bool *nulls)
+{
+	char	   *cursor = reply->cursor;
+
+	reply->rows_left--;
+	if (load16(take(reply->end, &cursor, 2)) != reader->count)
+		raise_corrupt("a row with the wrong number of fields");
+	for (int i = 0; i < reader->count; i++)
+	{
+		Field	   *field = &reader->fields[i];
+		FieldKind	kind = reader->kinds[i];
+		uint32		length = load32(take(reply->end, &cursor, 4));
+		char	   *bytes;
+
+		nulls[field->slot] = length == NULL_LENGTH;
+		if (length == NULL_LENGTH && kind != FIELD_COUNT)
+			continue;
+		bytes = take(reply->end, &cursor, length);
+		if (kind == FIELD_VALUE)
+			values[field->slot] = binary_value(field, bytes, length);
+		else if (kind == FIELD_COUNT && length == 8 && load64(bytes) <= MAX_COUNT)
+			values[field->slot] = Int64GetDatum(load64(bytes));
+		else if (kind == FIELD_EXACT_SUM && length == SUM_BYTES)
+			values[field->slot] = exact_sum(field, bytes);
+		else
+			raise_corrupt("a malformed partial row");
+	}
+	reply->cursor = cursor;
+}
