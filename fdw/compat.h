@@ -62,9 +62,11 @@
 #endif
 
 #if PG_VERSION_NUM >= 180000
+#define form_minimal_tuple(desc, values, nulls) heap_form_minimal_tuple(desc, values, nulls, 0)
 #define EXECUTOR_RUN_PARAMETERS ScanDirection direction, uint64 count
 #define EXECUTOR_RUN_ARGUMENTS direction, count
 #else
+#define form_minimal_tuple heap_form_minimal_tuple
 #define EXECUTOR_RUN_PARAMETERS ScanDirection direction, uint64 count, bool once
 #define EXECUTOR_RUN_ARGUMENTS direction, count, once
 #endif

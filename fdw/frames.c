@@ -10,6 +10,7 @@
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "port/pg_bswap.h"
+#include "storage/proc.h"
 #include "utils/plancache.h"
 
 #include "s3file.h"
@@ -92,7 +93,8 @@ parse_json(const char *payload, uint32 length)
 void
 reply_fail(Reply *reply, int sqlstate, const char *message, const char *detail, const char *hint)
 {
-	connection_close(reply->connection);
+	if (reply->connection)
+		connection_close(reply->connection);
 	if (reply->flags & REPLY_REPLANS)
 		ResetPlanCache();
 	if (reply->flags & REPLY_WITHHELD)
@@ -193,7 +195,7 @@ read_frame(Reply *reply)
 		raise_corrupt("a malformed frame");
 }
 
-/* Says who asks, for s3file.progress. */
+/* Says who asks, for s3file.progress. A parallel worker asks for its leader. */
 static char *
 request_body(const char *request)
 {
@@ -204,7 +206,7 @@ request_body(const char *request)
 	json_literal(&body, "caller", "{");
 	json_text(&body, "cluster", psprintf(UINT64_FORMAT "-%d", GetSystemIdentifier(), (int) PostmasterPid));
 	json_text(&body, "role", GetUserNameFromId(GetUserId(), false));
-	json_literal(&body, "pid", psprintf("%d}}", MyProcPid));
+	json_literal(&body, "pid", psprintf("%d}}", MyProc->lockGroupLeader ? MyProc->lockGroupLeader->pid : MyProcPid));
 	return pg_server_to_any(body.data, body.len, PG_UTF8);
 }
 

@@ -80,10 +80,7 @@ scan_create(ScanState *node, int eflags, InputFinder find, int limit, bool may_f
 static Counts
 counts_of(FileScan *scan)
 {
-	Counts		now = scan->reply ? scan->reply->counts : (Counts) {0};
-
-	return (Counts) {scan->earlier.files + now.files, scan->earlier.splits + now.splits,
-	scan->earlier.bytes + now.bytes, scan->earlier.retries + now.retries};
+	return scan->reply ? add_counts(scan->earlier, scan->reply->counts) : scan->earlier;
 }
 
 void
@@ -121,12 +118,10 @@ finish_request(FileScan *scan, ScanRequest *request)
 		json_literal(request->fields, "stops_early", "true");
 }
 
-static void
-start_download(FileScan *scan)
+/* Sends the request, and gives the columns that it was for. */
+static List *
+open_reply(FileScan *scan, bool spools)
 {
-	MemoryContext caller = MemoryContextSwitchTo(scan->context);
-	PlanState  *state = &scan->node->ps;
-	bool		spools = scan->repeats || scan->expects_rewind;
 	List	   *columns;
 	bool		withheld = false;
 	Input	   *input = scan->find(scan->node, &columns, &withheld);
@@ -139,7 +134,18 @@ start_download(FileScan *scan)
 		if (((Hook *) lfirst(cell))->request)
 			((Hook *) lfirst(cell))->request(&request, ((Hook *) lfirst(cell))->argument);
 	finish_request(scan, &request);
-	scan->reply = open_pinned_scan(state->state, input, request.fields, request.reply_flags);
+	scan->reply = open_pinned_scan(scan->node->ps.state, input, request.fields, request.reply_flags);
+	return columns;
+}
+
+static void
+start_download(FileScan *scan)
+{
+	MemoryContext caller = MemoryContextSwitchTo(scan->context);
+	PlanState  *state = &scan->node->ps;
+	bool		spools = scan->repeats || scan->expects_rewind;
+	List	   *columns = open_reply(scan, spools);
+
 	scan->stream = rows_open(scan->reply, columns);
 	if (spools)
 	{
@@ -202,6 +208,30 @@ scan_rewind(FileScan *scan, bool input_changed)
 	scan_end(scan);
 }
 
+/* ---- For parallel plans ---- */
+
+Reply *
+scan_open_reply(FileScan *scan)
+{
+	MemoryContext caller = MemoryContextSwitchTo(scan->context);
+
+	(void) open_reply(scan, false);
+	MemoryContextSwitchTo(caller);
+	return scan->reply;
+}
+
+void
+scan_keep_rows(FileScan *scan)
+{
+	scan->expects_rewind = true;
+}
+
+void
+scan_add_counts(FileScan *scan, Counts counts)
+{
+	scan->earlier = add_counts(scan->earlier, counts);
+}
+
 /* ---- For the nodes above ---- */
 
 FileScan *
@@ -219,6 +249,17 @@ scan_of_node(PlanState *node)
 			return scan;
 	}
 	return NULL;
+}
+
+bool
+has_scans(EState *estate)
+{
+	dlist_iter	each;
+
+	dlist_foreach(each, &live_scans)
+		if (dlist_container(FileScan, link, each.cur)->node->ps.state == estate)
+			return true;
+	return false;
 }
 
 bool
@@ -285,13 +326,19 @@ scan_preview(FileScan *scan, char **fields)
 	return input;
 }
 
-void
-explain_expression(const char *label, Node *expression, PlanState *state, List *ancestors, ExplainState *es)
+char *
+expression_text(Node *expression, PlanState *state, List *ancestors, ExplainState *es)
 {
 	/* A wrapper is not told its ancestors, which name the parameters. Showing its Filter has just set them. */
 	List	   *context = IsA(state, ForeignScanState) ? es->deparse_cxt : set_deparse_context_plan(es->deparse_cxt, state->plan, ancestors);
 
-	ExplainPropertyText(label, deparse_expression(expression, context, es->verbose, false), es);
+	return deparse_expression(expression, context, es->verbose, false);
+}
+
+void
+explain_expression(const char *label, Node *expression, PlanState *state, List *ancestors, ExplainState *es)
+{
+	ExplainPropertyText(label, expression_text(expression, state, ancestors, es), es);
 }
 
 void

@@ -49,11 +49,21 @@ extern FileScan *scan_create(ScanState *node, int eflags, InputFinder find, int 
 extern bool scan_next(FileScan *scan);
 extern void scan_rewind(FileScan *scan, bool input_changed);
 extern void scan_end(FileScan *scan);
+extern char *expression_text(Node *expression, PlanState *state, List *ancestors, ExplainState *es);
 extern void explain_expression(const char *label, Node *expression, PlanState *state, List *ancestors, ExplainState *es);
 /* For EXPLAIN: the header of the download under way, or NULL; and the request that one would make. */
 extern Jsonb *scan_header(FileScan *scan);
 extern Input *scan_preview(FileScan *scan, char **request);
 extern void scan_explain(FileScan *scan, List *columns, List *ancestors, ExplainState *es);
+
+/* ---- scan.c: for parallel plans ---- */
+
+/* Starts a download whose batches the caller takes, in place of calling scan_next. scan_end ends it. */
+extern Reply *scan_open_reply(FileScan *scan);
+/* Makes the next download spool its rows, so that a rewind replays them. */
+extern void scan_keep_rows(FileScan *scan);
+/* For EXPLAIN: what another process has downloaded for this scan. */
+extern void scan_add_counts(FileScan *scan, Counts counts);
 
 /* ---- scan.c: for the nodes above a scan that add to its request ---- */
 
@@ -79,6 +89,8 @@ typedef void (*ExplainHook) (List *ancestors, ExplainState *es, void *argument);
 
 /* The scan that an initialized plan node runs, perhaps under a Result; or NULL. */
 extern FileScan *scan_of_node(PlanState *node);
+/* Whether an initialized plan has any scan. */
+extern bool has_scans(EState *estate);
 /* False WITH ORDINALITY, where every row must be sent to be counted. */
 extern bool scan_may_skip_rows(FileScan *scan);
 /* Whether even the first download will be spooled. */

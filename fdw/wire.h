@@ -61,6 +61,12 @@ typedef struct Counts
 	int64		retries;
 } Counts;
 
+static inline Counts
+add_counts(Counts a, Counts b)
+{
+	return (Counts) {a.files + b.files, a.splits + b.splits, a.bytes + b.bytes, a.retries + b.retries};
+}
+
 /* An error may come from a cached plan's stale columns, so it clears the plan cache. */
 #define REPLY_REPLANS 0x1
 /* The text of errors and notices goes only to the server's log. */
@@ -71,6 +77,7 @@ typedef struct Counts
 
 typedef struct Reply
 {
+	/* NULL if the batches come from another process of a parallel plan. */
 	Connection *connection;
 	MemoryContext context;
 	Jsonb	   *header;
