@@ -42,6 +42,28 @@ without_projection(Path *path)
 	return IsA(path, ProjectionPath) ? ((ProjectionPath *) path)->subpath : path;
 }
 
+/*
+ * The sidecar's threads do the work of a parallel plan, so the copy is serial.
+ * The planner may have kept only a parallel path, whose shape then still serves.
+ */
+static Path *
+bare_path(Path *path)
+{
+	path = without_projection(path);
+	if (IsA(path, GatherPath))
+		return bare_path(((GatherPath *) path)->subpath);
+	if (path->parallel_workers == 0 || IsA(path, AppendPath) || !IS_SIMPLE_REL(path->parent))
+		return path;
+	for (int i = 0; i < list_length(path->parent->pathlist); i++)
+	{
+		Path	   *serial = without_projection(list_nth(path->parent->pathlist, i));
+
+		if (!IsA(serial, GatherPath) && !IsA(serial, GatherMergePath) && serial->param_info == NULL)
+			return serial;
+	}
+	return NULL;
+}
+
 static PathTarget *
 target_of(PlannerInfo *root, List *exprs)
 {
@@ -58,7 +80,7 @@ is_file_scan(PlannerInfo *root, Path *path)
 	if (!IS_SIMPLE_REL(path->parent) || path->param_info)
 		return false;
 	if (IsA(path, ForeignPath))
-		return is_our_server(GetForeignServer(path->parent->serverid));
+		return is_store_server(GetForeignServer(path->parent->serverid));
 	return IsA(path, CustomPath) && strcmp(((CustomPath *) path)->methods->CustomName, function_scan_methods.CustomName) == 0 &&
 		!planner_rt_fetch(path->parent->relid, root)->funcordinality;
 }
@@ -69,7 +91,8 @@ rows_from_files(PlannerInfo *root, Path *path)
 	double		rows = 0;
 	ListCell   *cell;
 
-	path = without_projection(path);
+	if ((path = bare_path(path)) == NULL)
+		return 0;
 	if (!IsA(path, AppendPath))
 		return is_file_scan(root, path) ? Max(path->parent->tuples, 1) : 0;
 	foreach(cell, ((AppendPath *) path)->subpaths)
@@ -233,7 +256,8 @@ copy_path(Path *path, size_t size, PathTarget *target)
 
 	copy->pathtarget = target;
 	copy->pathkeys = NIL;
-	copy->parallel_safe = false;
+	copy->parallel_safe = copy->parallel_aware = false;
+	copy->parallel_workers = 0;
 	return copy;
 }
 
@@ -244,7 +268,9 @@ rebuild_relation(Rebuild *rebuild, Path *path)
 	AppendPath *append;
 	ListCell   *cell;
 
-	path = without_projection(path);
+	/* The children of a sorted Append may have been made to give other columns. */
+	if ((path = bare_path(path)) == NULL || (IsA(path, AppendPath) && path->pathkeys != NIL))
+		return NULL;
 	if (path->parent != rebuild->rel)
 		outputs = (List *) translate_to_child(rebuild->root, (Node *) outputs, path->parent, rebuild->rel);
 	if (!IsA(path, AppendPath))
@@ -257,6 +283,8 @@ rebuild_relation(Rebuild *rebuild, Path *path)
 	{
 		Path	   *child = rebuild_relation(rebuild, lfirst(cell));
 
+		if (child == NULL)
+			return NULL;
 		append->subpaths = lappend(append->subpaths, child);
 		append->path.rows += child->rows;
 		append->path.total_cost += child->total_cost;
@@ -285,6 +313,7 @@ rebuild_join(Rebuild *rebuild, JoinPath *join, size_t size)
 	JoinPath   *copy = copy_path(&join->path, size, target);
 	bool		is_outer = bms_is_member(rebuild->rel->relid, join->outerjoinpath->parent->relids);
 	Path	  **side = is_outer ? &copy->outerjoinpath : &copy->innerjoinpath;
+	Path	  **other = is_outer ? &copy->innerjoinpath : &copy->outerjoinpath;
 	Path	   *old = *side;
 	Cost		inputs = join->outerjoinpath->total_cost + join->innerjoinpath->total_cost;
 	double		share;
@@ -294,6 +323,12 @@ rebuild_join(Rebuild *rebuild, JoinPath *join, size_t size)
 		return NULL;
 	if (!passes_rows_on(join->jointype, is_outer) || (*side = rebuild_path(rebuild, old)) == NULL)
 		return NULL;
+	if ((*other)->parallel_workers > 0)
+	{
+		if (IsA(join, MergePath))
+			return NULL;
+		*other = (*other)->parent->cheapest_total_path;
+	}
 	share = Min((*side)->rows / Max(old->rows, 1), 1);
 	copy->path.rows = clamp_row_est(join->path.rows * share);
 	copy->path.total_cost = inputs - old->total_cost + (*side)->total_cost + Max(join->path.total_cost - inputs, 0) * share;
@@ -304,8 +339,7 @@ rebuild_join(Rebuild *rebuild, JoinPath *join, size_t size)
 static Path *
 rebuild_path(Rebuild *rebuild, Path *path)
 {
-	path = without_projection(path);
-	if (path->param_info)
+	if ((path = bare_path(path)) == NULL || path->param_info)
 		return NULL;
 	switch (nodeTag(path))
 	{
