@@ -91,6 +91,8 @@ extern bool is_loader(Oid function);
 extern Oid	loader_named(const char *name);
 extern Oid	loader_of_format(const char *format);
 extern List *file_loaders(void);
+/* A type in our private schema. */
+extern Oid	private_type(const char *name);
 
 /* The version of the database's SQL objects, or NULL if it is the library's. */
 extern char *outdated_version(void);

@@ -170,12 +170,6 @@ analysis_of(ParseState *pstate)
 	return NULL;
 }
 
-Oid
-private_type(const char *name)
-{
-	return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum(name), ObjectIdGetDatum(get_namespace_oid(S3FILE_PRIVATE_SCHEMA, false)));
-}
-
 static Analysis *
 begin_analysis(ParseState *pstate)
 {

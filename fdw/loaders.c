@@ -158,6 +158,12 @@ file_loaders(void)
 	return loaders;
 }
 
+Oid
+private_type(const char *name)
+{
+	return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum(name), ObjectIdGetDatum(get_namespace_oid(S3FILE_PRIVATE_SCHEMA, false)));
+}
+
 /* ---- The version of the SQL objects ---- */
 
 char *

@@ -37,12 +37,13 @@
 /* Libraries share one namespace, so nothing here is exported. */
 #pragma GCC visibility push(hidden)
 
-/* ---- s3file.c: settings ---- */
+/* ---- settings.c ---- */
 
 extern char *sidecar_url;
 extern char *token_file;
 extern char *ca_file;
 extern int	sidecar_timeout;
+extern void install_settings(void);
 
 #include "wire.h"
 #include "catalog.h"
@@ -84,7 +85,6 @@ extern RangeTblFunction *resolve_literal_call(ParseState *pstate, int location);
 /* Whether the literal at `location` is the `columns` of a call that takes its columns from it, and what that is to become. */
 extern bool is_listed_call(ParseState *pstate, int location);
 extern RangeTblFunction *resolve_listed_call(ParseState *pstate, int location);
-extern Oid	private_type(const char *name);
 extern void install_inference(void);
 
 /* ---- function_plan.c, function_scan.c: loaders in FROM, streamed ---- */
