@@ -4,15 +4,12 @@ import type { Stats } from '../engine/events.js';
 import type { FileWriter, Piece } from '../formats/writing/writer.js';
 import { pathOf } from '../store/location.js';
 import { PART_BYTES, type Upload } from '../store/upload.js';
-import type { Backlog } from './backlog.js';
+import { type Backlog, isMemoryShort } from './backlog.js';
 import type { Destination, Written } from './destination.js';
 
 interface OpenFile extends Written {
   folder: string;
   upload: Upload;
-  /** What has not been sent. */
-  held: Uint8Array[];
-  heldBytes: number;
   writer: FileWriter;
   /** The most that its footer will take. */
   footerBytes: number;
@@ -21,6 +18,11 @@ interface OpenFile extends Written {
 export class Files {
   readonly written: Written[] = [];
   #file?: OpenFile;
+  /** The open file's next part, and how much of it has been filled. */
+  #part: Buffer = Buffer.allocUnsafeSlow(PART_BYTES);
+  #filled = 0;
+  /** A part that has been uploaded. Making a new buffer for each would set off the garbage collector each time. */
+  #spare?: Buffer;
 
   constructor(
     readonly destination: Destination,
@@ -35,7 +37,7 @@ export class Files {
     const path = pathOf(upload.location);
     const writer = this.startFile();
     const footerBytes = writer.emptyFooterBytes;
-    this.#file = { path, folder, upload, writer, rows: 0, bytes: 0, held: [], heldBytes: 0, footerBytes };
+    this.#file = { path, folder, upload, writer, rows: 0, bytes: 0, footerBytes };
     await this.#append(this.#file, writer.header);
     return this.#file;
   }
@@ -53,18 +55,26 @@ export class Files {
   async #append(file: OpenFile, bytes: Uint8Array): Promise<void> {
     file.bytes += bytes.length;
     for (let rest = bytes; rest.length > 0; ) {
-      if (file.heldBytes === PART_BYTES) await this.#send(file, (body) => file.upload.addPart(body));
-      const taken = rest.subarray(0, PART_BYTES - file.heldBytes);
-      file.held.push(taken);
-      file.heldBytes += taken.length;
-      this.requests.gather(file.heldBytes);
+      if (this.#filled === PART_BYTES) await this.#sendFullPart(file.upload);
+      const taken = rest.subarray(0, PART_BYTES - this.#filled);
+      this.#part.set(taken, this.#filled);
+      this.#filled += taken.length;
+      this.requests.gather(this.#filled);
       rest = rest.subarray(taken.length);
     }
   }
 
-  async #send(file: OpenFile, request: (body: Buffer) => Promise<void>): Promise<void> {
-    const body = Buffer.concat(file.held.splice(0));
-    file.heldBytes = 0;
+  async #sendFullPart(upload: Upload): Promise<void> {
+    await this.#send(this.#part, async (body) => {
+      await upload.addPart(body);
+      this.#spare = isMemoryShort() ? undefined : body;
+    });
+    this.#part = this.#spare ?? Buffer.allocUnsafeSlow(PART_BYTES);
+    this.#spare = undefined;
+  }
+
+  async #send(body: Buffer, request: (body: Buffer) => Promise<void>): Promise<void> {
+    this.#filled = 0;
     await this.requests.start(body.length, async () => {
       await request(body);
       this.stats.bytes += body.length;
@@ -79,7 +89,8 @@ export class Files {
     await this.#append(file, await file.writer.end());
     const { upload, path, rows, bytes } = file;
     const inParts = upload.isMultipart || destination.holdsBack;
-    await this.#send(file, (body) => (inParts ? upload.addPart(body) : destination.store(upload, body)));
+    const rest = Buffer.from(this.#part.subarray(0, this.#filled));
+    await this.#send(rest, (body) => (inParts ? upload.addPart(body) : destination.store(upload, body)));
     this.written.push({ path, rows, bytes });
     this.stats.files++;
     this.#file = undefined;

@@ -1,7 +1,13 @@
 /** What an export is fed with. */
 import { S3FileError, SQLSTATE } from '../errors.js';
 import { LENGTH_BYTES, type Rows } from '../formats/writing/rows.js';
-import { LIMITS, MB } from '../limits.js';
+import { KB, LIMITS, MB } from '../limits.js';
+
+/**
+ * A batch up to this size is copied as soon as it is taken, so the feed may reuse its buffer. The size fits a slot of
+ * the engine's arena, and holds two of the batches that PostgreSQL sends.
+ */
+export const COPIED_BATCH_BYTES = 280 * KB;
 
 /** Rows, or the values of the partition columns for the rows that follow. A partition's rows come together. */
 export type Feed = Rows | { folder: (string | null)[] };

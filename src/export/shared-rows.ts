@@ -1,10 +1,7 @@
 /** The rows of one job. They are copied into the engine's shared memory, where any thread can read them in place. */
 import type { Arena } from '../engine/arena.js';
 import type { Rows } from '../formats/writing/rows.js';
-import { KB } from '../limits.js';
-
-/** It fits a slot of the arena, and holds two of the batches that PostgreSQL sends. */
-const BLOCK_BYTES = 280 * KB;
+import { COPIED_BATCH_BYTES } from './rows.js';
 
 export class SharedRows {
   readonly batches: Rows[] = [];
@@ -23,12 +20,12 @@ export class SharedRows {
     if (length === 0) return;
     this.bytes += length;
     // A batch with a very long row is left where it is, and is copied when the job is sent.
-    this.batches.push(length > BLOCK_BYTES ? batch : { bytes: this.#copy(batch.bytes), rows: batch.rows });
+    this.batches.push(length > COPIED_BATCH_BYTES ? batch : { bytes: this.#copy(batch.bytes), rows: batch.rows });
   }
 
   #copy(bytes: Uint8Array): Buffer {
     if (bytes.length > this.#free.length) {
-      const block = this.#arena.allocate(BLOCK_BYTES);
+      const block = this.#arena.allocate(COPIED_BATCH_BYTES);
       this.#blocks.push(block);
       this.#free = Buffer.from(block.buffer, block.byteOffset, block.length);
     }

@@ -13,7 +13,7 @@ import { storeSettings } from '../store/clients.js';
 import { Store } from '../store/store.js';
 import type { Activity } from './activity.js';
 import { Frame } from './frames.js';
-import type { RequestFrames } from './request.js';
+import { COUNT_BYTES, type RequestFrames } from './request.js';
 import type { RouteContext } from './routes.js';
 
 const unloadRequest = z.object({
@@ -45,7 +45,7 @@ async function* feedOf(frames: RequestFrames): AsyncGenerator<Feed> {
     else if (type === Frame.Rows) {
       const rows = payload.readUInt32BE();
       received += rows;
-      yield { bytes: payload.subarray(4), rows };
+      yield { bytes: payload.subarray(COUNT_BYTES), rows };
     } else throw new S3FileError(SQLSTATE.protocolViolation, 'the sidecar got a malformed frame');
   }
   throw new S3FileError(SQLSTATE.connectionFailure, 'the query ended before its last row');

@@ -72,7 +72,7 @@ export class Upload {
       ...this.#target,
       ...part,
       UploadId: await this.#id,
-      ...withChecksum(body),
+      ...(await withChecksum(body)),
     });
     const send = (client: S3Client): Promise<{ ETag?: string }> => client.send(command, { abortSignal: signal });
     part.ETag = (await this.#store.call(this.location, send, { signal, writes: true })).ETag;
@@ -84,7 +84,8 @@ export class Upload {
     const request = { ...this.#target, ...conditionsOf(precondition) };
     const UploadId = await this.#id;
     const send = async (client: S3Client): Promise<boolean> => {
-      if (UploadId === undefined) await sendPut(client, { ...request, ...this.#description, ...withChecksum(body) });
+      if (UploadId === undefined)
+        await sendPut(client, { ...request, ...this.#description, ...(await withChecksum(body)) });
       else
         await client.send(
           new CompleteMultipartUploadCommand({ ...request, UploadId, MultipartUpload: { Parts: this.#parts } }),

@@ -1,4 +1,5 @@
 import { createHash, getFips } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
 import {
   DeleteObjectCommand,
   HeadObjectCommand,
@@ -6,6 +7,7 @@ import {
   type PutObjectCommandInput,
   type S3Client,
 } from '@aws-sdk/client-s3';
+import { KB } from '../limits.js';
 import { type Failure, failureOf, storeError } from './failures.js';
 import { bareEtag, type Location, pathOf } from './location.js';
 import type { Store } from './store.js';
@@ -18,12 +20,24 @@ export function conditionsOf(precondition?: Precondition): { IfNoneMatch?: strin
   return 'etag' in precondition ? { IfMatch: precondition.etag } : { IfNoneMatch: '*' };
 }
 
+/** Hashing this much takes about half a millisecond. A whole part at once would keep an export's query waiting. */
+const HASHED_AT_ONCE = 256 * KB;
+
 /**
- * A body with its checksum, without which a bucket with Object Lock refuses it. Content-MD5 is the one checksum that
- * R2, Google Cloud Storage and older stores all take. Node has no MD5 in FIPS mode.
+ * A body with its checksum, which lets the store refuse a damaged upload, and which a bucket with Object Lock requires.
+ * Others are cheaper to compute, but Content-MD5 is the only one that R2, Google Cloud Storage and older stores all
+ * take. Node has no MD5 in FIPS mode.
  */
-export function withChecksum(body: Uint8Array = new Uint8Array()): { Body: Uint8Array; ContentMD5?: string } {
-  return { Body: body, ContentMD5: getFips() ? undefined : createHash('md5').update(body).digest('base64') };
+export async function withChecksum(
+  body: Uint8Array = new Uint8Array(),
+): Promise<{ Body: Uint8Array; ContentMD5?: string }> {
+  if (getFips()) return { Body: body };
+  const hash = createHash('md5');
+  for (let at = 0; at < body.length; at += HASHED_AT_ONCE) {
+    if (at > 0) await setImmediate();
+    hash.update(body.subarray(at, at + HASHED_AT_ONCE));
+  }
+  return { Body: body, ContentMD5: hash.digest('base64') };
 }
 
 /**
@@ -45,13 +59,18 @@ export async function sendPut(client: S3Client, input: PutObjectCommandInput): P
 }
 
 /** Returns the new ETag, or `undefined` if the precondition did not hold. */
-export function putObject(
+export async function putObject(
   store: Store,
   location: Location,
   body: Uint8Array,
   precondition?: Precondition,
 ): Promise<string | undefined> {
-  const input = { Bucket: location.bucket, Key: location.key, ...withChecksum(body), ...conditionsOf(precondition) };
+  const input = {
+    Bucket: location.bucket,
+    Key: location.key,
+    ...(await withChecksum(body)),
+    ...conditionsOf(precondition),
+  };
   const recover = async (failure: Failure): Promise<undefined> => {
     if (precondition && (failure.status === 412 || failure.status === 409)) return undefined;
     throw storeError(failure, pathOf(location));

@@ -4,7 +4,7 @@ import { Bytes, Output } from '../../writing/output.js';
 import { countRows, fieldLength, LENGTH_BYTES, type Rows } from '../../writing/rows.js';
 import type { Piece, WriteSettings } from '../../writing/writer.js';
 import { ColumnBuffer } from './column.js';
-import { type Dictionary, dictionaryOf } from './dictionary.js';
+import { type Dictionary, type DictionarySpace, dictionaryOf } from './dictionary.js';
 import { putBits, putRun } from './encodings.js';
 import { footerBytesOf } from './file.js';
 import { type ColumnChunk, PageHeader, type RowGroup } from './metadata.js';
@@ -65,12 +65,19 @@ function fillDataPage(page: Output, buffer: ColumnBuffer, dictionary: Dictionary
 }
 
 class ChunkWriter {
+  readonly output: Output;
+  readonly #page: Output;
+  readonly #dictionarySpace: DictionarySpace;
+
   constructor(
-    readonly output: Output,
-    readonly page: Output,
     readonly codec: string,
     readonly compress: Compress,
-  ) {}
+    newBuffer: () => Output,
+  ) {
+    this.output = newBuffer();
+    this.#page = newBuffer();
+    this.#dictionarySpace = { entries: newBuffer(), indices: newBuffer() };
+  }
 
   /** Returns the page's size without compression. */
   #putPage(header: PageHeader, body: Output): number {
@@ -89,7 +96,8 @@ class ChunkWriter {
 
   put(buffer: ColumnBuffer): ColumnChunk {
     const { column, leaf, values, definitions, count } = buffer;
-    const dictionary = leaf.type === 'BOOLEAN' ? undefined : dictionaryOf(values, count, widthOf(leaf));
+    const dictionary =
+      leaf.type === 'BOOLEAN' ? undefined : dictionaryOf(values, count, widthOf(leaf), this.#dictionarySpace);
     const encoding = dictionary ? 'RLE_DICTIONARY' : 'PLAIN';
     const start = this.output.length;
     let size = 0;
@@ -100,8 +108,8 @@ class ChunkWriter {
     const dataStart = this.output.length;
     const levels = { definition_level_encoding: 'RLE', repetition_level_encoding: 'RLE' };
     const header = { num_values: definitions.length, encoding, ...levels };
-    fillDataPage(this.page, buffer, dictionary);
-    size += this.#putPage({ type: 'DATA_PAGE', data_page_header: header }, this.page);
+    fillDataPage(this.#page, buffer, dictionary);
+    size += this.#putPage({ type: 'DATA_PAGE', data_page_header: header }, this.#page);
     return {
       file_offset: 0,
       meta_data: {
@@ -125,7 +133,7 @@ class ChunkWriter {
 /** The offsets in the piece's metadata count from the start of its bytes. */
 export function encodeGroup(batches: Rows[], settings: WriteSettings, compress: Compress): Piece<RowGroup> {
   const newBuffer = bufferSupply();
-  const writer = new ChunkWriter(newBuffer(), newBuffer(), CODECS[settings.compression], compress);
+  const writer = new ChunkWriter(CODECS[settings.compression], compress, newBuffer);
   const buffers = settings.columns.map((column) => new ColumnBuffer(column, newBuffer));
   // A batch fits the processor's cache, so it costs little to pass over it once for each column.
   for (const { bytes, rows } of batches) {
