@@ -47,3 +47,73 @@ export const VARYING_SCALE = -1;
 
 /** The `magnitudeBits` of a vector whose producer knows no bound. */
 export const UNBOUNDED = 64;
+
+/** What a node of an expression does with its operands. src/rows/compile.ts builds SQL's expressions from these. */
+export enum Operation {
+  Column,
+  Constant,
+  /**
+   * An expression of one column, twice. The first operand is evaluated for each row. If the column is a
+   * dictionary, the second may be evaluated in its place, once for each entry.
+   */
+  PerEntry,
+  Add,
+  Subtract,
+  Multiply,
+  Divide,
+  Remainder,
+  /** Its operand, under another type. The row is in doubt unless the value lies within the node's bounds. */
+  Within,
+  ToFloat,
+  /** Divides a timestamp by the node's `low`, which is at least a second, and rounds down. */
+  FloorDivide,
+  /** The DayFunction in the node's `parameter`, of a date. */
+  OfDay,
+  /** Adds the offset of a time zone. */
+  Shift,
+  /** The second operand where the first is true, and else the third. */
+  Choose,
+  // The rest give truths.
+  Equal,
+  Greater,
+  And,
+  Or,
+  Not,
+  IsNull,
+  In,
+  Like,
+}
+
+export enum DayFunction {
+  // These give dates.
+  StartOfWeek,
+  StartOfMonth,
+  StartOfQuarter,
+  StartOfYear,
+  // These give numbers.
+  DayOfMonth,
+  DayOfWeek,
+  IsoDayOfWeek,
+  DayOfYear,
+  IsoWeek,
+  Month,
+  Quarter,
+  Year,
+}
+
+export enum AggregateFunction {
+  Count,
+  Sum,
+  Min,
+  Max,
+}
+
+/** A value in a list that the host writes: its slot, and then a numeric's scale as an i32. */
+export const LISTED_VALUE_BYTES = 12;
+
+/** In the pattern of a LIKE, these bytes, which UTF-8 never has, stand for `_` and `%`. */
+export const ANY_CHARACTER = 0xfe;
+export const ANY_TEXT = 0xff;
+
+/** A numeric with a larger scale is in doubt. */
+export const MAX_SCALE = 250;

@@ -7,6 +7,8 @@
  *   within the batch's part (32 bits, from 0), the length of the cause (32 bits, 0 for a valid
  *   row), the cause, and, when invalid rows are captured, the row's source text.
  */
+import type { Value } from './values.js';
+
 export const AS_TEXT = 1 << 30;
 
 /** Whole rows. */
@@ -23,6 +25,8 @@ export interface Constants {
   fields: number;
   /** Every row needs an origin. */
   asText: boolean;
+  /** For expressions. A row is in doubt if it reads one that is not here. */
+  values?: Value[];
 }
 
 export const NO_CONSTANTS: Constants = { bytes: new Uint8Array(), fields: 0, asText: false };

@@ -1,18 +1,47 @@
 /** A WebAssembly module that has the operators linked into it. */
-import type { State, ValueType } from './abi.js';
+
+import type { AggregateFunction, DayFunction, Operation, ValueType } from './abi.js';
+import { State } from './abi.js';
+import { bitsOfDouble, type Value } from './values.js';
+
+/** The address of a node of an expression. */
+export type Node = number;
+export const NO_NODE: Node = 0;
 
 /** wasm/rows/exports.ts. WebAssembly returns a boolean as 0 or 1. */
 export interface OperatorExports {
   memory: { buffer: ArrayBuffer };
-  resetOperators(capacity: number, capture: boolean): void;
+  resetOperators(capacity: number, capture: boolean, checkAll: boolean): void;
   bindColumnVector(type: ValueType, sent: boolean, transcoded: boolean): void;
   setConstantFields(at: number, length: number, count: number, needOrigin: boolean): void;
   lastingBytes(length: number): number;
+  setDeleted(at: number, count: number): void;
+
+  addNode(operation: Operation, type: ValueType, first: Node, second: Node, third: Node): Node;
+  setNodeParameter(node: Node, parameter: number | DayFunction): void;
+  setNodeBounds(node: Node, low: bigint, high: bigint): void;
+  setNodeConstant(node: Node, slot: bigint, scale: number, state: State): void;
+  setNodeList(node: Node, at: number, length: number): void;
+
+  addFilterStage(condition: Node): void;
+  addThresholdStage(keepsNulls: boolean): void;
+  setWhere(condition: Node): void;
+  setDoubtfulStates(column: number, states: number): void;
+  beginAggregation(groupLimit: number, byteLimit: number): void;
+  addGroupKey(key: Node): void;
+  addAggregateCall(name: AggregateFunction, argument: Node, filter: Node): void;
+  beginRanking(count: number, ties: boolean): void;
+  addSortKey(key: Node, descending: boolean, nullsFirst: boolean): void;
+
+  swapVectors(): void;
+  aggregateBothRows(condition: Node): number;
+  addUnreadRows(rows: number): void;
+  addUnreadNulls(call: number, nulls: number): void;
+  isBeyondThreshold(slot: bigint, scale: number, state: State): number;
 
   batchBytes(length: number): number;
   clearVector(column: number): void;
-  setSlot(column: number, row: number, bits: bigint, scale: number): void;
-  setSlotBytes(column: number, row: number, at: number, length: number, state: State): void;
+  setSlot(column: number, row: number, bits: bigint, scale: number, state: State): void;
   setSource(row: number, at: number, length: number): void;
   markInvalid(row: number, causeAt: number, causeLength: number): void;
 
@@ -23,8 +52,13 @@ export interface OperatorExports {
   consumeBatch(): number;
 
   writePending(mayPause: boolean): number;
+  pendingLine(): number;
   wantedRowBytes(): number;
   allowRowBytes(bytes: number): void;
+  usedBytes(): number;
+  allowBytes(bytes: number): void;
+  partialsAreDue(atEnd: boolean): number;
+  writePartials(): number;
   outputStart(): number;
   outputLength(): number;
   takeOutput(): number;
@@ -35,6 +69,15 @@ export interface Span {
   at: number;
   length: number;
 }
+
+/** A value as a vector holds it. */
+export interface Slot {
+  bits: bigint;
+  scale: number;
+  state: State;
+}
+
+export const bitsOfSpan = ({ at, length }: Span): bigint => BigInt(at) | (BigInt(length) << 32n);
 
 export class ModuleMemory {
   #bytes = Buffer.alloc(0);
@@ -54,5 +97,17 @@ export class ModuleMemory {
     if (typeof content === 'string') this.bytes.write(content, at, length);
     else this.bytes.set(content, at);
     return { at, length };
+  }
+
+  /** A text is copied into the room that `allocate` makes for it. */
+  slotOf(value: Value, allocate: (length: number) => number): Slot {
+    if (value === null) return { bits: 0n, scale: 0, state: State.Null };
+    if (typeof value === 'bigint') return { bits: value, scale: 0, state: State.Valid };
+    if (typeof value === 'number') return { bits: bitsOfDouble(value), scale: 0, state: State.Valid };
+    if (typeof value === 'object' && 'digits' in value)
+      return { bits: value.digits, scale: value.scale, state: State.Valid };
+    const asText = typeof value === 'object' && 'asText' in value;
+    const span = this.put(asText ? value.asText : value, allocate);
+    return { bits: bitsOfSpan(span), scale: 0, state: asText ? State.AsText : State.Valid };
   }
 }

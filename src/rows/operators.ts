@@ -3,9 +3,14 @@ import { SQLSTATE } from '../errors.js';
 import { RowError, type Target } from '../formats/format.js';
 import { LIMITS, MB } from '../limits.js';
 import { MAX_BATCH_ROWS, State, ValueType } from './abi.js';
+import { type Bound, bindOperators } from './bind.js';
+import { Compiler } from './compile.js';
 import type { EncodedRows, Origin } from './copy.js';
-import { ModuleMemory, type OperatorExports } from './module.js';
-import { bitsOfDouble, type Value, valueTypeOf } from './values.js';
+import { ModuleMemory, NO_NODE, type Node, type OperatorExports } from './module.js';
+import { earliestKey, type Statistics, standInsFor } from './statistics.js';
+import { type Value, valueTypeOf } from './values.js';
+
+export type { ColumnStatistics, Statistics } from './statistics.js';
 
 /** Where the operators' rows go, and where their memory comes from. */
 export interface Outlet {
@@ -15,58 +20,80 @@ export interface Outlet {
   hold?(purpose: unknown, bytes: number): Promise<void> | undefined;
 }
 
-/** What a file says of one column in some rows that have not been read. */
-export interface ColumnStatistics {
-  /** How many are NULL, if that is known. */
-  nulls?: number;
-  /** No value that is not NULL lies outside these, and every one of them would be State.Valid. */
-  bounds?: { min: Value; max: Value };
-  /** Both bounds are values of the rows. */
-  exact?: boolean;
-}
-
-export interface Statistics {
-  rows: number;
-  of(column: number): ColumnStatistics;
-}
-
 export interface Producer {
   /**
    * Its values are stored with their types. A top-N may then drop a row by its first key alone, in a stage of
    * the filter. Text has every value checked, so that a misspelled one is reported with or without a LIMIT.
    */
   typed?: boolean;
+  /** It needs no larger batches than this. */
+  rows?: number;
 }
 
 /** A batch has at most so many values, so that wide rows take no more memory than narrow ones. */
 const BATCH_VALUES = 64 * MAX_BATCH_ROWS;
 const MIN_BATCH_ROWS = 64;
+/** Vector instructions take so many rows' states at once, so a batch's capacity is a multiple of it. */
+const ROWS_AT_ONCE = 16;
+/** Every task is allowed some memory for small buffers, of which the operators may use this much. */
+const FREE_BYTES = MB;
+/** Memory is asked for ahead of need, by this factor, since it cannot be waited for in the middle of a batch. */
+const HEADROOM = 1.5;
+
+function capacityFor({ columns }: Target, { rows = MAX_BATCH_ROWS }: Producer): number {
+  const sent = columns.filter(({ send }) => send).length;
+  return ROWS_AT_ONCE * Math.ceil(Math.min(rows, Math.max(MIN_BATCH_ROWS, BATCH_VALUES / sent)) / ROWS_AT_ONCE);
+}
 
 export class Operators {
   /** The most rows that a batch may have. */
   readonly capacity: number;
   /** For each stage of the filter, the columns that must be filled before it runs and that no earlier stage needs. */
-  readonly stages: number[][] = [];
+  readonly stages: number[][];
   /** There is more to do than to encode every row. */
-  readonly computes: boolean = false;
+  readonly computes: boolean;
 
   readonly #exports: OperatorExports;
   readonly #memory: ModuleMemory;
+  readonly #compiler: Compiler;
+  readonly #bound: Bound;
+  readonly #deletes: boolean;
+  /** Every value must be looked at, to find the invalid rows. */
+  readonly #checksAll: boolean;
+  #allowedBytes = FREE_BYTES;
+  /** All of an aggregate's `where`, once statistics have needed it. */
+  #wholeWhere?: Node;
 
   /** The module must just have reset its heap. Vector `i` of a batch is for `target.columns[i]`. */
-  constructor(exports: OperatorExports, target: Target, _producer: Producer = {}) {
-    const { columns, constants, capture } = target;
+  constructor(exports: OperatorExports, target: Target, producer: Producer = {}) {
+    const { columns, constants, deleted } = target;
     this.#exports = exports;
+    this.#checksAll = target.checkAll;
     this.#memory = new ModuleMemory(exports);
-    const sent = columns.filter(({ send }) => send).length;
-    this.capacity = Math.max(MIN_BATCH_ROWS, Math.min(MAX_BATCH_ROWS, Math.floor(BATCH_VALUES / sent)));
-    exports.resetOperators(this.capacity, capture);
+    this.capacity = capacityFor(target, producer);
+    exports.resetOperators(this.capacity, target.capture, target.checkAll);
+    exports.allowBytes(this.#allowedBytes);
     for (const column of columns) {
       const type = valueTypeOf(column);
       exports.bindColumnVector(type, column.send, type === ValueType.Text && !column.binary);
     }
     const { at, length } = this.#memory.put(constants.bytes, exports.lastingBytes);
     exports.setConstantFields(at, length, constants.fields, constants.asText);
+    this.#deletes = deleted !== undefined && deleted.length > 0;
+    if (deleted) {
+      const bytes = new Uint8Array(deleted.buffer, deleted.byteOffset, deleted.byteLength);
+      exports.setDeleted(this.#memory.put(bytes, exports.lastingBytes).at, deleted.length);
+    }
+
+    const vectors = columns.map((column) => (column.send ? valueTypeOf(column) : undefined));
+    this.#compiler = new Compiler(this.#memory, { vectors, constants: constants.values ?? [] });
+    this.#bound = bindOperators(exports, this.#compiler, target, producer.typed === true && !target.checkAll);
+    const { stages, aggregate, top } = this.#bound;
+    const filled = new Set<number>();
+    this.stages = target.checkAll
+      ? []
+      : stages.map((stage) => stage.filter((column) => !filled.has(column) && filled.add(column)));
+    this.computes = stages.length > 0 || aggregate !== undefined || top !== undefined || this.#deletes;
   }
 
   /** Makes a vector flat and empty, for `setValue`. */
@@ -75,16 +102,9 @@ export class Operators {
   }
 
   setValue(column: number, row: number, value: Value): void {
-    const { setSlot, setSlotBytes, batchBytes } = this.#exports;
-    if (value === null) setSlotBytes(column, row, 0, 0, State.Null);
-    else if (typeof value === 'bigint') setSlot(column, row, value, 0);
-    else if (typeof value === 'number') setSlot(column, row, bitsOfDouble(value), 0);
-    else if (typeof value === 'object' && 'digits' in value) setSlot(column, row, value.digits, value.scale);
-    else {
-      const asText = typeof value === 'object' && 'asText' in value;
-      const { at, length } = this.#memory.put(asText ? value.asText : value, batchBytes);
-      setSlotBytes(column, row, at, length, asText ? State.AsText : State.Valid);
-    }
+    const { setSlot, batchBytes } = this.#exports;
+    const { bits, scale, state } = this.#memory.slotOf(value, batchBytes);
+    setSlot(column, row, bits, scale, state);
   }
 
   /** When invalid rows are kept: the source text of a row that is invalid, or that PostgreSQL may yet find so. */
@@ -109,11 +129,8 @@ export class Operators {
 
   /** Selects the rows that are not deleted, and returns how many. `firstPosition` counts the file's earlier rows. */
   open(rows: number, firstLine: number, firstPosition = firstLine): number {
-    this.#line = firstLine;
     return this.#exports.openBatch(rows, firstLine, firstPosition);
   }
-
-  #line = 0;
 
   /** Runs the next of `stages`, and returns how many rows are still selected. */
   runStage(): number {
@@ -144,13 +161,13 @@ export class Operators {
 
   /** Sends all that is ready. It may be called between any two batches, or while one is being filled but is not open. */
   async drain(outlet: Outlet): Promise<void> {
-    const { writePending, wantedRowBytes, allowRowBytes } = this.#exports;
+    const { writePending, wantedRowBytes, allowRowBytes, usedBytes, allowBytes } = this.#exports;
     for (let done = false; !done; ) {
       done = writePending(true) !== 0;
       const wanted = wantedRowBytes();
       if (wanted > LIMITS.recordBytes) {
         const limit = `${LIMITS.recordBytes / MB} MB`;
-        throw new RowError(SQLSTATE.limitExceeded, `a row is past the limit of ${limit}`, this.#line);
+        throw new RowError(SQLSTATE.limitExceeded, `a row is past the limit of ${limit}`, this.#exports.pendingLine());
       }
       if (wanted > 0) {
         // A long row is copied once more when it is sent.
@@ -160,20 +177,53 @@ export class Operators {
       const rows = this.take();
       if (rows.rows > 0) await outlet.rows(rows);
     }
+    await this.#sendPartials(outlet, false);
+    if (usedBytes() <= this.#allowedBytes) return;
+    this.#allowedBytes = HEADROOM * usedBytes();
+    allowBytes(this.#allowedBytes);
+    await outlet.hold?.('operators', this.#allowedBytes);
   }
 
-  /** After the last batch: sends the rest, with the partial rows of an aggregate or the best rows of a top-N. */
+  async #sendPartials(outlet: Outlet, atEnd: boolean): Promise<void> {
+    for (let done = !this.#exports.partialsAreDue(atEnd); !done; ) {
+      done = this.#exports.writePartials() !== 0;
+      await outlet.rows({ ...this.take(), partial: true });
+    }
+  }
+
+  /** After the last batch: sends the rest, with the partial rows of an aggregate. */
   async finish(outlet: Outlet): Promise<void> {
     await this.drain(outlet);
+    await this.#sendPartials(outlet, true);
   }
 
   /** Whether no row with these statistics can be among the top-N any more, given the rows that have been consumed. */
-  rulesOut(_statistics: Statistics): boolean {
-    return false;
+  rulesOut(statistics: Statistics): boolean {
+    const { top } = this.#bound;
+    const key = top && !this.#checksAll ? earliestKey(top, statistics) : undefined;
+    if (key === undefined) return false;
+    const { bits, scale, state } = this.#memory.slotOf(key, this.#exports.batchBytes);
+    return state !== State.AsText && this.#exports.isBeyondThreshold(bits, scale, state) !== 0;
   }
 
-  /** Aggregates rows from their statistics alone, if those are enough. If it returns false, they must be read. */
-  aggregateUnread(_statistics: Statistics): boolean {
-    return false;
+  /** Between batches: aggregates rows from their statistics alone, if those are enough. If not, they must be read. */
+  aggregateUnread(statistics: Statistics): boolean {
+    const { aggregate } = this.#bound;
+    if (!aggregate || this.#deletes || this.#checksAll || statistics.rows === 0) return false;
+    const standIns = standInsFor(aggregate, statistics, this.#compiler);
+    if (!standIns) return false;
+    const exports = this.#exports;
+    this.#wholeWhere ??= aggregate.where ? this.#compiler.compile(aggregate.where) : NO_NODE;
+    exports.swapVectors();
+    for (const [column, values] of standIns.values) {
+      this.clearVector(column);
+      for (const [row, value] of values.entries()) this.setValue(column, row, value);
+    }
+    const counted = exports.aggregateBothRows(this.#wholeWhere) !== 0;
+    exports.swapVectors();
+    if (!counted) return false;
+    exports.addUnreadRows(statistics.rows - 2);
+    for (const [call, more] of standIns.moreLeftOut.entries()) if (more !== 0) exports.addUnreadNulls(call, more);
+    return true;
   }
 }

@@ -12,12 +12,15 @@
  * - a row for which an expression that PostgreSQL would evaluate fails, or gives a value that the
  *   sidecar cannot hold. A CASE evaluates only the arm that it takes, `coalesce` stops at the first
  *   value, and an aggregate's argument is evaluated only where its filter is true.
+ *
+ * A row that the request's filter rules out is not looked at further. Nor is one that a top-N can rule out by its
+ * first key alone, in a format that stores values with their types.
  */
 import { z } from 'zod';
 import { COMPARISONS, type Comparison } from './filter.js';
 
 /** Names in pg_catalog. A varchar is 'text'. The last three occur only in a bare `column`. */
-export const VALUE_TYPES = [
+export const TYPE_NAMES = [
   'bool',
   'int2',
   'int4',
@@ -33,7 +36,7 @@ export const VALUE_TYPES = [
   'uuid',
   'bytea',
 ] as const;
-export type ValueType = (typeof VALUE_TYPES)[number];
+export type TypeName = (typeof TYPE_NAMES)[number];
 
 export const ARITHMETIC = ['+', '-', '*', '/', '%'] as const;
 export type Arithmetic = (typeof ARITHMETIC)[number];
@@ -62,7 +65,7 @@ export type DatePart = (typeof DATE_PARTS)[number];
  * operands of a comparison or of arithmetic, and the branches of a CASE, are of one kind: all
  * integers (of any widths), all floats, all numerics, and so on. The extension adds the casts.
  */
-export type Expression = { type: ValueType } & (
+export type Expression = { type: TypeName } & (
   | /**
    * An index into the request's columns, of one that is `used` and `binary`. It may be a folder's
    * value or the file's path, or the column for invalid rows or their reasons, which is NULL in a valid row.
@@ -114,7 +117,7 @@ export type Expression = { type: ValueType } & (
 );
 
 const index = z.number().int().nonnegative();
-const type = z.enum(VALUE_TYPES);
+const type = z.enum(TYPE_NAMES);
 const seconds = z.array(z.number().int());
 
 export const expression: z.ZodType<Expression> = z.lazy(() =>

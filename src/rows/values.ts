@@ -1,5 +1,5 @@
 /** Single values, as TypeScript hands them to the operators. */
-import { ValueType } from './abi.js';
+import { MAX_SCALE, ValueType } from './abi.js';
 import type { Column } from './column.js';
 
 /** A numeric: its digits without the point, which must fit 64 bits, and its display scale. */
@@ -46,4 +46,28 @@ const doubleBits = new BigInt64Array(double.buffer);
 export function bitsOfDouble(value: number): bigint {
   double[0] = value;
   return doubleBits[0] ?? 0n;
+}
+
+const fitsSlot = (number: bigint): boolean => BigInt.asIntN(64, number) === number;
+
+function parseDecimal(text: string, keepsScale: boolean): Decimal | undefined {
+  const [, whole, written = ''] = /^(-?\d+)(?:\.(\d*))?$/.exec(text) ?? [];
+  if (whole === undefined) return undefined;
+  let scale = written.length;
+  while (!keepsScale && written[scale - 1] === '0') scale--;
+  const digits = BigInt(whole + written.slice(0, scale));
+  return fitsSlot(digits) && scale <= MAX_SCALE ? { digits, scale } : undefined;
+}
+
+/**
+ * Reads a constant, spelled as filter.ts says. It is `undefined` if no slot can hold it. A numeric that is only to be
+ * compared need not keep its scale, so it may lose the zeros at its end.
+ */
+export function parseConstant(text: string, type: ValueType, keepsScale: boolean): Value | undefined {
+  if (type === ValueType.Text) return text;
+  if (type === ValueType.Bool) return text === 't' ? 1n : 0n;
+  if (type === ValueType.Numeric) return parseDecimal(text, keepsScale);
+  if (type === ValueType.Float4) return Math.fround(Number(text));
+  if (type === ValueType.Float8) return Number(text);
+  return type < ValueType.Numeric && /^-?\d+$/.test(text) && fitsSlot(BigInt(text)) ? BigInt(text) : undefined;
 }

@@ -7,7 +7,7 @@ export namespace batch {
   /** The most rows that it may have. */
   export let capacity = 0;
   export let rows = 0;
-  /** The target's columns, and then its constants. */
+  /** One for each of the target's columns. */
   export let vectors = changetype<List<Vector>>(0);
 
   /** The numbers of the selected rows, ascending, as u16s. */
@@ -45,12 +45,17 @@ export function resetBatch(capacity: i32, capture: bool): void {
   batch.causes = capture ? reserveZeros(8 * usize(capacity)) : 0;
 }
 
-export function addVector(type: ValueType, sent: bool, transcoded: bool): void {
+export function newVector(type: ValueType): Vector {
   const vector = create<Vector>();
   vector.type = type;
+  vector.capacity = batch.capacity;
+  return vector;
+}
+
+export function addVector(type: ValueType, sent: bool, transcoded: bool): void {
+  const vector = newVector(type);
   vector.sent = sent;
   vector.transcoded = transcoded;
-  vector.capacity = batch.capacity;
   batch.vectors.push(vector);
 }
 

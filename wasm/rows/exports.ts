@@ -1,21 +1,24 @@
 /** What src/rows/operators.ts calls. A module that links the operators exports all of it. */
 import { State } from '../../src/rows/abi';
 import { batch, vectorOf } from './batch';
+import { addressIn, lengthIn } from './vector';
 
-export { batchBytes, lastingBytes, markInvalid, setSource } from './batch';
-export { setConstantFields } from './encode';
-export { outputLength, outputStart, takeOutput } from './output';
 export {
-  allowRowBytes,
-  bindColumnVector,
-  consumeBatch,
-  openBatch,
-  resetOperators,
-  runStage,
-  shortenBatch,
-  wantedRowBytes,
-  writePending,
-} from './pipeline';
+  addAggregateCall,
+  addGroupKey,
+  addUnreadNulls,
+  addUnreadRows,
+  beginAggregation,
+  partialsAreDue,
+  writePartials,
+} from './aggregate';
+export { batchBytes, lastingBytes, markInvalid, setSource } from './batch';
+export { setDeleted } from './deletes';
+export { setConstantFields } from './encode';
+export { addNode, setNodeBounds, setNodeConstant, setNodeList, setNodeParameter } from './expression/node';
+export { outputLength, outputStart, takeOutput } from './output';
+export * from './pipeline';
+export { addSortKey, beginRanking, isBeyondThreshold } from './top';
 
 export function selectionStart(): usize {
   return batch.selection;
@@ -25,10 +28,8 @@ export function clearVector(column: i32): void {
   vectorOf(column).useOwnArrays();
 }
 
-export function setSlot(column: i32, row: i32, bits: i64, scale: i32): void {
-  vectorOf(column).setDecimal(row, bits, scale);
-}
-
-export function setSlotBytes(column: i32, row: i32, at: usize, length: usize, state: State): void {
-  vectorOf(column).setBytes(row, at, length, state);
+export function setSlot(column: i32, row: i32, bits: i64, scale: i32, state: State): void {
+  const vector = vectorOf(column);
+  vector.setDecimal(row, bits, scale);
+  if (state !== State.Valid) vector.setBytes(row, addressIn(bits), lengthIn(bits), state);
 }

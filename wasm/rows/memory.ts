@@ -91,6 +91,10 @@ export class List<T> {
     return load<T>(this.items + (usize(index) << 2));
   }
 
+  @inline set(index: i32, item: T): void {
+    store<T>(this.items + (usize(index) << 2), item);
+  }
+
   push(item: T): void {
     if (this.length === this.capacity) {
       this.capacity = max(4, 2 * this.capacity);

@@ -51,6 +51,11 @@ export class Vector {
   /** Results for a dictionary's entries are kept while this stays the same. Entries may be added meanwhile. */
   dictionaryId: u32;
 
+  /** For an aggregate or a top-N: a row in one of these states is in doubt, whatever the expressions read. */
+  doubtfulStates: i32;
+  /** Among an expression's results: every row has the same slot. */
+  constant: bool;
+
   ownArrays: usize;
 
   /** Makes it an empty flat vector over arrays of its own, to be filled by the setters or directly. */
@@ -64,6 +69,21 @@ export class Vector {
     this.magnitudeBits = UNBOUNDED;
     this.unusual = 0;
     this.codes = 0;
+    this.constant = false;
+  }
+
+  /** Makes it show the slots of another vector, with no copy. */
+  alias(other: Vector): void {
+    this.values = other.values;
+    this.unusual = other.unusual;
+    this.states = other.states;
+    this.scale = other.scale;
+    this.scales = other.scales;
+    this.magnitudeBits = other.magnitudeBits;
+    this.codes = other.codes;
+    this.entries = other.entries;
+    this.dictionaryId = other.dictionaryId;
+    this.constant = other.constant;
   }
 
   /** To be called whenever the slots become those of another dictionary. */

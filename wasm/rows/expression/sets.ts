@@ -1,0 +1,106 @@
+/** `IN`: a bitmap for integers that lie close together, and a hash set for anything else. */
+import { LISTED_VALUE_BYTES, ValueType } from '../../../src/rows/abi';
+import { create, reserveZeros } from '../memory';
+import { isBytes, isFloat, mix, mixBytes, orderOfFloat, sameBytes } from '../scalars';
+import { Truth } from '../selection';
+import { Vector } from '../vector';
+import { applyStates } from './logic';
+import { Node } from './node';
+
+const MAX_BITMAP_BITS: u64 = 1 << 22;
+/** A sparse table answers most probes at once, with no branch mispredicted. */
+const MIN_TABLE_SLOTS = 4096;
+
+@unmanaged
+class ValueSet {
+  /** A bitmap has bits for `span` numbers from `least` on, and then one that is never set. */
+  least: i64;
+  span: u64;
+  bitmap: usize;
+  /** A hash table has the addresses of listed values. */
+  table: usize;
+  shift: u64;
+  mask: u32;
+}
+
+/** The scale of the value that `canonical` returned last. */
+let canonicalScale = 0;
+
+/** Makes equal values identical. */
+function canonical(type: ValueType, slot: i64, scale: i32): i64 {
+  for (; scale > 0 && slot % 10 === 0; scale--) slot /= 10;
+  canonicalScale = scale;
+  if (!isFloat(type)) return slot;
+  const order = orderOfFloat(slot);
+  return order < 0 ? slot : order;
+}
+
+/** The place in the table that has the canonical value, or else is empty. */
+function placeOf(set: ValueSet, bytes: bool, slot: i64, scale: i32): usize {
+  const hash = bytes ? mixBytes(0, slot) : mix(0, slot);
+  let index = u32(hash >> set.shift);
+  for (; ; index = (index + 1) & set.mask) {
+    const listed = load<usize>(set.table + (usize(index) << 2));
+    if (listed === 0) break;
+    if (bytes ? sameBytes(load<i64>(listed), slot) : load<i64>(listed) === slot && load<i32>(listed, 8) === scale)
+      break;
+  }
+  return set.table + (usize(index) << 2);
+}
+
+function buildBitmap(set: ValueSet, start: usize, end: usize): bool {
+  let least = i64.MAX_VALUE;
+  let greatest = i64.MIN_VALUE;
+  for (let at = start; at < end; at += LISTED_VALUE_BYTES) {
+    least = min(least, load<i64>(at));
+    greatest = max(greatest, load<i64>(at));
+  }
+  if (u64(greatest - least) >= MAX_BITMAP_BITS) return false;
+  set.least = least;
+  set.span = u64(greatest - least) + 1;
+  set.bitmap = reserveZeros(usize(set.span >> 3) + 1);
+  for (let at = start; at < end; at += LISTED_VALUE_BYTES) {
+    const bit = usize(load<i64>(at) - least);
+    store<u8>(set.bitmap + (bit >> 3), load<u8>(set.bitmap + (bit >> 3)) | (1 << u8(bit & 7)));
+  }
+  return true;
+}
+
+function buildSet(node: Node, type: ValueType): ValueSet {
+  const set = create<ValueSet>();
+  const end = node.list + usize(node.listLength * LISTED_VALUE_BYTES);
+  if (type < ValueType.Numeric && buildBitmap(set, node.list, end)) return set;
+  const bits = 32 - clz(max(2 * node.listLength, MIN_TABLE_SLOTS) - 1);
+  set.shift = 64 - bits;
+  set.mask = (1 << bits) - 1;
+  set.table = reserveZeros(usize(4) << bits);
+  for (let at = node.list; at < end; at += LISTED_VALUE_BYTES) {
+    store<i64>(at, canonical(type, load<i64>(at), load<i32>(at, 8)));
+    store<i32>(at, canonicalScale, 8);
+    store<usize>(placeOf(set, isBytes(type), load<i64>(at), canonicalScale), at);
+  }
+  return set;
+}
+
+export function testIn(truths: usize, node: Node, a: Vector, rows: i32): void {
+  const type = a.type;
+  if (node.cache === 0) node.cache = changetype<usize>(buildSet(node, type));
+  const set = changetype<ValueSet>(node.cache);
+  const values = a.values;
+  if (set.bitmap !== 0) {
+    const bitmap = set.bitmap;
+    const least = set.least;
+    const span = set.span;
+    for (let row: usize = 0; row < usize(rows); row++) {
+      const bit = u32(min(u64(load<i64>(values + (row << 3)) - least), span));
+      store<u8>(truths + row, ((u32(load<u8>(bitmap + (bit >> 3))) >> (bit & 7)) & 1) << 1);
+    }
+  } else {
+    for (let row: usize = 0; row < usize(rows); row++) {
+      const slot = inline.always(canonical(type, a.slotAt(row), a.scaleAt(row)));
+      const listed = load<usize>(inline.always(placeOf(set, isBytes(type), slot, canonicalScale)));
+      store<u8>(truths + row, listed !== 0 ? Truth.True : Truth.False);
+    }
+  }
+  applyStates(truths, a, rows);
+}
