@@ -59,11 +59,11 @@ async function sync(repository: string, destination: string, flags: Flags): Prom
     signal: stop.signal,
     onNotice: notice,
     onError: (other) => others.push(other),
-    onProgress({ source, requests, rows }) {
-      const text = `fetching ${source}; ${rows} new rows from ${requests} requests so far`;
+    onProgress({ kind, requests, rows }) {
+      const text = `fetching ${kind}; ${rows} new rows from ${requests} requests so far`;
       progress.update(text);
-      // A log cannot redraw a line, so it gets one for each source and each hundred requests.
-      const stage = `${source} ${Math.floor(requests / 100)}`;
+      // A log cannot redraw a line, so it gets one for each kind of record and each hundred requests.
+      const stage = `${kind} ${Math.floor(requests / 100)}`;
       if (!process.stderr.isTTY && stage !== logged) notice(text);
       logged = stage;
     },

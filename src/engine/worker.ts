@@ -7,15 +7,15 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { parentPort, workerData } from 'node:worker_threads';
 import { reportOf, S3FileError } from '../errors.js';
-import { isExported } from '../export/names.js';
 import { inMemory, type ObjectBytes } from '../formats/bytes.js';
+import { isExported } from '../formats/exported.js';
 import { RowError, type Sink, type Target } from '../formats/format.js';
 import { formatNamed } from '../formats/index.js';
 import { MB } from '../limits.js';
 import type { EncodedRows } from '../rows/copy.js';
 import type { Failure } from '../store/failures.js';
 import { pathOf } from '../store/location.js';
-import { type RangeSource, readBytes, readRange, type SignedRequest, type Traffic } from '../store/range.js';
+import { type ObjectAccess, readBytes, readRange, type SignedRequest, type Traffic } from '../store/range.js';
 import { Allowance } from './allowance.js';
 import { Arena } from './arena.js';
 import { inSegments } from './long-range.js';
@@ -125,7 +125,7 @@ class Task {
   }
 
   #source({ object }: Assignment): ObjectBytes {
-    const range: RangeSource = {
+    const range: ObjectAccess = {
       object,
       sign: (refusal) => this.#sign(refusal),
       signal: this.#abort.signal,

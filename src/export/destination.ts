@@ -10,6 +10,7 @@
 import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import { messageOf, quoted, S3FileError, SQLSTATE } from '../errors.js';
+import { isExported, isUnfinishedMark, MANIFEST, unfinishedMark } from '../formats/exported.js';
 import { LIMITS } from '../limits.js';
 import { isHidden } from '../sources/files/listing/glob.js';
 import { isDeniedByStore } from '../store/failures.js';
@@ -19,7 +20,7 @@ import type { Store } from '../store/store.js';
 import { Upload } from '../store/upload.js';
 import { deleteObject, type Precondition, putObject } from '../store/write.js';
 import { VERSION } from '../version.js';
-import { fileName, isExported, isUnfinishedMark, MANIFEST, unfinishedMark } from './names.js';
+import { fileName } from './names.js';
 import type { ExportPlan } from './plan.js';
 
 export interface Written {

@@ -36,7 +36,8 @@ export interface Traffic {
   exported?: { header: boolean };
 }
 
-export interface RangeSource {
+/** All that it takes to read one version of an object. */
+export interface ObjectAccess {
   object: StoredObject;
   sign: Signer;
   signal: AbortSignal;
@@ -61,7 +62,7 @@ async function refusalOf(response: Response): Promise<Refused> {
 }
 
 /** The offset of the response's first byte, once the response is known to be of the pinned version. */
-function firstOffset(response: Response, { object, traffic }: RangeSource, wanted: number): number {
+function firstOffset(response: Response, { object, traffic }: ObjectAccess, wanted: number): number {
   const {
     etag,
     'content-range': range,
@@ -87,12 +88,12 @@ function firstOffset(response: Response, { object, traffic }: RangeSource, wante
  * that ignores the range is read on to the object's end, since asking again would start from the first byte again.
  */
 export async function* readRange(
-  source: RangeSource,
+  access: ObjectAccess,
   start: number,
   end: number,
   orMore = false,
 ): AsyncGenerator<Buffer> {
-  const { object, sign, signal, traffic } = source;
+  const { object, sign, signal, traffic } = access;
   let position = start;
   let refusal: Failure | undefined;
   for (let attempt = 1; position < end; attempt++) {
@@ -104,7 +105,7 @@ export async function* readRange(
       const headers = { ...request.headers, range: `bytes=${position}-${end - 1}`, 'accept-encoding': 'gzip' };
       response = await get({ ...request, headers }, signal);
       if (response.status !== 200 && response.status !== 206) throw await refusalOf(response);
-      let offset = firstOffset(response, source, position);
+      let offset = firstOffset(response, access, position);
       if (orMore && response.status === 200) end = object.size;
       while (position < end) {
         const chunk = await response.read();
@@ -135,10 +136,10 @@ export async function* readRange(
   }
 }
 
-export async function readBytes(source: RangeSource, start: number, end: number): Promise<Buffer> {
+export async function readBytes(access: ObjectAccess, start: number, end: number): Promise<Buffer> {
   // Never from Node's shared pool, so that `buffer` holds these bytes and no others.
   const bytes = Buffer.allocUnsafeSlow(end - start);
   let filled = 0;
-  for await (const chunk of readRange(source, start, end)) filled += chunk.copy(bytes, filled);
+  for await (const chunk of readRange(access, start, end)) filled += chunk.copy(bytes, filled);
   return bytes;
 }

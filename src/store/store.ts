@@ -7,7 +7,7 @@ import { ATTEMPTS, backOff, type Failure, failureOf, isTransient, storeError } f
 import { headObject } from './head.js';
 import { type Listing, type ListOptions, listPages } from './list.js';
 import { type Location, pathOf, requireInScope, type StoredObject } from './location.js';
-import { type RangeSource, readBytes, type Signer } from './range.js';
+import { type ObjectAccess, readBytes, type Signer } from './range.js';
 import { signGet } from './sign.js';
 
 interface CallOptions<T> {
@@ -111,7 +111,7 @@ export class Store {
     const explain = async (failure: Failure): Promise<StoredObject> => {
       if (failure.status === 400 || failure.status === 403) {
         const object = { bucket, key, size: 1, etag: '*', versionId };
-        await readBytes(this.source(object, signal, true), 0, 1).catch((error: unknown) => {
+        await readBytes(this.access(object, signal, true), 0, 1).catch((error: unknown) => {
           if (error instanceof S3FileError && error.sqlstate !== SQLSTATE.serializationFailure) throw error;
         });
         // That GET may have learnt that the token had expired, and renewed it.
@@ -162,11 +162,11 @@ export class Store {
   }
 
   /** For reads on this thread. */
-  source(object: StoredObject, signal = new AbortController().signal, versionRequired = false): RangeSource {
+  access(object: StoredObject, signal = new AbortController().signal, versionRequired = false): ObjectAccess {
     return { object, sign: this.signer(object, versionRequired), signal, traffic: { bytes: 0, retries: 0 } };
   }
 
   read(object: StoredObject, signal?: AbortSignal): Promise<Buffer> {
-    return readBytes(this.source(object, signal), 0, object.size);
+    return readBytes(this.access(object, signal), 0, object.size);
   }
 }

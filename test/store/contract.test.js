@@ -95,7 +95,7 @@ function contract(name, start) {
     assert.equal(await get('bytes=8-99'), [206, 'bytes 8-9/10', '89']);
     assert.equal(await get(undefined), [200, undefined, '0123456789']);
     assert.is(await refusal(get('bytes=10-12')), '416 InvalidRange');
-    assert.is(String(await readBytes(store.source(await store.pin(at('range'))), 3, 9)), '345678');
+    assert.is(String(await readBytes(store.access(await store.pin(at('range'))), 3, 9)), '345678');
   });
 
   test('an empty object has no range, and reads as nothing', async () => {

@@ -26,7 +26,7 @@ export async function syncAnnotations(context: Context): Promise<void> {
   const due = context.archive.state.runs.annotationsDue;
   let refusals = 0;
   for (const id of [...due]) {
-    const part = { source: 'annotations', record: `run ${id}` } as const;
+    const part = { kind: 'annotations', record: `run ${id}` } as const;
     const error = await context.failures.attempt(part, () => fetchAnnotations(context, id));
     due.shift();
     if (error) due.push(id);

@@ -29,7 +29,7 @@ async function fetchMissing(context: Context, tried: Set<string>): Promise<void>
     const sha = state.missing.find((other) => !tried.has(other));
     if (sha === undefined) return;
     tried.add(sha);
-    const part = { source: 'commits', record: `commit ${sha}` } as const;
+    const part = { kind: 'commits', record: `commit ${sha}` } as const;
     const error = await context.failures.attempt(part, () => unlessGone(fetchHistory(context, sha)));
     if (!error) state.missing = state.missing.filter((other) => other !== sha);
   }

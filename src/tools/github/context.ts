@@ -2,7 +2,7 @@ import type { Api } from './api.js';
 import type { Archive } from './archive.js';
 import type { Failures } from './failures.js';
 
-/** What each source of records works with. */
+/** What each kind of records works with. */
 export interface Context {
   api: Api;
   archive: Archive;

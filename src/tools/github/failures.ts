@@ -1,6 +1,6 @@
 /** What a sync could not fetch. One failure must not hold up the rest, unless GitHub as a whole is failing. */
 import { type ErrorReport, S3FileError } from '../../errors.js';
-import { SOURCES, type Source } from './state.js';
+import { RECORD_KINDS, type RecordKind } from './state.js';
 
 /** GitHub failed on one request, or refused it. Other requests may still succeed. */
 export class GitHubError extends S3FileError {
@@ -13,9 +13,9 @@ export class GitHubError extends S3FileError {
   }
 }
 
-/** A whole source, or one record of it. */
+/** A whole kind, or one record of it. */
 export interface Part {
-  source: Source;
+  kind: RecordKind;
   /** Such as `run 7`. */
   record?: string;
 }
@@ -36,7 +36,7 @@ export class Failures {
 
   /** Runs `fetch`. If GitHub fails on it, this returns the error, and the caller must have a later sync try again. */
   async attempt(part: Part, fetch: () => Promise<void>): Promise<GitHubError | undefined> {
-    const key = `${part.source} ${part.record}`;
+    const key = `${part.kind} ${part.record}`;
     try {
       await fetch();
       this.#failures.delete(key);
@@ -53,14 +53,14 @@ export class Failures {
     }
   }
 
-  /** An error for each source that lacks something. It names the first record that failed, and counts the others. */
+  /** An error for each kind that lacks something. It names the first record that failed, and counts the others. */
   summarize(): S3FileError[] {
-    return SOURCES.flatMap((source) => {
-      const [first, ...others] = [...this.#failures.values()].filter((failure) => failure.source === source);
+    return RECORD_KINDS.flatMap((kind) => {
+      const [first, ...others] = [...this.#failures.values()].filter((failure) => failure.kind === kind);
       if (!first) return [];
       const { record, error } = first;
       const which = record ? ` (${record}${others.length > 0 ? ` and ${others.length} more` : ''})` : '';
-      return new S3FileError(error.sqlstate, `${source} are incomplete${which}: ${error.message}`, error);
+      return new S3FileError(error.sqlstate, `${kind} are incomplete${which}: ${error.message}`, error);
     });
   }
 }

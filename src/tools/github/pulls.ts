@@ -41,7 +41,7 @@ async function fetchChanged(context: Context): Promise<void> {
     const times = data.map((pull) => secondsOf(pull.updated_at));
     state.pass ??= { since: Math.max(state.since, ...times), page };
     for (const pull of data) {
-      const part = { source: 'pulls', record: `#${pull.number}` } as const;
+      const part = { kind: 'pulls', record: `#${pull.number}` } as const;
       const error = await context.failures.attempt(part, () => fetchIfChanged(context, pull));
       // The next pass goes back far enough to meet it again.
       if (error) state.pass.since = Math.min(state.pass.since, secondsOf(pull.updated_at));

@@ -39,7 +39,7 @@ export async function syncRuns(context: Context): Promise<void> {
     const [window] = state.windows;
     if (id !== undefined) {
       // If this fails, the run stays open.
-      await context.failures.attempt({ source: 'runs', record: `run ${id}` }, () => fetchDetails(context, id));
+      await context.failures.attempt({ kind: 'runs', record: `run ${id}` }, () => fetchDetails(context, id));
       state.queue.shift();
     } else if (window) {
       forgetOldRuns(context);

@@ -4,8 +4,8 @@ import { S3FileError, SQLSTATE } from '../../errors.js';
 const FORMAT = 1;
 
 /** In the order of a sync. Runs and their annotations come first, because GitHub deletes them after a while. */
-export const SOURCES = ['runs', 'annotations', 'pulls', 'issues', 'commits'] as const;
-export type Source = (typeof SOURCES)[number];
+export const RECORD_KINDS = ['runs', 'annotations', 'pulls', 'issues', 'commits'] as const;
+export type RecordKind = (typeof RECORD_KINDS)[number];
 
 /** By a record's key, a hash of the row that was last stored for it. */
 const fingerprints = z.record(z.string(), z.string());
@@ -47,7 +47,7 @@ const state = z.object({
   /** The latest batch's files, in base64, until they are known to be in their folders. */
   outbox: z.array(z.object({ name: z.string().regex(/^[a-z]+\/[\w-]+\.parquet$/), bytes: z.string() })).default([]),
   /** What an interrupted sync had left to do. The first was under way. */
-  todo: z.array(z.enum(SOURCES)).default([]),
+  todo: z.array(z.enum(RECORD_KINDS)).default([]),
   runs: z
     .object({
       /** Runs created before this are not listed again. */
@@ -83,10 +83,10 @@ const state = z.object({
 /** Everything that a sync must know of the syncs before it. */
 export type State = z.infer<typeof state>;
 
-/** Whether the source's next pass only finishes one that an earlier sync began, and so stops short of the present. */
-export function isUnderWay({ runs, pulls }: State, source: Source): boolean {
-  if (source === 'runs') return runs.windows.length > 0 || runs.queue.length > 0;
-  return source === 'pulls' && pulls.pass !== undefined;
+/** Whether the kind's next pass only finishes one that an earlier sync began, and so stops short of the present. */
+export function isUnderWay({ runs, pulls }: State, kind: RecordKind): boolean {
+  if (kind === 'runs') return runs.windows.length > 0 || runs.queue.length > 0;
+  return kind === 'pulls' && pulls.pass !== undefined;
 }
 
 export function firstState(repository: string): State {

@@ -12,9 +12,9 @@ import { syncIssues } from './issues.js';
 import { RateLimitError } from './limits.js';
 import { syncPulls } from './pulls.js';
 import { syncRuns } from './runs.js';
-import { isUnderWay, SOURCES, type Source } from './state.js';
+import { isUnderWay, RECORD_KINDS, type RecordKind } from './state.js';
 
-const PASSES: Record<Source, (context: Context) => Promise<void>> = {
+const PASSES: Record<RecordKind, (context: Context) => Promise<void>> = {
   runs: syncRuns,
   annotations: syncAnnotations,
   pulls: syncPulls,
@@ -39,7 +39,7 @@ export interface SyncOptions {
   batchRequests?: number;
   /** Stops the sync, which first stores what it has fetched. */
   signal?: AbortSignal;
-  onProgress?(status: { source: Source; requests: number; rows: number }): void;
+  onProgress?(status: { kind: RecordKind; requests: number; rows: number }): void;
   onNotice?(text: string): void;
   /** Gets the other reasons why the sync is incomplete, if there are more than the result's `error`. */
   onError?(error: unknown): void;
@@ -76,7 +76,7 @@ export async function syncGitHub(options: SyncOptions): Promise<SyncResult> {
       const isDue = requests - committed.requests >= batchRequests || Date.now() - committed.at >= BATCH.seconds * 1000;
       if (isDue || archive.uncommittedRows >= BATCH.rows) await commit();
       const rows = Object.values(counts).reduce((sum, count) => sum + count, archive.uncommittedRows);
-      options.onProgress?.({ source: state.todo[0] ?? SOURCES[0], requests, rows });
+      options.onProgress?.({ kind: state.todo[0] ?? RECORD_KINDS[0], requests, rows });
     },
     async beforePause({ seconds, reason }) {
       await commit();
@@ -89,7 +89,7 @@ export async function syncGitHub(options: SyncOptions): Promise<SyncResult> {
   const failures = new Failures(() => api.isUp());
   const stops: unknown[] = [];
   try {
-    await syncSources({ api, archive, failures, notice, annotations: options.annotations ?? true });
+    await syncKinds({ api, archive, failures, notice, annotations: options.annotations ?? true });
     await archive.close();
   } catch (error) {
     stops.push(error);
@@ -102,18 +102,18 @@ export async function syncGitHub(options: SyncOptions): Promise<SyncResult> {
   return { counts, requests: api.requests, error: errors.at(-1) };
 }
 
-/** What an interrupted sync left comes first, so that a busy source cannot starve the others of quota. */
-async function syncSources(context: Context): Promise<void> {
+/** What an interrupted sync left comes first, so that a busy kind cannot starve the others of quota. */
+async function syncKinds(context: Context): Promise<void> {
   const { state } = context.archive;
-  state.todo.push(...SOURCES.filter((source) => !state.todo.includes(source, 1)));
-  for (let [source] = state.todo; source; [source] = state.todo) {
-    const pass = PASSES[source];
+  state.todo.push(...RECORD_KINDS.filter((kind) => !state.todo.includes(kind, 1)));
+  for (let [kind] = state.todo; kind; [kind] = state.todo) {
+    const pass = PASSES[kind];
     // The pass that it finishes may have begun long ago, so a fresh one follows.
-    if (isUnderWay(state, source) && !state.todo.includes(source, 1)) state.todo.push(source);
-    const error = await context.failures.attempt({ source }, () => pass(context));
-    state.todo = state.todo.slice(1).filter((other) => !error || other !== source);
+    if (isUnderWay(state, kind) && !state.todo.includes(kind, 1)) state.todo.push(kind);
+    const error = await context.failures.attempt({ kind }, () => pass(context));
+    state.todo = state.todo.slice(1).filter((other) => !error || other !== kind);
     // A pass over the runs can come after the annotations' turn.
-    if (source === 'runs' && !state.todo.includes('annotations')) state.todo.unshift('annotations');
+    if (kind === 'runs' && !state.todo.includes('annotations')) state.todo.unshift('annotations');
   }
 }
 

@@ -8,7 +8,7 @@
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { S3FileError, SQLSTATE } from '../../../errors.js';
-import { exportIdOf, firstExportIdIn, MANIFEST, unfinishedMark } from '../../../export/names.js';
+import { exportIdOf, firstExportIdIn, MANIFEST, unfinishedMark } from '../../../formats/exported.js';
 import { KB } from '../../../limits.js';
 import { folderOf, isPartitionFolder, parentOf } from '../../../store/keys.js';
 import type { Listing } from '../../../store/list.js';
@@ -64,7 +64,7 @@ class Look {
     const known = manifests.get(key);
     if (known) return known.id;
     const end = Math.min(manifest.size, MANIFEST_HEAD_BYTES);
-    const head = await ifVisible(readBytes(this.store.source(manifest, this.signal), 0, end));
+    const head = await ifVisible(readBytes(this.store.access(manifest, this.signal), 0, end));
     const id = head && firstExportIdIn(String(head));
     if (head) manifests.set(key, { id });
     return id;

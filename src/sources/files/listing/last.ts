@@ -1,6 +1,6 @@
 /** Finds the end of a listing that is too long to read. New columns mostly come with the newest folder. */
 import { pacer } from '../../../engine/pace.js';
-import { exportIdOf } from '../../../export/names.js';
+import { exportIdOf } from '../../../formats/exported.js';
 import type { StoredObject } from '../../../store/location.js';
 import { selected, type Walk } from './walk.js';
 

@@ -1,0 +1,31 @@
+/** How readers, and later exports, recognise what an export has put in a folder. src/export/names.ts makes the names. */
+import { FORMATS } from './index.js';
+
+export const MANIFEST = '_manifest.json';
+
+/** Any number of `key=value` folders and then a file's name. It captures the format's extension. */
+const EXPORTED = /^(?:[^/=]+=[^/]*\/)*part-\d{6}-[\da-f]{12}\.(\w+)(?:\.gz|\.zst)?$/;
+
+/** Whether some export wrote the file. Its key is given without the export's folder. */
+export function isExported(relativeKey: string): boolean {
+  const extension = EXPORTED.exec(relativeKey)?.[1];
+  return extension !== undefined && FORMATS.some(({ writing }) => writing?.extension === extension);
+}
+
+/** The id of the export that wrote this file to a folder, or `undefined` if none did. */
+export function exportIdOf(key: string): string | undefined {
+  const name = key.slice(key.lastIndexOf('/') + 1);
+  return name.startsWith('part-') && isExported(name) ? firstExportIdIn(name) : undefined;
+}
+
+/**
+ * The id of the export whose manifest starts with this text. It is '' if the export has no files, and `undefined` if
+ * the manifest is not an export's.
+ */
+export function firstExportIdIn(text: string): string | undefined {
+  return /part-\d{6}-([\da-f]{12})\./.exec(text)?.[1] ?? (text.startsWith('{"entries":[]') ? '' : undefined);
+}
+
+/** An empty object that hides an export's files from readers until its manifest is there. */
+export const unfinishedMark = (id: string): string => `_unfinished-${id}`;
+export const isUnfinishedMark = (relativeKey: string): boolean => /^_unfinished-[\da-f]{12}$/.test(relativeKey);
