@@ -256,11 +256,3 @@ export function fillWithNull(index: i32): void {
   vector.unusual = State.Null;
   vector.beginDictionary(1);
 }
-
-/** Leaves only the first rows in the open batch. Returns how many of them are selected. */
-export function shortenBatch(rows: i32): i32 {
-  batch.rows = rows;
-  while (batch.selected > 0 && i32(load<u16>(batch.selection + (usize(batch.selected - 1) << 1))) >= rows)
-    batch.selected--;
-  return batch.selected;
-}

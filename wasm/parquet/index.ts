@@ -13,7 +13,6 @@ export {
   openPage,
   setDictionary,
   setRange,
-  shortenBatch,
   useCodes,
   useValues,
   valueIndex,

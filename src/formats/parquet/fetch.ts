@@ -11,6 +11,8 @@ const LARGEST_WINDOW = 4 * MB;
 /** Unwanted bytes that are cheaper to fetch than another request. */
 const GAP = 64 * KB;
 const LONGEST_REQUEST = 8 * MB;
+/** One read has at most so many requests under way. */
+export const REQUESTS_AT_ONCE = 16;
 
 /** Some bytes of the file. */
 export interface Range {

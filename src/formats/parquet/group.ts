@@ -113,7 +113,7 @@ export class GroupReader {
       const cause = `column ${quoted(culprit.column.name)}: ${problem.message}`;
       if (target.capture) operators.markInvalid(row, cause, sourceOf(row));
       else {
-        this.workspace.kernels.exports.shortenBatch(row);
+        operators.shorten(row);
         return new RowError(problem.sqlstate, cause, firstRow + row, problem).invalidRow();
       }
     }
@@ -138,7 +138,7 @@ export class GroupReader {
         if (columns.some(({ reader }) => reader.loadedUntil <= row)) {
           await this.#load(columns, row);
           end = this.#batchEnd(columns, row, end);
-          selected = this.workspace.kernels.exports.shortenBatch(end - row);
+          selected = operators.shorten(end - row);
         }
         this.#fill(columns, row, selected);
         if (step < steps.length - 1) selected = operators.runStage();

@@ -14,6 +14,7 @@ import { planFile, rowsIn } from './plan.js';
 import { readParts } from './read.js';
 import type { Node } from './schema.js';
 import { textOf } from './text.js';
+import { Ranking } from './top.js';
 import { kindOf, typeOf } from './types.js';
 
 const footerOf = (source: ObjectBytes, options: Options): Promise<Footer> =>
@@ -55,11 +56,12 @@ export const parquet: Format = {
   async open(source, target, opening, sink) {
     const footer = await footerOf(source, target.options);
     const file = await planFile(source, footer, target);
-    const parts = divide(footer, file, source.sequential());
+    const inOrder = divide(footer, file, source.sequential());
+    const parts = target.top ? new Ranking(target.top).bestFirst(inOrder, ({ plan }) => plan.groups) : inOrder;
     // A file that lies within the opening read is not worth a second task.
     const isSmall = !opening.skim && source.size <= opening.end;
     if (!isSmall) {
-      sink.divide({ parts: parts.map((part) => partFor(part, file)) });
+      sink.divide({ parts: parts.map((part) => partFor(part, file)), joinable: true });
       return { records: footer.rows - rowsIn([...file.groups.values()]), lines: 0 };
     }
     sink.divide({ parts: [] });
@@ -75,7 +77,7 @@ export const parquet: Format = {
   },
 
   async read(source, target, part, sink) {
-    const plans = [part].map(planOf);
+    const plans = [part, ...(part.joined ?? [])].map(planOf);
     if (!part.skim) await readParts(source, target, nodesOf(part), plans, sink);
     return { records: rowsIn(plans.flatMap(({ groups }) => groups)), lines: 0 };
   },

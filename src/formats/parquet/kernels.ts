@@ -46,7 +46,6 @@ interface KernelExports extends OperatorExports {
   isDeclined(column: number, row: number): number;
   cutNanoseconds(column: number): number;
   fillWithNull(vector: number): void;
-  shortenBatch(rows: number): number;
 }
 
 const FAULTS: Record<Fault, string> = {

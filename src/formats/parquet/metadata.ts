@@ -71,7 +71,7 @@ const Statistics = struct({
   nan_count: [9, 'number'],
 });
 
-const PageEncodingStats = struct({ page_type: [1, 'number'], encoding: [2, 'number'], count: [3, 'number'] });
+const PageEncodingStats = struct({ count: [3, 'number'] });
 
 const ColumnMetaData = struct({
   codec: [4, 'number'],
@@ -131,6 +131,24 @@ export const PageHeader = struct({
   data_page_header: [5, DataPageHeader],
   dictionary_page_header: [7, struct({ num_values: [1, 'number'] })],
   data_page_header_v2: [8, DataPageHeaderV2],
+});
+
+export const OffsetIndex = struct({
+  page_locations: [1, { list: struct({ offset: [1, 'number'], first_row_index: [3, 'number'] }) }],
+});
+
+export const ColumnIndex = struct({
+  null_pages: [1, { list: 'boolean' }],
+  min_values: [2, { list: 'bytes' }],
+  max_values: [3, { list: 'bytes' }],
+  null_counts: [5, { list: 'number' }],
+});
+
+export const BloomFilterHeader = struct({
+  numBytes: [1, 'number'],
+  algorithm: [2, struct({ BLOCK: [1, Empty] })],
+  hash: [3, struct({ XXHASH: [1, Empty] })],
+  compression: [4, struct({ UNCOMPRESSED: [1, Empty] })],
 });
 
 export type LogicalType = Decoded<typeof LogicalType>;

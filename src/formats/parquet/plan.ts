@@ -1,4 +1,6 @@
 /** Chooses what to read of each row group of a file. */
+
+import type { Filter } from '../../rows/filter.js';
 import type { ColumnStatistics } from '../../rows/operators.js';
 import type { ObjectBytes } from '../bytes.js';
 import type { Target } from '../format.js';
@@ -6,12 +8,11 @@ import { matchHeader } from '../match.js';
 import { explain } from './faults.js';
 import type { Range } from './fetch.js';
 import { type Chunk, chunkOf, type Footer, type RowGroup, type Tail } from './footer.js';
-import { mayMatch } from './prune.js';
+import { type FileFilter, pruneByIndexes } from './indexes.js';
+import { mayPass, type RowRange, wantedRows } from './prune.js';
 import { leavesOf, type Node } from './schema.js';
 import { statisticsOf } from './statistics.js';
-
-/** Some rows of a row group, counted from its start. */
-export type RowRange = [from: number, to: number];
+import { Ranking } from './top.js';
 
 export interface GroupPlan {
   firstRow: number;
@@ -59,6 +60,30 @@ function chunksOf(path: string, footer: Footer, group: RowGroup, nodes: Node[]):
   return chunks;
 }
 
+/** `fields` has the field for each of the target's columns, if the file has one. */
+function fileFilterOf(filter: Filter, { columns }: Target, fields: (Node | undefined)[], footer: Footer): FileFilter {
+  const subjectOf: FileFilter['subjectOf'] = (condition) => {
+    const [column, field] = [columns[condition.column], fields[condition.column]];
+    return column && field?.shape === 'scalar' ? { column, leaf: field.leaf } : undefined;
+  };
+  const byFooter: FileFilter['byFooter'] = (condition, { rows, chunks }) => {
+    const subject = subjectOf(condition);
+    const isAbsent = condition.column < columns.length && !fields[condition.column];
+    const passes = subject
+      ? mayPass(
+          condition,
+          subject.column,
+          subject.leaf,
+          footer,
+          rows,
+          chunks[subject.leaf.index]?.meta_data?.statistics,
+        )
+      : !isAbsent || condition.op === 'null';
+    return passes ? [[0, rows]] : [];
+  };
+  return { filter, subjectOf, byFooter };
+}
+
 export async function planFile(source: ObjectBytes, footer: Footer, target: Target): Promise<FilePlan> {
   const { columns, checkAll, top, aggregate } = target;
   const header = footer.fields.map(({ name }) => name);
@@ -66,7 +91,7 @@ export async function planFile(source: ObjectBytes, footer: Footer, target: Targ
   const nodes = matched.map((node, index) => (checkAll || columns[index]?.send ? node : undefined));
   // To find the invalid rows, every row must be read.
   const maySkip = !checkAll && !target.capture;
-  const filter = maySkip ? target.filter : undefined;
+  const filter = maySkip && target.filter ? fileFilterOf(target.filter, target, matched, footer) : undefined;
   const usesStatistics = maySkip && (top || aggregate?.aggregates.every((call) => call.function !== 'sum'));
   const summaries = usesStatistics
     ? columns.map((column, index) => (column.send ? statisticsOf(footer, column, nodes[index]) : () => ({})))
@@ -75,10 +100,18 @@ export async function planFile(source: ObjectBytes, footer: Footer, target: Targ
   const read = nodes.filter((node) => node !== undefined);
   const groups = new Map<RowGroup, GroupPlan>();
   for (const group of footer.groups) {
-    if (filter && !mayMatch(filter, columns, matched, footer, group)) continue;
     const { firstRow, rows } = group;
+    if (filter && wantedRows(filter.filter, rows, (condition) => filter.byFooter(condition, group)).length === 0)
+      continue;
     const chunks = chunksOf(source.path, footer, group, read);
     groups.set(group, { firstRow, rows, wanted: [[0, rows]], chunks, statistics: summaries?.map((of) => of(group)) });
+  }
+  const flatLeaves = read.flatMap((node) => (node.shape === 'scalar' ? node.leaf.index : []));
+  if (filter) await pruneByIndexes(source, footer, filter, [...new Set(flatLeaves)], groups);
+  // The rows of another shard's groups are no part of this query's answer.
+  if (top && !top.where && !target.filter && !target.deleted && target.options.shard.of === 1) {
+    const contenders = new Set(new Ranking(top).contenders([...groups.values()]));
+    for (const [group, plan] of groups) if (!contenders.has(plan)) groups.delete(group);
   }
   return { nodes, groups };
 }

@@ -8,14 +8,23 @@ import pLimit from 'p-limit';
 import { KB, MB } from '../../limits.js';
 import type { Filter } from '../../rows/filter.js';
 import type { Target } from '../format.js';
-import { bytesOf, covers, Download, type FetchPlan, planFetch, type Range, requestsFor, sizeOf } from './fetch.js';
+import {
+  bytesOf,
+  covers,
+  Download,
+  type FetchPlan,
+  planFetch,
+  type Range,
+  REQUESTS_AT_ONCE,
+  requestsFor,
+  sizeOf,
+} from './fetch.js';
 import type { FetchExtent } from './pages.js';
 import { type PartPlan, rangesOf } from './plan.js';
 import type { Workspace } from './workspace.js';
 
 /** About what one thread decodes while a request to S3 waits for its first byte. */
 const AHEAD_BYTES = 16 * MB;
-const REQUESTS_AT_ONCE = 16;
 /** Fewer bytes than this are cheaper to fetch in vain than in a request of their own. */
 const WORTH_DEFERRING = 128 * KB;
 /** After so many parts in a row have needed their other columns, those are fetched ahead too. */

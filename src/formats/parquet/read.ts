@@ -20,7 +20,7 @@ async function readWith(
   all: PartPlan[],
   sink: Sink,
 ): Promise<void> {
-  const operators = new Operators(workspace.kernels.exports, target);
+  const operators = new Operators(workspace.kernels.exports, target, { typed: true });
   const outlet = { rows: sink.rows, notice: sink.notice, hold: workspace.source.hold };
   const isAggregated = (group: GroupPlan): boolean =>
     !!group.statistics && operators.aggregateUnread(statisticsOf(group));
