@@ -1,5 +1,6 @@
 /** What a scan yields. The server sends these as frames; `s3file load` takes them as they are. */
-import { type EncodedRows, encodeBatch } from '../rows/copy.js';
+import { encodeTexts } from '../rows/builder.js';
+import type { EncodedRows } from '../rows/copy.js';
 import type { Pin } from '../sources/files/listing/pin.js';
 import type { StoredObject } from '../store/location.js';
 import type { Engine } from './engine.js';
@@ -70,7 +71,7 @@ export async function* streamedTable(
   pages: AsyncIterable<(string | null)[][]>,
 ): AsyncGenerator<ScanEvent> {
   yield* table(width, []);
-  for await (const rows of pages) yield { type: 'rows', batch: encodeBatch(rows), line: 0 };
+  for await (const rows of pages) yield { type: 'rows', batch: encodeTexts(rows), line: 0 };
 }
 
 /** A small result, with every value as text. */
@@ -80,5 +81,5 @@ export function* table(width: number, rows: (string | null)[][], settled?: strin
     header: { fields: [...Array(width).keys()], dataFields: width, capture: false, unit: 'row', settled },
   };
   for (let at = 0; at < rows.length; at += 1000)
-    yield { type: 'rows', batch: encodeBatch(rows.slice(at, at + 1000)), line: at };
+    yield { type: 'rows', batch: encodeTexts(rows.slice(at, at + 1000)), line: at };
 }

@@ -1,14 +1,13 @@
 /** What the scan knows of a file format. Formats are pure: no network and no threads. */
 
-import { S3FileError } from '../errors.js';
 import type { Options } from '../options.js';
-import type { Column } from '../rows/column.js';
-import { type Constants, type EncodedRows, NO_CONSTANTS } from '../rows/copy.js';
-import type { Filter } from '../rows/filter.js';
-import type { Aggregate, Top } from '../rows/query.js';
+import { type EncodedRows, NO_CONSTANTS } from '../rows/copy.js';
+import type { RowColumn, RowTarget } from '../rows/target.js';
 import type { ObjectBytes } from './bytes.js';
 
-/** How a column's dates or numbers are written. Views, tables and feeds store it, so its members keep their meanings. */
+export { RowError } from '../rows/target.js';
+
+/** How a column's dates or numbers are written. Views, tables and feeds store it, so its keys keep their meanings. */
 export type Spelling = Record<string, string>;
 
 export interface Field {
@@ -37,9 +36,7 @@ export interface Sample {
   whyEmpty?: { sqlstate: string; message: string; hint?: string };
 }
 
-export interface TargetColumn extends Column {
-  /** Its values go into the rows. Other columns are matched, and at most checked. */
-  send: boolean;
+export interface TargetColumn extends RowColumn {
   /** Its type was inferred, so a value that the type would round or reshape is invalid. */
   inferred: boolean;
   /** Its field in a file with no header, from 0, if that is not its place among the columns. */
@@ -48,24 +45,12 @@ export interface TargetColumn extends Column {
   spelling?: Spelling;
 }
 
-/** What to make of one file. A row is the columns with `send`, in order, and then `constants`. */
-export interface Target {
+/** What to make of one file. */
+export interface Target extends RowTarget {
   options: Options;
   columns: TargetColumn[];
   /** How many fields of a file with no header are accounted for, by these columns and by dropped ones. */
   width?: number;
-  constants: Constants;
-  /** Over `columns`. A format may apply any part of it, or none. */
-  filter?: Filter;
-  /** Over `columns` and then the constants. A format that does not use the operators ignores both. */
-  aggregate?: Aggregate;
-  top?: Top;
-  /** The positions in the file, from 0 and ascending, of rows that have been deleted. */
-  deleted?: Float64Array;
-  /** An invalid row is sent with its cause and its source text, rather than thrown as a RowError. */
-  capture: boolean;
-  /** Values of columns that are not sent must be checked too. */
-  checkAll: boolean;
   /** A column that the file lacks is NULL. */
   allowMissing: boolean;
   /** A field with no column is an error, since the sample must have missed it. */
@@ -188,24 +173,4 @@ export interface Format {
   audit?(options: Options): Audit;
   /** Reads a whole file again, to judge what one of its parts could not. It throws if the file is to be refused. */
   recheck?(source: ObjectBytes, options: Options): Promise<void>;
-}
-
-/** An error at a line of one part, counted from 0. The scan adds the path and the line in the file. */
-export class RowError extends S3FileError {
-  constructor(
-    sqlstate: string,
-    cause: string,
-    readonly line: number,
-    more: { detail?: string; hint?: string } = {},
-  ) {
-    super(sqlstate, cause, more);
-  }
-
-  /** Whether only this row is at fault, so that invalid_row_column would have let the scan go on. */
-  capturable = false;
-
-  invalidRow(): this {
-    this.capturable = true;
-    return this;
-  }
 }

@@ -1,11 +1,12 @@
 /** Sets the operators up with a target's filter, and with its aggregate or its top-N. */
-import type { Target } from '../formats/format.js';
+
 import { MB } from '../limits.js';
 import { AggregateFunction, MAX_BATCH_ROWS, State, ValueType } from './abi.js';
 import type { Compiler } from './compile.js';
 import { NO_NODE, type OperatorExports } from './module.js';
 import type { Aggregate, Expression, Top, TypeName } from './query.js';
 import { allOf, conditionsOf, splitWhere, stagesOf } from './stages.js';
+import type { RowTarget } from './target.js';
 import { valueTypeOf } from './values.js';
 
 /** The groups are sent at either limit. The first keeps their hash table within a million places. */
@@ -28,7 +29,7 @@ export interface Bound {
 }
 
 /** Whether every row is in doubt, for the sake of its constants or of the database's encoding. */
-function doubtsAll({ columns, constants }: Target, notNull: number[]): boolean {
+function doubtsAll({ columns, constants }: RowTarget, notNull: number[]): boolean {
   return (
     constants.asText ||
     columns.some((column) => column.send && !column.binary && valueTypeOf(column) === ValueType.Text) ||
@@ -45,7 +46,7 @@ function bindAggregate(exports: OperatorExports, compiler: Compiler, { groups, a
     exports.addAggregateCall(FUNCTIONS[call.function], optional(call.argument), optional(call.filter));
 }
 
-function bindTop(exports: OperatorExports, compiler: Compiler, { columns }: Target, top: Top): void {
+function bindTop(exports: OperatorExports, compiler: Compiler, { columns }: RowTarget, top: Top): void {
   exports.beginRanking(top.count, top.ties);
   for (const { column, descending, nullsFirst } of top.keys) {
     const type = columns[column]?.type as TypeName;
@@ -59,7 +60,7 @@ function bindTop(exports: OperatorExports, compiler: Compiler, { columns }: Targ
 export function bindOperators(
   exports: OperatorExports,
   compiler: Compiler,
-  target: Target,
+  target: RowTarget,
   ranksEarly: boolean,
 ): Bound {
   const { columns } = target;

@@ -56,7 +56,3 @@ export function encodeRow(values: (string | null)[], origin: Origin = { line: 0 
   head.writeInt32BE(cause.length, 8);
   return Buffer.concat([count, ...values.map((value) => textField(value, AS_TEXT)), constants.bytes, head, cause, raw]);
 }
-
-export function encodeBatch(rows: (string | null)[][]): EncodedRows {
-  return { bytes: new Uint8Array(Buffer.concat(rows.map((row) => encodeRow(row)))), rows: rows.length };
-}

@@ -42,6 +42,7 @@ export interface OperatorExports {
   batchBytes(length: number): number;
   clearVector(column: number): void;
   setSlot(column: number, row: number, bits: bigint, scale: number, state: State): void;
+  setSlotBytes(column: number, row: number, at: number, length: number): void;
   setSource(row: number, at: number, length: number): void;
   markInvalid(row: number, causeAt: number, causeLength: number): void;
 

@@ -1,6 +1,5 @@
 /** Drives the operators of wasm/rows/ over the batches of one read. */
 import { SQLSTATE } from '../errors.js';
-import { RowError, type Target } from '../formats/format.js';
 import { LIMITS, MB } from '../limits.js';
 import { MAX_BATCH_ROWS, State, ValueType } from './abi.js';
 import { type Bound, bindOperators } from './bind.js';
@@ -8,6 +7,7 @@ import { Compiler } from './compile.js';
 import type { EncodedRows, Origin } from './copy.js';
 import { ModuleMemory, NO_NODE, type Node, type OperatorExports } from './module.js';
 import { earliestKey, type Statistics, standInsFor } from './statistics.js';
+import { RowError, type RowTarget } from './target.js';
 import { type Value, valueTypeOf } from './values.js';
 
 export type { ColumnStatistics, Statistics } from './statistics.js';
@@ -40,7 +40,7 @@ const FREE_BYTES = MB;
 /** Memory is asked for ahead of need, by this factor, since it cannot be waited for in the middle of a batch. */
 const HEADROOM = 1.5;
 
-function capacityFor({ columns }: Target, { rows = MAX_BATCH_ROWS }: Producer): number {
+function capacityFor({ columns }: RowTarget, { rows = MAX_BATCH_ROWS }: Producer): number {
   const sent = columns.filter(({ send }) => send).length;
   return ROWS_AT_ONCE * Math.ceil(Math.min(rows, Math.max(MIN_BATCH_ROWS, BATCH_VALUES / sent)) / ROWS_AT_ONCE);
 }
@@ -65,7 +65,7 @@ export class Operators {
   #wholeWhere?: Node;
 
   /** The module must just have reset its heap. Vector `i` of a batch is for `target.columns[i]`. */
-  constructor(exports: OperatorExports, target: Target, producer: Producer = {}) {
+  constructor(exports: OperatorExports, target: RowTarget, producer: Producer = {}) {
     const { columns, constants, deleted } = target;
     this.#exports = exports;
     this.#checksAll = target.checkAll;
@@ -102,7 +102,13 @@ export class Operators {
   }
 
   setValue(column: number, row: number, value: Value): void {
-    const { setSlot, batchBytes } = this.#exports;
+    const { setSlot, setSlotBytes, batchBytes } = this.#exports;
+    if (typeof value === 'string') {
+      // The commonest value needs no bigint, which is slow to make.
+      const { at, length } = this.#memory.put(value, batchBytes);
+      setSlotBytes(column, row, at, length);
+      return;
+    }
     const { bits, scale, state } = this.#memory.slotOf(value, batchBytes);
     setSlot(column, row, bits, scale, state);
   }
@@ -150,6 +156,11 @@ export class Operators {
   /** Takes the batch. If it returns true, `drain` must be awaited before the batch or its bytes are touched again. */
   consume(): boolean {
     return this.#exports.consumeBatch() !== 0;
+  }
+
+  /** For a producer with no aggregate, whose batches are small: writes all the rows, however large the output grows. */
+  consumeAtOnce(): void {
+    if (this.consume()) this.#exports.writePending(false);
   }
 
   /** The rows written since the last call. They are overwritten when the operators go on. */

@@ -33,3 +33,7 @@ export function setSlot(column: i32, row: i32, bits: i64, scale: i32, state: Sta
   vector.setDecimal(row, bits, scale);
   if (state !== State.Valid) vector.setBytes(row, addressIn(bits), lengthIn(bits), state);
 }
+
+export function setSlotBytes(column: i32, row: i32, at: usize, length: usize): void {
+  vectorOf(column).setBytes(row, at, length, State.Valid);
+}

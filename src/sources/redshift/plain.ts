@@ -5,7 +5,8 @@ import QueryStream from 'pg-query-stream';
 import type { Context, ScanEvent } from '../../engine/events.js';
 import { KB, MB } from '../../limits.js';
 import { AS_SENT, type Row } from '../../postgres/text-rows.js';
-import { AS_TEXT, type EncodedRows } from '../../rows/copy.js';
+import { encodeTexts } from '../../rows/builder.js';
+import type { EncodedRows } from '../../rows/copy.js';
 import { type Field, headerOf, type RemotePlan } from './plan.js';
 import type { Session } from './session.js';
 
@@ -14,8 +15,10 @@ const FETCH_ROWS = 1000;
 const FETCH_BYTES = 4 * MB;
 const BATCH_BYTES = 64 * KB;
 const EMPTY_ROWS = 100_000;
-/** A field's length, a line, and the length of no cause. */
-const ORIGIN_BYTES = 12;
+const VALUE_OVERHEAD = 8;
+
+/** Roughly what a row takes. */
+const sizeOf = (row: Row): number => row.reduce((sum, value) => sum + VALUE_OVERHEAD + (value?.length ?? 0), 0);
 
 /** Fetches few rows at first, and then as many as their width allows. */
 class Rows extends QueryStream {
@@ -24,7 +27,7 @@ class Rows extends QueryStream {
   #size = 1;
 
   override push(row: Row | null): boolean {
-    this.#widest = Math.max(this.#widest, row?.reduce((sum, value) => sum + 8 + (value?.length ?? 0), 0) ?? 0);
+    this.#widest = Math.max(this.#widest, sizeOf(row ?? []));
     this.betweenFetches = true;
     return super.push(row);
   }
@@ -45,33 +48,13 @@ function valuesOf(row: Row, fields: Field[]): Row {
   });
 }
 
-const sizeOf = (row: Row): number =>
-  row.reduce((sum, value) => sum + 4 + (value === null ? 0 : Buffer.byteLength(value)), 2 + ORIGIN_BYTES);
-
-/** As encodeBatch does, but with no buffer for each value. */
-function encode(rows: Row[], size: number): EncodedRows {
-  const bytes = Buffer.alloc(size);
-  let at = 0;
-  for (const [line, row] of rows.entries()) {
-    at = bytes.writeInt16BE(row.length + 1, at);
-    for (const value of row) {
-      const length = value === null ? 0 : bytes.write(value, at + 4);
-      at = bytes.writeInt32BE(value === null ? -1 : length | AS_TEXT, at) + length;
-    }
-    bytes.writeInt32BE(ORIGIN_BYTES - 4, at);
-    bytes.writeInt32BE(line, at + 4);
-    at += ORIGIN_BYTES;
-  }
-  return { bytes, rows: rows.length };
-}
-
 function streamBatches(session: Session, { plainSql, fields }: RemotePlan, limit: number): Transform {
   const source = new Rows(plainSql, [], { ...AS_SENT, highWaterMark: 1 });
   let rows: Row[] = [];
   let size = 0;
   let count = 0;
   const take = (): EncodedRows | undefined => {
-    const batch = rows.length > 0 ? encode(rows, size) : undefined;
+    const batch = rows.length > 0 ? encodeTexts(rows) : undefined;
     [rows, size] = [[], 0];
     return batch;
   };

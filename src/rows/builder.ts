@@ -1,0 +1,88 @@
+/** Rows that TypeScript has in hand, such as a listing's or a folder's values, put through the operators. */
+import { readFileSync } from 'node:fs';
+import { MB } from '../limits.js';
+import type { Column } from './column.js';
+import { type EncodedRows, NO_CONSTANTS } from './copy.js';
+import type { Filter } from './filter.js';
+import type { OperatorExports } from './module.js';
+import { Operators } from './operators.js';
+import type { RowTarget } from './target.js';
+import type { Value } from './values.js';
+
+interface Exports extends OperatorExports {
+  resetHeap(): void;
+}
+
+// Node has WebAssembly, but its types come only with the DOM's.
+declare const WebAssembly: {
+  Module: new (bytes: Uint8Array) => object;
+  Instance: new (module: object) => { exports: Exports };
+};
+
+let compiled: object | undefined;
+
+/** An instance of wasm/rows/index.ts. */
+export function instantiateOperators(): Exports {
+  compiled ??= new WebAssembly.Module(readFileSync(new URL('operators.wasm', import.meta.url)));
+  return new WebAssembly.Instance(compiled).exports;
+}
+
+/** An instance, and the operators that it was last set up with. */
+interface Holder {
+  exports?: Exports;
+  bound?: { target: RowTarget; operators: Operators };
+}
+
+const shared: Holder = {};
+
+/** Memory never shrinks, so an instance that has met a huge row is not kept. */
+const KEPT_BYTES = 16 * MB;
+const BATCH_ROWS = 128;
+
+export class RowBuilder {
+  readonly #target: RowTarget;
+  /** A long filter takes far longer to set up than to test, so it keeps an instance to itself. */
+  readonly #holder: Holder;
+
+  constructor(columns: Column[], { filter, origins = false }: { filter?: Filter; origins?: boolean } = {}) {
+    this.#holder = filter ? {} : shared;
+    this.#target = {
+      columns: columns.map((column) => ({ ...column, send: true })),
+      constants: { ...NO_CONSTANTS, asText: origins },
+      filter,
+      capture: false,
+      checkAll: false,
+    };
+  }
+
+  /** The rows that the filter lets through, in bytes of their own. A row's line is its index. */
+  encode(rows: Value[][]): EncodedRows {
+    const holder = this.#holder;
+    holder.exports ??= instantiateOperators();
+    if (holder.bound?.target !== this.#target) {
+      holder.exports.resetHeap();
+      const operators = new Operators(holder.exports, this.#target, { rows: BATCH_ROWS });
+      holder.bound = { target: this.#target, operators };
+    }
+    const { operators } = holder.bound;
+    for (let first = 0; first < rows.length; first += operators.capacity) {
+      const batch = rows.slice(first, first + operators.capacity);
+      for (const column of this.#target.columns.keys()) {
+        operators.clearVector(column);
+        for (const [row, values] of batch.entries()) operators.setValue(column, row, values[column] ?? null);
+      }
+      operators.open(batch.length, first);
+      operators.consumeAtOnce();
+    }
+    const encoded = operators.take();
+    if (holder.exports.memory.buffer.byteLength > KEPT_BYTES) holder.exports = holder.bound = undefined;
+    return { bytes: new Uint8Array(encoded.bytes), rows: encoded.rows };
+  }
+}
+
+const ANY_TEXT: Column = { name: '', type: 'text', typmod: -1, binary: false, used: true };
+
+/** Rows with every value as text for its column's input function. Each has an origin, so that PostgreSQL checks domains. */
+export function encodeTexts(rows: (string | null)[][]): EncodedRows {
+  return new RowBuilder(new Array(rows[0]?.length ?? 0).fill(ANY_TEXT), { origins: true }).encode(rows);
+}
