@@ -5,6 +5,7 @@
 #include "utils/guc.h"
 
 #include "aggregate.h"
+#include "narrowing.h"
 #include "s3file.h"
 
 PG_MODULE_MAGIC;
@@ -38,4 +39,5 @@ _PG_init(void)
 	install_function_scan();
 	install_aggregation();
 	install_pins();
+	install_narrowing();
 }

@@ -1,0 +1,150 @@
+/*
+ * Keys can be sent only by a hash join that has the files on its outer side. The
+ * planner has no statistics about files, and does not know of that gain, so it may
+ * well sort them or hash them instead. This offers it that join at a fairer cost.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "utils/lsyscache.h"
+
+#include "join_keys.h"
+#include "join_path.h"
+#include "operand.h"
+
+/* Hashing this many rows costs little beside any download. */
+#define ALWAYS_SMALL_ROWS 10000
+#define MAX_SMALL_ROWS 100000
+/* The share of the outer rows that is taken to pass the keys. */
+#define ASSUMED_SHARE 0.5
+
+static set_join_pathlist_hook_type next_join_hook;
+
+static bool comes_from_files(PlannerInfo *root, Node *key);
+
+/* For a subquery that is planned by itself, such as one that groups. */
+static bool
+output_comes_from_files(PlannerInfo *subroot, AttrNumber column)
+{
+	Query	   *query = subroot->parse;
+	TargetEntry *entry = get_tle_by_resno(query->targetList, column);
+
+	return entry && !query->setOperations && !query->limitCount && !query->limitOffset && !query->hasWindowFuncs && !query->hasDistinctOn &&
+		comes_from_files(subroot, (Node *) entry->expr);
+}
+
+/* Whether a key is a column of files, in at least one partition or one branch of a UNION ALL. */
+static bool
+comes_from_files(PlannerInfo *root, Node *key)
+{
+	Operand		operand;
+	RelOptInfo *rel;
+	RangeTblEntry *rte;
+	ListCell   *cell;
+
+	check_stack_depth();
+	if (key == NULL || !parse_operand(&operand, key) || operand.var->varlevelsup > 0 || operand.var->varno >= root->simple_rel_array_size ||
+		(rel = root->simple_rel_array[operand.var->varno]) == NULL)
+		return false;
+	rte = planner_rt_fetch(rel->relid, root);
+	if (rel->subroot)
+		return output_comes_from_files(rel->subroot, operand.var->varattno);
+	if (rte->rtekind == RTE_FUNCTION)
+	{
+		Node	   *call = linitial_node(RangeTblFunction, rte->functions)->funcexpr;
+
+		return !rte->funcordinality && IsA(call, FuncExpr) && is_loader(((FuncExpr *) call)->funcid);
+	}
+	if (!rte->inh)
+		return rte->rtekind == RTE_RELATION && OidIsValid(rel->serverid) && is_store_server(GetForeignServer(rel->serverid));
+	foreach(cell, root->append_rel_list)
+	{
+		AppendRelInfo *child = lfirst(cell);
+
+		if (child->parent_relid == rel->relid && comes_from_files(root, list_nth(child->translated_vars, operand.var->varattno - 1)))
+			return true;
+	}
+	return false;
+}
+
+/* The conditions that a hash join could match rows by; or NIL, unless one of them would filter a scan. */
+static List *
+filtering_clauses(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInfo *inner, JoinType type, List *restrictions)
+{
+	List	   *clauses = NIL;
+	bool		filters = false;
+	ListCell   *cell;
+
+	foreach(cell, restrictions)
+	{
+		RestrictInfo *clause = lfirst(cell);
+		bool		outer_is_left = bms_is_subset(clause->left_relids, outer->relids) && bms_is_subset(clause->right_relids, inner->relids);
+		bool		outer_is_right = bms_is_subset(clause->right_relids, outer->relids) && bms_is_subset(clause->left_relids, inner->relids);
+		Oid			operator = clause->hashjoinoperator;
+		Node	   *key;
+
+		if (!clause->can_join || !OidIsValid(operator) || !(outer_is_left || outer_is_right) ||
+			(IS_OUTER_JOIN(type) && RINFO_IS_PUSHED_DOWN(clause, join->relids)))
+			continue;
+		if (outer_is_right && !OidIsValid(operator = get_commutator(operator)))
+			continue;
+		/* The planner's own costing reads this. */
+		clause->outer_is_left = outer_is_left;
+		clauses = lappend(clauses, clause);
+		key = outer_is_left ? get_leftop(clause->clause) : get_rightop(clause->clause);
+		filters |= comes_from_files(root, key) && is_filterable_key((Expr *) key, operator, ((OpExpr *) clause->clause)->inputcollid);
+	}
+	return filters ? clauses : NIL;
+}
+
+/* Only outer rows with a match get as far as the join, so looking them up is counted with the rows that it returns. */
+static Path *
+filtering_path(PlannerInfo *root, RelOptInfo *join, Path *outer, Path *inner, JoinType type, JoinPathExtraData *extra, List *clauses)
+{
+	JoinCostWorkspace workspace;
+	Path	   *path;
+	QualCost	conditions;
+
+	initial_cost_hashjoin(root, &workspace, type, clauses, outer, inner, extra, false);
+	path = (Path *) create_hashjoin_path(root, join, type, &workspace, extra, outer, inner, false, extra->restrictlist, NULL, clauses);
+	cost_qual_eval(&conditions, list_difference_ptr(extra->restrictlist, clauses), root);
+	path->startup_cost = inner->total_cost + outer->startup_cost + conditions.startup + path->pathtarget->cost.startup;
+	path->total_cost = path->startup_cost + ASSUMED_SHARE * (outer->total_cost - outer->startup_cost) +
+		path->rows * (cpu_tuple_cost + conditions.per_tuple + path->pathtarget->cost.per_tuple);
+	return path;
+}
+
+static void
+add_filtering_paths(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInfo *inner, JoinType type, JoinPathExtraData *extra)
+{
+	List	   *clauses;
+	Path	   *safe_inner;
+
+	if (next_join_hook)
+		next_join_hook(root, join, outer, inner, type, extra);
+	if (!enable_pushdown || !enable_hashjoin || !drops_unmatched_outer(type) || type == JOIN_UNIQUE_OUTER || type == JOIN_UNIQUE_INNER ||
+		inner->rows > Min(Max(ALWAYS_SMALL_ROWS, outer->rows / 2), MAX_SMALL_ROWS) ||
+		outer->cheapest_total_path->param_info || inner->cheapest_total_path->param_info)
+		return;
+	clauses = filtering_clauses(root, join, outer, inner, type, extra->restrictlist);
+	if (clauses == NIL)
+		return;
+	add_path(join, filtering_path(root, join, outer->cheapest_total_path, inner->cheapest_total_path, type, extra, clauses));
+
+	/* Each worker hashes the whole inner side, so none can tell which inner rows found no match. */
+	safe_inner = get_cheapest_parallel_safe_total_inner(inner->pathlist);
+	if (join->consider_parallel && outer->partial_pathlist != NIL && safe_inner && (type == JOIN_INNER || type == JOIN_SEMI))
+		add_partial_path(join, filtering_path(root, join, linitial(outer->partial_pathlist), safe_inner, type, extra, clauses));
+}
+
+void
+install_join_paths(void)
+{
+	next_join_hook = set_join_pathlist_hook;
+	set_join_pathlist_hook = add_filtering_paths;
+}

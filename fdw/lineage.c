@@ -1,0 +1,149 @@
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
+
+#include "aggregate.h"
+#include "lineage.h"
+#include "operand.h"
+
+static Node *
+replace_var(Node *node, void *replacement)
+{
+	if (node == NULL)
+		return NULL;
+	return IsA(node, Var) ? replacement : expression_tree_mutator(node, replace_var, replacement);
+}
+
+Expr *
+operand_below(PlanState *node, Expr *operand)
+{
+	Operand		parsed;
+	TargetEntry *entry = parse_operand(&parsed, (Node *) operand) ? get_tle_by_resno(node->plan->targetlist, parsed.var->varattno) : NULL;
+	Node	   *below = entry ? replace_var((Node *) operand, entry->expr) : NULL;
+
+	return below && parse_operand(&parsed, below) ? (Expr *) below : NULL;
+}
+
+bool
+is_volatile_node(PlanState *node)
+{
+	Plan	   *plan = node->plan;
+	bool		is_join = IsA(plan, NestLoop) || IsA(plan, HashJoin) || IsA(plan, MergeJoin);
+
+	return contain_volatile_functions((Node *) list_make3(plan->targetlist, plan->qual, is_join ? ((Join *) plan)->joinqual : NIL));
+}
+
+static List *
+list_of(PlanState **nodes, int count)
+{
+	List	   *list = NIL;
+
+	for (int i = 0; i < count; i++)
+		list = lappend(list, nodes[i]);
+	return list;
+}
+
+List *
+streamed_children(PlanState *node)
+{
+	switch (nodeTag(node))
+	{
+		case T_AppendState:
+			return list_of(((AppendState *) node)->appendplans, ((AppendState *) node)->as_nplans);
+		case T_MergeAppendState:
+			return list_of(((MergeAppendState *) node)->mergeplans, ((MergeAppendState *) node)->ms_nplans);
+		case T_SubqueryScanState:
+			return list_make1(((SubqueryScanState *) node)->subplan);
+		case T_ResultState:
+			return outerPlanState(node) ? list_make1(outerPlanState(node)) : NIL;
+		default:
+			return NIL;
+	}
+}
+
+FileScan *
+skipping_scan(PlanState *node)
+{
+	FileScan   *scan = IsA(node, ForeignScanState) || IsA(node, CustomScanState) ? scan_of_node(node) : NULL;
+
+	return scan && scan_may_skip_rows(scan) ? scan : NULL;
+}
+
+/* Under a collation that is not deterministic, a group has values other than the one that it shows. */
+static bool
+is_exact_group_key(Var *var, int count, const AttrNumber *columns, const Oid *collations)
+{
+	for (int i = 0; i < count; i++)
+		if (columns[i] == var->varattno)
+			return !OidIsValid(collations[i]) || get_collation_isdeterministic(collations[i]);
+	return false;
+}
+
+/* The children that a Var of the node's target list comes from, if their rows with other values do not depend on these. */
+static List *
+children_with(PlanState *node, Var *var, bool may_repeat)
+{
+	Plan	   *plan = node->plan;
+	bool		passes;
+
+	switch (nodeTag(plan))
+	{
+		case T_NestLoop:
+		case T_HashJoin:
+		case T_MergeJoin:
+			{
+				JoinType	type = ((Join *) plan)->jointype;
+
+				/* Without a row on a nullable side, the join would make up one of NULLs. */
+				if (var->varno == INNER_VAR)
+					return type == JOIN_INNER || type == JOIN_RIGHT ? list_make1(innerPlanState(node)) : NIL;
+				passes = type == JOIN_INNER || type == JOIN_LEFT || type == JOIN_SEMI || type == JOIN_ANTI;
+				break;
+			}
+		case T_Hash:
+		case T_Sort:
+		case T_Material:
+			passes = !may_repeat;
+			break;
+		case T_Agg:
+			passes = !may_repeat && ((Agg *) plan)->groupingSets == NIL &&
+				is_exact_group_key(var, ((Agg *) plan)->numCols, ((Agg *) plan)->grpColIdx, ((Agg *) plan)->grpCollations);
+			break;
+		case T_Unique:
+			passes = is_exact_group_key(var, ((Unique *) plan)->numCols, ((Unique *) plan)->uniqColIdx, ((Unique *) plan)->uniqCollations);
+			break;
+		case T_CustomScan:
+			passes = ((CustomScan *) plan)->methods == &partial_scan_methods || ((CustomScan *) plan)->methods == &aggregate_scan_methods;
+			break;
+		default:
+			return streamed_children(node);
+	}
+	return passes ? list_make1(outerPlanState(node)) : NIL;
+}
+
+List *
+find_origins(PlanState *node, Expr *operand, bool may_repeat)
+{
+	Expr	   *below = operand_below(node, operand);
+	List	   *origins = NIL;
+	Operand		parsed;
+	ListCell   *cell;
+
+	check_stack_depth();
+	if (below == NULL || is_volatile_node(node))
+		return NIL;
+	if (skipping_scan(node))
+	{
+		Origin	   *origin = palloc(sizeof(Origin));
+
+		*origin = (Origin) {node, below};
+		return scan_expects_rewind(skipping_scan(node)) ? NIL : list_make1(origin);
+	}
+	parse_operand(&parsed, (Node *) below);
+	foreach(cell, children_with(node, parsed.var, may_repeat))
+		origins = list_concat(origins, find_origins(lfirst(cell), below, may_repeat));
+	return origins;
+}
