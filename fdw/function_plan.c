@@ -7,6 +7,7 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/supportnodes.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
@@ -15,6 +16,7 @@
 #include "utils/lsyscache.h"
 
 #include "s3file.h"
+#include "parallel.h"
 
 PG_FUNCTION_INFO_V1(s3file_load_support);
 
@@ -50,6 +52,31 @@ estimate_call(PlannerInfo *root, RelOptInfo *rel, RangeTblFunction *function)
 	return estimate_rows(root, input, columns_of_call(input, row_of_function(function), NULL), rel->baserestrictinfo, NULL);
 }
 
+static List *
+all_columns(RangeTblFunction *function)
+{
+	return columns_of_call(NULL, row_of_function(function), NULL);
+}
+
+/*
+ * Loaders are PARALLEL RESTRICTED, because each worker that called one would
+ * download on its own. The scan that replaces the call does not, so its relation
+ * may be in a parallel plan after all, if it reads the same input on every pass.
+ */
+static bool
+is_parallel_safe_call(PlannerInfo *root, RelOptInfo *rel, RangeTblFunction *function)
+{
+	Node	   *arguments = (Node *) ((FuncExpr *) function->funcexpr)->args;
+	AppendRelInfo *link = root->append_rel_array ? root->append_rel_array[rel->relid] : NULL;
+
+	if (!root->glob->parallelModeOK || (link && !find_base_rel(root, link->parent_relid)->consider_parallel))
+		return false;
+	if (contain_var_clause(arguments) || contain_subplans(arguments) || pull_paramids((Expr *) arguments) != NULL || rel->lateral_relids != NULL)
+		return false;
+	return is_parallel_safe(root, (Node *) list_make3(arguments, rel->baserestrictinfo, rel->reltarget->exprs)) &&
+		has_parallel_safe_types(all_columns(function));
+}
+
 /* Gives row estimates. Being called at all also loads the library, when a stored view is its first use. */
 Datum
 s3file_load_support(PG_FUNCTION_ARGS)
@@ -63,7 +90,11 @@ s3file_load_support(PG_FUNCTION_ARGS)
 
 		if (function && function->funcexpr == request->node && root->simple_rel_array[i])
 		{
-			request->rows = estimate_call(root, root->simple_rel_array[i], function);
+			RelOptInfo *rel = root->simple_rel_array[i];
+
+			/* The hook that adds paths would be too late: a UNION ALL asks its members as soon as they are sized. */
+			rel->consider_parallel = is_parallel_safe_call(root, rel, function);
+			request->rows = estimate_call(root, rel, function);
 			PG_RETURN_POINTER(request->rows >= 0 ? request : NULL);
 		}
 	}
@@ -132,7 +163,11 @@ replace_function_path(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblE
 	/* The Function Scan knows that WITH ORDINALITY comes sorted. */
 	path->path.pathkeys = rel->pathlist ? ((Path *) linitial(rel->pathlist))->pathkeys : NIL;
 	cost_file_scan(rel, &path->path.startup_cost, &path->path.total_cost);
+	path->path.parallel_safe = may_copy_to_workers(root, rel);
 	rel->pathlist = rel->partial_pathlist = NIL;
+	/* An ordinal counts the rows in file order. */
+	if (rel->consider_parallel && !rte->funcordinality)
+		add_partial_scan(root, rel, memcpy(palloc(sizeof(CustomPath)), path, sizeof(CustomPath)), all_columns(loader_of(rte)));
 	add_path(rel, &path->path);
 }
 

@@ -10,11 +10,14 @@
 #include "utils/memutils.h"
 
 #include "s3file.h"
+#include "parallel.h"
 
 typedef struct LoaderScan
 {
 	CustomScanState css;
 	FileScan   *scan;
+	/* NULL unless the node may be below a Gather. */
+	ParallelScan *parallel;
 	FuncExpr   *call;
 	List	   *arguments;
 	/* Those that the arguments depend on. */
@@ -123,6 +126,7 @@ begin_scan(CustomScanState *node, EState *estate, int eflags)
 	/* An ordinal counts the rows that a filter would skip. */
 	state->scan = scan_create(&node->ss, eflags, find_input, intVal(list_nth(plan->custom_private, PRIVATE_LIMIT)),
 							  list_length(aliases) == state->row->natts);
+	state->parallel = parallel_begin(&node->ss, sizeof(CustomScan), eflags, state->scan, columns_of_call(NULL, state->row, state->slots));
 }
 
 static void
@@ -150,7 +154,7 @@ next_row(ScanState *node)
 	TupleTableSlot *slot = ExecClearTuple(node->ss_ScanTupleSlot);
 	MemoryContext caller = MemoryContextSwitchTo(node->ps.ps_ExprContext->ecxt_per_tuple_memory);
 
-	if (scan_next(state->scan))
+	if (state->parallel ? parallel_next(state->parallel) : scan_next(state->scan))
 	{
 		state->ordinal++;
 		if (state->ordinal_slot >= 0)
@@ -235,7 +239,10 @@ rescan(CustomScanState *node)
 	if (epq)
 		epq->relsubs_done[range_index(&node->ss)] = false;
 	state->ordinal = 0;
-	scan_rewind(state->scan, input_changed);
+	if (state->parallel)
+		parallel_rewind(state->parallel);
+	else
+		scan_rewind(state->scan, input_changed);
 	if (input_changed)
 	{
 		state->values = NIL;
@@ -258,12 +265,47 @@ explain_scan(CustomScanState *node, List *ancestors, ExplainState *es)
 	scan_explain(state->scan, columns_of_call(NULL, state->row, state->slots), ancestors, es);
 }
 
+static Size
+estimate_shared(CustomScanState *node, ParallelContext *context)
+{
+	return parallel_estimate(((LoaderScan *) node)->parallel, context);
+}
+
+static void
+initialize_shared(CustomScanState *node, ParallelContext *context, void *coordinate)
+{
+	parallel_initialize(((LoaderScan *) node)->parallel, context, coordinate);
+}
+
+static void
+reinitialize_shared(CustomScanState *node, ParallelContext *context, void *coordinate)
+{
+	parallel_reinitialize(((LoaderScan *) node)->parallel);
+}
+
+static void
+initialize_worker(CustomScanState *node, shm_toc *toc, void *coordinate)
+{
+	parallel_attach(((LoaderScan *) node)->parallel, coordinate);
+}
+
+static void
+shut_down(CustomScanState *node)
+{
+	parallel_shutdown(((LoaderScan *) node)->parallel);
+}
+
 static const CustomExecMethods exec_methods = {
 	.CustomName = "s3file",
 	.BeginCustomScan = begin_scan,
 	.ExecCustomScan = execute_scan,
 	.ReScanCustomScan = rescan,
 	.EndCustomScan = end_scan,
+	.EstimateDSMCustomScan = estimate_shared,
+	.InitializeDSMCustomScan = initialize_shared,
+	.ReInitializeDSMCustomScan = reinitialize_shared,
+	.InitializeWorkerCustomScan = initialize_worker,
+	.ShutdownCustomScan = shut_down,
 	.ExplainCustomScan = explain_scan,
 };
 

@@ -7,21 +7,25 @@
  * also sends the sidecar what an earlier scan of the same path saw, so that the
  * old version is read if the bucket still has it.
  *
- * A statement is the outermost query that is running, with everything that it
- * calls. DO and CALL are not queries, so each query in them is a statement.
+ * A parallel worker has a statement of its own. It is told the leader's pins and
+ * exports through a log in shared memory, and reports there what it reads. The
+ * leader checks those versions before its query ends.
  */
 #include "postgres.h"
 
+#include "access/parallel.h"
 #include "common/hashfn.h"
-#include "executor/executor.h"
-#include "tcop/pquery.h"
 #include "utils/builtins.h"
-#include "utils/memutils.h"
 
 #include "s3file.h"
+#include "pins.h"
+#include "shared_log.h"
+#include "statement.h"
 
 /* Paths after this many are only checked, so a change is an error even in a bucket with versioning. */
 #define MAX_PINS 1000
+#define INITIAL_VERSIONS 16
+#define RUN_AGAIN "Run the statement again."
 
 typedef struct Version
 {
@@ -41,31 +45,28 @@ typedef struct Version
 #define SH_DEFINE
 #include "lib/simplehash.h"
 
-/* The "pin" member of a scan's header, to be sent with later scans of the same input. */
+/* The "pin" field of a scan's header, to be sent with later scans of the same input. */
 typedef struct Pin
 {
 	char	   *input;
 	char	   *json;
 } Pin;
 
-typedef struct Statement
-{
-	MemoryContext context;
-	int			holders;
-	versions_hash *versions;
-	List	   *pins;
-	/* The paths that it has exported to. */
-	List	   *exports;
-} Statement;
-
-/* A query that uses a statement's pins, known by its memory. A cursor may outlive the statement that opened it. */
-typedef struct Holder
+/* One process's end of the log that the processes below a Gather share. */
+typedef struct Exchange
 {
 	dlist_node	link;
-	MemoryContext query;
-	Statement  *statement;
+	SharedLog	log;
 	MemoryContextCallback cleanup;
-} Holder;
+} Exchange;
+
+/* The kinds of the log's entries: a path; a pin's input and its JSON, one after the other; and a Version. */
+enum
+{
+	LOGGED_EXPORT,
+	LOGGED_PIN,
+	LOGGED_VERSION
+};
 
 /* What one reply's files are checked against. */
 typedef struct Watch
@@ -75,137 +76,21 @@ typedef struct Watch
 	const char *endpoint;
 } Watch;
 
-/* ---- Which statement is running ---- */
-
-static dlist_head holders = DLIST_STATIC_INIT(holders);
-static EState *outermost_query;
-
-/* The statement that loaded this library was already running, so the hooks missed it. */
-static Portal loading_portal;
-
-static ExecutorRun_hook_type next_run_hook;
-static ExecutorFinish_hook_type next_finish_hook;
-
-static void
-run_query(QueryDesc *query, EXECUTOR_RUN_PARAMETERS)
-{
-	EState	   *outer = outermost_query;
-
-	outermost_query = outer ? outer : query->estate;
-	PG_TRY();
-	{
-		(next_run_hook ? next_run_hook : standard_ExecutorRun) (query, EXECUTOR_RUN_ARGUMENTS);
-	}
-	PG_FINALLY();
-	{
-		outermost_query = outer;
-	}
-	PG_END_TRY();
-}
-
-/* AFTER triggers run here. */
-static void
-finish_query(QueryDesc *query)
-{
-	EState	   *outer = outermost_query;
-
-	outermost_query = outer ? outer : query->estate;
-	PG_TRY();
-	{
-		(next_finish_hook ? next_finish_hook : standard_ExecutorFinish) (query);
-	}
-	PG_FINALLY();
-	{
-		outermost_query = outer;
-	}
-	PG_END_TRY();
-}
-
-static void
-forget_portal(void *unused)
-{
-	loading_portal = NULL;
-}
-
-void
-install_pins(void)
-{
-	static MemoryContextCallback cleanup = {.func = forget_portal};
-
-	next_run_hook = ExecutorRun_hook;
-	ExecutorRun_hook = run_query;
-	next_finish_hook = ExecutorFinish_hook;
-	ExecutorFinish_hook = finish_query;
-	if (ActivePortal && ActivePortal->commandTag != CMDTAG_DO && ActivePortal->commandTag != CMDTAG_CALL)
-	{
-		loading_portal = ActivePortal;
-		MemoryContextRegisterResetCallback(loading_portal->portalContext, &cleanup);
-	}
-}
-
-static void
-release_statement(void *arg)
-{
-	Holder	   *holder = arg;
-
-	dlist_delete(&holder->link);
-	if (--holder->statement->holders == 0)
-		MemoryContextDelete(holder->statement->context);
-}
-
-static Statement *
-make_statement(void)
-{
-	MemoryContext context = AllocSetContextCreate(TopMemoryContext, "s3file pins", ALLOCSET_SMALL_SIZES);
-	Statement  *statement = MemoryContextAllocZero(context, sizeof(Statement));
-
-	statement->context = context;
-	statement->versions = versions_create(context, 16, NULL);
-	return statement;
-}
-
-/* A query stays with the statement in which it first read. */
-static Statement *
-statement_held_by(MemoryContext query, MemoryContext outermost)
-{
-	dlist_iter	iterator;
-	Holder	   *holder;
-
-	dlist_foreach(iterator, &holders)
-	{
-		holder = dlist_container(Holder, link, iterator.cur);
-		if (holder->query == query)
-			return holder->statement;
-	}
-	holder = MemoryContextAlloc(query, sizeof(Holder));
-	*holder = (Holder) {.query = query,.cleanup = {.func = release_statement,.arg = holder}};
-	holder->statement = query == outermost ? make_statement() : statement_held_by(outermost, outermost);
-	holder->statement->holders++;
-	dlist_push_head(&holders, &holder->link);
-	MemoryContextRegisterResetCallback(query, &holder->cleanup);
-	return holder->statement;
-}
-
-static Statement *
-statement_of(EState *estate)
-{
-	while (estate->es_epq_active)
-		estate = estate->es_epq_active->parentestate;
-	if (loading_portal && loading_portal->status == PORTAL_ACTIVE)
-		return statement_held_by(estate->es_query_cxt, loading_portal->portalContext);
-	return statement_held_by(estate->es_query_cxt, (outermost_query ? outermost_query : estate)->es_query_cxt);
-}
-
 /* ---- A statement's own exports ---- */
 
-void
-pins_note_export(EState *estate, const char *path)
+static void
+note_export(Statement *statement, const char *path)
 {
-	Statement  *statement = statement_of(estate);
 	MemoryContext caller = MemoryContextSwitchTo(statement->context);
 
 	statement->exports = lappend(statement->exports, pstrdup(path));
 	MemoryContextSwitchTo(caller);
+}
+
+void
+pins_note_export(EState *estate, const char *path)
+{
+	note_export(statement_of(estate), path);
 }
 
 /* Whether the path is the export's file, or lies in its folder, or is a folder or a glob that may reach it. */
@@ -236,18 +121,41 @@ name_of(Watch *watch, const char *kind, const char *path)
 /* ---- Versions ---- */
 
 static void
-require_same_version(Watch *watch, Reply *reply, const char *name, const char *path, const char *version)
+tell_other_processes(Statement *statement, int kind, const void *data, Size length)
 {
-	uint32		digest = hash_bytes((const unsigned char *) version, strlen(version));
-	bool		found;
-	Version    *first = versions_insert(watch->statement->versions,
-										hash_bytes_extended((const unsigned char *) name, strlen(name), 0), &found);
+	dlist_iter	each;
 
+	dlist_foreach(each, &statement->exchanges)
+		log_append(&dlist_container(Exchange, link, each.cur)->log, kind, data, length);
+}
+
+/* Remembers the version if it is the first of its name, and says whether it agrees with the first. */
+static bool
+is_first_version(Statement *statement, const Version *version)
+{
+	bool		found;
+	Version    *first;
+
+	if (statement->versions == NULL)
+		statement->versions = versions_create(statement->context, INITIAL_VERSIONS, NULL);
+	first = versions_insert(statement->versions, version->name, &found);
 	if (!found)
-		first->digest = digest;
-	else if (first->digest != digest)
-		reply_fail(reply, ERRCODE_T_R_SERIALIZATION_FAILURE, psprintf("%s has changed since this statement first read it", path),
-				   NULL, "Run the statement again.");
+		first->digest = version->digest;
+	return first->digest == version->digest;
+}
+
+static void
+require_same_version(Watch *watch, Reply *reply, const char *name, const char *path, const char *text)
+{
+	Version		version = {
+		.name = hash_bytes_extended((const unsigned char *) name, strlen(name), 0),
+		.digest = hash_bytes((const unsigned char *) text, strlen(text))
+	};
+
+	if (!is_first_version(watch->statement, &version))
+		reply_fail(reply, ERRCODE_T_R_SERIALIZATION_FAILURE, psprintf("%s has changed since this statement first read it", path), NULL, RUN_AGAIN);
+	if (IsParallelWorker())
+		tell_other_processes(watch->statement, LOGGED_VERSION, &version, sizeof(version));
 }
 
 static void
@@ -276,18 +184,7 @@ pins_watch(EState *estate, Reply *reply, const char *request)
 	reply->on_file_argument = make_watch(estate, json_of_fields(request));
 }
 
-/* ---- Scans ---- */
-
-/* An option is a string, unless it came in the jsonb argument. */
-static bool
-is_on(Jsonb *options, const char *name)
-{
-	JsonbValue *flag = json_member(options, name, jbvBool);
-	char	   *text = json_member_text(options, name);
-	bool		on;
-
-	return flag ? flag->val.boolean : text && parse_bool(text, &on) && on;
-}
+/* ---- Pins ---- */
 
 static char *
 find_pin(Statement *statement, const char *input)
@@ -300,15 +197,137 @@ find_pin(Statement *statement, const char *input)
 	return NULL;
 }
 
-static void
-keep_pin(Statement *statement, const char *input, Jsonb *json)
+/* Returns the pin, unless the input has one already or the statement has too many. */
+static Pin *
+keep_pin(Statement *statement, const char *input, const char *json)
 {
-	MemoryContext caller = MemoryContextSwitchTo(statement->context);
-	Pin		   *pin = palloc(sizeof(Pin));
+	MemoryContext caller;
+	Pin		   *pin;
 
-	*pin = (Pin) {pstrdup(input), JsonbToCString(NULL, &json->root, VARSIZE(json))};
+	if (list_length(statement->pins) >= MAX_PINS || find_pin(statement, input))
+		return NULL;
+	caller = MemoryContextSwitchTo(statement->context);
+	pin = palloc(sizeof(Pin));
+	*pin = (Pin) {pstrdup(input), pstrdup(json)};
 	statement->pins = lappend(statement->pins, pin);
 	MemoryContextSwitchTo(caller);
+	return pin;
+}
+
+/* ---- Parallel plans ---- */
+
+static void
+log_pin(SharedLog *log, Pin *pin)
+{
+	char	   *both = psprintf("%s%c%s", pin->input, '\0', pin->json);
+
+	log_append(log, LOGGED_PIN, both, strlen(pin->input) + 1 + strlen(pin->json) + 1);
+	pfree(both);
+}
+
+/* Takes in what the other processes have logged since the last call. */
+static void
+catch_up(Statement *statement, SharedLog *log)
+{
+	const char *data;
+	int			kind;
+
+	while ((data = log_next(log, &kind)) != NULL)
+	{
+		if (kind == LOGGED_PIN)
+			(void) keep_pin(statement, data, data + strlen(data) + 1);
+		else if (kind == LOGGED_EXPORT && IsParallelWorker())
+			note_export(statement, data);
+		else if (kind == LOGGED_VERSION && !is_first_version(statement, (const Version *) data))
+			ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+					errmsg("a file has changed since this statement first read it"), errhint(RUN_AGAIN));
+	}
+}
+
+static Exchange *
+exchange_in(Statement *statement, dsa_area *area)
+{
+	dlist_iter	each;
+
+	dlist_foreach(each, &statement->exchanges)
+		if (dlist_container(Exchange, link, each.cur)->log.area == area)
+			return dlist_container(Exchange, link, each.cur);
+	return NULL;
+}
+
+/* It may be called twice: when the Gather ends, and when its query does. */
+static void
+close_exchange(void *argument)
+{
+	dlist_node *link = &((Exchange *) argument)->link;
+
+	dlist_delete(link);
+	link->prev = link->next = link;
+}
+
+static SharedLog *
+open_exchange(EState *estate, Statement *statement, SharedLog log)
+{
+	Exchange   *exchange = MemoryContextAlloc(estate->es_query_cxt, sizeof(Exchange));
+
+	*exchange = (Exchange) {.log = log,.cleanup = {.func = close_exchange,.arg = exchange}};
+	dlist_push_head(&statement->exchanges, &exchange->link);
+	MemoryContextRegisterResetCallback(estate->es_query_cxt, &exchange->cleanup);
+	return &exchange->log;
+}
+
+dsa_pointer
+pins_share(EState *estate)
+{
+	Statement  *statement = statement_of(estate);
+	Exchange   *exchange = exchange_in(statement, estate->es_query_dsa);
+	SharedLog  *log;
+	ListCell   *cell;
+
+	if (exchange)
+		return exchange->log.start;
+	log = open_exchange(estate, statement, log_create(estate->es_query_dsa));
+	foreach(cell, statement->exports)
+		log_append(log, LOGGED_EXPORT, lfirst(cell), strlen(lfirst(cell)) + 1);
+	foreach(cell, statement->pins)
+		log_pin(log, lfirst(cell));
+	/* The leader knows these already. */
+	log->read = log->written;
+	return log->start;
+}
+
+void
+pins_attach(EState *estate, dsa_pointer pins)
+{
+	Statement  *statement = statement_of(estate);
+
+	if (exchange_in(statement, estate->es_query_dsa) == NULL)
+		(void) open_exchange(estate, statement, log_open(estate->es_query_dsa, pins));
+}
+
+void
+pins_collect(EState *estate, dsa_area *area)
+{
+	Statement  *statement = statement_of(estate);
+	Exchange   *exchange = exchange_in(statement, area);
+
+	if (exchange == NULL)
+		return;
+	catch_up(statement, &exchange->log);
+	close_exchange(exchange);
+}
+
+/* ---- Scans ---- */
+
+/* An option is a string, unless it came in the jsonb argument. */
+static bool
+is_on(Jsonb *options, const char *name)
+{
+	JsonbValue *flag = json_member(options, name, jbvBool);
+	char	   *text = json_member_text(options, name);
+	bool		on;
+
+	return flag ? flag->val.boolean : text && parse_bool(text, &on) && on;
 }
 
 Reply *
@@ -324,12 +343,16 @@ open_pinned_scan(EState *estate, Input *input, StringInfo request, int flags)
 	Reply	   *reply;
 	Jsonb	   *pin;
 	char	   *fingerprint;
+	Pin		   *kept;
+	dlist_iter	each;
 
 	/* Other services have no objects, and a call that names a version reads that one. */
 	if (!input->in_store || (version_id && !manifest))
 		return reply_open("scan", request->data, flags);
 
 	watch = make_watch(estate, fields);
+	dlist_foreach(each, &watch->statement->exchanges)
+		catch_up(watch->statement, &dlist_container(Exchange, link, each.cur)->log);
 	pin_name = name_of(watch, manifest ? psprintf("manifest %s", version_id ? version_id : "") : "input", input->path);
 	if ((sent = find_pin(watch->statement, pin_name)) != NULL)
 		json_literal(request, "pin", sent);
@@ -337,12 +360,13 @@ open_pinned_scan(EState *estate, Input *input, StringInfo request, int flags)
 	reply->on_file = check_file;
 	reply->on_file_argument = watch;
 
-	/* Only an pin_name that was listed whole has a fingerprint. */
+	/* Only an input that was listed whole has a fingerprint. */
 	pin = json_member_object(reply->header, "pin");
 	if ((fingerprint = json_member_text(pin, "fingerprint")) == NULL)
 		return reply;
 	require_same_version(watch, reply, pin_name, input->path, fingerprint);
-	if (sent == NULL && list_length(watch->statement->pins) < MAX_PINS)
-		keep_pin(watch->statement, pin_name, pin);
+	if ((kept = keep_pin(watch->statement, pin_name, JsonbToCString(NULL, &pin->root, VARSIZE(pin)))) != NULL)
+		dlist_foreach(each, &watch->statement->exchanges)
+			log_pin(&dlist_container(Exchange, link, each.cur)->log, kept);
 	return reply;
 }

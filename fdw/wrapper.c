@@ -17,6 +17,7 @@
 #include "utils/sampling.h"
 
 #include "s3file.h"
+#include "parallel.h"
 
 /* The items of a plan's fdw_private. */
 enum
@@ -62,14 +63,35 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 	rel->fdw_private = format ? format : "by extension";
 }
 
+static List *
+all_columns(Oid relid)
+{
+	Relation	relation = table_open(relid, NoLock);
+	List	   *columns = columns_of_table(relation, list_make1_int(0));
+
+	table_close(relation, NoLock);
+	return columns;
+}
+
+static bool
+is_parallel_safe_table(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte)
+{
+	return rel->lateral_relids == NULL && has_parallel_safe_types(all_columns(rte->relid));
+}
+
 static void
 add_paths(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 {
 	Cost		startup;
 	Cost		total;
+	ForeignPath *path;
 
 	cost_file_scan(rel, &startup, &total);
-	add_path(rel, (Path *) plain_foreign_path(root, rel, startup, total));
+	path = plain_foreign_path(root, rel, startup, total);
+	path->path.parallel_safe = may_copy_to_workers(root, rel);
+	if (rel->consider_parallel)
+		add_partial_scan(root, rel, memcpy(palloc(sizeof(ForeignPath)), path, sizeof(ForeignPath)), all_columns(relid));
+	add_path(rel, &path->path);
 }
 
 static ForeignScan *
@@ -90,6 +112,8 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, List
 typedef struct TableScan
 {
 	FileScan   *files;
+	/* NULL unless the node may be below a Gather. */
+	ParallelScan *parallel;
 	/* Settled when the scan begins, as for any table: another role may fetch from its cursor. */
 	Oid			role;
 } TableScan;
@@ -98,6 +122,12 @@ static FileScan *
 files_of(ForeignScanState *node)
 {
 	return ((TableScan *) node->fdw_state)->files;
+}
+
+static ParallelScan *
+parallel_of(ForeignScanState *node)
+{
+	return ((TableScan *) node->fdw_state)->parallel;
 }
 
 static void *
@@ -135,20 +165,25 @@ begin_scan(ForeignScanState *node, int eflags)
 
 	scan->role = OidIsValid(scanning_role(node)) ? scanning_role(node) : GetUserId();
 	scan->files = scan_create(&node->ss, eflags, find_input, intVal(private_item(node, PRIVATE_ROWS_WANTED)), true);
+	scan->parallel = parallel_begin(&node->ss, sizeof(ForeignScan), eflags, scan->files, columns_of_scan(node));
 }
 
 static TupleTableSlot *
 next_row(ForeignScanState *node)
 {
 	TupleTableSlot *slot = ExecClearTuple(node->ss.ss_ScanTupleSlot);
+	bool		found = parallel_of(node) ? parallel_next(parallel_of(node)) : scan_next(files_of(node));
 
-	return scan_next(files_of(node)) ? ExecStoreVirtualTuple(slot) : slot;
+	return found ? ExecStoreVirtualTuple(slot) : slot;
 }
 
 static void
 rescan(ForeignScanState *node)
 {
-	scan_rewind(files_of(node), false);
+	if (parallel_of(node))
+		parallel_rewind(parallel_of(node));
+	else
+		scan_rewind(files_of(node), false);
 }
 
 static void
@@ -163,6 +198,38 @@ explain_scan(ForeignScanState *node, ExplainState *es)
 	explain_table(files_of(node), node->ss.ss_currentRelation, ((TableScan *) node->fdw_state)->role,
 				  strVal(private_item(node, PRIVATE_FORMAT)), es);
 	scan_explain(files_of(node), columns_of_scan(node), NIL, es);
+}
+
+/* ---- Parallel plans ---- */
+
+static Size
+estimate_shared(ForeignScanState *node, ParallelContext *context)
+{
+	return parallel_estimate(parallel_of(node), context);
+}
+
+static void
+initialize_shared(ForeignScanState *node, ParallelContext *context, void *coordinate)
+{
+	parallel_initialize(parallel_of(node), context, coordinate);
+}
+
+static void
+reinitialize_shared(ForeignScanState *node, ParallelContext *context, void *coordinate)
+{
+	parallel_reinitialize(parallel_of(node));
+}
+
+static void
+initialize_worker(ForeignScanState *node, shm_toc *toc, void *coordinate)
+{
+	parallel_attach(parallel_of(node), coordinate);
+}
+
+static void
+shut_down(ForeignScanState *node)
+{
+	parallel_shutdown(parallel_of(node));
 }
 
 /* ---- ANALYZE ---- */
@@ -233,6 +300,12 @@ s3file_handler(PG_FUNCTION_ARGS)
 	routine->ReScanForeignScan = rescan;
 	routine->EndForeignScan = end_scan;
 	routine->ExplainForeignScan = explain_scan;
+	routine->IsForeignScanParallelSafe = is_parallel_safe_table;
+	routine->EstimateDSMForeignScan = estimate_shared;
+	routine->InitializeDSMForeignScan = initialize_shared;
+	routine->ReInitializeDSMForeignScan = reinitialize_shared;
+	routine->InitializeWorkerForeignScan = initialize_worker;
+	routine->ShutdownForeignScan = shut_down;
 	routine->AnalyzeForeignTable = begin_analyze;
 	routine->ImportForeignSchema = import_schema;
 	PG_RETURN_POINTER(routine);

@@ -1,0 +1,378 @@
+/*
+ * A partial scan is one request to the sidecar, like any other scan. So its
+ * splits are proved, its files are checked whole, and any replica can serve it.
+ *
+ * The first process that wants a row becomes the reader. It sends the request,
+ * raises the reply's notices and errors, and copies its batches into a queue in
+ * shared memory. Every process, the reader too, takes whole batches from the
+ * queue and converts their rows. The reader refills the queue between its rows.
+ *
+ * The reader can be held up elsewhere in the plan by a process that is waiting
+ * here: a worker by a leader that does not take its tuples, for example. So a
+ * process that finds the queue neglected ends its share of the scan. That loses
+ * no rows, since the reader goes on until the queue is empty.
+ */
+#include "postgres.h"
+
+#include "access/parallel.h"
+#include "miscadmin.h"
+#include "storage/condition_variable.h"
+#include "storage/spin.h"
+#include "utils/memutils.h"
+#include "utils/wait_event.h"
+
+#include "s3file.h"
+#include "batch_queue.h"
+
+/* The queue holds this many batches for each process, beside the one that each is working on. */
+#define QUEUED_PER_PROCESS 2
+#define BUFFERS_PER_PROCESS (QUEUED_PER_PROCESS + 1)
+/* Buffers are reused, and grow in these steps. */
+#define BUFFER_STEP (64 * 1024)
+/* How long a process waits for a reader that is neither reading nor waiting for the sidecar. */
+#define PATIENCE_MS 200
+
+#define NOT_QUEUED 0
+
+/* Holds one batch: its absent fields, its path, and then its rows. */
+typedef struct BatchBuffer
+{
+	/* Only the reader changes these, while the buffer is not in use. */
+	dsa_pointer data;
+	Size		capacity;
+	Size		path_offset;
+	Size		rows_offset;
+	Size		end_offset;
+	uint32		rows;
+	int64		first_line;
+
+	bool		in_use;
+	/* The batch's number in the reply, from 1, while it waits to be taken. */
+	uint64		number;
+} BatchBuffer;
+
+struct BatchQueue
+{
+	/* It guards the next group of fields, and each buffer's `in_use` and `number`. */
+	slock_t		mutex;
+	ConditionVariable changed;
+
+	bool		has_reader;
+	/* The reader is at work on the reply, however long the sidecar takes. */
+	bool		is_reading;
+	/* No more batches will be added. */
+	bool		ended;
+	uint64		added;
+	uint64		taken;
+	Counts		worker_counts;
+
+	/* The reader sets these before it adds a batch. */
+	dsa_pointer header;
+	int			reply_flags;
+
+	int			processes;
+	BatchBuffer buffers[FLEXIBLE_ARRAY_MEMBER];
+};
+
+struct QueueScan
+{
+	BatchQueue *queue;
+	dsa_area   *area;
+	FileScan   *scan;
+	List	   *columns;
+	MemoryContext context;
+
+	bool		started;
+	bool		finished;
+	/* Set in the reader, until the reply is complete. */
+	Reply	   *download;
+	/* The batch that this process has taken, as a reply for rows.c to read. */
+	BatchBuffer *buffer;
+	Reply		batch;
+	RowStream  *stream;
+};
+
+#define foreach_buffer(buffer, queue) \
+	for (BatchBuffer *buffer = (queue)->buffers; buffer < (queue)->buffers + (queue)->processes * BUFFERS_PER_PROCESS; buffer++)
+
+/* ---- The queue as a whole ---- */
+
+Size
+queue_size(int processes)
+{
+	return offsetof(BatchQueue, buffers) + processes * BUFFERS_PER_PROCESS * sizeof(BatchBuffer);
+}
+
+void
+queue_create(BatchQueue *queue, int processes)
+{
+	memset(queue, 0, queue_size(processes));
+	SpinLockInit(&queue->mutex);
+	ConditionVariableInit(&queue->changed);
+	queue->processes = processes;
+}
+
+void
+queue_reset(BatchQueue *queue)
+{
+	queue->has_reader = queue->is_reading = queue->ended = false;
+	queue->added = queue->taken = 0;
+	queue->worker_counts = (Counts) {0};
+	foreach_buffer(buffer, queue)
+	{
+		buffer->in_use = false;
+		buffer->number = NOT_QUEUED;
+	}
+}
+
+void
+queue_stop(BatchQueue *queue)
+{
+	SpinLockAcquire(&queue->mutex);
+	queue->ended = true;
+	SpinLockRelease(&queue->mutex);
+	ConditionVariableBroadcast(&queue->changed);
+}
+
+Counts
+queue_worker_counts(BatchQueue *queue)
+{
+	Counts		counts;
+
+	SpinLockAcquire(&queue->mutex);
+	counts = queue->worker_counts;
+	SpinLockRelease(&queue->mutex);
+	return counts;
+}
+
+/* ---- The reader ---- */
+
+static void
+open_if_first(QueueScan *state)
+{
+	BatchQueue *queue = state->queue;
+	bool		is_first;
+	Jsonb	   *header;
+
+	SpinLockAcquire(&queue->mutex);
+	is_first = !queue->has_reader && !queue->ended;
+	queue->has_reader = true;
+	queue->is_reading |= is_first;
+	SpinLockRelease(&queue->mutex);
+	if (!is_first)
+		return;
+
+	state->download = scan_open_reply(state->scan);
+	header = state->download->header;
+	if (DsaPointerIsValid(queue->header))
+		dsa_free(state->area, queue->header);
+	queue->header = dsa_allocate(state->area, VARSIZE(header));
+	memcpy(dsa_get_address(state->area, queue->header), header, VARSIZE(header));
+	queue->reply_flags = state->download->flags;
+}
+
+/* It is called for every row, so it takes no lock. An outdated answer only delays a refill until the next row. */
+static inline bool
+has_room(volatile BatchQueue *queue)
+{
+	return (uint32) queue->added - (uint32) queue->taken < queue->processes * QUEUED_PER_PROCESS;
+}
+
+/* A buffer for the next batch, or NULL if the queue is full. The reader counts as reading until it is given NULL. */
+static BatchBuffer *
+free_buffer(BatchQueue *queue)
+{
+	BatchBuffer *found = NULL;
+
+	SpinLockAcquire(&queue->mutex);
+	if (has_room(queue) && !queue->ended)
+		foreach_buffer(buffer, queue)
+			if (found == NULL && !buffer->in_use)
+				found = buffer;
+	queue->is_reading = found != NULL;
+	SpinLockRelease(&queue->mutex);
+	return found;
+}
+
+static void
+copy_batch(dsa_area *area, Reply *reply, BatchBuffer *buffer)
+{
+	Size		absent_bytes = reply->absent ? offsetof(Bitmapset, words) + reply->absent->nwords * sizeof(bitmapword) : 0;
+	char	   *data;
+
+	buffer->path_offset = absent_bytes;
+	buffer->rows_offset = absent_bytes + strlen(reply->path) + 1;
+	buffer->end_offset = buffer->rows_offset + (reply->end - reply->cursor);
+	buffer->rows = reply->rows_left;
+	buffer->first_line = reply->first_line;
+	if (buffer->capacity < buffer->end_offset + CONNECTION_PADDING)
+	{
+		if (DsaPointerIsValid(buffer->data))
+			dsa_free(area, buffer->data);
+		buffer->capacity = TYPEALIGN(BUFFER_STEP, buffer->end_offset + CONNECTION_PADDING);
+		buffer->data = dsa_allocate(area, buffer->capacity);
+	}
+	data = dsa_get_address(area, buffer->data);
+	if (reply->absent)
+		memcpy(data, reply->absent, absent_bytes);
+	strcpy(data + buffer->path_offset, reply->path);
+	memcpy(data + buffer->rows_offset, reply->cursor, reply->end - reply->cursor);
+	reply->rows_left = 0;
+	reply->cursor = reply->end;
+}
+
+static void
+refill(QueueScan *state)
+{
+	BatchQueue *queue = state->queue;
+	BatchBuffer *buffer;
+
+	while ((buffer = free_buffer(queue)) != NULL)
+	{
+		bool		has_batch = reply_next_batch(state->download);
+
+		if (has_batch)
+			copy_batch(state->area, state->download, buffer);
+		SpinLockAcquire(&queue->mutex);
+		buffer->in_use = has_batch;
+		buffer->number = has_batch ? ++queue->added : NOT_QUEUED;
+		queue->ended |= !has_batch;
+		if (IsParallelWorker())
+			queue->worker_counts = state->download->counts;
+		SpinLockRelease(&queue->mutex);
+		ConditionVariableBroadcast(&queue->changed);
+	}
+	if (queue->ended)
+		state->download = NULL;
+}
+
+/* ---- Every process ---- */
+
+/* What a process finds when it looks for a batch. */
+typedef struct Look
+{
+	/* The oldest batch, which is now the process's own. */
+	BatchBuffer *buffer;
+	bool		ended;
+	bool		is_reading;
+	uint64		added;
+} Look;
+
+/* Also gives back the process's last buffer. */
+static Look
+look_for_batch(QueueScan *state)
+{
+	BatchQueue *queue = state->queue;
+	Look		look;
+
+	SpinLockAcquire(&queue->mutex);
+	if (state->buffer)
+		state->buffer->in_use = false;
+	look = (Look) {NULL, queue->ended, queue->is_reading, queue->added};
+	foreach_buffer(buffer, queue)
+		if (buffer->number == queue->taken + 1)
+			look.buffer = buffer;
+	if (look.buffer)
+	{
+		look.buffer->number = NOT_QUEUED;
+		queue->taken++;
+	}
+	SpinLockRelease(&queue->mutex);
+	state->buffer = look.buffer;
+	return look;
+}
+
+/* Sets `state->buffer`, or returns false if this process is to take no more batches. */
+static bool
+wait_for_batch(QueueScan *state)
+{
+	static uint32 wait_event;
+	Look		look = look_for_batch(state);
+
+	if (wait_event == 0)
+		wait_event = named_wait_event("S3fileBatch");
+	while (look.buffer == NULL && !look.ended)
+	{
+		uint64		added = look.added;
+		bool		timed_out = false;
+
+		if (state->download)
+			refill(state);
+		else
+			timed_out = ConditionVariableTimedSleep(&state->queue->changed, PATIENCE_MS, wait_event);
+		look = look_for_batch(state);
+		if (timed_out && !look.is_reading && look.added == added)
+			break;
+	}
+	ConditionVariableCancelSleep();
+	return look.buffer != NULL;
+}
+
+static void
+open_stream(QueueScan *state)
+{
+	MemoryContext caller = MemoryContextSwitchTo(state->context);
+
+	state->batch.context = state->context;
+	state->batch.header = dsa_get_address(state->area, state->queue->header);
+	state->batch.flags = state->queue->reply_flags;
+	state->stream = rows_open(&state->batch, state->columns);
+	MemoryContextSwitchTo(caller);
+}
+
+static bool
+take_batch(QueueScan *state)
+{
+	Reply	   *batch = &state->batch;
+	BatchBuffer *buffer;
+	char	   *data;
+
+	if (batch->cursor != batch->end)
+		raise_corrupt("more bytes than its rows hold");
+	if (!state->started)
+		open_if_first(state);
+	state->started = true;
+	state->finished = state->finished || !wait_for_batch(state);
+	if (state->finished)
+		return false;
+	if (state->stream == NULL)
+		open_stream(state);
+
+	buffer = state->buffer;
+	data = dsa_get_address(state->area, buffer->data);
+	batch->absent = buffer->path_offset > 0 ? (Bitmapset *) data : NULL;
+	batch->path = data + buffer->path_offset;
+	batch->cursor = data + buffer->rows_offset;
+	batch->end = data + buffer->end_offset;
+	batch->rows_left = buffer->rows;
+	batch->first_line = buffer->first_line;
+	return true;
+}
+
+QueueScan *
+queue_scan_create(BatchQueue *queue, dsa_area *area, FileScan *scan, List *columns)
+{
+	QueueScan  *state = palloc(sizeof(QueueScan));
+
+	*state = (QueueScan) {queue, area, scan, columns, AllocSetContextCreate(CurrentMemoryContext, "s3file batches", ALLOCSET_DEFAULT_SIZES)};
+	return state;
+}
+
+bool
+queue_scan_next(QueueScan *state, TupleTableSlot *slot)
+{
+	if (state->batch.rows_left == 0 && !take_batch(state))
+		return false;
+	if (state->download && has_room(state->queue))
+		refill(state);
+	memset(slot->tts_isnull, true, slot->tts_tupleDescriptor->natts);
+	return rows_next(state->stream, slot->tts_values, slot->tts_isnull);
+}
+
+void
+queue_scan_rewind(QueueScan *state)
+{
+	scan_end(state->scan);
+	MemoryContextReset(state->context);
+	*state = (QueueScan) {state->queue, state->area, state->scan, state->columns, state->context};
+}

@@ -1,0 +1,18 @@
+/* One version of each object in a statement, across the processes of a parallel plan. */
+#ifndef S3FILE_PINS_H
+#define S3FILE_PINS_H
+
+#include "nodes/execnodes.h"
+#include "utils/dsa.h"
+
+#pragma GCC visibility push(hidden)
+
+/* In the leader, while a Gather sets up its shared memory. The result is for pins_attach, in each worker. */
+extern dsa_pointer pins_share(EState *estate);
+extern void pins_attach(EState *estate, dsa_pointer pins);
+/* In the leader, before that memory goes: checks the versions that the workers have read. */
+extern void pins_collect(EState *estate, dsa_area *area);
+
+#pragma GCC visibility pop
+
+#endif

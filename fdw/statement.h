@@ -1,0 +1,29 @@
+/* The statement that is running, and what pins.c remembers for it. */
+#ifndef S3FILE_STATEMENT_H
+#define S3FILE_STATEMENT_H
+
+#include "lib/ilist.h"
+#include "nodes/execnodes.h"
+
+#pragma GCC visibility push(hidden)
+
+typedef struct Statement
+{
+	MemoryContext context;
+	int			holders;
+
+	/* The rest is for pins.c, and starts empty. */
+	struct versions_hash *versions;
+	List	   *pins;
+	/* The paths that it has exported to. */
+	List	   *exports;
+	/* One for each Gather that is running a partial scan. */
+	dlist_head	exchanges;
+} Statement;
+
+/* The statement that a query belongs to. It lasts at least as long as the query. */
+extern Statement *statement_of(EState *estate);
+
+#pragma GCC visibility pop
+
+#endif
