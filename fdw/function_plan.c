@@ -177,4 +177,5 @@ install_function_scan(void)
 	RegisterCustomScanMethods(&function_scan_methods);
 	next_pathlist_hook = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = replace_function_path;
+	install_parallel_joins();
 }

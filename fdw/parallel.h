@@ -15,6 +15,10 @@ extern bool may_copy_to_workers(PlannerInfo *root, RelOptInfo *rel);
 /* Turns a copy of the relation's ordinary path into a partial path, and adds it, if the query may have one. */
 extern void add_partial_scan(PlannerInfo *root, RelOptInfo *rel, Path *copy, List *columns);
 
+/* ---- parallel_join.c ---- */
+
+extern void install_parallel_joins(void);
+
 /* ---- parallel_scan.c ---- */
 
 typedef struct ParallelScan ParallelScan;

@@ -60,6 +60,8 @@ typedef struct Exchange
 	MemoryContextCallback cleanup;
 } Exchange;
 
+#define log_at(iterator) (&dlist_container(Exchange, link, (iterator).cur)->log)
+
 /* The kinds of the log's entries: a path; a pin's input and its JSON, one after the other; and a Version. */
 enum
 {
@@ -126,7 +128,7 @@ tell_other_processes(Statement *statement, int kind, const void *data, Size leng
 	dlist_iter	each;
 
 	dlist_foreach(each, &statement->exchanges)
-		log_append(&dlist_container(Exchange, link, each.cur)->log, kind, data, length);
+		log_append(log_at(each), kind, data, length);
 }
 
 /* Remembers the version if it is the first of its name, and says whether it agrees with the first. */
@@ -197,25 +199,6 @@ find_pin(Statement *statement, const char *input)
 	return NULL;
 }
 
-/* Returns the pin, unless the input has one already or the statement has too many. */
-static Pin *
-keep_pin(Statement *statement, const char *input, const char *json)
-{
-	MemoryContext caller;
-	Pin		   *pin;
-
-	if (list_length(statement->pins) >= MAX_PINS || find_pin(statement, input))
-		return NULL;
-	caller = MemoryContextSwitchTo(statement->context);
-	pin = palloc(sizeof(Pin));
-	*pin = (Pin) {pstrdup(input), pstrdup(json)};
-	statement->pins = lappend(statement->pins, pin);
-	MemoryContextSwitchTo(caller);
-	return pin;
-}
-
-/* ---- Parallel plans ---- */
-
 static void
 log_pin(SharedLog *log, Pin *pin)
 {
@@ -224,6 +207,28 @@ log_pin(SharedLog *log, Pin *pin)
 	log_append(log, LOGGED_PIN, both, strlen(pin->input) + 1 + strlen(pin->json) + 1);
 	pfree(both);
 }
+
+/* Keeps an input's first pin, and adds it to the logs of parallel plans, apart from the one that it came from. */
+static void
+keep_pin(Statement *statement, const char *input, const char *json, SharedLog *from)
+{
+	MemoryContext caller;
+	Pin		   *pin;
+	dlist_iter	each;
+
+	if (list_length(statement->pins) >= MAX_PINS || find_pin(statement, input))
+		return;
+	caller = MemoryContextSwitchTo(statement->context);
+	pin = palloc(sizeof(Pin));
+	*pin = (Pin) {pstrdup(input), pstrdup(json)};
+	statement->pins = lappend(statement->pins, pin);
+	MemoryContextSwitchTo(caller);
+	dlist_foreach(each, &statement->exchanges)
+		if (log_at(each) != from)
+			log_pin(log_at(each), pin);
+}
+
+/* ---- Parallel plans ---- */
 
 /* Takes in what the other processes have logged since the last call. */
 static void
@@ -235,7 +240,7 @@ catch_up(Statement *statement, SharedLog *log)
 	while ((data = log_next(log, &kind)) != NULL)
 	{
 		if (kind == LOGGED_PIN)
-			(void) keep_pin(statement, data, data + strlen(data) + 1);
+			keep_pin(statement, data, data + strlen(data) + 1, log);
 		else if (kind == LOGGED_EXPORT && IsParallelWorker())
 			note_export(statement, data);
 		else if (kind == LOGGED_VERSION && !is_first_version(statement, (const Version *) data))
@@ -244,13 +249,22 @@ catch_up(Statement *statement, SharedLog *log)
 	}
 }
 
+static void
+catch_up_with_all(Statement *statement)
+{
+	dlist_iter	each;
+
+	dlist_foreach(each, &statement->exchanges)
+		catch_up(statement, log_at(each));
+}
+
 static Exchange *
 exchange_in(Statement *statement, dsa_area *area)
 {
 	dlist_iter	each;
 
 	dlist_foreach(each, &statement->exchanges)
-		if (dlist_container(Exchange, link, each.cur)->log.area == area)
+		if (log_at(each)->area == area)
 			return dlist_container(Exchange, link, each.cur);
 	return NULL;
 }
@@ -286,6 +300,7 @@ pins_share(EState *estate)
 
 	if (exchange)
 		return exchange->log.start;
+	catch_up_with_all(statement);
 	log = open_exchange(estate, statement, log_create(estate->es_query_dsa));
 	foreach(cell, statement->exports)
 		log_append(log, LOGGED_EXPORT, lfirst(cell), strlen(lfirst(cell)) + 1);
@@ -343,16 +358,13 @@ open_pinned_scan(EState *estate, Input *input, StringInfo request, int flags)
 	Reply	   *reply;
 	Jsonb	   *pin;
 	char	   *fingerprint;
-	Pin		   *kept;
-	dlist_iter	each;
 
 	/* Other services have no objects, and a call that names a version reads that one. */
 	if (!input->in_store || (version_id && !manifest))
 		return reply_open("scan", request->data, flags);
 
 	watch = make_watch(estate, fields);
-	dlist_foreach(each, &watch->statement->exchanges)
-		catch_up(watch->statement, &dlist_container(Exchange, link, each.cur)->log);
+	catch_up_with_all(watch->statement);
 	pin_name = name_of(watch, manifest ? psprintf("manifest %s", version_id ? version_id : "") : "input", input->path);
 	if ((sent = find_pin(watch->statement, pin_name)) != NULL)
 		json_literal(request, "pin", sent);
@@ -365,8 +377,6 @@ open_pinned_scan(EState *estate, Input *input, StringInfo request, int flags)
 	if ((fingerprint = json_member_text(pin, "fingerprint")) == NULL)
 		return reply;
 	require_same_version(watch, reply, pin_name, input->path, fingerprint);
-	if ((kept = keep_pin(watch->statement, pin_name, JsonbToCString(NULL, &pin->root, VARSIZE(pin)))) != NULL)
-		dlist_foreach(each, &watch->statement->exchanges)
-			log_pin(&dlist_container(Exchange, link, each.cur)->log, kept);
+	keep_pin(watch->statement, pin_name, JsonbToCString(NULL, &pin->root, VARSIZE(pin)), NULL);
 	return reply;
 }

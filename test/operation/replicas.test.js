@@ -1,12 +1,13 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as assert from 'uvu/assert';
-import { freePort, put, rows, startSidecar, tempFolder, until, value } from '../support/index.js';
+import { freePort, put, rows, sharedSession, startSidecar, tempFolder, until, value } from '../support/index.js';
 import { lines } from '../support/load.js';
 import { startNginx } from '../support/nginx.js';
+import { assertScans, CHEAP_WORKERS } from '../support/parallel.js';
 import { test } from '../support/test.js';
 
-test('two sidecars behind nginx share the queries, and one alone carries on', async () => {
+test('two sidecars behind nginx share the queries, parallel ones too, and one alone carries on', async () => {
   const token = join(await tempFolder(), 'token');
   writeFileSync(token, 'a-token-for-tests\n', { mode: 0o644 });
   const ports = [await freePort(), await freePort(), await freePort()];
@@ -31,6 +32,9 @@ test('two sidecars behind nginx share the queries, and one alone carries on', as
   const total = () => value(`SELECT sum(n::int) FROM s3file.csv_load('${path}')`);
   for (let turn = 0; turn < 4; turn++) assert.is(await total(), '4999950000');
   for (const replica of replicas) await until(() => replica.log().includes('"route":"scan"'));
+  await rows(CHEAP_WORKERS);
+  await assertScans(await sharedSession(), `SELECT sum(n::int) FROM s3file.csv_load('${path}')`, 'partial');
+  for (let turn = 0; turn < 2; turn++) assert.is(await total(), '4999950000');
   await replicas[0].kill();
   for (let turn = 0; turn < 2; turn++) assert.is(await total(), '4999950000');
   await replicas[1].stop();

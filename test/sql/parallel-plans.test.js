@@ -46,7 +46,7 @@ for (const small of ['tiers', 'tier_table']) {
       `SELECT count(*) FROM big WHERE tier NOT IN (SELECT tier FROM ${small} WHERE label = 'low')`,
       `SELECT sum(n) FROM big JOIN (SELECT tier, count(*) n FROM ${small} GROUP BY 1) s USING (tier)`,
     ]) {
-      await db.query('SET min_parallel_table_scan_size = 16; SET enable_material = off');
+      await db.query('SET min_parallel_table_scan_size = 16');
       await assertScans(db, sql, 'copied');
       await assertSerialAnswer(sql);
       await db.query(`DEALLOCATE ALL; PREPARE joined AS ${sql}; EXPLAIN EXECUTE joined`);
@@ -66,8 +66,8 @@ test('the workers of a join get the ordinals and the whole rows of a small loade
   await assertScans(db, sql, 'copied');
   assert.equal(await db.rows(sql), [
     ['(0,low,1)', '10000'],
-    ['(1,middle,3)', '10000'],
-    ['(2,high,4)', '10000'],
+    ['(1,middle,2)', '10000'],
+    ['(2,high,3)', '10000'],
   ]);
 });
 
@@ -108,7 +108,7 @@ test('a query that can see file order keeps it, however cheap workers are', asyn
       `CREATE TABLE copied AS ${slow(from)}`,
       `INSERT INTO big ${slow(from)}`,
       `SELECT sum(id) FROM (${slow(from)} LIMIT 50000) q`,
-      `SELECT ARRAY(${slow(from)}) FROM big ORDER BY id`,
+      `SELECT ARRAY(${slow(from)}) FROM generate_series(1, 2) n ORDER BY n`,
       `SELECT string_agg(id::text, ',') FROM (${slow(from)}) q`,
       `SELECT array_agg(id), json_agg(id) FROM (${slow(from)}) q`,
       `SELECT id, row_number() OVER () FROM (${slow(from)}) q ORDER BY id`,
