@@ -1,7 +1,7 @@
 /** What a value could be read as with nothing lost. Inference and the check of later values both ask here. */
 import { Form, Kind } from '../../src/formats/stream/abi';
 import { byteAt, DOT, isDigit, MINUS } from '../bytes';
-import { isExactDouble } from '../readers/host';
+import { isExactDouble } from './host';
 import { parsed, parseInteger, skipDigits } from './numbers';
 import { atEnd, begin, take, takeWord } from './spelling/cursor';
 import { written } from './spelling/number';

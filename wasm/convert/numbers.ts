@@ -4,15 +4,20 @@
  */
 
 import { byteAt, DOT, isDigit, MINUS, ZERO } from '../bytes';
-import { allocateScratch } from '../readers/buffers';
-import { parseDouble } from '../readers/host';
+import { loadPaddedDigits, nonDigits, valueOfDigits, withSign } from './digits';
+import { parseDouble } from './host';
 
-/** The last result. */
+/** The last result, as a vector holds it. */
 export namespace parsed {
   export let bits: i64 = 0;
-  export let at: usize = 0;
-  export let length: usize = 0;
+  /** A numeric's display scale. */
+  export let scale: i32 = 0;
 }
+
+/** These words' first four letters, as `load<u32>` gives them. */
+const TRUE: u32 = 0x65757274;
+const FALS: u32 = 0x736c6166;
+const LOWER_CASE: u32 = 0x20202020;
 
 const POWERS_OF_TEN = memory.data<f64>([
   1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20,
@@ -26,31 +31,51 @@ export function skipDigits(p: usize, end: usize): usize {
 
 /** `true` or `false`, in any case. */
 export function parseBoolWord(p: usize, length: usize): bool {
-  const word = load<u32>(p) | 0x20202020;
-  parsed.bits = i64(length === 4);
-  return length === 4 ? word === 0x65757274 : length === 5 && word === 0x736c6166 && (byteAt(p + 4) | 0x20) === 0x65;
+  const word = load<u32>(p) | LOWER_CASE;
+  const isTrue = u32(length === 4) & u32(word === TRUE);
+  const isFalse = u32(length === 5) & u32(word === FALS) & u32((byteAt(p + 4) | 0x20) === 0x65);
+  parsed.bits = i64(isTrue);
+  return (isTrue | isFalse) !== 0;
 }
 
+/** Also takes `t`, `f`, `1` and `0`. */
 export function parseBool(p: usize, length: usize): bool {
-  if (length !== 1) return parseBoolWord(p, length);
+  if (length !== 1) return inline.always(parseBoolWord(p, length));
   const c = byteAt(p);
   parsed.bits = i64(c === 0x31 || (c | 0x20) === 0x74);
   return parsed.bits !== 0 || c === ZERO || (c | 0x20) === 0x66;
 }
 
+const MOST_INTEGER_DIGITS: usize = 19;
+
 export function parseInteger(p: usize, length: usize, largest: u64): bool {
-  const end = p + length;
   const negative = byteAt(p) === MINUS;
+  const end = p + length;
   p += usize(negative);
-  if (p >= end || end - p > 19) return false;
-  let value: u64 = 0;
-  for (; p < end; p++) {
-    const digit = byteAt(p) - ZERO;
-    if (digit > 9) return false;
-    value = value * 10 + digit;
+  const count = end - p;
+  if (count - 1 >= MOST_INTEGER_DIGITS) return false;
+  // The first word takes what is left over, so that the others have eight digits each.
+  const first = ((count - 1) & 7) + 1;
+  let word = inline.always(loadPaddedDigits(p, first));
+  let others = inline.always(nonDigits(word));
+  let value = inline.always(valueOfDigits(word));
+  for (p += first; p < end; p += 8) {
+    word = inline.always(loadPaddedDigits(p, 8));
+    others |= inline.always(nonDigits(word));
+    value = value * 100_000_000 + inline.always(valueOfDigits(word));
   }
-  parsed.bits = negative ? -value : value;
-  return value <= largest + u64(negative);
+  parsed.bits = withSign(value, negative);
+  return others === 0 && value <= largest + u64(negative);
+}
+
+/** A float or a double holds any whole number of this many digits. */
+export const EXACT_FLOAT_DIGITS = 7;
+export const EXACT_DOUBLE_DIGITS = 15;
+
+/** For that many digits at most. Both numbers are then exact, so the one division rounds correctly. */
+export function exactQuotient(digits: u64, decimals: i32, single: bool): f64 {
+  const power = load<f64>(POWERS_OF_TEN + usize(decimals) * 8);
+  return single ? f64(f32(i64(digits)) / f32(power)) : f64(i64(digits)) / power;
 }
 
 /** Leaves the bits of a double; for `single`, of one that a float holds exactly. */
@@ -73,10 +98,8 @@ export function parseFloating(start: usize, length: usize, single: bool): bool {
 
   const decimals = point < 0 ? 0 : digits - point;
   let value: f64;
-  if (p === end && digits <= (single ? 7 : 15)) {
-    // Both numbers are exact, so the one division rounds correctly.
-    const power = load<f64>(POWERS_OF_TEN + usize(decimals) * 8);
-    value = single ? f64(f32(mantissa) / f32(power)) : f64(mantissa) / power;
+  if (p === end && digits <= (single ? EXACT_FLOAT_DIGITS : EXACT_DOUBLE_DIGITS)) {
+    value = exactQuotient(mantissa, decimals, single);
     if (negative) value = -value;
   } else {
     if (single || (p < end && (byteAt(p) | 0x20) !== 0x65)) return false;
@@ -85,62 +108,4 @@ export function parseFloating(start: usize, length: usize, single: bool): bool {
   }
   parsed.bits = reinterpret<i64>(value);
   return true;
-}
-
-const NUMERIC_NEGATIVE: u16 = 0x4000;
-
-/** Leaves the binary form: digit count, weight, sign, scale, then digits in base 10,000. */
-export function parseNumeric(p: usize, length: usize, precision: i32, scale: i32): bool {
-  const end = p + length;
-  const negative = byteAt(p) === MINUS;
-  p += usize(negative);
-  const point = inline.always(skipDigits(p, end));
-  if (point === p || length > 200) return false;
-  if (point < end && (byteAt(point) !== DOT || inline.always(skipDigits(point + 1, end)) !== end)) return false;
-  while (p < point && byteAt(p) === ZERO) p++;
-  const whole = i32(point - p);
-  const decimals = point < end ? i32(end - point - 1) : 0;
-  if (precision >= 0 && (decimals > scale || whole > precision - scale)) return false;
-
-  const start = inline.always(allocateScratch(length + 16));
-  let to = start + 8;
-  let kept = to;
-  let weight = ((whole + 3) >> 2) - 1;
-  let group: u32 = 0;
-  // Places are counted so that every fourth ends a group; the last group is filled with zeros.
-  for (let place = -whole & 3; p < end || place !== 0; p++) {
-    if (p === point && p < end) continue;
-    group = group * 10 + (p < end ? byteAt(p) - ZERO : 0);
-    place = (place + 1) & 3;
-    if (place !== 0) continue;
-    if (group === 0 && to === start + 8) weight--;
-    else {
-      store<u16>(to, bswap<u16>(u16(group)));
-      to += 2;
-      if (group !== 0) kept = to;
-    }
-    group = 0;
-  }
-  const count = u16((kept - start - 8) >> 1);
-  store<u16>(start, bswap<u16>(count));
-  store<u16>(start, count === 0 ? 0 : bswap<u16>(u16(weight)), 2);
-  store<u16>(start, negative && count !== 0 ? bswap<u16>(NUMERIC_NEGATIVE) : 0, 4);
-  store<u16>(start, bswap<u16>(u16(precision >= 0 ? scale : decimals)), 6);
-  parsed.at = start;
-  parsed.length = kept - start;
-  return true;
-}
-
-function signOf(numeric: usize): i32 {
-  return load<u16>(numeric) === 0 ? 0 : load<u16>(numeric, 4) === 0 ? 1 : -1;
-}
-
-/** Orders two results of `parseNumeric`. */
-export function compareNumerics(a: usize, aLength: usize, b: usize, bLength: usize): i32 {
-  const sign = signOf(a);
-  if (sign !== signOf(b)) return sign - signOf(b);
-  const weights = i32(i16(bswap<u16>(load<u16>(a, 2)))) - i32(i16(bswap<u16>(load<u16>(b, 2))));
-  if (weights !== 0) return sign * weights;
-  const digits = memory.compare(a + 8, b + 8, min(aLength, bLength) - 8);
-  return sign * (digits !== 0 ? digits : i32(aLength) - i32(bLength));
 }

@@ -1,7 +1,9 @@
 /** The readers' memory. Nothing is freed piecemeal: `reset` drops it all, and buffers grow by doubling. */
 import { PADDING } from '../bytes';
+import { allocateScratch } from '../convert/scratch';
 
-const BATCH_BYTES: usize = 256 * 1024;
+/** Room for a slice of input, and for the unfinished record before it. */
+const FIRST_CAPACITY: usize = 160 * 1024;
 
 /** The bytes not yet parsed. A NUL follows them, so that a scan for anything else stops there. */
 export namespace input {
@@ -15,40 +17,24 @@ export namespace input {
   export let atEof = false;
   /** The record at `at` has outgrown the limit on size, so no more input will come for it. */
   export let overflowed = false;
+  /** The bytes from `at` up to here are known to be valid text. */
+  export let valid: usize = 0;
+  /** Changes whenever the bytes do, which outdates any address that was kept of them. */
+  export let version: u32 = 0;
 }
 
-export namespace output {
-  export let start: usize = 0;
-  export let at: usize = 0;
-  export let end: usize = 0;
-  /** Parsing pauses once `at` gets here. */
-  export let full: usize = 0;
-  export let rows: i32 = 0;
-}
-
-/** Decoded values. They last for one record. */
-namespace scratch {
-  export let start: usize = 0;
-  export let at: usize = 0;
-  export let end: usize = 0;
-}
-
-/** One value that is put together from pieces of a record. */
+/** One value that is put together from pieces of a record. It lies in the scratch memory. */
 export namespace pieces {
   export let start: usize = 0;
   export let length: usize = 0;
   export let capacity: usize = 0;
 }
 
-export function resetBuffers(): void {
-  scratch.start = scratch.at = scratch.end = 0;
-  pieces.start = pieces.length = pieces.capacity = 0;
-  output.start = output.at = heap.alloc(BATCH_BYTES + 4096 + PADDING);
-  output.full = output.start + BATCH_BYTES;
-  output.end = output.full + 4096;
-  output.rows = 0;
-  input.capacity = 160 * 1024;
+export function resetInput(): void {
+  input.capacity = FIRST_CAPACITY;
   input.start = input.at = input.end = heap.alloc(input.capacity + PADDING);
+  input.valid = 0;
+  input.version++;
 }
 
 /** Makes room for `length` more bytes of input, and returns where they go. */
@@ -61,42 +47,17 @@ export function extendInput(length: usize): usize {
   }
   input.at = input.start;
   input.end = input.start + pending + length;
+  input.valid = 0;
+  input.version++;
   store<u8>(input.end, 0);
   return input.start + pending;
-}
-
-/** Makes room for `length` bytes at `to`, a place in the row being written. Returns that place's new address. */
-export function growOutput(to: usize, length: usize): usize {
-  const old = output.start;
-  const capacity = max(to - old + length + 4096, (output.end - old) * 2);
-  output.start = heap.realloc(old, capacity + PADDING);
-  output.at += output.start - old;
-  output.full = output.start + BATCH_BYTES;
-  output.end = output.start + capacity;
-  return to - old + output.start;
-}
-
-export function allocateScratch(length: usize): usize {
-  if (scratch.at + length > scratch.end) {
-    const capacity = max(length + 4096, (scratch.end - scratch.start) * 2);
-    scratch.start = scratch.at = heap.alloc(capacity + PADDING);
-    scratch.end = scratch.start + capacity;
-  }
-  const at = scratch.at;
-  scratch.at += (length + 7) & ~7;
-  return at;
-}
-
-export function clearScratch(): void {
-  scratch.at = scratch.start;
-  pieces.length = 0;
 }
 
 export function appendPiece(from: usize, length: usize): void {
   if (pieces.length + length > pieces.capacity) {
     const old = pieces.start;
     pieces.capacity = (pieces.length + length) * 2;
-    pieces.start = heap.alloc(pieces.capacity + PADDING);
+    pieces.start = allocateScratch(pieces.capacity);
     memory.copy(pieces.start, old, pieces.length);
   }
   memory.copy(pieces.start + pieces.length, from, length);

@@ -1,38 +1,44 @@
 /**
- * The byte-level readers of CSV, JSON, XML and text, in AssemblyScript with SIMD. They turn
- * UTF-8 straight into rows for PostgreSQL. src/formats/stream/reader.ts is their only caller.
+ * The byte-level readers of CSV, JSON, XML and text, in AssemblyScript with SIMD. They turn UTF-8 into
+ * column batches. src/formats/stream/reader.ts is their only caller.
  *
  * Input may be cut anywhere: a record that is not all there is parsed again when more has come.
  */
-import { Form, Mode, Status, Syntax } from '../../src/formats/stream/abi';
-import { accept, progress } from './accept';
-import { growOutput, input, output } from './buffers';
+import { Mode, Status, Syntax } from '../../src/formats/stream/abi';
+import { beginBatch } from './batch';
+import { input } from './buffers';
 import { columnIn, columns } from './columns';
 import { csv, csvCandidate, parseCsv } from './csv/reader';
 import { json, jsonCandidate, parseJson, startJson } from './json/reader';
 import { lineAt, lines } from './lines';
-import { beginRecord, fill, settings } from './record';
+import { progress, settings } from './record';
 import { parseText, textCandidate } from './txt/reader';
 import { parseXml, xmlCandidate } from './xml/reader';
 
-export { allocate } from '../convert/cell';
+export { allocate } from '../convert/scratch';
+export { setConventions } from '../convert/setup';
+export * from '../convert/single';
+export * from '../rows/exports';
+export { endBatch, prepareBatches, reportRefusal } from './batch';
 export { extendInput } from './buffers';
 export { addColumn } from './columns';
 export * from './csv/setup';
-export { addCondition } from './filter';
 export * from './json/setup';
 export * from './setup';
 export * from './xml/setup';
 
 function run(): Status {
   lines.counted = input.at;
-  progress.valid = 0;
+  beginBatch();
   if (settings.syntax === Syntax.Csv) return parseCsv();
   if (settings.syntax === Syntax.Json) return parseJson();
   return settings.syntax === Syntax.Xml ? parseXml() : parseText();
 }
 
-/** Reads records. `pastLimit` is how much of the input lies past the range's end, or -1 if that is yet to come. */
+/**
+ * Reads records into a batch, which the host must then end. `pastLimit` is how much of the input lies
+ * past the range's end, or -1 if that is yet to come.
+ */
 export function parse(pastLimit: f64, atEof: bool, overflowed: bool): Status {
   input.limit = pastLimit < 0 ? usize.MAX_VALUE : pastLimit > f64(pending()) ? 0 : input.end - usize(pastLimit);
   input.atEof = atEof;
@@ -54,9 +60,7 @@ function seemsRecord(p: usize): bool {
   progress.proofsWanted = settings.syntax === Syntax.Json && json.recordLevel > 0 ? 4096 : 4;
   progress.doubted = false;
   input.at = p;
-  const full = output.full;
   run();
-  output.full = full;
   startJson(true);
   return !progress.doubted;
 }
@@ -108,40 +112,6 @@ export function seenKinds(column: i32): i32 {
   return columnIn(columns.all, column).seenKinds;
 }
 
-export function outputStart(): usize {
-  return output.start;
-}
-
-export function outputLength(): usize {
-  return output.at - output.start;
-}
-
-/** Empties the output, and returns how many rows it held. */
-export function takeOutput(): i32 {
-  const rows = output.rows;
-  output.at = output.start;
-  output.rows = 0;
-  return rows;
-}
-
-/** Room for a row that the host encodes. */
-export function appendRow(length: usize): usize {
-  if (output.at + length > output.end) growOutput(output.at, length);
-  output.at += length;
-  output.rows++;
-  return output.at - length;
-}
-
-/** These three let the host make a row of values that it has in hand. */
-export function beginCells(): void {
-  beginRecord();
-}
-
-export function setCell(column: i32, at: usize, length: usize): void {
-  fill(columnIn(columns.all, column), Form.Text, at, length);
-}
-
-export function endCells(): void {
-  lines.counted = 0;
-  accept(0, 0);
+export function batchRows(): i32 {
+  return progress.batchRows;
 }

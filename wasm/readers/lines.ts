@@ -8,26 +8,32 @@ export namespace lines {
   export let loneCrBreaks = false;
 }
 
+/** A vector of bytes can count so many before one of its sums overflows. */
+const MOST_SUMMED_BYTES: usize = 254 * 16;
+
+/** For 1 to MOST_SUMMED_BYTES bytes. */
+function countLineFeeds(p: usize, end: usize): u32 {
+  const lineFeeds = i8x16.splat(i8(LF));
+  let sums = i8x16.splat(0);
+  for (; p + 16 < end; p += 16) sums = i8x16.sub(sums, i8x16.eq(v128.load(p), lineFeeds));
+  const inside = i8x16.lt_u(i8x16(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15), i8x16.splat(i8(end - p)));
+  sums = i8x16.sub(sums, v128.and(i8x16.eq(v128.load(p), lineFeeds), inside));
+  const quarters = i32x4.extadd_pairwise_i16x8_u(i16x8.extadd_pairwise_i8x16_u(sums));
+  const halves = i64x2.extract_lane(quarters, 0) + i64x2.extract_lane(quarters, 1);
+  return u32(halves) + u32(halves >> 32);
+}
+
 /** The line of `p`, from 0. `p` must not be before any earlier one. */
 export function lineAt(p: usize): f64 {
   let at = lines.counted;
+  if (at >= p) return lines.count;
   let breaks: u32 = 0;
-  if (!lines.loneCrBreaks) {
-    while (at + 16 <= p) {
-      let sums = i8x16.splat(0);
-      for (const stop = min(p - 15, at + 255 * 16); at < stop; at += 16) {
-        sums = i8x16.sub(sums, i8x16.eq(v128.load(at), i8x16.splat(i8(LF))));
-      }
-      const quarters = i32x4.extadd_pairwise_i16x8_u(i16x8.extadd_pairwise_i8x16_u(sums));
-      breaks += i32x4.extract_lane(quarters, 0) + i32x4.extract_lane(quarters, 1);
-      breaks += i32x4.extract_lane(quarters, 2) + i32x4.extract_lane(quarters, 3);
-    }
+  if (lines.loneCrBreaks) {
+    for (; at < p; at++) breaks += u32(byteAt(at) === LF || (byteAt(at) === CR && byteAt(at + 1) !== LF));
+  } else {
+    for (; at < p; at += MOST_SUMMED_BYTES) breaks += inline.always(countLineFeeds(at, min(p, at + MOST_SUMMED_BYTES)));
   }
-  for (; at < p; at++) {
-    const c = byteAt(at);
-    if (c === LF || (c === CR && lines.loneCrBreaks && byteAt(at + 1) !== LF)) breaks++;
-  }
-  lines.counted = at;
+  lines.counted = p;
   lines.count += f64(breaks);
   return lines.count;
 }

@@ -4,7 +4,7 @@
  */
 import { Answer, EXACT_NAME, Place } from '../../src/formats/stream/abi';
 import { byteAt, equal, PADDING } from '../bytes';
-import { allocateScratch } from './buffers';
+import { allocateScratch } from '../convert/scratch';
 import { Column, columnIn, columns } from './columns';
 import { resolveName } from './host';
 

@@ -1,7 +1,8 @@
 /** The record being read: its cells, and the first thing found wrong with it. */
 import { Form, Mode, Syntax } from '../../src/formats/stream/abi';
 import { Cause } from '../../src/formats/stream/cause';
-import { clearScratch } from './buffers';
+import { clearScratch } from '../convert/scratch';
+import { pieces } from './buffers';
 import { Column } from './columns';
 
 /** An error counts once this much input follows it: enough for any token to end, and for a message to quote. */
@@ -14,10 +15,20 @@ export namespace settings {
   export let capture = false;
   export let checkAll = false;
   export let refuseUnknown = false;
-  export let utc = false;
-  /** A value's kind is told by its spelling, as in CSV. */
-  export let kindsFromText = false;
   export let maxDepth = 0;
+}
+
+export namespace progress {
+  export let records: f64 = 0;
+  /** An earlier read has sent the records before this one. */
+  export let resumeAt: f64 = 0;
+  /** The latest records are rows of the batch that is being filled. This is their number. */
+  export let batchRows: i32 = 0;
+  /** The reader must return to the host before the next record. */
+  export let paused = false;
+  /** In Mode.Probe: how many more good records prove the guess, and whether one was bad. */
+  export let proofsWanted = 0;
+  export let doubted = false;
 }
 
 export namespace record {
@@ -33,7 +44,8 @@ export namespace record {
 export function beginRecord(): void {
   record.id++;
   record.cause = Cause.None;
-  inline.always(clearScratch());
+  pieces.length = pieces.capacity = 0;
+  if (progress.batchRows === 0) inline.always(clearScratch());
 }
 
 export function fill(column: Column, form: Form, at: usize, length: usize): void {

@@ -2,22 +2,20 @@
 
 import { Syntax } from '../../src/formats/stream/abi';
 import { PADDING } from '../bytes';
-import { given } from '../convert/spelling/given';
-import { constants, progress } from './accept';
-import { boolArgument, intArgument, lengthOfArgument, numberArgument, textArgument } from './arguments';
-import { resetBuffers } from './buffers';
+import { boolArgument, intArgument, lengthOfArgument, numberArgument, textArgument } from '../convert/arguments';
+import { collector } from './batch';
+import { resetInput } from './buffers';
 import { columnIn, columns } from './columns';
 import { csv } from './csv/reader';
-import { filter } from './filter';
 import { lines } from './lines';
 import { resetNames } from './names';
-import { record, settings } from './record';
+import { progress, record, settings } from './record';
 import { text } from './txt/reader';
 
 /** Forgets everything, frees all memory, and takes the ReadSettings of a new read. */
 export function reset(): void {
   heap.reset();
-  resetBuffers();
+  resetInput();
   resetNames();
   settings.mode = intArgument('mode');
   settings.capture = boolArgument('capture');
@@ -25,39 +23,20 @@ export function reset(): void {
   settings.refuseUnknown = boolArgument('refuseUnknown');
   settings.maxDepth = intArgument('maxDepth');
   columns.count = columns.neededCount = columns.sentCount = 0;
-  columns.guarded = false;
-  filter.root = 0;
+  collector.convertsAtOnce = false;
+  collector.refusedRow = -1;
   record.id = 0;
   progress.records = 0;
+  progress.batchRows = 0;
   progress.resumeAt = numberArgument('resumeAt');
   csv.emptyRows = 0;
   lines.count = numberArgument('firstLine');
   lines.loneCrBreaks = false;
-  constants.length = constants.fields = 0;
-  constants.asText = false;
 }
 
 /** Room for a setting, which lasts until `reset`. */
 export function keep(length: usize): usize {
   return heap.alloc(length + PADDING);
-}
-
-export function setConstants(): void {
-  constants.at = textArgument('bytes');
-  constants.length = lengthOfArgument('bytes');
-  constants.fields = intArgument('fields');
-  constants.asText = boolArgument('asText');
-}
-
-export function setConventions(): void {
-  settings.utc = boolArgument('utc');
-  settings.kindsFromText = boolArgument('kindsFromText');
-  given.decimal = intArgument('decimalSeparator');
-  given.thousands = intArgument('thousandsSeparator');
-  given.nullText = textArgument('nullString');
-  given.nullLength = lengthOfArgument('nullString');
-  given.dateFormat = boolArgument('hasDateFormat');
-  given.timestampFormat = boolArgument('hasTimestampFormat');
 }
 
 export function seenClues(column: i32): i32 {

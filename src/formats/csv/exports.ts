@@ -15,6 +15,10 @@ interface CsvSettings {
   skipEmptyRows: boolean;
   padShortRows: boolean;
   trimSpaces: boolean;
+  /** The operators have more to do than to encode every row. */
+  computes: boolean;
+  /** The processor takes a bit from each byte of a vector in one instruction. */
+  hasBitmask: boolean;
 }
 
 interface LabelSettings {

@@ -49,7 +49,7 @@ const csvGrammar: StreamGrammar<CsvLayout> = {
     };
   },
 
-  use(wasm, layout, options, { positions }) {
+  use(wasm, layout, options, { positions, computes }) {
     const width = positions.reduce((most, position) => Math.max(most, position + 1), layout.required);
     wasm.call(wasm.exports.useCsv, {
       delimiter: layout.aligned ? '\0' : layout.delimiter,
@@ -63,6 +63,8 @@ const csvGrammar: StreamGrammar<CsvLayout> = {
       skipEmptyRows: layout.skipEmptyRows,
       padShortRows: options.pad_short_rows,
       trimSpaces: options.trim_spaces || layout.aligned === true,
+      computes,
+      hasBitmask: process.arch === 'x64',
     });
     for (const line of repeatsOf(layout)) wasm.exports.skipCsvLine(...wasm.put(line));
     if (layout.firstRows) watchLabels(wasm, layout.firstRows);

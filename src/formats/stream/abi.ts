@@ -21,27 +21,11 @@ export enum Mode {
 /** Why `parse` returned. */
 export enum Status {
   NeedsInput,
-  OutputFull,
+  /** The batch or the output is full. */
+  Paused,
   /** The next record starts past the limit. */
   AtLimit,
   AtEnd,
-}
-
-export enum Type {
-  Text,
-  Bool,
-  Int2,
-  Int4,
-  Int8,
-  Float4,
-  Float8,
-  Numeric,
-  Date,
-  Timestamp,
-  TimestampTz,
-  Time,
-  Json,
-  Other,
 }
 
 export enum ColumnFlag {
@@ -65,6 +49,8 @@ export enum ColumnFlag {
   Moments = 1024,
   /** Converted before the filter is tested, since any row could disprove its spelling. */
   Guarded = 2048,
+  /** Its type is json or jsonb, so it takes a JSON value with its quotes and brackets. */
+  Json = 4096,
 }
 
 /** What a cell holds before it is converted. */
@@ -102,20 +88,6 @@ export enum Kind {
   Infinite = 4096,
 }
 
-export enum Op {
-  And,
-  Or,
-  Equal,
-  NotEqual,
-  Less,
-  LessOrEqual,
-  Greater,
-  GreaterOrEqual,
-  Prefix,
-  IsNull,
-  NotNull,
-}
-
 /** Where a name was found. */
 export enum Place {
   /** A JSON key or an XML child. */
@@ -131,6 +103,8 @@ export enum Answer {
   /** The name's column is not needed; the value is to stay as it is. */
   Leave = -2,
 }
+
+export const MAX_COLUMNS = 4096;
 
 /** Added to a column's index when a name in the file is spelled exactly as the column is. */
 export const EXACT_NAME = 1 << 16;

@@ -1,10 +1,11 @@
 /** The functions of the WebAssembly readers, as their host sees them. */
-import type { Constants } from '../../rows/copy.js';
+import type { State, ValueType } from '../../rows/abi.js';
+import type { OperatorExports } from '../../rows/module.js';
 import type { Reading } from '../../rows/spelling/clues.js';
 import type { CsvExports } from '../csv/exports.js';
 import type { JsonExports } from '../json/exports.js';
 import type { XmlExports } from '../xml/exports.js';
-import type { Mode, Op, Status, Type } from './abi.js';
+import type { Mode, Status } from './abi.js';
 
 /** A function that asks for its arguments by name, so it must be called through `Wasm.call`. */
 export type SetUp<Arguments, Result = void> = (this: Arguments) => Result;
@@ -39,7 +40,7 @@ interface Conventions {
 }
 
 export interface ColumnSettings {
-  type: Type;
+  type: ValueType;
   /** A mask of ColumnFlag. */
   flags: number;
   /** A mask of the only Kinds of value that fit, or 0 for all. */
@@ -48,8 +49,6 @@ export interface ColumnSettings {
   precision: number;
   /** A numeric's or a timestamp's digits after the point. */
   scale: number;
-  /** For CSV: the field's position, or -1. */
-  position: number;
   /** These four are the ReadingRules of src/rows/spelling/rules.ts, with the currency sign's bytes as a number. */
   accepted: Reading;
   assumed: Reading;
@@ -57,18 +56,33 @@ export interface ColumnSettings {
   currency: number;
 }
 
-/** wasm/readers/index.ts */
-export interface Exports extends CsvExports, JsonExports, XmlExports {
-  memory: { buffer: ArrayBuffer };
-  reset: SetUp<ReadSettings>;
+interface ColumnPlace {
+  /** For CSV: the field's position, or -1. */
+  position: number;
+  /** The first stage of the filter that needs the column, or -1. */
+  stage: number;
+}
+
+/** wasm/convert/ */
+interface ConversionExports {
+  resetHeap(): void;
   setConventions: SetUp<Conventions>;
-  /** Returns the column's index, or -1 if there are too many. */
-  addColumn: SetUp<ColumnSettings, number>;
-  setConstants: SetUp<Constants>;
-  useText: SetUp<{ lineBreak: string; dropsCr: boolean }>;
-  keep(length: number): number;
+  /** Room for a value that the host hands over. */
   allocate(length: number): number;
-  addCondition(parent: number, op: Op, column: number, bits: bigint, at: number, length: number): number;
+  /** Returns the value's State, or a negative number if it is refused. */
+  convertText: SetUp<ColumnSettings & { index: number; text: string }, State>;
+  convertedSlot(): bigint;
+  convertedScale(): number;
+}
+
+/** wasm/readers/index.ts */
+export interface Exports extends ConversionExports, OperatorExports, CsvExports, JsonExports, XmlExports {
+  reset: SetUp<ReadSettings>;
+  addColumn: SetUp<ColumnSettings & ColumnPlace>;
+  useText: SetUp<{ lineBreak: string; dropsCr: boolean }>;
+  /** `stages` is the number of the filter's stages. */
+  prepareBatches: SetUp<{ stages: number }>;
+  keep(length: number): number;
   extendInput(length: number): number;
   parse(pastLimit: number, atEof: boolean, overflowed: boolean): Status;
   guess(atEof: boolean, anyway: boolean): number;
@@ -79,11 +93,7 @@ export interface Exports extends CsvExports, JsonExports, XmlExports {
   seenKinds(column: number): number;
   seenClues(column: number): number;
   seenCurrency(column: number): number;
-  outputStart(): number;
-  outputLength(): number;
-  takeOutput(): number;
-  appendRow(length: number): number;
-  beginCells(): void;
-  setCell(column: number, at: number, length: number): void;
-  endCells(): void;
+  batchRows(): number;
+  endBatch(): number;
+  reportRefusal(): void;
 }

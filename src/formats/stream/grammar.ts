@@ -80,7 +80,7 @@ export interface Grammar<L extends Layout>
     wasm: Wasm,
     layout: L,
     options: Options,
-    job: { positions: number[]; ownColumn: number; atRecord: boolean },
+    job: { positions: number[]; ownColumn: number; atRecord: boolean; computes: boolean },
   ): void;
   /** Without a header: the field that a name in a record stands for. `undefined` if it is not data. */
   fieldName?(place: Place, name: string, parent: string): string | undefined;

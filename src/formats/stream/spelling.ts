@@ -13,6 +13,11 @@ import type { ColumnSettings } from './exports.js';
 import type { Typing } from './types.js';
 import type { Wasm } from './wasm.js';
 
+/** What a format says about its values. */
+export type ValueRules = Pick<Typing, 'fits' | 'values'>;
+/** What a read says about them. */
+export type ConversionRules = Pick<Target, 'options' | 'utc' | 'settled'>;
+
 const MOMENT_TYPES = ['date', 'timestamp', 'timestamptz'];
 /** No value of these is spelled `NA`. */
 const NEVER_NA = [...NUMBER_TYPES, ...TEMPORAL_TYPES, 'bool', 'money', 'interval', 'uuid', 'inet', 'cidr'];
@@ -21,7 +26,7 @@ const TEXT_TYPES = ['text', 'varchar', 'bpchar', 'name', 'bytea', 'other'];
 const isNumbers = ({ type, container }: TargetColumn): boolean => !container && NUMBER_TYPES.includes(type);
 const isMoments = ({ type, container }: TargetColumn): boolean => !container && MOMENT_TYPES.includes(type);
 
-export function bindConventions(wasm: Wasm, { values }: Typing, { options, utc }: Target): void {
+export function bindConventions(wasm: Wasm, { values }: ValueRules, { options, utc }: ConversionRules): void {
   const { given, null_string, date_format, timestamp_format } = options;
   // The readers take every kind of space for an ordinary one.
   const separator = (name: 'decimal_separator' | 'thousands_separator'): number =>
@@ -38,7 +43,7 @@ export function bindConventions(wasm: Wasm, { values }: Typing, { options, utc }
 }
 
 /** The flags that say how a column's values may be spelled. */
-export function flagsFor(column: TargetColumn, { values }: Typing, options: Options): number {
+export function flagsFor(column: TargetColumn, { values }: ValueRules, options: Options): number {
   // Lines of text and the names of folders are spelled only as the caller says.
   if (!values) {
     const hasSeparators = options.given.some((name) => name.endsWith('_separator'));
@@ -69,16 +74,16 @@ function unpacked(sign: number): string {
   return Buffer.from(Int32Array.of(sign).buffer).toString().replaceAll('\0', '');
 }
 
-export type ReadingSettings = Pick<ColumnSettings, 'accepted' | 'assumed' | 'signs' | 'currency'>;
+type ReadingSettings = Pick<ColumnSettings, 'accepted' | 'assumed' | 'signs' | 'currency'>;
 
-export const NO_READING_RULES: ReadingSettings = {
+const NO_READING_RULES: ReadingSettings = {
   accepted: Reading.None,
   assumed: Reading.None,
   signs: 0,
   currency: 0,
 };
 
-export function readingRulesFor(column: TargetColumn, { options, settled }: Target): ReadingSettings {
+export function readingRulesFor(column: TargetColumn, { options, settled }: ConversionRules): ReadingSettings {
   if (!isNumbers(column) && !isMoments(column)) return NO_READING_RULES;
   const rules = isNumbers(column) ? numberRules(column, options, settled) : dateRules(column, settled);
   return { ...rules, currency: packed(rules.currency) };

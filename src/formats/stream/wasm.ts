@@ -9,17 +9,24 @@ import type { Exports, SetUp } from './exports.js';
 // Node has WebAssembly, but its types come only with the DOM's.
 declare const WebAssembly: {
   Module: new (bytes: Uint8Array) => object;
-  Instance: new (module: object, imports: { host: Host & ArgumentImports }) => { exports: Exports };
+  Instance: new (
+    module: object,
+    imports: { host: ConversionHost & ReaderHost & ArgumentImports },
+  ) => { exports: Exports };
 };
 
-/** wasm/readers/host.ts */
-export interface Host {
-  resolveName(place: Place, at: number, length: number, parentAt: number, parentLength: number): number;
+/** wasm/convert/host.ts */
+export interface ConversionHost {
   rewrite(column: number, form: Form, at: number, length: number): number;
   isUnambiguous(column: number, at: number, length: number): boolean;
   allows(column: number, doubt: Doubt, at: number, length: number): boolean;
   parseDouble(at: number, length: number): number;
   isExactDouble(at: number, length: number): boolean;
+}
+
+/** wasm/readers/host.ts */
+export interface ReaderHost {
+  resolveName(place: Place, at: number, length: number, parentAt: number, parentLength: number): number;
   example(column: number, at: number, length: number): void;
   invalidRecord(
     cause: Cause,
@@ -35,7 +42,7 @@ export interface Host {
   labelled(labelAt: number, labelLength: number, at: number, length: number, line: number, record: number): void;
 }
 
-/** The functions through which a set-up function gets its arguments. See wasm/readers/arguments.ts. */
+/** The functions through which a set-up function gets its arguments. See wasm/convert/arguments.ts. */
 interface ArgumentImports {
   argument(nameAt: number, nameLength: number): number;
   copyArgument(nameAt: number, nameLength: number, to: number): void;
@@ -54,12 +61,13 @@ const idle: Wasm[] = [];
 
 export class Wasm {
   readonly exports: Exports;
-  #host: Host;
+  /** Whoever uses the instance sets these before it can call them. */
+  converter!: ConversionHost;
+  reader!: ReaderHost;
   #memory = Buffer.alloc(0);
   #arguments: object = {};
 
-  private constructor(host: Host) {
-    this.#host = host;
+  private constructor() {
     compiled ??= new WebAssembly.Module(readFileSync(new URL('readers.wasm', import.meta.url)));
     this.exports = new WebAssembly.Instance(compiled, {
       host: {
@@ -74,25 +82,23 @@ export class Wasm {
           if (typeof value === 'string') this.memory.write(value, to);
           else if (typeof value === 'object') this.memory.set(value, to);
         },
-        resolveName: (...args) => this.#host.resolveName(...args),
-        rewrite: (...args) => this.#host.rewrite(...args),
-        isUnambiguous: (...args) => this.#host.isUnambiguous(...args),
-        allows: (...args) => this.#host.allows(...args),
-        parseDouble: (...args) => this.#host.parseDouble(...args),
-        isExactDouble: (...args) => this.#host.isExactDouble(...args),
-        example: (...args) => this.#host.example(...args),
-        invalidRecord: (...args) => this.#host.invalidRecord(...args),
-        brokenFile: (...args) => this.#host.brokenFile(...args),
-        element: (...args) => this.#host.element(...args),
-        labelled: (...args) => this.#host.labelled(...args),
+        resolveName: (...args) => this.reader.resolveName(...args),
+        rewrite: (...args) => this.converter.rewrite(...args),
+        isUnambiguous: (...args) => this.converter.isUnambiguous(...args),
+        allows: (...args) => this.converter.allows(...args),
+        parseDouble: (...args) => this.converter.parseDouble(...args),
+        isExactDouble: (...args) => this.converter.isExactDouble(...args),
+        example: (...args) => this.reader.example(...args),
+        invalidRecord: (...args) => this.reader.invalidRecord(...args),
+        brokenFile: (...args) => this.reader.brokenFile(...args),
+        element: (...args) => this.reader.element(...args),
+        labelled: (...args) => this.reader.labelled(...args),
       },
     }).exports;
   }
 
-  static acquire(host: Host): Wasm {
-    const wasm = idle.pop() ?? new Wasm(host);
-    wasm.#host = host;
-    return wasm;
+  static acquire(): Wasm {
+    return idle.pop() ?? new Wasm();
   }
 
   release(): void {

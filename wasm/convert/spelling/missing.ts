@@ -1,6 +1,6 @@
 /** The words that stand for NULL among numbers, dates and booleans. */
 import { equal, spells } from '../../bytes';
-import { given } from './given';
+import { given } from '../conventions';
 
 export function isNullString(p: usize, length: usize): bool {
   return i32(length) === given.nullLength && equal(p, given.nullText, length);

@@ -3,8 +3,8 @@
 import { Kind } from '../../../src/formats/stream/abi';
 import { Reading } from '../../../src/rows/spelling/clues';
 import { byteAt, COLON, COMMA, DOT, isDigit, MINUS, PLUS, SPACE, ZERO } from '../../bytes';
-import { allocateScratch } from '../../readers/buffers';
 import { parseInstant } from '../dates';
+import { allocateScratch } from '../scratch';
 import { atEnd, begin, cursor, peek, take, takeDigits, takeSpaces, takeWord } from './cursor';
 
 const SLASH: u32 = 0x2f;

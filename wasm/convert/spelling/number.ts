@@ -1,9 +1,9 @@
 /** Takes apart a number as people write it, such as `($1,249.00)` or `1 249,00 €`, and writes it plainly. */
 import { Reading } from '../../../src/rows/spelling/clues';
 import { byteAt, COMMA, DOT, isDigit, MINUS, PLUS, SPACE, ZERO } from '../../bytes';
-import { allocateScratch } from '../../readers/buffers';
+import { given } from '../conventions';
+import { allocateScratch } from '../scratch';
 import { atEnd, cursor, peek, take, takeCharacter, takeDigits } from './cursor';
-import { given } from './given';
 
 const DOLLAR: u32 = 0x24;
 const APOSTROPHE: u32 = 0x27;

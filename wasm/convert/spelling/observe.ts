@@ -3,15 +3,14 @@
 import { ColumnFlag, Form, Kind } from '../../../src/formats/stream/abi';
 import { Clue, Reading } from '../../../src/rows/spelling/clues';
 import { byteAt, COMMA, DOT, MINUS, SPACE, ZERO } from '../../bytes';
-import { Column } from '../../readers/columns';
-import { example } from '../../readers/host';
-import { settings } from '../../readers/record';
-import { rewriteCell } from '../cell';
+import { Cell } from '../cell';
+import { given } from '../conventions';
+import { rewriteCell } from '../convert';
 import { parseInstant } from '../dates';
+import { example } from '../host';
 import { kindOfForm, kindOfInteger, kindOfNonFinite, kindOfWritten } from '../kinds';
 import { parseBoolWord, skipDigits } from '../numbers';
 import { begin, cursor } from './cursor';
-import { given } from './given';
 import { isMissing, isNullString } from './missing';
 import { moment, momentReadings, ordersDiffer, parseTime, writeMoment } from './moment';
 import {
@@ -32,20 +31,20 @@ const NO_KIND = 0;
 const TEXTS_TO_GIVE_UP = 256;
 
 /** `-12` or `-12.5`, as most numbers are. Kind.Text for anything that takes a closer look. */
-function observePlainNumber(column: Column, p: usize, length: usize): Kind {
+function observePlainNumber(cell: Cell, p: usize, length: usize): Kind {
   const end = p + length;
   const digits = p + usize(byteAt(p) === MINUS);
   const point = inline.always(skipDigits(digits, end));
   if (point === digits || length > 100 || (byteAt(digits) === ZERO && point > digits + 1)) return Kind.Text;
   const clues = digits > p ? Clue.Sure | Clue.Minus : Clue.Sure;
   if (point === end) {
-    column.clues |= clues;
+    cell.clues |= clues;
     return kindOfInteger(p, length);
   }
   if (byteAt(point) !== DOT || point + 1 === end || inline.always(skipDigits(point + 1, end)) !== end) return Kind.Text;
   if (given.decimal >= 0 || given.thousands >= 0) return Kind.Text;
   const mayGroup = end - point === 4 && point - digits <= 3 && byteAt(digits) !== ZERO;
-  column.clues |= clues | (mayGroup ? Clue.EitherPoint : Clue.DecimalPoint);
+  cell.clues |= clues | (mayGroup ? Clue.EitherPoint : Clue.DecimalPoint);
   return mayGroup ? NO_KIND : Kind.Decimal;
 }
 
@@ -78,16 +77,16 @@ function certaintyClues(): i32 {
 }
 
 /** Returns -1 if the value at the cursor is no number. */
-function observeNumber(column: Column): i32 {
+function observeNumber(cell: Cell): i32 {
   if (!findDigits()) return -1;
   const only = given.decimal === DOT ? Reading.Usual : Reading.Other;
   const readings = given.decimal < 0 ? numberReadings() : readDigits(only) ? only : Reading.None;
   if (readings === Reading.None) return -1;
 
   const clues = separatorClues(readings) | signClues() | certaintyClues();
-  column.clues |= clues;
-  if (column.currency === 0) column.currency = written.currency;
-  else if (written.currency !== 0 && written.currency !== column.currency) column.clues |= Clue.MixedCurrencies;
+  cell.clues |= clues;
+  if (cell.currency === 0) cell.currency = written.currency;
+  else if (written.currency !== 0 && written.currency !== cell.currency) cell.clues |= Clue.MixedCurrencies;
   const kind = kindOfWritten();
   return kind !== Kind.Text && clues & (Clue.EitherPoint | Clue.EitherComma | Clue.BareExponent) ? NO_KIND : kind;
 }
@@ -99,99 +98,99 @@ function orderClues(readings: Reading): i32 {
 }
 
 /** Returns -1 if the value at the cursor is no date. */
-function observeMoment(column: Column): i32 {
+function observeMoment(cell: Cell): i32 {
   const readings = momentReadings();
   if (readings === Reading.None) return -1;
   writeMoment(readings === Reading.Other ? Reading.Other : Reading.Usual);
   if (parseInstant(moment.at, 10, 0) !== Kind.Date) return -1;
   const kind = parseInstant(moment.at, moment.length, 6);
   if (!moment.universal && (given.dateFormat || (given.timestampFormat && kind !== Kind.Date))) return -1;
-  if (moment.ordered) column.clues |= orderClues(readings);
-  if (!moment.mayBeCode) column.clues |= Clue.Sure;
+  if (moment.ordered) cell.clues |= orderClues(readings);
+  if (!moment.mayBeCode) cell.clues |= Clue.Sure;
   return kind;
 }
 
-function observeUnusual(column: Column, from: usize, fullLength: usize): Kind {
+function observeUnusual(cell: Cell, from: usize, fullLength: usize): Kind {
   begin(from, fullLength);
   const p = cursor.at;
   const length = cursor.end - p;
   if (length === 0 || isMissing(p, length)) {
-    column.clues |= length === 0 ? Clue.Blank : Clue.Missing;
+    cell.clues |= length === 0 ? Clue.Blank : Clue.Missing;
     return NO_KIND;
   }
   if (parseBoolWord(p, length)) {
-    column.clues |= Clue.Sure;
-    return settings.kindsFromText ? Kind.Bool : Kind.Text;
+    cell.clues |= Clue.Sure;
+    return given.kindsFromText ? Kind.Bool : Kind.Text;
   }
-  let kind = observeMoment(column);
+  let kind = observeMoment(cell);
   if (kind >= 0) return kind;
   begin(p, length);
-  kind = observeNumber(column);
+  kind = observeNumber(cell);
   if (kind >= 0) {
-    if (!settings.kindsFromText) column.clues |= Clue.QuotedNumber;
+    if (!given.kindsFromText) cell.clues |= Clue.QuotedNumber;
     return kind;
   }
-  if (!settings.kindsFromText) return kindOfNonFinite(p, length) === Kind.Infinite ? Kind.Infinite : Kind.Text;
+  if (!given.kindsFromText) return kindOfNonFinite(p, length) === Kind.Infinite ? Kind.Infinite : Kind.Text;
   if (!parseTime(p, length, 6)) return kindOfNonFinite(p, length);
-  if (!moment.mayBeCode) column.clues |= Clue.Sure;
+  if (!moment.mayBeCode) cell.clues |= Clue.Sure;
   return Kind.Time;
 }
 
-function observeValue(column: Column): Kind {
-  const p = column.at;
-  const length = column.length;
-  if (column.form <= Form.JsonBool && given.nullLength > 0 && isNullString(p, length)) {
-    column.clues |= Clue.Missing;
+function observeValue(cell: Cell): Kind {
+  const p = cell.at;
+  const length = cell.length;
+  if (cell.form <= Form.JsonBool && given.nullLength > 0 && isNullString(p, length)) {
+    cell.clues |= Clue.Missing;
     return NO_KIND;
   }
-  if (column.form !== Form.Text) {
-    column.clues |= Clue.Sure;
-    return kindOfForm(column.form, p, length);
+  if (cell.form !== Form.Text) {
+    cell.clues |= Clue.Sure;
+    return kindOfForm(cell.form, p, length);
   }
   if (length === 0) {
-    column.clues |= Clue.Blank;
+    cell.clues |= Clue.Blank;
     return NO_KIND;
   }
   if (length >= 10 && byteAt(p + 4) === MINUS) {
     const kind = parseInstant(p, length, 6);
-    if (kind === Kind.Text) return observeUnusual(column, p, length);
-    column.clues |= Clue.Sure;
+    if (kind === Kind.Text) return observeUnusual(cell, p, length);
+    cell.clues |= Clue.Sure;
     return kind;
   }
-  const kind = inline.always(observePlainNumber(column, p, length));
-  if (kind === Kind.Text) return observeUnusual(column, p, length);
-  if (!settings.kindsFromText) column.clues |= Clue.QuotedNumber;
+  const kind = inline.always(observePlainNumber(cell, p, length));
+  if (kind === Kind.Text) return observeUnusual(cell, p, length);
+  if (!given.kindsFromText) cell.clues |= Clue.QuotedNumber;
   return kind;
 }
 
 /** The value's kind by the given date_format or timestamp_format if one matches, and otherwise its own. */
-function observeByPattern(column: Column, own: Kind): Kind {
-  const original = column.at;
-  if (!rewriteCell(column) || column.at === original) {
+function observeByPattern(cell: Cell, own: Kind): Kind {
+  const original = cell.at;
+  if (!rewriteCell(cell) || cell.at === original) {
     // The column is not one of dates, so its other values need not be tried.
-    if (own & (NUMBERS | Kind.Bool)) column.flags &= ~ColumnFlag.RewriteFirst;
+    if (own & (NUMBERS | Kind.Bool)) cell.flags &= ~ColumnFlag.RewriteFirst;
     return own;
   }
-  column.form = Form.Text;
-  const kind = observeValue(column);
+  cell.form = Form.Text;
+  const kind = observeValue(cell);
   if (!(kind & MOMENTS)) return own === Kind.Text || own & NUMBERS ? own : Kind.Text;
-  if (own & NUMBERS) column.clues |= own & (Kind.Integer | Kind.WideInteger) ? Clue.AlsoInteger : Clue.AlsoDecimal;
+  if (own & NUMBERS) cell.clues |= own & (Kind.Integer | Kind.WideInteger) ? Clue.AlsoInteger : Clue.AlsoDecimal;
   return kind;
 }
 
 /** For a column that the current record has. */
-export function observeCell(column: Column): void {
-  const seen = column.seenKinds;
-  column.seenKinds = seen | Kind.Present;
-  const form = column.form;
-  if (form === Form.Null || (form === Form.Text && column.texts >= TEXTS_TO_GIVE_UP)) return;
-  if (!column.hasExample && (column.length > 0 || !settings.kindsFromText)) {
-    column.hasExample = true;
-    example(column.index, column.at, column.length);
+export function observeCell(cell: Cell): void {
+  const seen = cell.seenKinds;
+  cell.seenKinds = seen | Kind.Present;
+  const form = cell.form;
+  if (form === Form.Null || (form === Form.Text && cell.texts >= TEXTS_TO_GIVE_UP)) return;
+  if (!cell.hasExample && (cell.length > 0 || !given.kindsFromText)) {
+    cell.hasExample = true;
+    example(cell.index, cell.at, cell.length);
   }
-  let kind = inline.always(observeValue(column));
-  if (column.flags & ColumnFlag.RewriteFirst && kind !== NO_KIND && form <= Form.JsonNumber)
-    kind = observeByPattern(column, kind);
-  column.seenKinds |= kind;
-  if (kind === Kind.Text && column.clues < Clue.DecimalPoint) column.texts++;
+  let kind = inline.always(observeValue(cell));
+  if (cell.flags & ColumnFlag.RewriteFirst && kind !== NO_KIND && form <= Form.JsonNumber)
+    kind = observeByPattern(cell, kind);
+  cell.seenKinds |= kind;
+  if (kind === Kind.Text && cell.clues < Clue.DecimalPoint) cell.texts++;
 }

@@ -3,7 +3,7 @@ import { Form } from '../../../src/formats/stream/abi';
 import { Cause } from '../../../src/formats/stream/cause';
 import { byteAt, equal, hexValue, SPACE, ZERO } from '../../bytes';
 import { validUntil } from '../../bytes/utf8';
-import { allocateScratch } from '../buffers';
+import { allocateScratch } from '../../convert/scratch';
 import { Column, columnIn, columns } from '../columns';
 import { blame, fill } from '../record';
 import { dialect, isDump, isPadding } from './dialect';

@@ -35,3 +35,24 @@ export function isPadding(p: usize): bool {
   const c = byteAt(p);
   return (c === 0x20 || c === 0x09) && !isDelimiter(p);
 }
+
+export function isComment(start: usize): bool {
+  return dialect.commentLength > 0 && equal(start, dialect.comment, dialect.commentLength);
+}
+
+/** Whether only delimiters and spaces, and with `orQuoted` empty quotes, lie between the two. */
+export function isBare(p: usize, end: usize, orQuoted: bool): bool {
+  while (p < end) {
+    if (isDelimiter(p)) p += dialect.delimiterLength;
+    else if (isPadding(p)) p++;
+    else if (
+      orQuoted &&
+      byteAt(p) === dialect.quote &&
+      byteAt(p + 1) === dialect.quote &&
+      byteAt(p + 2) !== dialect.quote
+    )
+      p += 2;
+    else return false;
+  }
+  return true;
+}

@@ -22,8 +22,11 @@ export namespace fields {
   export let brokenAt: usize = 0;
 }
 
+/** `fields.ends` points here, or into the field index. */
+let ownEnds: usize = 0;
+
 export function allocateFields(): void {
-  fields.ends = heap.alloc(usize(dialect.width + 80) * 4);
+  ownEnds = heap.alloc(usize(dialect.width + 80) * 4);
 }
 
 function specials(v: v128, a: v128, b: v128): u64 {
@@ -97,6 +100,7 @@ export function pastFormula(open: usize): usize {
 /** As `splitRecord`, for aligned columns. Each field keeps the spaces before it, to be trimmed. */
 export function splitAligned(start: usize): usize {
   const end = lineEnd(start);
+  fields.ends = ownEnds;
   store<usize>(fields.ends, start - 1);
   let count = 0;
   for (let p = start; p < end; p++) {
@@ -119,6 +123,7 @@ export function splitRecord(start: usize): usize {
   const opener = dialect.quote !== NONE ? dialect.quote : dialect.escaper !== NONE ? dialect.escaper : LF;
   const delimiters = i8x16.splat(i8(first));
   const openers = i8x16.splat(i8(opener));
+  fields.ends = ownEnds;
   const lastSlot = fields.ends + usize(dialect.width + 1) * 4;
 
   let slot = fields.ends;

@@ -4,12 +4,11 @@
  */
 import { LONG_GROUP, MAX_LABEL_FIELDS, Mode, SHORTEST_DETAIL } from '../../../src/formats/stream/abi';
 import { byteAt, COLON, DOT, EQUALS, MINUS } from '../../bytes';
-import { progress } from '../accept';
-import { boolArgument, intArgument, lengthOfArgument, textArgument } from '../arguments';
+import { boolArgument, intArgument, lengthOfArgument, textArgument } from '../../convert/arguments';
 import { input } from '../buffers';
 import { labelled } from '../host';
 import { lineAt } from '../lines';
-import { settings } from '../record';
+import { progress, settings } from '../record';
 import { dialect } from './dialect';
 import { fields, lineEnd, pastBreak } from './fields';
 import { isLikeWord, setLabelWords } from './label-words';
@@ -94,11 +93,9 @@ function showLabels(start: usize): void {
 }
 
 function hasDetail(position: i32): bool {
-  const entry = fields.ends + usize(position) * 4;
-  return (
-    u32(position) < u32(fields.count) &&
-    load<usize>(entry, 4) - load<usize>(entry) >= dialect.delimiterLength + SHORTEST_DETAIL
-  );
+  if (u32(position) >= u32(fields.count)) return false;
+  const delimiters = load<u64>(fields.ends + usize(position) * 4);
+  return usize(delimiters >> 32) - usize(delimiters) >= dialect.delimiterLength + SHORTEST_DETAIL;
 }
 
 /** For a record that has been split, and is about to be accepted. Its details are much quicker to test than its labels. */

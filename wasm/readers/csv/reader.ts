@@ -1,38 +1,22 @@
 /** Reads CSV records: decides which lines are rows, and where to go on after a bad one. */
 import { Status } from '../../../src/formats/stream/abi';
 import { Cause } from '../../../src/formats/stream/cause';
-import { byteAt, DOT, equal, isSpace, SPACE } from '../../bytes';
+import { byteAt, DOT, isSpace, SPACE } from '../../bytes';
 import { accept, reject } from '../accept';
-import { input, output } from '../buffers';
+import { input } from '../buffers';
 import { lineAt, lines } from '../lines';
-import { beginRecord, giveUp, record } from '../record';
+import { beginRecord, giveUp, progress, record } from '../record';
 import { fillCells } from './cells';
-import { dialect, isDelimiter, isDump, isPadding } from './dialect';
-import { writeDirectRow } from './direct';
+import { dialect, isBare, isComment, isDump } from './dialect';
+import { canWriteDirectly, writeDirectRow } from './direct';
 import { fields, lineEnd, pastBreak, splitAligned, splitRecord } from './fields';
+import { readIndexedRecords } from './indexed';
 import { watchLabels } from './labels';
 import { isRepeat } from './repeats';
 
 export namespace csv {
   /** Rows of bare delimiters that were skipped. */
   export let emptyRows: f64 = 0;
-}
-
-/** Whether only delimiters and spaces, and with `orQuoted` empty quotes, lie between the two. */
-function isBare(p: usize, end: usize, orQuoted: bool): bool {
-  while (p < end) {
-    if (isDelimiter(p)) p += dialect.delimiterLength;
-    else if (isPadding(p)) p++;
-    else if (
-      orQuoted &&
-      byteAt(p) === dialect.quote &&
-      byteAt(p + 1) === dialect.quote &&
-      byteAt(p + 2) !== dialect.quote
-    )
-      p += 2;
-    else return false;
-  }
-  return true;
 }
 
 function hasRightWidth(): bool {
@@ -96,8 +80,7 @@ function judgeLine(start: usize): Line {
 
 /** Returns the next record's start, or 0 for more input. */
 function readRecord(start: usize): usize {
-  if (dialect.commentLength > 0 && equal(start, dialect.comment, dialect.commentLength))
-    return pastBreak(lineEnd(start));
+  if (inline.always(isComment(start))) return pastBreak(lineEnd(start));
 
   inline.always(beginRecord());
   const next = dialect.aligned ? splitAligned(start) : inline.always(splitRecord(start));
@@ -112,7 +95,8 @@ function readRecord(start: usize): usize {
   if (fields.count !== dialect.width && !hasRightWidth()) return rejectWidth(start, next);
 
   inline.always(watchLabels(start));
-  if (!writeDirectRow(start)) {
+  if (inline.always(canWriteDirectly())) writeDirectRow(start, false);
+  else {
     inline.always(fillCells());
     accept(start, fields.end);
   }
@@ -131,7 +115,9 @@ export function parseCsv(): Status {
     const start = input.at;
     if (start >= input.end) return input.atEof ? Status.AtEnd : Status.NeedsInput;
     if (start > input.limit) return Status.AtLimit;
-    if (output.at >= output.full) return Status.OutputFull;
+    if (progress.paused) return Status.Paused;
+    input.at = readIndexedRecords(start);
+    if (input.at !== start || progress.paused) continue;
     const next = inline.always(readRecord(start));
     if (next === 0) return Status.NeedsInput;
     input.at = next;

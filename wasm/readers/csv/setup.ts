@@ -1,11 +1,12 @@
 /** How the host sets the CSV reader up. src/formats/csv/exports.ts describes the arguments. */
 import { Syntax } from '../../../src/formats/stream/abi';
-import { boolArgument, intArgument, lengthOfArgument, textArgument } from '../arguments';
+import { boolArgument, intArgument, lengthOfArgument, textArgument } from '../../convert/arguments';
 import { lines } from '../lines';
 import { settings } from '../record';
 import { dialect, isDump, NONE } from './dialect';
 import { planDirectRows } from './direct';
 import { allocateFields } from './fields';
+import { planIndexedRecords } from './indexed';
 import { forgetLabels } from './labels';
 import { forgetRepeats } from './repeats';
 
@@ -36,5 +37,6 @@ export function useCsv(): void {
   forgetRepeats();
   forgetLabels();
   allocateFields();
-  planDirectRows();
+  planDirectRows(boolArgument('computes'));
+  planIndexedRecords(boolArgument('hasBitmask'));
 }

@@ -1,5 +1,5 @@
 /** Reads one JSON object into the cells of a record. */
-import { Form, Mode, Place, Type } from '../../../src/formats/stream/abi';
+import { ColumnFlag, Form, Mode, Place } from '../../../src/formats/stream/abi';
 import { Cause } from '../../../src/formats/stream/cause';
 import { byteAt, COLON, COMMA, equal, QUOTE } from '../../bytes';
 import { appendPiece, pieces } from '../buffers';
@@ -45,7 +45,7 @@ function displaces(name: Name, column: Column, start: usize, end: usize): bool {
 
 function fillValue(column: Column, p: usize, end: usize): void {
   const form = value.form;
-  if (column.type === Type.Json && form !== Form.Null)
+  if ((column.flags & ColumnFlag.Json) !== 0 && form !== Form.Null)
     fill(column, value.hasNaN ? Form.JsonWithNaN : Form.JsonValue, p, end - p);
   else if (form !== Form.Text) inline.always(fill(column, form, p, end - p));
   else if (!value.hasEscapes) inline.always(fill(column, form, p + 1, end - p - 2));

@@ -11,8 +11,8 @@ import { Mode, Status } from '../../../src/formats/stream/abi';
 import { Cause } from '../../../src/formats/stream/cause';
 import { byteAt, COMMA, find, isSpace, LF, QUOTE, skipSpace } from '../../bytes';
 import { abandon, accept, reject } from '../accept';
-import { input, output } from '../buffers';
-import { beginRecord, blame, giveUp, LOOKAHEAD, record, settings } from '../record';
+import { input } from '../buffers';
+import { beginRecord, blame, giveUp, LOOKAHEAD, progress, record, settings } from '../record';
 import { readObject } from './object';
 import { enterPath, leavePath, path } from './path';
 import { endOfBadDocument, endOfBadElement, endOfComment, startsComment } from './recovery';
@@ -167,7 +167,7 @@ export function parseJson(): Status {
   while (true) {
     const p = skipSpace(input.at);
     input.at = p;
-    if (output.at >= output.full) return Status.OutputFull;
+    if (progress.paused) return Status.Paused;
     if (p >= input.end) {
       if (!input.atEof) return Status.NeedsInput;
       if (level > 0) abandon(Cause.JsonCutOff, p);

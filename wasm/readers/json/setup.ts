@@ -1,6 +1,6 @@
 /** How the host sets the JSON reader up. src/formats/json/exports.ts describes the arguments. */
 import { Syntax } from '../../../src/formats/stream/abi';
-import { boolArgument, intArgument, lengthOfArgument, textArgument } from '../arguments';
+import { boolArgument, intArgument, lengthOfArgument, textArgument } from '../../convert/arguments';
 import { settings } from '../record';
 import { extra } from './object';
 import { path } from './path';

@@ -3,7 +3,7 @@ import { Shape } from '../../../src/formats/json/shape';
 import { Mode } from '../../../src/formats/stream/abi';
 import { Cause } from '../../../src/formats/stream/cause';
 import { byteAt, COMMA, find, ZERO } from '../../bytes';
-import { allocateScratch } from '../buffers';
+import { allocateScratch } from '../../convert/scratch';
 import { lookUp, Name, NO_NAME } from '../names';
 import { blame, settings } from '../record';
 import { extra, fillExtra, fillField, IMPLIED, readMembers } from './object';

@@ -21,7 +21,7 @@ import {
   spells,
   ZERO,
 } from '../../bytes';
-import { allocateScratch } from '../buffers';
+import { allocateScratch } from '../../convert/scratch';
 import { blame, giveUp, settings } from '../record';
 
 export const OPEN_LIST: u32 = 0x5b;

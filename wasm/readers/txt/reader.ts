@@ -2,9 +2,9 @@
 import { Form, Status } from '../../../src/formats/stream/abi';
 import { byteAt, CR, equal, find } from '../../bytes';
 import { accept } from '../accept';
-import { input, output } from '../buffers';
+import { input } from '../buffers';
 import { columnIn, columns } from '../columns';
-import { beginRecord, fill } from '../record';
+import { beginRecord, fill, progress } from '../record';
 
 export namespace text {
   export let lineBreak: usize = 0;
@@ -27,7 +27,7 @@ export function parseText(): Status {
     const start = input.at;
     if (start >= input.end) return input.atEof ? Status.AtEnd : Status.NeedsInput;
     if (start > input.limit) return Status.AtLimit;
-    if (output.at >= output.full) return Status.OutputFull;
+    if (progress.paused) return Status.Paused;
     const stop = inline.always(findBreak(start));
     const ended = stop < input.end;
     if (!ended && !input.atEof) return Status.NeedsInput;

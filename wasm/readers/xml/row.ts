@@ -1,5 +1,5 @@
 /** Reads one row element into the cells of a record. */
-import { Form, Mode, Place, Type } from '../../../src/formats/stream/abi';
+import { ColumnFlag, Form, Mode, Place } from '../../../src/formats/stream/abi';
 import { Cause } from '../../../src/formats/stream/cause';
 import { byteAt, CR, find, findAny, isSpace, SPACE, skipSpace, spells } from '../../bytes';
 import { appendPiece, input, pieces } from '../buffers';
@@ -156,7 +156,7 @@ function readChild(start: usize, isNamedField: bool): usize {
   const name = lastName;
   let column = name.column;
   const mayNest = xml.nestedAsJson && column !== null;
-  if (mayNest && changetype<Column>(column).type === Type.Json)
+  if (mayNest && changetype<Column>(column).flags & ColumnFlag.Json)
     return readFragment(start, tagName, name, changetype<Column>(column));
 
   // While inferring, a child that turns out to be nested or repeated only changes its column's type.

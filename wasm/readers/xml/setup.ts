@@ -1,6 +1,6 @@
 /** How the host sets the XML reader up. src/formats/xml/exports.ts describes the arguments. */
 import { Syntax } from '../../../src/formats/stream/abi';
-import { boolArgument, intArgument, lengthOfArgument, textArgument } from '../arguments';
+import { boolArgument, intArgument, lengthOfArgument, textArgument } from '../../convert/arguments';
 import { settings } from '../record';
 import { foreign } from './attributes';
 import { outside } from './reader';

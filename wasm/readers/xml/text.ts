@@ -1,7 +1,7 @@
 /** Decodes XML text: line ends, references and CDATA. Entities that the file declares are left to the host. */
 import { Form } from '../../../src/formats/stream/abi';
 import { byteAt, CR, copy, findAny, hexValue, isSpace, LF, putCodePoint, QUOTE, SPACE, spells } from '../../bytes';
-import { allocateScratch } from '../buffers';
+import { allocateScratch } from '../../convert/scratch';
 import { Column } from '../columns';
 import { fill } from '../record';
 import { AMPERSAND, APOSTROPHE, GREATER, LESS } from './markup';
