@@ -31,7 +31,7 @@ export function encodeConstants(
       utc,
     );
     wasm.exports.resetHeap();
-    const operators = new Operators(wasm.exports, { ...blankTarget(options), columns, filter, utc });
+    const operators = new Operators(wasm.exports, { ...blankTarget(options), columns, filter });
     for (const [index, value] of values.entries()) {
       operators.clearVector(index);
       operators.setValue(index, 0, value);
