@@ -10,7 +10,7 @@ import { isFloat } from '../scalars';
 import { IS_DOUBT, IS_TRUE, keepRows, rowAt } from '../selection';
 import { offerAll, offerEach } from './extremes';
 import { addStateField, GROUP_OF_ROW } from './groups';
-import { addAllExact, addExact, addFloats, ExactSum, FloatSum, markOversizeTerms, TermSizes } from './sums';
+import { addAllExact, addExact, addFloats, ExactSum, FloatSum, markOversizeTerms, PlainSums, TermSizes } from './sums';
 
 @unmanaged
 export class Call {
@@ -20,6 +20,7 @@ export class Call {
   /** Where its state lies in a group's record. A count's state is the rows that it has left out, an i64. */
   offset: usize;
   sizes: TermSizes;
+  plain: PlainSums;
   /** The places in the selection of the rows that it takes from the batch at hand. */
   places: usize;
   taken: i32;
@@ -62,8 +63,11 @@ export class Call {
       if (atOnce && offerAll(changetype<KeptValue>(state), greatest, values, rows)) return;
       offerEach(this.offset, greatest, values, this.places, this.taken);
     } else if (isFloat(values.type)) addFloats(this.offset, values, this.places, this.taken);
-    else if (!atOnce || !addAllExact(changetype<ExactSum>(state), values, rows))
-      addExact(this.offset, values, this.places, this.taken, isWhole);
+    else if (atOnce || !isWhole || !this.plain.add(this.offset, values, rows)) {
+      this.plain.end(this.offset);
+      if (atOnce && addAllExact(changetype<ExactSum>(state), values, rows)) return;
+      addExact(this.offset, values, this.places, this.taken);
+    }
   }
 
   private spare(): usize {
@@ -119,5 +123,6 @@ export function newCall(name: AggregateFunction, argument: Node, filter: Node): 
   call.filter = filter;
   call.offset = addStateField(stateBytes(name, argument));
   call.sizes = create<TermSizes>();
+  call.plain = create<PlainSums>();
   return call;
 }

@@ -4,6 +4,7 @@
  */
 import { MAX_BATCH_ROWS, State, VARYING_SCALE, ValueType } from '../../../src/rows/abi';
 import { extremes, findExtremes } from '../expression/results';
+import { gather32 } from '../gather';
 import { create, List, reserve } from '../memory';
 import { Vector } from '../vector';
 import { GROUP_OF_ROW, groupOf, groups } from './groups';
@@ -141,19 +142,15 @@ export function groupDirectly(rows: i32): bool {
   if (!prepare(rows)) return false;
   memory.fill(INDEXES, 0, usize(rows) << 2);
   for (let i = 0; i < domains.length; i++) addDigit(domains.at(i), groups.keys.at(i), rows);
-  const start = places;
+  gather32<u32>(GROUP_OF_ROW, places, INDEXES, rows);
   const end = usize(rows) << 2;
-  let missing = false;
-  for (let i: usize = 0; i < end; i += 4) {
-    const record = load<usize>(start + (usize(load<u32>(INDEXES + i)) << 2));
-    store<usize>(GROUP_OF_ROW + i, record);
-    missing = bool(i32(missing) | i32(record === 0));
-  }
-  for (let i: usize = 0; missing && i < end; i += 4) {
-    if (load<usize>(GROUP_OF_ROW + i) !== 0) continue;
-    const place = start + (usize(load<u32>(INDEXES + i)) << 2);
-    if (load<usize>(place) === 0) store<usize>(place, groupOf(i >> 2));
-    store<usize>(GROUP_OF_ROW + i, load<usize>(place));
+  for (let four: usize = 0; four < end; four += 16) {
+    if (i32x4.all_true(v128.load(GROUP_OF_ROW + four))) continue;
+    for (let i = four; i < min(four + 16, end); i += 4) {
+      const place = places + (usize(load<u32>(INDEXES + i)) << 2);
+      if (load<usize>(place) === 0) store<usize>(place, groupOf(i >> 2));
+      store<usize>(GROUP_OF_ROW + i, load<usize>(place));
+    }
   }
   return true;
 }

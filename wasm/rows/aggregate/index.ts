@@ -133,11 +133,13 @@ export function partialsAreDue(atEnd: bool): bool {
 /** Fills the output, which must be empty, with partial rows. Returns whether those were the last. */
 export function writePartials(): bool {
   const records = groups.records;
+  for (let i = 0; i < calls.length; i++) calls.at(i).plain.end(calls.at(i).offset);
   while (groupsWritten < records.length && output.at < output.full)
     writePartialRow(records.at(groupsWritten++), keys, calls);
   if (groupsWritten < records.length) return false;
   clearGroups();
   forgetRecords();
+  for (let i = 0; i < calls.length; i++) calls.at(i).plain.begin();
   aggregation.due = false;
   groupsWritten = 0;
   rowsAdded = 0;

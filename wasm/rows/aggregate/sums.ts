@@ -5,7 +5,7 @@ import { measure } from '../expression/results';
 import { bitsOfDigits, fitsWithZeros, powerOfTen } from '../scalars';
 import { rowAt } from '../selection';
 import { Vector } from '../vector';
-import { GROUP_OF_ROW } from './groups';
+import { GROUP_OF_ROW, groups } from './groups';
 
 /** The sum is `high` times 2^64 plus `low`. Both are signed, so `high` changes only when `low` overflows. */
 @unmanaged
@@ -87,7 +87,7 @@ const LARGEST_FLOAT_TERM: f64 = 1e25;
 export function markOversizeTerms(sizes: TermSizes, terms: Vector, places: usize, count: i32, rows: i32): void {
   if (terms.type < ValueType.Numeric) return;
   if (terms.type === ValueType.Numeric) {
-    const bits = measure(terms, rows);
+    const bits = terms.magnitudeBits > SMALL_TERM_BITS ? measure(terms, rows) : terms.magnitudeBits;
     if (terms.scale !== VARYING_SCALE && sizes.admit(bits, terms.scale)) return;
     const scale = terms.scale === VARYING_SCALE ? largestScale(terms, rows) : i32.MAX_VALUE;
     if (scale <= SMALL_SCALE && sizes.admit(bits, 0) && sizes.admit(0, scale)) return;
@@ -115,11 +115,11 @@ function stateOf<T>(place: usize, offset: usize): T {
   return changetype<T>(load<usize>(GROUP_OF_ROW + (place << 2)) + offset);
 }
 
-function addEach(offset: usize, terms: Vector, places: usize, count: i32, isWhole: bool): void {
+function addEach(offset: usize, terms: Vector, places: usize, count: i32): void {
   const values = terms.values;
   const scale = terms.scale;
   for (let i = 0; i < count; i++) {
-    const place = isWhole ? usize(i) : rowAt(places, i);
+    const place = rowAt(places, i);
     const sum = inline.always(stateOf<ExactSum>(place, offset));
     const value = load<i64>(values + (place << 3));
     if (sum.tag === scale + 1) sum.add(value);
@@ -127,14 +127,60 @@ function addEach(offset: usize, terms: Vector, places: usize, count: i32, isWhol
   }
 }
 
-export function addExact(offset: usize, terms: Vector, places: usize, count: i32, isWhole: bool): void {
+/** A bound up to this is tight enough, and the terms need not be measured. */
+const INT4_BITS = 32;
+const PLAIN_SUM_LIMIT: f64 = 9e18;
+
+/**
+ * While every row so far has had a term, all of one scale and too small to overflow an i64 together,
+ * only the sums' `low` is kept up. Their tags are then set all at once.
+ */
+@unmanaged
+export class PlainSums {
+  ended: bool;
+  scale: i32;
+  /** The most that the terms can have added up to. */
+  bound: f64;
+  /** So many of the first groups have sums with no tag yet. */
+  untagged: i32;
+
+  /** Adds a term for each row, if the sums can stay plain. */
+  add(offset: usize, terms: Vector, rows: i32): bool {
+    if (this.ended || terms.scale === VARYING_SCALE || (this.untagged > 0 && terms.scale !== this.scale)) return false;
+    const bits = terms.magnitudeBits > INT4_BITS ? measure(terms, rows) : terms.magnitudeBits;
+    this.bound += f64(rows) * f64(u64(1) << bits);
+    if (this.bound > PLAIN_SUM_LIMIT) return false;
+    this.scale = terms.scale;
+    this.untagged = groups.records.length;
+    const values = terms.values;
+    for (let i: usize = 0; i < usize(rows); i++) {
+      const low = load<usize>(GROUP_OF_ROW + (i << 2)) + offset;
+      store<i64>(low, load<i64>(low) + load<i64>(values + (i << 3)));
+    }
+    return true;
+  }
+
+  /** Before the sums are added to in any other way, or are read. */
+  end(offset: usize): void {
+    for (let i = 0; i < this.untagged; i++) changetype<ExactSum>(groups.records.at(i) + offset).tag = this.scale + 1;
+    this.untagged = 0;
+    this.ended = true;
+  }
+
+  /** For a new set of groups. */
+  begin(): void {
+    this.ended = false;
+    this.bound = 0;
+  }
+}
+
+export function addExact(offset: usize, terms: Vector, places: usize, count: i32): void {
   if (terms.scale === VARYING_SCALE) {
     for (let i = 0; i < count; i++) {
       const place = rowAt(places, i);
       stateOf<ExactSum>(place, offset).addAtScale(terms.slotAt(place), terms.scaleAt(place));
     }
-  } else if (isWhole) inline.always(addEach(offset, terms, places, count, true));
-  else inline.always(addEach(offset, terms, places, count, false));
+  } else addEach(offset, terms, places, count);
 }
 
 /** A batch of terms with this bound adds up within an i64. */

@@ -1,6 +1,7 @@
 /** Which rows an expression is being evaluated for, and a column's values in them. */
 import { State, VARYING_SCALE, ValueType } from '../../../src/rows/abi';
 import { ALL_ROWS, batch, vectorOf } from '../batch';
+import { gather32 } from '../gather';
 import { reserve } from '../memory';
 import { Vector } from '../vector';
 import { Node } from './node';
@@ -41,11 +42,8 @@ export function resumeSelection(id: u32): void {
 export function selectedCodes(node: Node, column: Vector): usize {
   if (batch.selected === batch.rows) return column.codes;
   if (node.codes === 0) node.codes = reserve(4 * usize(batch.capacity));
-  const from = column.codes;
-  const to = node.codes;
-  for (let i: usize = 0; i < usize(batch.selected); i++)
-    store<u32>(to + (i << 2), load<u32>(from + (usize(load<u16>(batch.selection + (i << 1))) << 2)));
-  return to;
+  gather32<u16>(node.codes, column.codes, batch.selection, batch.selected);
+  return node.codes;
 }
 
 /** Uses the slots where they lie, unless they have gaps or need tidying. */

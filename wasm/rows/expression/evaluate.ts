@@ -4,6 +4,7 @@
  */
 import { Operation, ValueType } from '../../../src/rows/abi';
 import { batch, vectorOf } from '../batch';
+import { gather8 } from '../gather';
 import { reserve } from '../memory';
 import { isFloat } from '../scalars';
 import { Vector } from '../vector';
@@ -15,7 +16,7 @@ import { EntryResults, entryResultsOf } from './entries';
 import { testLike } from './like';
 import { booleansOfTruths, choose, combine, negate, testNull, truthsOfBooleans } from './logic';
 import { Node } from './node';
-import { fillConstant, gather, gatherBytes } from './results';
+import { fillConstant, gather } from './results';
 import { testIn } from './sets';
 
 /** Its results are found as truths, and made into booleans only if need be. */
@@ -89,7 +90,7 @@ export function flat(node: Node): Vector {
 
 function testPerEntry(truths: usize, node: Node): void {
   const entries = evaluateEntries(node);
-  if (entries) gatherBytes<u32>(truths, entries.truths, selectedCodes(node, vectorOf(node.parameter)), scope.rows);
+  if (entries) gather8<u32>(truths, entries.truths, selectedCodes(node, vectorOf(node.parameter)), scope.rows);
   else memory.copy(truths, test(node.first), scope.rows);
 }
 

@@ -3,6 +3,7 @@
  * not valid holds a harmless value, within the vector's bound, so that a kernel can work on it like any other.
  */
 import { State, VARYING_SCALE, ValueType } from '../../../src/rows/abi';
+import { gather8, gather64 } from '../gather';
 import { Vector } from '../vector';
 
 /** A result in either state is in doubt. */
@@ -65,38 +66,36 @@ export function settleScale(result: Vector, rows: i32): void {
   result.scale = v128.any_true(differences) ? VARYING_SCALE : scale;
 }
 
+/** Puts zeros in the slots that are not valid, and notes their states. */
+function clearUnusualSlots(result: Vector, rows: i32): void {
+  const values = result.values;
+  const states = result.states;
+  let seen: u64 = 0;
+  for (let i: usize = 0; i < usize(rows); i += 8) {
+    let eight = load<u64>(states + i);
+    if (i + 8 > usize(rows)) eight &= (u64(1) << (u64(usize(rows) - i) << 3)) - 1;
+    seen |= eight;
+    for (; eight !== 0; eight &= eight - 1) store<i64>(values + ((i + usize(ctz(eight) >> 3)) << 3), 0);
+  }
+  seen |= seen >> 32;
+  seen |= seen >> 16;
+  result.unusual = i32(seen | (seen >> 8)) & 0xff;
+}
+
 /** Copies the slots of `source` whose numbers are listed, as values of type T. */
 export function gather<T>(result: Vector, source: Vector, indexes: usize, rows: i32): void {
   beginResult(result);
-  const from = source.values;
-  const to = result.values;
-  if (source.unusual === 0) {
-    for (let i: usize = 0; i < usize(rows); i++)
-      store<i64>(to + (i << 3), load<i64>(from + (usize(load<T>(indexes + i * sizeof<T>())) << 3)));
-  } else {
-    const fromStates = source.states;
-    const toStates = result.states;
-    let seen = 0;
-    for (let i: usize = 0; i < usize(rows); i++) {
-      const index = usize(load<T>(indexes + i * sizeof<T>()));
-      const state = i32(load<u8>(fromStates + index));
-      store<u8>(toStates + i, state);
-      store<i64>(to + (i << 3), load<i64>(from + (index << 3)) & (i64(state - 1) >> 63));
-      seen |= state;
-    }
-    result.unusual = seen;
+  gather64<T>(result.values, source.values, indexes, rows);
+  if (source.unusual !== 0) {
+    gather8<T>(result.states, source.states, indexes, rows);
+    clearUnusualSlots(result, rows);
   }
   result.magnitudeBits = source.magnitudeBits;
   if (result.type !== ValueType.Numeric) return;
   result.scale = source.scale;
   if (source.scale !== VARYING_SCALE) return;
-  gatherBytes<T>(result.scales, source.scales, indexes, rows);
+  gather8<T>(result.scales, source.scales, indexes, rows);
   settleScale(result, rows);
-}
-
-export function gatherBytes<T>(to: usize, from: usize, indexes: usize, rows: i32): void {
-  for (let i: usize = 0; i < usize(rows); i++)
-    store<u8>(to + i, load<u8>(from + usize(load<T>(indexes + i * sizeof<T>()))));
 }
 
 /** The bits of all slots, each with a bit set wherever it differs from its lower neighbour. */
