@@ -1,8 +1,7 @@
-/* The library's settings and hooks. It needs no preloading: any first use loads it. */
+/* Installs the library's settings and hooks. It needs no preloading: any first use loads it. */
 #include "postgres.h"
 
 #include "fmgr.h"
-#include "utils/guc.h"
 
 #include "aggregate.h"
 #include "narrowing.h"
@@ -12,29 +11,10 @@ PG_MODULE_MAGIC;
 
 PGDLLEXPORT void _PG_init(void);
 
-char	   *sidecar_url;
-char	   *token_file;
-char	   *ca_file;
-int			sidecar_timeout = 60000;
-bool		enable_pushdown = true;
-
 void
 _PG_init(void)
 {
-	DefineCustomStringVariable("s3file.sidecar_url", "Where the sidecar listens: unix:/path, or an http or https URL.",
-							   NULL, &sidecar_url, "unix:/run/s3file/s3file.sock",
-							   PGC_SUSET, GUC_SUPERUSER_ONLY, NULL, NULL, NULL);
-	DefineCustomStringVariable("s3file.token_file", "A file that holds the sidecar's token.",
-							   NULL, &token_file, "", PGC_SUSET, GUC_SUPERUSER_ONLY, NULL, NULL, NULL);
-	DefineCustomStringVariable("s3file.ca_file", "Certificates to check an https sidecar against, in place of the system's.",
-							   NULL, &ca_file, "", PGC_SUSET, GUC_SUPERUSER_ONLY, NULL, NULL, NULL);
-	DefineCustomIntVariable("s3file.timeout", "How long the sidecar may stay silent.",
-							"A working sidecar sends something every second, however slow the store is.",
-							&sidecar_timeout, 60000, 1500, INT_MAX, PGC_SUSET, GUC_UNIT_MS, NULL, NULL, NULL);
-	DefineCustomBoolVariable("s3file.enable_pushdown", "Lets the sidecar aggregate, keep only the top rows, and filter by a join's keys.",
-							 NULL, &enable_pushdown, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
-	MarkGUCPrefixReserved("s3file");
-
+	install_settings();
 	install_inference();
 	install_function_scan();
 	install_aggregation();

@@ -1,7 +1,6 @@
 /** What a scan yields. The server sends these as frames; `s3file load` takes them as they are. */
 import { encodeTexts } from '../rows/builder.js';
 import type { EncodedRows } from '../rows/copy.js';
-import type { Pin } from '../sources/files/listing/pin.js';
 import type { StoredObject } from '../store/location.js';
 import type { Engine } from './engine.js';
 
@@ -18,7 +17,8 @@ export interface Header {
   unit: 'line' | 'row';
   /** For each field, what to suggest when PostgreSQL cannot convert a value. */
   hints?: string[];
-  pin?: Pin;
+  /** What a later scan in the statement sends back, to see the same versions. */
+  pin?: object;
   /** For a view, a table or a feed to store, and to send back as the option `settled`. */
   settled?: string;
 }
