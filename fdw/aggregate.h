@@ -2,7 +2,7 @@
  * Partial aggregation in the sidecar. The plan has this shape:
  *
  *   Custom Scan (s3file aggregate)           gives the query its own aggregates, and applies HAVING
- *     Aggregate                              PostgreSQL's own, over rewritten aggregates
+ *     Aggregate, or s3file hash aggregate    computes rewritten aggregates
  *       any joins, and an Append
  *         Custom Scan (s3file partial rows)  one for each scan that the sidecar aggregates
  *           the scan
@@ -15,6 +15,7 @@
 #ifndef S3FILE_AGGREGATE_H
 #define S3FILE_AGGREGATE_H
 
+#include "custom_node.h"
 #include "s3file.h"
 
 #pragma GCC visibility push(hidden)
@@ -38,6 +39,11 @@ typedef struct AggregateSplit
 extern Expr *split_expression(AggregateSplit *split, Expr *expr);
 /* An expression over `finals` with the aggregate's value, or NULL if it cannot be split. */
 extern Expr *split_aggregate(AggregateSplit *split, Aggref *aggregate);
+/* An aggregate's one argument where its FILTER is true, and otherwise NULL. */
+extern Expr *filtered_argument(Aggref *aggregate);
+/* For a second step, over the groups of a first. Both add what they use to `*aggregates`, and have the first's result type. */
+extern Expr *aggregate_again(List **aggregates, Aggref *first);
+extern Expr *distinct_count_of(List **aggregates, Expr *key);
 /* What src/rows/query.ts calls a state's function. */
 extern const char *state_function(Aggref *state);
 
@@ -52,13 +58,33 @@ extern double rows_from_files(PlannerInfo *root, Path *path);
 /* A copy of a scan's or a join's path that gives the split's rows, or NULL. `columns` are the relation's Vars that ordinary rows need. */
 extern Path *make_partial_path(AggregateSplit *split, Path *path, List *columns);
 
-/* ---- aggregate_path.c: the Aggregate, and the node above it ---- */
+/* ---- finish_path.c, hash_aggregate.c: the Aggregate ---- */
+
+typedef struct AggregateStep
+{
+	/* A SortGroupClause for each of the keys. */
+	List	   *clauses;
+	List	   *keys;
+	List	   *aggregates;
+	/* The keys, and then expressions over the aggregates. */
+	List	   *outputs;
+	/* Some outputs are instead columns that a primary key among the keys decides. */
+	bool		has_dependent_columns;
+	double		groups;
+} AggregateStep;
+
+extern Path *make_finish_path(PlannerInfo *root, RelOptInfo *rel, Path *input, AggregateStep *step);
+/* NULL if the step has an aggregate that only PostgreSQL's own node can compute. */
+extern Path *make_hash_aggregate_path(PlannerInfo *root, RelOptInfo *rel, Path *input, AggregateStep *step);
+extern const CustomScanMethods hash_aggregate_methods;
+
+/* ---- aggregate_path.c: the planner's hook, and the top node ---- */
 
 extern void install_aggregation(void);
 
-/* ---- aggregate_scan.c: running the two custom nodes ---- */
+/* ---- aggregate_scan.c: running the top node and those for partial rows ---- */
 
-/* Each node's child is its outer plan, whose columns are those of the node's scan tuple. */
+/* The columns of either node's scan tuple are those of its child. */
 extern const CustomScanMethods aggregate_scan_methods;
 extern const CustomScanMethods partial_scan_methods;
 extern bool is_partial_scan(PlanState *node);

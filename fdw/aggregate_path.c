@@ -1,6 +1,6 @@
 /*
  * Decides whether a query's GROUP BY, aggregates or DISTINCT go to the sidecar,
- * and builds the Aggregate that finishes them. That node computes other
+ * and puts the plan together. The Aggregate that finishes them computes other
  * aggregates than the query names, so a custom node above it stands for those.
  */
 #include "postgres.h"
@@ -11,7 +11,6 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
-#include "optimizer/paths.h"
 #include "optimizer/planner.h"
 #include "optimizer/tlist.h"
 
@@ -19,8 +18,6 @@
 
 /* The plan is serial, and slows other tables' rows a little. So those may outnumber the files' rows only up to here. */
 #define MAX_OTHER_ROWS 100000
-/* About what the state of a sum of numerics takes. */
-#define STATE_BYTES 128
 
 static create_upper_paths_hook_type next_upper_paths_hook;
 
@@ -115,46 +112,7 @@ partial_input(AggregateSplit *split, RelOptInfo *input, Grouping *grouping)
 	return NULL;
 }
 
-/* ---- The Aggregate ---- */
-
-static bool
-can_hash(AggregateSplit *split, Grouping *grouping)
-{
-	ListCell   *cell;
-
-	foreach(cell, split->finals)
-		if (lfirst_node(Aggref, cell)->aggdistinct)
-			return false;
-	return grouping_is_hashable(grouping->clauses) && (enable_hashagg || !grouping_is_sortable(grouping->clauses));
-}
-
-/* It hashes wherever it can, whatever the estimates. A hash table that outgrows work_mem spills, and still beats a sort. */
-static Path *
-make_aggregate_path(AggregateSplit *split, Grouping *grouping, RelOptInfo *output, Path *input, PathTarget *finished)
-{
-	PlannerInfo *root = split->root;
-	AggStrategy strategy = grouping->clauses == NIL ? AGG_PLAIN : can_hash(split, grouping) ? AGG_HASHED : AGG_SORTED;
-	int			finals = list_length(split->finals);
-	AggClauseCosts costs = {.transCost.per_tuple = finals * cpu_operator_cost,.transitionSpace = finals * STATE_BYTES};
-	PathTarget *keyed = create_empty_pathtarget();
-	ListCell   *cell;
-
-	foreach(cell, grouping->clauses)
-		add_column_to_pathtarget(keyed, list_nth(finished->exprs, foreach_current_index(cell)), lfirst_node(SortGroupClause, cell)->tleSortGroupRef);
-	add_new_columns_to_pathtarget(keyed, input->pathtarget->exprs);
-	input = (Path *) create_projection_path(root, input->parent, input, set_pathtarget_cost_width(root, keyed));
-	if (strategy == AGG_SORTED)
-	{
-		List	   *order = make_pathkeys_for_sortclauses(root, grouping->clauses, make_tlist_from_pathtarget(keyed));
-
-		if (order != NIL)
-			input = (Path *) create_sort_path(root, output, input, order, -1);
-	}
-	return (Path *) create_agg_path(root, output, input, set_pathtarget_cost_width(root, finished), strategy, AGGSPLIT_SIMPLE,
-									grouping->clauses, NIL, &costs, ((Path *) linitial(output->pathlist))->rows);
-}
-
-/* ---- The node above it ---- */
+/* ---- The top node ---- */
 
 /* Cheaper conditions come first, as in an Aggregate's own HAVING, so that the same ones guard against errors. */
 static List *
@@ -181,15 +139,10 @@ ordered_by_cost(PlannerInfo *root, List *conditions)
 static Plan *
 plan_aggregate_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *restrictions, List *children)
 {
-	CustomScan *plan = makeNode(CustomScan);
-	PathTarget	columns = {.type = T_PathTarget,.exprs = linitial(path->custom_private)};
+	CustomScan *plan = make_custom_plan(&aggregate_scan_methods, path, tlist, children);
 
-	plan->methods = &aggregate_scan_methods;
-	plan->flags = path->flags;
-	plan->scan.plan.targetlist = tlist;
 	plan->scan.plan.qual = ordered_by_cost(root, lsecond(path->custom_private));
-	plan->scan.plan.lefttree = linitial(children);
-	plan->custom_scan_tlist = make_tlist_from_pathtarget(&columns);
+	plan->custom_private = list_make1(lthird(path->custom_private));
 	return &plan->scan.plan;
 }
 
@@ -198,18 +151,9 @@ static const CustomPathMethods aggregate_path_methods = {.CustomName = "s3file a
 static void
 replace_paths(RelOptInfo *output, Grouping *grouping, Path *aggregate)
 {
-	CustomPath *path = makeNode(CustomPath);
+	CustomPath *path = make_custom_path(&aggregate_path_methods, output, aggregate, list_concat_copy(grouping->keys, grouping->others), grouping->target);
 
-	path->methods = &aggregate_path_methods;
-	path->flags = CUSTOMPATH_SUPPORT_PROJECTION;
-	path->custom_paths = list_make1(aggregate);
-	path->custom_private = list_make2(list_concat_copy(grouping->keys, grouping->others), grouping->having);
-	path->path.pathtype = T_CustomScan;
-	path->path.parent = output;
-	path->path.pathtarget = grouping->target;
-	path->path.rows = aggregate->rows;
-	path->path.startup_cost = aggregate->startup_cost;
-	path->path.total_cost = aggregate->total_cost;
+	path->custom_private = lappend(lappend(path->custom_private, grouping->having), makeInteger(list_length(grouping->keys)));
 	output->pathlist = output->partial_pathlist = NIL;
 	add_path(output, &path->path);
 }
@@ -219,7 +163,7 @@ push_grouping(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output, Grouping
 {
 	RelOptInfo *rel = choose_relation(root, input);
 	AggregateSplit split = {root, rel ? rel->relid : 0};
-	PathTarget *finished = create_empty_pathtarget();
+	AggregateStep step = {.clauses = grouping->clauses,.groups = ((Path *) linitial(output->pathlist))->rows};
 	Path	   *path;
 	ListCell   *cell;
 
@@ -231,7 +175,8 @@ push_grouping(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output, Grouping
 		return;
 
 	foreach(cell, grouping->keys)
-		add_column_to_pathtarget(finished, split_expression(&split, lfirst(cell)), 0);
+		step.keys = lappend(step.keys, split_expression(&split, lfirst(cell)));
+	step.outputs = list_copy(step.keys);
 	foreach(cell, grouping->others)
 	{
 		Expr	   *other = lfirst(cell);
@@ -239,10 +184,12 @@ push_grouping(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output, Grouping
 
 		if (value == NULL)
 			return;
-		add_column_to_pathtarget(finished, value, 0);
+		step.outputs = lappend(step.outputs, value);
+		step.has_dependent_columns |= IsA(other, Var);
 	}
+	step.aggregates = split.finals;
 	if ((path = partial_input(&split, input, grouping)) != NULL)
-		replace_paths(output, grouping, make_aggregate_path(&split, grouping, output, path, finished));
+		replace_paths(output, grouping, make_finish_path(root, output, path, &step));
 }
 
 static void
@@ -267,6 +214,7 @@ void
 install_aggregation(void)
 {
 	RegisterCustomScanMethods(&aggregate_scan_methods);
+	RegisterCustomScanMethods(&hash_aggregate_methods);
 	RegisterCustomScanMethods(&partial_scan_methods);
 	next_upper_paths_hook = create_upper_paths_hook;
 	create_upper_paths_hook = add_upper_paths;

@@ -1,4 +1,4 @@
-/* Runs the two custom nodes that aggregate.h describes. */
+/* Runs two of the nodes that aggregate.h describes: the top one, and the one above each scan. */
 #include "postgres.h"
 
 #include "executor/executor.h"
@@ -9,15 +9,6 @@
 
 #include "aggregate.h"
 #include "expression.h"
-
-/* ---- What both nodes do ---- */
-
-/* A scan that expects a rewind keeps ordinary rows for it, so it would not be aggregated even once. */
-static void
-begin_child(CustomScanState *node, EState *estate, int eflags)
-{
-	outerPlanState(node) = ExecInitNode(outerPlan(node->ss.ps.plan), estate, eflags & ~EXEC_FLAG_REWIND);
-}
 
 /* Copies the child's next row into the scan slot. */
 static inline bool
@@ -38,26 +29,6 @@ next_child_row(CustomScanState *node)
 	return true;
 }
 
-static inline TupleTableSlot *
-projected(CustomScanState *node)
-{
-	return node->ss.ps.ps_ProjInfo ? ExecProject(node->ss.ps.ps_ProjInfo) : node->ss.ss_ScanTupleSlot;
-}
-
-/* A child whose parameters have changed rescans itself when it is next run. */
-static void
-rescan_child(CustomScanState *node)
-{
-	if (outerPlanState(node)->chgParam == NULL)
-		ExecReScan(outerPlanState(node));
-}
-
-static void
-end_child(CustomScanState *node)
-{
-	ExecEndNode(outerPlanState(node));
-}
-
 /* ---- Above the Aggregate ---- */
 
 static TupleTableSlot *
@@ -75,21 +46,30 @@ next_group(CustomScanState *node)
 	return NULL;
 }
 
+/* The node's custom_private says how many of its first columns are keys. */
+static void
+explain_keys(CustomScanState *node, List *ancestors, ExplainState *es)
+{
+	CustomScan *plan = (CustomScan *) node->ss.ps.plan;
+	List	   *keys = list_truncate(get_tlist_exprs(plan->custom_scan_tlist, true), intVal(linitial(plan->custom_private)));
+
+	if (keys != NIL)
+		explain_expression("Group Key", (Node *) keys, &node->ss.ps, ancestors, es);
+}
+
 static const CustomExecMethods aggregate_exec_methods = {
 	.CustomName = "s3file aggregate",
 	.BeginCustomScan = begin_child,
 	.ExecCustomScan = next_group,
 	.ReScanCustomScan = rescan_child,
 	.EndCustomScan = end_child,
+	.ExplainCustomScan = explain_keys,
 };
 
 static Node *
 create_aggregate_state(CustomScan *plan)
 {
-	CustomScanState *state = makeNode(CustomScanState);
-
-	state->methods = &aggregate_exec_methods;
-	return (Node *) state;
+	return create_custom_state(sizeof(CustomScanState), &aggregate_exec_methods);
 }
 
 const CustomScanMethods aggregate_scan_methods = {.CustomName = "s3file aggregate",.CreateCustomScanState = create_aggregate_state};
@@ -306,11 +286,7 @@ static const CustomExecMethods partial_exec_methods = {
 static Node *
 create_partial_state(CustomScan *plan)
 {
-	PartialScan *state = palloc0(sizeof(PartialScan));
-
-	NodeSetTag(state, T_CustomScanState);
-	state->css.methods = &partial_exec_methods;
-	return (Node *) state;
+	return create_custom_state(sizeof(PartialScan), &partial_exec_methods);
 }
 
 const CustomScanMethods partial_scan_methods = {.CustomName = "s3file partial rows",.CreateCustomScanState = create_partial_state};

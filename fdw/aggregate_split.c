@@ -88,7 +88,7 @@ or_else(Expr *expr, float8 fallback)
 	return (Expr *) coalesce;
 }
 
-/* One of the built-in aggregates that take one number, or count(*). */
+/* For count(*), and for built-in aggregates of one argument whose types are fixed. */
 static Aggref *
 make_aggregate(Oid function, Expr *argument, Expr *filter)
 {
@@ -222,18 +222,18 @@ typedef struct AggregateInput
 } AggregateInput;
 
 static Expr *
-add_final(AggregateSplit *split, Aggref *final)
+add_final(List **finals, Aggref *final)
 {
 	ListCell   *cell;
 
-	foreach(cell, split->finals)
+	foreach(cell, *finals)
 	{
 		final->aggno = final->aggtransno = foreach_current_index(cell);
 		if (equal(final, lfirst(cell)))
 			return lfirst(cell);
 	}
-	final->aggno = final->aggtransno = list_length(split->finals);
-	split->finals = lappend(split->finals, final);
+	final->aggno = final->aggtransno = list_length(*finals);
+	*finals = lappend(*finals, final);
 	return (Expr *) final;
 }
 
@@ -252,7 +252,7 @@ final_count(AggregateInput *input)
 	}
 	else
 		count = choose(split_expression(split, is_not_null(argument)), or_else(row_count(split), 1), NULL);
-	return or_else(add_final(split, make_sum(count, input->final_filter)), 0);
+	return or_else(add_final(&split->finals, make_sum(count, input->final_filter)), 0);
 }
 
 /* What a row adds to a sum. NULL for floats without a state, since a product rounds otherwise than repeated addition. */
@@ -277,7 +277,7 @@ final_sum(AggregateInput *input)
 {
 	Expr	   *value = addend(input);
 
-	return value ? add_final(input->split, make_sum(value, input->final_filter)) : NULL;
+	return value ? add_final(&input->split->finals, make_sum(value, input->final_filter)) : NULL;
 }
 
 /* The average of the addends is of no use itself, but it raises the overflow error that huge values give the real one. */
@@ -291,7 +291,7 @@ final_float_average(AggregateInput *input, Expr *sum)
 	/* An average's sum starts from 0, so it is never -0. */
 	state->elements = list_make3(final_count(input), call(F_FLOAT8PL, list_make2(number(0), sum)), number(0));
 	state->location = -1;
-	return choose(is_not_null(add_final(input->split, make_aggregate(F_AVG_FLOAT8, addend(input), input->final_filter))),
+	return choose(is_not_null(add_final(&input->split->finals, make_aggregate(F_AVG_FLOAT8, addend(input), input->final_filter))),
 				  call(F_FLOAT8_AVG, list_make1(state)), NULL);
 }
 
@@ -331,7 +331,7 @@ final_same(AggregateInput *input, Aggref *aggregate)
 	}
 	final->aggfilter = input->final_filter;
 	forget_presorted(final);
-	return add_final(input->split, final);
+	return add_final(&input->split->finals, final);
 }
 
 const char *
@@ -383,4 +383,30 @@ split_aggregate(AggregateSplit *split, Aggref *aggregate)
 	else if (strcmp(name, "avg") == 0 && is_number)
 		result = final_average(&input);
 	return result ? cast(result, aggregate->aggtype) : NULL;
+}
+
+/* ---- For the nodes that finish ---- */
+
+Expr *
+filtered_argument(Aggref *aggregate)
+{
+	Expr	   *argument = linitial_node(TargetEntry, aggregate->args)->expr;
+
+	return aggregate->aggfilter ? choose(aggregate->aggfilter, argument, NULL) : argument;
+}
+
+Expr *
+aggregate_again(List **aggregates, Aggref *first)
+{
+	Aggref	   *second = make_aggregate(first->aggfnoid == F_SUM_INT8 ? F_SUM_NUMERIC : first->aggfnoid, (Expr *) first, NULL);
+
+	second->aggcollid = first->aggcollid;
+	second->inputcollid = first->inputcollid;
+	return add_final(aggregates, second);
+}
+
+Expr *
+distinct_count_of(List **aggregates, Expr *key)
+{
+	return cast(or_else(add_final(aggregates, make_sum(number(1), is_not_null(key))), 0), INT8OID);
 }

@@ -1,9 +1,11 @@
 /*
- * Builds numerics without numeric_recv, which costs more than the rest of a row.
+ * Builds and reads numerics without their functions, which cost more than the rest of a row.
  * The layout is that of a short numeric on disk, which pg_upgrade keeps stable.
  */
 #ifndef S3FILE_NUMERICS_H
 #define S3FILE_NUMERICS_H
+
+#include "common/int.h"
 
 #include "compat.h"
 
@@ -11,6 +13,7 @@
 #define NUMERIC_BASE 10000
 #define DECIMALS_PER_DIGIT 4
 
+#define NUMERIC_FORMAT_MASK 0xC000
 #define SHORT_NUMERIC 0x8000
 #define SHORT_NUMERIC_NEGATIVE 0x2000
 #define SHORT_NUMERIC_SCALE_SHIFT 7
@@ -23,7 +26,10 @@
 
 static const uint16 powers_of_ten[] = {1, 10, 100, 1000, 10000};
 
+/* A longer value is left to numeric_recv. */
 #define MAX_PLAIN_DIGITS 16
+/* Enough for a 128-bit integer, wherever its decimal point is. */
+#define MAX_128_BIT_DIGITS 11
 
 /* What a column's typmod and the short format allow without rounding. */
 typedef struct NumericLimits
@@ -84,6 +90,91 @@ short_numeric(bool is_negative, int weight, int scale, const uint16 *digits, int
 	for (int i = 0; i < count; i++)
 		words[1 + i] = digits[i];
 	return PointerGetDatum(numeric);
+}
+
+/* Divides a 128-bit integer in place, and returns the remainder. */
+static inline uint16
+divide_128(uint64 *high, uint64 *low, uint32 divisor)
+{
+	uint64		upper;
+	uint64		lower = *low;
+
+	if (likely(*high == 0))
+	{
+		*low = lower / divisor;
+		return lower % divisor;
+	}
+	upper = (*high % divisor) << 32 | *low >> 32;
+	lower = (upper % divisor) << 32 | (uint32) *low;
+	*high /= divisor;
+	*low = (upper / divisor) << 32 | lower / divisor;
+	return lower % divisor;
+}
+
+/* A signed 128-bit integer divided by 10 to the scale, which must fit the short format. */
+static inline Datum
+numeric_of_scaled(uint64 high, uint64 low, int scale)
+{
+	bool		is_negative = (int64) high < 0;
+	uint16		digits[MAX_128_BIT_DIGITS];
+	int			first = MAX_128_BIT_DIGITS;
+	int			odd_decimals = scale % DECIMALS_PER_DIGIT;
+	int			fraction_digits = (scale + DECIMALS_PER_DIGIT - 1) / DECIMALS_PER_DIGIT;
+
+	if (is_negative)
+	{
+		high = ~high + (low == 0);
+		low = -low;
+	}
+	if (odd_decimals > 0)
+		digits[--first] = divide_128(&high, &low, powers_of_ten[odd_decimals]) * powers_of_ten[DECIMALS_PER_DIGIT - odd_decimals];
+	while (high != 0 || low != 0)
+		digits[--first] = divide_128(&high, &low, NUMERIC_BASE);
+	return short_numeric(is_negative, MAX_128_BIT_DIGITS - first - fraction_digits - 1, scale, digits + first, MAX_128_BIT_DIGITS - first);
+}
+
+/* Multiplies by 10 so many times, if any. Returns false on overflow. */
+static inline bool
+raise_scale(int64 *value, int decimals)
+{
+	for (; decimals > 0; decimals--)
+		if (pg_mul_s64_overflow(*value, 10, value))
+			return false;
+	return true;
+}
+
+/* The inverse of numeric_of_scaled. Returns false for NaN, an infinity, or a value that may not fit. */
+static inline bool
+scaled_of_numeric(Datum datum, int64 *scaled, int *scale)
+{
+	struct varlena *numeric = PG_DETOAST_DATUM_PACKED(datum);
+	const char *words = VARDATA_ANY(numeric);
+	int			count = VARSIZE_ANY_EXHDR(numeric) / sizeof(uint16) - 1;
+	uint16		word;
+	int			weight;
+	int			decimals;
+	bool		is_negative;
+
+	memcpy(&word, words, sizeof(word));
+	if ((word & NUMERIC_FORMAT_MASK) != SHORT_NUMERIC)
+		return false;
+	is_negative = word & SHORT_NUMERIC_NEGATIVE;
+	weight = (word & SHORT_NUMERIC_MAX_WEIGHT) - (word & SHORT_NUMERIC_WEIGHT_MASK & ~SHORT_NUMERIC_MAX_WEIGHT);
+	*scale = word >> SHORT_NUMERIC_SCALE_SHIFT & SHORT_NUMERIC_MAX_SCALE;
+	*scaled = 0;
+	for (int i = 1; i <= count; i++)
+	{
+		memcpy(&word, words + i * sizeof(word), sizeof(word));
+		if (pg_mul_s64_overflow(*scaled, NUMERIC_BASE, scaled) || pg_add_s64_overflow(*scaled, is_negative ? -word : word, scaled))
+			return false;
+	}
+	/* The digits end this many decimals after the point. Any beyond the scale are zeros. */
+	decimals = (count - weight - 1) * DECIMALS_PER_DIGIT;
+	if (decimals - *scale >= DECIMALS_PER_DIGIT)
+		return false;
+	if (decimals > *scale)
+		*scaled /= powers_of_ten[decimals - *scale];
+	return raise_scale(scaled, *scale - decimals);
 }
 
 #endif

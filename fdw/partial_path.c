@@ -64,15 +64,6 @@ bare_path(Path *path)
 	return NULL;
 }
 
-static PathTarget *
-target_of(PlannerInfo *root, List *exprs)
-{
-	PathTarget *target = create_empty_pathtarget();
-
-	target->exprs = exprs;
-	return set_pathtarget_cost_width(root, target);
-}
-
 /* An ordinal counts the rows that aggregation would hide. */
 static bool
 is_file_scan(PlannerInfo *root, Path *path)
@@ -182,14 +173,9 @@ describe_partial_rows(PlannerInfo *root, RelOptInfo *rel, List *outputs, int val
 static Plan *
 plan_partial_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *restrictions, List *children)
 {
-	CustomScan *plan = makeNode(CustomScan);
+	CustomScan *plan = make_custom_plan(&partial_scan_methods, path, tlist, children);
 	List	   *outputs = linitial(path->custom_private);
 
-	plan->methods = &partial_scan_methods;
-	plan->flags = path->flags;
-	plan->scan.plan.targetlist = tlist;
-	plan->scan.plan.lefttree = linitial(children);
-	plan->custom_scan_tlist = make_tlist_from_pathtarget(target_of(root, outputs));
 	/* Only now are the conditions in the order in which they are to be tested. */
 	plan->custom_private = describe_partial_rows(root, rel, outputs, intVal(lsecond(path->custom_private)), restrictions);
 	fix_opfuncids((Node *) plan->custom_private);
@@ -221,7 +207,8 @@ rebuild_scan(Rebuild *rebuild, Path *scan, List *outputs)
 	List	   *described = is_file_scan(root, scan) ? describe_partial_rows(root, rel, outputs, valued, rel->baserestrictinfo) : NIL;
 	double		rows = described ? estimate_partial_rows(root, list_nth(described, PARTIAL_GROUPS), scan->rows) : -1;
 	List	   *ordinary = list_copy(outputs);
-	CustomPath *path = makeNode(CustomPath);
+	Path	   *child;
+	CustomPath *path;
 
 	for (int i = keys; i < valued; i++)
 	{
@@ -229,19 +216,14 @@ rebuild_scan(Rebuild *rebuild, Path *scan, List *outputs)
 
 		lfirst(list_nth_cell(ordinary, i)) = makeNullConst(exprType(output), exprTypmod(output), exprCollation(output));
 	}
-	path->custom_paths = list_make1(create_projection_path(root, rel, scan, target_of(root, ordinary)));
+	child = (Path *) create_projection_path(root, rel, scan, target_of(root, ordinary));
 	if (rows < 0)
-		return linitial(path->custom_paths);
+		return child;
 
 	rebuild->aggregated_scans++;
-	path->methods = &partial_path_methods;
-	path->flags = CUSTOMPATH_SUPPORT_PROJECTION;
-	path->custom_private = list_make2(outputs, makeInteger(valued));
-	path->path.pathtype = T_CustomScan;
-	path->path.parent = rel;
-	path->path.pathtarget = target_of(root, outputs);
+	path = make_custom_path(&partial_path_methods, rel, child, outputs, target_of(root, outputs));
+	path->custom_private = lappend(path->custom_private, makeInteger(valued));
 	path->path.rows = rows;
-	path->path.startup_cost = scan->startup_cost;
 	path->path.total_cost = scan->startup_cost + (scan->total_cost - scan->startup_cost) * AGGREGATED_ROW_SHARE + rows * cpu_tuple_cost;
 	return &path->path;
 }

@@ -10,8 +10,6 @@
 
 /* A sum of integers or numerics is a 128-bit integer and a 16-bit scale. */
 #define SUM_BYTES 18
-/* Enough for such an integer, wherever its decimal point is. */
-#define MAX_SUM_DIGITS 11
 #define MAX_NUMERIC_SCALE 16383
 
 typedef enum FieldKind
@@ -59,46 +57,6 @@ partial_reader_create(List *groups, List *states)
 	return reader;
 }
 
-/* Divides a 128-bit integer in place, and returns the remainder. */
-static inline uint16
-divide(uint64 *high, uint64 *low, uint32 divisor)
-{
-	uint64		upper;
-	uint64		lower = *low;
-
-	if (likely(*high == 0))
-	{
-		*low = lower / divisor;
-		return lower % divisor;
-	}
-	upper = (*high % divisor) << 32 | *low >> 32;
-	lower = (upper % divisor) << 32 | (uint32) *low;
-	*high /= divisor;
-	*low = (upper / divisor) << 32 | lower / divisor;
-	return lower % divisor;
-}
-
-static Datum
-scaled_numeric(uint64 high, uint64 low, int scale)
-{
-	bool		is_negative = (int64) high < 0;
-	uint16		digits[MAX_SUM_DIGITS];
-	int			first = MAX_SUM_DIGITS;
-	int			odd_decimals = scale % DECIMALS_PER_DIGIT;
-	int			fraction_digits = (scale + DECIMALS_PER_DIGIT - 1) / DECIMALS_PER_DIGIT;
-
-	if (is_negative)
-	{
-		high = ~high + (low == 0);
-		low = -low;
-	}
-	if (odd_decimals > 0)
-		digits[--first] = divide(&high, &low, powers_of_ten[odd_decimals]) * powers_of_ten[DECIMALS_PER_DIGIT - odd_decimals];
-	while (high != 0 || low != 0)
-		digits[--first] = divide(&high, &low, NUMERIC_BASE);
-	return short_numeric(is_negative, MAX_SUM_DIGITS - first - fraction_digits - 1, scale, digits + first, MAX_SUM_DIGITS - first);
-}
-
 static Datum
 exact_sum(Field *field, const char *bytes)
 {
@@ -112,9 +70,9 @@ exact_sum(Field *field, const char *bytes)
 	if (field->type == INT8OID)
 		return Int64GetDatum((int64) low);
 	if (likely(scale <= SHORT_NUMERIC_MAX_SCALE))
-		return scaled_numeric(high, low, scale);
+		return numeric_of_scaled(high, low, scale);
 	unit = DirectFunctionCall3(numeric_in, CStringGetDatum(psprintf("1e-%d", scale)), InvalidOid, Int32GetDatum(-1));
-	return DirectFunctionCall2(numeric_mul, scaled_numeric(high, low, 0), unit);
+	return DirectFunctionCall2(numeric_mul, numeric_of_scaled(high, low, 0), unit);
 }
 
 void

@@ -20,6 +20,7 @@ import { test } from '../support/test.js';
 
 const SMALL = 's3://mybucket/corrupt/small.csv';
 const TYPED = 's3://mybucket/corrupt/typed.csv';
+const PLAIN = 's3://mybucket/corrupt/plain.csv';
 const TYPES = {
   text: 'é ash',
   'varchar(3)': 'elm',
@@ -49,6 +50,7 @@ test.before(async () => {
   const good = Object.values(TYPES);
   const lines = [good.map((_, index) => `c${index}`), good, good.map(() => ''), good.with(-1, '{x}'), ['short'], good];
   await put(TYPED, lines.map((line) => `${line.join(';')}\n`).join(''));
+  await put(PLAIN, [lines[0], good, lines[2], good].map((line) => `${line.slice(0, 12).join(';')}\n`).join(''));
   fake = await startFakeSidecar();
 });
 test.after(() => fake.stop());
@@ -236,6 +238,44 @@ test('status() shows a sidecar of another version', async () => {
   assert.equal(await rows('SELECT * FROM s3file.status()'), [['t', 'f', VERSION, '99.0.0', null]]);
 });
 
+const partial = (...fields) => [
+  header(),
+  frame('G', int(32, 1), int(64, 0), int(16, fields.length), ...fields),
+  complete(1),
+];
+const sum = (high, low, scale) => sized(int(64, high), int(64, low), int(16, scale));
+
+test('the states of a partial row are read exactly, and refused if they are impossible', async () => {
+  await useFake();
+  const one = sized(int(64, 1));
+  const answer = (type, frames) => {
+    fake.on('scan', () => bytesOf(...frames));
+    return scanOf(type).replace('*', 'sum(v)');
+  };
+  for (const [state, expected] of [
+    [sum(0, 12345, 2), '123.45'],
+    [sum(-1, -5, 7), '-0.0000005'],
+    [sum(0, 0, 3), '0.000'],
+    [sum(-(2n ** 63n), 0, 1), '-17014118346046923173168730371588410572.8'],
+    [sum(0, 10, 70), `0.${'0'.repeat(68)}10`],
+  ])
+    assert.equal(await rows(answer('numeric', partial(state, one))), [[expected]]);
+  for (const [type, frames] of [
+    ['int', partial(sum(0, 1, 1), one)],
+    ['int', partial(sum(1, 1, 0), one)],
+    ['numeric', partial(sum(0, 1, 20000), one)],
+    ['numeric', partial(one, one)],
+    ['numeric', partial(sum(0, 1, 0), sized(int(64, -1)))],
+    ['numeric', partial(sum(0, 1, 0), int(32, -1))],
+    ['numeric', partial(sum(0, 1, 0))],
+    ['numeric', partial(sum(0, 1, 0), bytesOf(one, 'more'))],
+  ])
+    await fails(answer(type, frames), '08P01');
+  answer('int', partial(one));
+  await fails(scanOf('int'), '08P01', 'malformed frame');
+  await stillWorks();
+});
+
 const CAPTURING = `'${TYPED}', columns => '${COLUMNS}', invalid_row_column => 'raw', invalid_reason_column => 'why', file_column => 'f'`;
 const TOKENS = [0, 1, -1, -2, 2 ** 31 - 1, 2 ** 31, AS_TEXT, AS_TEXT + 1, 127].flatMap((n) => [int(32, n), int(8, n)]);
 
@@ -243,7 +283,8 @@ const TOKENS = [0, 1, -1, -2, 2 ** 31 - 1, 2 ** 31, AS_TEXT, AS_TEXT + 1, 127].f
 function damaged(reply, random) {
   if (random(8) === 0) return mutate(reply, random, TOKENS);
   const frames = framesOf(reply);
-  const victim = random(4) > 0 ? (frames.findLast(([type]) => type === 'R') ?? frames[0]) : random.pick(frames);
+  const rowsFrame = frames.some(([type]) => type === 'G') ? 'G' : 'R';
+  const victim = random(4) > 0 ? (frames.findLast(([type]) => type === rowsFrame) ?? frames[0]) : random.pick(frames);
   const tokens = victim[0] === 'H' ? ['0', '1', '9', '-', '[]', 'null', '"'] : TOKENS;
   victim[1] = mutate(victim[1], random, tokens, { keepLength: random(4) > 0 });
   return bytesOf(...frames.map(([type, payload]) => frame(type, payload)));
@@ -271,6 +312,12 @@ for (const [name, route, query, { encoding, reply } = {}] of [
     'scan',
     `SELECT * FROM s3file.csv_load('${TYPED}'::text) AS t(${COLUMNS.slice(0, -2)})`,
     { reply: binaryReply },
+  ],
+  [
+    'partial rows',
+    'scan',
+    `SELECT c0, c2, c8, c10, count(*), sum(c4), sum(c8), avg(c7), min(c9), max(c11)
+      FROM s3file.csv_load('${PLAIN}'::text) AS t(${COLUMNS.slice(0, 12)}) GROUP BY 1, 2, 3, 4`,
   ],
   [
     'a rescan',
