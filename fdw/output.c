@@ -1,4 +1,4 @@
-/* Values as the fields of an export, spelled the same whatever the session's settings. */
+/* Writes values as the fields of an export's rows. They are spelled the same whatever the session's settings are. */
 #include "postgres.h"
 
 #include "libpq/pqformat.h"

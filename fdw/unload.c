@@ -35,19 +35,19 @@ typedef struct Unload
 
 	/*
 	 * Brings each folder's rows together, so that the sidecar writes one file at
-	 * a time. An entry is a length, the folder's fields, a serial number that
-	 * keeps the query's order, and the row.
+	 * a time. Each entry is a bytea that holds the length of the folder's fields,
+	 * those fields, a serial number that keeps the query's order, and the row.
 	 */
 	Tuplesortstate *sort;
 	StringInfoData entry;
 
-	/* A count of rows, and the rows. */
+	/* The next Rows frame: a 32-bit count, and then the rows. */
 	StringInfoData batch;
 	uint32		batch_rows;
 	uint64		rows;
 } Unload;
 
-/* A syntax error's position is one in the query, not in the statement that called us. */
+/* Makes a syntax error point into the query, rather than into the statement that called us. */
 static void
 place_in_query(void *query)
 {
@@ -80,7 +80,7 @@ require_select(const char *query)
 				errhint("VALUES, TABLE and WITH are allowed; INTO, FOR UPDATE and changes to data are not."));
 }
 
-/* Such as int2vector and box[], whose text is not in braces with commas between the elements. */
+/* Whether the type is an array whose text is not in braces with commas between the elements, as int2vector and box[] are. */
 static bool
 is_odd_array(Oid type)
 {

@@ -12,7 +12,7 @@ export interface Transfer {
   signal: AbortSignal;
   connect(): Promise<pg.Client>;
   notice(message: string): void;
-  /** A signal no longer closes the connection, which would leave the outcome unknown. */
+  /** Commits. From here on a signal does not close the connection, since that would leave the outcome unknown. */
   commit(client: pg.Client): Promise<void>;
 }
 
@@ -41,8 +41,8 @@ function forTerminal(error: unknown): S3FileError {
 }
 
 /**
- * Runs `work` and prints its result. `work` must undo what it did when its signal aborts, which it has always done by
- * the time this returns. A second SIGINT or SIGTERM ends the process at once.
+ * Runs `work` and prints its result. If its signal aborts, `work` must undo what it did. The signal is always aborted
+ * before this returns. A second SIGINT or SIGTERM ends the process at once.
  */
 export async function runTransfer(
   url: string | undefined,

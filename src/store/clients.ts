@@ -55,7 +55,7 @@ function credentialsFor(settings: StoreSettings, region: string): () => Promise<
       const message = settings.role_arn
         ? `could not assume role ${settings.role_arn}`
         : 'no AWS credentials were found';
-      // Only a connection's error has a code of its own. The words of the others may quote a credentials file.
+      // Only a connection's error is passed on. The message of any other may quote a credentials file.
       if (failure.proxy || (!status && (error as NodeJS.ErrnoException).code)) {
         throw new S3FileError(SQLSTATE.invalidAuthorization, message, explainUnreachable(failure));
       }
@@ -66,12 +66,12 @@ function credentialsFor(settings: StoreSettings, region: string): () => Promise<
     });
 }
 
-/** MinIO and its like serve tokens where they serve objects; AWS has a service of its own. */
+/** MinIO and similar stores serve STS at their S3 endpoint. AWS has a separate one, which the SDK knows. */
 function stsEndpoint({ endpoint }: StoreSettings): string | undefined {
   return endpoint && !/\.amazonaws\.com(\.cn)?$/.test(new URL(endpoint).hostname) ? endpoint : undefined;
 }
 
-/** The process's own setting commits only its own account, so it does not reach a user mapping's keys or role. */
+/** The environment's setting applies only to the process's own credentials. It must not bill a user mapping's account. */
 function paysForRequests({ requester_pays: given, anonymous, access_key_id, role_arn }: StoreSettings): boolean {
   return given ?? (process.env.S3FILE_REQUESTER_PAYS === 'true' && !anonymous && !access_key_id && !role_arn);
 }

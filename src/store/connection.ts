@@ -1,5 +1,5 @@
 /**
- * A kept-alive connection to a store that receives into a few buffers, over and over.
+ * A keep-alive connection to a store. It receives into a few buffers, which it reuses.
  *
  * Node's own streams allocate for every 64 KB. At a gigabyte a second, collecting that garbage
  * cost more than parsing the bytes did.
@@ -17,7 +17,7 @@ export interface Address {
 
 const SLAB_BYTES = 256 * KB;
 /** Room for a whole TLS record. */
-const LEAST_ROOM = 32 * KB;
+const MIN_ROOM_BYTES = 32 * KB;
 /** Stores close a connection that has been idle for about five seconds or more. */
 const IDLE_MS = 4000;
 const MAX_IDLE = 64;
@@ -25,23 +25,25 @@ const MAX_IDLE = 64;
 const idle = new Map<string, Set<Connection>>();
 
 export class Connection {
-  readonly #peers: Set<Connection>;
+  readonly #idleSet: Set<Connection>;
   readonly #socket: net.Socket;
   readonly #timer: NodeJS.Timeout;
   /** Received and not yet taken. */
   readonly #queue: Buffer[] = [];
   #slab = Buffer.allocUnsafeSlow(SLAB_BYTES);
   #filled = 0;
+  /** A slab whose bytes have all been taken, to be filled again. */
   #spare?: ArrayBufferLike;
+  /** What `take` last returned. */
   #lent?: Buffer;
   #paused = false;
   #ended?: Error;
   #wake?: () => void;
 
-  private constructor({ protocol, hostname: host, port }: Address, peers: Set<Connection>) {
+  private constructor({ protocol, hostname: host, port }: Address, idleSet: Set<Connection>) {
     const onread = { buffer: () => this.#room(), callback: (length: number) => this.#receive(length) };
     const options = { host, port: port ?? (protocol === 'https:' ? 443 : 80), onread };
-    this.#peers = peers;
+    this.#idleSet = idleSet;
     this.#socket =
       protocol === 'https:'
         ? tls.connect({ ...options, servername: net.isIP(host) ? undefined : host })
@@ -50,23 +52,23 @@ export class Connection {
     this.#socket.on('error', (error) => this.close(error));
     this.#socket.on('end', () => this.close(new Error('the store closed the connection')));
     this.#socket.on('timeout', () => this.close());
-    // Silence counts only while someone waits, not while the consumer holds us up.
+    // The time limit applies only while we wait for the store, not while the consumer is too busy to take its bytes.
     this.#timer = setTimeout(() => this.#wake && this.close(new Error('timed out')), TIMEOUT_MS).unref();
   }
 
   static to(address: Address): Connection {
     const key = `${address.protocol}${address.hostname}:${address.port}`;
-    const peers = idle.get(key) ?? new Set();
-    idle.set(key, peers);
-    const [kept] = peers;
-    if (!kept) return new Connection(address, peers);
-    peers.delete(kept);
+    const idleSet = idle.get(key) ?? new Set();
+    idle.set(key, idleSet);
+    const [kept] = idleSet;
+    if (!kept) return new Connection(address, idleSet);
+    idleSet.delete(kept);
     kept.#socket.setTimeout(0).ref();
     return kept;
   }
 
   #room(): Buffer {
-    if (SLAB_BYTES - this.#filled < LEAST_ROOM) {
+    if (SLAB_BYTES - this.#filled < MIN_ROOM_BYTES) {
       this.#slab = this.#spare ? Buffer.from(this.#spare as ArrayBuffer) : Buffer.allocUnsafeSlow(SLAB_BYTES);
       this.#spare = undefined;
       this.#filled = 0;
@@ -81,7 +83,8 @@ export class Connection {
     const start = adjoins ? (this.#queue.pop()?.byteOffset ?? 0) : this.#filled;
     this.#filled += length;
     this.#queue.push(this.#slab.subarray(start, this.#filled));
-    if (this.#peers.has(this)) this.close();
+    // Bytes that arrive on an idle connection answer no request.
+    if (this.#idleSet.has(this)) this.close();
     this.#paused = !this.#wake && this.#queue.length > 1;
     this.#wake?.();
     return !this.#paused;
@@ -91,16 +94,16 @@ export class Connection {
     this.#socket.write(text, 'latin1');
   }
 
-  /** At most `most` bytes, which are overwritten after the next call. Throws once the connection has ended. */
-  async take(most: number): Promise<Buffer> {
+  /** At most `maxBytes` bytes, which are overwritten after the next call. Throws once the connection has ended. */
+  async take(maxBytes: number): Promise<Buffer> {
     const used = this.#lent?.buffer;
     if (used && used !== this.#slab.buffer && used !== this.#queue[0]?.buffer) this.#spare = used;
     this.#lent = undefined;
     for (;;) {
       const next = this.#queue.shift();
       if (next) {
-        if (next.length > most) this.#queue.unshift(next.subarray(most));
-        this.#lent = next.subarray(0, most);
+        if (next.length > maxBytes) this.#queue.unshift(next.subarray(maxBytes));
+        this.#lent = next.subarray(0, maxBytes);
         return this.#lent;
       }
       if (this.#ended) throw this.#ended;
@@ -119,22 +122,22 @@ export class Connection {
   }
 
   /** Puts back the end of what `take` last gave. */
-  untake(rest: Buffer): void {
+  putBack(rest: Buffer): void {
     if (rest.length > 0) this.#queue.unshift(rest);
   }
 
   /** Keeps the connection for another request. */
   release(): void {
-    if (this.#ended || this.#paused || this.#queue.length > 0 || this.#peers.size >= MAX_IDLE) this.close();
+    if (this.#ended || this.#paused || this.#queue.length > 0 || this.#idleSet.size >= MAX_IDLE) this.close();
     else {
-      this.#peers.add(this);
+      this.#idleSet.add(this);
       this.#socket.setTimeout(IDLE_MS).unref();
     }
   }
 
   close(why = new Error('closed')): void {
     this.#ended ??= why;
-    this.#peers.delete(this);
+    this.#idleSet.delete(this);
     clearTimeout(this.#timer);
     this.#socket.destroy();
     this.#wake?.();

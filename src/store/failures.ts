@@ -7,6 +7,8 @@ export interface Failure {
   status?: number;
   /** S3's error code, or the system's. */
   code?: string;
+  /** What broke, in words, if the error had no code. It is only ever shown. */
+  reason?: string;
   /** The bucket's real region, if the answer named one. */
   region?: string;
   /** The refused request named a version id. */
@@ -15,7 +17,7 @@ export interface Failure {
   writes?: boolean;
   /** How far the store's clock is ahead of ours, by the Date of its answer. */
   clockOffsetMs?: number;
-  /** When no response came through a proxy: the variable that names it, and its own answer if it gave one. */
+  /** If a request through a proxy got no response: the variable that names the proxy, and its own status, if it sent one. */
   proxy?: string;
   proxyStatus?: number;
 }
@@ -64,12 +66,12 @@ function remedyFor({ code = '', proxy, proxyStatus }: Failure): string {
   return 'Check the endpoint and the network.';
 }
 
-/** For a failure with no response. */
+/** The detail and the hint for a failure with no response. */
 export function explainUnreachable(failure: Failure): { detail: string; hint: string } {
-  const { code, proxy, proxyStatus } = failure;
+  const { code, reason, proxy, proxyStatus } = failure;
   const detail = proxyStatus
     ? `The proxy in ${proxy} answered ${proxyStatus}.`
-    : `The connection${proxy ? ` through the proxy in ${proxy}` : ''} failed: ${code}.`;
+    : `The connection${proxy ? ` through the proxy in ${proxy}` : ''} failed: ${code ?? reason}.`;
   return { detail, hint: remedyFor(failure) };
 }
 
@@ -138,7 +140,9 @@ export function failureFrom(
 export function failureOf(error: unknown): Failure {
   const { name, code, proxy, proxyStatus, $metadata, $response } = error as RequestError;
   const status = $metadata?.httpStatusCode;
-  if (status === undefined || status === 200) return { code: code ?? messageOf(error), proxy, proxyStatus };
+  // A response that began with 200 and then broke off counts as none.
+  if (status === undefined || status === 200)
+    return { code, reason: code ? undefined : messageOf(error), proxy, proxyStatus };
   const named = /^[A-Za-z.]{1,64}$/.test(name) && !/^(Unknown|UnknownError|Error)$/.test(name);
   return failureFrom(status, named ? name : undefined, (header) => $response?.headers?.[header]);
 }

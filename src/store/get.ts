@@ -1,6 +1,6 @@
 /**
- * The little of HTTP/1.1 that a GET needs, over a Connection. It is here because a scan costs less with it than with
- * undici, which test/store/clients/compare.js measures.
+ * A minimal HTTP/1.1 client for GET, over a Connection. It is written by hand because a scan takes less CPU with it
+ * than with undici. test/store/clients/compare.js measures the two.
  */
 import { validateHeaderValue } from 'node:http';
 import { KB } from '../limits.js';
@@ -21,7 +21,8 @@ export interface Response {
 }
 
 const MAX_HEAD_BYTES = 64 * KB;
-/** A rest this small is read and dropped, which is cheaper than a new connection. */
+const MAX_TRAILERS = 100;
+/** If no more than this is left of a body, it is read and dropped, which is cheaper than opening a new connection. */
 const DRAINED_BYTES = 128 * KB;
 
 const malformed = (): Error => new Error('the answer was not valid HTTP');
@@ -34,7 +35,7 @@ async function readUntil(connection: Connection, ending: string): Promise<string
     text += bytes.toString('latin1');
     const at = text.indexOf(ending);
     if (at < 0) continue;
-    connection.untake(bytes.subarray(bytes.length - (text.length - at - ending.length)));
+    connection.putBack(bytes.subarray(bytes.length - (text.length - at - ending.length)));
     return text.slice(0, at);
   }
   throw malformed();
@@ -44,7 +45,7 @@ class DirectResponse implements Response {
   readonly #connection: Connection;
   readonly #chunked: boolean;
   readonly #reusable: boolean;
-  /** Of the body, or of its current chunk. */
+  /** The bytes left in the body, or in its current chunk. */
   #left: number;
   #inChunks = false;
   #complete = false;
@@ -71,7 +72,7 @@ class DirectResponse implements Response {
     if (size === undefined) throw malformed();
     const length = Number.parseInt(size, 16);
     for (let trailers = 0; length === 0 && (await readUntil(this.#connection, '\r\n')) !== ''; trailers++) {
-      if (trailers > 100) throw malformed();
+      if (trailers > MAX_TRAILERS) throw malformed();
     }
     return length;
   }

@@ -10,10 +10,11 @@ interface Target {
   VersionId?: string;
 }
 
-/** What a HEAD should have said, from a GET of the first byte. */
+/** Learns what a HEAD left out, by a GET of the first byte. */
 async function probe(client: S3Client, target: Target, abortSignal?: AbortSignal): Promise<HeadObjectOutput> {
   const command = new GetObjectCommand({ ...target, Range: 'bytes=0-0' });
-  // As in range.ts. It is added after signing, because Google's front end rewrites this header.
+  // This header keeps Google Cloud Storage from decompressing the object. It is added after signing, because Google's
+  // front end rewrites it.
   command.middlewareStack.add(
     (next) => (args) => {
       (args.request as { headers: Record<string, string> }).headers['accept-encoding'] = 'gzip';
@@ -51,6 +52,6 @@ export async function headObject(
   if (size === undefined || etag === undefined) {
     throw new S3FileError(SQLSTATE.ioError, `the store gave no size or ETag for ${pathOf({ bucket, key })}`);
   }
-  // The version "null" can be overwritten, so only its ETag pins it.
+  // An object written without versioning has the version id "null". That can be overwritten, so only its ETag pins it.
   return { bucket, key, size, etag, versionId: versionId ?? (current === 'null' ? undefined : current), lastModified };
 }

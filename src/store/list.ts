@@ -1,4 +1,4 @@
-/** Listings: ListObjectsV2, and what it takes to make a directory bucket's look like any other. */
+/** Lists keys with ListObjectsV2. A directory bucket's listing is sorted here, so that it looks like any other. */
 import { ListObjectsV2Command } from '@aws-sdk/client-s3';
 import { S3FileError, SQLSTATE } from '../errors.js';
 import { folderOf } from './keys.js';
@@ -31,7 +31,7 @@ async function* requestPages(
   { shallow, startAfter, maxKeys, signal }: ListOptions,
 ): AsyncGenerator<Listing> {
   const { bucket } = asked;
-  // A prefix is the start of keys and no key itself, so `raw/.` is no dot segment.
+  // The check of the scope refuses a key such as `raw/.`. As a prefix it is harmless, so it is checked as `raw/.*`.
   const within = { bucket, key: asked.key.endsWith('.') ? `${asked.key}*` : asked.key };
   let token: string | undefined;
   do {

@@ -14,10 +14,10 @@ export interface StoredObject extends Location {
   lastModified?: Date;
 }
 
-/** Without the quotes and the mark of weakness, in which listings, headers and proxies differ. */
+/** An ETag without its quotes and its `W/` prefix, since listings, headers and proxies differ in those. */
 export const bareEtag = (etag: string): string => etag.replace(/^W\/|"/g, '');
 
-/** S3 Express One Zone's buckets, which are told by their names. */
+/** S3 Express One Zone's buckets, which are recognised by their names. */
 export const isDirectoryBucket = (bucket: string): boolean => bucket.endsWith('--x-s3');
 
 /** S3's order, which is that of the keys' UTF-8 bytes. JavaScript's `<` differs from it beyond U+D7FF. */
@@ -28,7 +28,7 @@ export function compareKeys(a: string, b: string): number {
   return (a.codePointAt(at) ?? -1) - (b.codePointAt(at) ?? -1);
 }
 
-/** As signatures need it, which is stricter than encodeURIComponent. */
+/** Percent-encodes as AWS signatures require, which is stricter than encodeURIComponent. */
 export function percentEncode(text: string): string {
   return encodeURIComponent(text).replace(/[!'()*]/g, (c) => `%${c.charCodeAt(0).toString(16).toUpperCase()}`);
 }
@@ -62,5 +62,8 @@ export function requireInScope(location: Location, scope: string | undefined): v
   }
 }
 
-/** Metadata that marks an export's objects. Its value tells whether a request that went unanswered wrote one. */
+/**
+ * The metadata key that marks an export's objects. Its value is the export's id, so after a write whose answer was lost,
+ * the export can see whether the object is its own.
+ */
 export const WRITER = 's3file-writer';

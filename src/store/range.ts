@@ -6,6 +6,7 @@
  * body that broke, and checks that the store honoured the range and the version.
  */
 import { S3FileError, SQLSTATE } from '../errors.js';
+import { KB } from '../limits.js';
 import {
   ATTEMPTS,
   backOff,
@@ -22,10 +23,10 @@ import { bareEtag, pathOf, type StoredObject, WRITER } from './location.js';
 /** A GET of the whole object. `Range` is not signed, so one signature serves any range. */
 export type SignedRequest = GetRequest;
 
-/** Signs a GET. Told why the last one was refused, it returns a better one or throws. */
+/** Signs a GET. If it is given the reason why the last one was refused, it corrects that or throws. */
 export type Signer = (refusal?: Failure) => Promise<SignedRequest>;
 
-/** What reads have cost and learnt. */
+/** What the reads of an object have cost so far, and what their responses have shown. */
 export interface Traffic {
   bytes: number;
   retries: number;
@@ -44,6 +45,11 @@ export interface ObjectAccess {
   traffic: Traffic;
 }
 
+/** How much of an error's body is searched for its code. */
+const MAX_ERROR_BYTES = 8 * KB;
+/** An attempt that reads this much before it breaks resets the count of attempts. A read therefore still ends. */
+const PROGRESS_BYTES = 64 * KB;
+
 class Refused extends Error {
   constructor(readonly failure: Failure) {
     super('refused');
@@ -53,7 +59,7 @@ class Refused extends Error {
 async function refusalOf(response: Response): Promise<Refused> {
   let text = '';
   // The status says enough if the body is cut short, or ends only with the connection.
-  for (let chunk: Buffer | undefined; text.length < 8192; text += chunk) {
+  for (let chunk: Buffer | undefined; text.length < MAX_ERROR_BYTES; text += chunk) {
     chunk = await response.read().catch(() => undefined);
     if (!chunk) break;
   }
@@ -101,7 +107,7 @@ export async function* readRange(
     const resumedAt = position;
     let response: Response | undefined;
     try {
-      // Naming gzip keeps Google Cloud Storage from unpacking a stored gzip object, which would void the range.
+      // Unless gzip is accepted, Google Cloud Storage decompresses a stored gzip object and ignores the range.
       const headers = { ...request.headers, range: `bytes=${position}-${end - 1}`, 'accept-encoding': 'gzip' };
       response = await get({ ...request, headers }, signal);
       if (response.status !== 200 && response.status !== 206) throw await refusalOf(response);
@@ -122,8 +128,7 @@ export async function* readRange(
       const failure = error instanceof Refused ? error.failure : failureOf(error);
       if (failure.status === 404 || failure.status === 412 || failure.status === 416)
         throw changedError(pathOf(object));
-      // Headway earns new attempts; at 64 KB a time, the total stays bounded.
-      if (position - resumedAt >= 65536) attempt = 1;
+      if (position - resumedAt >= PROGRESS_BYTES) attempt = 1;
       if (attempt >= ATTEMPTS) throw storeError(failure, pathOf(object));
       refusal = isTransient(failure) ? undefined : { ...failure, versioned: request.path.includes('?versionId=') };
       if (refusal) continue;

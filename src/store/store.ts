@@ -23,7 +23,10 @@ const EXPIRED = /^(ExpiredToken|TokenRefreshRequired)$/;
 /** S3 allows a signature's time to be 15 minutes off, and some other stores 5. */
 const TOLERATED_SKEW_MS = 4 * 60_000;
 
-/** Whether a request that was signed with this offset from our clock was refused for its time. A HEAD has no code. */
+/**
+ * Whether a request was refused because our clock is wrong. `offsetUsedMs` is the correction that it was signed with.
+ * The answer to a HEAD has no error code, so its Date header is compared too.
+ */
 function isMistimed({ status, code, clockOffsetMs }: Failure, offsetUsedMs: number): boolean {
   if (clockOffsetMs === undefined) return false;
   return (
@@ -107,7 +110,7 @@ export class Store {
       throw storeError(noVersion ? { status: 404, code: 'NoSuchVersion' } : failure, pathOf(location));
     };
     const firstClient = this.#client(bucket);
-    // A refused HEAD has no body to say why. A GET of one byte has.
+    // The answer to a HEAD has no body that says why it was refused, so a GET of one byte is sent to find out.
     const explain = async (failure: Failure): Promise<StoredObject> => {
       if (failure.status === 400 || failure.status === 403) {
         const object = { bucket, key, size: 1, etag: '*', versionId };
@@ -137,7 +140,7 @@ export class Store {
    *
    * Callers may rely on getting every entry once, and on each page being in the order of `compareKeys`. A page may
    * be empty before the end. The pages follow each other in that order too, as S3 promises. A look-alike store that
-   * breaks the promise is not refused, so rows may be ordered by it but none may be dropped on the strength of it.
+   * breaks the promise is not refused, so callers may order rows by it, but must not skip keys because of it.
    */
   list(prefix: Location, options: ListOptions = {}): AsyncGenerator<Listing> {
     return listPages(this, prefix, options);
@@ -161,7 +164,7 @@ export class Store {
     };
   }
 
-  /** For reads on this thread. */
+  /** For reading an object on this thread, rather than in a worker. */
   access(object: StoredObject, signal = new AbortController().signal, versionRequired = false): ObjectAccess {
     return { object, sign: this.signer(object, versionRequired), signal, traffic: { bytes: 0, retries: 0 } };
   }

@@ -25,7 +25,7 @@ export interface UploadSettings {
   precondition?: Precondition;
   /** Unique to whoever is writing. */
   writer: string;
-  /** Ends parts and retries. A request that would leave something behind is awaited, so that it can be undone. */
+  /** Aborts parts and retries. A request that may create an upload or an object is left to end, so that it can be undone. */
   signal: AbortSignal;
 }
 
@@ -35,6 +35,7 @@ export class Upload {
   readonly #target: { Bucket: string; Key: string };
   readonly #parts: CompletedPart[] = [];
   #id?: Promise<string | undefined>;
+  /** It is 'unsure' once the commit has been sent, until its answer comes. */
   #state: 'open' | 'unsure' | 'committed' = 'open';
 
   constructor(
@@ -78,7 +79,7 @@ export class Upload {
     part.ETag = (await this.#store.call(this.location, send, { signal, writes: true })).ETag;
   }
 
-  /** Joins the parts, or without any stores `body`. False if the precondition did not hold. */
+  /** Joins the parts, or stores `body` if there are none. Returns false if the precondition did not hold. */
   async commit(body?: Uint8Array): Promise<boolean> {
     const { precondition, signal } = this.#settings;
     const request = { ...this.#target, ...conditionsOf(precondition) };
@@ -99,7 +100,7 @@ export class Upload {
         return false;
       throw storeError(failure, pathOf(this.location));
     };
-    // Ceph ignores the condition when it joins parts. Looking first leaves only a moment in which it is not kept.
+    // Ceph ignores the condition when it joins parts. Looking first shortens the race with another writer to a moment.
     if (UploadId !== undefined && request.IfNoneMatch && (await this.#head())) return false;
     signal.throwIfAborted();
     this.#state = 'unsure';

@@ -104,6 +104,10 @@ test('archives that cannot be read say why', async () => {
   assertRefused(await attempt('zip', fixture('two.zip')), /several files: "a.csv", "b.csv"/);
   assertRefused(await attempt('zip', fixture('empty.zip')), /no file/);
   assertRefused(await attempt('zip', fixture('encrypted.zip')), /encrypted/);
+  // Bit 6 of the flags in the archive's directory marks strong encryption.
+  const strong = Buffer.from(fixture('encrypted.zip'));
+  strong[strong.indexOf('PK\x01\x02') + 8] |= 0x40;
+  assertRefused(await attempt('zip', strong), /it is encrypted/);
   assertRefused(await attempt('zip', fixture('book.xlsx')), /Excel workbook/);
   assertRefused(await attempt('zstd', fixture('window.zst')), /128 MB/);
 });

@@ -165,6 +165,21 @@ test('Parquet has the least and the greatest value of each row group', async () 
   ]);
 });
 
+test('a value of many megabytes is compressed whole, in Parquet and in CSV', async () => {
+  const query = "SELECT repeat(md5('a'), 400000) || 'end' AS long";
+  const expected = await rows(`SELECT md5(long) FROM (${query}) q`);
+  for (const [name, compression] of [
+    ['snappy.parquet', 'snappy'],
+    ['zstd.parquet', 'zstd'],
+    ['csv.zst', 'zstd'],
+  ]) {
+    const key = `unload-formats/long.${name}`;
+    await rows(`SELECT s3file.unload($1, '${B}/${key}', compression => '${compression}')`, [query]);
+    assert.equal(await rows(`SELECT md5(long) FROM s3file.read('${B}/${key}', columns => 'long text')`), expected);
+    if (name.endsWith('parquet')) assert.equal(await duck(key, 'SELECT md5(long) FROM FILE'), expected);
+  }
+});
+
 test('a value that Parquet cannot hold is refused, and the other formats keep it', async () => {
   const values = [
     ["'NaN'::numeric(5,2)", 'numeric(5,2)'],

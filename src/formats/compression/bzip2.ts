@@ -1,18 +1,19 @@
 /**
- * bzip2, a block at a time through the decoder inside unbzip2-stream. That package's own stream
- * has no back-pressure: it would expand all that it is given at once.
+ * Decompresses bzip2 a block at a time, with the decoder inside unbzip2-stream.
+ *
+ * The package's public stream has no back-pressure: it expands all that it is given at once, and a few kilobytes can
+ * become gigabytes. So this file uses one of the package's private files, and package.json pins its exact version.
  */
 import { createRequire } from 'node:module';
-import { messageOf } from '../../errors.js';
 import { KB, MB } from '../../limits.js';
 import type { ObjectBytes } from '../bytes.js';
-import { BAD_CHECKSUM, CUT_SHORT, DamagedArchive, TRAILING_BYTES } from './damage.js';
+import { CUT_SHORT, DAMAGED_OR_BAD_CHECKSUM, DamagedArchive, TRAILING_BYTES } from './damage.js';
 
-/** Reads that many bits; `null` moves on to a whole byte. */
+/** Reads that many bits. Given `null`, it skips to the next whole byte. */
 type Bits = (count: number | null) => number;
 
 interface BlockDecoder {
-  /** Returns the stream's block size, in units of 100,000 bytes. */
+  /** Returns the stream's block size, in BLOCK_SIZE_UNIT. */
   header(bits: Bits): number;
   /** Returns the checksum so far, or null at the end of the stream. */
   decompress(bits: Bits, emit: (byte: number) => void, work: Int32Array, size: number, crc: number): number | null;
@@ -21,15 +22,21 @@ interface BlockDecoder {
 const library: BlockDecoder = createRequire(import.meta.url)('unbzip2-stream/lib/bzip2.js');
 
 const PIECE = 256 * KB;
-/** The decoder cannot wait for input, so it is given the most that a block can take: 20 bits a symbol, and tables. */
+/** A stream's header gives its block size in this unit. */
+const BLOCK_SIZE_UNIT = 100_000;
+/**
+ * The decoder cannot wait for input, so it runs only once a whole block has certainly arrived. A compressed block takes
+ * at most 20 bits for each byte, and its tables.
+ */
 const largestBlock = (size: number): number => size * 2.5 + 64 * KB;
 
-/** The tables for the largest block. */
+/** The memory that the decoder's tables take for the largest block. */
 const DECODER_BYTES = 4 * MB;
-/** What a block usually expands to at most, and what one of long runs can. */
+/** A block usually expands to less than the first of these. One that holds long runs of a byte can reach the second. */
 const USUAL_OUTPUT = 2 * MB;
 const LARGEST_OUTPUT = 46 * MB;
 
+/** Decodes a file, which is one bzip2 stream or several in a row. */
 class Streams {
   // The decoder keeps its tables on `this`.
   private readonly decoder: BlockDecoder = Object.create(library);
@@ -68,7 +75,7 @@ class Streams {
 
   private header(): void {
     try {
-      const size = this.decoder.header(this.bits) * 100_000;
+      const size = this.decoder.header(this.bits) * BLOCK_SIZE_UNIT;
       if (size !== this.work.length) this.work = new Int32Array(size);
       this.crc = 0;
     } catch (error) {
@@ -104,18 +111,18 @@ class Streams {
       this.bit = start;
       if (isFull) return undefined;
       if (error instanceof DamagedArchive) throw error;
-      throw new DamagedArchive(messageOf(error).includes('crc32') ? BAD_CHECKSUM : 'it is damaged');
+      throw new DamagedArchive(DAMAGED_OR_BAD_CHECKSUM);
     }
     if (this.crc === null) this.finished++;
     return pieces.map((each) => (each === piece ? each.subarray(0, filled) : each));
   }
 }
 
-export async function* bunzip(chunks: AsyncIterable<Uint8Array>, source: ObjectBytes): AsyncGenerator<Uint8Array> {
+export async function* bunzip(chunks: AsyncIterable<Uint8Array>, object: ObjectBytes): AsyncGenerator<Uint8Array> {
   const streams = new Streams();
   let room = USUAL_OUTPUT;
   async function step(): Promise<Uint8Array[]> {
-    await source.hold?.('bzip2', DECODER_BYTES + room);
+    await object.hold?.('bzip2', DECODER_BYTES + room);
     const pieces = streams.step(room);
     if (!pieces) room = LARGEST_OUTPUT;
     return pieces ?? [];

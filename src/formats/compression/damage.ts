@@ -3,6 +3,8 @@ import { S3FileError, SQLSTATE } from '../../errors.js';
 export const CUT_SHORT = 'it is truncated';
 export const TRAILING_BYTES = 'other bytes follow the compressed data';
 export const BAD_CHECKSUM = 'its checksum does not match';
+/** For a library whose errors have no code that tells these two apart. */
+export const DAMAGED_OR_BAD_CHECKSUM = 'it is damaged, or its checksum does not match';
 
 /** A fault in compressed bytes, as distinct from a failure to fetch them. */
 export class DamagedArchive extends Error {

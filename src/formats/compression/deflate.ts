@@ -1,16 +1,16 @@
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip, createInflateRaw } from 'node:zlib';
 import { KB } from '../../limits.js';
-import { BAD_CHECKSUM, CUT_SHORT, DamagedArchive, TRAILING_BYTES } from './damage.js';
+import { CUT_SHORT, DAMAGED_OR_BAD_CHECKSUM, DamagedArchive, TRAILING_BYTES } from './damage.js';
 
 function explain(error: unknown): unknown {
   const { code, message } = error as NodeJS.ErrnoException;
   if (typeof code !== 'string' || !code.startsWith('Z_')) return error;
   if (code === 'Z_BUF_ERROR') return new DamagedArchive(CUT_SHORT);
-  return new DamagedArchive(message === 'incorrect data check' ? BAD_CHECKSUM : `it is damaged (${message})`);
+  return new DamagedArchive(`${DAMAGED_OR_BAD_CHECKSUM} (${message})`);
 }
 
-/** gzip of any number of members, or the bare deflate stream of a zip member. */
+/** Decompresses a gzip file of any number of members, or the bare deflate stream of a file in a zip archive. */
 export async function* inflate(chunks: AsyncIterable<Uint8Array>, wrapper: 'gzip' | 'raw'): AsyncGenerator<Uint8Array> {
   const inflater = (wrapper === 'gzip' ? createGunzip : createInflateRaw)({ chunkSize: 256 * KB });
   let given = 0;
@@ -27,6 +27,6 @@ export async function* inflate(chunks: AsyncIterable<Uint8Array>, wrapper: 'gzip
   } catch (error) {
     throw explain(error);
   }
-  // zlib stops without a word at a zero byte where a member should start.
+  // If a zero byte stands where the next member should start, zlib stops there and reports no error.
   if (inflater.bytesWritten < given) throw new DamagedArchive(TRAILING_BYTES);
 }

@@ -1,4 +1,4 @@
-/** Streaming decompression. The result is everything that was packed, or an error. */
+/** Streaming decompression. A file that is cut short or damaged is an error, and never just gives fewer bytes. */
 import type { ObjectBytes } from '../bytes.js';
 import { bunzip } from './bzip2.js';
 import { DamagedArchive, damagedError } from './damage.js';
@@ -8,7 +8,10 @@ import { unzstd } from './zstd.js';
 
 export type Compression = 'gzip' | 'zstd' | 'bzip2' | 'zip';
 
-/** Over the first bytes in hexadecimal. bzip2's magic is printable, so that of its first block must follow. */
+/**
+ * These match a file's first bytes, written in hexadecimal. A text could start with bzip2's magic number, "BZh", so
+ * the magic number of its first block must follow.
+ */
 const MAGIC: [Compression, RegExp][] = [
   ['gzip', /^1f8b/],
   ['zstd', /^(28b52ffd|5.2a4d18)/],
@@ -22,22 +25,22 @@ export function sniffCompression(head: Uint8Array): Compression | undefined {
   return MAGIC.find(([, magic]) => magic.test(hex))?.[0];
 }
 
-/** `chunks` are the stored bytes of `source`, from the first to the last. Pieces are at most 1 MB. */
+/** `chunks` are the stored bytes of `object`, from the first to the last. Pieces are at most 1 MB. */
 export async function* unpack(
   kind: Compression,
   chunks: AsyncIterable<Uint8Array>,
-  source: ObjectBytes,
+  object: ObjectBytes,
 ): AsyncIterable<Uint8Array> {
   try {
     if (kind === 'gzip') yield* inflate(chunks, 'gzip');
-    else if (kind === 'zstd') yield* unzstd(chunks, source);
-    else if (kind === 'bzip2') yield* bunzip(chunks, source);
+    else if (kind === 'zstd') yield* unzstd(chunks, object);
+    else if (kind === 'bzip2') yield* bunzip(chunks, object);
     else {
-      // A generator that was never started would not run its clean-up.
+      // A zip is read by ranges instead. `chunks` must be started in order to end it, or its clean-up would not run.
       for await (const _ of chunks) break;
-      yield* unzip(source);
+      yield* unzip(object);
     }
   } catch (error) {
-    throw error instanceof DamagedArchive ? damagedError(source.path, kind, error) : error;
+    throw error instanceof DamagedArchive ? damagedError(object.path, kind, error) : error;
   }
 }

@@ -45,11 +45,11 @@ const withZlib =
     return unpack(kernels.view(packed), options).copy(kernels.view(page));
   };
 
-const zstd: Codec = async (kernels, packed, page) => {
-  const bytes = await unzstdBlock(Buffer.from(kernels.view(packed)), page.length);
-  kernels.view(page).set(bytes);
-  return bytes.length;
-};
+const zstd: Codec = (kernels, packed, page) =>
+  unzstdBlock(
+    () => kernels.view(packed),
+    () => kernels.view(page),
+  );
 
 const CODECS: Record<string, Codec> = {
   SNAPPY: snappy,

@@ -20,7 +20,7 @@ const checkShape = z.object({
 const checksShape = z.object({ check_runs: z.array(checkShape) }).transform(({ check_runs }) => check_runs);
 const annotationsShape = z.array(z.looseObject({}));
 
-/** Stores the annotations of the runs that are due. A run that fails goes to the back, so each gets its turn. */
+/** Stores the annotations of the runs that are due. A run that fails goes to the back of the queue, so that it holds up no other. */
 export async function syncAnnotations(context: Context): Promise<void> {
   if (!context.annotations) return;
   const due = context.archive.state.runs.annotationsDue;

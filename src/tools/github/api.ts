@@ -14,8 +14,8 @@ const GONE = [404, 409, 410];
 /** GitHub gives up on a page that takes it too long, as 100 jobs of a large run do. Smaller ones are tried then. */
 const PAGE_SIZES = [100, 30, 10];
 const FEW_ATTEMPTS = 2;
-/** Once this many requests have used up their retries, the others get few, so that failures do not eat the quota. */
-const PATIENCE = 5;
+/** Once this many requests have used up their retries, later ones get FEW_ATTEMPTS, so that failures do not use up the quota. */
+const MAX_GIVEN_UP = 5;
 
 const HINTS = {
   gone: "Check the repository's name, and that GITHUB_TOKEN may read it: GitHub hides private ones this way.",
@@ -44,7 +44,7 @@ export interface Page<T> {
   next?: string;
 }
 
-/** A time in an answer. It stays text, for `rowOf`; `secondsOf` reads it. */
+/** A time in an answer. It is left as text, which is what `rowOf` expects. `secondsOf` turns it into a number. */
 export const timestamp = z.iso.datetime({ offset: true });
 export const secondsOf = (time: string): number => Math.floor(Date.parse(time) / 1000);
 export const timestampOf = (seconds: number): string => new Date(seconds * 1000).toISOString().replace('.000', '');
@@ -141,7 +141,7 @@ export class Api {
   async get<T>(
     url: string,
     shape: z.ZodType<T>,
-    attempts = this.#givenUp < PATIENCE ? ATTEMPTS : FEW_ATTEMPTS,
+    attempts = this.#givenUp < MAX_GIVEN_UP ? ATTEMPTS : FEW_ATTEMPTS,
   ): Promise<Page<T>> {
     const { maxWait, signal, beforeRequest, beforePause } = this.#settings;
     for (let failures = 0, refusals = 0, waited = 0; ; ) {

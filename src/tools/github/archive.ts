@@ -95,7 +95,7 @@ export class Archive {
     this.#failed = false;
   }
 
-  /** Commits, then empties the saved outbox. If another sync has come in between, that one will. */
+  /** Commits, and then saves the state again with its outbox empty. If another sync has taken over, that is left to it. */
   async close(): Promise<void> {
     await this.commit();
     if (!this.#failed) await this.#save();

@@ -17,7 +17,7 @@ const EMPTY = [409];
 
 export async function syncCommits(context: Context): Promise<void> {
   const tried = new Set<string>();
-  // What an earlier sync left comes first, so that a busy branch cannot starve it.
+  // The commits that an earlier sync did not reach come first. Otherwise a busy branch could always use up the quota.
   await fetchMissing(context, tried);
   await unlessGone(fetchHistory(context), EMPTY);
   await fetchMissing(context, tried);

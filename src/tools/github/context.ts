@@ -2,7 +2,7 @@ import type { Api } from './api.js';
 import type { Archive } from './archive.js';
 import type { Failures } from './failures.js';
 
-/** What each kind of records works with. */
+/** What the code for each kind of record works with. */
 export interface Context {
   api: Api;
   archive: Archive;

@@ -13,7 +13,7 @@ export class GitHubError extends S3FileError {
   }
 }
 
-/** A whole kind, or one record of it. */
+/** What is being fetched: all records of a kind, or one of them. */
 export interface Part {
   kind: RecordKind;
   /** Such as `run 7`. */
@@ -53,7 +53,7 @@ export class Failures {
     }
   }
 
-  /** An error for each kind that lacks something. It names the first record that failed, and counts the others. */
+  /** An error for each kind of record that is incomplete. It names the first record that failed, and counts the others. */
   summarize(): S3FileError[] {
     return RECORD_KINDS.flatMap((kind) => {
       const [first, ...others] = [...this.#failures.values()].filter((failure) => failure.kind === kind);

@@ -1,6 +1,6 @@
 /*
- * Issues are read from the least recently updated onwards. Rather than turn the page, each request asks for
- * what was updated since the last issue seen, so it does not matter how the list shifts in between.
+ * Issues are read from the least recently updated onwards. Each request asks for what was updated since the last
+ * issue seen, rather than for the next page, so it does not matter how the list shifts in between.
  */
 import { z } from 'zod';
 import { secondsOf, timestamp, timestampOf, unlessGone } from './api.js';
@@ -15,7 +15,10 @@ export async function syncIssues(context: Context): Promise<void> {
   while (since !== undefined) since = await unlessGone(fetchSince(context, since), DISABLED);
 }
 
-/** Returns where to go on from, if there is more. It turns pages only while they all lie within the second `since`. */
+/**
+ * Returns the time to go on from, if there is more. It asks for a next page only if a whole page was updated within the
+ * same second, since asking by time would then give the same page again.
+ */
 async function fetchSince({ api, archive }: Context, since: number): Promise<number | undefined> {
   const state = archive.state.issues;
   const query = { state: 'all', sort: 'updated', direction: 'asc', since: since ? timestampOf(since) : undefined };
@@ -26,7 +29,7 @@ async function fetchSince({ api, archive }: Context, since: number): Promise<num
     if (!last) break;
     const reached = secondsOf(last.updated_at);
     state.since = Math.max(state.since, reached);
-    // One second back, so that the rest of that second comes next whether or not `since` includes its own.
+    // Going back a second fetches the rest of the last second, whether or not GitHub takes `since` as inclusive.
     if (next && reached - 1 > since) return reached - 1;
   }
   return undefined;

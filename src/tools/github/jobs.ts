@@ -11,7 +11,7 @@ const jobShape = z.looseObject({
 });
 const jobsShape = z.object({ jobs: z.array(jobShape) }).transform(({ jobs }) => jobs);
 
-/** Stores the jobs and steps of the run's unsettled attempts, and returns those jobs. */
+/** Stores the jobs and steps of the run's attempts that can still change, and returns those jobs. */
 export async function fetchJobs(
   { api, archive }: Context,
   runId: number,

@@ -3,6 +3,9 @@ import { S3FileError, SQLSTATE } from '../../errors.js';
 
 type Headers = Record<string, string | number | undefined>;
 
+/** How long GitHub asks a client to wait when a refusal does not say. It doubles with each further refusal. */
+const FIRST_WAIT_SECONDS = 60;
+
 /** A wait that GitHub has asked for. */
 export interface Pause {
   seconds: number;
@@ -40,6 +43,7 @@ export function refusalPause({ status, message, response }: RequestError, earlie
   const reason = "GitHub's secondary rate limit is reached";
   const retryAfter = Number(response.headers['retry-after']);
   if (retryAfter >= 0) return { seconds: Math.max(retryAfter, 1), reason };
-  const unexplained = status === 429 || /rate limit/i.test(message);
-  return quotaPause(response.headers) ?? (unexplained ? { seconds: 60 * 2 ** earlier, reason } : undefined);
+  // GitHub may send a secondary limit as a 403 with no header and no code. Then only its message tells it from a denial.
+  const isLimit = status === 429 || /rate limit/i.test(message);
+  return quotaPause(response.headers) ?? (isLimit ? { seconds: FIRST_WAIT_SECONDS * 2 ** earlier, reason } : undefined);
 }

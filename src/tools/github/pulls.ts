@@ -26,7 +26,10 @@ export async function syncPulls(context: Context): Promise<void> {
   }
 }
 
-/** The list is 404 then, as it is in a repository that the token cannot see. Older servers lack the field. */
+/**
+ * The list of pull requests is 404 both when they are turned off and when the token cannot see the repository, so this
+ * asks about the repository itself. Older servers lack the field.
+ */
 async function areTurnedOff({ api }: Context): Promise<boolean> {
   const { data } = await api.get(api.url(''), z.object({ has_pull_requests: z.boolean().optional() }));
   return !data.has_pull_requests;

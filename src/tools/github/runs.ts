@@ -8,10 +8,13 @@ import { type Context, DAY_SECONDS } from './context.js';
 import { fetchJobs } from './jobs.js';
 import { isUnderWay, type KnownRun } from './state.js';
 
-/** GitHub allows a rerun for 30 days. */
+/** GitHub allows a rerun for 30 days. The rest is a margin. */
 const RERUN_SECONDS = 35 * DAY_SECONDS;
 /** A filtered list of runs ends here, however many match. */
 const RESULT_CAP = 1000;
+/** Runs are not spread evenly in time, so a window is split into this many times the parts that would just do. */
+const SPLIT_MARGIN = 1.5;
+/** No run is older than this. */
 const BEFORE_ACTIONS = secondsOf('2018-01-01T00:00:00Z');
 
 const runShape = z.looseObject({
@@ -73,7 +76,7 @@ async function listWindow({ api, notice }: Context, [from, to]: Window): Promise
 }
 
 function split([from, to]: Window, total: number): Window[] {
-  const count = Math.max(2, Math.ceil((1.5 * total) / RESULT_CAP));
+  const count = Math.max(2, Math.ceil((SPLIT_MARGIN * total) / RESULT_CAP));
   const width = Math.ceil((to - from + 1) / count);
   const parts: Window[] = [];
   for (let start = from; start <= to; start += width) parts.push([start, Math.min(start + width - 1, to)]);
@@ -104,7 +107,7 @@ async function fetchDetails(context: Context, id: number): Promise<void> {
   const run = known[id];
   if (!run) return;
   if (run.created < since) {
-    // No window covers it any more.
+    // The run is too old to be listed again, so it is fetched on its own.
     const answer = await unlessGone(api.get(api.url(`/actions/runs/${id}`), runShape));
     if (!answer) return void delete known[id];
     addRun(context, answer.data);

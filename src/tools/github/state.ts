@@ -34,7 +34,7 @@ const knownRun = z.object({
 export type KnownRun = z.infer<typeof knownRun>;
 
 const knownPull = z.object({
-  /** A hash of its entry in the list. Absent until its details and reviews are known to be as new as that. */
+  /** A hash of its entry in the list. It is set only once the details and reviews that go with that entry are stored. */
   listed: z.string().optional(),
   stored: fingerprints,
 });
@@ -46,7 +46,7 @@ const state = z.object({
   syncedAt: z.number().default(0),
   /** The latest batch's files, in base64, until they are known to be in their folders. */
   outbox: z.array(z.object({ name: z.string().regex(/^[a-z]+\/[\w-]+\.parquet$/), bytes: z.string() })).default([]),
-  /** What an interrupted sync had left to do. The first was under way. */
+  /** The kinds of record that an interrupted sync had left to do. It was in the middle of the first. */
   todo: z.array(z.enum(RECORD_KINDS)).default([]),
   runs: z
     .object({
@@ -83,7 +83,7 @@ const state = z.object({
 /** Everything that a sync must know of the syncs before it. */
 export type State = z.infer<typeof state>;
 
-/** Whether the kind's next pass only finishes one that an earlier sync began, and so stops short of the present. */
+/** Whether an earlier sync left a pass over these records unfinished. Finishing it will not reach the newest records. */
 export function isUnderWay({ runs, pulls }: State, kind: RecordKind): boolean {
   if (kind === 'runs') return runs.windows.length > 0 || runs.queue.length > 0;
   return kind === 'pulls' && pulls.pass !== undefined;

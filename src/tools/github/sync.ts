@@ -95,24 +95,24 @@ export async function syncGitHub(options: SyncOptions): Promise<SyncResult> {
     stops.push(error);
     if (api.answers > 0) await archive.close();
   }
-  // A rate limit is the result only if nothing else went wrong, since a scheduler takes it for no fault.
+  // A rate limit is the result only if nothing else went wrong, since a scheduler does not count it as a failure.
   const isLimit = stops[0] instanceof RateLimitError;
   const errors = isLimit ? [...stops, ...failures.summarize()] : [...failures.summarize(), ...stops];
   for (const error of errors.slice(0, -1)) options.onError?.(error);
   return { counts, requests: api.requests, error: errors.at(-1) };
 }
 
-/** What an interrupted sync left comes first, so that a busy kind cannot starve the others of quota. */
+/** What an interrupted sync left comes first, so that one busy kind of record cannot always use up the quota. */
 async function syncKinds(context: Context): Promise<void> {
   const { state } = context.archive;
   state.todo.push(...RECORD_KINDS.filter((kind) => !state.todo.includes(kind, 1)));
   for (let [kind] = state.todo; kind; [kind] = state.todo) {
     const pass = PASSES[kind];
-    // The pass that it finishes may have begun long ago, so a fresh one follows.
+    // An unfinished pass may have begun long ago, so a fresh one is queued after it.
     if (isUnderWay(state, kind) && !state.todo.includes(kind, 1)) state.todo.push(kind);
     const error = await context.failures.attempt({ kind }, () => pass(context));
     state.todo = state.todo.slice(1).filter((other) => !error || other !== kind);
-    // A pass over the runs can come after the annotations' turn.
+    // A second pass over the runs may find annotations that are due after those were fetched.
     if (kind === 'runs' && !state.todo.includes('annotations')) state.todo.unshift('annotations');
   }
 }
