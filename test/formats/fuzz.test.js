@@ -5,6 +5,7 @@ import { parseOptions } from '../../dist/formats/arguments.js';
 import { formatNamed } from '../../dist/formats/index.js';
 import { columnOf, readAll, refusal, sourceOf, targetOf } from '../support/in-memory.js';
 import { mutate, runs, seeded } from '../support/mutate.js';
+import { forEachSeed } from '../support/skips.js';
 import { test } from '../support/test.js';
 
 const TYPES = [
@@ -87,60 +88,73 @@ function caseOf(name, random) {
 }
 
 /** Runs `check` for each seed, and says which one failed. */
-function property(name, check) {
-  const body = async () => {
-    for (let seed = 0; seed < runs(300); seed++) {
+function property(name, mostSkipped, check) {
+  const body = () =>
+    forEachSeed(runs(300), mostSkipped, async (seed, skip) => {
       const shown = {};
-      await check(seeded(seed), shown).catch((error) => {
+      await check(seeded(seed), shown, skip).catch((error) => {
         error.message = `seed ${seed}, ${JSON.stringify(shown)}: ${error.message}`;
         throw error;
       });
-    }
-  };
+    });
   test(name, body, { seconds: 120 + runs(300) / 20 });
 }
 
-for (const name of Object.keys(FORMATS)) {
-  property(`damaged ${name}`, async (random, shown) => {
-    const format = await formatNamed(name);
-    const { bytes, target } = caseOf(name, random);
-    shown.file = bytes.toString('latin1');
-    const [whole, dripping] = [sourceOf(bytes), sourceOf(bytes, () => 1 + random(random.pick([2, 30])))];
-    const budget = random.pick([20, 1e6]);
-    const sample = (source) => format.sample(source, target.options, budget).catch(refusal);
-    assert.equal((await sample(dripping)).fields, (await sample(whole)).fields);
+const REFUSED = 'the file is refused before its first row';
 
-    const expected = await readAll(format, whole, target);
-    assert.equal(await readAll(format, dripping, target), expected);
-    const inRanges = await readAll(format, dripping, target, { split: 2 * (4 + random(40)), guess: true });
-    // An XML file's outline is checked between ranges, so more rows may come before that error.
-    if (expected.error) assert.ok(inRanges.error, 'ranges hide an error');
-    else assert.equal(inRanges, expected);
-  });
+for (const name of Object.keys(FORMATS)) {
+  property(
+    `damaged ${name} gives the same outcome however it arrives or is split`,
+    { [REFUSED]: 0.5 },
+    async (random, shown, skip) => {
+      const format = await formatNamed(name);
+      const { bytes, target } = caseOf(name, random);
+      shown.file = bytes.toString('latin1');
+      const [whole, dripping] = [sourceOf(bytes), sourceOf(bytes, () => 1 + random(random.pick([2, 30])))];
+      const budget = random.pick([20, 1e6]);
+      const sample = (source) => format.sample(source, target.options, budget).catch(refusal);
+      assert.equal((await sample(dripping)).fields, (await sample(whole)).fields);
+
+      const expected = await readAll(format, whole, target);
+      assert.equal(await readAll(format, dripping, target), expected);
+      const inRanges = await readAll(format, dripping, target, { split: 2 * (4 + random(40)), guess: true });
+      // An XML file's outline is checked between ranges, so more rows may come before that error.
+      if (!expected.error) return assert.equal(inRanges, expected);
+      assert.ok(inRanges.error, 'ranges hide an error');
+      assert.equal(inRanges.rows.slice(0, expected.rows.length), expected.rows);
+      if (expected.rows.length === 0) skip(REFUSED);
+    },
+  );
 }
 
-property('a JSON record is accepted exactly when JSON.parse accepts it', async (random, shown) => {
-  const value = '[1,-0.5e+3,"x\\n\\u00e9\\\\ é",{"k":null,"l":[true,false,{}]}, 0 ,[]]';
-  const record = Buffer.from(
-    random.pick([`{"a":${value},"b":"t\\"u"}`, '{"b":-10.25E2, "a":"v\\/"}', `{"z":${value}}`]),
-  );
-  const bytes = mutate(record, random, [...'{}[]:,"\\-+.eE01 \t\x01', 'null', 'tru', '\\u12', '\\x', 'é']);
-  const text = bytes.toString();
-  shown.text = text;
-  // Where the reader means to differ: bytes that are not UTF-8, what text cannot hold, repeated keys, an array of records.
-  if (/\uFFFD|\\u(0000|d[89a-f])|"([ab])".*"\2"|^\s*(\[|$)/is.test(text)) return;
-  let parsed;
-  try {
-    parsed = JSON.parse(text);
-  } catch {}
-  const columns = ['a', 'b'].map((name) => columnOf(name, { type: 'jsonb' }));
-  const target = targetOf(parseOptions('json', {}), columns);
-  const { rows, error } = await readAll(await formatNamed('json'), sourceOf(bytes), target);
-  assert.is(!error && rows.length === 1, parsed?.constructor === Object, error?.message);
-  if (error || rows.length !== 1) return;
-  for (const [index, name] of ['a', 'b'].entries())
-    if (name in parsed) assert.equal(JSON.parse(rows[0].values[index]), parsed[name]);
-});
+const MEANT_TO_DIFFER = 'the reader is not meant to agree with JSON.parse';
+
+property(
+  'a JSON record is accepted exactly when JSON.parse accepts it',
+  { [MEANT_TO_DIFFER]: 0.2 },
+  async (random, shown, skip) => {
+    const value = '[1,-0.5e+3,"x\\n\\u00e9\\\\ é",{"k":null,"l":[true,false,{}]}, 0 ,[]]';
+    const record = Buffer.from(
+      random.pick([`{"a":${value},"b":"t\\"u"}`, '{"b":-10.25E2, "a":"v\\/"}', `{"z":${value}}`]),
+    );
+    const bytes = mutate(record, random, [...'{}[]:,"\\-+.eE01 \t\x01', 'null', 'tru', '\\u12', '\\x', 'é']);
+    const text = bytes.toString();
+    shown.text = text;
+    // Where the reader means to differ: bytes that are not UTF-8, what text cannot hold, repeated keys, an array of records.
+    if (/\uFFFD|\\u(0000|d[89a-f])|"([ab])".*"\2"|^\s*(\[|$)/is.test(text)) return skip(MEANT_TO_DIFFER);
+    let parsed;
+    try {
+      parsed = JSON.parse(text);
+    } catch {}
+    const columns = ['a', 'b'].map((name) => columnOf(name, { type: 'jsonb' }));
+    const target = targetOf(parseOptions('json', {}), columns);
+    const { rows, error } = await readAll(await formatNamed('json'), sourceOf(bytes), target);
+    assert.is(!error && rows.length === 1, parsed?.constructor === Object, error?.message);
+    if (error || rows.length !== 1) return;
+    for (const [index, name] of ['a', 'b'].entries())
+      if (name in parsed) assert.equal(JSON.parse(rows[0].values[index]), parsed[name]);
+  },
+);
 
 test('the sample of a file that cannot be split ends at the same record, however its bytes arrive', async () => {
   const record = (_, index) => `{"k${index}":"${'x'.repeat(500)}"}`.padEnd(999);

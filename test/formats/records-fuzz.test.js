@@ -5,6 +5,7 @@ import { parseOptions } from '../../dist/formats/arguments.js';
 import { formatNamed } from '../../dist/formats/index.js';
 import { columnOf, readAll, refusal, sourceOf, targetOf } from '../support/in-memory.js';
 import { mutate, runs, seeded } from '../support/mutate.js';
+import { forEachSeed } from '../support/skips.js';
 import { test } from '../support/test.js';
 
 const TEXTS = ['x', 'a,b', '],[', '},{', '"k":{', '// no', '/* no', 'é😀', '', 'long enough to fill a vector'];
@@ -38,6 +39,8 @@ const TOKENS = {
   ],
 };
 
+const REFUSED = 'the damaged file is refused before its first row';
+
 function targetFor(name, column, given, random) {
   const options = { ...parseOptions(name, given), wanted: [column, 'n'], listed: true };
   const columns = [columnOf(column, { type: 'text' }), columnOf('n', { type: random.pick(['text', 'jsonb']) })];
@@ -45,7 +48,7 @@ function targetFor(name, column, given, random) {
 }
 
 for (const [shape, [name, column, write, given = {}]] of Object.entries(SHAPES)) {
-  const check = async (seed) => {
+  const check = async (seed, skip) => {
     const random = seeded(seed);
     const format = await formatNamed(name);
     const texts = Array.from({ length: 2 + random(5) }, () => random.pick(TEXTS));
@@ -64,12 +67,13 @@ for (const [shape, [name, column, write, given = {}]] of Object.entries(SHAPES))
     await format.sample(dripping(damaged), target.options, random.pick([20, 1e6])).catch(refusal);
     const expected = await readAll(format, sourceOf(damaged), target);
     // Some errors are found between ranges, so more rows may come before them.
-    if (expected.error) assert.ok((await inRanges(damaged)).error, shown);
-    else assert.equal(await inRanges(damaged), expected, shown);
+    const split = await inRanges(damaged);
+    if (!expected.error) return assert.equal(split, expected, shown);
+    assert.ok(split.error, shown);
+    assert.equal(split.rows.slice(0, expected.rows.length), expected.rows, shown);
+    if (expected.rows.length === 0) skip(REFUSED);
   };
-  const body = async () => {
-    for (let seed = 0; seed < runs(60); seed++) await check(seed);
-  };
+  const body = () => forEachSeed(runs(60), { [REFUSED]: 0.5 }, check);
   test(shape, body, { seconds: 120 + runs(60) / 20 });
 }
 

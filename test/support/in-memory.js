@@ -47,7 +47,7 @@ function binaryValue(bytes, { type, typmod, binary }) {
   return bytes.toString('hex');
 }
 
-/** Asserts that a batch is as src/rows/copy.ts describes, and gives `{values, line, cause, raw}` for each row. */
+/** Asserts that a batch is as src/rows/copy.ts describes, and gives `{values, line, cause, raw}` or `{partial}` for each row. */
 function decode(batch, { columns, capture }, firstLine) {
   let rest = Buffer.from(batch.bytes);
   const take = (length) => {
@@ -56,8 +56,13 @@ function decode(batch, { columns, capture }, firstLine) {
     rest = rest.subarray(length);
     return taken;
   };
+  const partialField = () => {
+    const length = take(4).readInt32BE();
+    return length === -1 ? null : take(length).toString('hex');
+  };
   const sent = columns.filter((column) => column.send);
   const rows = Array.from({ length: batch.rows }, () => {
+    if (batch.partial) return { partial: Array.from({ length: take(2).readInt16BE() }, partialField) };
     const extra = take(2).readInt16BE() - sent.length;
     assert.ok(extra === 0 || extra === 1, 'a row has the wrong number of fields');
     const values = sent.map((column) => {
@@ -99,6 +104,7 @@ export async function readAll(format, source, target, { split = source.size + 2,
   try {
     let outcome = await format.open(source, target, { end: Math.min(split, source.size), skim: false }, sink);
     for (let start = division.from; ; start += split) {
+      if (outcome.unsettled) return { rows, unsettledAt: outcome.records };
       audit?.part(outcome);
       lines += outcome.lines;
       if (start === undefined || start >= source.size || outcome.overrun === undefined) break;
@@ -109,6 +115,6 @@ export async function readAll(format, source, target, { split = source.size + 2,
     audit?.endOfFile({ path: source.path, size: source.size, whole: true });
     return { rows };
   } catch (error) {
-    return { rows, error: refusal(error) };
+    return { rows, error: { ...refusal(error), line: error.line === undefined ? undefined : lines + error.line } };
   }
 }
