@@ -5,8 +5,6 @@ import { type EncodedRows, NO_CONSTANTS } from '../rows/copy.js';
 import type { RowColumn, RowTarget } from '../rows/target.js';
 import type { ObjectBytes } from './bytes.js';
 
-export { RowError } from '../rows/target.js';
-
 /** How a column's dates or numbers are written. Views, tables and feeds store it, so its keys keep their meanings. */
 export type Spelling = Record<string, string>;
 

@@ -31,9 +31,9 @@ export interface Bound {
 /** Whether every row is in doubt, for the sake of its constants or of the database's encoding. */
 function doubtsAll({ columns, constants }: RowTarget, notNull: number[]): boolean {
   return (
-    constants.asText ||
+    constants.needOrigin ||
     columns.some((column) => column.send && !column.binary && valueTypeOf(column) === ValueType.Text) ||
-    notNull.some((column) => column >= columns.length && (constants.values?.[column - columns.length] ?? null) === null)
+    notNull.some((column) => column >= columns.length && constants.values[column - columns.length] === null)
   );
 }
 

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { MB } from '../limits.js';
 import type { Column } from './column.js';
-import { type EncodedRows, NO_CONSTANTS } from './copy.js';
+import { AS_TEXT, type Constants, type EncodedRows, NO_CONSTANTS } from './copy.js';
 import type { Filter } from './filter.js';
 import type { OperatorExports } from './module.js';
 import { Operators } from './operators.js';
@@ -38,6 +38,8 @@ const shared: Holder = {};
 /** Memory never shrinks, so an instance that has met a huge row is not kept. */
 const KEPT_BYTES = 16 * MB;
 const BATCH_ROWS = 128;
+const FIELD_COUNT_BYTES = 2;
+const FIELD_LENGTH_BYTES = 4;
 
 export class RowBuilder {
   readonly #target: RowTarget;
@@ -48,7 +50,7 @@ export class RowBuilder {
     this.#holder = filter ? {} : shared;
     this.#target = {
       columns: columns.map((column) => ({ ...column, send: true })),
-      constants: { ...NO_CONSTANTS, asText: origins },
+      constants: { ...NO_CONSTANTS, needOrigin: origins },
       filter,
       capture: false,
       checkAll: false,
@@ -77,6 +79,16 @@ export class RowBuilder {
     const encoded = operators.take();
     if (holder.exports.memory.buffer.byteLength > KEPT_BYTES) holder.exports = holder.bound = undefined;
     return { bytes: new Uint8Array(encoded.bytes), rows: encoded.rows };
+  }
+
+  /** One row, as the end of other rows. `undefined` if the filter rules it out. */
+  constantsOf(values: Value[]): Constants | undefined {
+    const { bytes, rows } = this.encode([values]);
+    if (rows === 0) return undefined;
+    const view = new DataView(bytes.buffer);
+    let end = FIELD_COUNT_BYTES;
+    for (const _ of values) end += FIELD_LENGTH_BYTES + (Math.max(view.getInt32(end), 0) & ~AS_TEXT);
+    return { values, bytes: bytes.subarray(FIELD_COUNT_BYTES, end), needOrigin: end < bytes.length };
   }
 }
 

@@ -19,40 +19,19 @@ export interface EncodedRows {
   partial?: boolean;
 }
 
-/** Fields already encoded, which end every row of one file: its folders' values and its path. */
+/** The values that end every row of one file: those of its folders, and its path. */
 export interface Constants {
+  values: Value[];
+  /** The same values, encoded as fields. */
   bytes: Uint8Array;
-  fields: number;
-  /** Every row needs an origin. */
-  asText: boolean;
-  /** For expressions. A row is in doubt if it reads one that is not here. */
-  values?: Value[];
+  /** Every row needs an origin, for the sake of these or of a domain. */
+  needOrigin: boolean;
 }
 
-export const NO_CONSTANTS: Constants = { bytes: new Uint8Array(), fields: 0, asText: false };
+export const NO_CONSTANTS: Constants = { values: [], bytes: new Uint8Array(), needOrigin: false };
 
 export interface Origin {
   line: number;
   cause?: string;
   raw?: string;
-}
-
-function textField(text: string | null, mark = 0): Buffer {
-  const field = Buffer.allocUnsafe(4 + (text === null ? 0 : Buffer.byteLength(text)));
-  field.writeInt32BE(text === null ? -1 : (field.length - 4) | mark);
-  if (text !== null) field.write(text, 4);
-  return field;
-}
-
-/** One row with every value as text. For listings and invalid rows; bulk data takes faster ways. */
-export function encodeRow(values: (string | null)[], origin: Origin = { line: 0 }, constants = NO_CONSTANTS): Buffer {
-  const count = Buffer.allocUnsafe(2);
-  count.writeInt16BE(values.length + constants.fields + 1);
-  const cause = Buffer.from(origin.cause ?? '');
-  const raw = Buffer.from(origin.raw ?? '');
-  const head = Buffer.allocUnsafe(12);
-  head.writeInt32BE(8 + cause.length + raw.length);
-  head.writeUInt32BE(origin.line, 4);
-  head.writeInt32BE(cause.length, 8);
-  return Buffer.concat([count, ...values.map((value) => textField(value, AS_TEXT)), constants.bytes, head, cause, raw]);
 }

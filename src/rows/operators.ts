@@ -78,7 +78,7 @@ export class Operators {
       exports.bindColumnVector(type, column.send, type === ValueType.Text && !column.binary);
     }
     const { at, length } = this.#memory.put(constants.bytes, exports.lastingBytes);
-    exports.setConstantFields(at, length, constants.fields, constants.asText);
+    exports.setConstantFields(at, length, constants.values.length, constants.needOrigin);
     this.#deletes = deleted !== undefined && deleted.length > 0;
     if (deleted) {
       const bytes = new Uint8Array(deleted.buffer, deleted.byteOffset, deleted.byteLength);
@@ -86,7 +86,7 @@ export class Operators {
     }
 
     const vectors = columns.map((column) => (column.send ? valueTypeOf(column) : undefined));
-    this.#compiler = new Compiler(this.#memory, { vectors, constants: constants.values ?? [] });
+    this.#compiler = new Compiler(this.#memory, { vectors, constants: constants.values });
     this.#bound = bindOperators(exports, this.#compiler, target, producer.typed === true && !target.checkAll);
     const { stages, aggregate, top } = this.#bound;
     const filled = new Set<number>();

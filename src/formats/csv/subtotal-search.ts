@@ -1,8 +1,8 @@
 /** Reads a whole file again, to tell whether a suspect row is the sum of the group above or below it. */
 import { SQLSTATE } from '../../errors.js';
 import type { Options } from '../../options.js';
+import { RowError } from '../../rows/target.js';
 import type { ObjectBytes } from '../bytes.js';
-import { RowError } from '../format.js';
 import { footerSearch } from '../stream/ending.js';
 import { reread } from '../stream/reread.js';
 import type { StreamGrammar } from '../stream/start.js';

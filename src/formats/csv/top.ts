@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import { SQLSTATE } from '../../errors.js';
 import type { Options } from '../../options.js';
-import { RowError } from '../format.js';
+import { RowError } from '../../rows/target.js';
 import { NAME_THE_ENCODING } from '../stream/causes.js';
 import type { Head } from '../stream/grammar.js';
 import { hasHeader } from './has-header.js';

@@ -2,7 +2,8 @@
 import { setImmediate } from 'node:timers/promises';
 import { quoted } from '../../errors.js';
 import type { Operators, Outlet } from '../../rows/operators.js';
-import { RowError, type Sink, type Target, type TargetColumn } from '../format.js';
+import { RowError } from '../../rows/target.js';
+import type { Sink, Target, TargetColumn } from '../format.js';
 import type { ColumnReader } from './column.js';
 import { explain } from './faults.js';
 import { FlatReader } from './flat.js';
@@ -49,7 +50,7 @@ export class GroupReader {
     this.#stored = byVector.filter((each) => each !== undefined);
     const stages = operators.stages.map((vectors) => vectors.flatMap((vector) => byVector[vector] ?? []));
     this.#steps = [...stages, this.#stored.filter((each) => !stages.some((stage) => stage.includes(each)))];
-    this.#alwaysChecked = target.constants.asText || this.#stored.some(({ column }) => !column.binary);
+    this.#alwaysChecked = target.constants.needOrigin || this.#stored.some(({ column }) => !column.binary);
   }
 
   #readerOf(column: TargetColumn, node: Node, vector: number): ColumnReader {

@@ -5,8 +5,9 @@
  * first of them starts is a guess, until the range before has ended at that very place.
  */
 import { S3FileError, SQLSTATE } from '../../errors.js';
+import { RowError } from '../../rows/target.js';
 import type { ObjectBytes } from '../bytes.js';
-import { type Format, type Opening, type Outcome, RowError, type Sink, type Target } from '../format.js';
+import type { Format, Opening, Outcome, Sink, Target } from '../format.js';
 import { Mode } from './abi.js';
 import type { Charset } from './charset.js';
 import {

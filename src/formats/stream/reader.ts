@@ -3,7 +3,8 @@
 import { SQLSTATE } from '../../errors.js';
 import { KB, LIMITS } from '../../limits.js';
 import { Operators, type Outlet } from '../../rows/operators.js';
-import { type Field, RowError, type Target, type TargetColumn } from '../format.js';
+import { RowError } from '../../rows/target.js';
+import type { Field, Target, TargetColumn } from '../format.js';
 import { type KeyMatch, keyMatcher } from '../match.js';
 import { Answer, ColumnFlag, EXACT_NAME, MAX_COLUMNS, Mode, type Place } from './abi.js';
 import { Cause } from './cause.js';

@@ -3,8 +3,9 @@
 import pLimit from 'p-limit';
 import { KB, MB } from '../../limits.js';
 import type { Options } from '../../options.js';
+import { RowError } from '../../rows/target.js';
 import type { ObjectBytes } from '../bytes.js';
-import { blankTarget, type Field, RowError, type Sample } from '../format.js';
+import { blankTarget, type Field, type Sample } from '../format.js';
 import { Mode } from './abi.js';
 import { type FooterSearch, footerSearch, withoutFooter } from './ending.js';
 import { Lookahead, type Piece, rangeText } from './feed.js';

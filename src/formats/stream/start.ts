@@ -1,9 +1,9 @@
 /** Opens a file at its start, and settles its compression, encoding and layout. */
 import { KB, LIMITS } from '../../limits.js';
 import type { Options } from '../../options.js';
+import { RowError } from '../../rows/target.js';
 import { copies, type ObjectBytes } from '../bytes.js';
 import { type Compression, sniffCompression, unpack } from '../compression/unpack.js';
-import { RowError } from '../format.js';
 import { requireFormat } from '../sniff.js';
 import { recordTooLarge } from './causes.js';
 import { type Charset, charsetOf, UTF8_BOM } from './charset.js';

@@ -3,8 +3,9 @@
  * whose NULLs would be a mistake: a file has none of its columns, or spells one another way.
  */
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
+import { RowError } from '../../rows/target.js';
 import type { ObjectBytes } from '../bytes.js';
-import { type Audit, type Format, type Outcome, RowError, type Sink, type Target } from '../format.js';
+import type { Audit, Format, Outcome, Sink, Target } from '../format.js';
 import { contestedField, listOf, type Rivals, renamedColumn, rivalsIn } from '../match.js';
 import { nearNameFinder } from '../near-names.js';
 import { alikeFinder } from '../renames.js';

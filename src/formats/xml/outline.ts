@@ -2,7 +2,8 @@
 import { type ErrorReport, quoted, S3FileError, SQLSTATE } from '../../errors.js';
 import { LIMITS } from '../../limits.js';
 import type { Options } from '../../options.js';
-import { type Audit, RowError } from '../format.js';
+import { RowError } from '../../rows/target.js';
+import type { Audit } from '../format.js';
 import type { Tracker } from '../stream/grammar.js';
 import { DEFAULT_ROW, otherRows, type XmlLayout } from './layout.js';
 

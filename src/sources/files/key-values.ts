@@ -2,11 +2,11 @@
 
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
 import type { TargetColumn } from '../../formats/format.js';
-import { encodeConstants } from '../../formats/stream/constants.js';
+import { convertValues } from '../../formats/stream/converter.js';
 import type { Options } from '../../options.js';
+import { RowBuilder } from '../../rows/builder.js';
 import { type Constants, NO_CONSTANTS } from '../../rows/copy.js';
-import type { Filter } from '../../rows/filter.js';
-import { narrow } from '../../rows/filter.js';
+import { type Filter, narrow } from '../../rows/filter.js';
 import { folderOf } from '../../store/keys.js';
 import { type Location, pathOf } from '../../store/location.js';
 import { folderId, foldersOf, typeOfFolder } from './listing/folders.js';
@@ -39,8 +39,15 @@ function repeatedKeys(key: string): string[] {
 
 const INFERRED_TYPES: Record<string, string> = { int8: 'bigint', date: 'date' };
 
+/** Encodes the values of some of the columns, and tests the part of the filter that those can decide. */
+interface Encoder {
+  builder: RowBuilder;
+  hasFilter: boolean;
+}
+
 export class KeyValues {
-  readonly #narrowed = new Map<string, Filter | undefined>();
+  /** For each set of columns that a key has been seen to give. */
+  readonly #encoders = new Map<string, Encoder>();
   /** Keys that some file has at two depths. The inner one counts, so a folder's own value rules nothing out. */
   readonly #repeated = new Set<string>();
   #last?: { folder: string; constants: Constants | undefined };
@@ -75,10 +82,31 @@ export class KeyValues {
     return value ?? null;
   }
 
-  #encode(columns: KeyColumn[], filter: Filter | undefined, key: string, path: string): Constants | undefined {
-    const values = valuesOf(key);
-    const constants = columns.map((each) => ({ column: each.column, value: this.#valueFor(each, values, path) }));
-    return encodeConstants(path, constants, filter, this.rules.options, this.rules.utc);
+  #encoderFor(known: KeyColumn[]): Encoder {
+    const indexes = known.map((column) => this.columns.indexOf(column));
+    let encoder = this.#encoders.get(indexes.join());
+    if (!encoder) {
+      const filter = narrow(this.rules.filter, (index) =>
+        indexes.includes(index) ? indexes.indexOf(index) : undefined,
+      );
+      const columns = known.map(({ column }) => column);
+      encoder = { builder: new RowBuilder(columns, { filter }), hasFilter: filter !== undefined };
+      this.#encoders.set(indexes.join(), encoder);
+    }
+    return encoder;
+  }
+
+  #encode(known: KeyColumn[], key: string, path: string): Constants | undefined {
+    const inKey = valuesOf(key);
+    const texts = known.map((each) => this.#valueFor(each, inKey, path));
+    try {
+      const columns = known.map(({ column }) => column);
+      return this.#encoderFor(known).builder.constantsOf(
+        convertValues(columns, texts, this.rules.options, this.rules.utc),
+      );
+    } catch (error) {
+      throw error instanceof S3FileError ? new S3FileError(error.sqlstate, `${path}: ${error.message}`, error) : error;
+    }
   }
 
   /** `undefined` if the filter rules the file out. */
@@ -87,21 +115,9 @@ export class KeyValues {
     const folder = this.columns.every((column) => column.folder !== undefined) ? folderOf(file.key) : file.key;
     if (this.#last?.folder !== folder) {
       for (const id of repeatedKeys(file.key)) this.#repeated.add(id);
-      this.#last = { folder, constants: this.#encode(this.columns, this.rules.filter, file.key, pathOf(file)) };
+      this.#last = { folder, constants: this.#encode(this.columns, file.key, pathOf(file)) };
     }
     return this.#last.constants;
-  }
-
-  /** The same object each time, for which the reader is set up only once. */
-  #filterOver(known: KeyColumn[]): Filter | undefined {
-    const indexes = known.map((column) => this.columns.indexOf(column));
-    const name = indexes.join();
-    if (!this.#narrowed.has(name)) {
-      const renumber = (index: number): number | undefined =>
-        indexes.includes(index) ? indexes.indexOf(index) : undefined;
-      this.#narrowed.set(name, narrow(this.rules.filter, renumber));
-    }
-    return this.#narrowed.get(name);
   }
 
   /** False if the values in the folder's own key rule out every file in it. */
@@ -110,9 +126,8 @@ export class KeyValues {
     const known = this.columns.filter(
       ({ folder: id }) => id !== undefined && values.has(id) && !this.#repeated.has(id),
     );
-    const filter = this.#filterOver(known);
     try {
-      return filter === undefined || this.#encode(known, filter, folder, folder) !== undefined;
+      return !this.#encoderFor(known).hasFilter || this.#encode(known, folder, folder) !== undefined;
     } catch (error) {
       // The first of its files will say what is wrong.
       if (error instanceof S3FileError) return true;

@@ -170,7 +170,7 @@ export function planScan(request: ScanRequest, fileSet: FileSet, input: Input): 
     constantsFor(file) {
       if (maybeFolders.size > 0) refuseLateFolder(file, maybeFolders);
       const encoded = keys.constantsFor(file);
-      return encoded && { ...encoded, asText: encoded.asText || hasDomain };
+      return encoded && { ...encoded, needOrigin: encoded.needOrigin || hasDomain };
     },
   };
 }
