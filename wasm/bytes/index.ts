@@ -41,6 +41,21 @@ export function skipSpace(p: usize): usize {
   return p;
 }
 
+/** A vector with all bits set in its first `count` bytes. */
+export function firstBytes(count: usize): v128 {
+  return i8x16.lt_u(i8x16(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15), i8x16.splat(i8(min(count, 16))));
+}
+
+/**
+ * The place of the first byte that a comparison has set, or 16. It avoids `i8x16.bitmask`, whose result
+ * arm64 takes several times as long to deliver.
+ */
+export function firstHit(hits: v128): usize {
+  const low = ctz(i64x2.extract_lane(hits, 0));
+  const high = ctz(i64x2.extract_lane(hits, 1));
+  return usize((low + (high & -(low >> 6))) >> 3);
+}
+
 /** The first of three bytes from `p` on, or `end`. */
 export function findAny(p: usize, end: usize, a: u32, b: u32, c: u32): usize {
   for (; p < end; p += 16) {
@@ -49,8 +64,8 @@ export function findAny(p: usize, end: usize, a: u32, b: u32, c: u32): usize {
       i8x16.eq(v, i8x16.splat(i8(a))),
       v128.or(i8x16.eq(v, i8x16.splat(i8(b))), i8x16.eq(v, i8x16.splat(i8(c)))),
     );
-    const mask = i8x16.bitmask(hits);
-    if (mask !== 0) return min(p + ctz(mask), end);
+    const place = inline.always(firstHit(hits));
+    if (place < 16) return min(p + place, end);
   }
   return end;
 }

@@ -1,5 +1,5 @@
 /** Line numbers, counted only as far as someone asks. */
-import { byteAt, CR, LF } from '../bytes';
+import { byteAt, CR, firstBytes, LF } from '../bytes';
 
 export namespace lines {
   /** Line breaks before `counted`. */
@@ -16,7 +16,7 @@ function countLineFeeds(p: usize, end: usize): u32 {
   const lineFeeds = i8x16.splat(i8(LF));
   let sums = i8x16.splat(0);
   for (; p + 16 < end; p += 16) sums = i8x16.sub(sums, i8x16.eq(v128.load(p), lineFeeds));
-  const inside = i8x16.lt_u(i8x16(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15), i8x16.splat(i8(end - p)));
+  const inside = inline.always(firstBytes(end - p));
   sums = i8x16.sub(sums, v128.and(i8x16.eq(v128.load(p), lineFeeds), inside));
   const quarters = i32x4.extadd_pairwise_i16x8_u(i16x8.extadd_pairwise_i8x16_u(sums));
   const halves = i64x2.extract_lane(quarters, 0) + i64x2.extract_lane(quarters, 1);

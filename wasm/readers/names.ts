@@ -3,13 +3,16 @@
  * Records mostly repeat one order of names, so each name remembers the one that followed it.
  */
 import { Answer, EXACT_NAME, Place } from '../../src/formats/stream/abi';
-import { byteAt, equal, PADDING } from '../bytes';
+import { byteAt, COLON, equal, firstBytes, PADDING, QUOTE } from '../bytes';
 import { allocateScratch } from '../convert/scratch';
 import { Column, columnIn, columns } from './columns';
 import { resolveName } from './host';
 
 @unmanaged
 export class Name {
+  /** The first 16 bytes of `"name":`, as JSON has it, and a mask of those among them that count. */
+  key: v128;
+  keyMask: v128;
   at: usize;
   length: usize;
   place: Place;
@@ -24,6 +27,9 @@ export class Name {
   follower: Name | null;
   sameHash: Name | null;
 }
+
+/** Two quotes and a colon. */
+export const KEY_PUNCTUATION: usize = 3;
 
 const BUCKETS: u32 = 4096;
 const MAX_BYTES: usize = 4 * 1024 * 1024;
@@ -42,12 +48,17 @@ export function resetNames(): void {
 }
 
 function create(place: Place, parent: Name, at: usize, length: usize): Name {
-  const size = offsetof<Name>() + length;
+  const size = offsetof<Name>() + length + KEY_PUNCTUATION;
   const kept = parent.kept && bytesKept + size + PADDING < MAX_BYTES;
   if (kept) bytesKept += size + PADDING;
   const name = changetype<Name>(kept ? heap.alloc(size + 16) : allocateScratch(size));
-  name.at = changetype<usize>(name) + offsetof<Name>();
+  const key = changetype<usize>(name) + offsetof<Name>();
+  name.at = key + 1;
+  store<u8>(key, QUOTE);
   memory.copy(name.at, at, length);
+  store<u16>(name.at + length, QUOTE | (COLON << 8));
+  name.key = v128.load(key);
+  name.keyMask = firstBytes(length + KEY_PUNCTUATION);
   name.length = length;
   name.place = place;
   name.parent = changetype<usize>(parent);
@@ -84,6 +95,14 @@ export function begins(name: Name, at: usize): bool {
   const spelling = name.at;
   const length = name.length;
   return inline.always(equal(spelling, at, length));
+}
+
+/** Whether the input at `at` begins with the name as a JSON key, with no space before its colon. */
+export function isKeyAt(name: Name, at: usize): bool {
+  if (v128.any_true(v128.and(v128.xor(v128.load(at), name.key), name.keyMask))) return false;
+  const length = name.length + KEY_PUNCTUATION;
+  const key = name.at - 1;
+  return length <= 16 || inline.always(equal(key + 16, at + 16, length - 16));
 }
 
 export function isAt(name: Name, place: Place, parent: Name, at: usize): bool {

@@ -24,6 +24,8 @@ function convertCommon(type: ValueType, column: Column, form: Form, vector: Vect
   const guards = form === Form.Text ? column.guards : 0;
   const precision = column.precision;
   const scale = column.scale;
+  const slots = column.slots;
+  const forms = column.forms;
   const fieldOffset = usize(column.position) << 2;
   const mayBeQuoted = fieldIndex.hasQuotes;
   const quote = dialect.quote;
@@ -50,10 +52,10 @@ function convertCommon(type: ValueType, column: Column, form: Form, vector: Vect
         length -= quotes << 1;
       }
     } else {
-      const slot = load<i64>(column.slots + (row << 3));
+      const slot = load<i64>(slots + (row << 3));
       at = inline.always(addressIn(slot));
       length = inline.always(lengthIn(slot));
-      isOrdinary = i32(load<u8>(column.forms + row)) === form;
+      isOrdinary = i32(load<u8>(forms + row)) === form;
     }
 
     if (isOrdinary && inline.always(parseQuickly(type, at, length, column, guards, precision, scale))) {
@@ -113,23 +115,24 @@ export function storeParsed(vector: Vector, row: i32, state: State): void {
   vector.unusual |= state;
 }
 
-/** Returns the end of the list in `leftRows`, or 0 if the column has no loop of its own. */
-function runTypedLoop(column: Column, vector: Vector): usize {
-  const form = quickFormOf(column);
+type TypedLoop = (column: Column, form: Form, vector: Vector) => usize;
+
+/** Each loop must be a function of its own, or the optimiser folds them back into one that tests the type for every row. */
+function typedLoopFor(type: ValueType): TypedLoop | null {
   // biome-ignore format: one type a line
-  switch (form === Form.Null ? ValueType.Other : column.type) {
-    case ValueType.Text: return inline.always(convertCommon(ValueType.Text, column, form, vector));
-    case ValueType.Bool: return inline.always(convertCommon(ValueType.Bool, column, form, vector));
-    case ValueType.Int2: return inline.always(convertCommon(ValueType.Int2, column, form, vector));
-    case ValueType.Int4: return inline.always(convertCommon(ValueType.Int4, column, form, vector));
-    case ValueType.Int8: return inline.always(convertCommon(ValueType.Int8, column, form, vector));
-    case ValueType.Numeric: return inline.always(convertCommon(ValueType.Numeric, column, form, vector));
-    case ValueType.Float4: return inline.always(convertCommon(ValueType.Float4, column, form, vector));
-    case ValueType.Float8: return inline.always(convertCommon(ValueType.Float8, column, form, vector));
-    case ValueType.Date: return inline.always(convertCommon(ValueType.Date, column, form, vector));
-    case ValueType.Timestamp: return inline.always(convertCommon(ValueType.Timestamp, column, form, vector));
-    case ValueType.TimestampTz: return inline.always(convertCommon(ValueType.TimestampTz, column, form, vector));
-    default: return 0;
+  switch (type) {
+    case ValueType.Text: return (column, form, vector) => inline.always(convertCommon(ValueType.Text, column, form, vector));
+    case ValueType.Bool: return (column, form, vector) => inline.always(convertCommon(ValueType.Bool, column, form, vector));
+    case ValueType.Int2: return (column, form, vector) => inline.always(convertCommon(ValueType.Int2, column, form, vector));
+    case ValueType.Int4: return (column, form, vector) => inline.always(convertCommon(ValueType.Int4, column, form, vector));
+    case ValueType.Int8: return (column, form, vector) => inline.always(convertCommon(ValueType.Int8, column, form, vector));
+    case ValueType.Numeric: return (column, form, vector) => inline.always(convertCommon(ValueType.Numeric, column, form, vector));
+    case ValueType.Float4: return (column, form, vector) => inline.always(convertCommon(ValueType.Float4, column, form, vector));
+    case ValueType.Float8: return (column, form, vector) => inline.always(convertCommon(ValueType.Float8, column, form, vector));
+    case ValueType.Date: return (column, form, vector) => inline.always(convertCommon(ValueType.Date, column, form, vector));
+    case ValueType.Timestamp: return (column, form, vector) => inline.always(convertCommon(ValueType.Timestamp, column, form, vector));
+    case ValueType.TimestampTz: return (column, form, vector) => inline.always(convertCommon(ValueType.TimestampTz, column, form, vector));
+    default: return null;
   }
 }
 
@@ -143,7 +146,8 @@ export function fillVector(column: Column, vector: Vector): void {
     vector.unusual = State.Null;
     return;
   }
-  const left = runTypedLoop(column, vector);
-  if (left !== 0) convertListed(column, vector, leftRows, left);
+  const form = quickFormOf(column);
+  const loop = typedLoopFor(form === Form.Null ? ValueType.Other : column.type);
+  if (loop) convertListed(column, vector, leftRows, loop(column, form, vector));
   else convertListed(column, vector, batch.selection, batch.selection + (usize(batch.selected) << 1));
 }

@@ -4,7 +4,7 @@ import { Cause } from '../../../src/formats/stream/cause';
 import { byteAt, COLON, COMMA, equal, QUOTE } from '../../bytes';
 import { appendPiece, pieces } from '../buffers';
 import { Column, columnIn, columns } from '../columns';
-import { begins, lookUp, Name, NO_NAME, rank } from '../names';
+import { begins, isKeyAt, KEY_PUNCTUATION, lookUp, Name, NO_NAME, rank } from '../names';
 import { blame, fill, record, settings } from '../record';
 import { CLOSE_OBJECT, decoded, decodeString, pastSpace, pastString, pastValue, syntaxError, value } from './values';
 
@@ -88,26 +88,31 @@ export function readMembers(p: usize, parent: Name): usize {
   let name = parent;
   while (true) {
     const member = p;
-    if (byteAt(p++) !== QUOTE) return syntaxError(member);
     const expected = name.follower;
-    if (expected !== null && inline.always(begins(expected, p)) && byteAt(p + expected.length) === QUOTE) {
+    if (expected !== null && inline.always(isKeyAt(expected, p))) {
       name = expected;
-      p += name.length + 1;
+      p += name.length + KEY_PUNCTUATION;
     } else {
-      p = pastString(p);
+      if (byteAt(p) !== QUOTE) return syntaxError(p);
+      p = pastString(p + 1);
       if (p === 0) return 0;
-      name = lookUp(name, Place.Member, parent, member + 1, p - member - 2);
+      const isExpected = expected !== null && expected.length === p - member - 2 && begins(expected, member + 1);
+      name = isExpected ? changetype<Name>(expected) : lookUp(name, Place.Member, parent, member + 1, p - member - 2);
+      p = pastSpace(p);
+      if (byteAt(p) !== COLON) return syntaxError(p);
+      p++;
     }
     p = inline.always(pastSpace(p));
-    if (byteAt(p) !== COLON) return syntaxError(p);
-    p = inline.always(pastSpace(p + 1));
     const end = inline.always(pastValue(p));
     if (end === 0) return 0;
     inline.always(fillField(name, member, p, end));
 
-    p = inline.always(pastSpace(end));
-    if (byteAt(p) === CLOSE_OBJECT) return p + 1;
-    if (byteAt(p) !== COMMA) return syntaxError(p);
+    p = end;
+    if (byteAt(p) !== COMMA) {
+      p = inline.always(pastSpace(p));
+      if (byteAt(p) === CLOSE_OBJECT) return p + 1;
+      if (byteAt(p) !== COMMA) return syntaxError(p);
+    }
     p = inline.always(pastSpace(p + 1));
   }
 }

@@ -12,12 +12,13 @@ import { Cause } from '../../../src/formats/stream/cause';
 import { byteAt, COMMA, find, isSpace, LF, QUOTE, skipSpace } from '../../bytes';
 import { abandon, accept, reject } from '../accept';
 import { input } from '../buffers';
+import { lines } from '../lines';
 import { beginRecord, blame, giveUp, LOOKAHEAD, progress, record, settings } from '../record';
 import { readObject } from './object';
 import { enterPath, leavePath, path } from './path';
 import { endOfBadDocument, endOfBadElement, endOfComment, startsComment } from './recovery';
 import { readShaped } from './shapes';
-import { CLOSE_LIST, CLOSE_OBJECT, OPEN_LIST, OPEN_OBJECT, pastKey, pastValue, syntaxError } from './values';
+import { CLOSE_LIST, CLOSE_OBJECT, OPEN_LIST, OPEN_OBJECT, pastKey, pastValue, syntaxError, value } from './values';
 
 enum Next {
   ElementOrEnd,
@@ -103,8 +104,9 @@ function endsValue(p: usize): bool {
 function readRecord(start: usize): usize {
   inline.always(beginRecord());
   let end: usize;
-  if (json.shape === Shape.Object && !path.keyed && byteAt(start) === OPEN_OBJECT)
-    end = inline.always(readObject(start));
+  const isObject = json.shape === Shape.Object && !path.keyed && byteAt(start) === OPEN_OBJECT;
+  value.maySpanLines = !isObject;
+  if (isObject) end = inline.always(readObject(start));
   else {
     const p = path.keyed ? pastKey(start) : start;
     if (p === 0) return rejectElement(start, 0);
@@ -115,6 +117,8 @@ function readRecord(start: usize): usize {
   }
   if (end === 0) return rejectElement(start, 0);
   accept(start, end);
+  // A record of one line need not be searched for line breaks.
+  if (!value.maySpanLines && lines.counted === start) lines.counted = end;
   next = Next.Comma;
   return end;
 }

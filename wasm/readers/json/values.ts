@@ -10,8 +10,8 @@ import {
   COLON,
   COMMA,
   DOT,
+  firstHit,
   hexValue,
-  isDigit,
   MINUS,
   PLUS,
   putCodePoint,
@@ -21,6 +21,7 @@ import {
   spells,
   ZERO,
 } from '../../bytes';
+import { loadDigits, nonDigits } from '../../convert/digits';
 import { allocateScratch } from '../../convert/scratch';
 import { blame, giveUp, settings } from '../record';
 
@@ -34,6 +35,8 @@ export namespace value {
   export let form = Form.Null;
   export let hasEscapes = false;
   export let hasNaN = false;
+  /** Set when more than a single space is skipped. Only the reader of records clears it. */
+  export let maySpanLines = false;
 }
 
 export function syntaxError(p: usize): usize {
@@ -41,7 +44,11 @@ export function syntaxError(p: usize): usize {
 }
 
 export function pastSpace(p: usize): usize {
-  return byteAt(p) > SPACE ? p : skipSpace(p);
+  const c = byteAt(p);
+  if (c > SPACE) return p;
+  if (c === SPACE && byteAt(p + 1) > SPACE) return p + 1;
+  value.maySpanLines = true;
+  return inline.always(skipSpace(p));
 }
 
 /** The value of four hexadecimal digits, or more than 0xffff. */
@@ -67,17 +74,17 @@ export function pastString(p: usize): usize {
   while (true) {
     const v = v128.load(p);
     const ends = v128.or(i8x16.eq(v, i8x16.splat(i8(QUOTE))), i8x16.eq(v, i8x16.splat(i8(BACKSLASH))));
-    const mask = i8x16.bitmask(v128.or(ends, i8x16.lt_u(v, i8x16.splat(i8(SPACE)))));
-    if (mask === 0) {
+    const place = inline.always(firstHit(v128.or(ends, i8x16.lt_u(v, i8x16.splat(i8(SPACE))))));
+    if (place === 16) {
       p += 16;
       continue;
     }
-    p += ctz(mask);
+    p += place;
     const c = byteAt(p);
     if (c === QUOTE) return p + 1;
     if (c !== BACKSLASH) return syntaxError(p);
     value.hasEscapes = true;
-    if (escaped(byteAt(p + 1)) !== 0) p += 2;
+    if (inline.always(escaped(byteAt(p + 1))) !== 0) p += 2;
     else if (byteAt(p + 1) === 0x75 && codeUnit(p + 2) <= 0xffff) p += 6;
     else return syntaxError(p + 1);
   }
@@ -113,10 +120,14 @@ export function decodeString(p: usize, end: usize, column: i32): void {
   decoded.length = to - decoded.at;
 }
 
-function pastDigits(p: usize): usize {
-  if (!inline.always(isDigit(byteAt(p)))) return syntaxError(p);
-  while (inline.always(isDigit(byteAt(p)))) p++;
-  return p;
+function pastDigits(start: usize): usize {
+  let p = start;
+  let count: usize;
+  do {
+    count = usize(ctz(inline.always(nonDigits(inline.always(loadDigits(p))))) >> 3);
+    p += count;
+  } while (count === 8);
+  return p > start ? p : syntaxError(p);
 }
 
 function pastNumber(start: usize): usize {
