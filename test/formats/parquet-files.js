@@ -60,7 +60,7 @@ function compact(value) {
 }
 
 /** A Thrift struct, from an object whose keys are field numbers. */
-export const thrift = (struct) => Buffer.from(compact(struct)[1]);
+const thrift = (struct) => Buffer.from(compact(struct)[1]);
 
 const REPETITIONS = ['required', 'optional', 'repeated'];
 const prefixed = (bytes) => Buffer.concat([int32(bytes.length), bytes]);
@@ -90,17 +90,23 @@ export function element({
   };
 }
 
-/** A plain page. Without `definitions`, the column is optional and flat, and null is NULL. */
-function page(type, { values, repetitions, definitions = values.map((value) => (value === null ? 0 : 1)), header }) {
+/** Without `definitions`, the column is optional and flat, and null is NULL. */
+function plainBody(type, { values, repetitions, definitions = values.map((value) => (value === null ? 0 : 1)) }) {
   const stored = values.filter((value) => value !== null).map((value) => Buffer.from(value));
   const body = Buffer.concat([
     ...levels(repetitions),
     ...levels(definitions),
     ...(type === 'BYTE_ARRAY' ? stored.map(prefixed) : stored),
   ]);
-  const details = { 1: definitions.length, 2: 0, 3: 3, 4: 3 };
-  const bytes = Buffer.concat([thrift({ 1: 0, 2: body.length, 3: body.length, 5: details, ...header }), body]);
-  return { bytes, entries: definitions.length };
+  return { body, entries: definitions.length };
+}
+
+/** A plain page of `values`, or one whose `body` is given as it is stored. */
+function page(type, given) {
+  const { body, entries, size = body.length, encoding = 0 } = given.body ? given : plainBody(type, given);
+  const details = { 1: entries, 2: encoding, 3: 3, 4: 3 };
+  const bytes = Buffer.concat([thrift({ 1: 0, 2: size, 3: body.length, 5: details, ...given.header }), body]);
+  return { bytes, entries };
 }
 
 /**

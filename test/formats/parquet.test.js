@@ -7,14 +7,14 @@ import { parseOptions } from '../../dist/formats/arguments.js';
 import { parquet } from '../../dist/formats/parquet/index.js';
 import { NO_CONSTANTS } from '../../dist/rows/copy.js';
 import { test } from '../support/test.js';
-import { craft, double, duckFile, hex, int32, int64 } from './parquet-files.js';
+import { craft, double, duckFile, hex, int32, int64, varint } from './parquet-files.js';
 
 const PATH = 's3://mybucket/file.parquet';
 const MB = 2 ** 20;
 const options = parseOptions('parquet', {});
 
-/** Reads every column, as text unless `column` says otherwise. */
-async function scan(bytes, { column, filter, capture = false, onBatch } = {}) {
+/** Reads every column, as text unless `column` says otherwise for all, or `typed` for one by its name. */
+async function scan(bytes, { column, typed, filter, capture = false, onBatch } = {}) {
   const result = { rows: 0, records: 0, parts: [], requests: [] };
   const slice = async (start, end) => {
     assert.ok(start >= 0 && start < end && end <= bytes.length);
@@ -34,6 +34,7 @@ async function scan(bytes, { column, filter, capture = false, onBatch } = {}) {
     binary: true,
     send: true,
     ...column,
+    ...typed?.(name),
   }));
   const target = { options, columns, constants: NO_CONSTANTS, filter, capture, allowMissing: true };
   const sink = {
@@ -154,6 +155,121 @@ test('a large row group is fetched as it is read, and sent in small batches', as
   assert.is(sent, 48_000 * 1006);
 });
 
+/** The values of a file's only column, which is of 32-bit integers and has no NULLs. */
+async function integersOf(bytes) {
+  const values = [];
+  const onBatch = (batch) => {
+    const rows = Buffer.from(batch.bytes);
+    for (let row = 0; row < batch.rows; row++) values.push(rows.readInt32BE(10 * row + 6));
+  };
+  await scan(bytes, { column: { type: 'int4' }, onBatch });
+  return values;
+}
+
+/** A required INT32 column of one page, whose body is given as it is stored. */
+const rawPage = (body, { entries, size = body.length, encoding = 0, codec = 0 }) =>
+  craft(
+    [
+      {
+        name: 'n',
+        type: 'INT32',
+        repetition: 'required',
+        chunk: { 4: codec },
+        pages: [{ body, entries, size, encoding }],
+      },
+    ],
+    { rows: entries },
+  );
+
+test('deltas of every width unpack, wherever a miniblock ends', async () => {
+  const DELTA_BINARY_PACKED = 5;
+  for (let width = 0; width <= 32; width++) {
+    for (const count of [15, 16, 41, 128]) {
+      const deltas = Array.from({ length: count }, (_, i) => (Math.imul(i + width, 0x9e3779b1) >>> 0) % 2 ** width);
+      const bits = deltas.reduce((all, delta, i) => all | (BigInt(delta) << BigInt(i * width)), 0n);
+      const packed = hex(bits.toString(16).padStart(32 * width, '0')).reverse();
+      // Blocks of 128 in one miniblock, the count, a first value of 0, a least delta of 0, and the width.
+      const body = Buffer.from([...varint(128), 1, ...varint(count + 1), 0, 0, width, ...packed]);
+      const sums = [0];
+      for (const delta of deltas) sums.push((sums.at(-1) + delta) | 0);
+      assert.equal(await integersOf(rawPage(body, { entries: count + 1, encoding: DELTA_BINARY_PACKED })), sums);
+    }
+  }
+});
+
+test('Snappy and LZ4 give what their elements say, and refuse those that reach outside the page', async () => {
+  const [SNAPPY, HADOOP_LZ4, LZ4] = [1, 5, 7];
+  const bigEndian = (value) => int32(value).reverse();
+  const step = fc.tuple(fc.uint8Array({ minLength: 1, maxLength: 300, size: 'max' }), fc.nat(), fc.nat(), fc.nat(2));
+  const lz4Length = (length) =>
+    length < 15 ? [] : [...Array(Math.floor((length - 15) / 255)).fill(255), (length - 15) % 255];
+  const property = fc.asyncProperty(fc.array(step, { minLength: 1 }), async (steps) => {
+    const [page, snappy, lz4] = [[], [], []];
+    const addLiteral = (bytes, copied) => {
+      page.push(...bytes);
+      const last = bytes.length - 1;
+      snappy.push(...(last < 60 ? [last << 2] : [61 << 2, last & 255, last >> 8]), ...bytes);
+      lz4.push((Math.min(bytes.length, 15) << 4) | Math.min(copied - 4, 15), ...lz4Length(bytes.length), ...bytes);
+    };
+    for (const [bytes, far, long, kind] of steps) {
+      const length = 4 + (long % (kind === 0 ? 8 : 61));
+      const distance = 1 + (far % Math.min(page.length + bytes.length, far % 2 ? 20 : 2047));
+      addLiteral(bytes, length);
+      for (let i = 0; i < length; i++) page.push(page.at(-distance));
+      if (kind === 0) snappy.push(1 | ((length - 4) << 2) | ((distance >> 8) << 5), distance & 255);
+      else snappy.push((1 + kind) | ((length - 1) << 2), ...int32(distance).subarray(0, 2 * kind));
+      lz4.push(distance & 255, distance >> 8, ...lz4Length(length - 4));
+    }
+    addLiteral(Array(4 - (page.length % 4)).fill(7), 4);
+    const size = page.length;
+    const expected = [...new Int32Array(new Uint8Array(page).buffer)];
+    const framed = [...bigEndian(size), ...bigEndian(lz4.length), ...lz4];
+    for (const [codec, body] of [
+      [SNAPPY, [...varint(size), ...snappy]],
+      [LZ4, lz4],
+      [HADOOP_LZ4, lz4],
+      [HADOOP_LZ4, framed],
+    ]) {
+      const file = (bytes) => rawPage(Buffer.from(bytes), { entries: size / 4, size, codec });
+      assert.equal(await integersOf(file(body)), expected);
+      await refuses(file(body.slice(0, -1)), '22P04', /not valid/);
+    }
+  });
+  await fc.assert(property, { seed: 3, numRuns: 60 });
+
+  const refusesBody = (codec, digits) =>
+    refuses(rawPage(hex(digits), { entries: 2, size: 8, codec }), '22P04', /not valid/);
+  // A copy from before the page, one from no distance, one past the end, and a literal of 4 GB.
+  for (const digits of ['080c616263640105', '080c616263640100', '080c616263640504', '08fcffffffff61'])
+    await refusesBody(SNAPPY, digits);
+  for (const digits of ['4061626364050000', '4061626364000000', '4161626364040000']) await refusesBody(LZ4, digits);
+});
+
+test('a damaged page index is ignored or refused, and never puts columns out of step', async () => {
+  const data = Array.from({ length: 40_000 }, (_, index) => index);
+  const columnData = ['INT32', 'DOUBLE'].map((type) => ({ name: type, type, data, columnIndex: true }));
+  const good = Buffer.from(
+    parquetWriteBuffer({ columnData, codec: 'UNCOMPRESSED', pageSize: 30_000, rowGroupSize: 40_000 }),
+  );
+  const footerStart = good.length - 8 - good.readUInt32LE(good.length - 8);
+  const filter = { op: 'in', column: 0, values: ['7', '20000', '39999'] };
+  const typed = (name) => ({ type: name === 'INT32' ? 'int4' : 'float8' });
+  const onBatch = (batch) => {
+    const rows = Buffer.from(batch.bytes);
+    for (let row = 0; row < batch.rows; row++)
+      assert.is(rows.readInt32BE(22 * row + 6), rows.readDoubleBE(22 * row + 14));
+  };
+  const outcomes = { read: 0, refused: 0 };
+  for (let at = footerStart - 250; at < footerStart; at++) {
+    const bytes = Buffer.from(good);
+    bytes[at] ^= 2;
+    const result = await scan(bytes, { typed, filter, onBatch }).catch((error) => error);
+    if (result instanceof Error) assert.is(result.sqlstate, '22P04', result.stack);
+    outcomes[result instanceof Error ? 'refused' : 'read']++;
+  }
+  assert.ok(outcomes.read > 0 && outcomes.refused > 0, JSON.stringify(outcomes));
+});
+
 test('a file that cannot be read says why', async () => {
   const good = craft([NUMBERS]);
   await refuses(Buffer.alloc(0), '22P04', /is empty/);
@@ -188,11 +304,14 @@ test('a corrupt file gives all of its rows or a clear error', async () => {
   const byte = fc.oneof(fc.constantFrom(0, 0x7f, 0x80, 0xff), fc.nat(255));
   const splat = fc.tuple(fc.noBias(fc.nat()), fc.constantFrom(1, 1, 1, 4, 12), byte);
   const splats = fc.array(splat, { minLength: 1, maxLength: 3 });
-  const property = fc.asyncProperty(fc.nat(files.length - 1), splats, async (which, changes) => {
+  // As text, most values are spelled by TypeScript. In their own types, the kernels convert them.
+  const types = { i: 'int8', b: 'bool', d: 'int4', f: 'float8', n: 'numeric', t: 'timestamp' };
+  const typing = fc.constantFrom(undefined, (name) => ({ type: types[name] ?? 'text' }));
+  const property = fc.asyncProperty(fc.nat(files.length - 1), splats, typing, async (which, changes, typed) => {
     const bytes = Buffer.from(files[which]);
     for (const [at, length, value] of changes)
       bytes.subarray(at % bytes.length).fill(value, 0, Math.min(length, bytes.length - (at % bytes.length)));
-    const result = await scan(bytes, { capture: true }).catch((error) => error);
+    const result = await scan(bytes, { typed, capture: true }).catch((error) => error);
     if (!(result instanceof Error)) return assert.is(result.rows, 40);
     assert.instance(result, S3FileError, result.stack);
     assert.match(result.message, PATH);

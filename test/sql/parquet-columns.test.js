@@ -65,6 +65,53 @@ test('a value that does not fit, or would be guessed at, is an error', async () 
   }
 });
 
+test('integers at the edges of each type read as their text would', async () => {
+  const edges = [0n, 10n ** 4n, 10n ** 9n, 10n ** 16n, 10n ** 18n, 86_400_000n, 86_400_000_000n];
+  edges.push(...[15n, 31n, 32n, 63n, 64n, 100n].map((bits) => 2n ** bits));
+  // The first day that PostgreSQL has, and the days after its last timestamp and its last date, from 1970.
+  for (const days of [2_440_588n, 106_762_940n, 2_145_042_906n])
+    edges.push(days, days * 86_400_000n, days * 86_400_000_000n);
+  const integers = edges.flatMap((edge) => [edge - 1n, edge, edge + 1n, 1n - edge, -edge, -1n - edge]);
+  const bigEndian = (width) => (integer) =>
+    hex(
+      BigInt.asUintN(8 * width, integer)
+        .toString(16)
+        .padStart(2 * width, '0'),
+    );
+  const small = { type: 'INT32', encode: (integer) => int64(integer).subarray(0, 4) };
+  const large = { type: 'INT64', encode: int64 };
+  const wide = (width) => ({ type: 'FIXED_LEN_BYTE_ARRAY', width, encode: bigEndian(width) });
+  const decimal = { converted: 'DECIMAL', precision: 38, scale: 2 };
+  const numerics = ['numeric', 'numeric(6,2)', 'numeric(18,4)', 'numeric(30,5)'];
+  const numbers = ['int2', 'int4', 'int8', 'float8', ...numerics];
+  await rows(`CREATE FUNCTION pg_temp.parsed(given text, type text) RETURNS text LANGUAGE plpgsql AS $$
+    DECLARE result text;
+    BEGIN EXECUTE format('SELECT %L::%s::text', given, type) INTO result; RETURN result;
+    EXCEPTION WHEN data_exception THEN RETURN NULL; END $$`);
+  for (const [stored, types] of [
+    [small, numbers],
+    [large, numbers],
+    [{ ...small, converted: 'UINT_32' }, numbers],
+    [{ ...large, converted: 'UINT_64' }, numbers],
+    ...[large, wide(5), wide(8), wide(13), wide(17)].map((physical) => [{ ...physical, ...decimal }, numerics]),
+    [{ ...small, converted: 'DATE' }, ['date', 'timestamp']],
+    [{ ...large, converted: 'TIMESTAMP_MILLIS' }, ['timestamp']],
+    [{ ...large, converted: 'TIMESTAMP_MICROS' }, ['timestamp']],
+    [{ ...small, converted: 'TIME_MILLIS' }, ['time']],
+    [{ ...large, converted: 'TIME_MICROS' }, ['time']],
+  ]) {
+    const path = await store(craft([{ name: 'x', ...stored, values: [null, ...integers.map(stored.encode)] }]));
+    const read = (type) => load(path, `columns => 'x ${type}', invalid_row_column => 'raw'`);
+    for (const type of types) {
+      assert.equal(
+        await rows(`SELECT x::text FROM ${read(type)}`),
+        await rows(`SELECT pg_temp.parsed(x, '${type}') FROM ${read('text')}`),
+        `${stored.converted ?? ''} ${stored.type} as ${type}`,
+      );
+    }
+  }
+});
+
 test('nanoseconds are cut off with a notice, and kept in text', async () => {
   const nanos = { name: 't', type: 'INT64', logical: { 8: { 1: false, 2: { 3: {} } } } };
   const path = await store(craft([{ ...nanos, values: [-1n, 1999n, 2n ** 63n - 1n].map(int64) }]));

@@ -41,16 +41,20 @@ export function bitsAt(start: usize, bit: u32, width: u32): u64 {
   return (load<u64>(start + (bit >> 3)) >> u64(bit & 7)) & ((u64(1) << u64(width)) - 1);
 }
 
-/** For each of four values that start at these bits, the numbers of the four bytes that hold it. */
-function bytesHolding(bits: v128): v128 {
-  return i32x4.add(i32x4.mul(i32x4.shr_u(bits, 3), i32x4.splat(0x01010101)), i32x4.splat(0x03020100));
-}
-
-/** For each, the power of two that moves it to the top of those bytes. SIMD cannot shift lanes by different amounts. */
-function factorsFor(bits: v128, width: u32): v128 {
-  const exponents = i32x4.sub(i32x4.splat(32 - width), v128.and(bits, i32x4.splat(7)));
-  // As the bits of a float, these are the powers.
-  return i32x4.trunc_sat_f32x4_u(i32x4.shl(i32x4.add(exponents, i32x4.splat(127)), 23));
+/**
+ * How to unpack eight values of each width, four at a time: a shuffle that gives each lane the four bytes that hold its
+ * value, and a factor that moves the value up to bit 7, since SIMD cannot shift lanes by different amounts.
+ */
+const RECIPE_BYTES: u32 = 64;
+const RECIPES = memory.data((WIDEST_FOR_SIMD + 1) * RECIPE_BYTES, 16);
+for (let width: u32 = 1; width <= WIDEST_FOR_SIMD; width++) {
+  for (let value: u32 = 0; value < 8; value++) {
+    // The second four are loaded from the byte in which they start.
+    const bit = value * width - (value < 4 ? 0 : (4 * width) & ~7);
+    const lane = RECIPES + width * RECIPE_BYTES + 4 * value;
+    store<u32>(lane, (bit >> 3) * 0x01010101 + 0x03020100);
+    store<u32>(lane, 128 >> (bit & 7), 32);
+  }
 }
 
 /** Unpacks `count` values of 1 to 32 bits each, from value number `first` on, as 32-bit integers. */
@@ -59,20 +63,19 @@ export function unpack(start: usize, first: u32, count: u32, width: u32, to: usi
   let bit = first * width;
   if (width <= WIDEST_FOR_SIMD && count >= 16) {
     for (; bit & 7; bit += width, to += 4) store<u32>(to, u32(inline.always(bitsAt(start, bit, width))));
-    // Eight values fill `width` bytes. The first four are in the first 16 of those, and the others in the last 16.
-    const half = (4 * width) >> 3;
-    const lowBits = i32x4.mul(i32x4(0, 1, 2, 3), i32x4.splat(width));
-    const highBits = i32x4.add(lowBits, i32x4.splat((4 * width) & 7));
-    const lowBytes = inline.always(bytesHolding(lowBits));
-    const highBytes = inline.always(bytesHolding(highBits));
-    const lowFactors = inline.always(factorsFor(lowBits, width));
-    const highFactors = inline.always(factorsFor(highBits, width));
+    const recipe = RECIPES + width * RECIPE_BYTES;
+    const lowBytes = v128.load(recipe);
+    const highBytes = v128.load(recipe, 16);
+    const lowFactors = v128.load(recipe, 32);
+    const highFactors = v128.load(recipe, 48);
+    const mask = i32x4.splat((1 << width) - 1);
+    // Eight values fill `width` bytes.
     let from = start + (bit >> 3);
     for (; to + 32 <= end; from += width, to += 32) {
       const low = i32x4.mul(i8x16.swizzle(v128.load(from), lowBytes), lowFactors);
-      const high = i32x4.mul(i8x16.swizzle(v128.load(from + half), highBytes), highFactors);
-      v128.store(to, i32x4.shr_u(low, 32 - width));
-      v128.store(to, i32x4.shr_u(high, 32 - width), 16);
+      const high = i32x4.mul(i8x16.swizzle(v128.load(from + (width >> 1)), highBytes), highFactors);
+      v128.store(to, v128.and(i32x4.shr_u(low, 7), mask));
+      v128.store(to, v128.and(i32x4.shr_u(high, 7), mask), 16);
     }
     bit = u32(from - start) << 3;
   }

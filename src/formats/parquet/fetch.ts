@@ -9,7 +9,7 @@ const BUDGET = 32 * MB;
 const SMALLEST_WINDOW = 64 * KB;
 const LARGEST_WINDOW = 4 * MB;
 /** Unwanted bytes that are cheaper to fetch than another request. */
-const GAP = 64 * KB;
+const GAP = 128 * KB;
 const LONGEST_REQUEST = 8 * MB;
 /** One read has at most so many requests under way. */
 export const REQUESTS_AT_ONCE = 16;

@@ -19,6 +19,8 @@ import type { Workspace } from './workspace.js';
  */
 const BATCHES_BETWEEN_PAUSES = 128;
 
+export type GroupOutlet = Outlet & Pick<Sink, 'notice'>;
+
 /** A column that is read from the file. */
 interface StoredColumn {
   column: TargetColumn;
@@ -40,7 +42,7 @@ export class GroupReader {
     private readonly operators: Operators,
     private readonly target: Target,
     nodes: (Node | undefined)[],
-    private readonly outlet: Outlet & Pick<Sink, 'notice'>,
+    private readonly outlet: GroupOutlet,
   ) {
     const byVector = target.columns.map((column, vector) => {
       const node = nodes[vector];

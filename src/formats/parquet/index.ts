@@ -1,6 +1,9 @@
 /**
- * Parquet. `open` reads only the footer, and divides the file by row group. Rows are numbered
- * from the start of the file, so no part reports any lines.
+ * Parquet. `open` reads the footer, answers what it can from that, and divides the rest by row group, unless it is
+ * little. Rows are numbered from the start of the file, so no part reports any lines.
+ *
+ * plan.ts chooses the row groups and pages, prefetch.ts and fetch.ts get their bytes, pages.ts walks the pages, and
+ * group.ts has flat.ts and nested.ts fill column batches from them. The loops over bytes are in wasm/parquet/.
  */
 import { S3FileError } from '../../errors.js';
 import type { Options } from '../../options.js';
@@ -9,12 +12,12 @@ import type { Format } from '../format.js';
 import { extremesOf } from './bounds.js';
 import { explain } from './faults.js';
 import { type Footer, readFooter } from './footer.js';
-import { divide, nodesOf, partFor, planOf } from './parts.js';
-import { planFile, rowsIn } from './plan.js';
-import { readParts } from './read.js';
+import { openFile } from './open.js';
+import { nodesOf, planOf } from './parts.js';
+import { rowsIn } from './plan.js';
+import { PartReader } from './read.js';
 import type { Node } from './schema.js';
 import { textOf } from './text.js';
-import { Ranking } from './top.js';
 import { kindOf, typeOf } from './types.js';
 
 const footerOf = (source: ObjectBytes, options: Options): Promise<Footer> =>
@@ -55,30 +58,21 @@ export const parquet: Format = {
 
   async open(source, target, opening, sink) {
     const footer = await footerOf(source, target.options);
-    const file = await planFile(source, footer, target);
-    const inOrder = divide(footer, file, source.sequential());
-    const parts = target.top ? new Ranking(target.top).bestFirst(inOrder, ({ plan }) => plan.groups) : inOrder;
-    // A file that lies within the opening read is not worth a second task.
-    const isSmall = !opening.skim && source.size <= opening.end;
-    if (!isSmall) {
-      sink.divide({ parts: parts.map((part) => partFor(part, file)), joinable: true });
-      return { records: footer.rows - rowsIn([...file.groups.values()]), lines: 0 };
-    }
-    sink.divide({ parts: [] });
-    if (parts.length > 0)
-      await readParts(
-        source,
-        target,
-        file.nodes,
-        parts.map(({ plan }) => plan),
-        sink,
-      );
-    return { records: footer.rows, lines: 0 };
+    return { records: footer.rows - (await openFile(source, footer, target, opening, sink)), lines: 0 };
   },
 
   async read(source, target, part, sink) {
     const plans = [part, ...(part.joined ?? [])].map(planOf);
-    if (!part.skim) await readParts(source, target, nodesOf(part), plans, sink);
-    return { records: rowsIn(plans.flatMap(({ groups }) => groups)), lines: 0 };
+    const outcome = { records: rowsIn(plans.flatMap(({ groups }) => groups)), lines: 0 };
+    if (part.skim) return outcome;
+    const reader = new PartReader(source, target, nodesOf(part), sink);
+    try {
+      const unanswered = plans.map((plan) => ({ ...plan, groups: reader.aggregateUnread(plan.groups) }));
+      await reader.read(unanswered.filter(({ groups }) => groups.length > 0));
+      await reader.finish();
+      return outcome;
+    } finally {
+      reader.close();
+    }
   },
 };

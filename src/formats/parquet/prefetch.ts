@@ -24,7 +24,7 @@ import { type PartPlan, rangesOf } from './plan.js';
 import type { Workspace } from './workspace.js';
 
 /** About what one thread decodes while a request to S3 waits for its first byte. */
-const AHEAD_BYTES = 16 * MB;
+const AHEAD_BYTES = 12 * MB;
 /** Fewer bytes than this are cheaper to fetch in vain than in a request of their own. */
 const WORTH_DEFERRING = 128 * KB;
 /** After so many parts in a row have needed their other columns, those are fetched ahead too. */

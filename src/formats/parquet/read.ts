@@ -1,8 +1,9 @@
 /** Reads some parts of one file, in order, through one set of operators. */
-import { Operators, type Statistics } from '../../rows/operators.js';
+import { Operators } from '../../rows/operators.js';
+import type { Statistics } from '../../rows/statistics.js';
 import type { ObjectBytes } from '../bytes.js';
 import type { Sink, Target } from '../format.js';
-import { GroupReader } from './group.js';
+import { type GroupOutlet, GroupReader } from './group.js';
 import type { GroupPlan, PartPlan } from './plan.js';
 import { Prefetcher } from './prefetch.js';
 import { leavesOf, type Node } from './schema.js';
@@ -13,60 +14,69 @@ const statisticsOf = ({ rows, statistics }: GroupPlan): Statistics => ({
   of: (column) => statistics?.[column] ?? {},
 });
 
-async function readWith(
-  workspace: Workspace,
-  target: Target,
-  nodes: (Node | undefined)[],
-  all: PartPlan[],
-  sink: Sink,
-): Promise<void> {
-  const operators = new Operators(workspace.kernels.exports, target, { typed: true });
-  const outlet = { rows: sink.rows, notice: sink.notice, hold: workspace.source.hold };
-  const isAggregated = (group: GroupPlan): boolean =>
-    !!group.statistics && operators.aggregateUnread(statisticsOf(group));
-  const isRuledOut = (group: GroupPlan): boolean => !!group.statistics && operators.rulesOut(statisticsOf(group));
-  const parts = all
-    .map((part) => ({ ...part, groups: part.groups.filter((group) => !isAggregated(group)) }))
-    .filter(({ groups }) => groups.length > 0);
+export class PartReader {
+  readonly #workspace: Workspace;
+  readonly #outlet: GroupOutlet;
+  // Neither is made until it is needed, since most opening reads only divide the file.
+  #madeOperators?: Operators;
+  #groupReader?: GroupReader;
+
+  /** `nodes` has the field for each of the target's columns, if that is to be read. The caller must `close` it. */
+  constructor(
+    source: ObjectBytes,
+    private readonly target: Target,
+    private readonly nodes: (Node | undefined)[],
+    sink: Sink,
+  ) {
+    this.#workspace = new Workspace(source);
+    this.#outlet = { rows: sink.rows, notice: sink.notice, hold: source.hold };
+  }
+
+  get #operators(): Operators {
+    this.#madeOperators ??= new Operators(this.#workspace.kernels.exports, this.target, { typed: true });
+    return this.#madeOperators;
+  }
+
+  /** Aggregates the row groups whose statistics are enough for that, and returns the others. */
+  aggregateUnread(groups: GroupPlan[]): GroupPlan[] {
+    if (!this.target.aggregate) return groups;
+    return groups.filter((group) => !group.statistics || !this.#operators.aggregateUnread(statisticsOf(group)));
+  }
+
+  /** False once the rows that have been read leave the group no place in a top-N. */
+  mayTakePart = (group: GroupPlan): boolean => !group.statistics || !this.#operators.rulesOut(statisticsOf(group));
 
   /** Under a top-N, each part that is read may rule out all the rest, so fetching ahead starts slowly. */
-  function* following(index: number): Generator<PartPlan> {
-    const end = target.top ? 2 * index + 1 : parts.length;
+  *#following(parts: PartPlan[], index: number): Generator<PartPlan> {
+    const end = this.target.top ? 2 * index + 1 : parts.length;
     for (let next = index + 1; next < end; next++) {
       const part = parts[next];
-      if (part && !part.groups.every(isRuledOut)) yield part;
+      if (part?.groups.some(this.mayTakePart)) yield part;
     }
   }
 
-  const reader = new GroupReader(workspace, operators, target, nodes, outlet);
-  const firstNodes = (operators.stages[0] ?? []).flatMap((column) => nodes[column] ?? []);
-  const prefetcher = new Prefetcher(
-    workspace,
-    target,
-    firstNodes.flatMap(leavesOf).map(({ index }) => index),
-  );
-  for (const [index, part] of parts.entries()) {
-    if (!part.groups.every(isRuledOut)) {
-      const fetch = prefetcher.open(part, following(index));
-      for (const group of part.groups) if (!isRuledOut(group)) await reader.read(group, fetch);
+  async read(parts: PartPlan[]): Promise<void> {
+    if (parts.length === 0) return;
+    const { target, nodes } = this;
+    this.#groupReader ??= new GroupReader(this.#workspace, this.#operators, target, nodes, this.#outlet);
+    const firstNodes = (this.#operators.stages[0] ?? []).flatMap((column) => nodes[column] ?? []);
+    const firstLeaves = firstNodes.flatMap(leavesOf).map(({ index }) => index);
+    const prefetcher = new Prefetcher(this.#workspace, target, firstLeaves);
+    for (const [index, part] of parts.entries()) {
+      if (part.groups.some(this.mayTakePart)) {
+        const fetch = prefetcher.open(part, this.#following(parts, index));
+        for (const group of part.groups) if (this.mayTakePart(group)) await this.#groupReader.read(group, fetch);
+      }
+      prefetcher.close(part);
     }
-    prefetcher.close(part);
   }
-  await operators.finish(outlet);
-}
 
-/** `nodes` has the field for each of the target's columns, if that is to be read. */
-export async function readParts(
-  source: ObjectBytes,
-  target: Target,
-  nodes: (Node | undefined)[],
-  parts: PartPlan[],
-  sink: Sink,
-): Promise<void> {
-  const workspace = new Workspace(source);
-  try {
-    await readWith(workspace, target, nodes, parts, sink);
-  } finally {
-    workspace.close();
+  /** Sends what is left to send: the last rows, the partial rows of an aggregate, or the best rows of a top-N. */
+  async finish(): Promise<void> {
+    await this.#madeOperators?.finish(this.#outlet);
+  }
+
+  close(): void {
+    this.#workspace.close();
   }
 }

@@ -78,6 +78,14 @@ export class Ranking {
     return groups;
   }
 
+  /** Whether all the values of the leaders sort before every row of at least half of the other groups. */
+  leadsMost(leaders: GroupPlan[], others: GroupPlan[]): boolean {
+    const worst = leaders.map((group) => this.#boundsOf(group)[1]);
+    const isLed = (group: GroupPlan): boolean =>
+      worst.every((rank) => rank && this.#compare(rank, this.#bestOf(group)) < 0);
+    return others.length > 0 && 2 * others.filter(isLed).length >= others.length;
+  }
+
   /** Sorts things that have row groups, so that those read first rule out the most of the others. */
   bestFirst<T>(items: T[], groupsOf: (item: T) => GroupPlan[]): T[] {
     const ranked = items.map((item) => {
