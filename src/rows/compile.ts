@@ -4,7 +4,7 @@ import type { Comparison } from './filter.js';
 import type { ModuleMemory, Node } from './module.js';
 import { type Bounds, Nodes } from './nodes.js';
 import { type Arithmetic, columnsOf, type DatePart, type Expression, type Unit } from './query.js';
-import { parseConstant, type Value, valueTypeNamed } from './values.js';
+import { neighboursOf, parseConstant, type Value, valueTypeNamed } from './values.js';
 
 /** What an expression's column numbers stand for: first the batch's vectors, and then the constants. */
 export interface Inputs {
@@ -120,7 +120,11 @@ class Lowering {
       case 'shift':
         return nodes.shift(type, operand(expression.arg), expression.bounds, expression.offsets);
       default:
-        return this.#comparison(expression.op, operand(expression.left), operand(expression.right));
+        return this.#comparison(
+          expression.op,
+          this.#compared(expression.left, expression.right),
+          this.#compared(expression.right, expression.left),
+        );
     }
   }
 
@@ -148,6 +152,24 @@ class Lowering {
     const operands = op === '<' || op === '>=' ? [right, left] : [left, right];
     const test = this.nodes.apply(operation, ValueType.Bool, ...operands);
     return op === '<>' || op === '<=' || op === '>=' ? this.#not(test) : test;
+  }
+
+  /**
+   * One side of a comparison. A numeric constant that is too long for a slot, as an average often is, gives way
+   * to a neighbour, which compares alike with all but the values in between. Those are in doubt.
+   */
+  #compared(side: Expression, other: Expression): Node {
+    if (side.op !== 'constant' || side.type !== 'numeric' || side.value === null) return this.operand(side);
+    const constant = (value: Value | undefined): Node => this.nodes.constant(ValueType.Numeric, value);
+    const exact = parseConstant(side.value, ValueType.Numeric, false);
+    const neighbours = exact === undefined && neighboursOf(side.value);
+    if (!neighbours) return constant(exact);
+    const [below, above, value] = [constant(neighbours.below), constant(neighbours.above), this.operand(other)];
+    const isBetween = this.#join(Operation.And, [
+      this.#comparison('>=', value, below),
+      this.#comparison('<=', value, above),
+    ]);
+    return this.nodes.apply(Operation.Choose, ValueType.Numeric, isBetween, constant(undefined), below);
   }
 
   #bounded(type: ValueType, node: Node): Node {

@@ -29,9 +29,3 @@ export interface Constants {
 }
 
 export const NO_CONSTANTS: Constants = { values: [], bytes: new Uint8Array(), needOrigin: false };
-
-export interface Origin {
-  line: number;
-  cause?: string;
-  raw?: string;
-}

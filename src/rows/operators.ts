@@ -4,7 +4,7 @@ import { LIMITS, MB } from '../limits.js';
 import { MAX_BATCH_ROWS, State, ValueType } from './abi.js';
 import { type Bound, bindOperators } from './bind.js';
 import { Compiler } from './compile.js';
-import type { EncodedRows, Origin } from './copy.js';
+import type { EncodedRows } from './copy.js';
 import { ModuleMemory, NO_NODE, type Node, type OperatorExports } from './module.js';
 import { earliestKey, type Statistics, standInsFor } from './statistics.js';
 import { RowError, type RowTarget } from './target.js';
@@ -60,6 +60,8 @@ export class Operators {
   readonly #deletes: boolean;
   /** Every value must be looked at, to find the invalid rows. */
   readonly #checksAll: boolean;
+  /** A reader of text limits its records itself, and a row may be longer than its record. */
+  readonly #limitsRows: boolean;
   #allowedBytes = FREE_BYTES;
   /** All of an aggregate's `where`, once statistics have needed it. */
   #wholeWhere?: Node;
@@ -69,6 +71,7 @@ export class Operators {
     const { columns, constants, deleted } = target;
     this.#exports = exports;
     this.#checksAll = target.checkAll;
+    this.#limitsRows = producer.typed === true;
     this.#memory = new ModuleMemory(exports);
     this.capacity = capacityFor(target, producer);
     exports.resetOperators(this.capacity, target.capture, target.checkAll);
@@ -126,13 +129,6 @@ export class Operators {
     this.setSource(row, source);
   }
 
-  /** Writes an invalid row at once, for a producer that writes its other rows to the output itself. */
-  writeInvalid({ line, cause = '', raw = '' }: Origin): void {
-    this.markInvalid(0, cause, raw);
-    this.open(1, line);
-    this.#exports.writePending(false);
-  }
-
   /** Selects the rows that are not deleted, and returns how many. `firstPosition` counts the file's earlier rows. */
   open(rows: number, firstLine: number, firstPosition = firstLine): number {
     return this.#exports.openBatch(rows, firstLine, firstPosition);
@@ -176,7 +172,7 @@ export class Operators {
     for (let done = false; !done; ) {
       done = writePending(true) !== 0;
       const wanted = wantedRowBytes();
-      if (wanted > LIMITS.recordBytes) {
+      if (wanted > LIMITS.recordBytes && this.#limitsRows) {
         const limit = `${LIMITS.recordBytes / MB} MB`;
         throw new RowError(SQLSTATE.limitExceeded, `a row is past the limit of ${limit}`, this.#exports.pendingLine());
       }

@@ -3,7 +3,7 @@ import { ValueType } from './abi.js';
 import type { Column } from './column.js';
 import type { Filter } from './filter.js';
 import { columnsOf, type Expression, operandsOf, type TypeName } from './query.js';
-import { parseConstant, valueTypeOf } from './values.js';
+import { parseConstant, valueTypeNamed, valueTypeOf } from './values.js';
 
 export const allOf = (args: Expression[]): Expression => ({ type: 'bool', op: 'and', args });
 const not = (arg: Expression): Expression => ({ type: 'bool', op: 'not', arg });
@@ -11,7 +11,7 @@ const not = (arg: Expression): Expression => ({ type: 'bool', op: 'not', arg });
 export const conjunctsOf = (condition: Expression | undefined): Expression[] =>
   condition?.op === 'and' ? condition.args.flatMap(conjunctsOf) : condition ? [condition] : [];
 
-/** `undefined` is always true. The result is in doubt only where a column's value is. */
+/** `undefined` is always true. */
 function conditionOf(filter: Filter, columns: Column[]): Expression | undefined {
   if ('args' in filter) {
     const args = filter.args.flatMap((arg) => conditionOf(arg, columns) ?? []);
@@ -30,7 +30,7 @@ function conditionOf(filter: Filter, columns: Column[]): Expression | undefined 
     const like: Expression = { type: 'bool', op: 'like', arg, pattern: filter.pattern };
     return type !== ValueType.Text ? undefined : filter.op === 'like' ? like : not(like);
   }
-  if (!('value' in filter) || parseConstant(filter.value, type, true) === undefined) return undefined;
+  if (!('value' in filter)) return undefined;
   if (filter.op === 'prefix') {
     const pattern = `${filter.value.replace(/[%_\\]/g, '\\$&')}%`;
     return type === ValueType.Text ? { type: 'bool', op: 'like', arg, pattern } : undefined;
@@ -71,6 +71,12 @@ const isComparable = (expression: Expression): boolean =>
   (expression.op !== 'in' || expression.values.length <= MOST_COMPARED_VALUES) &&
   operandsOf(expression).every(isComparable);
 
+/** Whether it can be in doubt only where a column's value is. */
+const hasSureConstants = (expression: Expression): boolean =>
+  expression.op === 'constant'
+    ? parseConstant(expression.value ?? '', valueTypeNamed(expression.type), false) !== undefined
+    : operandsOf(expression).every(hasSureConstants);
+
 const spelling = (condition: Expression): string =>
   JSON.stringify(condition, ['op', 'column', 'value', 'values', 'pattern', 'left', 'right', 'arg', 'args']);
 
@@ -80,7 +86,9 @@ export function splitWhere(
   filter: Expression[],
 ): { tested: Expression[]; rest: Expression[] } {
   const parts = conjunctsOf(where);
-  const known = new Set(parts.length === 0 ? [] : filter.filter(isComparable).map(spelling));
+  // A stage lets through a row that is in doubt, whatever its other conditions say.
+  if (parts.length === 0 || !filter.every(hasSureConstants)) return { tested: [], rest: parts };
+  const known = new Set(filter.filter(isComparable).map(spelling));
   const tested = new Set(parts.filter((part) => isComparable(part) && known.has(spelling(part))));
   return { tested: [...tested], rest: parts.filter((part) => !tested.has(part)) };
 }

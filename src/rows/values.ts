@@ -71,3 +71,14 @@ export function parseConstant(text: string, type: ValueType, keepsScale: boolean
   if (type === ValueType.Float8) return Number(text);
   return type < ValueType.Numeric && /^-?\d+$/.test(text) && fitsSlot(BigInt(text)) ? BigInt(text) : undefined;
 }
+
+const SLOT_DIGITS = 18;
+
+/** For a numeric with too many decimals for a slot: two that do fit, and that it lies between. */
+export function neighboursOf(text: string): { below: Decimal; above: Decimal } | undefined {
+  const [, sign, whole, fraction = ''] = /^(-?)0*(\d*)\.(\d+)$/.exec(text) ?? [];
+  if (whole === undefined || whole.length > SLOT_DIGITS) return undefined;
+  const kept = fraction.slice(0, SLOT_DIGITS - whole.length);
+  const digits = BigInt(`${sign}0${whole}${kept}`);
+  return { below: { digits: digits - 1n, scale: kept.length }, above: { digits: digits + 1n, scale: kept.length } };
+}

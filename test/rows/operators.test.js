@@ -75,6 +75,20 @@ test('a filter compares numerics of any scales by value', () => {
   );
 });
 
+test('a numeric that is too long for a slot is compared exactly, and only its neighbours are in doubt', async () => {
+  const values = ['-3.34', '-3.33', '3.33', '3.33333333333333333', '3.34', '4'].map((text) => [decimal(text)]);
+  const third = '3.33333333333333333333333';
+  const counted = async (op, value) => {
+    const where = { type: 'bool', op, left: column('numeric', 0), right: constant('numeric', value) };
+    const query = { filter: { op, column: 0, value }, ...aggregateOf([], [call('count')], where) };
+    const { partial, ordinary } = await run(['numeric'], [[null], ...values], query);
+    return [partial.flat(), ordinary.flat()];
+  };
+  assert.equal(await counted('>', third), [[2n], ['3.33333333333333333']]);
+  assert.equal(await counted('<=', `-${third}`), [[1n], []]);
+  assert.equal(await counted('=', '4.000000000000000000000000'), [[1n], []]);
+});
+
 test('IN finds integers that lie close together or far apart, floats and texts', async () => {
   const found = async (type, values, list) =>
     (

@@ -37,7 +37,7 @@ const INDEXES = memory.data(4 * MAX_BATCH_ROWS + 16, 16);
 export function resetDirect(): void {
   domains = create<List<Domain>>();
   capacity = 0;
-  credit = MAX_PLACES;
+  credit = 0;
   isCurrent = false;
 }
 

@@ -115,7 +115,9 @@ export function computeExact(
   if (result.type === ValueType.Numeric) settleScale(result, rows);
 }
 
-function floatLoop(result: Vector, operation: Operation, a: Vector, b: Vector, rows: i32): void {
+export function computeFloats(result: Vector, operation: Operation, a: Vector, b: Vector, rows: i32): void {
+  beginResult(result);
+  inheritStates(result, a, b, rows);
   const single = result.type === ValueType.Float4;
   for (let row: usize = 0; row < usize(rows); row++) {
     const x = reinterpret<f64>(a.slotAt(row));
@@ -129,16 +131,6 @@ function floatLoop(result: Vector, operation: Operation, a: Vector, b: Vector, r
     const underflows = operation >= Operation.Multiply && value === 0 && x !== 0 && y !== 0;
     if (value - value !== 0 || underflows) fail(result, row, rows);
   }
-}
-
-export function computeFloats(result: Vector, operation: Operation, a: Vector, b: Vector, rows: i32): void {
-  beginResult(result);
-  inheritStates(result, a, b, rows);
-  // Each operation gets a loop of its own.
-  if (operation === Operation.Add) inline.always(floatLoop(result, Operation.Add, a, b, rows));
-  else if (operation === Operation.Subtract) inline.always(floatLoop(result, Operation.Subtract, a, b, rows));
-  else if (operation === Operation.Multiply) inline.always(floatLoop(result, Operation.Multiply, a, b, rows));
-  else inline.always(floatLoop(result, Operation.Divide, a, b, rows));
 }
 
 export function toFloats(result: Vector, a: Vector, rows: i32): void {

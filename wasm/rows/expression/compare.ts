@@ -10,37 +10,48 @@ function setTruth(truths: usize, row: usize, holds: bool): void {
   store<u8>(truths + row, i32(holds) << 1);
 }
 
-function comparePair(equal: bool, x: usize, y: usize, offset: usize): v128 {
-  const a = v128.load(x + offset);
-  const b = v128.load(y + offset);
-  return equal ? i64x2.eq(a, b) : i64x2.gt_s(a, b);
+/** Four pairs of 64-bit masks, as eight truths. */
+function storeEight(to: usize, a: v128, b: v128, c: v128, d: v128): void {
+  const masks = i16x8.narrow_i32x4_s(i16x8.narrow_i32x4_s(a, b), i16x8.narrow_i32x4_s(c, d));
+  v128.store64_lane(to, v128.and(i8x16.narrow_i16x8_s(masks, masks), i8x16.splat(i8(Truth.True))), 0);
 }
 
-/** Eight results, as 16-bit masks. */
-function compareEight(equal: bool, x: usize, y: usize): v128 {
-  const first = i16x8.narrow_i32x4_s(
-    inline.always(comparePair(equal, x, y, 0)),
-    inline.always(comparePair(equal, x, y, 16)),
-  );
-  const second = i16x8.narrow_i32x4_s(
-    inline.always(comparePair(equal, x, y, 32)),
-    inline.always(comparePair(equal, x, y, 48)),
-  );
-  return i16x8.narrow_i32x4_s(first, second);
-}
-
-function compareIntegers(truths: usize, equal: bool, a: Vector, b: Vector, rows: i32): void {
-  // A constant is read from one place, so that it takes no room in the cache.
-  const xStep: usize = a.constant ? 0 : 64;
-  const yStep: usize = b.constant ? 0 : 64;
-  const truth = i8x16.splat(i8(Truth.True));
-  let row: usize = 0;
-  for (let x = a.values, y = b.values; row + 8 <= usize(rows); row += 8, x += xStep, y += yStep) {
-    const masks = inline.always(compareEight(equal, x, y));
-    v128.store64_lane(truths + row, v128.and(i8x16.narrow_i16x8_s(masks, masks), truth), 0);
+/** Compares integers with a constant, eight at a time, and returns how many it has compared. */
+function equalTo(truths: usize, values: usize, constant: i64, rows: usize): usize {
+  const k = i64x2.splat(constant);
+  for (let row: usize = 0; row + 8 <= rows; row += 8, values += 64) {
+    const d = i64x2.eq(v128.load(values, 48), k);
+    const c = i64x2.eq(v128.load(values, 32), k);
+    const b = i64x2.eq(v128.load(values, 16), k);
+    const a = i64x2.eq(v128.load(values), k);
+    inline.always(storeEight(truths + row, a, b, c, d));
   }
-  for (; row < usize(rows); row++)
-    setTruth(truths, row, equal ? a.slotAt(row) === b.slotAt(row) : a.slotAt(row) > b.slotAt(row));
+  return rows & ~7;
+}
+
+/** The same for `>`. With all bits of `flip` set it is `<`, since flipping all bits reverses the order of integers. */
+function greaterThan(truths: usize, values: usize, constant: i64, flip: i64, rows: usize): usize {
+  const k = i64x2.splat(constant ^ flip);
+  const flips = i64x2.splat(flip);
+  for (let row: usize = 0; row + 8 <= rows; row += 8, values += 64) {
+    const d = i64x2.gt_s(v128.xor(v128.load(values, 48), flips), k);
+    const c = i64x2.gt_s(v128.xor(v128.load(values, 32), flips), k);
+    const b = i64x2.gt_s(v128.xor(v128.load(values, 16), flips), k);
+    const a = i64x2.gt_s(v128.xor(v128.load(values), flips), k);
+    inline.always(storeEight(truths + row, a, b, c, d));
+  }
+  return rows & ~7;
+}
+
+function compareIntegers(truths: usize, equal: bool, a: Vector, b: Vector, rows: usize): void {
+  const x = a.values;
+  const y = b.values;
+  let row: usize = 0;
+  if (b.constant) row = equal ? equalTo(truths, x, load<i64>(y), rows) : greaterThan(truths, x, load<i64>(y), 0, rows);
+  else if (a.constant)
+    row = equal ? equalTo(truths, y, load<i64>(x), rows) : greaterThan(truths, y, load<i64>(x), -1, rows);
+  if (equal) for (; row < rows; row++) setTruth(truths, row, load<i64>(x + (row << 3)) === load<i64>(y + (row << 3)));
+  else for (; row < rows; row++) setTruth(truths, row, load<i64>(x + (row << 3)) > load<i64>(y + (row << 3)));
 }
 
 function compareAtOneScale(truths: usize, equal: bool, a: Vector, b: Vector, spare: Vector, rows: i32): bool {
@@ -48,8 +59,7 @@ function compareAtOneScale(truths: usize, equal: bool, a: Vector, b: Vector, spa
   const left = atScale(a, max(a.scale, b.scale), spare, rows);
   const right = atScale(b, max(a.scale, b.scale), spare, rows);
   if (!left || !right) return false;
-  if (equal) inline.always(compareIntegers(truths, true, left, right, rows));
-  else inline.always(compareIntegers(truths, false, left, right, rows));
+  compareIntegers(truths, equal, left, right, usize(rows));
   return true;
 }
 

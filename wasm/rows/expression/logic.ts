@@ -73,9 +73,12 @@ export function choose(result: Vector, when: usize, then: Vector, otherwise: Vec
   const x = then.values;
   const y = otherwise.values;
   const to = result.values;
-  for (let i: usize = 0; i < usize(rows); i++) {
-    const taken = load<u8>(when + i) === Truth.True;
-    store<i64>(to + (i << 3), select<i64>(load<i64>(x + (i << 3)), load<i64>(y + (i << 3)), taken));
+  // A mask takes the place of a branch, which would often be mispredicted. Two truths become one for each slot.
+  const spread = i8x16(0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1);
+  const isTrue = all(Truth.True);
+  for (let i: usize = 0; i < usize(rows) << 3; i += 16) {
+    const taken = i8x16.eq(i8x16.swizzle(v128.load16_splat(when + (i >> 3)), spread), isTrue);
+    v128.store(to + i, v128.bitselect(v128.load(x + i), v128.load(y + i), taken));
   }
   result.magnitudeBits = max(then.magnitudeBits, otherwise.magnitudeBits);
 

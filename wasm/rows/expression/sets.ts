@@ -13,7 +13,7 @@ const MIN_TABLE_SLOTS = 4096;
 
 @unmanaged
 class ValueSet {
-  /** A bitmap has bits for `span` numbers from `least` on, and then one that is never set. */
+  /** A bitmap has bits for `span` numbers from `least` on. */
   least: i64;
   span: u64;
   bitmap: usize;
@@ -92,8 +92,10 @@ export function testIn(truths: usize, node: Node, a: Vector, rows: i32): void {
     const least = set.least;
     const span = set.span;
     for (let row: usize = 0; row < usize(rows); row++) {
-      const bit = u32(min(u64(load<i64>(values + (row << 3)) - least), span));
-      store<u8>(truths + row, ((u32(load<u8>(bitmap + (bit >> 3))) >> (bit & 7)) & 1) << 1);
+      const offset = u64(load<i64>(values + (row << 3)) - least);
+      const inRange = u32(offset < span);
+      const bit = u32(offset) & -inRange;
+      store<u8>(truths + row, ((u32(load<u8>(bitmap + (bit >> 3))) >> (bit & 7)) & inRange) << 1);
     }
   } else {
     for (let row: usize = 0; row < usize(rows); row++) {
