@@ -6,13 +6,14 @@ import { checkHealth, newSocketPath, S3FILE, socketFlags } from '../../dist/tool
 import { VERSION } from '../../dist/version.js';
 import { provideRelease } from '../../scripts/setup/released.js';
 import { refused } from '../support/database.js';
-import { put, runProgram, sharedSidecar, startPostgres } from '../support/index.js';
+import { freePort, put, runProgram, sharedSidecar, startPostgres } from '../support/index.js';
 import { workspace } from '../support/lifecycle.js';
 import { test } from '../support/test.js';
 
 const ROOT = 's3://mybucket/upgrade/';
 const ORDERS = `'${ROOT}orders.csv'`;
 const EVENTS = `'${ROOT}events.jsonl'`;
+const CLOSED_PORT = await freePort();
 const UPDATE = 'ALTER EXTENSION s3file UPDATE';
 
 const FILES = {
@@ -70,6 +71,9 @@ const DEFINITIONS = `
   CREATE FUNCTION atomic() RETURNS SETOF int
     BEGIN ATOMIC SELECT id FROM s3file.json_load(${EVENTS}::text, columns => 'id int') AS t(id int); END;
   GRANT SELECT ON orders, inferred_table TO PUBLIC;
+  CREATE SERVER warehouse FOREIGN DATA WRAPPER s3file_redshift OPTIONS (host '127.0.0.1', port '${CLOSED_PORT}', dbname 'dev');
+  CREATE USER MAPPING FOR CURRENT_USER SERVER warehouse OPTIONS (user 'me', password 'pw');
+  CREATE FOREIGN TABLE remote (id int) SERVER warehouse;
   CREATE TABLE feed (id int);
   SELECT FROM s3file.ingest('feed', '${ROOT}feed/');
 
@@ -155,11 +159,20 @@ async function restored(dump) {
   return database;
 }
 
+/** Options are still checked, and a read of Redshift gets as far as connecting. */
+async function assertWrappersWork(session) {
+  await session.fails("ALTER SERVER lake OPTIONS (ADD regoin 'x')", 'HV00D', '"region"');
+  await session.fails("ALTER SERVER warehouse OPTIONS (SET host '/tmp')", '22023', 'a host name');
+  for (const from of ['remote', "s3file.redshift_load('SELECT 1', 'warehouse')"])
+    await session.fails(`SELECT * FROM ${from}`, '08006', 'could not connect to server "warehouse"');
+}
+
 async function assertKept(database) {
   await inSession({ database }, async (session) => {
     await session.query('REFRESH MATERIALIZED VIEW kept');
     assert.equal(await contentsOf(session), old.contents);
     assert.equal(await session.rows(PRIVILEGES), old.privileges);
+    await assertWrappersWork(session);
     assert.equal(await session.rows(`SELECT * FROM s3file.ingest('feed', '${ROOT}feed/')`), []);
   });
 }
@@ -227,6 +240,7 @@ test('until the update is run, queries work or say to run it', async () => {
       await session.rows(`SELECT sum(amount) FROM s3file.csv_load(${ORDERS}, columns => 'amount numeric')`),
       [['119.50']],
     );
+    await assertWrappersWork(session);
     await session.query(`CREATE FOREIGN TABLE fresh () SERVER lake OPTIONS (path ${EVENTS}); TABLE fresh`);
     await session.fails("ALTER FOREIGN TABLE inferred_table OPTIONS (ADD skip_footer '0')", '55000', UPDATE);
     await session.query(`SELECT * FROM s3file.ingest('feed', '${ROOT}feed/')`).catch(({ message }) => {

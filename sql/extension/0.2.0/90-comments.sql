@@ -28,7 +28,7 @@ SELECT s3file_private.comment_on_overloads(name, comment) FROM (VALUES
   ('read', 'Reads a file, a glob or a folder, in any format'),
   ('describe', 'Lists the columns that read would give'),
   ('list', 'Lists the objects that a path matches'),
-  ('fingerprint', 'Gives a value that changes when any of a path''s files does'),
+  ('fingerprint', 'Gives a value that changes when any of the files does'),
   ('unload', 'Writes the result of a query to files'),
   ('ingest', 'Loads into a table the files that it has not had yet'),
   ('status', 'Says whether the sidecar answers, and in which version')
