@@ -84,6 +84,8 @@ find_columns(const char *route, const char *request)
 	Findings	found = {.settled = json_member_text(header, SETTLED),.format = json_member_text(header, "format")};
 	ListCell   *cell;
 
+	/* The sidecar has just looked at the files, so it now has a better estimate. */
+	forget_estimates();
 	if (rows == NIL || list_length(rows) > MaxHeapAttributeNumber)
 		raise_corrupt("an impossible number of columns");
 	foreach(cell, rows)

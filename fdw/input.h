@@ -25,8 +25,9 @@ typedef struct Input
 	bool		in_store;
 } Input;
 
-/* ---- arguments.c: `arguments` has a Const for each of the function's parameters ---- */
+/* ---- arguments.c: a call's arguments ---- */
 
+/* Here and below, `arguments` has a Const for each of the function's parameters. */
 extern Const *make_argument(Oid type, Datum value, bool isnull);
 extern List *arguments_of(FunctionCallInfo fcinfo);
 extern bool all_constant(List *arguments);
@@ -61,6 +62,12 @@ extern char *request_of_options(List *options);
 extern char *request_without_path(Oid function, List *arguments);
 /* The real format, if the arguments are constants and the sidecar can tell. */
 extern char *format_to_explain(Oid function, List *arguments);
+
+/* ---- estimates.c ---- */
+
+/* The rows that a request to scan would read, or -1 if the sidecar cannot say. It sets `*format` too, if that is given. */
+extern double ask_estimate(const char *request, char **format);
+extern void forget_estimates(void);
 
 /* ---- columns.c ---- */
 

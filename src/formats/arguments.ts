@@ -43,23 +43,48 @@ function requireConsistent(options: Options): void {
   if (repeated) throw badArgument(`two arguments both add a column named ${quoted(repeated)}`);
 }
 
+interface Loader {
+  /** Those that it takes. */
+  settings: Map<string, Setting>;
+  /** Of every format's settings, since shared code reads them without asking which format it serves. */
+  defaults: Record<string, unknown>;
+}
+
+const loaders = new Map<FormatName, Loader>();
+
+function loaderOf(format: FormatName): Loader {
+  const known = loaders.get(format);
+  if (known) return known;
+  const all = allSettings();
+  const defaults = Object.entries(all).map(([option, { schema }]) => [option, schema.parse(undefined)]);
+  const loader = {
+    settings: new Map(argumentsOf(format).map((option) => [option, all[option]])),
+    defaults: Object.fromEntries(defaults.filter(([, value]) => value !== undefined)),
+  };
+  loaders.set(format, loader);
+  return loader;
+}
+
+export const takesArgument = (format: FormatName, option: string): boolean => loaderOf(format).settings.has(option);
+
 /** Checks a call's arguments and fills in the defaults. NULL stands for the default. */
 export function parseOptions(format: FormatName, given: Record<string, unknown>): Options {
+  const { settings, defaults } = loaderOf(format);
   const present = Object.fromEntries(
     Object.entries(given).filter(([, value]) => value !== null && value !== undefined),
   );
-  const known: string[] = argumentsOf(format);
-  const unknown = Object.keys(present).find((option) => !known.includes(option));
+  const unknown = Object.keys(present).find((option) => !settings.has(option));
   if (unknown !== undefined) throw unknownOption(unknown, format);
   // Where a point groups thousands, the decimal mark can only be a comma.
   if (present.thousands_separator === '.') present.decimal_separator ??= ',';
 
-  const values = Object.entries(allSettings()).flatMap(([option, { schema }]) => {
+  const values = [...settings].flatMap(([option, { schema }]) => {
+    if (!(option in present)) return [];
     const { data, error } = schema.safeParse(present[option]);
     if (error) throw badArgument(`${option} ${error.issues[0]?.message}, not ${quoted(String(present[option]))}`);
-    return data === undefined ? [] : [[option, data]];
+    return [[option, data]];
   });
-  const options: Options = { ...Object.fromEntries(values), given: Object.keys(present).sort() };
+  const options: Options = { ...defaults, ...Object.fromEntries(values), given: Object.keys(present).sort() };
   declarationOf(format).checkOptions?.(options);
   requireConsistent(options);
   return options;

@@ -5,16 +5,14 @@ import type { ServerResponse } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { Hono } from 'hono';
-import { bodyLimit } from 'hono/body-limit';
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import type { Engine } from '../engine/engine.js';
 import { newStats } from '../engine/events.js';
 import { type ErrorReport, reportOf, S3FileError, SQLSTATE } from '../errors.js';
-import { LIMITS } from '../limits.js';
 import { PROTOCOL, VERSION } from '../version.js';
 import { type Activity, caller, type Running } from './activity.js';
-import { parseBody, requireShortArguments, sizeFault, TOO_LARGE } from './body.js';
+import { parseBody, readBody, requireShortArguments, sizeFault, TOO_LARGE } from './body.js';
 import { CONTENT_TYPE, errorFrame, FrameWriter } from './frames.js';
 import { createMetrics } from './metrics.js';
 import { readFrames } from './request.js';
@@ -30,6 +28,8 @@ export interface AppSettings {
 
 const HEADERS = { 'content-type': CONTENT_TYPE, 's3file-protocol': String(PROTOCOL), 'x-accel-buffering': 'no' };
 const HEARTBEAT_MS = 1000;
+/** Every request ends with an abort, so they share one reason rather than each making its own, with a stack. */
+const CLOSED = new DOMException('the connection was closed', 'AbortError');
 
 const envelope = z.object({ path: z.string().optional(), caller: caller.optional() });
 const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
@@ -62,8 +62,8 @@ export function createApp({ engine, activity, log, token }: AppSettings): Hono<{
     const isDirect = response.req.headers.connection === 's3file-direct';
     const heartbeat = setInterval(() => (isDirect || response.req.complete) && frames.heartbeat(), HEARTBEAT_MS);
     setMaxListeners(0, signal);
-    response.on('close', () => abort.abort());
-    if (response.destroyed) abort.abort();
+    response.on('close', () => abort.abort(CLOSED));
+    if (response.destroyed) abort.abort(CLOSED);
     activity.add(request);
 
     let outcome = 'ok';
@@ -119,10 +119,10 @@ export function createApp({ engine, activity, log, token }: AppSettings): Hono<{
     const message = `the s3file sidecar is version ${VERSION}, whose protocol is not the extension's`;
     return refuse(400, { sqlstate: SQLSTATE.protocolViolation, message, hint: 'Install the same version of both.' });
   });
-  const limited = bodyLimit({ maxSize: LIMITS.requestBytes, onError: () => refuse(413, TOO_LARGE) });
   for (const [name, route] of Object.entries(ROUTES)) {
-    app.post(`/v1/${name}`, limited, async (c) => {
-      const text = new Uint8Array(await c.req.arrayBuffer().catch(() => new ArrayBuffer(0)));
+    app.post(`/v1/${name}`, async (c) => {
+      const text = await readBody(c.env.incoming);
+      if (!text) return refuse(413, TOO_LARGE);
       const fault = sizeFault(text);
       if (fault) return refuse(413, fault);
       await answer(name, route, parseBody(text), c.env.outgoing);

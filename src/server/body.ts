@@ -1,8 +1,28 @@
 /** A request's JSON, and the limits that keep reading it from blocking the main thread. */
+import type { IncomingMessage } from 'node:http';
 import { z } from 'zod';
 import { badArgument, type ErrorReport, quoted, SQLSTATE } from '../errors.js';
 import { exceeds } from '../formats/json/untrusted.js';
 import { LIMITS, MB } from '../limits.js';
+
+/**
+ * `undefined` as soon as the body is known to be too large, and empty if it is cut short. Hono could read it too, but
+ * would first build a web Request with a stream, which costs as much as all the rest of a small request.
+ */
+export function readBody(request: IncomingMessage): Promise<Uint8Array | undefined> {
+  return new Promise((resolve) => {
+    if (Number(request.headers['content-length']) > LIMITS.requestBytes) return resolve(undefined);
+    const chunks: Buffer[] = [];
+    let size = 0;
+    request.on('data', (chunk: Buffer) => {
+      size += chunk.length;
+      if (size > LIMITS.requestBytes) resolve(undefined);
+      else chunks.push(chunk);
+    });
+    request.on('end', () => resolve(Buffer.concat(chunks)));
+    request.on('close', () => resolve(new Uint8Array()));
+  });
+}
 
 /** A parser's message could quote the credentials in the body, so what is not JSON is left for the route to refuse. */
 export function parseBody(text: Uint8Array): unknown {

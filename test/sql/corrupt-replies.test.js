@@ -330,7 +330,12 @@ for (const [name, route, query, { encoding, reply } = {}] of [
     `SELECT * FROM ROWS FROM (s3file.csv_load('${SMALL}'::text) AS (v int), generate_series(1, 2))`,
   ],
   ['columns', 'columns', `EXPLAIN (VERBOSE) SELECT t, * FROM s3file.csv_load(${CAPTURING}) t`],
-  ['an estimate', 'estimate', `EXPLAIN (COSTS OFF) ${scanOf('int')}, generate_series(1, 2) n WHERE n = v`],
+  // Asking for the columns makes the session forget its earlier estimates.
+  [
+    'an estimate',
+    'estimate',
+    `EXPLAIN (COSTS OFF) SELECT * FROM s3file.csv_load('${SMALL}', columns => 'v int'), generate_series(1, 2) n WHERE n = v`,
+  ],
   ['a description', 'describe', `SELECT * FROM s3file.csv_describe('${SMALL}')`],
   ['a listing', 'list', "SELECT * FROM s3file.list('s3://mybucket/corrupt/*')"],
   ['a fingerprint', 'fingerprint', `SELECT s3file.fingerprint('${SMALL}')`],

@@ -174,6 +174,15 @@ test('IMPORT FOREIGN SCHEMA says which table or folder it cannot import', async 
   await db.fails('IMPORT FOREIGN SCHEMA absent FROM SERVER lake INTO public', '58P01', `${ROOT}absent/`);
 });
 
+test('a call that infers its columns again is not planned with an earlier estimate', async () => {
+  const rowsAfterWriting = async (count) => {
+    const path = await put('tables/growing.csv', `n\n${'1\n'.repeat(count)}`);
+    return estimated(`SELECT * FROM s3file.csv_load('${path}')`);
+  };
+  assert.ok((await rowsAfterWriting(10)) < 20);
+  assert.ok((await rowsAfterWriting(5000)) > 4000);
+});
+
 test('estimates come from size and sample, for tables and functions', async () => {
   const csv = lines(40_000, (i) => `${100_000 + i},abcdefgh`);
   const files = {

@@ -4,7 +4,7 @@
  */
 import type { Context } from '../../engine/events.js';
 import { badArgument, quoted } from '../../errors.js';
-import { argumentsOf, parseOptions } from '../../formats/arguments.js';
+import { parseOptions, takesArgument } from '../../formats/arguments.js';
 import { declarationOf, formatByExtension, formatNames } from '../../formats/index.js';
 import { type Sniffed, wrongFormat } from '../../formats/sniff.js';
 import { type FormatName, flag } from '../../options.js';
@@ -16,7 +16,10 @@ import { dataFiles } from './listing/non-data.js';
 
 export interface FormatRequest {
   path: string;
-  /** A format's name; or 'auto', for the first bytes to overrule the name. Without it they count only if the name says nothing. */
+  /**
+   * A format's name, or 'auto'. With 'auto' the first bytes overrule the extension. With neither, they count only if it
+   * is unknown.
+   */
   format?: string;
   options: Record<string, unknown>;
 }
@@ -27,7 +30,7 @@ const isAuto = ({ format }: FormatRequest): boolean => format?.toLowerCase() ===
 const STORED_OPTIONS = ['settled', 'dropped_columns'];
 
 export const takesOption = (format: FormatName, option: string): boolean =>
-  STORED_OPTIONS.includes(option) || argumentsOf(format).some((own) => own === option);
+  STORED_OPTIONS.includes(option) || takesArgument(format, option);
 
 /** The format, if it can be told without asking the store. */
 export function namedFormat(request: FormatRequest): FormatName | undefined {
@@ -39,7 +42,10 @@ export function namedFormat(request: FormatRequest): FormatName | undefined {
   return format;
 }
 
-/** For a call whose path is not known yet. Until the files tell, the format that takes most of the arguments judges them. */
+/**
+ * For a call whose path is not known yet. Until the files tell, the format that takes most of the arguments judges
+ * them.
+ */
 export function formatWithoutFiles(request: Omit<FormatRequest, 'path'>): FormatName {
   const given = Object.keys(request.options);
   const taken = (format: FormatName): number => given.filter((option) => takesOption(format, option)).length;
@@ -97,7 +103,7 @@ export async function findFormat(
     found = await sniff(file, request, store, context);
   }
   if (found === 'html') throw wrongFormat(pathOf(file), found);
-  // Lines that happen to split evenly do not outweigh a name.
+  // The extension wins over plain text. A binary format's extension also wins over lines that happen to split evenly.
   return byName && byName !== 'txt' && (found === 'txt' || (found === 'csv' && declarationOf(byName).hasSignature))
     ? byName
     : found;
