@@ -63,7 +63,7 @@ foreign_tables_under(Oid relid)
 		foreach(cell, find_all_inheritors(lfirst_oid(root), NoLock, NULL))
 			if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_FOREIGN_TABLE)
 			{
-				/* The command has locked it already, unless IF NOT EXISTS or a merged column ended its descent early. */
+				/* The command has locked it already, unless IF NOT EXISTS or a merged column kept it from reaching this child. */
 				LockRelationOid(lfirst_oid(cell), AccessShareLock);
 				tables = lappend_oid(tables, lfirst_oid(cell));
 			}
@@ -167,7 +167,7 @@ written_default(ColumnDef *definition)
 	return NULL;
 }
 
-/* Its casts may depend on settings, as those to money and timestamptz do, and it is a constant all the same. */
+/* A literal counts as a constant even if its casts depend on settings, as those to money and timestamptz do. */
 static bool
 is_literal(Node *raw)
 {

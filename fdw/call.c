@@ -72,7 +72,7 @@ is_variable(Node *node, void *context)
 	return IsA(node, ColumnRef) || IsA(node, ParamRef) || IsA(node, SubLink) || raw_expression_tree_walker(node, is_variable, context);
 }
 
-/* A Const; or an expression, if it is only stable, since a view or a cached plan must not freeze its value. */
+/* Gives a Const. An expression that is only stable is kept as it is, since a view or a cached plan must not freeze its value. */
 static Node *
 analyse_argument(ParseState *pstate, CallSite *site, Node *raw, const char *name, Oid type)
 {
@@ -268,7 +268,7 @@ resolve_literal_call(ParseState *pstate, int location)
 	analyse_arguments(pstate, &call, 0);
 	values = evaluate_arguments(call.arguments);
 	found = find_columns("columns", input_of_call(call.function, values, false)->request);
-	/* Where there may be no file yet, the format that was found is a mere guess. */
+	/* If there may be no file yet, the format that was found is only a guess, so the call stays one of `read`. */
 	if (finds_format(call.function) && !(is_given(call.function, values, "columns") && is_given(call.function, values, "allow_empty")))
 		change_loader(&call, found_format(&found));
 	return bound_call(&call, found.columns, found.settled);

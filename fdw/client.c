@@ -29,7 +29,7 @@
 /* How long a failed statement waits for the sidecar to undo its work. */
 #define ABANDON_MS 2000
 
-/* One that libcurl wants watched. */
+/* A socket that libcurl wants watched. */
 typedef struct Socket
 {
 	curl_socket_t descriptor;
@@ -52,7 +52,7 @@ struct Connection
 	size_t		start;
 	size_t		end;
 
-	/* Of a body that is sent piece by piece. */
+	/* These are for a request whose body is sent piece by piece. */
 	bool		streamed;
 	const char *unsent;
 	size_t		unsent_length;
@@ -143,7 +143,7 @@ on_header(char *data, size_t size, size_t length, void *arg)
 	return length;
 }
 
-/* The socket that was last asked for ends up last. */
+/* Moves the socket to the end of the list, since wait_for_sidecar waits on the last one. */
 static int
 on_socket(CURL *easy, curl_socket_t descriptor, int wanted, void *arg, void *unused)
 {

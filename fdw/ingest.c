@@ -51,7 +51,7 @@ typedef struct Ingest
 	const char *on_change;
 	ReturnSetInfo *result;
 	MemoryContext context;
-	/* Of every request. The last is the object of options, which is left open. */
+	/* The fields that begin every request. The last is the object of options, which still lacks its closing brace. */
 	char	   *request;
 	/* What the feed's files have settled so far, or NULL. */
 	char	   *settled;
@@ -65,7 +65,7 @@ open_target(Oid relid)
 {
 	Relation	table;
 
-	/* Before any lock is taken, and before history can tell the role anything. */
+	/* Privileges are checked before any lock is taken, and before the history can tell the role anything. */
 	if (pg_class_aclcheck(relid, GetUserId(), ACL_INSERT) != ACLCHECK_OK &&
 		pg_attribute_aclcheck_all(relid, GetUserId(), ACL_INSERT, ACLMASK_ANY) != ACLCHECK_OK)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, get_rel_name(relid));
@@ -160,7 +160,7 @@ next_listed(RowStream *listing)
 	return files;
 }
 
-/* Likewise for the queue. */
+/* Up to FILES_PER_REQUEST of the queue's files, and NIL at its end. */
 static List *
 next_queued(Ingest *ingest)
 {
@@ -217,7 +217,7 @@ queue_new_files(Ingest *ingest, MemoryContext chunk)
 	MemoryContextSwitchTo(ingest->context);
 }
 
-/* `fills` is such as "0 2 3=". */
+/* `fills` has the positions of the columns that a file fills, as in "0 2 3=". The mark is on one that a folder fills. */
 static List *
 filled_columns(Ingest *ingest, char *fills)
 {

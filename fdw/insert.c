@@ -16,7 +16,7 @@
 
 #define BATCH_NAME "s3file_batch"
 #define BATCH_BYTES (512 * 1024)
-/* A stored row's header and its allocation's. */
+/* The bytes that a stored row takes beyond its values: its own header and its allocation's. */
 #define ROW_OVERHEAD 64
 #define STORE_KB Max(work_mem, 4096)
 
@@ -111,7 +111,7 @@ insert_rows(Relation table, Reply *reply, List *columns, List *files)
 	bool	   *nulls = palloc(row->natts * sizeof(bool));
 	Batch		batch = {.relation.md = {.name = BATCH_NAME,.tupdesc = row,.enrtype = ENR_NAMED_TUPLESTORE,.enrtuples = DEFAULT_ROWS}};
 
-	/* A foreign key, a trigger or a rule could tell if one file were split between statements. */
+	/* A foreign key, a trigger or a rule could behave differently if one file were split between statements. */
 	bool		whole_files = table->rd_rel->relhastriggers || table->rd_rel->relhasrules;
 
 	batch.withheld = (reply->flags & REPLY_WITHHELD) != 0;

@@ -91,7 +91,7 @@ could_send(Oid role, Jsonb *request)
 
 		return connects_like(role, GetUserId(), server) && may_load_remote(role, remote_declaration(server));
 	}
-	/* Such a request reads nothing. */
+	/* A request with no path or no store reads nothing. */
 	if (path == NULL || store == NULL)
 		return true;
 	own_store = store_for_role(path, role, false, true);
@@ -109,7 +109,7 @@ request_is_withheld(const char *request)
 
 /* ---- What is said instead ---- */
 
-/* LOG would reach a client that lowers client_min_messages. */
+/* The level is not LOG, which would reach a client that lowers client_min_messages. */
 void
 log_withheld(const char *message, const char *detail, const char *hint)
 {

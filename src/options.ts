@@ -110,7 +110,7 @@ export interface Settings extends ValuesOf<typeof SHARED_SETTINGS> {}
 export type OptionName = keyof Settings;
 
 export interface Options extends Settings {
-  /** Those that the caller passed. They are obeyed, where a default gives way to what a file proves. */
+  /** The settings that the caller passed. They are always obeyed, whereas a default gives way to what a file proves. */
   given: OptionName[];
   /** For a format with a `recordOption` that was not given: its value, once settled for the whole input. */
   recordPath?: string;

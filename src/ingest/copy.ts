@@ -16,11 +16,11 @@ export interface Copier {
   onNotice(message: string): void;
 }
 
-/** Far more rows than can be on their way when the error for one of them arrives. */
+/** An error arrives some time after its row was sent. This is far more rows than can be sent in that time. */
 const REMEMBERED_ROWS = 4_000_000;
 
-/** Where the latest rows came from. */
-class Trail {
+/** The file and line that each of the latest rows came from. */
+class RowOrigins {
   readonly #batches: { first: number; lines: Uint32Array; place: (line: number) => string }[] = [];
   #rows = 0;
 
@@ -49,10 +49,10 @@ async function markMisfits(rows: TextRows, header: Header, columns: LoadColumn[]
   }
 }
 
-/** The words of the context depend on the server's language; its shape does not. */
-function located(error: pg.DatabaseError, trail: Trail, header: Header, names: string[]): Error {
+/** Finds the row's number in the error's context by its position, since the words depend on the server's language. */
+function located(error: pg.DatabaseError, origins: RowOrigins, header: Header, names: string[]): Error {
   const [, line, rest = ''] = /^COPY .+?, \D*(\d+)(.*)/m.exec(error.where ?? '') ?? [];
-  const place = line && trail.placeOf(Number(line) - 1);
+  const place = line && origins.placeOf(Number(line) - 1);
   if (!place) return error;
   const field = names.findIndex((name) => rest.startsWith(', ') && rest.includes(` ${name}:`));
   const column = field < 0 ? '' : `column "${names[field]}": `;
@@ -66,7 +66,7 @@ function located(error: pg.DatabaseError, trail: Trail, header: Header, names: s
 export async function copyScan(copier: Copier, scan: AsyncGenerator<ScanEvent>, columns: LoadColumn[]): Promise<void> {
   const { value: first } = await scan.next();
   const header: Header = first.header;
-  const trail = new Trail();
+  const origins = new RowOrigins();
   const names = [...header.fields, header.invalidColumn, header.reasonColumn].flatMap(
     (index) => columns[index ?? -1]?.name ?? [],
   );
@@ -88,7 +88,7 @@ export async function copyScan(copier: Copier, scan: AsyncGenerator<ScanEvent>, 
   async function* text(): AsyncGenerator<Buffer> {
     for await (const { rows, place } of batches()) {
       if (header.capture) await markMisfits(rows, header, columns, copier.misfits);
-      trail.add(rows.lines, place);
+      origins.add(rows.lines, place);
       yield rows.toCopyText(place);
     }
   }
@@ -102,6 +102,6 @@ export async function copyScan(copier: Copier, scan: AsyncGenerator<ScanEvent>, 
   }
   const copy = client.query(copyFrom(`COPY ${table} (${names.map(pg.escapeIdentifier).join(', ')}) FROM STDIN`));
   await pipeline(text, copy).catch((error: unknown) => {
-    throw error instanceof pg.DatabaseError ? located(error, trail, header, names) : error;
+    throw error instanceof pg.DatabaseError ? located(error, origins, header, names) : error;
   });
 }

@@ -69,7 +69,7 @@ class Matcher {
   /** Those that arguments fill, such as file_column. */
   readonly #added: number[] = [];
   /** Those that a field may fill. */
-  readonly #open: number[];
+  readonly #fillable: number[];
   readonly #union: Union;
   #recordPath?: string;
 
@@ -87,8 +87,8 @@ class Matcher {
       const unasked = role.kind === 'invalid' && options.invalid_row_column === undefined;
       if (!unasked || table.some((column) => column.name === name)) this.#added.push(this.#find(name));
     }
-    const open = rules.listed?.map((name) => this.#find(name)) ?? [...table.keys()];
-    this.#open = open.filter((column) => !this.#added.includes(column));
+    const fillable = rules.listed?.map((name) => this.#find(name)) ?? [...table.keys()];
+    this.#fillable = fillable.filter((column) => !this.#added.includes(column));
   }
 
   #find(name: string): number {
@@ -113,7 +113,7 @@ class Matcher {
     const { fileSet } = this;
     const fields = fileSet.format.settle?.(this.#union.fields(), fileSet.options) ?? [];
     return settledBy(
-      this.#open.map((column) => ({ name: this.#nameOf(column) })),
+      this.#fillable.map((column) => ({ name: this.#nameOf(column) })),
       { fields: fields.map(withContradictions), detected: {}, recordPath: this.#recordPath },
       // The fields have been given their columns' names.
       fileSet.withOptions({ header: true }),
@@ -125,7 +125,7 @@ class Matcher {
     const path = pathOf(file);
     const { fields, detected } = await this.#sample(file, FIRST_LOOK_BYTES);
     const header = fields.map((field) => field.source);
-    const unfoldered = this.#open.filter((column) => rules.listed || !inFolders.has(column));
+    const unfoldered = this.#fillable.filter((column) => rules.listed || !inFolders.has(column));
     const byPosition =
       !fileSet.options.header || detected.header === false || (fileSet.formatName === 'txt' && unfoldered.length === 1);
     if (detected.header === false && fileSet.options.header && header.length !== unfoldered.length) {
@@ -137,7 +137,7 @@ class Matcher {
         },
       );
     }
-    const candidates = byPosition ? unfoldered : this.#open;
+    const candidates = byPosition ? unfoldered : this.#fillable;
     const text = { type: 'text', typmod: -1, binary: false, used: true, send: true, inferred: false };
     const positions = matchHeader(path, header, {
       ...blankTarget({ ...fileSet.options, header: !byPosition }),
@@ -159,20 +159,23 @@ class Matcher {
     });
   }
 
-  /** Records name their own fields, so only all of them show that a file lacks one. The scan finds unknown ones. */
+  /**
+   * Each record names its own fields, so it can take the whole file to show that one is missing. The scan finds unknown
+   * fields.
+   */
   async #byRecords(file: InputFile, inFolders: Set<number>): Promise<number[]> {
-    const find = keyMatcher(this.#open.map(this.#nameOf));
+    const find = keyMatcher(this.#fillable.map(this.#nameOf));
     const isOptional = (column: number): boolean => this.table[column]?.optional ?? false;
-    const unseen = new Set(this.#open.filter((column) => inFolders.has(column) || isOptional(column)));
+    const unseen = new Set(this.#fillable.filter((column) => inFolders.has(column) || isOptional(column)));
     const look = async (budget: number): Promise<void> => {
       const { fields } = await this.#sample(file, budget);
       if (this.#union.size < LIMITS.fields) this.#union.add(pathOf(file), fields);
-      for (const field of fields) unseen.delete(this.#open[find(field.source)?.column ?? -1] ?? -1);
+      for (const field of fields) unseen.delete(this.#fillable[find(field.source)?.column ?? -1] ?? -1);
     };
     await look(FIRST_LOOK_BYTES);
     if (file.size > FIRST_LOOK_BYTES && [...unseen].some((column) => !inFolders.has(column)))
       await look(Number.MAX_SAFE_INTEGER);
-    return this.#open.filter((column) => !unseen.has(column));
+    return this.#fillable.filter((column) => !unseen.has(column));
   }
 
   /** A field wins over a folder of its name, since it may say more. */

@@ -1,6 +1,6 @@
 /**
- * Finds the values that PostgreSQL would refuse, so that their rows can be set aside: one in a COPY
- * would end it. This has a connection of its own, since the loading one is busy with that COPY.
+ * Finds the values that PostgreSQL would refuse, so that their rows can be set aside. A single one
+ * would make the COPY fail. This has a connection of its own, since the loading one is busy with that COPY.
  */
 import pg from 'pg';
 import { quoted } from '../errors.js';

@@ -48,13 +48,13 @@ async function open(
   return { fileSet: await openFileSet({ ...request, options }, context, inputOf(found, true)), rules };
 }
 
-/** Only a manifest can name a file twice. */
+/** Gives each file once, although a manifest may name one twice. */
 async function* rowsOf(input: Input, fileSet?: FileSet): AsyncGenerator<string[][]> {
   const distinct = input.manifest
     ? inputOf([...new Map(input.files.map((file) => [pathOf(file), file])).values()], true)
     : input;
   for await (const page of distinct.pages()) {
-    // Only the whole folder shows that a README is out of place. It may be the one new file.
+    // This is checked against the whole folder, since a README may be the only file that has not been loaded yet.
     if (fileSet) refuseNonData(page, input, fileSet.options);
     yield page.map(({ lastModified: _, ...file }) => [pathOf(file), bareEtag(file.etag), JSON.stringify(file)]);
   }

@@ -18,11 +18,16 @@ export type OptionCheck = { rule: string } & (
 
 export interface OptionRule {
   name: string;
-  /** Text by default. A server's or a mapping's option of these types reaches the sidecar as a JSON boolean or number. */
+  /**
+   * Text by default. A server's or a mapping's option of these types reaches the sidecar as a JSON boolean or number.
+   */
   type?: 'boolean' | 'integer' | 'megabytes';
   required?: boolean;
   checks?: OptionCheck[];
-  /** For a server's option that names a folder in a store: the role needs this access to it, and the request has its credentials. */
+  /**
+   * For a server's option that names a folder in a store: the role needs this access to it, and the request has its
+   * credentials.
+   */
   store?: 'read' | 'write';
 }
 
@@ -50,7 +55,10 @@ interface Common {
  */
 export interface StoreSource extends Common {
   reads: 'store';
-  /** With this, it has the functions NAME_load and NAME_describe. These arguments follow `path`, and are table options too. */
+  /**
+   * With this, it has the functions NAME_load and NAME_describe. These arguments follow `path`, and are table options
+   * too.
+   */
   arguments?: Record<string, Setting['sqlType']>;
 }
 
@@ -59,7 +67,9 @@ export interface ServerSource extends Common {
   reads: 'server';
   /** The option that a role's user mapping must have, for the role to use the server at all. */
   credential?: string;
-  /** With this, it has the functions NAME_load and NAME_describe. They take an argument of this name, and then `server`. */
+  /**
+   * With this, it has the functions NAME_load and NAME_describe. They take an argument of this name, and then `server`.
+   */
   loaderArgument?: string;
 }
 

@@ -24,7 +24,10 @@ function declarationFor(request: unknown): SourceDeclaration {
 
 const loaded = new Map<SourceDeclaration, Promise<Source>>();
 
-/** The source that a request names. A request about a path names none, and is for files unless its format is a source's name. */
+/**
+ * The source that a request names. A request about a path names none, and is for files unless its format is a source's
+ * name.
+ */
 export function sourceFor(request: unknown): Promise<Source> {
   const declaration = declarationFor(request);
   const source = loaded.get(declaration) ?? declaration.load();

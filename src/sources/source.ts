@@ -8,7 +8,9 @@ export interface Source {
   open(request: unknown, context: Context): Dataset;
   /** The tables that IMPORT FOREIGN SCHEMA is to make. */
   tables(request: unknown, wanted: Import, context: Context): Promise<ImportedTable[]>;
-  /** Throws if a table's options are wrong in a way that the source's declaration cannot express. It contacts nothing. */
+  /**
+   * Throws if a table's options are wrong in a way that the source's declaration cannot express. It contacts nothing.
+   */
   validate?(request: unknown): void;
 }
 

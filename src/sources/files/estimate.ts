@@ -34,12 +34,15 @@ const UNLISTED_FACTOR = 10;
 const rowsIn = ({ files, complete }: Known, rowsPerByte: number): number =>
   files.reduce((sum, file) => sum + (file.records ?? file.size * rowsPerByte), 0) * (complete ? 1 : UNLISTED_FACTOR);
 
-/** Inference has already paid for an estimate. */
+/** Inference calls this with what its sample showed, so that the estimate needs no sample of its own. */
 export function noteSize(fileSet: FileSet, known: Known, rowsPerByte: number): void {
   estimates.set(keyOf(fileSet), rowsIn(known, rowsPerByte));
 }
 
-/** Samples only a file that the filter keeps. If the filter is not known yet, any of several files might be skipped, so none is sampled. */
+/**
+ * Samples only a file that the filter keeps. If the filter is not known yet, any of several files might be skipped, so
+ * none is sampled.
+ */
 async function estimateAll(
   request: ScanRequest,
   filterIsKnown: boolean,

@@ -61,7 +61,9 @@ class Files implements Dataset {
     return settledText(settledBy(columns, await survey(typed, context, columns), typed));
   }
 
-  /** The files are cut into splits as the scan reaches them, so that a long listing is read no further than it must be. */
+  /**
+   * The files are cut into splits as the scan reaches them, so that a long listing is read no further than it must be.
+   */
   async plan(query: ScanQuery): Promise<SourcePlan> {
     const { request, context } = this;
     const fileSet = await openFileSet(request, context);

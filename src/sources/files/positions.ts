@@ -4,7 +4,10 @@ import { badArgument } from '../../errors.js';
 import { parseLarge } from '../../formats/json/untrusted.js';
 import { LIMITS } from '../../limits.js';
 
-/** For each column that a table has lost, oldest first: how many then stood before it, and its name. fdw/alter.c writes it. */
+/**
+ * For each column that was dropped from a table, oldest first: how many columns were before it, and its name.
+ * fdw/alter.c writes it.
+ */
 const dropped = z.array(z.tuple([z.number().int().nonnegative(), z.string()])).max(LIMITS.columns);
 export type Dropped = z.infer<typeof dropped>;
 

@@ -1,6 +1,6 @@
 /**
  * Small files that inference has just fetched whole, kept for the scan that follows. With thousands
- * of them, requests are all that a query costs, and this halves those.
+ * of small files, a query's time goes on requests, and this halves their number.
  */
 import { LRUCache } from 'lru-cache';
 import { KB, MB } from '../../limits.js';
@@ -25,7 +25,7 @@ export function keepPrefetched(store: Store, object: StoredObject, bytes: Uint8A
   kept.set(keyOf(store, object), bytes);
 }
 
-/** Each is used once, so that every statement shows the store its credentials for every file. */
+/** Each is used only once, so that the store still checks every statement's access to every file. */
 export function takePrefetched(store: Store, object: StoredObject): Uint8Array | undefined {
   if (kept.size === 0) return undefined;
   const bytes = kept.get(keyOf(store, object));

@@ -33,7 +33,10 @@ const TLS: Record<Server['sslmode'], ConnectionOptions | false> = {
   disable: false,
 };
 
-/** node-postgres throws, where nothing can catch it, at a message that it does not expect. That must end only the connection. */
+/**
+ * node-postgres throws, where nothing can catch it, at a message that it does not expect. That must end only the
+ * connection.
+ */
 function containFaults(connection: pg.Connection): void {
   const own = connection as pg.Connection & { attachListeners(stream: EventEmitter): void };
   const attach = own.attachListeners.bind(own);
@@ -82,7 +85,8 @@ export class Session {
     };
     const transport = { ssl: TLS[sslmode], sslnegotiation: 'postgres' as const, keepAliveInitialDelayMillis: 30_000 };
     this.#client = new Client({ host, port, database, user, password, keepAlive: true, ...transport });
-    // A lost connection also fails the statement that is running, or the next. Unheard, this event would end the process.
+    // A lost connection also fails the statement that is running, or the next. Without a listener, this event would end
+    // the process.
     this.#client.on('error', () => {});
     containFaults(this.#client.connection);
     signal.addEventListener('abort', this.#onAbort);
@@ -133,7 +137,7 @@ export class Session {
   failure(error: unknown): S3FileError {
     if (error instanceof S3FileError) return error;
     if (error instanceof pg.DatabaseError) {
-      // It is not the caller's own server that is shutting down.
+      // A code in 57P would tell the client that its own server is shutting down, so it is not passed on.
       const sqlstate = !error.code || error.code.startsWith('57P') ? SQLSTATE.connectionFailure : error.code;
       return new S3FileError(sqlstate, `${this.label}: ${error.message}`, { detail: error.detail, hint: error.hint });
     }
@@ -154,7 +158,7 @@ export class Session {
   async run<T>(start: (client: pg.Client) => Promise<T>, isPaused = (): boolean => false): Promise<T> {
     this.signal.throwIfAborted();
     this.#isPaused = isPaused;
-    // A cursor that has had its last row ignores a lost connection, and would wait for good.
+    // A cursor that has had its last row ignores a lost connection, and would wait forever.
     let onLost: (error: Error) => void;
     const result = new Promise<T>((resolve, reject) => {
       onLost = reject;
@@ -194,7 +198,10 @@ export class Session {
     );
   }
 
-  /** A server notices no closed connection while it works, so it is told on another. Resolves once it has heard. */
+  /**
+   * A busy server does not notice that its client has gone, so the cancel goes over a second connection. Resolves once
+   * it is delivered.
+   */
   #cancel(): Promise<unknown> {
     const request = Buffer.alloc(16);
     const { processID, secretKey } = this.#client;

@@ -10,7 +10,10 @@ import type { FileSet } from '../file-set.js';
 import type { InputFile } from '../listing/input.js';
 import { isWorthKeeping, keepPrefetched } from '../prefetched.js';
 
-const FILES_AT_ONCE = 128;
+/** Sampling starts with a few files at once, and takes on more for each one that is done, up to a limit. */
+const FIRST_FILES_AT_ONCE = 16;
+const MORE_PER_FILE_DONE = 4;
+const MOST_FILES_AT_ONCE = 128;
 
 /** Runs a task that sends no rows. It is expected to read `bytes`. */
 async function runAlone(
@@ -62,7 +65,10 @@ export async function sampleOne(
   return sample;
 }
 
-/** In the files' order. Only a few are under way at first, since those may already decide that the rest are not needed. */
+/**
+ * Yields in the files' order. Only a few are under way at first, since those may already decide that the rest are not
+ * needed.
+ */
 export async function* samplesOf(
   fileSet: FileSet,
   files: InputFile[],
@@ -74,9 +80,12 @@ export async function* samplesOf(
   let started = 0;
   try {
     for (const [index, file] of files.entries()) {
-      for (const next of files.slice(started, index + Math.min(16 + 4 * index, FILES_AT_ONCE))) {
+      for (const next of files.slice(
+        started,
+        index + Math.min(FIRST_FILES_AT_ONCE + MORE_PER_FILE_DONE * index, MOST_FILES_AT_ONCE),
+      )) {
         const sample = sampleOne(fileSet, next, budget, { ...context, signal }, isWorthKeeping(next, files.length));
-        // A failure is thrown in its turn.
+        // This only marks a failure as handled. It is thrown below, when its file's turn comes.
         sample.catch(() => {});
         running.push(sample);
         started++;

@@ -14,8 +14,9 @@ import type { Survey } from './survey.js';
 type Found = Pick<Survey, 'fields' | 'detected' | 'recordPath'>;
 
 const FILES_TRIED = 20;
+const RECORD_PATH_BYTES = 64 * KB;
 
-/** The source with the record path of the first of these files that proves one, unless it has one already. */
+/** Unless the set has a record path already, gives it that of the first of these files that proves one. */
 export async function withRecordPath(fileSet: FileSet, files: InputFile[], context: Context): Promise<FileSet> {
   const { format, options } = fileSet;
   if (!format.recordOption || options.given.includes(format.recordOption) || options.recordPath !== undefined)
@@ -23,7 +24,7 @@ export async function withRecordPath(fileSet: FileSet, files: InputFile[], conte
   const tried = files.filter(({ size }) => size > 0).slice(0, FILES_TRIED);
   // The first file nearly always decides, so the others wait for it.
   for (const some of [tried.slice(0, 1), tried.slice(1)]) {
-    for await (const [, { recordPath }] of samplesOf(fileSet, some, 64 * KB, context))
+    for await (const [, { recordPath }] of samplesOf(fileSet, some, RECORD_PATH_BYTES, context))
       if (recordPath !== undefined) return fileSet.withOptions({ recordPath });
   }
   return fileSet;

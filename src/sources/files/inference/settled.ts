@@ -8,7 +8,10 @@ import { parseLarge } from '../../../formats/json/untrusted.js';
 
 const settled = z.object({
   recordPath: z.string().optional(),
-  /** By what a scan looks for in the files. A list, since a column may be named like a member of every object. */
+  /**
+   * By the name that a scan looks for in the files. It is a list rather than an object, since a column may be named
+   * `__proto__`.
+   */
   spellings: z.array(z.tuple([z.string(), z.record(z.string(), z.string())])).default([]),
 });
 export type Settled = z.infer<typeof settled>;

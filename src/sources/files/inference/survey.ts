@@ -23,16 +23,19 @@ export interface Survey extends Omit<Sample, 'rows'> {
 const HEADER_BYTES = 64 * KB;
 /** The least that is worth sampling of one file among many. */
 const SLICE_BYTES = 256 * KB;
-/** Unless sample_size is given, a listing is read this far; and if it goes on, so many of its files are sampled. */
+/** Unless sample_size is given, no more of a listing than this is read. */
 const LISTED_FILES = 10_000;
+/** How many files are sampled from the start of a longer listing, and from its end. */
 const FILES_OF_LONG_LISTING = 200;
+const LAST_FILES = 10;
+const LEAST_FILES = 3;
 
 const surveys = new LRUCache<string, Survey>({
   maxSize: 16 * MB,
   sizeCalculation: (survey, key) => JSON.stringify(survey).length + key.length,
 });
 
-/** The first, the last, and evenly between. */
+/** Picks the first file, the last, and others at even steps between them. */
 function spread(files: InputFile[], count: number): InputFile[] {
   if (files.length <= count) return files;
   const picked = Array.from({ length: count }, (_, index) => Math.round((index * (files.length - 1)) / (count - 1)));
@@ -49,18 +52,18 @@ async function candidatesOf(fileSet: FileSet): Promise<InputFile[]> {
   const { files, complete } = await surveyedFiles(fileSet);
   if (complete) return files;
   const first = spread(files, FILES_OF_LONG_LISTING);
-  const last = spread((await (await fileSet.input()).last?.()) ?? [], 10);
+  const last = spread((await (await fileSet.input()).last?.()) ?? [], LAST_FILES);
   return [...first, ...last.filter((file) => !first.some(({ key }) => key === file.key))];
 }
 
-/** All the files if the sample has room for them. `budget` is for each. */
+/** Chooses all the files if sample_size allows, and otherwise some. `budget` is the most bytes to read of each. */
 function choose(files: InputFile[], fileSet: FileSet): { chosen: InputFile[]; budget: number } {
   const { sample_size: total } = fileSet.options;
   const values = fileSet.format.samplesValues(fileSet.options);
   const cost = files.reduce((sum, { size }) => sum + (values ? size : Math.min(size, HEADER_BYTES)), 0);
   if (cost <= total || files.length === 1) return { chosen: files, budget: total };
   const each = Math.min(cost / files.length, values ? SLICE_BYTES : HEADER_BYTES);
-  const count = Math.min(files.length, Math.max(3, Math.floor(total / each)));
+  const count = Math.min(files.length, Math.max(LEAST_FILES, Math.floor(total / each)));
   return { chosen: spread(files, count), budget: Math.ceil(total / count) };
 }
 
@@ -75,7 +78,10 @@ export function tooManyColumns({ path, formatName }: FileSet): S3FileError {
   );
 }
 
-/** With listed columns the sample only settles their spellings, and the scan judges the files that it reads. */
+/**
+ * If the caller lists the columns, the sample only settles their spellings. The scan then checks each file that it
+ * reads.
+ */
 const infersColumns = ({ options }: FileSet): boolean => options.columns === undefined && options.wanted === undefined;
 
 async function sampleAll(fileSet: FileSet, files: InputFile[], context: Context, columns?: Named[]): Promise<Survey> {

@@ -6,7 +6,7 @@ import { caseClashes, fold } from '../../../formats/names.js';
 import { alikeFinder } from '../../../formats/renames.js';
 import type { FileSet } from '../file-set.js';
 
-/** Files that have just these names. A blank name stands as `column_N`. */
+/** A set of field names, with the first file that has exactly those. A blank name stands as `column_N`. */
 interface Shape {
   path: string;
   names: Set<string>;
@@ -24,7 +24,7 @@ function merge(into: Field | undefined, field: Field): Field {
 }
 
 export class Union {
-  /** By exact spelling, and which repeat of it in its file. */
+  /** By exact name, and by how many fields of that name come before it in its file. */
   readonly #fields = new Map<string, { field: Field; repeat: number }>();
   readonly #clashes = new Set<string>();
   readonly #shapes = new Map<string, Shape>();
@@ -32,7 +32,7 @@ export class Union {
 
   constructor(readonly fileSet: FileSet) {}
 
-  /** No more than the columns that there will be. */
+  /** A lower bound for the number of columns. */
   get size(): number {
     return this.#names.size;
   }
@@ -70,7 +70,7 @@ export class Union {
     return [...united.values()];
   }
 
-  /** A file may have more columns than another, but each may not have one that the other lacks. */
+  /** One file may have more columns than another. Throws if each of two files has a column that the other lacks. */
   requireOneKind(): void {
     const shapes = [...this.#shapes.values()];
     if (this.fileSet.format.hasHeader) this.#requireNested(shapes);
@@ -90,7 +90,10 @@ export class Union {
     }
   }
 
-  /** Keys may be sparse, so only two that are alike and never in one file, or a file that shares none, are refused. */
+  /**
+   * Records may leave keys out, so files of records may differ. Only two things are refused: a file that shares no key
+   * with any other, and two keys that look like a rename, because they are alike and no file has both.
+   */
   #requireNoRename(shapes: Shape[]): void {
     const holders = new Map<string, Shape[]>();
     for (const shape of shapes)

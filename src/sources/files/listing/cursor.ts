@@ -20,8 +20,9 @@ export const isFull = ({ objects, folders }: Listing): boolean => objects.length
 
 export class Cursor {
   #pages: AsyncIterator<Listing> | undefined;
-  /** The last key before the current page, and before the next. */
+  /** The last key before the current page. */
   #before?: string;
+  /** The last key of the current page, after which the next one starts. */
   #reached?: string;
   #jumped = false;
   #ordered = true;
@@ -57,13 +58,13 @@ export class Cursor {
     return next.value;
   }
 
-  /** The current page as it is now. */
+  /** Lists the current page again, and goes on from its end. */
   again(): Promise<Listing | undefined> {
     this.#seek(this.#before);
     return this.next();
   }
 
-  /** The same, without moving. */
+  /** The current page as it is now, without moving the cursor. */
   async peekAgain(): Promise<Listing | undefined> {
     const { store, prefix, shallow, signal } = this;
     const next = await store.list(prefix, { shallow, startAfter: this.#before, signal }).next();

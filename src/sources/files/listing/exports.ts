@@ -2,7 +2,7 @@
  * Lets a listing see each export whole or not at all. src/export/destination.ts is the writer's side.
  *
  * All files of an export have its id in their names. They count while the folder's manifest names that id, and the
- * writer deletes none of them until it names another. So a page is whole if it was listed between two looks at the
+ * writer deletes none of them until it names another. So a page is whole if it was listed between two reads of the
  * manifest that agree. Files with neither a manifest nor the mark of an unfinished export are copies, and count too.
  */
 import { LRUCache } from 'lru-cache';
@@ -18,7 +18,7 @@ import type { Store } from '../../../store/store.js';
 import { ifVisible } from './visible.js';
 
 const MANIFEST_HEAD_BYTES = 4 * KB;
-const LOOKS_AT_ONCE = 16;
+const CHECKS_AT_ONCE = 16;
 /** For more exports than this, a page that shows their manifests is cheaper than a request for each. */
 const FEW_EXPORTS = 4;
 
@@ -39,8 +39,8 @@ function nameOfExport(key: string): string | undefined {
   return id && outermostRoot(key) + id;
 }
 
-/** One look at the manifests, which asks for none twice, nor for one that the page shows. */
-class Look {
+/** Reads the manifests as they are at one time. It fetches each once, and sends no HEAD for one that the page lists. */
+class ManifestCheck {
   readonly #listed: Map<string, StoredObject>;
   readonly #ids = new Map<string, Promise<string | undefined>>();
 
@@ -103,9 +103,9 @@ export class Exports {
       if (name !== undefined && !this.#known.has(name)) unknown.set(name, file);
     }
     if (unknown.size === 0) return false;
-    const look = new Look(this.store, this.signal, unknown.size > FEW_EXPORTS ? page : undefined);
-    await pLimit(LOOKS_AT_ONCE).map(unknown, async ([name, file]) => {
-      this.#known.set(name, { file, counts: await look.counts(file) });
+    const check = new ManifestCheck(this.store, this.signal, unknown.size > FEW_EXPORTS ? page : undefined);
+    await pLimit(CHECKS_AT_ONCE).map(unknown, async ([name, file]) => {
+      this.#known.set(name, { file, counts: await check.counts(file) });
     });
     return true;
   }
@@ -113,9 +113,13 @@ export class Exports {
   /** Call once a page has been listed. Gives the files that count. */
   async confirm<T extends Location>(files: T[], listAgain: () => Promise<Listing | undefined>): Promise<T[]> {
     if (this.#known.size === 0) return files;
-    const look = new Look(this.store, this.signal, this.#known.size > FEW_EXPORTS ? await listAgain() : undefined);
-    await pLimit(LOOKS_AT_ONCE).map(this.#known.values(), async ({ file, counts }) => {
-      if ((await look.counts(file)) === counts) return;
+    const check = new ManifestCheck(
+      this.store,
+      this.signal,
+      this.#known.size > FEW_EXPORTS ? await listAgain() : undefined,
+    );
+    await pLimit(CHECKS_AT_ONCE).map(this.#known.values(), async ({ file, counts }) => {
+      if ((await check.counts(file)) === counts) return;
       const folder = pathOf({ ...file, key: outermostRoot(file.key) });
       const message = `the export in ${folder} changed while it was being listed`;
       throw new S3FileError(SQLSTATE.serializationFailure, message, { hint: 'Run the query again.' });

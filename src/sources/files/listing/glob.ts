@@ -27,7 +27,7 @@ export function isHidden(relativeKey: string): boolean {
   return false;
 }
 
-/** Only the first bracket and the first brace are tried, which keeps this linear. */
+/** Only the first bracket and the first brace are tried, so that a long key takes linear time. */
 export const isGlob = (key: string): boolean => /[*?]|^[^[]*\[.+\]|^[^{]*\{[^,]*,.*\}/s.test(key);
 
 function expandBraces(pattern: string): string[] {

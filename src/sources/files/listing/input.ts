@@ -40,7 +40,7 @@ export interface InputOptions extends Pick<Options, 'version_id' | 'allow_empty'
   namesOnly?: boolean;
 }
 
-/** So many files are listed before anything else is done. */
+/** How many files are listed before anything else is done. */
 const FIRST_FILES = 1000;
 
 /** Changes when any of the files does. */
@@ -67,7 +67,10 @@ export function inputOf(files: InputFile[], many: boolean): Input {
 
 type Lister = Pick<Input, 'pages' | 'last'>;
 
-/** Whoever first asks for the pages of the result goes on from where this stopped. */
+/**
+ * Lists at least `count` files. The first caller of the result's `pages` continues that listing, and later ones start
+ * anew.
+ */
 async function listSome({ pages, last }: Lister, count: number): Promise<Input> {
   let test: FolderTest | undefined;
   const rest = pages((folder) => test?.(folder) ?? true)[Symbol.asyncIterator]();
@@ -99,7 +102,7 @@ export async function listedUpTo(input: Input, count: number): Promise<Input> {
   return input.complete || input.files.length >= count ? input : firstFiles(input, count);
 }
 
-/** For what needs every file at once. */
+/** The input with all of its files known, for a caller that needs them at once. */
 export async function listedWhole(input: Input, path: string): Promise<Input> {
   const whole = await listedUpTo(input, LIMITS.files + 1);
   if (whole.complete) return whole;

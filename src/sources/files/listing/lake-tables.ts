@@ -62,8 +62,8 @@ export class LakeTables {
   }
 
   /**
-   * Throws if one of the files, which are from this page of the prefix, is a table's. A page shows the
-   * logs of the folders that lie wholly in it. Those that hold the prefix or the page's end take requests.
+   * Throws if one of these files, which are from this page of the listing, belongs to a table. If a folder lies wholly
+   * in the page, the page shows its log. The folders around the prefix and the page's end each need a request.
    */
   async refuse(files: StoredObject[], page: Listing, prefix: string, earlier?: StoredObject): Promise<void> {
     for (const { key } of page.objects) this.#notice(key);
@@ -76,7 +76,7 @@ export class LakeTables {
     for (const { key } of earlier ? [earlier, ...files] : files) {
       for (const root of foldersAbove(key)) {
         const format = this.#roots.get(root);
-        // The log's own files are what they seem.
+        // The files in the log's own folder may be read as plain files.
         if (format && !key.startsWith(root + format.log)) throw this.#refusal(root, format);
       }
     }

@@ -12,7 +12,10 @@ import type { InputFile } from './input.js';
 const MAX_BYTES = 64 * MB;
 /** Entries are parsed about this many bytes at a time, so that other queries run in between. */
 const STEP_BYTES = 64 * KB;
-/** One entry, or all that is not an entry. Redshift's description of 1,600 columns is far smaller. */
+/**
+ * The limit for one entry, and for all the text outside the entries. Redshift's description of 1,600 columns is far
+ * smaller.
+ */
 const MAX_PIECE_BYTES = 2 * MB;
 /** Memory for each byte of a manifest: for its entries, and for those together with its text. */
 const ENTRIES_FACTOR = 3;
@@ -85,7 +88,7 @@ async function parse(text: Buffer, path: string, signal: AbortSignal): Promise<M
       throw new S3FileError(SQLSTATE.limitExceeded, `${path} lists more files than the limit of ${LIMITS.files}`);
     start = end + 1;
     if (text[end] === Mark.Comma) continue;
-    // A later "entries" would replace the stand-in.
+    // If the manifest had a second key "entries", its value would replace the placeholder.
     const rest = parsePiece([text.subarray(0, first), Buffer.from('{"url":""}'), text.subarray(end)], path);
     if (rest.entries[0]?.url !== '') throw notManifest(path, 'It has "entries" twice.');
     return { ...rest, entries };
@@ -149,7 +152,7 @@ export async function readManifest(
     parse(await store.read(manifest, signal), path, signal),
   );
   requireTotal(parsed, path);
-  // Pinning can take minutes, in which other queries must not wait.
+  // Finding each file's version can take minutes, so this memory is only counted, and no query queues behind it.
   memory.charge(ENTRIES_FACTOR * manifest.size);
   return mapSome(parsed.entries, pin).finally(() => memory.charge(-ENTRIES_FACTOR * manifest.size));
 }

@@ -20,7 +20,7 @@ export function hidesAt(key: string, at: number): boolean {
   return slash < 0 || !key.slice(at, slash).includes('=');
 }
 
-/** Whether a token takes one character. With `spelled`, only a token that names the very character does. */
+/** Whether a token matches the character. With `spelled`, a wildcard does not count: the token must name it. */
 type Test = (code: number, spelled: boolean) => boolean;
 
 const codeOf = (character: string): number => character.codePointAt(0) ?? 0;
@@ -31,8 +31,8 @@ function testOf(token: string): Test {
   if (token === '?') return (code, spelled) => !spelled && code !== SLASH;
   if (!isClass(token)) return (code) => code === codeOf(token);
   const negated = token.length > 3 && (token[1] === '!' || token[1] === '^');
-  const members = token.slice(negated ? 2 : 1, -1).matchAll(/(.)(?:-(.))?/gsu);
-  const ranges = Array.from(members, ([, low = '', high = low]) => ({ low: codeOf(low), high: codeOf(high) }));
+  const parts = token.slice(negated ? 2 : 1, -1).matchAll(/(.)(?:-(.))?/gsu);
+  const ranges = Array.from(parts, ([, low = '', high = low]) => ({ low: codeOf(low), high: codeOf(high) }));
   return (code, spelled) => {
     if (spelled) return !negated && ranges.some(({ low, high }) => low === code && high === code);
     return code !== SLASH && ranges.some(({ low, high }) => code >= low && code <= high) !== negated;
@@ -85,7 +85,10 @@ export class Matcher {
     return mask;
   }
 
-  /** The tokens that take the character. The first of a hidden name must also be the first of the pattern's name. */
+  /**
+   * The tokens that match the character. A hidden name's first character matches only where a name in the pattern
+   * starts.
+   */
   #takersOf(code: number, hides: boolean): Int32Array {
     const id = hides ? -code : code;
     const known = this.#takers.get(id);
@@ -97,7 +100,7 @@ export class Matcher {
     return mask;
   }
 
-  /** Leaves the states after the key's last character. False if there are none. */
+  /** Runs the key through the tokens and keeps the states that it ends in. Returns false if none is left. */
   #read(key: string): boolean {
     if (!key.startsWith(this.#prefix)) return false;
     const none = this.#none;
