@@ -23,10 +23,12 @@
 #include "parallel.h"
 
 /*
- * What it costs to pass a row through the queue, with the cores that workers
- * take from the sidecar. Rows travel in batches, so it is less than a Gather's.
+ * The cost of a row in a partial scan, which is mostly that workers take cores
+ * from the sidecar. The more workers a server allows, the more cores it has to
+ * spare. By default it is the cost of eight operators, so on a small machine
+ * workers are chosen only when PostgreSQL is clearly the slower side.
  */
-#define QUEUED_ROW_COST (parallel_tuple_cost / 10)
+#define QUEUED_ROW_COST (0.4 * parallel_tuple_cost / Max(max_parallel_workers_per_gather, 1))
 /* Workers are counted as for a table with this many rows to a page. */
 #define ROWS_PER_PAGE 100
 /* The memory of a copied row, beside its values, with room for an estimate that is too low. */
