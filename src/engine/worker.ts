@@ -3,8 +3,6 @@ import { setMaxListeners } from 'node:events';
 import { constants, getPriority, setPriority } from 'node:os';
 import { posix } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import { setFlagsFromString } from 'node:v8';
-import { runInNewContext } from 'node:vm';
 import { parentPort, workerData } from 'node:worker_threads';
 import { reportOf, S3FileError } from '../errors.js';
 import { inMemory, type ObjectBytes } from '../formats/bytes.js';
@@ -19,6 +17,7 @@ import { pathOf } from '../store/location.js';
 import { type ObjectAccess, readBytes, readRange, type SignedRequest, type Traffic } from '../store/range.js';
 import { Allowance } from './allowance.js';
 import { Arena } from './arena.js';
+import { collectGarbage } from './garbage.js';
 import { inSegments } from './long-range.js';
 import {
   type Assignment,
@@ -46,14 +45,6 @@ const NICENESS = 5;
 const settings: WorkerSettings = workerData;
 const arena = new Arena(settings.arena);
 const pulse = new Pulse(settings.pulse);
-let collect: (() => void) | undefined;
-
-async function collectGarbage(): Promise<void> {
-  await setImmediate();
-  if (!collect) setFlagsFromString('--expose-gc');
-  collect ??= runInNewContext('gc') as () => void;
-  collect();
-}
 
 async function runJob({ module, input }: Job): Promise<Report> {
   const call: JobFunction<unknown, unknown> = (await import(module)).default;
@@ -212,7 +203,7 @@ class Task {
       // Other requests of the task may still be under way.
       this.obey({ type: 'cancel' });
     }
-    if (this.#allowance.added >= COLLECTED_BYTES) await collectGarbage();
+    if (this.#allowance.added >= COLLECTED_BYTES) await setImmediate().then(() => collectGarbage('all'));
     this.#post(report, report.type === 'returned' ? report.transfer : []);
   }
 }
