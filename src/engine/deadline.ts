@@ -1,6 +1,9 @@
 import { setMaxListeners } from 'node:events';
 import { S3FileError, SQLSTATE } from '../errors.js';
 
+/** One reason for all, since the default one takes a stack trace each time. */
+const STOPPED = new DOMException('The work is no longer needed', 'AbortError');
+
 /**
  * A signal that ends with `outer`, after `ms` if that is given, or at `stop`, which must be called in the end.
  * AbortSignal.any will not do: on Node 20 it lets a timeout's signal be collected before it fires.
@@ -18,7 +21,7 @@ export function deadline(outer: AbortSignal, ms?: number): { signal: AbortSignal
     stop() {
       clearTimeout(timer);
       outer.removeEventListener('abort', relay);
-      controller.abort();
+      controller.abort(STOPPED);
     },
   };
 }

@@ -81,6 +81,10 @@ export class FileRun<File extends StoredObject = StoredObject> {
     return this.#division !== undefined && 'from' in this.#division;
   }
 
+  get isJoinable(): boolean {
+    return this.#division !== undefined && 'parts' in this.#division && this.#division.joinable === true;
+  }
+
   get hasUnplannedPart(): boolean {
     const division = this.#division;
     if (!division || this.ended) return false;
@@ -107,13 +111,13 @@ export class FileRun<File extends StoredObject = StoredObject> {
     this.#streamed = division.parts.length === 0;
   }
 
-  /** Plans one more part: a range of about `bytes`, or the next listed part, joined with others up to that size if `joins`. */
-  plan(bytes: number, joins: boolean): Slot | undefined {
+  /** Plans one more part: a range of about `bytes`, or the next listed part, joined with others up to that size. */
+  plan(bytes: number): Slot | undefined {
     const division = this.#division;
     if (!division || !this.hasUnplannedPart) return undefined;
     const part =
       'parts' in division
-        ? this.#nextListed(division.parts, joins && division.joinable ? bytes : 0)
+        ? this.#nextListed(division.parts, division.joinable ? bytes : 0)
         : this.#nextRange(bytes, division.detail);
     const slot = { run: this, part, reserved: 0, credit: 0 };
     this.slots.push(slot);
@@ -147,10 +151,16 @@ export class FileRun<File extends StoredObject = StoredObject> {
     return this.#streamed ? this.file.size : Math.min(this.file.size, this.#openingEnd);
   }
 
-  workOf({ part, resume }: Slot, splitBytes: number): Work {
+  /** A long part keeps a thread busy by itself, since it fetches ahead of what it decodes. */
+  isLong(slot: Slot, splitBytes: number): boolean {
+    return (this.#isCutIntoRanges || slot.part?.joined !== undefined) && this.bytesOf(slot) > splitBytes;
+  }
+
+  workOf(slot: Slot, splitBytes: number): Work {
+    const { part, resume } = slot;
     const target = { ...this.target(), resume };
     if (!part) return { kind: 'open', target, opening: { end: this.#openingEnd, skim: this.#share.from > 0 } };
-    const isLongRange = this.#isCutIntoRanges && lengthOf(part) > splitBytes;
+    const isLongRange = this.#isCutIntoRanges && this.isLong(slot, splitBytes);
     return { kind: 'read', target, part, segmentBytes: isLongRange ? splitBytes / 2 : undefined };
   }
 

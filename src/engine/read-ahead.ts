@@ -1,15 +1,18 @@
 /**
- * How far a scan reads ahead, and in parts of what size. There are three speeds:
+ * How far a scan reads ahead, and in parts of what size.
  *
- * - `gradual`: the scan reads further ahead as PostgreSQL takes more rows, so a query that stops early downloads little.
- * - `full`: PostgreSQL is waiting for the sidecar, so every connection is used. Parts shrink towards the end of the
- *   input, which lets the threads finish together.
- * - `grouping`: each part sends a partial row for every group that it holds, so the input is cut into as few parts as
- *   keep all threads busy.
+ * At first a scan is gradual: it reads further ahead as PostgreSQL takes more rows, so a query that stops early
+ * downloads little. A scan that reads much and sends little runs at full speed instead. That holds from the start for an
+ * aggregate or a top-N, and for a filter once it has proved selective. Its parts are then of one of two kinds:
+ *
+ * - Ranges of the usual size, one for each connection. They shrink towards the end, so the threads finish together.
+ * - Long parts, one for each thread. Grouping needs them, since each part sends a partial row for every group that it
+ *   holds. A format that can join its parts always gets them, since it fetches ahead by itself.
  */
 import { KB, MB } from '../limits.js';
 import type { Aggregate, Top } from '../rows/query.js';
 import type { Engine } from './engine.js';
+import type { FileRun } from './file-run.js';
 
 export const FIRST_RANGE_BYTES = MB;
 
@@ -28,8 +31,8 @@ const SMALL_BYTES = 256 * KB;
 /** A filter is selective if it keeps fewer than one in this many records. */
 const SELECTIVE_ONE_IN = 16;
 
-/** A part for grouping is at most this many times the usual size. A wrong guess of its start costs all of it. */
-const GROUPING_PART_FACTOR = 32;
+/** A long part is at most this many times the usual size. A wrong guess of its start costs all of it. */
+const LONG_PART_FACTOR = 32;
 /** A file is not cut into one more part for a rest smaller than this share of a part. */
 const PART_TOLERANCE = 0.1;
 
@@ -37,8 +40,8 @@ const PART_TOLERANCE = 0.1;
 const ASSUMED_OUTPUT_RATIO = 1.5;
 const CREDIT_MARGIN = 1.25;
 const EXTRA_CREDIT = 16 * KB;
-/** What a part of an aggregate or a top-N may send at least, which lets it finish while it waits for its turn. */
-const SUMMARY_CREDIT = 256 * KB;
+/** At full speed a part may send at least this much, which lets it finish while it waits for its turn. */
+const FULL_SPEED_CREDIT = 256 * KB;
 const MAX_CREDIT = 16 * MB;
 
 /** What a request says about how many of its rows will be taken. */
@@ -49,9 +52,11 @@ export interface Demand {
   stops_early?: boolean;
 }
 
-/** A part, or a file's opening read, that has been started and not yet consumed. */
-export interface Started {
+/** A part, or a file's opening read, that has yet to be consumed. */
+export interface Pending {
   bytes: number;
+  isOpening: boolean;
+  isLong: boolean;
   finished: boolean;
 }
 
@@ -69,7 +74,7 @@ const nothingConsumed = (): Consumed & { parts: number } => ({
   records: 0,
   rows: 0,
 });
-const totalBytes = (parts: Started[]): number => parts.reduce((sum, { bytes }) => sum + bytes, 0);
+const totalBytes = (parts: Pending[]): number => parts.reduce((sum, { bytes }) => sum + bytes, 0);
 
 export class ReadAhead {
   readonly #engine: Engine;
@@ -78,7 +83,7 @@ export class ReadAhead {
   readonly #groups: boolean;
   readonly #mayStopEarly: boolean;
   #consumed = nothingConsumed();
-  /** For grouping: the size of the parts that are to run side by side, and how many more of them there are to be. */
+  /** The size of the long parts that are to run side by side, and how many more of them there are to be. */
   readonly #round = { bytes: 0, parts: 0 };
 
   constructor({ aggregate, top, limit, stops_early = false }: Demand, engine: Engine) {
@@ -107,23 +112,25 @@ export class ReadAhead {
     this.#consumed = nothingConsumed();
   }
 
-  /** The size of a file's next part, given the bytes that are in no part yet: of that file, and of the whole input. */
-  nextPartBytes(leftInFile: number, leftInInput: () => number): number {
+  /** The size of a file's next part. `leftInInput` gives the bytes of all files that are in no part yet. */
+  nextPartBytes({ unplannedBytes, isJoinable }: FileRun, leftInInput: () => number): number {
     const { splitBytes, connections } = this.#engine;
     const { bytesIn } = this.#consumed;
     const bounded = (bytes: number): number => Math.min(Math.max(FIRST_RANGE_BYTES, bytes), splitBytes);
-    if (this.isGradual) return bounded(Math.floor(bytesIn / READ_AHEAD_GROWTH / MB) * MB);
-    if (this.#groups) return this.#groupingPartBytes(leftInFile, leftInInput);
-    // After a selective filter the first match may still be all that is wanted, and small parts find it sooner.
+    if (this.isGradual) return isJoinable ? 0 : bounded(Math.floor(bytesIn / READ_AHEAD_GROWTH / MB) * MB);
+    if (this.#groups || isJoinable) return this.#longPartBytes(unplannedBytes, leftInInput);
+    // After a selective filter the first match may still be all that is wanted, and small ranges find it sooner.
     return bounded(Math.min(leftInInput() / connections, this.#summarises ? splitBytes : bytesIn));
   }
 
-  #groupingPartBytes(leftInFile: number, leftInInput: () => number): number {
+  #longPartBytes(leftInFile: number, leftInInput: () => number): number {
     const { pool, splitBytes } = this.#engine;
     const round = this.#round;
     if (round.parts === 0) {
+      // A filter may let many more rows through further on, and a thread would then wait long for its part's turn.
+      const trusted = this.#summarises ? splitBytes : Math.min(this.#consumed.bytesIn / 2, splitBytes);
       const forEachThread = leftInInput() / pool.size;
-      const rounds = Math.ceil(forEachThread / (GROUPING_PART_FACTOR * splitBytes));
+      const rounds = Math.max(1, Math.ceil(forEachThread / (LONG_PART_FACTOR * trusted)));
       round.bytes = Math.max(forEachThread / rounds, Math.min(FIRST_RANGE_BYTES, splitBytes));
       round.parts = pool.size;
     }
@@ -131,19 +138,18 @@ export class ReadAhead {
     return leftInFile / Math.max(1, Math.ceil(leftInFile / round.bytes - PART_TOLERANCE));
   }
 
-  /** Whether a task that reads `bytes` may start, beside those that have. */
-  allows({ bytes, isOpening }: { bytes: number; isOpening: boolean }, started: Started[]): boolean {
+  /** Whether a task may start, beside those that have. */
+  allows(next: Pending, started: Pending[]): boolean {
     const { connections, pool, splitBytes } = this.#engine;
-    const runningLargerThan = (size: number): number =>
-      started.filter((part) => !part.finished && part.bytes > size).length;
+    const running = started.filter(({ finished }) => !finished);
     if (started.length >= MAX_TASKS) return false;
-    if (bytes > SMALL_BYTES && runningLargerThan(SMALL_BYTES) >= connections) return false;
-    if (this.#groups) return bytes <= splitBytes || runningLargerThan(splitBytes) < pool.size;
-    if (!this.isGradual) return true;
+    if (next.bytes > SMALL_BYTES && running.filter(({ bytes }) => bytes > SMALL_BYTES).length >= connections)
+      return false;
+    if (!this.isGradual) return !next.isLong || running.filter(({ isLong }) => isLong).length < pool.size;
 
     const { parts, bytesIn } = this.#consumed;
     // Until a file's opening read has been taken whole, a few rows may be all that is wanted.
-    if (parts === 0 && !isOpening) return false;
+    if (parts === 0 && !next.isOpening) return false;
     if (started.length >= INITIAL_TASKS + READ_AHEAD_GROWTH * parts) return false;
     if (totalBytes(started.filter(({ finished }) => finished)) >= MAX_WAITING_BYTES) return false;
     const bytesAhead = started.reduce((sum, part) => sum + Math.min(part.bytes, splitBytes), 0);
@@ -156,9 +162,9 @@ export class ReadAhead {
     const { pool, readAheadBytesPerScan } = this.#engine;
     const ratio = bytesIn > 0 ? bytesOut / bytesIn : ASSUMED_OUTPUT_RATIO;
     const expected = Math.min(Math.ceil(bytes * ratio * CREDIT_MARGIN), MAX_CREDIT) + EXTRA_CREDIT;
-    if (!this.#summarises) return expected;
+    if (this.isGradual) return expected;
     // No part shows how many groups there are until it ends. Every thread must be able to have its credit at once.
     const most = Math.floor(readAheadBytesPerScan / (2 * pool.size));
-    return Math.min(Math.max(this.#groups ? bytes : bytesIn > 0 ? expected : 0, SUMMARY_CREDIT), most, MAX_CREDIT);
+    return Math.min(Math.max(this.#groups ? bytes : bytesIn > 0 ? expected : 0, FULL_SPEED_CREDIT), most, MAX_CREDIT);
   }
 }

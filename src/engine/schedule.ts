@@ -10,7 +10,7 @@ import type { FormatName } from '../options.js';
 import type { Context } from './events.js';
 import type { FileRun, Slot } from './file-run.js';
 import type { Task } from './pool.js';
-import { type Consumed, type Demand, ReadAhead } from './read-ahead.js';
+import { type Consumed, type Demand, type Pending, ReadAhead } from './read-ahead.js';
 
 /** What the first slot may hold beyond its reservation. */
 const FIRST_SLOT_CREDIT = MB;
@@ -82,7 +82,9 @@ export class Schedule<Run extends FileRun> {
   finishSlot(slot: Slot, output: Omit<Consumed, 'bytesIn'>): void {
     this.#stop(slot);
     slot.run.slots.shift();
-    this.#readAhead.noteConsumed({ ...output, bytesIn: slot.run.bytesOf(slot) });
+    // Records that an opening read skipped by their statistics say nothing of how many of the others will pass.
+    const records = !slot.part && slot.run.isJoinable ? 0 : output.records;
+    this.#readAhead.noteConsumed({ ...output, records, bytesIn: slot.run.bytesOf(slot) });
   }
 
   /** `pause` and `resume` bracket the time in which the consumer holds the scan up. */
@@ -116,8 +118,7 @@ export class Schedule<Run extends FileRun> {
   #planPart(run: FileRun): Slot | undefined {
     if (!run.hasUnplannedPart) return undefined;
     const leftInInput = (): number => this.#open.reduce((sum, open) => sum + open.unplannedBytes, this.#queue.bytes);
-    const bytes = this.#readAhead.nextPartBytes(run.unplannedBytes, leftInInput);
-    return run.plan(bytes, !this.#readAhead.isGradual);
+    return run.plan(this.#readAhead.nextPartBytes(run, leftInInput));
   }
 
   /** Starts as many slots as it may, in order. */
@@ -136,12 +137,14 @@ export class Schedule<Run extends FileRun> {
     }
   }
 
-  #mayStart(slot: Slot): boolean {
-    const started = Array.from(this.#started, (other) => ({
-      bytes: other.run.bytesOf(other),
-      finished: other.task?.finished ?? false,
-    }));
-    return this.#readAhead.allows({ bytes: slot.run.bytesOf(slot), isOpening: !slot.part }, started);
+  #mayStart(next: Slot): boolean {
+    const pending = (slot: Slot): Pending => ({
+      bytes: slot.run.bytesOf(slot),
+      isOpening: !slot.part,
+      isLong: slot.run.isLong(slot, this.#context.engine.splitBytes),
+      finished: slot.task?.finished ?? false,
+    });
+    return this.#readAhead.allows(pending(next), Array.from(this.#started, pending));
   }
 
   /** Reserves what the slot's rows are likely to need, and starts it if need be. */
