@@ -135,7 +135,11 @@ test('at the default costs, workers are chosen only for costly work on the rows'
   await assertScans(db, 'SELECT tier, count(*), sum(id) FROM events GROUP BY 1', 'serial');
   await assertScans(db, 'SELECT sum(costly(id)) FROM events', 'partial');
   await assertScans(db, 'SELECT sum(costly(tier)) FROM tiers', 'serial');
-  await assertScans(db, 'SELECT count(*) FROM events WHERE id IN (1, 2, 3, 4) OR id BETWEEN 10 AND 20 OR tier IN (5, 6, 7, 8) OR tier > 9', 'serial');
+  await assertScans(
+    db,
+    'SELECT count(*) FROM events WHERE id IN (1, 2, 3, 4) OR id BETWEEN 10 AND 20 OR tier IN (5, 6, 7, 8) OR tier > 9',
+    'serial',
+  );
 });
 
 test('an aggregate or a top-N that the sidecar can compute wins over workers', async () => {

@@ -84,9 +84,8 @@ for (const [name, setting] of Object.entries({
   });
 }
 
-test('a cursor runs a parallel plan in the leader alone', async () => {
+test('a client that fetches a few rows at a time gets them from the leader alone', async () => {
   await prepare(total('notes'), 'partial');
-  // A limit on the rows of one execution rules out workers, as a cursor does.
   const { rows } = await db.query({ text: 'EXECUTE planned', rows: 1, rowMode: 'array' });
   assert.equal(rows, [[String(COUNT), SUM]]);
   await db.query('BEGIN');
