@@ -1,4 +1,4 @@
-/** Asks a PostgreSQL without the extension what append_type in fdw/source.c would say of a type. */
+/** Asks a PostgreSQL without the extension what append_type in fdw/columns.c would say of a type. */
 import type pg from 'pg';
 import type { Column } from '../rows/column.js';
 

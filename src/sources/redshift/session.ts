@@ -1,4 +1,9 @@
-/** One connection to Redshift, or to a PostgreSQL in its place. It serves one request, and is never reused. */
+/**
+ * One connection to Redshift, or to a PostgreSQL in its place. It serves one request, and is never reused.
+ *
+ * node-postgres has no public way to contain a fault in its parser or to leave out its environment variables. So two of
+ * its internal methods are overridden here, and package.json pins its exact version.
+ */
 
 import { EventEmitter } from 'node:events';
 import { connect, type Socket } from 'node:net';
