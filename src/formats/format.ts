@@ -39,11 +39,11 @@ export interface TargetColumn extends RowColumn {
   inferred: boolean;
   /** Its field in a file with no header, from 0, if that is not its place among the columns. */
   position?: number;
-  /** Its field's `doubts` and `spelling`, and over those whatever was stored for it. */
+  /** Its field's `doubts` and `spelling`. What a view or a table has stored for it overrides both. */
   spelling?: Spelling;
 }
 
-/** What to make of one file. */
+/** Which rows to read from one file, and by what rules. */
 export interface Target extends RowTarget {
   options: Options;
   columns: TargetColumn[];
@@ -93,7 +93,7 @@ export interface Part {
   skim?: boolean;
   /** If the division is `joinable`: the parts after this one that the same read is to cover, with one outcome for all. */
   joined?: Part[];
-  /** The format's own. */
+  /** Whatever else the format needs to read it. */
   detail: unknown;
 }
 
@@ -107,7 +107,7 @@ export type Division =
 export interface Sink {
   /** Called at most once, and only by the opening read, as early as it can. */
   divide(division: Division): void;
-  /** Copies the batch at once, and resolves when more is wanted. Batches should be about 256 KB. */
+  /** Copies the rows at once, and resolves when more are wanted. They should come about 256 KB at a time. */
   rows(batch: EncodedRows): Promise<void>;
   notice(message: string): void;
   /** Called before any rows of a range whose first record had to be guessed. */

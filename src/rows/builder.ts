@@ -71,7 +71,7 @@ export class RowBuilder {
       const batch = rows.slice(first, first + operators.capacity);
       for (const column of this.#target.columns.keys()) {
         operators.clearVector(column);
-        for (const [row, values] of batch.entries()) operators.setValue(column, row, values[column] ?? null);
+        for (let row = 0; row < batch.length; row++) operators.setValue(column, row, batch[row]?.[column] ?? null);
       }
       operators.open(batch.length, first);
       operators.consumeAtOnce();

@@ -80,6 +80,10 @@ export interface Slot {
 
 export const bitsOfSpan = ({ at, length }: Span): bigint => BigInt(at) | (BigInt(length) << 32n);
 
+/** Measuring a short text takes as long as copying it, so it gets the most room that UTF-8 could need. */
+const SHORT_TEXT = 64;
+const MOST_BYTES_PER_UNIT = 3;
+
 export class ModuleMemory {
   #bytes = Buffer.alloc(0);
 
@@ -93,11 +97,14 @@ export class ModuleMemory {
 
   /** Copies content into the room that `allocate` makes for it. */
   put(content: string | Uint8Array, allocate: (length: number) => number): Span {
-    const length = typeof content === 'string' ? Buffer.byteLength(content) : content.length;
-    const at = allocate(length);
-    if (typeof content === 'string') this.bytes.write(content, at, length);
-    else this.bytes.set(content, at);
-    return { at, length };
+    if (typeof content !== 'string') {
+      const at = allocate(content.length);
+      this.bytes.set(content, at);
+      return { at, length: content.length };
+    }
+    const room = content.length <= SHORT_TEXT ? MOST_BYTES_PER_UNIT * content.length : Buffer.byteLength(content);
+    const at = allocate(room);
+    return { at, length: this.bytes.write(content, at, room) };
   }
 
   /** A text is copied into the room that `allocate` makes for it. */

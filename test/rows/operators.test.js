@@ -186,6 +186,21 @@ test('a sum goes past 64 bits in either direction, and then to a larger scale', 
   }
 });
 
+test("a group's sum stays exact when later batches bring a NULL, another scale or terms that overflow", async () => {
+  const query = aggregateOf([column('int4', 0)], [call('sum', column('numeric', 1))]);
+  const rowsOf = (...texts) => texts.map((text, key) => [BigInt(key), text && decimal(text)]);
+  const after = async (...later) => {
+    const read = start(['int4', 'numeric'], query);
+    for (const rows of [rowsOf('1.5', '-2.5'), ...later]) await read.add(rows);
+    return (await read.finish()).partial.map(([, sum]) => sum);
+  };
+  assert.equal(await after(rowsOf('1.0', '1.0', '1.0')), ['2.5', '-1.5', '1.0']);
+  assert.equal(await after(rowsOf('1.0', null, null)), ['2.5', '-2.5', null]);
+  assert.equal(await after(rowsOf('1.00', '1.00', '1.00'), rowsOf('1.0')), ['3.50', '-1.50', '1.00']);
+  const large = rowsOf('400000000000000000.0', '-400000000000000000.0');
+  assert.equal(await after(large, large, large), ['1200000000000000001.5', '-1200000000000000002.5']);
+});
+
 test('a row in doubt is sent whole, and no aggregate counts it', async () => {
   const quotient = { type: 'int4', op: '/', left: column('int4', 0), right: column('int4', 1) };
   const doubtful = [

@@ -1,8 +1,8 @@
-/** Turns a request's columns and filter into the header for PostgreSQL and a target for each file. */
+/** Turns a request into the header for PostgreSQL and a target for each file. */
 import { z } from 'zod';
 import type { Header } from '../../engine/events.js';
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
-import type { Target, TargetColumn } from '../../formats/format.js';
+import type { Format, Target, TargetColumn } from '../../formats/format.js';
 import { type Column, takesAnyText } from '../../rows/column.js';
 import { type Constants, NO_CONSTANTS } from '../../rows/copy.js';
 import { affordable } from '../../rows/filter.js';
@@ -47,14 +47,16 @@ export interface ScanPlan {
   allowsFolder: FolderTest;
 }
 
+/** A filter is tested against every row group, so the rest of a longer one is left to PostgreSQL. */
 const MOST_TESTS = 256;
 
 interface Placed extends RequestedColumn {
   role: Role;
 }
 
-function hintFor({ type }: Column, fileSet: FileSet): string {
-  if (fileSet.formatName === 'parquet' || fileSet.formatName === 'txt') return '';
+/** The options that could make a refused value readable. Only a format that settles spellings has them. */
+function hintFor({ type }: Column, format: Format): string {
+  if (!format.settle) return '';
   const blank = ', and null_string what stands for NULL';
   if (/^(int|float|numeric)/.test(type) && type !== 'interval')
     return `decimal_separator and thousands_separator say how numbers are written${blank}. `;
@@ -63,7 +65,10 @@ function hintFor({ type }: Column, fileSet: FileSet): string {
 
 const bare = ({ index: _, role: __, ...rest }: Placed): TargetColumn => rest;
 
-/** A column that the first files have no folder for was taken for a field, and must not pass for a missing one. */
+/**
+ * A column for which the first files have no folder is looked for inside the files. If a later file does have such a
+ * folder, the column would silently be NULL there, so that is an error.
+ */
 function refuseLateFolder(file: InputFile, fields: Set<string>): void {
   const key = [...foldersOf(file.key).keys()].find((name) => fields.has(folderId(name)));
   if (key === undefined) return;
@@ -85,7 +90,8 @@ export function planScan(request: ScanRequest, fileSet: FileSet, input: Input): 
   const isUsed = (index: number): boolean => request.columns[index]?.used ?? false;
 
   const checkAll = invalid >= 0;
-  // A column that the caller did not ask for takes invalid rows only where their NULLs cannot pass unseen.
+  // An invalid row is NULL in every data column. Unless the caller asked for that, it is kept only if the query can
+  // tell it from a valid row, or reads no data.
   const readsData = roles.some(({ kind }, index) => kind === 'data' && isUsed(index));
   const capture =
     checkAll && (options.invalid_row_column !== undefined || isUsed(invalid) || isUsed(reason) || !readsData);
@@ -122,7 +128,6 @@ export function planScan(request: ScanRequest, fileSet: FileSet, input: Input): 
     width,
     settled: false,
     constants: NO_CONSTANTS,
-    // It is copied for every file and tested against every row group.
     filter: affordable(filterOver(request.filter, data), MOST_TESTS, Number.POSITIVE_INFINITY),
     aggregate: aggregateOver(request.aggregate, [...data, ...constants]),
     top: topOver(request.top, [...data, ...constants]),
@@ -156,7 +161,7 @@ export function planScan(request: ScanRequest, fileSet: FileSet, input: Input): 
       invalidColumn: isUsed(invalid) ? invalid : undefined,
       reasonColumn: isUsed(reason) ? reason : undefined,
       unit: format.unit,
-      hints: sent.map((field) => (field.role.kind === 'data' ? hintFor(field, fileSet) + remedy : '')),
+      hints: sent.map((field) => (field.role.kind === 'data' ? hintFor(field, format) + remedy : '')),
     },
     fillsAbsent: sent.some(needsValue),
     absentFields(file, lacked) {
