@@ -106,7 +106,7 @@ export function renamedColumn(path: string, column: string, field: string): S3Fi
 /** A column, and a later one that a file may lack, whose names differ only in case. */
 export type Rivals = [earlier: string, later: string];
 
-/** Those that matter to the query. */
+/** The pairs of rival columns that matter to the query. */
 export function rivalsIn({ columns, options }: Target): Rivals[] {
   if (options.allow_missing_columns || !columns.some(({ whenMissing }) => whenMissing)) return [];
   const positions = positionsBy(columns.map(({ name }) => loose(name)));

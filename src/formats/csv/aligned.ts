@@ -24,7 +24,7 @@ function guttersOf(lines: string[]): number[] {
   return places.filter((place) => lines.every((line) => line[place] === ' '));
 }
 
-/** The words of one column: a gutter sets them off from the next, and under the header they line up. */
+/** Whether these words form a column: spaces set them apart from the next column, and below the header they line up. */
 function isColumn(words: Word[], next: Word[]): boolean {
   const rows = words.slice(1);
   const share = (edge: 'start' | 'end'): boolean => rows.every((word) => word[edge] === rows[0]?.[edge]);
@@ -65,7 +65,7 @@ export function isAligned(text: string, delimiter: string, path: string, { comme
 
   const gutters = guttersOf(lines);
   const isWide = (place: number) => (line: string) => isWideGutter(line, place, delimiter);
-  // Against a delimiter that splits the first line too, it takes a wide gutter on every line.
+  // If the delimiter splits the first line too, only a wide gap on every line counts as evidence of alignment.
   const found = first.includes(delimiter)
     ? lines.length > 2 && gutters.some((place) => lines.every(isWide(place)))
     : gutters.some((place) => lines.some(isWide(place)));

@@ -30,7 +30,7 @@ const MISSING =
 
 const LONGEST_VALUE = 100;
 
-/** `undefined` for ordinary text. */
+/** The kind of value that a cell looks like, or `undefined` for ordinary text. */
 export function kindOf(cell: string): CellKind | undefined {
   const text = cell.length > LONGEST_VALUE ? '' : cell.trim();
   return KINDS.find(([, pattern]) => pattern.test(text))?.[0];
@@ -38,7 +38,7 @@ export function kindOf(cell: string): CellKind | undefined {
 
 export const isValue = (cell: string): boolean => kindOf(cell) !== undefined;
 export const isNumber = (cell: string): boolean => kindOf(cell) === 'number';
-/** Blank, or what people write where they have no value. */
+/** Whether a cell is blank, or is something that people write where they have no value. */
 export const isMissing = (cell: string): boolean => MISSING.test(cell.trim());
 export const isText = (cell: string): boolean => !isMissing(cell) && !isValue(cell);
 
@@ -57,7 +57,7 @@ export function numberOf(cell: string, point: '.' | ',' = '.'): number {
   return /[-(−]/.test(cell.replace(unsigned, '')) ? -size : size;
 }
 
-/** So many rows show what a column holds. */
+/** What a column holds is judged by this many of its cells. */
 const ROWS_JUDGED = 30;
 
 /** The cells that these rows have in one column, apart from missing ones. */

@@ -5,10 +5,13 @@ import type { Options } from '../../options.js';
 import { isText } from './cells.js';
 import { DELIMITERS, type Dialect, type HeadRecord, isBlank, isDump, splitRecords } from './records.js';
 
-/** For a file of one column. It splits no valid row, since none holds a NUL. */
+/** The delimiter of a file with one column. It splits no valid row, since none holds a NUL. */
 export const NO_DELIMITER = '\0\0';
 
-/** So many of a record's fields with quotes in them are evidence enough. Each costs a search of the whole record. */
+/**
+ * At most this many of a record's fields with quotes in them are examined, since each costs a search of the
+ * whole record.
+ */
 const QUOTED_FIELDS = 50;
 
 export interface Reading {

@@ -16,7 +16,10 @@ import { isSubtotalWord, isTotalWord } from './words.js';
 
 const LINES_JUDGED = 100;
 
-/** The lines of its rows are counted from the first of the `lines` that are judged. */
+/**
+ * The end of a file. `lines` is how many lines are judged, and the rows' line numbers count from the first of
+ * those.
+ */
 interface End extends LastRows {
   tail: Tail;
   lines: number;
@@ -32,7 +35,7 @@ function leftOut({ rows, lines, tail }: End, start: number): Footer {
   };
 }
 
-/** `notes` is where the lines start that are surely not rows. */
+/** A footer that stops the query at row `start`. `notes` is the first of the lines that are surely not rows. */
 function doubtful(end: End, start: number, notes: number, message: string, hasSubtotals = false): Footer {
   const { lines } = leftOut(end, start);
   const more =
@@ -54,7 +57,7 @@ function stopAtSubtotal(end: End, index: number): Footer {
   return { lines: leftOut(end, index).lines, doubt: row && subtotalDoubt(row) };
 }
 
-/** The footer, if the row at `index` is or may be a total. */
+/** Returns the footer if the row at `index` is or may be a total, and otherwise `undefined`. */
 async function judgeTotal(end: End, index: number, notes: number, claim: Claim): Promise<Footer | undefined> {
   const { tail, rows } = end;
   const near = Tally.of(claim, rows.slice(0, index));
@@ -63,7 +66,7 @@ async function judgeTotal(end: End, index: number, notes: number, claim: Claim):
   if (!isSubtotal && (!isWord || near.labelRecurs) && !near.mayAddUp) return undefined;
   const above = rows[index - 1];
   const start = above && isRuledLine(above) ? index - 1 : index;
-  // A sample is only after types, and whatever is decided, a total has no say in those.
+  // A sample only infers types. A possible total should not count towards those, so it is left out unchecked.
   if (!tail.visitRows) return isWord && !near.labelRecurs ? leftOut(end, start) : undefined;
 
   const tally = new Tally(claim);
@@ -107,7 +110,7 @@ async function judgeEnd(end: End): Promise<Footer> {
   return leftOut(end, notes);
 }
 
-/** The same footer, unless there are totals among the rows above it. */
+/** Returns the footer as it is, or with a reason to stop if there are totals among the rows above it. */
 async function withInnerTotals(end: End, footer: Footer): Promise<Footer> {
   const { tail, rows, lines, layout } = end;
   if (footer.doubt) return footer;

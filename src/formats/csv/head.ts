@@ -11,7 +11,7 @@ export interface Opening extends Reading {
   skipped: number;
   /** Lines that begin with `#`, above the records. */
   remarks: string[];
-  /** The names, if a comment gives them. */
+  /** The columns' names, if a comment gives them. */
   commented?: string[];
   /** The text of the records, and the line on which it begins. */
   text: string;
@@ -42,13 +42,13 @@ function withoutDelimiterSpace({ dialect, records }: Reading): HeadRecord[] {
   }));
 }
 
-/** `undefined` asks for a longer head. */
+/** Returns `undefined` if more of the file must be read first. */
 export function readOpening({ path, bytes, whole }: Head, options: Options): Opening | undefined {
   const isRowOrHeader = options.skip_rows === 0 && options.delimiter !== undefined;
   const sep = isRowOrHeader ? undefined : /^"?sep=([^\r\n])"?[\r\n]/i.exec(bytes.toString('utf8', 0, 16))?.[1];
   const skipped = Math.max(options.skip_rows ?? 0, sep ? 1 : 0);
   const from = pastLines(bytes, skipped, options);
-  // A last line that the head cuts short has no say.
+  // The head may end in the middle of a line, which is then not judged.
   const to = whole ? bytes.length : Math.max(bytes.lastIndexOf(0x0a), bytes.lastIndexOf(0x0d, -2)) + 1;
   if (to <= from && !whole) return undefined;
   const all = bytes.toString('utf8', from, to).replace(isGivenAsDump(options) ? /\r\n/g : /\r\n?/g, '\n');

@@ -20,7 +20,7 @@ interface Line {
   below: HeadRecord[];
   texts: Cell[];
   values: Cell[];
-  /** The values as numbers, if all are. Otherwise none. */
+  /** The values as numbers if they all are numbers, and otherwise an empty list. */
   numbers: number[];
 }
 
@@ -47,7 +47,10 @@ function standsOut({ numbers, values, below }: Line, pattern: (numbers: number[]
   return below.length > 0 && pattern(numbers) && !mostly(below, (row) => pattern(numbersOf(row)));
 }
 
-/** `price` above 1.5. Beside more measurements than names, it may as well be a word in a row. */
+/**
+ * Text above a column of values, such as `price` above 1.5, is a name. But if the line has at least as many
+ * measurements as such names, it may be a row with a stray word.
+ */
 const textAboveValues: Rule = ({ texts, values, numbers, below }) => {
   const names = texts.filter((cell) => !recurs(cell) && holdsValues(below, cell.position));
   if (names.length === 0) return undefined;
@@ -56,7 +59,10 @@ const textAboveValues: Rule = ({ texts, values, numbers, below }) => {
   return mayBeRow && !(numbers.length > 2 && areInOrder(numbers)) ? 'unsure' : 'names';
 };
 
-/** With no values to go by, a line may be a row if its cells recur in their columns, or one is a code like those below. */
+/**
+ * A line of nothing but text is names, unless its cells recur in their columns or one is a code like those below
+ * it.
+ */
 const textAlone: Rule = ({ texts, values }) => {
   if (values.length > 0) return undefined;
   if (texts.length > 1 && mostly(texts, recurs)) return areDistinct(texts.map(({ text }) => text)) ? 'unsure' : 'row';
@@ -68,18 +74,18 @@ const textAlone: Rule = ({ texts, values }) => {
   return texts.some(recursOften) && !texts.some(({ text }) => isCommonName(text)) ? 'unsure' : 'names';
 };
 
-/** `"2020"` above 5: the writer quotes text and not numbers. */
+/** Quoted numbers above bare ones, such as `"2020"` above 5, are names: the writer quotes only text. */
 const quotedAboveBare: Rule = ({ record, values, below }) => {
   const isBareBelow = ({ position }: Cell): boolean => below.every((row) => !row.quoted[position]);
   const quoted = values.every((cell) => record.quoted[cell.position] && isBareBelow(cell));
   return quoted && below.length > 0 && values.some(({ text }) => !text.includes(',')) ? 'names' : undefined;
 };
 
-/** Dates above numbers, or numbers above text. */
+/** Values of another kind than their columns', such as dates above numbers, are names. */
 const valuesOfAnotherKind: Rule = ({ values }) =>
   values.some(({ column }) => column.length > 0) && !values.some(isLikeColumn) ? 'names' : undefined;
 
-/** 2022, 2023 and 2024, above what are not years. */
+/** A series of years, such as 2022, 2023 and 2024, is names unless the rows below have years too. */
 const years: Rule = (line) => {
   const { values, numbers } = line;
   if (!values.every(({ text }) => isYear(text)) || !areInOrder(numbers)) return undefined;
@@ -97,13 +103,16 @@ const unnamedIndex: Rule = ({ record: { fields }, numbers, below }) => {
 
 const textThatRecurs: Rule = ({ texts }) => (texts.some(recurs) ? 'row' : undefined);
 
-/** `region,1,2`. */
+/** A line that begins with a common column name, such as `region,1,2`, is probably names. */
 const commonName: Rule = (line) => {
   if (!startsWithCommonName(line) || !areDistinct(line.numbers)) return undefined;
   return line.values.length > 1 && line.values.every(({ text }) => isWhole(text)) ? 'names' : 'unsure';
 };
 
-/** 0, 1, 2 or 400, 410, 420, 430, above rows with no such order. A short series could be chance. */
+/**
+ * A series such as 400, 410, 420, 430 is names if the rows below have no such order. A short series could be
+ * chance.
+ */
 const series: Rule = (line) => {
   const { numbers, values, texts } = line;
   if (numbers.length > 2 && standsOut(line, areEvenlySpaced)) {
@@ -119,14 +128,14 @@ const series: Rule = (line) => {
   return stepsOf(numbers).every((step) => step > 0) ? 'unsure' : undefined;
 };
 
-/** 10, 25 and 50, above fractions only. */
+/** Ordered whole numbers, such as 10, 25 and 50, are names if their columns hold only fractions. */
 const wholeAboveFractions: Rule = ({ numbers, values }) => {
   const differs = ({ text, column }: Cell): boolean => isWhole(text) && column.length > 0 && !column.some(isWhole);
   if (numbers.length < 2 || !areInOrder(numbers) || !values.every(differs)) return undefined;
   return numbers.length > 2 ? 'names' : 'unsure';
 };
 
-/** `1984,328` above `Emma,474`: one value fits its column and one does not. */
+/** A line is in doubt if only some of its values fit their columns, as with `1984,328` above `Emma,474`. */
 const valueAboveText: Rule = ({ values, numbers }) => {
   if (values.every((cell) => cell.column.length === 0 || isLikeColumn(cell))) return undefined;
   return numbers.length > 0 && countFromZero(numbers) ? 'names' : 'unsure';
@@ -146,7 +155,7 @@ const RULES = [
   valueAboveText,
 ];
 
-/** So many columns are evidence enough. */
+/** Only this many of a line's cells are judged. */
 const CELLS_JUDGED = 200;
 
 function lineOf(record: HeadRecord, rows: HeadRecord[]): Line {
@@ -169,7 +178,10 @@ export function judgeLine(record: HeadRecord, below: HeadRecord[]): Verdict {
   return 'row';
 }
 
-/** Names on the evidence of the values below them, rather than for want of any. */
+/**
+ * Whether the values below a line prove that it is a header. `judgeLine` also takes it for one when nothing
+ * speaks against that.
+ */
 export function isClearHeader(record: HeadRecord, below: HeadRecord[]): boolean {
   const isAboveValues = (cell: string, position: number): boolean =>
     !isBlank(cell) && isValue(columnOf(below, position)[0] ?? '') && holdsValues(below, position);

@@ -34,14 +34,17 @@ export function lacksText({ fields }: Row, group: Row[]): boolean {
   return fields.some((cell, position) => isBlank(cell) && holdsText(position));
 }
 
-/** The rows that it sums have labels that other groups have too, and it lacks none of their text. */
+/**
+ * Whether the row is one category among others: the labels of the rows that it sums recur in other groups, and
+ * it has text wherever they do.
+ */
 function isCategory({ row, claim }: Candidate, group: HeadRecord[], others: HeadRecord[]): boolean {
   const labelOf = ({ fields }: HeadRecord): string => fields[claim.positions[0] ?? 0] ?? '';
   const labels = new Set(group.map(labelOf));
   return others.some((other) => labels.has(labelOf(other))) && !lacksText(row, group);
 }
 
-/** The candidates, each with the rows between the one before and itself. */
+/** Gives each candidate its group: the rows between the previous candidate and itself. */
 function withGroups(candidates: Candidate[], rows: HeadRecord[]): (Candidate & { start: number; tally: Tally })[] {
   return candidates.map((candidate, at) => {
     const start = (candidates[at - 1]?.index ?? -1) + 1;
@@ -71,7 +74,8 @@ function firstSumIn(
   });
   if (labelled) return labelled.row;
 
-  // One row with no label can add up by chance, so all must, and at least two of them over several rows.
+  // A single unlabelled row can add up by chance. So all of them must add up, and at least two must be sums of several
+  // rows.
   const unlabelled = withGroups(
     candidates.filter(({ claim }) => claim.label === ''),
     rows,
@@ -131,7 +135,7 @@ export interface FirstTotal {
   doubt: FooterDoubt;
 }
 
-/** `rows` are the first below `header`. */
+/** Returns the first row if it may be the total of the others. `rows` are the first rows below `header`. */
 export function firstTotalIn(rows: HeadRecord[], header: HeadRecord): FirstTotal | undefined {
   const [first, ...others] = rows;
   const claim = first && claimOf(first, others);
@@ -147,7 +151,10 @@ export function firstTotalIn(rows: HeadRecord[], header: HeadRecord): FirstTotal
   return { claim, doubt };
 }
 
-/** Holds the first row against the others, down to a footer of so many lines. */
+/**
+ * Reads the file again, to tell whether its first row is as large as all the others together. `footer` is the
+ * number of lines to leave out.
+ */
 export async function isFirstTotal({ claim }: FirstTotal, visitRows: RowVisitor, footer: number): Promise<boolean> {
   const tally = new Tally(claim);
   let index = 0;

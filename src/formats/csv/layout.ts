@@ -19,19 +19,19 @@ export interface CsvLayout extends Layout, Dialect {
   names: string[];
   /** The names that are columns for certain. Any after them come from trailing delimiters. */
   required: number;
-  /** Without one, columns go by position. */
+  /** Whether the file has a header. Without one, columns are matched by position. */
   header: boolean;
   skipEmptyRows: boolean;
   /** Lines that are not rows wherever they recur: the header, and the units under it. */
   repeated: string[];
   /** Which columns hold numbers, dates or the like. */
   valueColumns: boolean[];
-  /** The footer's lines, unless they are to be detected. */
+  /** The number of the footer's lines, or `undefined` if the footer is to be detected. */
   footerLines?: number;
-  /** What the first rows show of totals. These are judged with the footer. */
+  /** A possible subtotal or total among the first rows. Whether it stops the query is decided with the footer. */
   subtotal?: FooterDoubt;
   firstTotal?: FirstTotal;
-  /** What the rows further down are held against, if subtotals are looked for there. */
+  /** What later rows are compared with, if subtotals are looked for among them. */
   firstRows?: FirstRows;
 }
 
@@ -63,7 +63,7 @@ function totalsIn(
 ): Pick<CsvLayout, 'subtotal' | 'firstTotal'> {
   const subtotal = findSubtotal(rows.filter(({ text }) => !repeated.includes(text)));
   return {
-    // The last row at hand has none below it that could show it to be a category.
+    // The head's last row is not judged, since only the rows below it could show it to be a category.
     subtotal: subtotal && subtotal !== rows.at(-1) ? { ...subtotalDoubt(subtotal), line: subtotal.line } : undefined,
     firstTotal: header && options.skip_after_header === undefined ? firstTotalIn(rows, header) : undefined,
   };

@@ -17,30 +17,33 @@ const firstCell = (row: HeadRecord): string => filledCells(row)[0] ?? '';
 const countWords = (text: string): number => text.match(/\p{L}{2,}/gu)?.length ?? 0;
 const isLoneText = (row: HeadRecord): boolean => filledCells(row).length === 1 && !isValue(firstCell(row));
 
-/** The line has text in a column of numbers or dates. */
+/** Whether the line has text in a column of numbers or dates. */
 const hasMisplacedText = ({ fields }: HeadRecord, { layout }: LastRows): boolean =>
   fields.some((cell, position) => layout.valueColumns[position] && isText(cell));
 
-/** As a row, the line would be an error. */
+/** Whether the line would be an error as a row, for its number of fields. */
 const hasWrongWidth = ({ fields }: HeadRecord, { layout, options }: LastRows): boolean =>
   fields.length < layout.required ? !options.pad_short_rows : !fields.slice(layout.names.length).every(isBlank);
 
 const cannotBeRow = (row: HeadRecord, end: LastRows): boolean => hasWrongWidth(row, end) || hasMisplacedText(row, end);
 
-/** A gap says nothing in a file that has one between most rows. */
+/** Whether blank lines stand above the row. That does not count in a file that has them between most rows. */
 function followsGap({ rows }: LastRows, index: number): boolean {
   if (!isApart(rows, index)) return false;
   const earlier = [...rows.slice(0, index).entries()].filter(([at, row]) => at > 0 && !isLoneText(row));
   return !mostly(earlier, ([at]) => isApart(rows, at));
 }
 
-/** Some of the table's own rows have nothing but one cell of text. */
+/** Whether some of the table's own rows have nothing but one cell of text. */
 const hasLoneRows = ({ rows }: LastRows): boolean =>
   rows
     .slice(0, rows.findLastIndex((row) => row.fields.some(isValue) || filledCells(row).length > 2) + 1)
     .some(isLoneText);
 
-/** Sure even with no gap above it. `END` alone could be a value, and so could `Note: late` in a narrow table. */
+/**
+ * Whether the line is surely no row, even with no blank line above it. `END` alone could be a value, and so
+ * could `Note: late` in a narrow table.
+ */
 function isMarker(row: HeadRecord, end: LastRows): boolean {
   const [cell = ''] = row.fields;
   if (!isLoneText(row)) return beginsNote(cell) && !row.fields.some(isNumber) && cannotBeRow(row, end);
@@ -48,7 +51,10 @@ function isMarker(row: HeadRecord, end: LastRows): boolean {
   return isEndMarker(cell) && (cannotBeRow(row, end) || /end of/i.test(cell));
 }
 
-/** A sentence, a footnote or `Printed: today`. Commas in it may have split it into fields. */
+/**
+ * Whether the line is a sentence, a footnote or a detail such as `Printed: today`. Commas in it may have split
+ * it into fields.
+ */
 function isProse(row: HeadRecord, end: LastRows): boolean {
   const cell = firstCell(row);
   const isLabelled = beginsNote(cell) || /:(\s|$)|^\s*([*†]+|\[\w\]|\(\w\))\s*\p{L}/u.test(cell);
@@ -61,19 +67,19 @@ function isProse(row: HeadRecord, end: LastRows): boolean {
   return isText(cell) && (isDetail || isSentence);
 }
 
-/** If the label recurs, such lines are part of the table. */
+/** Whether the line states a balance. If its label recurs, such lines are rows of the table instead. */
 function isBalance(row: HeadRecord, { rows }: LastRows): boolean {
   const label = row.fields.find(isText) ?? '';
   return isBalanceWord(label) && !rows.some((other) => other !== row && other.fields.includes(label));
 }
 
-/** Surely no row, below a gap or a total. */
+/** Whether the line is surely no row, provided that it stands below a blank line or a total. */
 export const isNote = (row: HeadRecord, end: LastRows): boolean =>
   isMarker(row, end) || isProse(row, end) || isBalance(row, end);
 
 const isSummary = ({ fields: [label = ''] }: HeadRecord): boolean => isSummaryWord(label) || isBalanceWord(label);
 
-/** What may stand below a total, and must not hide it. */
+/** Whether the line may stand below a total, so that the search for one must look past it. */
 export const mayFollowTotal = (row: HeadRecord, end: LastRows): boolean =>
   (isSummary(row) || isLoneText(row) || hasWrongWidth(row, end)) && !claimOf(row, end.rows);
 
@@ -90,19 +96,25 @@ export function startOfNotes(end: LastRows): number {
   return start;
 }
 
-/** After a gap: an average, a label under numbers or dates, or the header of a second table. */
+/**
+ * Whether a line below a blank one starts something else: an average, a label under numbers or dates, or a
+ * second table's header.
+ */
 function beginsOtherBlock(row: HeadRecord, end: LastRows): boolean {
   const isLabelled = end.layout.valueColumns[0] === true && isText(row.fields[0] ?? '');
   return isSummary(row) || isLabelled || (hasMisplacedText(row, end) && !row.fields.some(isValue));
 }
 
-/** With no gap above it: a closing balance, or an average or prose under numbers or dates. */
+/**
+ * Whether a last line is suspect even with no blank line above it: a closing balance, or an average or prose
+ * under numbers or dates.
+ */
 function isStrayLastLine(row: HeadRecord, end: LastRows): boolean {
   if (isClosingBalance(row.fields.find(isText) ?? '') && isBalance(row, end)) return true;
   return end.layout.valueColumns[0] === true && (isSummary(row) || (isLoneText(row) && isProse(row, end)));
 }
 
-/** Above `notes`, where the lines start that have the table's width but may not be rows. */
+/** Returns the first of the lines above `notes` that have the table's width but may not be rows. */
 export function startOfMisfits(end: LastRows, notes: number): number {
   const rows = end.rows.slice(0, notes);
   const lastGap = rows.findLastIndex((_, index) => followsGap(end, index));

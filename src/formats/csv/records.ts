@@ -5,7 +5,10 @@ import Papa from 'papaparse';
 import { quoted } from '../../errors.js';
 import type { Options } from '../../options.js';
 
-/** Those that are detected, in the order in which they win a tie. A comma comes late, since values hold commas most often. */
+/**
+ * The delimiters that are detected, in the order in which they win a tie. A comma comes late, since values hold
+ * commas most often.
+ */
 export const DELIMITERS = ['\x01', ';', '\t', '|', ',', '^'];
 
 export interface Dialect {
@@ -19,7 +22,7 @@ export interface Dialect {
 
 export interface HeadRecord {
   fields: string[];
-  /** Which of them are in quotes. */
+  /** For each field, whether it is in quotes. */
   quoted: boolean[];
   /** Its first line, and the line after its last, counted from 0. */
   line: number;
@@ -40,11 +43,11 @@ export const isDump = ({ quote, escape: escaper }: Dialect): boolean => quote ==
 export const isApart = (rows: HeadRecord[], index: number): boolean =>
   (rows[index]?.line ?? 0) > (rows[index - 1]?.nextLine ?? Number.POSITIVE_INFINITY);
 
-/** The same, unless they stand below it too, as in a file that has them after every row. */
+/** As `isApart`, but false if empty lines stand below the row too, as in a file that has them after every row. */
 export const hasGapAbove = (rows: HeadRecord[], index: number): boolean =>
   isApart(rows, index) && !isApart(rows, index + 1);
 
-/** For a notice. */
+/** Quotes the first few of the lines, for a notice. */
 export function listLines(lines: string[]): string {
   const more = lines.length > 10 ? [`and ${lines.length - 10} more`] : [];
   return [...lines.slice(0, 10).map((line) => quoted(line)), ...more].join(', ');

@@ -13,9 +13,12 @@ import { type FirstRows, type Suspect, suspectIn } from './suspects.js';
 import { newSums, type Sum, Tally } from './totals.js';
 import { isSubtotalWord, suggestsTotal } from './words.js';
 
-/** So many of a group's first rows show its labels. */
+/** This many of a group's first rows are kept, to know its labels. */
 const ROWS_KEPT = 200;
-/** A row that adds up is a category if the group's labels recur. So many can wait for that at once. */
+/**
+ * A row that adds up is still only a category if its group's labels recur later. At most this many rows can
+ * await that verdict.
+ */
 const MAX_WAITING = 100;
 
 /** Long text is kept only as a mark that there was some. */
@@ -34,7 +37,7 @@ class Group {
     for (const [position, sums] of this.#sums.entries()) for (const sum of sums ?? []) sum.add(fields[position] ?? '');
   }
 
-  /** With no label to go by, it must be exact. */
+  /** Whether the suspect's numbers are the group's sums. Rounding is allowed only if the suspect has a label. */
   isSummedBy({ claim }: Suspect): boolean {
     const tally = new Tally(claim, this.#sums);
     return claim.label === '' ? tally.mostlyAddsUp : tally.nearlyAddsUp;
@@ -43,9 +46,9 @@ class Group {
 
 interface Waiting {
   suspect: Suspect;
-  /** Its group's labels. It is a category if a later row has one of them. */
+  /** The labels in the suspect's group. The suspect is a category if a later row has one of them. */
   labels: Set<string>;
-  /** The last row of a file is the footer's to judge. */
+  /** A suspect in the file's last row is left to footer.ts. */
   hasRowsBelow: boolean;
 }
 
@@ -57,7 +60,7 @@ function refusalOf({ row }: Suspect): RowError {
 }
 
 class Search {
-  /** By the number of records before them. The reader reports them ahead of their rows. */
+  /** Suspects, by the number of records before them. The reader reports each before it sends its row. */
   readonly suspects = new Map<number, Suspect>();
   #records = 0;
   #waiting: Waiting[] = [];

@@ -11,7 +11,7 @@ import { type Dialect, type HeadRecord, isBlank, splitRecords } from './records.
 import { type Claim, claimOf, newSums, type Sum } from './totals.js';
 import { mentionsTotal, suggestsTotal, TOTAL_SPELLINGS } from './words.js';
 
-/** The size of a column's sum, or 0 if it has both signs. */
+/** The least that a subtotal must have in a column: the size of the first rows' sum, or 0 if those have both signs. */
 interface Floor {
   point: Sum['point'];
   size: number;
@@ -23,11 +23,11 @@ export interface FirstRows {
   labelPositions: number[];
   /** Two columns that differ from row to row, such as a time and a code, if there are two. A row that has both is no subtotal. */
   details: number[];
-  /** Labels like a total's that several of them have. Those have been judged with the first rows. */
+  /** Labels that sound like a total's and that several of the first rows have. They have been judged there already. */
   labels: string[];
-  /** A row with an empty first field stands out among them. */
+  /** Nearly all of the first rows have a first field, so a row without one is suspect. */
   alwaysLabelled: boolean;
-  /** Whether every one has a value, by position. */
+  /** For each position, whether all of the first rows have a value there. */
   filled: boolean[];
   /** By position, for the columns of numbers: one for each reading of the decimal separator. */
   floors: (Floor[] | undefined)[];
@@ -38,13 +38,16 @@ export interface Suspect {
   claim: Claim;
 }
 
-/** Without details to go by, the labels of every row are tested, which takes time. */
+/**
+ * In a file with no `details`, the labels of every row must be tested. That takes time, so only this many fields
+ * are.
+ */
 const LABEL_FIELDS_OF_EVERY_ROW = 4;
 /** In a file with fewer rows, all are judged with the first rows or with the footer. */
 const FEWEST_ROWS = 100;
-/** A long group is taken to add up to at least as much as these. */
+/** A long group is assumed to add up to at least as much as this many of the first rows do. */
 const ROWS_SUMMED = 30;
-/** A label that so many of the first rows have is for groups short enough to have been judged there. */
+/** If this many of the first rows have a label, its groups are short enough to have been judged there. */
 const SEVERAL = 4;
 const WORDS = Buffer.from([...new Set(TOTAL_SPELLINGS)].join('\n'));
 
@@ -99,7 +102,7 @@ export function watchLabels(wasm: Wasm, { labelPositions, details, alwaysLabelle
   for (const position of labelPositions) wasm.exports.watchCsvField(position);
 }
 
-/** Half of its numbers or more must reach their floors. */
+/** Whether half or more of the suspect's numbers reach their floors. */
 function isLargeEnough({ row, claim }: Suspect, { filled, floors }: FirstRows): boolean {
   const [labelAt, ...positions] = claim.positions;
   const texts = [...filled.keys()].filter((at) => at !== labelAt && filled[at] && floors[at] === undefined);

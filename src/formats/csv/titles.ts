@@ -17,7 +17,7 @@ interface Table {
   rows: HeadRecord[];
   /** How many fields most of them have. */
   fields: number;
-  /** The same, without those that only trailing delimiters add. */
+  /** That number, less the fields that only trailing delimiters add. */
   width: number;
 }
 
@@ -47,7 +47,10 @@ const isLoneCell = (row: HeadRecord): boolean => filledCells(row).length === 1 &
 const lacksOnlyFirstName = (first: HeadRecord, { rows, width }: Table): boolean =>
   isBlank(first.fields[0] ?? '') && filledCells(first).length === width - 1 && !hasGapAbove(rows, 1);
 
-/** In a narrow table, export details are as wide as the rows. A gap and a clear header below it give them away. */
+/**
+ * Finds a header below lines of export details that are as wide as the rows, as in a narrow table. It must be a
+ * clear one, after a blank line.
+ */
 function headerUnderDetails(first: HeadRecord, table: Table): HeadRecord | undefined {
   const { rows, width } = table;
   if (width > 3) return undefined;
@@ -61,10 +64,13 @@ const looksLikeRows = (lines: HeadRecord[]): boolean =>
   lines.some((row) => isValue(row.fields[0] ?? '') && filledCells(row).length > 1) ||
   lines.filter((row) => filledCells(row).length >= 3 && row.fields.some(isValue)).length > 1;
 
-/** Whatever stands above a gap. */
+/** Any lines are titles if a blank line sets them apart from the header. */
 const isSetApart = ({ afterGap }: Candidate): boolean => afterGap;
 
-/** Lines of one cell. Above nothing but text, they must be prose, or padded as a spreadsheet pads them. */
+/**
+ * Lines of one cell are titles. If the table holds only text, they must also be prose, or padded as a
+ * spreadsheet pads them.
+ */
 function areLoneCells({ above, header, width, isClear }: Candidate): boolean {
   const isProse = above.some((row) => /\S\s+\S|:/.test(row.fields[0] ?? ''));
   const names = filledCells(header);
@@ -72,7 +78,7 @@ function areLoneCells({ above, header, width, isClear }: Candidate): boolean {
   return above.every(isLoneCell) && (isClear || (width > 2 && (isProse || isPadded)));
 }
 
-/** Lines that are too short or too long to be the header, above a clear one. */
+/** Lines are titles if they are too short or too long to be the header, and stand above a clear one. */
 const haveOtherWidths = ({ above, fields, width, isClear }: Candidate, { pad_short_rows }: Options): boolean =>
   isClear &&
   above.every(
@@ -81,17 +87,20 @@ const haveOtherWidths = ({ above, fields, width, isClear }: Candidate, { pad_sho
 
 const TITLE_RULES = [isSetApart, areLoneCells, haveOtherWidths];
 
-/** It may be a header over row names. row-names.ts decides. */
+/** Whether the first line may be a header over row names, which row-names.ts then decides. */
 const isOneFieldShort = ({ first, above, width, afterGap, isClear }: Candidate): boolean =>
   above.length === 1 && first.fields.length === width - 1 && !afterGap && (width > 2 || !isClear);
 
-/** A header with blank names, one that is wider than its rows, or a first row with few values. */
+/**
+ * Whether the first line is part of the table after all: a header with blank names, one that is wider than its
+ * rows, or a row with few values.
+ */
 const isSparse = ({ first, above, width, afterGap, isNames, isClear }: Candidate): boolean =>
   first.fields.length >= width &&
   !afterGap &&
   (!isNames || (!above.every(isLoneCell) && !(above.length === 1 && isClear)));
 
-/** Names above a row that has too many fields. The scan reports that row. */
+/** Whether the first line is names above a row that has too many fields. The scan reports that row. */
 const headsLongRow = ({ first, isNames }: Candidate): boolean =>
   filledCells(first).length > 1 && !first.fields.some(isValue) && !isNames;
 

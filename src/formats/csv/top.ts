@@ -20,7 +20,7 @@ export interface Top {
   /** What was detected between the header and the rows. */
   under: HeadRecord[];
   rows: HeadRecord[];
-  /** Those of the rows that show what the columns hold. */
+  /** The rows by which the columns' contents are judged. See `bodyOf`. */
   body: HeadRecord[];
   /** Where the rows start. */
   line: number;
@@ -57,7 +57,7 @@ function requireReadable(header: HeadRecord, source: Buffer, options: Options): 
   throw new RowError(SQLSTATE.badEncoding, message, header.line, { hint: NAME_THE_ENCODING });
 }
 
-/** Only a file that is all at hand can show that its first row is a total. */
+/** Whether the first row is the total of the others. That can be told only if the head is the whole file. */
 function startsWithTotal([first, ...others]: HeadRecord[], head: Head, opening: Opening, options: Options): boolean {
   if (!first || !head.whole || claimOf(first, others)?.strength !== 'word') return false;
   const all = splitRecords(opening.text, opening.line, opening.dialect, options, Number.POSITIVE_INFINITY);
@@ -67,7 +67,10 @@ function startsWithTotal([first, ...others]: HeadRecord[], head: Head, opening: 
   );
 }
 
-/** A header over row names is narrower than its rows, as a title is. */
+/**
+ * Whether the first line is a header over row names. It is then narrower than its rows, and could be mistaken
+ * for a title.
+ */
 function headsRowNames([first, ...rows]: HeadRecord[], options: Options): boolean {
   if (!first) return false;
   return options.row_names ? rows[0]?.fields.length === first.fields.length + 1 : provesRowNames(first, rows);
@@ -82,7 +85,7 @@ function withLinesUnder(top: Top, header: HeadRecord, head: Head, opening: Openi
   return { ...top, under, rows, body, line: under.at(-1)?.nextLine ?? top.line };
 }
 
-/** `records` are those that are not empty. */
+/** Sorts the first records into their parts. `records` must leave out the empty ones. */
 export function findTop(records: HeadRecord[], head: Head, opening: Opening, options: Options): Top {
   const { path } = head;
   const isFirstFixed = !options.header || options.skip_rows !== undefined || headsRowNames(records, options);

@@ -18,7 +18,7 @@ export interface Claim {
   cells: string[];
 }
 
-/** `others` are some of the file's other rows. */
+/** Returns what makes the row a possible total, if anything does. `others` are some of the file's other rows. */
 export function claimOf({ fields }: Row, others: Row[]): Claim | undefined {
   const numbers = [...fields.keys()].filter((position) => isNumber(fields[position] ?? ''));
   const claim = (strength: Claim['strength'], labelAt: number, sums: number[]): Claim => {
@@ -47,9 +47,9 @@ export function claimOf({ fields }: Row, others: Row[]): Claim | undefined {
 /** The sum of one column, for one reading of the decimal separator. */
 export class Sum {
   value = 0;
-  /** The sum of the sizes, which bounds the error of the additions. */
+  /** The sum of the absolute values, which bounds the rounding error of the additions. */
   size = 0;
-  /** How many were not zero. */
+  /** How many of the numbers were not zero. */
   terms = 0;
 
   constructor(readonly point: '.' | ',') {}
@@ -62,13 +62,13 @@ export class Sum {
     this.terms++;
   }
 
-  /** To the last digit that the total shows. */
+  /** Whether `total` is this sum, to the last digit that it shows. */
   matches(total: string): boolean {
     const places = /^\d*/.exec(total.split(this.point)[1] ?? '')?.[0].length ?? 0;
     return Math.abs(numberOf(total, this.point) - this.value) <= 0.5 * 10 ** -places + this.size * 1e-13;
   }
 
-  /** How many times the sum `total` is. */
+  /** `total` divided by this sum. */
   ratioOf(total: string): number {
     return numberOf(total, this.point) / this.value;
   }
@@ -88,7 +88,7 @@ export const newSums = (): Sum[] => POINTS.map((point) => new Sum(point));
 
 /** Adds up the other rows, to check a claim. */
 export class Tally {
-  /** Another row has the same label, so it is a category, or else has none too. */
+  /** Another row has the claim's label, or lacks one as the claim does. The claim is then more likely a category. */
   labelRecurs = false;
   hasSubtotals = false;
   rows = 0;
@@ -123,7 +123,7 @@ export class Tally {
     return this.#columns.filter(({ total, sums }) => sums.some((sum) => test(sum, total))).length;
   }
 
-  /** Every number is its column's sum, and not all are sums of nothing. */
+  /** Whether every number of the claim is its column's sum, and at least one column had something to add. */
   get addsUp(): boolean {
     return (
       this.#count((sum, total) => sum.matches(total)) === this.#columns.length &&
@@ -141,12 +141,15 @@ export class Tally {
     return this.#holdsForHalf((sum, total) => sum.matches(total));
   }
 
-  /** The same, but for rounding. */
+  /** As `mostlyAddsUp`, but allowing for figures that were rounded. */
   get nearlyAddsUp(): boolean {
     return this.#holdsForHalf((sum, total) => sum.matches(total) || Math.abs(sum.ratioOf(total) - 1) <= ROUNDING);
   }
 
-  /** As a total is, even above a list that is incomplete. Both readings of the decimal separator must agree. */
+  /**
+   * Whether the claim is at least as large as the sums, as a total is even if the list is incomplete. Both
+   * readings of the decimal separator must agree.
+   */
   get isAtLeastSum(): boolean {
     const summed = this.#columns.filter(({ sums }) => sums.some((sum) => sum.terms > 1));
     const larger = summed.filter(({ total, sums }) => sums.every((sum) => !(sum.ratioOf(total) < 1)));

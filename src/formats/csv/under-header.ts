@@ -6,10 +6,13 @@ import { judgeLine } from './header.js';
 import { type HeadRecord, isBlank } from './records.js';
 import { isCommonName, isUnit, standsForNoUnit, withoutBrackets } from './words.js';
 
-/** Above so many values, one word is more likely a name than a stray value. */
+/** A single word above this many values is more likely a name than a stray value. */
 const MANY_VALUES = 10;
 
-/** Every cell is a well-known unit above values, or plainly stands for none. One letter alone could be a grade. */
+/**
+ * Whether every cell is a well-known unit above values, or plainly stands for no unit. One letter alone could be
+ * a grade.
+ */
 function isUnitsRow({ fields }: HeadRecord, below: HeadRecord[]): boolean {
   // Beside a label, bare dashes are a row's missing values.
   const hasOnlyDashes = fields.length > 1 && fields.every((cell) => /^\s*-?\s*$/.test(cell));
@@ -28,17 +31,20 @@ function isUnitsRow({ fields }: HeadRecord, below: HeadRecord[]): boolean {
   );
 }
 
-/** As sqlcmd and SQL*Plus draw it. Two dashes in every cell could be missing values. */
+/**
+ * Whether the line is a rule of dashes, as sqlcmd and SQL*Plus draw one. Two dashes in every cell could be
+ * missing values.
+ */
 export const isRuledLine = ({ fields }: HeadRecord): boolean =>
   fields.length > 1 && fields.every((cell) => /^\s*[-=]+\s*$/.test(cell)) && fields.some((cell) => cell.length > 3);
 
-/** Group labels span several columns, which leaves names blank or repeats them. */
+/** Whether the header looks like labels for groups of columns, which leave names blank or repeat them. */
 function looksLikeGroups({ fields }: HeadRecord, second: HeadRecord): boolean {
   const names = fields.slice(0, second.fields.findLastIndex((cell) => !isBlank(cell)) + 1);
   return names.slice(1).some(isBlank) || !areDistinct(names);
 }
 
-/** Text, and nothing else, where the rows below have values. */
+/** Whether the second line has only text where the rows below have values. */
 function hasTextAboveValues(header: HeadRecord, second: HeadRecord, below: HeadRecord[]): boolean {
   const recurs = (cell: string, position: number): boolean =>
     isText(cell) && below.some(({ fields }) => fields[position] === cell);
@@ -56,14 +62,14 @@ function hasTextAboveValues(header: HeadRecord, second: HeadRecord, below: HeadR
   );
 }
 
-/** Under group labels: years, or well-known names. */
+/** Whether the second line has years or well-known names, under labels for groups of columns. */
 function hasNamesUnderGroups(header: HeadRecord, second: HeadRecord, below: HeadRecord[]): boolean {
   const cells = filledCells(second);
   if (below.length === 0 || !looksLikeGroups(header, second)) return false;
   return (cells.some(isValue) || cells.filter(isCommonName).length > 1) && judgeLine(second, below) === 'names';
 }
 
-/** The first of `rows` that are surely not rows. */
+/** Returns the lines at the start of `rows` that are surely not rows: at most two, of units or dashes. */
 export function linesUnderHeader(rows: HeadRecord[]): HeadRecord[] {
   const count = rows.findIndex(
     (row, index) => index === 2 || !(isRuledLine(row) || isUnitsRow(row, rows.slice(index + 1))),
@@ -71,7 +77,7 @@ export function linesUnderHeader(rows: HeadRecord[]): HeadRecord[] {
   return count < 0 ? rows : rows.slice(0, count);
 }
 
-/** Stops at a first row that may be more of the header. */
+/** Throws if the first row may be a second line of the header. */
 export function refuseSecondHeader(header: HeadRecord, rows: HeadRecord[], path: string, options: Options): void {
   const [second, ...below] = rows;
   // Listed types would make such a line an invalid row, and the caller has asked to see those.

@@ -21,7 +21,7 @@ const ANY_TOTAL = `(?:${TOTAL}|${SUBTOTAL})`;
 export const isTotalWord = cellThatIs(TOTAL);
 export const isSubtotalWord = cellThatIs(SUBTOTAL);
 
-/** Such as `Total sales` or `All regions`, but also `Total Recall`. */
+/** Tests for a label such as `Total sales` or `All regions`. It also holds for `Total Recall`. */
 export const suggestsTotal = cellThatIs(`(?:(?:${ANY_TOTAL}|all|overall)(?:[ :(].*)?|.* ${ANY_TOTAL})`);
 
 const TOTAL_ANYWHERE = new RegExp(`${ANY_TOTAL}|all`, 'iu');
@@ -59,7 +59,7 @@ export const isEndMarker = (cell: string): boolean =>
 export const beginsNote = (cell: string): boolean =>
   /^\s*((data )?(sources?|notes?|quelle|fuente|fonte)\s?:|©|copyright (\(c\)|©|\d{4}))/i.test(cell);
 
-/** Case matters, as it does in units. */
+/** Units of measurement. Their case matters. */
 const UNIT = anyOf(`
   [kcdmµμun]?m [kmµμun]?g [mµμun]?s [mµμudh]?[lL] [kMmµμu]?[VAW] [kMGT]?Wh [kMG]?Hz [hkM]?Pa [kM]?[NJ] Nm [mµμu]?mol
   [mµμu]S [kMGT]i?B [kKMG]?bps m?bar K °[CF]? º[CF] deg(?:rees?)?(?:_?[CFNE]|_north|_east)? [Cc]elsius rad sec min hrs? h d yr

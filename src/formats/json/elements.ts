@@ -3,14 +3,14 @@ import { Cursor, type ValueKind } from './cursor.js';
 import type { RecordPath } from './path.js';
 import { Shape } from './shape.js';
 
-/** Stops at each record of the document that is next. */
+/** Moves the cursor to each record of the next document in turn. */
 function* recordsOf(cursor: Cursor, { keys: [first, ...rest], keyed }: RecordPath): Generator<string> {
   if (cursor.kind() !== (first !== undefined || keyed ? 'object' : 'array')) return cursor.skipValue();
   if (first === undefined) return yield* cursor.entries();
   for (const key of cursor.entries()) if (key === first) yield* recordsOf(cursor, { keys: rest, keyed });
 }
 
-/** Stops at each record in the head. */
+/** Moves the cursor to each record in the head in turn. */
 function* recordsIn(cursor: Cursor, path: RecordPath): Generator<string> {
   const hasPath = path.keys.length > 0 || path.keyed;
   while (!cursor.lost && cursor.kind() !== undefined) {
@@ -54,7 +54,7 @@ type Cell = ReturnType<Cursor['scalar']>;
 export interface FirstArrays {
   /** The cells of the first arrays. Those that are not scalars are `undefined`. */
   rows: Cell[][];
-  /** Where the first ends. */
+  /** Where the first array ends. */
   end: number;
 }
 

@@ -34,7 +34,7 @@ export const jsonGrammar: Grammar<JsonLayout> = {
     });
   },
 
-  // Only the records of a keyed object have a parent: the field `key`, which their own key of that name gives way to.
+  // In a keyed object, each record's id becomes the field `key`. A key of that name inside the record is then `key_2`.
   fieldName(_, spelled, parent) {
     const key = spelled.includes('\\') ? JSON.parse(`"${spelled}"`) : spelled;
     return key === 'key' && parent !== '' ? 'key_2' : key;

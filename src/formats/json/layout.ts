@@ -16,7 +16,10 @@ export interface JsonLayout extends Layout {
   wrapped: boolean;
   path: RecordPath;
   shape: Shape;
-  /** What was made of the head holds only if no second document follows, and only if the first has no second key. */
+  /**
+   * The layout is right only if no second document follows (`oneDocument`), or if the first has no second key
+   * (`soleKey`).
+   */
   oneDocument?: boolean;
   soleKey?: boolean;
   /** The names of the arrays' elements. `start` is just past the array that holds them. */
@@ -26,7 +29,7 @@ export interface JsonLayout extends Layout {
 /** Where the records are. */
 interface Place extends Pick<JsonLayout, 'recordPath' | 'oneDocument' | 'soleKey'> {
   records: string;
-  /** There are none, so the file is not read. */
+  /** The file has no records, so it is not read. */
   empty?: boolean;
 }
 
@@ -88,7 +91,7 @@ function placeOf(head: Head, options: Options): Place | undefined {
   return recordPath === PLAIN ? placeAmongPlain(head, options) : placeAmongWrappers(head, recordPath);
 }
 
-/** Columns that were made for objects find other records invalid, rather than all NULL. */
+/** If the columns were made for objects, a record of another shape is invalid rather than all NULL. */
 function expectsObjects(shape: Shape, options: Options): boolean {
   const wanted = wantedFields(options);
   if (!wanted || options.given.includes('header')) return false;
@@ -115,7 +118,7 @@ function withHeader(layout: JsonLayout, head: Head, options: Options): JsonLayou
   return header.length === 0 ? layout : { ...layout, header, start: end, line, oneDocument: inArray };
 }
 
-/** The same layout, for records that are not all objects. */
+/** Adapts a layout to records that are arrays or bare values. */
 function withShape(layout: JsonLayout, head: Head, options: Options): JsonLayout | undefined {
   const { bytes } = head;
   const shape = shapeOf(bytes, layout.path);

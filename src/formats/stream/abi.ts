@@ -8,7 +8,7 @@ export enum Syntax {
 }
 
 export enum Mode {
-  /** Write rows. */
+  /** Turn the records into rows. */
   Emit,
   /** Note what kinds of value each column holds. */
   Observe,
@@ -30,7 +30,7 @@ export enum Status {
 
 export enum ColumnFlag {
   Send = 1,
-  /** Converted to see whether it is valid, though not sent. */
+  /** Its values are converted to see whether they are valid, even if they are not sent. */
   Check = 2,
   Binary = 4,
   /** The host sees every value first: it has a date format to undo. */
@@ -45,7 +45,7 @@ export enum ColumnFlag {
   NullString = 256,
   /** Its values may be numbers as people write them. */
   Numbers = 512,
-  /** The same for dates and timestamps. */
+  /** Its values may be dates and timestamps as people write them. */
   Moments = 1024,
   /** Converted before the filter is tested, since any row could disprove its spelling. */
   Guarded = 2048,
@@ -112,7 +112,7 @@ export const EXACT_NAME = 1 << 16;
 /** A CSV field of this many bytes is more than a blank, `NULL` or `"Total"`. */
 export const SHORTEST_DETAIL = 8;
 
-/** So many fields of a CSV record can be watched for a subtotal's label. */
+/** At most this many fields of a CSV record can be watched for a subtotal's label. */
 export const MAX_LABEL_FIELDS = 16;
 
 /** A subtotal of more CSV rows than this may lie beyond the first and the last lines, which are judged whole. */

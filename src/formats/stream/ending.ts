@@ -12,7 +12,7 @@ import { type Charset, decoderFor } from './charset.js';
 import { BOUNDARY, type Piece } from './feed.js';
 import type { Layout } from './grammar.js';
 
-/** A footer is looked for in so much text. */
+/** A footer is looked for in this much text at the file's end. */
 export const TAIL_BYTES = 32 * KB;
 
 const [LF, CR, SPACE] = [0x0a, 0x0d, 0x20];
@@ -25,7 +25,7 @@ export interface FooterDoubt {
   line?: number;
 }
 
-/** It must survive structured cloning. */
+/** The lines below a file's last row. It must survive structured cloning. */
 export interface Footer {
   /** How many of the last lines are left out. Blank lines at the very end do not count. */
   lines: number;
@@ -43,14 +43,14 @@ export interface Tail {
   path: string;
   /** The file's last lines, with LF between them and no blank ones at the end. */
   text: string;
-  /** They are all the lines below the header. */
+  /** `text` is all the lines below the header. */
   whole: boolean;
   visitRows?: RowVisitor;
 }
 
 /** What a grammar with footers adds. */
 export interface FooterRules<L extends Layout> {
-  /** The footer's lines, if that is known without looking. */
+  /** The number of the footer's lines, if that is known without looking. */
   knownLines(layout: L): number | undefined;
   find(tail: Tail, layout: L, options: Options): Promise<Footer>;
 }

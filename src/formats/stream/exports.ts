@@ -22,7 +22,7 @@ interface ReadSettings {
   maxDepth: number;
   /** The line breaks before the input. */
   firstLine: number;
-  /** So many of the first records are only counted. */
+  /** This many of the first records are only counted, since an earlier read has sent them. */
   resumeAt: number;
 }
 

@@ -25,7 +25,7 @@ export interface Layout {
 export interface Head {
   path: string;
   bytes: Buffer;
-  /** There are no more. */
+  /** These are all of the file's bytes. */
   whole: boolean;
 }
 
@@ -33,7 +33,7 @@ export interface Head {
 const JUDGED_BYTES = MB - 3;
 const SEARCHED_BYTES = 16 * MB;
 
-/** A guess at where the records are waits for a longer head than this. The reader checks the rest. */
+/** Whether more must be read before guessing where the records are. The reader checks the guess against the rest. */
 export const isTooShortToJudge = ({ bytes, whole }: Head): boolean => !whole && bytes.length < JUDGED_BYTES;
 
 /** Whether a longer head is worth searching for first records that this one lacks. */
@@ -67,7 +67,7 @@ export interface Grammar<L extends Layout>
   name: FormatName;
   /** The encoding that a file names for itself in its first bytes. */
   declaredEncoding?(bytes: Buffer): string | undefined;
-  /** `undefined` asks for a longer head. */
+  /** Returns `undefined` if more of the file must be read first. */
   layout(head: Head, options: Options): L | undefined;
   /** With a header: the fields that it names. */
   fields?(layout: L): string[];

@@ -14,7 +14,7 @@ import { openStart, type StreamGrammar } from './start.js';
 
 const REMEMBERED_BYTES = MB;
 
-/** The same source. Once a small one has been read from start to end, it needs no more requests. */
+/** Wraps a small object so that, once it has been read from start to end, reading it again needs no request. */
 export function remembering(source: ObjectBytes): ObjectBytes {
   if (source.size > REMEMBERED_BYTES) return source;
   const chunks: Buffer[] = [];
@@ -61,10 +61,10 @@ export async function reread<L extends Layout>(
   source: ObjectBytes,
   grammar: StreamGrammar<L>,
   options: Options,
-  plan: (layout: L) => Rereading,
+  choose: (layout: L) => Rereading,
 ): Promise<void> {
   const { layout, charset, text } = await openStart(source, grammar, options, source.size);
-  const { footer, positions, visit, tracker = {} } = plan(layout);
+  const { footer, positions, visit, tracker = {} } = choose(layout);
   const column = { name: '', type: 'text', typmod: -1, binary: true, used: true, send: true, inferred: false };
   const reader = new Reader({
     path: source.path,

@@ -26,7 +26,7 @@ const TYPICAL_RATIO = 5;
 interface Seen {
   fields: Field[];
   records: number;
-  /** The text that held them, if the sample stopped short. */
+  /** The length of the text that held the records, if the sample stopped before the file's end. */
   bytes?: number;
   /** The file ended. */
   ended: boolean;

@@ -29,7 +29,7 @@ function isNumbers({ kinds, evidence }: Weighed): boolean {
   return hasAny(kinds, NUMBERS) && !hasAny(kinds, [...MOMENTS, ...OTHERS]) && !losesAsNumbers(evidence);
 }
 
-/** Text columns are no evidence for the others. */
+/** The evidence of all of a file's columns of numbers together. Its text columns do not count. */
 function evidenceOfFile(columns: Weighed[]): Evidence {
   const sure = columns.filter((column) => isNumbers(column) && column.evidence.has('Sure'));
   const evidence = sure.map((column) => column.evidence);

@@ -13,7 +13,7 @@ import type { Grammar, Head, Layout } from './grammar.js';
 import { refuseUnreadable } from './unreadable.js';
 
 export const HEAD_BYTES = 64 * KB;
-/** A long head is held as it arrived, joined, and as text. */
+/** A long head is held several times: as it arrived, joined into one buffer, and as text. */
 const MEMORY_PER_HEAD_BYTE = 4;
 
 export interface FileHead extends Head {
@@ -31,7 +31,7 @@ export interface Start<L> {
   compression?: Compression;
   /** Other ranges of the file can be read on their own. If so, `text` has its BOUNDARY. */
   splittable: boolean;
-  /** From the first byte. */
+  /** The file's text, from its first byte. */
   text: Lookahead<Piece>;
   /** How many stored bytes have been taken so far. */
   taken(): number;
@@ -57,7 +57,7 @@ async function layoutOf<L extends Layout>(
   throw new RowError(error.sqlstate, error.message, 0, error);
 }
 
-/** A few stored bytes can unpack to hours of work. */
+/** Lets the read be cancelled between chunks, since a few stored bytes can unpack to hours of work. */
 async function* cancellable(chunks: AsyncIterable<Uint8Array>, source: ObjectBytes): AsyncGenerator<Uint8Array> {
   for await (const chunk of chunks) {
     source.checkpoint?.();

@@ -15,7 +15,7 @@ export interface XmlLayout extends Layout {
   guessed: boolean;
   /** The head has data, but nothing in it could be taken for the row. */
   undecided?: boolean;
-  /** So many of the first elements with the rows' name only wrap them. */
+  /** How many of the first elements with the rows' name only wrap the rows. */
   wrappers: number;
   namedFields: boolean;
   /** See `foreignPrefixes`. */
@@ -52,7 +52,7 @@ interface Choice {
   guessed: boolean;
 }
 
-/** `undefined` asks for a longer head. */
+/** Returns `undefined` if more of the file must be read first. */
 function rowByHead(text: string, head: Head): Choice | undefined {
   if (isTooShortToJudge(head) && !text.includes(`<${DEFAULT_ROW}`)) return undefined;
   const document = treeToFirstRow(text, DEFAULT_ROW);

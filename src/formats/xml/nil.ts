@@ -1,7 +1,7 @@
 /** `xsi:nil="true"` marks an element as NULL. Files use any prefix for it, and may declare that on the element itself. */
 const SCHEMA_INSTANCE = /\/XMLSchema-instance\/?$/;
 const DECLARATION = /xmlns:([^\s=<>]{1,100})\s*=\s*["']([^"'<]*)/g;
-/** The reader goes through the list at each `nil`. */
+/** The list is kept short, since the reader goes through it at each `nil` attribute. */
 const MAX_PREFIXES = 100;
 
 /** The prefixes that the head declares, but never for XML Schema. Their `nil` is an ordinary attribute. */

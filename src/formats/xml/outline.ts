@@ -76,7 +76,7 @@ export function outlineAudit({ row_element }: Options): Audit {
   let records = 0;
   let elementsInFile = 0;
   let hasContent = false;
-  /** Of the file being read. */
+  /** The latest findings in the file that is being read. */
   let current: Findings | undefined;
   let recordsBefore = 0;
   /** The row of the first file that had any, and the first file with data in which no row could be told. */

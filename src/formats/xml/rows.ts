@@ -98,6 +98,6 @@ export function hasNamedFields(rows: Element[], wanted: string[] | undefined): b
   const find = keyMatcher(wanted ?? []);
   if (find(`${FIELD}@name`) || (find(FIELD) && !names.has(FIELD))) return false;
   if (perRow.some((own) => own.length > 1) || [...names].some((name) => find(name))) return true;
-  // One to a row, it is a column only if it is alone there and always has the same name.
+  // If no row has more than one, it names a column only if it is the row's only child and always has the same name.
   return names.size === 1 && rows.every(({ children }) => children.every(({ name }) => name === FIELD));
 }

@@ -10,7 +10,7 @@ export interface Evidence {
   currencies: string[];
 }
 
-/** Views, tables and feeds store these members, so their names and values must keep their meanings. */
+/** Views, tables and feeds store these properties, so their names and values must keep their meanings. */
 export interface Spelled {
   date_order?: 'DMY' | 'MDY';
   decimal_separator?: '.' | ',';
@@ -21,13 +21,13 @@ export interface Spelled {
   plus?: 'sign';
 }
 
-/** What holds only for one read. A member of `Spelled` with the same name replaces one of these. */
+/** What holds only for one read. A property of `Spelled` with the same name replaces one of these. */
 export interface Doubted {
   decimal_separator?: '.' | ',' | 'unknown';
   thousands_separator?: '.' | ',' | 'unknown';
   currency?: 'mixed';
   parentheses?: 'notes';
-  /** What this sample proves, to be held against what was stored. */
+  /** What this sample proves, to be compared with what was stored. */
   proved_date_order?: 'DMY' | 'MDY' | 'both';
   proved_decimal_separator?: '.' | ',' | 'both';
 }

@@ -64,7 +64,7 @@ function thousandsFor(decimal: string | undefined, column: Evidence, file: Evide
 }
 
 function settleSeparators(column: Evidence, others: Evidence): Verdict {
-  // Files with different delimiters come from different hands, so only a column's own values count.
+  // Files with different delimiters were written by different programs, so only a column's own values count.
   const file = column.has('Semicolons') && column.has('NoSemicolons') ? column : others;
   const own = decimalByColumn(column);
   if (own === 'both') return { spelling: {}, doubts: { proved_decimal_separator: own } };

@@ -11,7 +11,7 @@ const OPEN: u32 = 0x28;
 const CLOSE: u32 = 0x29;
 const CURLY_APOSTROPHE: u32 = 0x2019;
 const MINUS_SIGN: u32 = 0x2212;
-/** More than numeric holds. */
+/** No numeric is longer than this. */
 const LONGEST: usize = 256 * 1024;
 
 export namespace written {
@@ -195,12 +195,12 @@ export function readingsDiffer(): bool {
   return written.decimals >= 0 || written.groupMark === COMMA;
 }
 
-/** `(1)` */
+/** Whether the number could be a footnote's mark, such as `(1)`. */
 export function mayBeFootnote(): bool {
   return written.parentheses && written.currency === 0 && written.wholeDigits === 1 && written.decimals < 0;
 }
 
-/** `+4930123`, or `+49.301234567` as registries write them. */
+/** Whether the number could be a phone number: `+4930123`, or `+49.301234567` as registries write them. */
 export function mayBePhoneNumber(): bool {
   return written.plus && written.currency === 0 && written.exponentDigits < 0 && u32(written.decimals) > 6;
 }

@@ -19,7 +19,10 @@ const positions = memory.data(MAX_LABEL_FIELDS * 4);
 let count: usize = 0;
 let watchesEmptyFirst = false;
 
-/** Two fields that differ from row to row, or -1. A subtotal may have its label in one, but has nothing to put in the other. */
+/**
+ * The positions of two fields that differ from row to row, or -1. A subtotal may have its label in one, but
+ * leaves the other empty or short.
+ */
 let firstDetail = -1;
 let secondDetail = -1;
 
@@ -55,7 +58,10 @@ function mix(hash: u64, value: u32): u64 {
   return (hash ^ u64(value)) * 0x100000001b3;
 }
 
-/** Whether the label recurs too soon to end a long group. Notes it too. The same one with other fields empty counts as another. */
+/**
+ * Notes the label, and returns whether it was seen too recently to end a long group. With other fields empty, it
+ * counts as another label.
+ */
 function isRecent(from: usize, to: usize): bool {
   let hash: u64 = 1;
   for (let p = from; p < to; p++) hash = mix(hash, byteAt(p));
@@ -70,7 +76,7 @@ function isRecent(from: usize, to: usize): bool {
   return wasSeen;
 }
 
-/** The host also gets the next line, if that has come. */
+/** Shows the host a record and its label, with the next line if that has arrived. */
 function show(start: usize, from: usize, to: usize): void {
   const next = pastBreak(fields.end);
   labelled(from, to - from, start, (next === 0 ? input.end : lineEnd(next)) - start, lineAt(start), progress.records);
@@ -98,7 +104,10 @@ function hasDetail(position: i32): bool {
   return usize(delimiters >> 32) - usize(delimiters) >= dialect.delimiterLength + SHORTEST_DETAIL;
 }
 
-/** For a record that has been split, and is about to be accepted. Its details are much quicker to test than its labels. */
+/**
+ * Looks at a record that has just been split. Most are ruled out by their details, which are much quicker to
+ * test than their labels.
+ */
 export function watchLabels(start: usize): void {
   if (count > 0 && !(inline.always(hasDetail(firstDetail)) && inline.always(hasDetail(secondDetail))))
     showLabels(start);

@@ -24,7 +24,10 @@ function hasRightWidth(): bool {
   return isBare(load<usize>(fields.ends + usize(dialect.width) * 4), fields.end, true);
 }
 
-/** A stray quote costs the record up to the end of its own line. Returns where to go on, or 0 for more input. */
+/**
+ * Rejects a record with a stray quote, up to the end of that quote's line. Returns where to go on, or 0 for more
+ * input.
+ */
 function rejectLine(start: usize, quote: usize): usize {
   const end = lineEnd(quote);
   const next = pastBreak(end);

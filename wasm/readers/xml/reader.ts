@@ -20,7 +20,7 @@ import { readRow, xml } from './row';
 export namespace outside {
   /** The rows were chosen because they repeat, so no data may follow the first but in rows. */
   export let guessed = false;
-  /** So many more elements with the rows' name only wrap them. */
+  /** How many more elements with the rows' name only wrap the rows. */
   export let wrappers = 0;
   /** What was made of the file's head holds only if all rows are siblings, with no data between them. */
   export let confined = false;
@@ -65,7 +65,7 @@ function endOfBadRow(start: usize): usize {
 /** Bytes that were read past the ends of bad rows, such as in search of a comment's end, and will be read again. */
 let wasted: u64 = 0;
 
-/** Both return where to go on, or 0 for more input. */
+/** This and the next function return where to go on, or 0 if more input is needed. */
 function takeRow(start: usize): usize {
   inline.always(beginRecord());
   let end = inline.always(readRow(start + 1 + xml.rowLength));
