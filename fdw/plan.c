@@ -19,8 +19,6 @@ estimate_rows(PlannerInfo *root, Input *input, List *columns, List *restrictions
 {
 	StringInfo	request;
 	List	   *quals = extract_actual_clauses(restrictions, false);
-	List	   *rows;
-	ErrorData  *error;
 	bool		known;
 
 	if (input == NULL)
@@ -32,14 +30,7 @@ estimate_rows(PlannerInfo *root, Input *input, List *columns, List *restrictions
 	request = scan_request(input, columns);
 	known = append_filter(request, quals, columns, NULL);
 	json_literal(request, "filter_is_known", known ? "true" : "false");
-
-	/* If something is wrong, the scan will say so. */
-	rows = ask_softly("estimate", request->data, 2, NULL, &error);
-	if (rows == NIL)
-		return -1;
-	if (format)
-		*format = ((char **) linitial(rows))[1];
-	return clamp_row_est(strtod(((char **) linitial(rows))[0], NULL));
+	return ask_estimate(request->data, format);
 }
 
 static List *
