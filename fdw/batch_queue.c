@@ -18,7 +18,6 @@
 #include "miscadmin.h"
 #include "storage/condition_variable.h"
 #include "storage/spin.h"
-#include "utils/memutils.h"
 #include "utils/wait_event.h"
 
 #include "s3file.h"
@@ -72,24 +71,6 @@ struct BatchQueue
 
 	int			processes;
 	BatchBuffer buffers[FLEXIBLE_ARRAY_MEMBER];
-};
-
-struct QueueScan
-{
-	BatchQueue *queue;
-	dsa_area   *area;
-	FileScan   *scan;
-	List	   *columns;
-	MemoryContext context;
-
-	bool		started;
-	bool		finished;
-	/* Set in the reader, until the reply is complete. */
-	Reply	   *download;
-	/* The batch that this process has taken, as a reply for rows.c to read. */
-	BatchBuffer *buffer;
-	Reply		batch;
-	RowStream  *stream;
 };
 
 #define foreach_buffer(buffer, queue) \
@@ -147,31 +128,33 @@ queue_worker_counts(BatchQueue *queue)
 
 /* ---- The reader ---- */
 
-static void
-open_if_first(QueueScan *state)
+bool
+queue_claim_reading(BatchQueue *queue)
 {
-	BatchQueue *queue = state->queue;
 	bool		is_first;
-	Jsonb	   *header;
 
 	SpinLockAcquire(&queue->mutex);
 	is_first = !queue->has_reader && !queue->ended;
 	queue->has_reader = true;
 	queue->is_reading |= is_first;
 	SpinLockRelease(&queue->mutex);
-	if (!is_first)
-		return;
-
-	state->download = scan_open_reply(state->scan);
-	header = state->download->header;
-	if (DsaPointerIsValid(queue->header))
-		dsa_free(state->area, queue->header);
-	queue->header = dsa_allocate(state->area, VARSIZE(header));
-	memcpy(dsa_get_address(state->area, queue->header), header, VARSIZE(header));
-	queue->reply_flags = state->download->flags;
+	return is_first;
 }
 
-/* It is called for every row, so it takes no lock. An outdated answer only delays a refill until the next row. */
+void
+queue_begin_reading(QueueUser *user, Reply *download)
+{
+	BatchQueue *queue = user->queue;
+	Jsonb	   *header = download->header;
+
+	user->download = download;
+	if (DsaPointerIsValid(queue->header))
+		dsa_free(user->area, queue->header);
+	queue->header = dsa_allocate(user->area, VARSIZE(header));
+	memcpy(dsa_get_address(user->area, queue->header), header, VARSIZE(header));
+	queue->reply_flags = download->flags;
+}
+
 static inline bool
 has_room(volatile BatchQueue *queue)
 {
@@ -221,29 +204,32 @@ copy_batch(dsa_area *area, Reply *reply, BatchBuffer *buffer)
 	reply->cursor = reply->end;
 }
 
-static void
-refill(QueueScan *state)
+void
+queue_refill(QueueUser *user)
 {
-	BatchQueue *queue = state->queue;
+	BatchQueue *queue = user->queue;
 	BatchBuffer *buffer;
 
+	/* An outdated answer here only delays the refill until the next call. */
+	if (!has_room(queue))
+		return;
 	while ((buffer = free_buffer(queue)) != NULL)
 	{
-		bool		has_batch = reply_next_batch(state->download);
+		bool		has_batch = reply_next_batch(user->download);
 
 		if (has_batch)
-			copy_batch(state->area, state->download, buffer);
+			copy_batch(user->area, user->download, buffer);
 		SpinLockAcquire(&queue->mutex);
 		buffer->in_use = has_batch;
 		buffer->number = has_batch ? ++queue->added : NOT_QUEUED;
 		queue->ended |= !has_batch;
 		if (IsParallelWorker())
-			queue->worker_counts = state->download->counts;
+			queue->worker_counts = user->download->counts;
 		SpinLockRelease(&queue->mutex);
 		ConditionVariableBroadcast(&queue->changed);
 	}
 	if (queue->ended)
-		state->download = NULL;
+		user->download = NULL;
 }
 
 /* ---- Every process ---- */
@@ -260,14 +246,14 @@ typedef struct Look
 
 /* Also gives back the process's last buffer. */
 static Look
-look_for_batch(QueueScan *state)
+look_for_batch(QueueUser *user)
 {
-	BatchQueue *queue = state->queue;
+	BatchQueue *queue = user->queue;
 	Look		look;
 
 	SpinLockAcquire(&queue->mutex);
-	if (state->buffer)
-		state->buffer->in_use = false;
+	if (user->buffer)
+		user->buffer->in_use = false;
 	look = (Look) {NULL, queue->ended, queue->is_reading, queue->added};
 	foreach_buffer(buffer, queue)
 		if (buffer->number == queue->taken + 1)
@@ -278,16 +264,16 @@ look_for_batch(QueueScan *state)
 		queue->taken++;
 	}
 	SpinLockRelease(&queue->mutex);
-	state->buffer = look.buffer;
+	user->buffer = look.buffer;
 	return look;
 }
 
-/* Sets `state->buffer`, or returns false if this process is to take no more batches. */
+/* Sets `user->buffer`, or returns false if this process is to take no more batches. */
 static bool
-wait_for_batch(QueueScan *state)
+wait_for_batch(QueueUser *user)
 {
 	static uint32 wait_event;
-	Look		look = look_for_batch(state);
+	Look		look = look_for_batch(user);
 
 	if (wait_event == 0)
 		wait_event = named_wait_event("S3fileBatch");
@@ -296,11 +282,11 @@ wait_for_batch(QueueScan *state)
 		uint64		added = look.added;
 		bool		timed_out = false;
 
-		if (state->download)
-			refill(state);
+		if (user->download)
+			queue_refill(user);
 		else
-			timed_out = ConditionVariableTimedSleep(&state->queue->changed, PATIENCE_MS, wait_event);
-		look = look_for_batch(state);
+			timed_out = ConditionVariableTimedSleep(&user->queue->changed, PATIENCE_MS, wait_event);
+		look = look_for_batch(user);
 		if (timed_out && !look.is_reading && look.added == added)
 			break;
 	}
@@ -308,38 +294,18 @@ wait_for_batch(QueueScan *state)
 	return look.buffer != NULL;
 }
 
-static void
-open_stream(QueueScan *state)
+bool
+queue_take(QueueUser *user, Reply *batch)
 {
-	MemoryContext caller = MemoryContextSwitchTo(state->context);
-
-	state->batch.context = state->context;
-	state->batch.header = dsa_get_address(state->area, state->queue->header);
-	state->batch.flags = state->queue->reply_flags;
-	state->stream = rows_open(&state->batch, state->columns);
-	MemoryContextSwitchTo(caller);
-}
-
-static bool
-take_batch(QueueScan *state)
-{
-	Reply	   *batch = &state->batch;
 	BatchBuffer *buffer;
 	char	   *data;
 
-	if (batch->cursor != batch->end)
-		raise_corrupt("more bytes than its rows hold");
-	if (!state->started)
-		open_if_first(state);
-	state->started = true;
-	state->finished = state->finished || !wait_for_batch(state);
-	if (state->finished)
+	if (!wait_for_batch(user))
 		return false;
-	if (state->stream == NULL)
-		open_stream(state);
-
-	buffer = state->buffer;
-	data = dsa_get_address(state->area, buffer->data);
+	buffer = user->buffer;
+	data = dsa_get_address(user->area, buffer->data);
+	batch->header = dsa_get_address(user->area, user->queue->header);
+	batch->flags = user->queue->reply_flags;
 	batch->absent = buffer->path_offset > 0 ? (Bitmapset *) data : NULL;
 	batch->path = data + buffer->path_offset;
 	batch->cursor = data + buffer->rows_offset;
@@ -347,32 +313,4 @@ take_batch(QueueScan *state)
 	batch->rows_left = buffer->rows;
 	batch->first_line = buffer->first_line;
 	return true;
-}
-
-QueueScan *
-queue_scan_create(BatchQueue *queue, dsa_area *area, FileScan *scan, List *columns)
-{
-	QueueScan  *state = palloc(sizeof(QueueScan));
-
-	*state = (QueueScan) {queue, area, scan, columns, AllocSetContextCreate(CurrentMemoryContext, "s3file batches", ALLOCSET_DEFAULT_SIZES)};
-	return state;
-}
-
-bool
-queue_scan_next(QueueScan *state, TupleTableSlot *slot)
-{
-	if (state->batch.rows_left == 0 && !take_batch(state))
-		return false;
-	if (state->download && has_room(state->queue))
-		refill(state);
-	memset(slot->tts_isnull, true, slot->tts_tupleDescriptor->natts);
-	return rows_next(state->stream, slot->tts_values, slot->tts_isnull);
-}
-
-void
-queue_scan_rewind(QueueScan *state)
-{
-	scan_end(state->scan);
-	MemoryContextReset(state->context);
-	*state = (QueueScan) {state->queue, state->area, state->scan, state->columns, state->context};
 }

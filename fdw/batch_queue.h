@@ -8,8 +8,17 @@
 
 /* The part in shared memory. */
 typedef struct BatchQueue BatchQueue;
-/* One process's part. */
-typedef struct QueueScan QueueScan;
+
+/* One process's use of the queue. */
+typedef struct QueueUser
+{
+	BatchQueue *queue;
+	dsa_area   *area;
+	/* Set in the reader, until the reply is complete. */
+	Reply	   *download;
+	/* Holds the batch that this process took last. */
+	struct BatchBuffer *buffer;
+} QueueUser;
 
 extern Size queue_size(int processes);
 extern void queue_create(BatchQueue *queue, int processes);
@@ -20,11 +29,14 @@ extern void queue_stop(BatchQueue *queue);
 /* What a worker has downloaded, if the reader was one. */
 extern Counts queue_worker_counts(BatchQueue *queue);
 
-extern QueueScan *queue_scan_create(BatchQueue *queue, dsa_area *area, FileScan *scan, List *columns);
-/* Like scan_next, but gives only the rows of the batches that this process takes. */
-extern bool queue_scan_next(QueueScan *state, TupleTableSlot *slot);
-/* Forgets the download. It does not touch the queue, which may have been reset already. */
-extern void queue_scan_rewind(QueueScan *state);
+/* True for the first process to call it, which must send the request and call queue_begin_reading. */
+extern bool queue_claim_reading(BatchQueue *queue);
+extern void queue_begin_reading(QueueUser *user, Reply *download);
+/* For the reader to call before every row. It takes no lock while the queue is full. */
+extern void queue_refill(QueueUser *user);
+
+/* Points `batch` at the next batch, which lasts until the next call. Returns false if this process is to take no more. */
+extern bool queue_take(QueueUser *user, Reply *batch);
 
 #pragma GCC visibility pop
 

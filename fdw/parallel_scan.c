@@ -16,9 +16,9 @@
 #include "utils/plancache.h"
 
 #include "s3file.h"
-#include "batch_queue.h"
 #include "parallel.h"
 #include "pins.h"
+#include "shared_scan.h"
 
 /* A scan's part of the shared memory. A partial scan's BatchQueue follows it. */
 typedef struct Coordinate
@@ -42,9 +42,9 @@ struct ParallelScan
 	List	   *columns;
 
 	/* For a partial scan, while it has shared memory. */
+	SharedScan *share;
 	dsa_area   *area;
 	BatchQueue *queue;
-	QueueScan  *batches;
 	MemoryContextCallback at_end;
 
 	/* In a worker: the leader's rows, and the next of them. */
@@ -150,7 +150,7 @@ join_queue(ParallelScan *state, Coordinate *shared)
 {
 	state->area = state->node->ps.state->es_query_dsa;
 	state->queue = (BatchQueue *) ((char *) shared + QUEUE_OFFSET);
-	state->batches = queue_scan_create(state->queue, state->area, state->scan, state->columns);
+	state->share = shared_scan_create(state->queue, state->area, state->scan, state->columns);
 }
 
 /* A worker's error may come from a cached plan's stale columns, and only the leader can clear its own cache. */
@@ -226,8 +226,8 @@ parallel_attach(ParallelScan *state, void *coordinate)
 bool
 parallel_next(ParallelScan *state)
 {
-	if (state->batches)
-		return queue_scan_next(state->batches, state->node->ss_ScanTupleSlot);
+	if (state->share)
+		return shared_scan_next(state->share, state->node->ss_ScanTupleSlot);
 	return state->copied ? next_copied_row(state, state->node->ss_ScanTupleSlot) : scan_next(state->scan);
 }
 
@@ -235,8 +235,8 @@ void
 parallel_rewind(ParallelScan *state)
 {
 	state->position = 0;
-	if (state->batches)
-		queue_scan_rewind(state->batches);
+	if (state->share)
+		shared_scan_rewind(state->share);
 	else
 		scan_rewind(state->scan, false);
 }
@@ -253,6 +253,6 @@ parallel_shutdown(ParallelScan *state)
 	queue_stop(queue);
 	scan_add_counts(state->scan, queue_worker_counts(queue));
 	state->queue = NULL;
-	state->batches = NULL;
+	state->share = NULL;
 	pins_collect(state->node->ps.state, state->area);
 }

@@ -11,7 +11,7 @@ import type { Traffic } from '../store/range.js';
 import type { Sent } from './sent.js';
 import type { Signature } from './signature.js';
 
-/** What any task is taken to need: its reader's buffers and its connection's. */
+/** The memory that any task is assumed to need: its reader's buffers and its connection's. */
 export const TASK_BYTES = MB;
 
 export interface WorkerSettings {
@@ -69,6 +69,7 @@ export interface Terms {
   signature?: Signature;
 }
 
+/** What the main thread tells a worker about a task. */
 export type Order =
   /** `targetId` takes the place of the assignment's `sharedTarget`, which the worker holds already. */
   | { type: 'start'; assignment: Assignment | Job; terms: Terms; targetId?: number }
@@ -79,7 +80,7 @@ export type Order =
   | { type: 'cancel' }
   | { type: 'signed'; call: number; signature?: Signature; error?: ErrorReport };
 
-/** What a task's reader takes, in order. */
+/** What a task reports to the scan that started it, in order. */
 export type Report =
   | { type: 'guessed'; skip: number }
   | { type: 'notice'; message: string }

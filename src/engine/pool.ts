@@ -9,7 +9,7 @@ import { S3FileError } from '../errors.js';
 import { Arena } from './arena.js';
 import { memory } from './budget.js';
 import type { Assignment, Job, Report } from './messages.js';
-import { type Home, Task, type TaskHooks } from './task.js';
+import { Task, type TaskHooks, type TaskHost } from './task.js';
 import { Thread } from './thread.js';
 
 export type { Task };
@@ -17,14 +17,16 @@ export type { Task };
 const CHECK_MS = 100;
 /** How long a thread may go on with a task that has been cancelled. */
 const REPLACE_MS = 1000;
-/** The same, if it is not seen to be in that task: one that yields but never ends, for example. */
+/** How long it may take if it is not seen to be in that task, as with one that yields but never ends. */
 const LINGER_MS = 10_000;
-/** After this long, even tasks that have much to do again leave a thread, and it is reported. */
+/** After this long, a thread is reported as stuck, and even tasks that would lose much work leave it. */
 const STUCK_MS = 3000;
 /** How long a thread beyond the pool's size is kept without work. */
 const SPARE_MS = 5000;
 /** How many threads may be started in place of those that do not answer. */
 const MAX_SPARES = 8;
+/** How many may be started so that small queries need not wait behind large tasks. */
+const MAX_QUIET_SPARES = 2;
 
 function ignoresCancel({ current, silentMs, runs }: Thread): boolean {
   if (current && Math.min(silentMs, current.abandonedMs) >= REPLACE_MS) return true;
@@ -37,7 +39,7 @@ export class Pool extends EventEmitter<{ replaced: [] }> {
   readonly #script: URL;
   readonly #threads = new Set<Thread>();
   readonly #tasks = new Set<Task>();
-  readonly #home: Home = {
+  readonly #host: TaskHost = {
     arena: this.arena,
     chooseThread: (owner) => this.#chooseThread(owner),
     ended: (task) => this.#tasks.delete(task),
@@ -76,7 +78,7 @@ export class Pool extends EventEmitter<{ replaced: [] }> {
   }
 
   start(assignment: Assignment | Job, load: number, hooks: TaskHooks): Task {
-    const task = new Task(assignment, load, hooks, this.#home);
+    const task = new Task(assignment, load, hooks, this.#host);
     this.#tasks.add(task);
     this.#watch ??= setInterval(() => this.#check(), CHECK_MS).unref();
     task.start();
@@ -102,13 +104,13 @@ export class Pool extends EventEmitter<{ replaced: [] }> {
   }
 
   #spawn(): Thread {
-    const thread: Thread = new Thread(this.#script, this.arena, (cause) => this.#bury(thread, cause));
+    const thread: Thread = new Thread(this.#script, this.arena, (cause) => this.#removeDead(thread, cause));
     this.#threads.add(thread);
     return thread;
   }
 
   /** If it is known which task the thread died in, the others go on elsewhere. */
-  #bury(thread: Thread, cause: string): void {
+  #removeDead(thread: Thread, cause: string): void {
     this.#threads.delete(thread);
     const culprit = thread.current;
     for (const task of thread.tasks) {
@@ -143,7 +145,7 @@ export class Pool extends EventEmitter<{ replaced: [] }> {
     const threads = [...this.#threads];
     if (threads.some(({ tasks }) => tasks.some((task) => task.owner === owner))) return undefined;
     const quiet = threads.find(({ answers, hasLargeTask }) => answers && !hasLargeTask);
-    return quiet ?? (threads.length <= this.size + 1 ? this.#spawn() : undefined);
+    return quiet ?? (threads.length < this.size + MAX_QUIET_SPARES ? this.#spawn() : undefined);
   }
 
   #check(): void {
@@ -156,7 +158,7 @@ export class Pool extends EventEmitter<{ replaced: [] }> {
       if (ignoresCancel(thread)) {
         this.#retire(thread);
         this.emit('replaced');
-      } else if (!thread.answers) this.#relieve(thread);
+      } else if (!thread.answers) this.#evacuate(thread);
       else if (thread.idleMs >= SPARE_MS && thread.runs.size === 0 && !serving.includes(thread)) this.#retire(thread);
     }
     const isQuiet = threads.length <= this.size && threads.every(({ runs, answers }) => runs.size === 0 && answers);
@@ -165,7 +167,8 @@ export class Pool extends EventEmitter<{ replaced: [] }> {
     this.#watch = undefined;
   }
 
-  #relieve(thread: Thread): void {
+  /** Moves other queries' tasks off a thread that does not answer. */
+  #evacuate(thread: Thread): void {
     const { current, silentMs } = thread;
     const isStuck = silentMs >= STUCK_MS;
     if (isStuck) for (const { claim } of [...thread.runs.values()]) memory.setAside(claim);

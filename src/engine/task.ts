@@ -7,22 +7,14 @@
  */
 
 import { reportOf, SQLSTATE } from '../errors.js';
-import type { Division, Part } from '../formats/format.js';
+import type { Division } from '../formats/format.js';
 import { MB } from '../limits.js';
 import { pathOf } from '../store/location.js';
 import type { Signer, Traffic } from '../store/range.js';
 import type { Arena } from './arena.js';
 import { type Claim, memory } from './budget.js';
-import {
-  type Assignment,
-  endsTask,
-  type FromWorker,
-  isJob,
-  type Job,
-  type Order,
-  type Report,
-  TASK_BYTES,
-} from './messages.js';
+import { copyBytesOf, workingBytesOf } from './footprint.js';
+import { type Assignment, endsTask, type FromWorker, isJob, type Job, type Order, type Report } from './messages.js';
 import { NOTHING_SENT, rowsIn, type Sent, withBatch } from './sent.js';
 import { signatureAtHand, signatureFrom } from './signature.js';
 import type { Run, Thread } from './thread.js';
@@ -42,46 +34,27 @@ export interface TaskHooks {
 }
 
 /** What a task needs of its pool. */
-export interface Home {
+export interface TaskHost {
   arena: Arena;
   chooseThread(owner: object): Thread;
   ended(task: Task): void;
 }
 
-/** Less than this is not worth taking from a task. */
+/** A task with less memory than this is not worth interrupting for it. */
 const LARGE_BYTES = 8 * MB;
+/** A task that has read less than this is cheap to run again. */
+const CHEAP_BYTES = MB;
 /** How long a reader may hold up a task whose memory another query is waiting for. */
 const PATIENCE_MS = 2000;
 /** A task is interrupted only once it has been held up this many times as long as it would take to catch up again. */
 const HELD_TO_WORKED = 4;
-
-/** A copy of a value takes about this many times the length of its JSON. */
-const COPY_FACTOR = 4;
-
-const lengths = new WeakMap<object, number>();
-
-/** A task holds the query's options and filter, or what it makes of them, and they can be megabytes long. */
-function copyBytesOf(assignment: Assignment | Job): number {
-  if (isJob(assignment)) return 0;
-  const { work, sharedTarget } = assignment;
-  const copied = 'options' in work ? [work.options] : [sharedTarget?.options, sharedTarget?.filter];
-  return copied.reduce((sum, value) => {
-    if (value && !lengths.has(value)) lengths.set(value, JSON.stringify(value).length);
-    return sum + COPY_FACTOR * ((value && lengths.get(value)) ?? 0);
-  }, 0);
-}
-
-/** A read of joined parts fetches the next while it decodes one. */
-function memoryOf({ memory: first = 0, joined }: Part): number {
-  return joined ? 2 * joined.reduce((most, part) => Math.max(most, part.memory ?? 0), first) : first;
-}
 
 const activityOf = (assignment: Assignment | Job): string =>
   isJob(assignment) ? assignment.activity : `reading ${pathOf(assignment.object)}`;
 
 export class Task {
   finished = false;
-  readonly #home: Home;
+  readonly #host: TaskHost;
   readonly #hooks: TaskHooks;
   #assignment: Assignment | Job;
   #reports: Report[] = [];
@@ -95,7 +68,7 @@ export class Task {
   #sent = NOTHING_SENT;
   /** For each batch that its reader has yet to take, what had been sent before it. */
   #sentBeforeUnread: Sent[] = [];
-  /** These are of the present run. */
+  /** The traffic and the times of the present run alone. */
   #spent: Traffic = { bytes: 0, retries: 0 };
   #ms = { worked: 0, held: 0, sinceGrant: 0 };
 
@@ -104,12 +77,12 @@ export class Task {
     /** About how many bytes it will read. */
     readonly load: number,
     hooks: TaskHooks,
-    home: Home,
+    host: TaskHost,
   ) {
     this.#assignment = assignment;
     this.#hooks = hooks;
     this.#credit = hooks.credit ?? 0;
-    this.#home = home;
+    this.#host = host;
   }
 
   get owner(): object {
@@ -122,7 +95,7 @@ export class Task {
 
   /** Whether little would be lost by running it again. */
   get isCheap(): boolean {
-    return rowsIn(this.#sent) === 0 && this.#spent.bytes < MB && (this.#claim?.bytes ?? 0) <= LARGE_BYTES;
+    return rowsIn(this.#sent) === 0 && this.#spent.bytes < CHEAP_BYTES && (this.#claim?.bytes ?? 0) <= LARGE_BYTES;
   }
 
   /** How long the present run has been at work, or blocked by its thread. */
@@ -136,13 +109,11 @@ export class Task {
 
   /** Runs the task, as soon as there is memory for it. */
   start(): void {
-    const assignment = this.#assignment;
-    const expected = !isJob(assignment) && assignment.work.kind === 'read' ? memoryOf(assignment.work.part) : 0;
-    const copied = copyBytesOf(assignment);
+    const copied = copyBytesOf(this.#assignment);
     const claim = memory.open(this.owner, this.#urgent);
     this.#claim = claim;
-    memory.grow(claim, TASK_BYTES + expected + copied, () => {
-      const run = this.#home.chooseThread(this.owner).add(this, claim);
+    memory.grow(claim, workingBytesOf(this.#assignment) + copied, () => {
+      const run = this.#host.chooseThread(this.owner).add(this, claim);
       this.#run = run;
       this.#spent = { bytes: 0, retries: 0 };
       this.#ms = { worked: 0, held: 0, sinceGrant: 0 };
@@ -189,6 +160,7 @@ export class Task {
     this.#end({ type: 'failed', error: { sqlstate: SQLSTATE.internal, message: 'the task was cancelled' } });
   }
 
+  /** Fails the task, because its thread has died. */
   lose(cause: string): void {
     this.#fail(`a worker thread of the sidecar died while ${activityOf(this.#assignment)}`, cause);
   }
@@ -198,6 +170,7 @@ export class Task {
     const claim = this.#run?.claim;
     const ms = this.#ms;
     if (!claim || memory.isWaiting(claim)) return;
+    // A task is held up once it has sent all the rows that it may. Its first interval always counts as work.
     if (this.#credit > 0 || rowsIn(this.#sent) === 0 || ms.worked === 0) {
       ms.worked += intervalMs;
       return;
@@ -272,7 +245,7 @@ export class Task {
   #dropRows(): void {
     for (const { batch } of this.#reports.filter((each) => each.type === 'rows')) {
       this.#credit += batch.bytes.length;
-      this.#home.arena.release(batch.bytes);
+      this.#host.arena.release(batch.bytes);
     }
     this.#sent = this.#sentBeforeUnread[0] ?? this.#sent;
     this.#sentBeforeUnread = [];
@@ -294,7 +267,7 @@ export class Task {
   #end(report: Report): void {
     this.finished = true;
     this.#run = this.#claim = undefined;
-    this.#home.ended(this);
+    this.#host.ended(this);
     this.#reports.push(report);
     this.#wake?.();
   }

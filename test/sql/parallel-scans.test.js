@@ -105,6 +105,24 @@ test('a plan ends though its processes wait for each other, or stop early', asyn
   assert.is(await workers(), '0');
 });
 
+test('workers do not wait for a leader that reads for them but is held up, and no row is lost', async () => {
+  await db.query(`SET parallel_leader_participation = on;
+    CREATE FUNCTION held(id int, leader int) RETURNS int PARALLEL SAFE LANGUAGE plpgsql AS $$
+      BEGIN IF pg_backend_pid() = leader THEN PERFORM pg_advisory_xact_lock_shared(2); END IF; RETURN id; END $$;
+    CREATE FUNCTION after_leader(leader int) RETURNS boolean STABLE PARALLEL SAFE LANGUAGE plpgsql AS $$
+      BEGIN IF pg_backend_pid() <> leader THEN PERFORM pg_advisory_xact_lock_shared(3); END IF; RETURN true; END $$`);
+  const pid = db.processID;
+  // The workers wait above the scan until the leader has sent the request.
+  await prepare(`SELECT count(note), sum(held(id, ${pid})) FROM notes WHERE after_leader(${pid})`, 'partial');
+  await watcher.query('SELECT pg_advisory_lock(2), pg_advisory_lock(3)');
+  const running = db.rows('EXECUTE planned');
+  await until(async () => (await watcher.value(`SELECT pg_blocking_pids(${pid})`)) !== '{}');
+  await watcher.query('SELECT pg_advisory_unlock(3)');
+  await until(async () => (await workers()) === '0');
+  await watcher.query('SELECT pg_advisory_unlock(2)');
+  assert.equal(await running, [[String(COUNT), SUM]]);
+});
+
 test('errors name the line in the file, whether PostgreSQL or the sidecar finds the fault', async () => {
   for (const [key, fault, sqlstate] of [
     ['value.csv', 'x,y', '22P02'],
