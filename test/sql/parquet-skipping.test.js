@@ -2,8 +2,8 @@
 import fc from 'fast-check';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import * as assert from 'uvu/assert';
-import { craft, double, duckFile, int32 } from '../formats/parquet-files.js';
-import { proxy, put, rows } from '../support/index.js';
+import { craft, double, duckFile, hex, int32 } from '../formats/parquet-files.js';
+import { fails, proxy, put, rows } from '../support/index.js';
 import { test } from '../support/test.js';
 
 const ROWS = 40_000;
@@ -88,6 +88,28 @@ test('a column that is read only for a few rows skips the pages and lists betwee
   await sameAsTable('SELECT * FROM t WHERE nested IS NULL AND key < 50 ORDER BY id', load());
   const [[absent]] = await rows('SELECT min(i) FROM generate_series(100, 4900) i WHERE i NOT IN (SELECT key FROM t)');
   assert.ok((await sameAsTable(`SELECT * FROM t WHERE key = ${absent}`, load())) < whole / 4);
+});
+
+test('a dictionary with no match spares only the pages that use it, and keeps its NULLs and bad values', async () => {
+  const text = { name: 'x', type: 'BYTE_ARRAY', converted: 'UTF8' };
+  const dictionary = (...entries) => ({
+    body: Buffer.concat(entries.flatMap((entry) => [int32(entry.length), entry])),
+    entries: 0,
+    header: { 1: 2, 7: { 1: entries.length } },
+  });
+  // The levels 1, 0 and 1, and then the codes 0 and 1, each packed into one byte.
+  const codes = { body: hex('020000000305010302'), entries: 3, encoding: 8 };
+  const file = (second) =>
+    stored(craft([{ ...text, pages: [dictionary(hex('61'), second), codes, { values: ['c'] }] }], { rows: 4 }));
+  const load = await file(hex('62'));
+  for (const [condition, expected] of [
+    ["x = 'c'", ['c']],
+    ["x = 'b'", ['b']],
+    ["x = 'd'", []],
+    ['x IS NULL', [null]],
+  ])
+    assert.equal((await rows(`SELECT x FROM ${load()} WHERE ${condition}`)).flat(), expected, condition);
+  await fails(`SELECT x FROM ${(await file(hex('ff')))()} WHERE x = 'd'`, '22021', 'row 3');
 });
 
 test('Bloom filters rule out row groups, and never one that has the value', async () => {

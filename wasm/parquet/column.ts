@@ -2,7 +2,7 @@
 import { Fault, Reading } from '../../src/formats/parquet/abi';
 import { MAX_BATCH_ROWS, State } from '../../src/rows/abi';
 import { batch, vectorOf } from '../rows/batch';
-import { create, reserve, reserveZeros } from '../rows/memory';
+import { create, reserveZeros } from '../rows/memory';
 import { Vector } from '../rows/vector';
 import { greatest } from './bits';
 import { Conversion, convert } from './convert';
@@ -146,6 +146,23 @@ function numberValues(indices: usize, rows: usize): u32 {
   return present;
 }
 
+/** Says what may be assumed of the vector's values. */
+function describe(column: Column, unusual: i32): void {
+  const vector = column.vector;
+  vector.unusual = unusual;
+  vector.scale = column.scale;
+  vector.magnitudeBits = column.magnitudeBits;
+}
+
+/** Like the other ways to fill the vector, it returns the unusual states that values may have, apart from NULL. */
+function useDictionary(column: Column): i32 {
+  const vector = column.vector;
+  vector.codes = column.indices;
+  vector.values = column.dictionary;
+  vector.states = column.dictionaryStates;
+  return column.dictionaryHasText ? State.AsText : State.Valid;
+}
+
 function fillCodes(column: Column, rows: usize, present: u32): i32 {
   const indices = column.indices;
   const size = column.dictionarySize;
@@ -157,11 +174,13 @@ function fillCodes(column: Column, rows: usize, present: u32): i32 {
     store<u32>(codes - 4, size);
     for (let at = indices; at < indices + (rows << 2); at += 4) store<u32>(at, load<u32>(codes + (load<u32>(at) << 2)));
   }
-  const vector = column.vector;
-  vector.codes = indices;
-  vector.values = column.dictionary;
-  vector.states = column.dictionaryStates;
-  return column.dictionaryHasText ? State.AsText : State.Valid;
+  return useDictionary(column);
+}
+
+/** Fills the vector with the dictionary's own entries, from this one on, so that a filter can be tried on them. */
+export function fillWithEntries(column: Column, first: u32): void {
+  for (let row: u32 = 0; row < u32(batch.rows); row++) store<u32>(column.indices + (row << 2), first + row);
+  describe(column, useDictionary(column) | State.Null);
 }
 
 function fillSelected(column: Column, from: usize): i32 {
@@ -224,10 +243,7 @@ export function fillColumn(column: Column, row: u32): bool {
   }
   column.batchHasNulls = present < rows;
   const unusual = column.values === 0 ? fillCodes(column, rows, present) : fillValues(column, rows, present);
-  const vector = column.vector;
-  vector.unusual = unusual | (column.batchHasNulls ? State.Null : 0);
-  vector.scale = column.scale;
-  vector.magnitudeBits = column.magnitudeBits;
+  describe(column, unusual | (column.batchHasNulls ? State.Null : 0));
   next.row += rows;
   next.value += present;
   return (unusual & State.AsText) !== 0;
@@ -244,15 +260,4 @@ export function valueIndex(column: Column, row: usize): i32 {
 export function isDeclined(column: Column, row: usize): bool {
   const vector = column.vector;
   return vector.stateAt(vector.indexOf(row)) === State.AsText;
-}
-
-/** For a column that the file lacks. It holds for every batch. */
-export function fillWithNull(index: i32): void {
-  const vector = vectorOf(index);
-  vector.values = reserveZeros(8);
-  vector.states = reserve(1);
-  store<u8>(vector.states, State.Null);
-  vector.codes = reserveZeros(4 * usize(batch.capacity));
-  vector.unusual = State.Null;
-  vector.beginDictionary(1);
 }

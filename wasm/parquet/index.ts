@@ -7,7 +7,7 @@ export * from '../rows/exports';
 export {
   cutNanoseconds,
   fillColumn,
-  fillWithNull,
+  fillWithEntries,
   isDeclined,
   newColumn,
   openPage,
@@ -30,6 +30,7 @@ export {
 } from './encodings';
 export { unlz4 } from './lz4';
 export { unsnappy } from './snappy';
+export { fillWithNull, setText } from './vectors';
 
 const counter = changetype<Hybrid>(memory.data(offsetof<Hybrid>(), 8));
 

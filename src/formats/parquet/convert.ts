@@ -92,8 +92,10 @@ export function converterFor(scalar: Scalar, column: TargetColumn, onNanoseconds
   const temporal = TEMPORAL_TYPES.includes(type);
   const doubtful = temporal && (!compatible || (type === 'date' && scalar.kind !== 'date'));
   const hasNanoseconds = temporal && type !== 'date' && 'digits' in scalar && scalar.digits === 9;
-  const mayRound =
-    inferred && !(scalar.kind === 'float' && (type === 'float8' || (type === 'float4' && scalar.width < 8)));
+  const keepsFloat = scalar.kind === 'float' && (type === 'float8' || (type === 'float4' && scalar.width < 8));
+  const keepsDecimal =
+    scalar.kind === 'decimal' && type === 'numeric' && scalar.scale <= numericTypmod(column.typmod).scale;
+  const mayRound = inferred && !keepsFloat && !keepsDecimal;
   return (value) => {
     const text = spell(value);
     if ((inferred && !compatible && scalar.standsFor !== type) || (mayRound && wouldRound(text, column)))

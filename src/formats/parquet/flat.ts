@@ -1,9 +1,8 @@
 /** Reads a column that has one value a row. A dictionary's entries are converted once, not once a row. */
 import { S3FileError } from '../../errors.js';
-import { State, ValueType } from '../../rows/abi.js';
-import { valueTypeOf } from '../../rows/values.js';
+import { State } from '../../rows/abi.js';
 import { SPAN_BYTES } from './abi.js';
-import type { ColumnContext, ColumnReader } from './column.js';
+import { type ColumnContext, type ColumnReader, takesText, textSetter } from './column.js';
 import { type Converter, converterFor } from './convert.js';
 import { decodingFor, magnitudeBitsOf } from './decoding.js';
 import { damaged, requirePageSize } from './faults.js';
@@ -27,12 +26,12 @@ export class FlatReader implements ColumnReader {
   readonly #handle: number;
   readonly #pages: Pages;
   readonly #convert: Converter;
-  /** A column of text takes the text of a value that is not a string as it is. */
-  readonly #takesText: boolean;
+  readonly #setText: ReturnType<typeof textSetter>;
   readonly #dictionarySlots: Room;
   readonly #dictionaryTexts: Room;
   #page?: Page;
   #dictionary?: Values;
+  #dictionaryFails?: boolean;
   /** Why values are invalid, by their number in the dictionary and in the page. */
   readonly #dictionaryProblems = new Map<number, S3FileError>();
   readonly #pageProblems = new Map<number, S3FileError>();
@@ -50,7 +49,7 @@ export class FlatReader implements ColumnReader {
     setRange(this.#handle, checksRange, least, most, offset, factor);
     this.#pages = new Pages(workspace, leaf);
     this.#convert = converterFor(leaf.scalar, column, onNanoseconds);
-    this.#takesText = valueTypeOf(column) === ValueType.Text && column.typmod < 0;
+    this.#setText = textSetter(context);
     this.#dictionarySlots = new Room(workspace);
     this.#dictionaryTexts = new Room(workspace);
   }
@@ -85,6 +84,7 @@ export class FlatReader implements ColumnReader {
     const slots = await this.#dictionarySlots.reserve((count + SPARE_SLOTS) * (SPAN_BYTES + 1));
     const states = slots + (count + SPARE_SLOTS) * SPAN_BYTES;
     this.#dictionary = dictionary;
+    this.#dictionaryFails = undefined;
     this.#dictionaryProblems.clear();
     if (!exports.setDictionary(this.#handle, dictionary.at, count, slots, states)) return;
 
@@ -102,7 +102,7 @@ export class FlatReader implements ColumnReader {
       const length = memory.bytes.write(text ?? '', at);
       memory.bytes.writeUInt32LE(at, slots + entry * SPAN_BYTES);
       memory.bytes.writeUInt32LE(length, slots + entry * SPAN_BYTES + 4);
-      if (this.#takesText && text !== undefined) memory.bytes[states + entry] = State.Valid;
+      if (takesText(this.context.column) && text !== undefined) memory.bytes[states + entry] = State.Valid;
       at += length;
     }
   }
@@ -120,13 +120,32 @@ export class FlatReader implements ColumnReader {
     this.loadedUntil = page.first + page.entries;
   }
 
+  #someEntryPasses(entries: number): boolean {
+    const { operators } = this.context;
+    for (let first = 0; first < entries; first += operators.capacity) {
+      operators.open(Math.min(entries - first, operators.capacity), 0);
+      this.#kernels.exports.fillWithEntries(this.#handle, first);
+      const passed = operators.runStage();
+      operators.shorten(0);
+      if (passed > 0) return true;
+    }
+    return false;
+  }
+
+  dictionaryFails(): boolean {
+    if (!this.#page?.codes) return false;
+    // NULL is one more entry.
+    this.#dictionaryFails ??= !this.#someEntryPasses(this.#page.values.count + 1);
+    return this.#dictionaryFails;
+  }
+
   #fillTexts(values: Values, selected: number): void {
-    const { operators, vector } = this.context;
+    const { operators } = this.context;
     const { isDeclined, valueIndex } = this.#kernels.exports;
     for (const row of operators.selection(selected).slice()) {
       if (!isDeclined(this.#handle, row)) continue;
       const text = this.#textOf(values, valueIndex(this.#handle, row), this.#pageProblems);
-      operators.setValue(vector, row, this.#takesText && text !== undefined ? text : { asText: text ?? '' });
+      this.#setText(row, text);
     }
   }
 

@@ -34,6 +34,8 @@ export class GroupReader {
   readonly #steps: StoredColumn[][];
   /** PostgreSQL may find any row invalid, whatever its values are. */
   readonly #alwaysChecked: boolean;
+  /** The only column of the filter's first stage, whose dictionary may show that no row of a page passes. */
+  readonly #leading?: StoredColumn;
   #batches = 0;
 
   /** `nodes` has the field for each of the target's columns, if that is to be read. */
@@ -52,6 +54,8 @@ export class GroupReader {
     this.#stored = byVector.filter((each) => each !== undefined);
     const stages = operators.stages.map((vectors) => vectors.flatMap((vector) => byVector[vector] ?? []));
     this.#steps = [...stages, this.#stored.filter((each) => !stages.some((stage) => stage.includes(each)))];
+    // Entries are tried as the rows of a batch, of which deletes would drop some.
+    if (operators.stages[0]?.length === 1 && !target.deleted) this.#leading = stages[0]?.[0];
     this.#alwaysChecked = target.constants.needOrigin || this.#stored.some(({ column }) => !column.binary);
   }
 
@@ -132,8 +136,13 @@ export class GroupReader {
 
   async #readRows(group: GroupPlan, from: number, to: number): Promise<void> {
     const { operators, outlet } = this;
-    const steps = this.#steps;
+    const [steps, leading] = [this.#steps, this.#leading];
     for (let row = from, end = from; row < to; row = end) {
+      if (leading && leading.reader.loadedUntil <= row) {
+        await this.#load([leading], row);
+        end = leading.reader.loadedUntil;
+        if (leading.reader.dictionaryFails?.()) continue;
+      }
       end = this.#batchEnd(this.#stored, row, Math.min(to, row + operators.capacity));
       let selected = operators.open(end - row, group.firstRow + row);
       for (let step = 0; step < steps.length && selected > 0; step++) {

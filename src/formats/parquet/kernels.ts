@@ -1,6 +1,7 @@
 /** Instances of the WebAssembly kernels (wasm/parquet/). They are pooled, since fresh memory is slow to touch. */
 import { readFileSync } from 'node:fs';
 import { MB } from '../../limits.js';
+import type { State } from '../../rows/abi.js';
 import { ModuleMemory, type OperatorExports, type Span } from '../../rows/module.js';
 import { Fault, type Reading } from './abi.js';
 import { damaged } from './faults.js';
@@ -42,10 +43,12 @@ interface KernelExports extends OperatorExports {
   useCodes(column: number, at: number, end: number, width: number): void;
   useValues(column: number, values: number): void;
   fillColumn(column: number, row: number): number;
+  fillWithEntries(column: number, first: number): void;
   valueIndex(column: number, row: number): number;
   isDeclined(column: number, row: number): number;
   cutNanoseconds(column: number): number;
   fillWithNull(vector: number): void;
+  setText(vector: number, row: number, at: number, length: number, state: State): void;
 }
 
 const FAULTS: Record<Fault, string> = {

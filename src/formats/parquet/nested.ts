@@ -2,11 +2,9 @@
 
 import { S3FileError } from '../../errors.js';
 import { KB, LIMITS } from '../../limits.js';
-import { ValueType } from '../../rows/abi.js';
 import { arrayElement } from '../../rows/column.js';
-import { valueTypeOf } from '../../rows/values.js';
 import type { TargetColumn } from '../format.js';
-import type { ColumnContext, ColumnReader } from './column.js';
+import { type ColumnContext, type ColumnReader, takesText, textSetter } from './column.js';
 import { converterFor, misfit, type OnNanoseconds } from './convert.js';
 import { Entries, rowTooLarge } from './entries.js';
 import { damaged, unsupported } from './faults.js';
@@ -40,6 +38,7 @@ export class NestedReader implements ColumnReader {
   private readonly leaves: Map<number, Entries>;
   private readonly value: Step;
   private readonly evidence: Step | undefined;
+  private readonly setText: ReturnType<typeof textSetter>;
   private groupRows = 0;
   /** The rows just before `loadedUntil`, and which of them the open batch starts with. */
   private loaded: Row[] = [];
@@ -55,6 +54,7 @@ export class NestedReader implements ColumnReader {
   ) {
     const { workspace, column, onNanoseconds } = context;
     this.column = column;
+    this.setText = textSetter(context);
     this.leaves = new Map(leavesOf(node).map((leaf) => [leaf.index, new Entries(new Runs(workspace, leaf))]));
     const asArray = column.container === 'array' && node.shape === 'list';
     this.value = asArray ? this.arrayStep(node, onNanoseconds) : this.fitting(this.jsonStep(node, jsonOf), column);
@@ -202,15 +202,13 @@ export class NestedReader implements ColumnReader {
 
   fill(row: number, selected: number): void {
     const { operators, vector } = this.context;
-    const takesText = valueTypeOf(this.column) === ValueType.Text && this.column.typmod < 0;
     this.batchStart = row - (this.loadedUntil - this.loaded.length);
-    this.hasText = !takesText;
+    this.hasText = !takesText(this.column);
     operators.clearVector(vector);
     for (const at of operators.selection(selected).slice()) {
       const { text, problem } = this.loaded[this.batchStart + at] ?? {};
-      // An invalid value must not be NULL or valid, or the filter might drop its row.
-      if (problem) operators.setValue(vector, at, { asText: '' });
-      else operators.setValue(vector, at, text === undefined ? null : takesText ? text : { asText: text });
+      if (text === undefined && !problem) operators.setValue(vector, at, null);
+      else this.setText(at, problem ? undefined : text);
     }
   }
 

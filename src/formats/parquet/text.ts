@@ -17,6 +17,7 @@ export function integerOf(value: Buffer, scalar: Scalar): bigint {
   if (isBinary(scalar)) {
     if (value.length > LONGEST_DECIMAL)
       throw new S3FileError(SQLSTATE.invalidText, 'a decimal is too long for numeric');
+    if (value.length === 16) return (value.readBigInt64BE() << 64n) | value.readBigUInt64BE(8);
     return BigInt.asIntN(value.length * 8, BigInt(`0x0${value.toString('hex')}`));
   }
   if (scalar.width === 12) {
