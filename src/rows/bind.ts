@@ -4,7 +4,7 @@ import { MB } from '../limits.js';
 import { AggregateFunction, MAX_BATCH_ROWS, State, ValueType } from './abi.js';
 import type { Compiler } from './compile.js';
 import { NO_NODE, type OperatorExports } from './module.js';
-import type { Aggregate, Expression, Top, TypeName } from './query.js';
+import { type Aggregate, type Expression, ranksByFirstKey, type Top, type TypeName } from './query.js';
 import { allOf, conditionsOf, splitWhere, stagesOf } from './stages.js';
 import type { RowTarget } from './target.js';
 import { valueTypeOf } from './values.js';
@@ -47,13 +47,16 @@ function bindAggregate(exports: OperatorExports, compiler: Compiler, { groups, a
 }
 
 function bindTop(exports: OperatorExports, compiler: Compiler, { columns }: RowTarget, top: Top): void {
-  exports.beginRanking(top.count, top.ties);
+  exports.beginRanking(top.count, top.ties, ranksByFirstKey(top));
   for (const { column, descending, nullsFirst } of top.keys) {
     const type = columns[column]?.type as TypeName;
     exports.addSortKey(compiler.compile({ type, op: 'column', column }), descending, nullsFirst);
   }
+  const { computedKeys = [] } = top;
+  for (const { value, descending, nullsFirst } of computedKeys)
+    exports.addSortKey(compiler.compile(value), descending, nullsFirst);
   // With no key to tell them apart, any rows will do.
-  if (top.keys.length === 0) exports.addSortKey(compiler.compile(allOf([])), false, false);
+  if (top.keys.length + computedKeys.length === 0) exports.addSortKey(compiler.compile(allOf([])), false, false);
 }
 
 /** With `ranksEarly`, the threshold of a top-N is the filter's first stage. */
@@ -77,7 +80,7 @@ export function bindOperators(
     bound.top = { ...query, keys: query.keys.filter(({ column }) => column < columns.length) };
     bindTop(exports, compiler, target, bound.top);
     const [first] = bound.top.keys;
-    if (first && ranksEarly) {
+    if (first && ranksEarly && ranksByFirstKey(query)) {
       exports.addThresholdStage(query.notNull.includes(first.column));
       bound.stages.push([first.column]);
     }

@@ -30,7 +30,7 @@ export interface OperatorExports {
   beginAggregation(groupLimit: number, byteLimit: number): void;
   addGroupKey(key: Node): void;
   addAggregateCall(name: AggregateFunction, argument: Node, filter: Node): void;
-  beginRanking(count: number, ties: boolean): void;
+  beginRanking(count: number, ties: boolean, byFirstKey: boolean): void;
   addSortKey(key: Node, descending: boolean, nullsFirst: boolean): void;
 
   swapVectors(): void;

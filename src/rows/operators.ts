@@ -6,6 +6,7 @@ import { type Bound, bindOperators } from './bind.js';
 import { Compiler } from './compile.js';
 import type { EncodedRows } from './copy.js';
 import { ModuleMemory, NO_NODE, type Node, type OperatorExports } from './module.js';
+import { ranksByFirstKey } from './query.js';
 import { earliestKey, type Statistics, standInsFor } from './statistics.js';
 import { RowError, type RowTarget } from './target.js';
 import { type Value, valueTypeOf } from './values.js';
@@ -207,7 +208,7 @@ export class Operators {
   /** Whether no row with these statistics can be among the top-N any more, given the rows that have been consumed. */
   rulesOut(statistics: Statistics): boolean {
     const { top } = this.#bound;
-    const key = top && !this.#checksAll ? earliestKey(top, statistics) : undefined;
+    const key = top && !this.#checksAll && ranksByFirstKey(top) ? earliestKey(top, statistics) : undefined;
     if (key === undefined) return false;
     const { bits, scale, state } = this.#memory.slotOf(key, this.#exports.batchBytes);
     return state !== State.AsText && this.#exports.isBeyondThreshold(bits, scale, state) !== 0;

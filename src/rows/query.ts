@@ -186,6 +186,8 @@ export const aggregate = z.object({
 });
 export type Aggregate = z.infer<typeof aggregate>;
 
+const direction = z.object({ descending: z.boolean(), nullsFirst: z.boolean() });
+
 /**
  * The query wants only the first `count` rows, in the order of `keys`, of those for which `where` is true. A task
  * may drop a row if `where` is certainly not true of it, or if the task sends `count` rows that are not in doubt,
@@ -193,7 +195,10 @@ export type Aggregate = z.infer<typeof aggregate>;
  */
 export const top = z.object({
   where: expression.optional(),
-  keys: z.array(z.object({ column: index, descending: z.boolean(), nullsFirst: z.boolean() })).min(1),
+  /** The first keys, as long as they are bare columns, of which a file may have statistics. */
+  keys: z.array(direction.extend({ column: index })),
+  /** The keys after those. */
+  computedKeys: z.array(direction.extend({ value: expression })).optional(),
   count: z.number().int().positive(),
   /** Those `count` rows must sort strictly before a row that is dropped: for WITH TIES, or if the query has more keys. */
   ties: z.boolean().default(false),
@@ -215,6 +220,15 @@ export function operandsOf(expression: Expression): Expression[] {
 export function columnsOf(expression: Expression): number[] {
   return expression.op === 'column' ? [expression.column] : operandsOf(expression).flatMap(columnsOf);
 }
+
+const FALLIBLE: string[] = [...ARITHMETIC, 'cast'];
+
+const mayFail = (expression: Expression): boolean =>
+  FALLIBLE.includes(expression.op) || operandsOf(expression).some(mayFail);
+
+/** Whether its first key is enough to rule a row out. It is not if PostgreSQL might raise an error for that row. */
+export const ranksByFirstKey = ({ where, computedKeys = [] }: Top): boolean =>
+  !(where && mayFail(where)) && !computedKeys.some(({ value }) => mayFail(value));
 
 /** The same expression over other numbers for its columns. A column that has none is NULL. */
 export function renumbered(whole: Expression, renumber: (column: number) => number | undefined): Expression {

@@ -363,6 +363,26 @@ test('top-N rules out rows by their statistics only if none of them can be among
   assert.not(operators.rulesOut(statistics(9, 1n, 2n, 1)), 'a NULL comes first');
 });
 
+test('top-N sends a row for which a later key or the condition fails, however late its first key sorts', async () => {
+  const quotient = { type: 'int8', op: '/', left: constant('int8', 1), right: column('int8', 1) };
+  const direction = { descending: false, nullsFirst: false };
+  const where = { type: 'bool', op: '>', left: quotient, right: constant('int8', 0) };
+  for (const more of [{ where }, { computedKeys: [{ value: quotient, ...direction }] }]) {
+    const top = { keys: [{ column: 0, ...direction }], count: 1, ties: false, notNull: [], ...more };
+    const read = start(['int8', 'int8'], { top }, { typed: true });
+    await read.add(
+      [
+        [1n, 1n],
+        [8n, 1n],
+        [9n, 0n],
+      ],
+      1,
+    );
+    assert.not(read.operators.rulesOut(statistics(9, 5n, 9n)));
+    assert.equal((await read.finish()).ordinary.map(String), ['1,1', '9,0']);
+  }
+});
+
 test('statistics stand in for rows only where they prove the condition and give the answer', async () => {
   const x = column('int8', 0);
   const calls = [call('count'), call('count', x), call('min', x), call('max', x)];

@@ -57,6 +57,8 @@ let best = changetype<List<Entry>>(0);
 let arena = changetype<Arena>(0);
 let count = 0;
 let keepsTies = false;
+/** The keys cannot fail, so they need not be evaluated for a row that the first one rules out. */
+let skipsLaterKeys = false;
 let batchNumber: u32 = 0;
 /** The first key of the heap's root, as a constant, and whether a row's first key is beyond it. */
 let threshold = NO_NODE;
@@ -64,13 +66,14 @@ let isBeyond = NO_NODE;
 /** An entry that is not in the heap, for the next row to be added. */
 let spare = changetype<Entry>(0);
 
-export function beginRanking(wanted: i32, ties: bool): void {
+export function beginRanking(wanted: i32, ties: bool, byFirstKey: bool): void {
   ranking.active = true;
   keys = create<List<SortKey>>();
   best = create<List<Entry>>();
   arena = create<Arena>();
   count = wanted;
   keepsTies = ties;
+  skipsLaterKeys = byFirstKey;
   spare = changetype<Entry>(0);
 }
 
@@ -191,6 +194,7 @@ export function isBeyondThreshold(slot: i64, scale: i32, state: State): bool {
   return compareKey(keys.at(0), slot, state === State.Valid ? scale + 1 : 0, best.at(0).key(0)) > 0;
 }
 
+/** Sets aside the rows whose keys are in doubt, and leaves the keys of the others. */
 function evaluateKeys(): void {
   overSelection();
   for (let i = 0; i < keys.length; i++) {
@@ -199,13 +203,14 @@ function evaluateKeys(): void {
     markDoubtfulResults(values, ALL_ROWS, batch.selected);
     markLongTexts(values, ALL_ROWS, batch.selected);
   }
+  if (unselectAside()) evaluateKeys();
 }
 
 /** Sets aside the selected rows that are to be sent, and drops the others. */
 export function rankSelected(): void {
+  if (!skipsLaterKeys) evaluateKeys();
   applyThreshold(false);
-  do evaluateKeys();
-  while (unselectAside());
+  evaluateKeys();
   const rows = usize(batch.selected);
   if (rows === 0) return;
   batchNumber++;

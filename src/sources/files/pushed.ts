@@ -62,5 +62,6 @@ export function topOver(top: Top | undefined, columns: RequestedColumn[]): Top |
     const column = to.position(key.column);
     return column === undefined ? [] : [{ ...key, column }];
   });
-  return keys.length > 0 ? { ...top, where: to.optional(top.where), keys, notNull } : undefined;
+  const computedKeys = top.computedKeys?.map((key) => ({ ...key, value: to.expression(key.value) }));
+  return { ...top, where: to.optional(top.where), keys, computedKeys, notNull };
 }
