@@ -25,6 +25,8 @@
 #define ENTRIES_PER_BLOCK 512
 #define FIRST_SLOTS 1024
 #define MAX_GROUPS (1U << 30)
+/* About how much of the table the processor's cache holds. */
+#define CACHED_BYTES (128 * 1024)
 /* Small blocks keep the context's size close to what is in use. */
 #define CONTEXT_BLOCK_BYTES (64 * 1024)
 
@@ -66,7 +68,7 @@ struct GroupTable
 	MemoryContext context;
 	List	   *blocks;
 	uint32		count;
-	/* Open addressing. A slot is 0, or an entry's number plus 1. */
+	/* Open addressing. A used slot has an entry's number plus 1 in the bits of the mask, and its hash in the others. */
 	uint32	   *slots;
 	uint32		mask;
 	/* Once one group has been refused, all new ones must be, or that group could be added later with part of its rows. */
@@ -233,6 +235,36 @@ has_keys(GroupTable *table, Datum *entry, const Datum *values, const bool *nulls
 	return true;
 }
 
+/* The first slot from `slot` on that is free, or whose entry may have this hash. */
+static inline uint32
+probe(GroupTable *table, uint32 slot, uint32 hash)
+{
+	for (slot &= table->mask; table->slots[slot] != 0 && ((table->slots[slot] ^ hash) & ~table->mask) != 0;)
+		slot = (slot + 1) & table->mask;
+	return slot;
+}
+
+static inline Datum *
+entry_in(GroupTable *table, uint32 slot)
+{
+	return table->slots[slot] == 0 ? NULL : entry_at(table, (table->slots[slot] & table->mask) - 1);
+}
+
+bool
+group_table_is_large(GroupTable *table)
+{
+	return table->count * table->entry_bytes > CACHED_BYTES;
+}
+
+void
+group_table_prefetch(GroupTable *table, const uint32 *hashes, int count)
+{
+	for (int i = 0; i < count; i++)
+		__builtin_prefetch(&table->slots[hashes[i] & table->mask]);
+	for (int i = 0; i < count; i++)
+		__builtin_prefetch(entry_in(table, probe(table, hashes[i], hashes[i])));
+}
+
 static void
 double_slots(GroupTable *table)
 {
@@ -241,11 +273,12 @@ double_slots(GroupTable *table)
 	table->slots = MemoryContextAllocExtended(table->context, ((Size) table->mask + 1) * sizeof(uint32), MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
 	for (uint32 number = 0; number < table->count; number++)
 	{
-		uint32		slot = *hash_of(table, entry_at(table, number)) & table->mask;
+		uint32		hash = *hash_of(table, entry_at(table, number));
+		uint32		slot = hash & table->mask;
 
 		while (table->slots[slot] != 0)
 			slot = (slot + 1) & table->mask;
-		table->slots[slot] = number + 1;
+		table->slots[slot] = (hash & ~table->mask) | (number + 1);
 	}
 }
 
@@ -271,7 +304,7 @@ add_entry(GroupTable *table, uint32 slot, uint32 hash, const Datum *values, cons
 	for (int i = 0; i < table->keys; i++)
 		if (!nulls[i])
 			keep(table, &table->columns[i], values[i], &entry[i], &tags_of(table, entry)[i]);
-	table->slots[slot] = ++table->count;
+	table->slots[slot] = (hash & ~table->mask) | ++table->count;
 	if (table->count > table->mask / 2 + 1)
 		double_slots(table);
 	return entry;
@@ -322,16 +355,12 @@ advance(GroupTable *table, GroupColumn *column, Datum value, Datum *state, uint8
 bool
 group_table_add(GroupTable *table, uint32 hash, const Datum *values, const bool *nulls)
 {
-	uint32		slot = hash & table->mask;
-	Datum	   *entry = NULL;
+	uint32		slot = probe(table, hash, hash);
+	Datum	   *entry;
 
-	for (; table->slots[slot] != 0; slot = (slot + 1) & table->mask)
-	{
-		entry = entry_at(table, table->slots[slot] - 1);
-		if (*hash_of(table, entry) == hash && has_keys(table, entry, values, nulls))
-			break;
-	}
-	if (table->slots[slot] == 0 && (entry = add_entry(table, slot, hash, values, nulls)) == NULL)
+	while ((entry = entry_in(table, slot)) != NULL && !has_keys(table, entry, values, nulls))
+		slot = probe(table, slot + 1, hash);
+	if (entry == NULL && (entry = add_entry(table, slot, hash, values, nulls)) == NULL)
 		return false;
 	for (int i = table->keys; i < table->width; i++)
 		if (!nulls[i])

@@ -16,6 +16,9 @@ extern void group_table_reset(GroupTable *table);
 
 /* A row has the keys, and then the aggregates' arguments. These two may allocate in the current context. */
 extern uint32 group_table_hash(GroupTable *table, const Datum *values, const bool *nulls);
+/* In a large table, lookups wait for memory. Fetching the entries of several rows at once hides most of that. */
+extern bool group_table_is_large(GroupTable *table);
+extern void group_table_prefetch(GroupTable *table, const uint32 *hashes, int count);
 /* Returns false, and adds nothing, if the row's group is new and the table has used up its memory. */
 extern bool group_table_add(GroupTable *table, uint32 hash, const Datum *values, const bool *nulls);
 

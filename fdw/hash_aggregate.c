@@ -14,11 +14,13 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/tlist.h"
+#include "utils/datum.h"
 #include "utils/tuplestore.h"
 
 #include "aggregate.h"
 #include "group_table.h"
 
+#define PREFETCHED_ROWS 32
 #define PARTITION_BITS 5
 #define PARTITIONS (1 << PARTITION_BITS)
 /* What a partition holds in memory before it turns to a temporary file. */
@@ -31,6 +33,12 @@ typedef struct HashAggregate
 	/* How many times the table has been filled since the last rescan, and its next group to return. */
 	int			batches;
 	uint32		next;
+
+	/* The rows that are about to be added, one after another. */
+	TupleDesc	row;
+	Datum	   *values;
+	bool	   *nulls;
+	uint32		hashes[PREFETCHED_ROWS];
 
 	/* The tuplestores that are yet to be aggregated. */
 	List	   *spilled;
@@ -50,52 +58,93 @@ begin_aggregate(CustomScanState *node, EState *estate, int eflags)
 
 	begin_child(node, estate, eflags);
 	state->table = group_table_create(plan->custom_private, get_tlist_exprs(plan->custom_scan_tlist, true));
-	state->spilled_row = ExecInitExtraTupleSlot(estate, ExecGetResultType(outerPlanState(node)), &TTSOpsMinimalTuple);
+	state->row = ExecGetResultType(outerPlanState(node));
+	state->values = palloc(PREFETCHED_ROWS * state->row->natts * sizeof(Datum));
+	state->nulls = palloc(PREFETCHED_ROWS * state->row->natts * sizeof(bool));
+	state->spilled_row = ExecInitExtraTupleSlot(estate, state->row, &TTSOpsMinimalTuple);
 }
 
 /* Each batch mixes the hash anew, since the rows of one partition agree in the bits that chose it. */
 static void
-spill(HashAggregate *state, Tuplestorestate **partitions, uint32 hash, TupleTableSlot *row)
+spill(HashAggregate *state, Tuplestorestate **partitions, uint32 hash, Datum *values, bool *nulls)
 {
 	Tuplestorestate **partition = &partitions[murmurhash32(hash + state->batches) >> (32 - PARTITION_BITS)];
 
 	if (*partition == NULL)
 	{
+		MemoryContext caller = MemoryContextSwitchTo(state->css.ss.ps.state->es_query_cxt);
+
 		*partition = tuplestore_begin_heap(false, false, PARTITION_KILOBYTES);
 		state->spilled = lappend(state->spilled, *partition);
+		MemoryContextSwitchTo(caller);
 	}
-	tuplestore_puttupleslot(*partition, row);
+	tuplestore_putvalues(*partition, state->row, values, nulls);
 }
 
-/* Without `input`, the rows come from the child. */
+/* Reads up to so many rows, from the child unless there is an `input`. Each but the last is copied, since the next one replaces it. */
+static int
+read_rows(HashAggregate *state, Tuplestorestate *input, int wanted, MemoryContext scratch)
+{
+	int			width = state->row->natts;
+
+	for (int count = 0; count < wanted; count++)
+	{
+		TupleTableSlot *row = input ? state->spilled_row : ExecProcNode(outerPlanState(state));
+		Datum	   *values = state->values + count * width;
+		bool	   *nulls = state->nulls + count * width;
+		MemoryContext caller;
+
+		if (input ? !tuplestore_gettupleslot(input, true, false, row) : TupIsNull(row))
+			return count;
+		slot_getallattrs(row);
+		caller = MemoryContextSwitchTo(scratch);
+		for (int i = 0; i < width; i++)
+		{
+			Form_pg_attribute attribute = TupleDescAttr(state->row, i);
+
+			nulls[i] = row->tts_isnull[i];
+			values[i] = row->tts_values[i];
+			if (count < wanted - 1 && !nulls[i] && !attribute->attbyval)
+				values[i] = datumCopy(values[i], false, attribute->attlen);
+		}
+		state->hashes[count] = group_table_hash(state->table, values, nulls);
+		MemoryContextSwitchTo(caller);
+	}
+	return wanted;
+}
+
 static void
 fill_table(HashAggregate *state, Tuplestorestate *input)
 {
-	ExprContext *context = state->css.ss.ps.ps_ExprContext;
+	MemoryContext scratch = state->css.ss.ps.ps_ExprContext->ecxt_per_tuple_memory;
 	Tuplestorestate *partitions[PARTITIONS] = {0};
+	int			wanted;
+	int			count;
 
 	group_table_reset(state->table);
 	state->batches++;
 	state->next = 0;
-	for (;;)
+	do
 	{
-		TupleTableSlot *row = input ? state->spilled_row : ExecProcNode(outerPlanState(state));
 		MemoryContext caller;
-		uint32		hash;
-		bool		is_added;
 
 		CHECK_FOR_INTERRUPTS();
-		if (input ? !tuplestore_gettupleslot(input, true, false, row) : TupIsNull(row))
-			break;
-		slot_getallattrs(row);
-		ResetExprContext(context);
-		caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
-		hash = group_table_hash(state->table, row->tts_values, row->tts_isnull);
-		is_added = group_table_add(state->table, hash, row->tts_values, row->tts_isnull);
+		MemoryContextReset(scratch);
+		wanted = group_table_is_large(state->table) ? PREFETCHED_ROWS : 1;
+		count = read_rows(state, input, wanted, scratch);
+		if (count > 1)
+			group_table_prefetch(state->table, state->hashes, count);
+		caller = MemoryContextSwitchTo(scratch);
+		for (int i = 0; i < count; i++)
+		{
+			Datum	   *values = state->values + i * state->row->natts;
+			bool	   *nulls = state->nulls + i * state->row->natts;
+
+			if (!group_table_add(state->table, state->hashes[i], values, nulls))
+				spill(state, partitions, state->hashes[i], values, nulls);
+		}
 		MemoryContextSwitchTo(caller);
-		if (!is_added)
-			spill(state, partitions, hash, row);
-	}
+	} while (count == wanted);
 	state->most_batches = Max(state->most_batches, state->batches);
 	state->most_bytes = Max(state->most_bytes, group_table_bytes(state->table));
 }
