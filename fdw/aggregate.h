@@ -29,7 +29,7 @@ typedef struct AggregateSplit
 	Index		relid;
 	/* Its Vars that have values in both kinds of rows. */
 	List	   *key_columns;
-	/* The other keys, and the states, which are Aggrefs. They are NULL in an ordinary row. */
+	/* PlaceHolderVars for the other keys, and for the states, which are Aggrefs. They are NULL in an ordinary row. */
 	List	   *partial_values;
 	/* The Aggrefs that the Aggregate node computes. */
 	List	   *finals;

@@ -15,6 +15,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
+#include "rewrite/rewriteManip.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -140,7 +141,7 @@ typedef struct Replacement
 static bool
 is_known_in(PlannerInfo *root, Index relid, Expr *expr)
 {
-	return bms_is_subset(pull_varnos(root, (Node *) expr), bms_make_singleton(relid)) &&
+	return bms_is_subset(pull_varnos(root, below_outer_joins(root, (Node *) expr)), bms_make_singleton(relid)) &&
 		!has_exec_param((Node *) expr, NULL) && is_known_expression(expr);
 }
 
@@ -161,13 +162,33 @@ replace_known_parts(PlannerInfo *root, Index relid, Expr *expr, PartReplacer rep
 	return (Expr *) replace_parts((Node *) expr, &(Replacement) {root, relid, replace, argument});
 }
 
+/*
+ * The planner finds a child's column by its expression. A placeholder keeps a
+ * key from being taken for the same expression in an ordinary row, and is passed
+ * on through outer joins.
+ */
+static Expr *
+add_partial_value(AggregateSplit *split, Expr *value)
+{
+	PlaceHolderVar *placeholder = makeNode(PlaceHolderVar);
+	ListCell   *cell;
+
+	placeholder->phexpr = (Expr *) below_outer_joins(split->root, (Node *) value);
+	foreach(cell, split->partial_values)
+		if (equal(lfirst_node(PlaceHolderVar, cell)->phexpr, placeholder->phexpr))
+			return lfirst(cell);
+	placeholder->phrels = bms_make_singleton(split->relid);
+	placeholder->phid = ++split->root->glob->lastPHId;
+	split->partial_values = lappend(split->partial_values, placeholder);
+	return (Expr *) placeholder;
+}
+
 static Expr *
 add_state(AggregateSplit *split, Aggref *state)
 {
 	state->aggsplit = AGGSPLIT_INITIAL_SERIAL;
 	state->aggno = state->aggtransno = 0;
-	split->partial_values = list_append_unique(split->partial_values, state);
-	return (Expr *) state;
+	return add_partial_value(split, (Expr *) state);
 }
 
 static Expr *
@@ -182,19 +203,14 @@ if_partial(AggregateSplit *split, Expr *partial, Expr *ordinary)
 	return choose(is_not_null(row_count(split)), partial, ordinary);
 }
 
-/* The planner finds a child's column by its expression. The CASE keeps a key from being taken for that expression in an ordinary row. */
 static Expr *
 add_key(Expr *key, void *argument)
 {
 	AggregateSplit *split = argument;
 
-	if (IsA(key, Var))
-	{
-		split->key_columns = list_append_unique(split->key_columns, key);
-		return key;
-	}
-	key = if_partial(split, key, NULL);
-	split->partial_values = list_append_unique(split->partial_values, key);
+	if (!IsA(key, Var))
+		return add_partial_value(split, key);
+	split->key_columns = list_append_unique(split->key_columns, below_outer_joins(split->root, (Node *) key));
 	return key;
 }
 

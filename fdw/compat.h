@@ -27,6 +27,7 @@
 #define planned_role(root, rel) ((rel)->userid)
 /* The datum is the caller's to free. */
 #define next_sorted(sort, value, isnull) tuplesort_getdatum(sort, true, true, value, isnull, NULL)
+#define below_outer_joins(root, node) remove_nulling_relids(node, (root)->outer_join_rels, NULL)
 #define translate_to_child adjust_appendrel_attrs_multilevel
 #define forget_presorted(aggregate) ((aggregate)->aggpresorted = false)
 #define scanning_role(node) (((ForeignScan *) (node)->ss.ps.plan)->checkAsUser)
@@ -38,6 +39,7 @@
 #define parse_type(text, type, typmod) parseTypeString(text, type, typmod, false)
 #define planned_role(root, rel) (planner_rt_fetch((rel)->relid, root)->checkAsUser)
 #define next_sorted(sort, value, isnull) tuplesort_getdatum(sort, true, value, isnull, NULL)
+#define below_outer_joins(root, node) (node)
 #define translate_to_child(root, node, child, parent) adjust_appendrel_attrs_multilevel(root, node, (child)->relids, (parent)->relids)
 #define forget_presorted(aggregate) ((void) 0)
 #define scanning_role(node) \

@@ -71,7 +71,11 @@ is_file_scan(PlannerInfo *root, Path *path)
 	if (!IS_SIMPLE_REL(path->parent) || path->param_info)
 		return false;
 	if (IsA(path, ForeignPath))
-		return is_store_server(GetForeignServer(path->parent->serverid));
+	{
+		ForeignServer *server = GetForeignServer(path->parent->serverid);
+
+		return is_store_server(server) || remote_declaration(server) != NULL;
+	}
 	return IsA(path, CustomPath) && strcmp(((CustomPath *) path)->methods->CustomName, function_scan_methods.CustomName) == 0 &&
 		!planner_rt_fetch(path->parent->relid, root)->funcordinality;
 }
@@ -133,8 +137,9 @@ is_known_state(Aggref *state)
  * security barriers rely on.
  */
 static List *
-describe_partial_rows(PlannerInfo *root, RelOptInfo *rel, List *outputs, int valued, List *restrictions)
+describe_partial_rows(PlannerInfo *root, RelOptInfo *rel, List *columns, int valued, List *restrictions)
 {
+	List	   *outputs = NIL;
 	List	   *conditions = extract_actual_clauses(restrictions, false);
 	PartialRow	row = {.is_known = true};
 	List	   *where = NIL;
@@ -142,10 +147,12 @@ describe_partial_rows(PlannerInfo *root, RelOptInfo *rel, List *outputs, int val
 	List	   *values = NIL;
 	ListCell   *cell;
 
+	foreach(cell, columns)
+		outputs = lappend(outputs, IsA(lfirst(cell), PlaceHolderVar) ? lfirst_node(PlaceHolderVar, cell)->phexpr : lfirst(cell));
 	if (contain_volatile_functions((Node *) list_make2(outputs, conditions)) || contain_subplans((Node *) list_make2(outputs, conditions)))
 		return NIL;
 	/* A column that comes as text would make every row an ordinary one. */
-	foreach(cell, pull_var_clause((Node *) outputs, PVC_RECURSE_AGGREGATES))
+	foreach(cell, pull_var_clause((Node *) outputs, PVC_RECURSE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS))
 		row.is_known &= is_known_expression(lfirst(cell));
 	foreach(cell, outputs)
 	{
@@ -277,13 +284,14 @@ rebuild_relation(Rebuild *rebuild, Path *path)
 /*
  * The rows that a partial row stands for have the same join keys, so they all
  * meet the same rows. That does not serve where the join only looks for a match
- * among them, and PostgreSQL 15 cannot pass states on from a nullable side.
+ * among them. The NULLs that an outer join adds make an ordinary row.
  */
 static bool
 passes_rows_on(JoinType type, bool is_outer)
 {
-	return type == JOIN_INNER || (is_outer ? type == JOIN_LEFT || type == JOIN_SEMI || type == JOIN_ANTI :
-								  type == JOIN_RIGHT || IS_RIGHT_SEMI_OR_ANTI_JOIN(type));
+	if (type == JOIN_SEMI || type == JOIN_ANTI)
+		return is_outer;
+	return !IS_RIGHT_SEMI_OR_ANTI_JOIN(type) || !is_outer;
 }
 
 static Path *rebuild_path(Rebuild *rebuild, Path *path);

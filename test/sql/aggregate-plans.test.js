@@ -83,6 +83,8 @@ const JOINS = [
   'SELECT r.region, boss, sum(price) FROM $t JOIN stores USING (store) JOIN regions r USING (region) GROUP BY 1',
   'SELECT region, count(*) FROM $t t JOIN stores s ON s.store = t.store AND quantity > rate GROUP BY 1',
   'SELECT word, count(*) FROM $t t WHERE NOT EXISTS (SELECT FROM stores WHERE store = t.store) GROUP BY 1',
+  "SELECT region, coalesce(word, '-'), count(*), count(price), sum(coalesce(quantity, 7)) FROM stores LEFT JOIN $t USING (store) GROUP BY 1, 2",
+  'SELECT store, count(*), count(DISTINCT word), max(day) FILTER (WHERE day IS NOT NULL) FROM $t FULL JOIN stores USING (store) GROUP BY 1',
   'SELECT DISTINCT region, word FROM $t JOIN stores USING (store)',
   // The join excludes the rows for which these would fail.
   'SELECT 60 / quantity, sum(60 / quantity), sum(price / quantity) FROM $t JOIN stores USING (store) GROUP BY 1',
@@ -100,7 +102,6 @@ for (const method of ['hashjoin', 'mergejoin', 'nestloop']) {
 test('a join is not aggregated early where each row counts', async () => {
   for (const sql of [
     'SELECT region, count(*) FROM stores s WHERE EXISTS (SELECT FROM $t WHERE store = s.store) GROUP BY 1',
-    'SELECT region, count(*), count(price) FROM $t FULL JOIN stores USING (store) GROUP BY 1',
     'SELECT count(*) FROM $t t JOIN stores s ON s.store = t.store AND random() < 2 + quantity + rate',
     'SELECT sum(n) FROM $t, LATERAL generate_series(1, quantity) n',
   ])
