@@ -10,21 +10,27 @@
 #include "operand.h"
 
 static Node *
-replace_var(Node *node, void *replacement)
+replace_vars(Node *node, void *targetlist)
 {
 	if (node == NULL)
 		return NULL;
-	return IsA(node, Var) ? replacement : expression_tree_mutator(node, replace_var, replacement);
+	if (IsA(node, Var))
+		return (Node *) list_nth_node(TargetEntry, (List *) targetlist, ((Var *) node)->varattno - 1)->expr;
+	return expression_tree_mutator(node, replace_vars, targetlist);
+}
+
+static bool
+has_special_var(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	return IsA(node, Var) ? ((Var *) node)->varattno <= 0 : expression_tree_walker(node, has_special_var, context);
 }
 
 Expr *
-operand_below(PlanState *node, Expr *operand)
+expression_below(PlanState *node, Expr *expr)
 {
-	Operand		parsed;
-	TargetEntry *entry = parse_operand(&parsed, (Node *) operand) ? get_tle_by_resno(node->plan->targetlist, parsed.var->varattno) : NULL;
-	Node	   *below = entry ? replace_var((Node *) operand, entry->expr) : NULL;
-
-	return below && parse_operand(&parsed, below) ? (Expr *) below : NULL;
+	return has_special_var((Node *) expr, NULL) ? NULL : (Expr *) replace_vars((Node *) expr, node->plan->targetlist);
 }
 
 bool
@@ -74,12 +80,27 @@ skipping_scan(PlanState *node)
 
 /* Under a collation that is not deterministic, a group has values other than the one that it shows. */
 static bool
+groups_exactly(Oid collation)
+{
+	return !OidIsValid(collation) || get_collation_isdeterministic(collation);
+}
+
+static bool
 is_exact_group_key(Var *var, int count, const AttrNumber *columns, const Oid *collations)
 {
 	for (int i = 0; i < count; i++)
 		if (columns[i] == var->varattno)
-			return !OidIsValid(collations[i]) || get_collation_isdeterministic(collations[i]);
+			return groups_exactly(collations[i]);
 	return false;
+}
+
+/* In the nodes of aggregate.h, a column that is no aggregate is the child's column of that number. */
+static bool
+is_own_group_key(CustomScan *plan, Var *var, bool may_repeat)
+{
+	if (plan->methods != &partial_scan_methods && plan->methods != &aggregate_scan_methods && (plan->methods != &hash_aggregate_methods || may_repeat))
+		return false;
+	return !IsA(list_nth_node(TargetEntry, plan->custom_scan_tlist, var->varattno - 1)->expr, Aggref) && groups_exactly(var->varcollid);
 }
 
 /* The children that a Var of the node's target list comes from, if their rows with other values do not depend on these. */
@@ -116,7 +137,7 @@ children_with(PlanState *node, Var *var, bool may_repeat)
 			passes = is_exact_group_key(var, ((Unique *) plan)->numCols, ((Unique *) plan)->uniqColIdx, ((Unique *) plan)->uniqCollations);
 			break;
 		case T_CustomScan:
-			passes = ((CustomScan *) plan)->methods == &partial_scan_methods || ((CustomScan *) plan)->methods == &aggregate_scan_methods;
+			passes = is_own_group_key((CustomScan *) plan, var, may_repeat);
 			break;
 		default:
 			return streamed_children(node);
@@ -127,13 +148,13 @@ children_with(PlanState *node, Var *var, bool may_repeat)
 List *
 find_origins(PlanState *node, Expr *operand, bool may_repeat)
 {
-	Expr	   *below = operand_below(node, operand);
+	Expr	   *below = expression_below(node, operand);
 	List	   *origins = NIL;
 	Operand		parsed;
 	ListCell   *cell;
 
 	check_stack_depth();
-	if (below == NULL || is_volatile_node(node))
+	if (!parse_operand(&parsed, (Node *) below) || is_volatile_node(node))
 		return NIL;
 	if (skipping_scan(node))
 	{
@@ -142,7 +163,6 @@ find_origins(PlanState *node, Expr *operand, bool may_repeat)
 		*origin = (Origin) {node, below};
 		return scan_expects_rewind(skipping_scan(node)) ? NIL : list_make1(origin);
 	}
-	parse_operand(&parsed, (Node *) below);
 	foreach(cell, children_with(node, parsed.var, may_repeat))
 		origins = list_concat(origins, find_origins(lfirst(cell), below, may_repeat));
 	return origins;

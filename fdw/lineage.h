@@ -6,11 +6,8 @@
 
 #pragma GCC visibility push(hidden)
 
-/*
- * Rewrites an expression over a node's output as one over the node's input. NULL
- * unless the result is a column under casts, as parse_operand takes it.
- */
-extern Expr *operand_below(PlanState *node, Expr *operand);
+/* Rewrites an expression over a node's output as one over the node's input. NULL if it reads the whole row. */
+extern Expr *expression_below(PlanState *node, Expr *expr);
 /* Whether the node would give other values, or have other effects, if it saw fewer rows. */
 extern bool is_volatile_node(PlanState *node);
 /* The children whose rows a node passes on one by one: those of an Append, a Result or a subquery's scan. Otherwise NIL. */

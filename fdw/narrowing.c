@@ -8,8 +8,8 @@
 #include "nodes/nodeFuncs.h"
 
 #include "join_keys.h"
-#include "join_path.h"
 #include "narrowing.h"
+#include "narrowing_path.h"
 #include "top.h"
 
 static ExecutorStart_hook_type next_start_hook;
@@ -89,5 +89,5 @@ install_narrowing(void)
 {
 	next_start_hook = ExecutorStart_hook;
 	ExecutorStart_hook = start_executor;
-	install_join_paths();
+	install_narrowing_paths();
 }

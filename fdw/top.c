@@ -15,8 +15,6 @@
 #include "lineage.h"
 #include "top.h"
 
-/* Each of the sidecar's tasks keeps this many rows at most. */
-#define MAX_TOP_ROWS 100000
 #define UNKNOWN_ROWS (-1)
 
 /* A Limit, as a node below it sees it. */
@@ -34,7 +32,7 @@ typedef struct Top
 	Wanted		wanted;
 	SortState  *sort;
 	PlanState  *node;
-	/* The scan's Vars for the first sort keys: as many as the sidecar orders as PostgreSQL does. */
+	/* The first sort keys, over the scan's own Vars: as many as the sidecar evaluates and orders as PostgreSQL does. */
 	List	   *keys;
 	/* For EXPLAIN. */
 	int64		rows;
@@ -79,37 +77,60 @@ rows_wanted_now(Top *top)
 	return limit->noCount || limit->count > MAX_TOP_ROWS || limit->offset > MAX_TOP_ROWS ? UNKNOWN_ROWS : limit->count + limit->offset;
 }
 
+static Var *
+bare_column(Expr *key)
+{
+	while (IsA(key, RelabelType))
+		key = ((RelabelType *) key)->arg;
+	return IsA(key, Var) ? (Var *) key : NULL;
+}
+
+/* Writes the elements of the request's two lists of keys. False if a key cannot be sent this time. */
+static bool
+write_keys(Top *top, ScanRequest *request, StringInfo columns, StringInfo computed)
+{
+	ListCell   *cell;
+
+	foreach(cell, top->keys)
+	{
+		char	   *value = expression_json(lfirst(cell), request);
+		Var		   *column = computed->len == 0 ? bare_column(lfirst(cell)) : NULL;
+		StringInfo	json = column ? columns : computed;
+
+		if (value == NULL)
+			return false;
+		json_comma(json);
+		appendStringInfoChar(json, '{');
+		if (column)
+			json_literal(json, "column", psprintf("%d", column_index(request->columns, column)));
+		else
+			json_literal(json, "value", value);
+		json_boolean(json, "descending", is_descending(sort_of(top), foreach_current_index(cell)));
+		json_boolean(json, "nullsFirst", sort_of(top)->nullsFirst[foreach_current_index(cell)]);
+		appendStringInfoChar(json, '}');
+	}
+	return true;
+}
+
 static void
 add_top(ScanRequest *request, void *argument)
 {
 	Top		   *top = argument;
 	StringInfo	json = request->fields;
+	StringInfo	columns = makeStringInfo();
+	StringInfo	computed = makeStringInfo();
 	List	   *quals = top->node->plan->qual;
 	int64		rows = rows_wanted_now(top);
 	char	   *where = NULL;
-	ListCell   *cell;
 
-	if (request->is_spooled || rows <= 0 || rows > MAX_TOP_ROWS)
+	if (request->is_spooled || rows <= 0 || rows > MAX_TOP_ROWS || !write_keys(top, request, columns, computed))
 		return;
-	foreach(cell, top->keys)
-		if (expression_json(lfirst(cell), request) == NULL)
-			return;
 	if (quals != NIL && (where = expression_json(make_ands_explicit(quals), request)) == NULL)
 		return;
 
 	json_literal(json, "top", "{");
-	json_literal(json, "keys", "[");
-	foreach(cell, top->keys)
-	{
-		int			key = foreach_current_index(cell);
-
-		json_comma(json);
-		appendStringInfo(json, "{\"column\":%d", column_index(request->columns, lfirst(cell)));
-		json_boolean(json, "descending", is_descending(sort_of(top), key));
-		json_boolean(json, "nullsFirst", sort_of(top)->nullsFirst[key]);
-		appendStringInfoChar(json, '}');
-	}
-	appendStringInfoChar(json, ']');
+	json_literal(json, "keys", psprintf("[%s]", columns->data));
+	json_literal(json, "computedKeys", psprintf("[%s]", computed->data));
 	json_literal(json, "count", psprintf(INT64_FORMAT, rows));
 	json_boolean(json, "ties", keeps_ties(top));
 	if (where)
@@ -141,7 +162,7 @@ explain_top(List *ancestors, ExplainState *es, void *argument)
 
 /* ---- From the sort down to its scans ---- */
 
-/* `keys` are operands over the node's output. They end where one is more than a column. */
+/* `keys` are expressions over the node's output. */
 static void
 attach_to_scans(Top top, PlanState *node, List *keys)
 {
@@ -153,12 +174,11 @@ attach_to_scans(Top top, PlanState *node, List *keys)
 	top.keys = NIL;
 	foreach(cell, keys)
 	{
-		Expr	   *below = operand_below(node, lfirst(cell));
-		Operand		operand;
+		Expr	   *below = expression_below(node, lfirst(cell));
 
-		if (below == NULL || !parse_operand(&operand, (Node *) below) || list_length(operand.families) > 1)
+		if (below == NULL || (scan && !is_known_expression(below)))
 			break;
-		top.keys = lappend(top.keys, operand.var);
+		top.keys = lappend(top.keys, below);
 	}
 	if (top.keys == NIL || is_volatile_node(node))
 		return;

@@ -6,6 +6,9 @@
 
 #pragma GCC visibility push(hidden)
 
+/* Each of the sidecar's tasks keeps this many rows at most. */
+#define MAX_TOP_ROWS 100000
+
 /* For a plan that has not run yet. */
 extern void push_top(LimitState *limit);
 

@@ -32,6 +32,7 @@ test('EXPLAIN shows the keys and the count, and few rows are sent', async () => 
     ['files WHERE id % 7 = 0 ORDER BY id LIMIT (SELECT 4)', ['id'], 4],
     ['files ORDER BY score DESC FETCH FIRST 11 ROWS WITH TIES', ['score DESC'], 11],
     ['files ORDER BY name COLLATE "C" LIMIT 1', ['name'], 1],
+    ['files ORDER BY score * id DESC, id LIMIT 2', ['(score * id) DESC', 'id'], 2],
     // Only PostgreSQL knows the order of the names, so it gets every row with the best score.
     ['files ORDER BY score, name DESC LIMIT 2', ['score'], 2],
   ]) {

@@ -151,7 +151,7 @@ export const groupKey = fc.oneof(
   ),
   fc.oneof(integer, numeric, sql`(${condition})`),
   // These tell apart values that are equal.
-  fc.oneof(sql`${anyColumn}::text`, sql`scale(${columnOf('numeric')})`).map(({ sql }) => ({ sql })),
+  fc.oneof(sql`${anyColumn}::text COLLATE "C"`, sql`scale(${columnOf('numeric')})`).map(({ sql }) => ({ sql })),
   fc.oneof(sql`upper(${columnOf('text')})`, sql`left(${columnOf('text')}, 1)`, sql`${columnOf('text')} COLLATE "C"`),
 );
 

@@ -31,11 +31,20 @@ function grouped(from, key, call) {
 const rowsOf = (from, ...more) =>
   fc.tuple(anyColumn, from).map(([{ sql }, rest]) => select([column('id'), { sql }, ...more], rest));
 
+const safeSortKey = fc.oneof(
+  anyColumn,
+  anyColumn,
+  anyColumn,
+  sql`${columnOf('text')} COLLATE "C"`,
+  sql`(s.price * s.qty)`,
+);
 const DIRECTION = pick(['', 'DESC', 'NULLS FIRST', 'DESC NULLS LAST']);
 
 /** Where the order leaves a choice of rows, the query shows only what they have in common. */
-function firstRows(from, key, count) {
-  const keys = several(fc.tuple(key, DIRECTION), 1, 3);
+function firstRows(from, count) {
+  // Only the first key may raise an error, since no other is needed of every row.
+  const first = fc.tuple(fc.oneof(safeSortKey, safeSortKey, groupKey), DIRECTION);
+  const keys = fc.tuple(first, several(fc.tuple(safeSortKey, DIRECTION), 0, 2)).map(([key, more]) => [key, ...more]);
   return fc
     .tuple(from, keys, count, pick(['', '', 'OFFSET 3']), pick(['by id', 'keys only', 'ties']))
     .map(([source, sort, rows, offset, way]) => {
@@ -110,11 +119,7 @@ const aggregates = fc.oneof(
     .tuple(aggregate, plainFrom)
     .map(([call, from]) => select([column('status'), column('flag'), call], `${from.sql} GROUP BY ROLLUP (1, 2)`)),
 );
-const tops = firstRows(
-  plainFrom,
-  fc.oneof(anyColumn, anyColumn, anyColumn, sql`${columnOf('text')} COLLATE "C"`),
-  pick([1, 2, 10, 300, 0, '(SELECT 5)']),
-);
+const tops = firstRows(plainFrom, pick([1, 2, 10, 300, 0, '(SELECT 5)']));
 const joins = fc.oneof(
   rowsOf(joinFrom, { sql: 'p.label' }),
   rowsOf(semiFrom),
@@ -193,7 +198,7 @@ const usualJoin = sql`FROM ${FROM_ITEM} ${pick(['JOIN', 'RIGHT JOIN'])} ${pick([
 /** Each is `[the line of EXPLAIN that shows it, queries]`. Few rows of such a query need to reach PostgreSQL. */
 export const PUSHED_QUERY = {
   filters: ['Pushed Filter', sql`FROM ${FROM_ITEM} WHERE ${rareCondition}`.map((from) => select([column('id')], from))],
-  aggregates: ['Pushed Aggregates', grouped(usualFrom, usualKey, usualCall)],
+  aggregates: ['Partial Rows', grouped(usualFrom, usualKey, usualCall)],
   'top-N': [
     'Pushed Top-N',
     fc

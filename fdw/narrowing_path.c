@@ -2,28 +2,54 @@
  * Keys can be sent only by a hash join that has the files on its outer side. The
  * planner has no statistics about files, and does not know of that gain, so it may
  * well sort them or hash them instead. This offers it that join at a fairer cost.
+ *
+ * Top-N needs no plan of its own. But at the cost of sorting every row, PostgreSQL
+ * would compile the query with JIT, which can take longer than running it.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
 #include "utils/lsyscache.h"
 
+#include "expression.h"
 #include "join_keys.h"
-#include "join_path.h"
+#include "narrowing_path.h"
 #include "operand.h"
+#include "top.h"
 
 /* Hashing this many rows costs little beside any download. */
 #define ALWAYS_SMALL_ROWS 10000
 #define MAX_SMALL_ROWS 100000
 /* The share of the outer rows that is taken to pass the keys. */
 #define ASSUMED_SHARE 0.5
+/* A scan under a top-N is taken to send this many rows for each that is wanted, at this share of its usual cost. */
+#define ROWS_SENT_PER_WANTED 100
+#define TOP_COST_SHARE 0.1
 
 static set_join_pathlist_hook_type next_join_hook;
+static set_rel_pathlist_hook_type next_rel_hook;
+
+/* Whether the relation is a scan of files that may leave rows out. */
+static bool
+is_skipping_relation(RelOptInfo *rel, RangeTblEntry *rte)
+{
+	if (rte->rtekind == RTE_FUNCTION)
+	{
+		Node	   *call = linitial_node(RangeTblFunction, rte->functions)->funcexpr;
+
+		return list_length(rte->functions) == 1 && !rte->funcordinality && IsA(call, FuncExpr) && is_loader(((FuncExpr *) call)->funcid);
+	}
+	return rte->rtekind == RTE_RELATION && !rte->inh && OidIsValid(rel->serverid) && is_store_server(GetForeignServer(rel->serverid));
+}
+
+/* ---- Joins ---- */
 
 static bool comes_from_files(PlannerInfo *root, Node *key);
 
@@ -54,14 +80,8 @@ comes_from_files(PlannerInfo *root, Node *key)
 	rte = planner_rt_fetch(rel->relid, root);
 	if (rel->subroot)
 		return output_comes_from_files(rel->subroot, operand.var->varattno);
-	if (rte->rtekind == RTE_FUNCTION)
-	{
-		Node	   *call = linitial_node(RangeTblFunction, rte->functions)->funcexpr;
-
-		return !rte->funcordinality && IsA(call, FuncExpr) && is_loader(((FuncExpr *) call)->funcid);
-	}
 	if (!rte->inh)
-		return rte->rtekind == RTE_RELATION && OidIsValid(rel->serverid) && is_store_server(GetForeignServer(rel->serverid));
+		return is_skipping_relation(rel, rte);
 	foreach(cell, root->append_rel_list)
 	{
 		AppendRelInfo *child = lfirst(cell);
@@ -142,9 +162,46 @@ add_filtering_paths(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelO
 		add_partial_path(join, filtering_path(root, join, linitial(outer->partial_pathlist), safe_inner, type, extra, clauses));
 }
 
+/* ---- Top-N ---- */
+
+/* The planner has already cleared limit_tuples for grouping, DISTINCT and the like. */
+static bool
+expects_top(PlannerInfo *root, RelOptInfo *rel)
+{
+	Node	   *key;
+
+	if (root->limit_tuples <= 0 || root->limit_tuples > MAX_TOP_ROWS || root->parse->sortClause == NIL || root->parse->rowMarks ||
+		bms_membership(root->all_baserels) != BMS_SINGLETON)
+		return false;
+	key = get_sortgroupclause_expr(linitial(root->parse->sortClause), root->processed_tlist);
+	return is_known_order(exprType(key), exprCollation(key)) && is_known_expression((Expr *) key) &&
+		is_known_expression(make_ands_explicit(extract_actual_clauses(rel->baserestrictinfo, false)));
+}
+
+static void
+cost_top_scan(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEntry *rte)
+{
+	ListCell   *cell;
+
+	if (next_rel_hook)
+		next_rel_hook(root, rel, index, rte);
+	if (!enable_pushdown || !is_skipping_relation(rel, rte) || !expects_top(root, rel))
+		return;
+	foreach(cell, rel->pathlist)
+	{
+		Path	   *path = lfirst(cell);
+
+		path->rows = Min(path->rows, root->limit_tuples * ROWS_SENT_PER_WANTED);
+		path->total_cost = path->startup_cost + TOP_COST_SHARE * (path->total_cost - path->startup_cost);
+	}
+}
+
+/* This must come after the hook that makes a loader's paths. */
 void
-install_join_paths(void)
+install_narrowing_paths(void)
 {
 	next_join_hook = set_join_pathlist_hook;
 	set_join_pathlist_hook = add_filtering_paths;
+	next_rel_hook = set_rel_pathlist_hook;
+	set_rel_pathlist_hook = cost_top_scan;
 }
