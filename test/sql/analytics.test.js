@@ -4,7 +4,7 @@ import * as assert from 'uvu/assert';
 import { ownDatabase, scansOf } from '../support/database.js';
 import { sharedSidecar, startSidecar } from '../support/index.js';
 import { test } from '../support/test.js';
-import { createSources, ROW_COUNT, SOURCES } from './analytics/data.js';
+import { createSources, ROW_COUNT, SOURCES, WHOLE_SOURCES } from './analytics/data.js';
 import { pick } from './analytics/expressions.js';
 import { ANY_QUERY, FROM_ITEM, PUSHED_QUERY } from './analytics/queries.js';
 
@@ -62,7 +62,7 @@ const configure = ({ zone = 'UTC', plan = '', sidecar = 'whole' }) =>
 
 /** Resolves to whether the query gave rows, rather than an error. */
 async function compare({ query, source, ...settings }) {
-  const [from, heap = 'heap s'] = SOURCES[source];
+  const [from, heap] = SOURCES[source];
   await configure({ zone: settings.zone });
   const expected = await answerOf(query, heap);
   await configure(settings);
@@ -118,13 +118,13 @@ for (const [kind, [label, query]] of Object.entries(PUSHED_QUERY)) {
   test(
     `${kind} over usual values are shown as pushed, and spare PostgreSQL most rows`,
     async () => {
-      const sources = Object.keys(SOURCES).filter((name) => !name.startsWith('empty'));
+      const sources = Object.keys(WHOLE_SOURCES);
       await check(
         { query, source: pick(sources), sidecar: pick(['whole', 'split']) },
         Math.ceil(RUNS / 4),
         async (each) => {
           assert.ok(await compare(each));
-          const sql = each.query.sql.replace(FROM_ITEM, SOURCES[each.source][0]);
+          const sql = each.query.sql.replace(FROM_ITEM, WHOLE_SOURCES[each.source]);
           const scans = await scansOf(db, sql, 'ANALYZE, TIMING OFF');
           const received = scans.reduce(
             (sum, scan) =>

@@ -6,6 +6,7 @@ import { literal } from '../../support/load.js';
 const ROOT = 's3://mybucket/analytics/';
 /** The smallest that DuckDB writes. */
 const GROUP_ROWS = 2048;
+const INVALID_EVERY = 1000;
 export const ROW_COUNT = 2 * GROUP_ROWS + 600;
 
 const series = (count, make) => Array.from({ length: count }, (_, at) => String(make(at)));
@@ -177,18 +178,31 @@ async function parquetOf(rows) {
 const typedCall = (format, path) => `s3file.${format}_load('${ROOT}${path}'::text) AS s(${DEFINITIONS})`;
 const inPart = (part) => ROWS.filter((row) => row[1] === String(part));
 
-/** What a query may read in place of `heap s`. Each is `[FROM item, the heap rows that it equals]`. */
+/** What a query may read in place of `heap s`. */
+export const WHOLE_SOURCES = {
+  'csv table': 'csv_table s',
+  'csv function': typedCall('csv', 'all.csv'),
+  'json table': 'json_table s',
+  'json view': 'json_view s',
+  'parquet table': 'parquet_table s',
+  'parquet function': typedCall('parquet', 'all.parquet'),
+  'parquet view': 'parquet_view s',
+  folders: 'folders s',
+  partitions: 'partitions s',
+};
+
+const withNothing = (value) => NAMES.map((name) => (name === 'nothing' ? `${value} AS nothing` : name));
+
+/** Each is `[FROM item, the heap rows that it equals]`. */
 export const SOURCES = {
-  'csv table': ['csv_table s'],
-  'csv function': [typedCall('csv', 'all.csv')],
-  'json table': ['json_table s'],
-  'json view': ['json_view s'],
-  'parquet table': ['parquet_table s'],
-  'parquet function': [typedCall('parquet', 'all.parquet')],
-  'parquet view': ['parquet_view s'],
-  folders: ['folders s'],
-  partitions: ['partitions s'],
+  ...Object.fromEntries(Object.entries(WHOLE_SOURCES).map(([name, from]) => [name, [from, 'heap s']])),
   'empty csv': ['empty_csv s', 'empty_heap s'],
+  'security barrier': ['barrier s', '(SELECT * FROM heap WHERE qty <> 3) s'],
+  'invalid rows': ['with_invalid s', 'heap_with_nulls s'],
+  missing_value: [
+    'with_missing s',
+    `(SELECT ${withNothing('CASE WHEN part = 0 THEN 7 END')} FROM heap WHERE part IN (0, 2)) s`,
+  ],
 };
 
 /** `picks` has statistics, and `raw_picks` has the same rows and none. Their keys are of other types than the files' are. */
@@ -214,6 +228,9 @@ export async function createSources(db) {
     'all.jsonl': jsonOf(ROWS),
     'all.parquet': await parquetOf(ROWS),
     'empty.csv': csvOf([]),
+    'invalid.csv': csvOf(ROWS.flatMap((row, id) => (id % INVALID_EVERY === 0 ? [row.with(2, 'many'), row] : [row]))),
+    'missing/0.csv': csvOf(inPart(0)).replace(',nothing', ',unread'),
+    'missing/2.csv': csvOf(inPart(2)),
     '0.csv': csvOf(inPart(0)),
     '1.jsonl': jsonOf(inPart(1)),
     '2.parquet': await parquetOf(inPart(2)),
@@ -231,6 +248,11 @@ export async function createSources(db) {
     ${foreign('folders', 'folders/')} ${foreign('empty_csv', 'empty.csv')}
     CREATE VIEW json_view AS SELECT * FROM ${typedCall('json', 'all.jsonl')};
     CREATE VIEW parquet_view AS SELECT * FROM ${typedCall('parquet', 'all.parquet')};
+    CREATE VIEW barrier WITH (security_barrier) AS SELECT * FROM parquet_table WHERE qty <> 3;
+    CREATE FOREIGN TABLE with_invalid (${DEFINITIONS}, bad text) SERVER lake OPTIONS (path '${ROOT}invalid.csv', invalid_row_column 'bad');
+    CREATE TABLE heap_with_nulls AS TABLE heap;
+    INSERT INTO heap_with_nulls (id) SELECT NULL FROM heap WHERE id % ${INVALID_EVERY} = 0;
+    ${foreign('with_missing', 'missing/')} ALTER FOREIGN TABLE with_missing ALTER nothing OPTIONS (missing_value '7');
     CREATE TABLE partitions (${DEFINITIONS}) PARTITION BY LIST (part);
     ${partition(0, '0.csv')} ${partition(1, '1.jsonl')} ${partition(2, '2.parquet')}
     CREATE TABLE part_3 PARTITION OF partitions DEFAULT;
