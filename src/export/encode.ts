@@ -51,18 +51,19 @@ const transferable = (bytes: Uint8Array): Uint8Array =>
 
 const encode: JobFunction<EncodeInput, Piece[]> = async ({ plan, batches }) => {
   const [writer, compress] = await Promise.all([writerOf(plan.format), compressorFor(plan.compression)]);
+  const pieces: Piece[] = [];
 
   /** Encoding can make rows larger. A piece that turns out to fill half a file is made again from shorter runs. */
-  function piecesOf(rows: Rows[], runBytes: number): Piece[] {
-    return cut(rows, plan.columns.length, runBytes).flatMap((run) => {
-      const piece = writer.encode(run, plan, compress);
-      if (piece.bytes.length > plan.maxFileBytes / 2 && piece.rows > 1 && runBytes > 1)
-        return piecesOf(run, runBytes / 2);
-      return { ...piece, bytes: transferable(piece.bytes) };
-    });
+  async function addPieces(rows: Rows[], runBytes: number): Promise<void> {
+    for (const run of cut(rows, plan.columns.length, runBytes)) {
+      const piece = await writer.encode(run, plan, compress);
+      const isTooLarge = piece.bytes.length > plan.maxFileBytes / 2 && piece.rows > 1 && runBytes > 1;
+      if (isTooLarge) await addPieces(run, runBytes / 2);
+      else pieces.push({ ...piece, bytes: transferable(piece.bytes) });
+    }
   }
 
-  const pieces = piecesOf(batches, plan.maxFileBytes / PIECES_IN_FILE);
+  await addPieces(batches, plan.maxFileBytes / PIECES_IN_FILE);
   return { value: pieces, transfer: pieces.map(({ bytes }) => bytes.buffer as ArrayBuffer) };
 };
 

@@ -7,6 +7,9 @@ import { PART_BYTES, type Upload } from '../store/upload.js';
 import { type Backlog, isMemoryShort } from './backlog.js';
 import type { Destination, Written } from './destination.js';
 
+/** A small file is copied out of its part, so that many can be under way without each holding a whole part. */
+const COPIED_BODY_BYTES = PART_BYTES / 4;
+
 interface OpenFile extends Written {
   folder: string;
   upload: Upload;
@@ -55,7 +58,7 @@ export class Files {
   async #append(file: OpenFile, bytes: Uint8Array): Promise<void> {
     file.bytes += bytes.length;
     for (let rest = bytes; rest.length > 0; ) {
-      if (this.#filled === PART_BYTES) await this.#sendFullPart(file.upload);
+      if (this.#filled === PART_BYTES) await this.#send((body) => file.upload.addPart(body));
       const taken = rest.subarray(0, PART_BYTES - this.#filled);
       this.#part.set(taken, this.#filled);
       this.#filled += taken.length;
@@ -64,19 +67,20 @@ export class Files {
     }
   }
 
-  async #sendFullPart(upload: Upload): Promise<void> {
-    await this.#send(this.#part, async (body) => {
-      await upload.addPart(body);
-      this.#spare = isMemoryShort() ? undefined : body;
-    });
-    this.#part = this.#spare ?? Buffer.allocUnsafeSlow(PART_BYTES);
-    this.#spare = undefined;
-  }
-
-  async #send(body: Buffer, request: (body: Buffer) => Promise<void>): Promise<void> {
+  /** Uploads what has been filled of the part, and starts the next. */
+  async #send(request: (body: Buffer) => Promise<void>): Promise<void> {
+    const part = this.#part;
+    const filled = part.subarray(0, this.#filled);
+    const isCopied = filled.length <= COPIED_BODY_BYTES;
+    const body = isCopied ? Buffer.from(filled) : filled;
     this.#filled = 0;
-    await this.requests.start(body.length, async () => {
+    if (!isCopied) {
+      this.#part = this.#spare ?? Buffer.allocUnsafeSlow(PART_BYTES);
+      this.#spare = undefined;
+    }
+    await this.requests.start(isCopied ? body.length : PART_BYTES, async () => {
       await request(body);
+      if (!isCopied && !isMemoryShort()) this.#spare = part;
       this.stats.bytes += body.length;
       this.stats.bytesDone = this.stats.bytes;
     });
@@ -89,8 +93,7 @@ export class Files {
     await this.#append(file, await file.writer.end());
     const { upload, path, rows, bytes } = file;
     const inParts = upload.isMultipart || destination.holdsBack;
-    const rest = Buffer.from(this.#part.subarray(0, this.#filled));
-    await this.#send(rest, (body) => (inParts ? upload.addPart(body) : destination.store(upload, body)));
+    await this.#send((body) => (inParts ? upload.addPart(body) : destination.store(upload, body)));
     this.written.push({ path, rows, bytes });
     this.stats.files++;
     this.#file = undefined;

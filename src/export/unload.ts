@@ -3,6 +3,7 @@
  * a bounded backlog, and waits while the next is full, so a slow store slows the query down.
  */
 import { setMaxListeners } from 'node:events';
+import pLimit from 'p-limit';
 import type { Stats } from '../engine/events.js';
 import type { Pool } from '../engine/pool.js';
 import { messageOf, reportOf, S3FileError } from '../errors.js';
@@ -31,9 +32,11 @@ const BYTES_PER_THREAD = 8 * MB;
 const SMALL_JOB_BYTES = 2 * MB;
 const UPLOAD_LIMITS = { tasks: 16, bytes: 4 * PART_BYTES };
 
+const threadsOf = ({ size }: Pool): number => Math.min(size, MAX_THREADS);
+
 /** There is room for a little more than the threads can work on, so that none waits for its next job. */
-function jobLimits({ size }: Pool): Backlog['limits'] {
-  const threads = Math.min(size, MAX_THREADS);
+function jobLimits(pool: Pool): Backlog['limits'] {
+  const threads = threadsOf(pool);
   return { tasks: (threads + 1) * JOBS_PER_THREAD, bytes: (threads + 1.5) * BYTES_PER_THREAD };
 }
 
@@ -50,10 +53,18 @@ function nextOf(feed: AsyncIterator<Feed>, signal: AbortSignal): Promise<Iterato
   });
 }
 
+/**
+ * The jobs of all exports queue here, and the pool gets one for each thread. If they queued on the threads, scans would
+ * wait behind them, and the pool would take those threads for stuck.
+ */
+const inTurn = pLimit(1);
+
 async function encodeOnPool(pool: Pool, plan: ExportPlan, rows: SharedRows, signal: AbortSignal): Promise<Piece[]> {
   const input: EncodeInput = { plan, batches: rows.batches };
+  const job = { module: ENCODE_MODULE, input, activity: `writing ${plan.path}` };
+  inTurn.concurrency = threadsOf(pool);
   try {
-    return await pool.run({ module: ENCODE_MODULE, input, activity: `writing ${plan.path}` }, rows.bytes, signal);
+    return await inTurn(() => pool.run<Piece[]>(job, rows.bytes, signal));
   } finally {
     rows.release();
   }

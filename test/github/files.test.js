@@ -16,7 +16,7 @@ test("a sync's file has the Parquet types that 0.1.0 wrote, and another reader g
     { id: 1, run_attempt: null, name: '', labels: [], started_at: null },
     { id: 2, run_attempt: 1, name: null, labels: null, started_at: syncedAt },
   ];
-  const file = new Uint8Array(encodeRows('jobs', rows, syncedAt)).buffer;
+  const file = new Uint8Array(await encodeRows('jobs', rows, syncedAt)).buffer;
 
   const { schema } = parquetMetadata(file);
   const typeOf = (name) => {

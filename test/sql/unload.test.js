@@ -1,5 +1,19 @@
 import * as assert from 'uvu/assert';
-import { connect, fails, gate, get, keys, proxy, put, rows, startSidecar, until, value } from '../support/index.js';
+import {
+  connect,
+  fails,
+  gate,
+  get,
+  keys,
+  proxy,
+  put,
+  rows,
+  sharedSidecar,
+  startSidecar,
+  until,
+  value,
+} from '../support/index.js';
+import { isIdle } from '../support/metrics.js';
 import { test } from '../support/test.js';
 import { assertNothingUnder, B, bulk, uploadsUnder } from './unload-support.js';
 
@@ -97,6 +111,13 @@ test('a query that fails late has left nothing by the time it returns', async ()
   await fails(call(bulk(20, '1 / (19999 - i)'), 'unload/failed.csv'), '22012');
   assert.ok(proxy.requests.some(isPart));
   assertNothingUnder('unload/failed.csv');
+});
+
+test('an export gives back its shared memory, whether it succeeds, its query fails or its rows are refused', async () => {
+  await rows(call(bulk(3), 'unload/released.csv'));
+  await fails(call(bulk(3, '1 / (2999 - i)'), 'unload/unreleased.parquet'), '22012');
+  await fails(call(bulk(30, "'NaN'::numeric(5,2)"), 'unload/unreleased.parquet'), '0A000');
+  await until(async () => isIdle(await sharedSidecar()));
 });
 
 test('a running export shows in s3file.progress, and a cancel removes it', async () => {

@@ -52,6 +52,11 @@ export interface Writer<Options = unknown, Metadata = unknown> {
   contentType(settings: WriteSettings<Options>): string;
   /** Whether PostgreSQL is to send the column in its type's binary form, rather than as text. */
   wantsBinary(column: ResultColumn): boolean;
-  encode(batches: Rows[], settings: WriteSettings<Options>, compress: Compress): Piece<Metadata>;
+  /** The thread also runs scans, so work that takes more than some milliseconds should yield now and then. */
+  encode(
+    batches: Rows[],
+    settings: WriteSettings<Options>,
+    compress: Compress,
+  ): Piece<Metadata> | Promise<Piece<Metadata>>;
   startFile(settings: WriteSettings<Options>, compress: Compress): FileWriter<Metadata>;
 }

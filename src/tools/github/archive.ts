@@ -84,7 +84,9 @@ export class Archive {
     this.#batch = new Map();
     // The views take the greatest `synced_at` for the latest, so it must grow even if the clock is set back.
     if (batch.size > 0) this.state.syncedAt = Math.max(Date.now(), this.state.syncedAt + 1);
-    this.state.outbox = [...batch].map(([table, rows]) => fileOf(table, [...rows.values()], this.state.syncedAt));
+    this.state.outbox = await Promise.all(
+      [...batch].map(([table, rows]) => fileOf(table, [...rows.values()], this.state.syncedAt)),
+    );
     if (!(await this.#save())) {
       throw new S3FileError(SQLSTATE.serializationFailure, `another sync is writing to ${pathOf(this.#folder)}`, {
         detail: 'This one has stopped, and leaves the rest to the other. Nothing is lost.',
@@ -144,8 +146,8 @@ async function readSaved(store: Store, location: Location): Promise<Saved | unde
 }
 
 /** The name holds a hash of the content, so no file ever overwrites a different one. */
-function fileOf(table: TableName, rows: Row[], syncedAt: number): State['outbox'][number] {
+async function fileOf(table: TableName, rows: Row[], syncedAt: number): Promise<State['outbox'][number]> {
   const time = new Date(syncedAt);
-  const bytes = encodeRows(table, rows, time).toString('base64');
+  const bytes = (await encodeRows(table, rows, time)).toString('base64');
   return { name: `${table}/${time.toISOString().replace(/\W/g, '')}-${fingerprintOf(bytes)}.parquet`, bytes };
 }

@@ -28,7 +28,7 @@ function fieldOf(value: Value, type: ColumnType): string | Uint8Array | null {
 }
 
 /** A Parquet file of the table's columns, and `synced_at` after them. */
-export function encodeRows(table: TableName, rows: Row[], syncedAt: Date): Buffer {
+export async function encodeRows(table: TableName, rows: Row[], syncedAt: Date): Promise<Buffer> {
   const fields: Omit<Column, 'path'>[] = [...TABLES[table].columns, { name: 'synced_at', type: 'timestamptz' }];
   const input = new Output();
   for (const row of rows) {
@@ -37,7 +37,7 @@ export function encodeRows(table: TableName, rows: Row[], syncedAt: Date): Buffe
   }
   const columns = fields.map(({ name, type }) => ({ name, typmod: -1, ...TYPES[type] }));
   const batch = { bytes: input.contents(), rows: rows.length };
-  const group = encodeGroup([batch], { columns, compression: 'snappy', options: undefined }, snappy);
+  const group = await encodeGroup([batch], { columns, compression: 'snappy', options: undefined }, snappy);
   const file = new ParquetFile(columns);
   return Buffer.concat([file.header, file.add(group), file.end()]);
 }

@@ -1,4 +1,5 @@
 /** Encodes rows as one row group. Each column has one data page, after a dictionary page if enough values repeat. */
+import { setImmediate } from 'node:timers/promises';
 import type { Compress } from '../../compression/compress.js';
 import { Bytes, Output } from '../../writing/output.js';
 import { countRows, fieldLength, LENGTH_BYTES, type Rows } from '../../writing/rows.js';
@@ -17,17 +18,19 @@ const CODECS = { none: 'UNCOMPRESSED', snappy: 'SNAPPY', gzip: 'GZIP', zstd: 'ZS
 /** The buffers of the last row group, which the next one reuses unless the garbage collector has taken them. */
 let spareBuffers: WeakRef<Output[]> | undefined;
 
-/** Returns a function that gives an empty buffer on each call. They are valid until `bufferSupply` is called again. */
-function bufferSupply(): () => Output {
+/** Lends `work` as many empty buffers as it asks for. */
+async function withBuffers<T>(work: (newBuffer: () => Output) => Promise<T>): Promise<T> {
   const buffers = spareBuffers?.deref() ?? [];
-  spareBuffers = new WeakRef(buffers);
+  spareBuffers = undefined;
   let taken = 0;
-  return () => {
+  const result = await work(() => {
     const buffer = buffers[taken] ?? new Output();
     buffers[taken++] = buffer;
     buffer.length = 0;
     return buffer;
-  };
+  });
+  spareBuffers = new WeakRef(buffers);
+  return result;
 }
 
 /** Where each row of the batch starts. */
@@ -130,9 +133,12 @@ class ChunkWriter {
   }
 }
 
-/** The offsets in the piece's metadata count from the start of its bytes. */
-export function encodeGroup(batches: Rows[], settings: WriteSettings, compress: Compress): Piece<RowGroup> {
-  const newBuffer = bufferSupply();
+async function encodeWith(
+  newBuffer: () => Output,
+  batches: Rows[],
+  settings: WriteSettings,
+  compress: Compress,
+): Promise<Piece<RowGroup>> {
   const writer = new ChunkWriter(CODECS[settings.compression], compress, newBuffer);
   const buffers = settings.columns.map((column) => new ColumnBuffer(column, newBuffer));
   // A batch fits the processor's cache, so it costs little to pass over it once for each column.
@@ -140,12 +146,22 @@ export function encodeGroup(batches: Rows[], settings: WriteSettings, compress: 
     const input = Bytes.of(bytes);
     const positions = rowStarts(input, rows, buffers.length);
     for (const buffer of buffers) buffer.addFields(input, positions);
+    await setImmediate();
   }
-  const columns = buffers.map((buffer) => writer.put(buffer));
+  const columns: ColumnChunk[] = [];
+  for (const buffer of buffers) {
+    columns.push(writer.put(buffer));
+    await setImmediate();
+  }
   const size = columns.reduce((sum, { meta_data }) => sum + (meta_data?.total_uncompressed_size ?? 0), 0);
   const rows = countRows(batches);
   const group = { columns, total_byte_size: size, num_rows: rows };
   const bytes = Buffer.allocUnsafeSlow(writer.output.length);
   writer.output.contents().copy(bytes);
   return { bytes, rows, footer: { metadata: group, bytes: footerBytesOf(group) } };
+}
+
+/** The offsets in the piece's metadata count from the start of its bytes. It yields to the thread's other work as it goes. */
+export function encodeGroup(batches: Rows[], settings: WriteSettings, compress: Compress): Promise<Piece<RowGroup>> {
+  return withBuffers((newBuffer) => encodeWith(newBuffer, batches, settings, compress));
 }
