@@ -1,9 +1,11 @@
 /** A worker thread's job: it encodes rows into pieces of a file. It keeps nothing between jobs, so any thread can take any. */
+import { collectGarbage } from '../engine/garbage.js';
 import type { JobFunction } from '../engine/messages.js';
 import { compressorFor } from '../formats/compression/compress.js';
 import { Bytes } from '../formats/writing/output.js';
 import { countBytes, fieldLength, LENGTH_BYTES, type Rows } from '../formats/writing/rows.js';
 import type { Piece } from '../formats/writing/writer.js';
+import { MB } from '../limits.js';
 import type { ExportPlan } from './plan.js';
 import { writerOf } from './writers.js';
 
@@ -14,6 +16,9 @@ export interface EncodeInput {
 
 /** A file holds whole pieces, so they must be much smaller than the largest file if files are to be nearly full. */
 const PIECES_IN_FILE = 8;
+
+/** A job this large has a very long row, and leaves several copies of it that V8 would be slow to free. */
+const COLLECTED_JOB_BYTES = 16 * MB;
 
 /** Cuts rows of `width` fields into runs, each of which ends with the row that brings it to `runBytes`. */
 function cut(batches: Rows[], width: number, runBytes: number): Rows[][] {
@@ -64,6 +69,7 @@ const encode: JobFunction<EncodeInput, Piece[]> = async ({ plan, batches }) => {
   }
 
   await addPieces(batches, plan.maxFileBytes / PIECES_IN_FILE);
+  if (countBytes(batches) >= COLLECTED_JOB_BYTES) setImmediate(collectGarbage, 'all');
   return { value: pieces, transfer: pieces.map(({ bytes }) => bytes.buffer as ArrayBuffer) };
 };
 
