@@ -19,6 +19,9 @@ export interface Slot {
   resume?: number;
 }
 
+/** A long range is fetched in segments of this share of the usual range, of which it holds four at most. */
+const SEGMENT_SHARE = 3 / 8;
+
 const lengthOf = ({ start, end }: Part): number => end - start;
 const totalLength = (parts: Part[]): number => parts.reduce((sum, part) => sum + lengthOf(part), 0);
 
@@ -161,7 +164,12 @@ export class FileRun<File extends StoredObject = StoredObject> {
     const target = { ...this.target(), resume };
     if (!part) return { kind: 'open', target, opening: { end: this.#openingEnd, skim: this.#share.from > 0 } };
     const isLongRange = this.#isCutIntoRanges && this.isLong(slot, splitBytes);
-    return { kind: 'read', target, part, segmentBytes: isLongRange ? splitBytes / 2 : undefined };
+    return {
+      kind: 'read',
+      target,
+      part,
+      segmentBytes: isLongRange ? Math.ceil(splitBytes * SEGMENT_SHARE) : undefined,
+    };
   }
 
   /** The first slot starts where the one before it ended, so it need not guess. */

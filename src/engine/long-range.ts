@@ -19,20 +19,33 @@ async function* chunksOf(segment: Buffer): AsyncGenerator<Buffer> {
   }
 }
 
+/** Fetches into a buffer that is used again. V8 would collect its whole heap for every few new ones of this size. */
+async function fetchInto(buffer: Buffer, object: ObjectBytes, start: number, end: number): Promise<Buffer> {
+  let filled = 0;
+  for await (const chunk of object.stream(start, end)) filled += chunk.copy(buffer, filled);
+  return buffer.subarray(0, filled);
+}
+
 async function* segments(object: ObjectBytes, start: number, end: number, size: number): AsyncGenerator<Buffer> {
   const ahead: Promise<Buffer>[] = [];
+  const spare: Buffer[] = [];
   let depth = 0;
+  // The first segment also waits for a signature and a connection, and any one can be held up by chance.
+  // So the thread's load is judged over all the segments after the first.
+  let since: ReturnType<typeof performance.eventLoopUtilization> | undefined;
   for (let at = start; at < end; at += size) {
-    const before = performance.eventLoopUtilization();
     const fetched = ahead.shift();
     for (let next = at + (ahead.length + 1) * size; ahead.length < depth && next < end; next += size) {
-      const segment = object.slice(next, Math.min(next + size, end));
+      const segment = fetchInto(spare.pop() ?? Buffer.allocUnsafeSlow(size), object, next, Math.min(next + size, end));
       // A failure matters only if the read gets that far.
       segment.catch(() => {});
       ahead.push(segment);
     }
-    yield* fetched ? chunksOf(await fetched) : object.stream(at, Math.min(at + size, end));
-    if (depth === 0 && performance.eventLoopUtilization(before).utilization < BUSY) {
+    const segment = await fetched;
+    yield* segment ? chunksOf(segment) : object.stream(at, Math.min(at + size, end));
+    if (segment) spare.push(Buffer.from(segment.buffer));
+    if (!since) since = performance.eventLoopUtilization();
+    else if (depth === 0 && at >= start + 2 * size && performance.eventLoopUtilization(since).utilization < BUSY) {
       depth = MAX_SEGMENTS_AHEAD;
       await object.hold?.(ahead, (depth + 1) * size);
     }

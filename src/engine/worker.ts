@@ -38,6 +38,8 @@ import { isUsable, type Signature } from './signature.js';
 
 /** V8 is slow to notice that so much has been dropped, and the budget is about to give it to another task. */
 const COLLECTED_BYTES = 16 * MB;
+/** With less than this, the query is not kept waiting for the collection. */
+const COLLECTED_FIRST_BYTES = 64 * MB;
 
 /** How far a worker's priority lies below the process's. */
 const NICENESS = 5;
@@ -203,8 +205,11 @@ class Task {
       // Other requests of the task may still be under way.
       this.obey({ type: 'cancel' });
     }
-    if (this.#allowance.added >= COLLECTED_BYTES) await setImmediate().then(() => collectGarbage('all'));
+    const { added } = this.#allowance;
+    const collect = (): Promise<void> => setImmediate().then(() => collectGarbage('all'));
+    if (added >= COLLECTED_FIRST_BYTES) await collect();
     this.#post(report, report.type === 'returned' ? report.transfer : []);
+    if (added >= COLLECTED_BYTES && added < COLLECTED_FIRST_BYTES) await collect();
   }
 }
 
