@@ -21,6 +21,11 @@ const MIN_ROOM_BYTES = 32 * KB;
 /** Stores close a connection that has been idle for about five seconds or more. */
 const IDLE_MS = 4000;
 const MAX_IDLE = 64;
+const MAX_SPARE_SLABS = 16;
+
+/** Slabs whose bytes have all been taken. A slow reader of many connections would otherwise need new ones all the time. */
+const spareSlabs: ArrayBufferLike[] = [];
+const takeSlab = (): Buffer => Buffer.from(spareSlabs.pop() ?? Buffer.allocUnsafeSlow(SLAB_BYTES).buffer);
 
 const idle = new Map<string, Set<Connection>>();
 
@@ -30,10 +35,8 @@ export class Connection {
   readonly #timer: NodeJS.Timeout;
   /** Received and not yet taken. */
   readonly #queue: Buffer[] = [];
-  #slab = Buffer.allocUnsafeSlow(SLAB_BYTES);
+  #slab = takeSlab();
   #filled = 0;
-  /** A slab whose bytes have all been taken, to be filled again. */
-  #spare?: ArrayBufferLike;
   /** What `take` last returned. */
   #lent?: Buffer;
   #paused = false;
@@ -67,10 +70,17 @@ export class Connection {
     return kept;
   }
 
+  /** Gives a slab back, unless something in it is still to be read. */
+  #recycle(slab: ArrayBufferLike): void {
+    const isInUse = [this.#slab, this.#lent, ...this.#queue].some((bytes) => bytes?.buffer === slab);
+    if (!isInUse && spareSlabs.length < MAX_SPARE_SLABS) spareSlabs.push(slab);
+  }
+
   #room(): Buffer {
     if (SLAB_BYTES - this.#filled < MIN_ROOM_BYTES) {
-      this.#slab = this.#spare ? Buffer.from(this.#spare as ArrayBuffer) : Buffer.allocUnsafeSlow(SLAB_BYTES);
-      this.#spare = undefined;
+      const full = this.#slab.buffer;
+      this.#slab = takeSlab();
+      this.#recycle(full);
       this.#filled = 0;
     }
     return this.#slab.subarray(this.#filled);
@@ -97,8 +107,8 @@ export class Connection {
   /** At most `maxBytes` bytes, which are overwritten after the next call. Throws once the connection has ended. */
   async take(maxBytes: number): Promise<Buffer> {
     const used = this.#lent?.buffer;
-    if (used && used !== this.#slab.buffer && used !== this.#queue[0]?.buffer) this.#spare = used;
     this.#lent = undefined;
+    if (used) this.#recycle(used);
     for (;;) {
       const next = this.#queue.shift();
       if (next) {
