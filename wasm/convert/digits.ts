@@ -23,6 +23,11 @@ export function nonDigits(word: u64): u64 {
   return ((word + PAST_NINE) | word) & HIGH_BITS;
 }
 
+/** How many of the eight bytes at `p` are digits, before the first that is not. */
+export function countDigits(p: usize): usize {
+  return usize(ctz(inline.always(nonDigits(inline.always(loadDigits(p))))) >> 3);
+}
+
 /** Each byte becomes the value of the two digits that start there. */
 export function pairsIn(word: u64): u64 {
   return word * 10 + (word >> 8);

@@ -63,7 +63,7 @@ export function accept(start: usize, end: usize): void {
   if (end > input.valid) checkEncoding(start, end);
   if (mode === Mode.Emit) {
     if (record.cause === Cause.None && progress.records >= progress.resumeAt && inline.always(storeCells(start, end)))
-      inline.always(addRow(lineAt(start)));
+      inline.always(addRow(inline.always(lineAt(start))));
   } else if (mode === Mode.Observe && record.cause !== Cause.Encoding && record.cause !== Cause.Nul) observe();
 
   if (record.cause === Cause.None) progress.records++;

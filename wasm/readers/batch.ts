@@ -66,7 +66,9 @@ function convertRecord(row: i32): void {
     const column = inline.always(columnIn(columns.needed, i));
     const state = column.record === record.id ? inline.always(convertOrBlame(column)) : State.Null;
     if (state === REFUSED && !settings.checkAll) return;
-    if (state !== REFUSED && column.flags & ColumnFlag.Send) storeParsed(vectorOf(column.index), row, state);
+    if (state === REFUSED || !(column.flags & ColumnFlag.Send)) continue;
+    const index = column.index;
+    inline.always(storeParsed(inline.always(vectorOf(index)), row, state));
   }
 }
 

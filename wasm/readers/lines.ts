@@ -23,10 +23,8 @@ function countLineFeeds(p: usize, end: usize): u32 {
   return u32(halves) + u32(halves >> 32);
 }
 
-/** The line of `p`, from 0. `p` must not be before any earlier one. */
-export function lineAt(p: usize): f64 {
+function countUpTo(p: usize): void {
   let at = lines.counted;
-  if (at >= p) return lines.count;
   let breaks: u32 = 0;
   if (lines.loneCrBreaks) {
     for (; at < p; at++) breaks += u32(byteAt(at) === LF || (byteAt(at) === CR && byteAt(at + 1) !== LF));
@@ -35,5 +33,16 @@ export function lineAt(p: usize): f64 {
   }
   lines.counted = p;
   lines.count += f64(breaks);
+}
+
+/** The line of `p`, from 0. `p` must not be before any earlier one. */
+export function lineAt(p: usize): f64 {
+  if (lines.counted < p) countUpTo(p);
   return lines.count;
+}
+
+/** Counts a record that is known to be one line, which spares searching it for breaks. `next` is past its line break. */
+export function passLine(start: usize, next: usize): void {
+  lines.count = inline.always(lineAt(start)) + 1;
+  lines.counted = next;
 }

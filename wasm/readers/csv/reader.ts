@@ -4,7 +4,7 @@ import { Cause } from '../../../src/formats/stream/cause';
 import { byteAt, DOT, isSpace, SPACE } from '../../bytes';
 import { accept, reject } from '../accept';
 import { input } from '../buffers';
-import { lineAt, lines } from '../lines';
+import { passLine } from '../lines';
 import { beginRecord, giveUp, progress, record } from '../record';
 import { fillCells } from './cells';
 import { dialect, isBare, isComment, isDump } from './dialect';
@@ -103,12 +103,7 @@ function readRecord(start: usize): usize {
     inline.always(fillCells());
     accept(start, fields.end);
   }
-  // Most records are one line, which spares counting their breaks.
-  if (fields.brokenAt === 0) {
-    if (lines.counted !== start) lineAt(start);
-    lines.count++;
-    lines.counted = next;
-  }
+  if (fields.brokenAt === 0) passLine(start, next);
   return next;
 }
 

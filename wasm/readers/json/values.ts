@@ -21,7 +21,7 @@ import {
   spells,
   ZERO,
 } from '../../bytes';
-import { loadDigits, nonDigits } from '../../convert/digits';
+import { countDigits } from '../../convert/digits';
 import { allocateScratch } from '../../convert/scratch';
 import { blame, giveUp, settings } from '../record';
 
@@ -29,6 +29,11 @@ export const OPEN_LIST: u32 = 0x5b;
 export const CLOSE_LIST: u32 = 0x5d;
 export const OPEN_OBJECT: u32 = 0x7b;
 export const CLOSE_OBJECT: u32 = 0x7d;
+
+/** The first four letters of each literal, as `load<u32>` gives them. */
+const NULL: u32 = 0x6c6c756e;
+const TRUE: u32 = 0x65757274;
+const FALS: u32 = 0x736c6166;
 
 /** What the last value was. */
 export namespace value {
@@ -43,12 +48,14 @@ export function syntaxError(p: usize): usize {
   return giveUp(Cause.JsonSyntax, p, 1);
 }
 
-export function pastSpace(p: usize): usize {
-  const c = byteAt(p);
-  if (c > SPACE) return p;
-  if (c === SPACE && byteAt(p + 1) > SPACE) return p + 1;
+function pastSomeSpace(p: usize): usize {
+  if (byteAt(p) === SPACE && byteAt(p + 1) > SPACE) return p + 1;
   value.maySpanLines = true;
   return inline.always(skipSpace(p));
+}
+
+export function pastSpace(p: usize): usize {
+  return byteAt(p) > SPACE ? p : pastSomeSpace(p);
 }
 
 /** The value of four hexadecimal digits, or more than 0xffff. */
@@ -68,13 +75,18 @@ function escaped(c: u32): u32 {
   return c === 0x6e ? 0x0a : c === 0x74 ? 0x09 : c === 0x72 ? 0x0d : c === 0x62 ? 0x08 : c === 0x66 ? 0x0c : 0;
 }
 
+/** Marks the quotes, backslashes and control characters among 16 bytes. */
+function stringStopsIn(p: usize): v128 {
+  const bytes = v128.load(p);
+  const ends = v128.or(i8x16.eq(bytes, i8x16.splat(i8(QUOTE))), i8x16.eq(bytes, i8x16.splat(i8(BACKSLASH))));
+  return v128.or(ends, i8x16.lt_u(bytes, i8x16.splat(i8(SPACE))));
+}
+
 /** `p` is just inside the opening quote. */
 export function pastString(p: usize): usize {
   value.hasEscapes = false;
   while (true) {
-    const v = v128.load(p);
-    const ends = v128.or(i8x16.eq(v, i8x16.splat(i8(QUOTE))), i8x16.eq(v, i8x16.splat(i8(BACKSLASH))));
-    const place = inline.always(firstHit(v128.or(ends, i8x16.lt_u(v, i8x16.splat(i8(SPACE))))));
+    const place = inline.always(firstHit(inline.always(stringStopsIn(p))));
     if (place === 16) {
       p += 16;
       continue;
@@ -100,10 +112,11 @@ export function decodeString(p: usize, end: usize, column: i32): void {
   decoded.at = allocateScratch(end - p);
   let to = decoded.at;
   while (p < end) {
-    const c = byteAt(p);
-    if (c !== BACKSLASH) {
-      store<u8>(to++, c);
-      p++;
+    if (byteAt(p) !== BACKSLASH) {
+      const plain = min(inline.always(firstHit(inline.always(stringStopsIn(p)))), end - p);
+      v128.store(to, v128.load(p));
+      to += plain;
+      p += plain;
     } else if (byteAt(p + 1) !== 0x75) {
       store<u8>(to++, escaped(byteAt(p + 1)));
       p += 2;
@@ -124,7 +137,7 @@ function pastDigits(start: usize): usize {
   let p = start;
   let count: usize;
   do {
-    count = usize(ctz(inline.always(nonDigits(inline.always(loadDigits(p))))) >> 3);
+    count = inline.always(countDigits(p));
     p += count;
   } while (count === 8);
   return p > start ? p : syntaxError(p);
@@ -150,9 +163,9 @@ function pastScalar(p: usize): usize {
   }
   if (byteAt(p) <= 0x39) return inline.always(pastNumber(p));
   const word = load<u32>(p);
-  value.form = word === 0x6c6c756e ? Form.Null : Form.JsonBool;
-  if (word === 0x6c6c756e || word === 0x65757274) return p + 4;
-  return word === 0x736c6166 && byteAt(p + 4) === 0x65 ? p + 5 : pastNumber(p);
+  value.form = word === NULL ? Form.Null : Form.JsonBool;
+  if (word === NULL || word === TRUE) return p + 4;
+  return word === FALS && byteAt(p + 4) === 0x65 ? p + 5 : pastNumber(p);
 }
 
 /** From a member's opening quote to the start of its value. */

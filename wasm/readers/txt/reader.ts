@@ -1,9 +1,10 @@
 /** Reads lines that end in any string. */
 import { Form, Status } from '../../../src/formats/stream/abi';
-import { byteAt, CR, equal, find } from '../../bytes';
+import { byteAt, CR, equal, find, LF } from '../../bytes';
 import { accept } from '../accept';
 import { input } from '../buffers';
 import { columnIn, columns } from '../columns';
+import { passLine } from '../lines';
 import { beginRecord, fill, progress } from '../record';
 
 export namespace text {
@@ -23,6 +24,7 @@ function findBreak(p: usize): usize {
 }
 
 export function parseText(): Status {
+  const endsAtLineFeeds = text.breakLength === 1 && byteAt(text.lineBreak) === LF;
   while (true) {
     const start = input.at;
     if (start >= input.end) return input.atEof ? Status.AtEnd : Status.NeedsInput;
@@ -37,6 +39,7 @@ export function parseText(): Status {
     if (columns.count > 0) inline.always(fill(columnIn(columns.all, 0), Form.Text, start, end - start));
     accept(start, end);
     input.at = ended ? stop + text.breakLength : stop;
+    if (ended && endsAtLineFeeds) inline.always(passLine(start, input.at));
   }
 }
 
