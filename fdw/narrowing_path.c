@@ -36,7 +36,7 @@
 static set_join_pathlist_hook_type next_join_hook;
 static set_rel_pathlist_hook_type next_rel_hook;
 
-/* Whether the relation is a scan of files that may leave rows out. */
+/* Whether the relation is one of our scans, and may leave rows out. */
 static bool
 is_skipping_relation(RelOptInfo *rel, RangeTblEntry *rte)
 {
@@ -46,7 +46,9 @@ is_skipping_relation(RelOptInfo *rel, RangeTblEntry *rte)
 
 		return list_length(rte->functions) == 1 && !rte->funcordinality && IsA(call, FuncExpr) && is_loader(((FuncExpr *) call)->funcid);
 	}
-	return rte->rtekind == RTE_RELATION && !rte->inh && OidIsValid(rel->serverid) && is_store_server(GetForeignServer(rel->serverid));
+	if (rte->rtekind != RTE_RELATION || rte->inh || !OidIsValid(rel->serverid))
+		return false;
+	return is_store_server(GetForeignServer(rel->serverid)) || remote_declaration(GetForeignServer(rel->serverid)) != NULL;
 }
 
 /* ---- Joins ---- */

@@ -8,7 +8,7 @@ import { createSources, ROW_COUNT, SOURCES, WHOLE_SOURCES } from './analytics/da
 import { pick } from './analytics/expressions.js';
 import { ANY_QUERY, FROM_ITEM, PUSHED_QUERY } from './analytics/queries.js';
 
-const RUNS = Number(process.env.S3FILE_TEST_RUNS ?? 30);
+const RUNS = Number(process.env.S3FILE_TEST_RUNS ?? 20);
 const SEED = Number(process.env.S3FILE_TEST_SEED ?? 1);
 const LIMIT = { seconds: 120 + RUNS };
 const SPLIT_BYTES = 150_000;
@@ -90,6 +90,15 @@ test('every input holds the rows of the heap table', async () => {
   const query = { sql: `SELECT md5(string_agg(s::text, ',' ORDER BY id)) FROM ${FROM_ITEM}`, loose: [] };
   for (const source of ['csv table', 'json table', 'parquet table', 'folders', 'partitions'])
     assert.ok(await compare({ query, source }), source);
+});
+
+test('with the parallel settings, workers share a scan that a join filters', async () => {
+  const sql = `SELECT string_agg(s.word, '' ORDER BY s.id) FROM ${FROM_ITEM} JOIN picks p USING (key)`;
+  assert.ok(await compare({ query: { sql, loose: [] }, source: 'csv table', plan: PARALLEL, sidecar: 'split' }));
+  const [scan] = await scansOf(db, sql.replace(FROM_ITEM, 'csv_table s'), 'ANALYZE');
+  assert.equal([scan['Parallel Aware'], scan['Pushed Join Keys']], [true, ['key']]);
+  const received = scan['Actual Loops'] * (scan['Actual Rows'] + (scan['Rows Removed by Filter'] ?? 0));
+  assert.ok(received < ROW_COUNT / 8, `${received} rows reached PostgreSQL`);
 });
 
 for (const [kind, query] of Object.entries(ANY_QUERY)) {

@@ -119,6 +119,25 @@ test('a join that runs again with other keys finds their rows too', async () => 
   }
 });
 
+test('keys serve UPDATE and MERGE, a recursive query, and a cursor that is rewound', async () => {
+  await db.query('BEGIN');
+  try {
+    await db.query('UPDATE wanted w SET name = upper(d.name) FROM days d WHERE d.id = w.id');
+    assert.equal((await db.rows('SELECT name FROM wanted ORDER BY id')).flat(), ['N3', 'N20', 'N20', null]);
+    await db.query(`MERGE INTO wanted w USING days d ON d.id = w.id
+      WHEN MATCHED THEN DELETE WHEN NOT MATCHED AND d.id < 2 THEN INSERT (id) VALUES (d.id)`);
+    assert.equal((await db.rows('SELECT id FROM wanted ORDER BY id')).flat(), ['0', '1', null]);
+    const chain =
+      'WITH RECURSIVE r(id) AS (SELECT 1 UNION ALL SELECT d.id FROM r JOIN days d ON d.id = r.id + 70) TABLE r';
+    assert.equal((await db.rows(chain)).flat(), ['1', '71', '141']);
+    await db.query('DECLARE joined SCROLL CURSOR FOR SELECT id FROM days JOIN wanted USING (id) ORDER BY id');
+    for (const _ of [1, 2])
+      assert.equal((await db.rows('MOVE ABSOLUTE 0 IN joined; FETCH ALL joined')).flat(), ['0', '1']);
+  } finally {
+    await db.query('ROLLBACK');
+  }
+});
+
 test('in a one-byte encoding, keys and patterns that are not ASCII find their rows', async () => {
   const path = await put('join-keys/words.csv', 'word\né\ne\nzé\nab\n');
   for (const [encoding, oneCharacter] of [
