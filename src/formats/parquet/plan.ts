@@ -2,6 +2,7 @@
 
 import type { Filter } from '../../rows/filter.js';
 import type { ColumnStatistics } from '../../rows/operators.js';
+import { ranksByFirstKey } from '../../rows/query.js';
 import type { ObjectBytes } from '../bytes.js';
 import type { Target } from '../format.js';
 import { matchHeader } from '../match.js';
@@ -109,7 +110,7 @@ export async function planFile(source: ObjectBytes, footer: Footer, target: Targ
   const flatLeaves = read.flatMap((node) => (node.shape === 'scalar' ? node.leaf.index : []));
   if (filter) await pruneByIndexes(source, footer, filter, [...new Set(flatLeaves)], groups);
   // The rows of another shard's groups are no part of this query's answer.
-  if (top && !top.where && !target.filter && !target.deleted && target.options.shard.of === 1) {
+  if (top && ranksByFirstKey(top) && !top.where && !target.filter && !target.deleted && target.options.shard.of === 1) {
     const contenders = new Set(new Ranking(top).contenders([...groups.values()]));
     for (const [group, plan] of groups) if (!contenders.has(plan)) groups.delete(group);
   }
