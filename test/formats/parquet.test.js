@@ -316,7 +316,7 @@ test('a corrupt file gives all of its rows or a clear error', async () => {
     assert.instance(result, S3FileError, result.stack);
     assert.match(result.message, PATH);
   });
-  await fc.assert(property, { seed: 7, numRuns: Number(process.env.S3FILE_FUZZ_RUNS ?? 1500) });
+  await fc.assert(property, { seed: 7, numRuns: Number(process.env.S3FILE_TEST_RUNS ?? 1500) });
 });
 
 test.run();

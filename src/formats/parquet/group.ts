@@ -100,7 +100,7 @@ export class GroupReader {
     }
   }
 
-  /** Marks the invalid rows of a full batch, if they are kept. If not, it ends the batch at the first and returns its error. */
+  /** Marks a filled batch's invalid rows, if they are kept. If not, it ends the batch at the first, and returns its error. */
   #check(firstRow: number, selected: number): RowError | undefined {
     const { operators, target } = this;
     const stored = this.#stored;

@@ -27,8 +27,8 @@ const MOST_INDEX_BYTES = 32 * MB;
 export interface FileFilter {
   filter: Filter;
   subjectOf(condition: Condition): { column: Column; leaf: Leaf } | undefined;
-  /** The rows that may pass a condition, by the footer alone. */
-  byFooter(condition: Condition, group: RowGroup): RowRange[];
+  /** Whether any row may pass a condition, by the footer alone. */
+  byFooter(condition: Condition, group: RowGroup): boolean;
 }
 
 const rangeOf = (start?: number, length?: number): Range | undefined =>
@@ -126,15 +126,15 @@ export async function pruneByIndexes(
   );
 
   function rowsFor(condition: Condition, group: RowGroup): RowRange[] {
-    const possible = byFooter(condition, group);
+    if (!byFooter(condition, group)) return [];
     const subject = tested.get(condition);
-    if (!subject || possible.length === 0) return possible;
+    if (!subject) return [[0, group.rows]];
     const { column, leaf, hashes } = subject;
     const chunk = group.chunks[leaf.index];
     if (hashes && indexes.parse(bloomOf(chunk), (bytes) => mayContain(bytes, hashes)) === false) return [];
     const pages = indexes.pagesOf(group, leaf.index);
     const statistics = pages && indexes.parse(columnIndexOf(chunk), (bytes) => pageStatistics(bytes, pages.length));
-    if (!pages || !statistics) return possible;
+    if (!pages || !statistics) return [[0, group.rows]];
     return pages
       .map(({ rows }) => rows)
       .filter(([from, to], at) => mayPass(condition, column, leaf, footer, to - from, statistics[at]));

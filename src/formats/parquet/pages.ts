@@ -35,7 +35,7 @@ export interface Page extends Omit<Sections, 'data'> {
   /** Its own values, or the dictionary. */
   values: Values;
   /** If `values` is the dictionary: the codes into it. */
-  codes?: Span & { width: number };
+  codes: (Span & { width: number }) | undefined;
 }
 
 const encodingOf = (number: number | undefined): string => ENCODINGS[required(number)] ?? `number ${number}`;
@@ -155,13 +155,16 @@ export class Pages {
     const { definition, scalar } = this.leaf;
     const { at, length } = definitions;
     const present = definition === 0 ? entries : kernels.exports.countPresent(at, at + length, definition, entries);
-    const page = { repetitions, definitions, first: this.#passed - entries, entries, present };
-    if (!encoding.endsWith('_DICTIONARY'))
-      return { ...page, values: await this.#dataRooms.decoder.decode(data, present, encoding) };
+    const first = this.#passed - entries;
+    if (!encoding.endsWith('_DICTIONARY')) {
+      const values = await this.#dataRooms.decoder.decode(data, present, encoding);
+      return { repetitions, definitions, first, entries, present, values, codes: undefined };
+    }
     // A page of NULLs may name a dictionary that was never written, and may lack even the width of its codes.
     const values = this.#dictionary ?? { at: data.at, count: 0, width: scalar.width };
-    const [width, codes] = splitAt(Math.min(data.length, 1), data);
-    return { ...page, values, codes: { ...codes, width: kernels.view(width)[0] ?? 0 } };
+    const [head, rest] = splitAt(Math.min(data.length, 1), data);
+    const codes = { at: rest.at, length: rest.length, width: kernels.view(head)[0] ?? 0 };
+    return { repetitions, definitions, first, entries, present, values, codes };
   }
 
   async #readDictionary(bytes: ChunkBytes, header: PageHeader, count: number): Promise<void> {

@@ -1,5 +1,4 @@
 /** Chooses what to read of each row group of a file. */
-
 import type { Filter } from '../../rows/filter.js';
 import type { ColumnStatistics } from '../../rows/operators.js';
 import { ranksByFirstKey } from '../../rows/query.js';
@@ -10,7 +9,7 @@ import { explain } from './faults.js';
 import type { Range } from './fetch.js';
 import { type Chunk, chunkOf, type Footer, type RowGroup, type Tail } from './footer.js';
 import { type FileFilter, pruneByIndexes } from './indexes.js';
-import { mayPass, type RowRange, wantedRows } from './prune.js';
+import { mayBeTrue, mayPass, type RowRange } from './prune.js';
 import { leavesOf, type Node } from './schema.js';
 import { statisticsOf } from './statistics.js';
 import { Ranking } from './top.js';
@@ -69,21 +68,17 @@ function fileFilterOf(filter: Filter, { columns }: Target, fields: (Node | undef
   };
   const byFooter: FileFilter['byFooter'] = (condition, { rows, chunks }) => {
     const subject = subjectOf(condition);
-    const isAbsent = condition.column < columns.length && !fields[condition.column];
-    const passes = subject
-      ? mayPass(
-          condition,
-          subject.column,
-          subject.leaf,
-          footer,
-          rows,
-          chunks[subject.leaf.index]?.meta_data?.statistics,
-        )
-      : !isAbsent || condition.op === 'null';
-    return passes ? [[0, rows]] : [];
+    // A column that the file lacks is NULL, and nothing is known of a nested one.
+    if (!subject) return !columns[condition.column] || !!fields[condition.column] || condition.op === 'null';
+    const { column, leaf } = subject;
+    return mayPass(condition, column, leaf, footer, rows, chunks[leaf.index]?.meta_data?.statistics);
   };
   return { filter, subjectOf, byFooter };
 }
+
+/** Whether every row of the file takes part in a top-N: none is filtered out, deleted or left to another shard. */
+const ranksEveryRow = ({ top, filter, deleted, options }: Target): boolean =>
+  !top?.where && !filter && !deleted && options.shard.of === 1;
 
 export async function planFile(source: ObjectBytes, footer: Footer, target: Target): Promise<FilePlan> {
   const { columns, checkAll, top, aggregate } = target;
@@ -102,15 +97,13 @@ export async function planFile(source: ObjectBytes, footer: Footer, target: Targ
   const groups = new Map<RowGroup, GroupPlan>();
   for (const group of footer.groups) {
     const { firstRow, rows } = group;
-    if (filter && wantedRows(filter.filter, rows, (condition) => filter.byFooter(condition, group)).length === 0)
-      continue;
+    if (filter && !mayBeTrue(filter.filter, (condition) => filter.byFooter(condition, group))) continue;
     const chunks = chunksOf(source.path, footer, group, read);
     groups.set(group, { firstRow, rows, wanted: [[0, rows]], chunks, statistics: summaries?.map((of) => of(group)) });
   }
   const flatLeaves = read.flatMap((node) => (node.shape === 'scalar' ? node.leaf.index : []));
   if (filter) await pruneByIndexes(source, footer, filter, [...new Set(flatLeaves)], groups);
-  // The rows of another shard's groups are no part of this query's answer.
-  if (top && ranksByFirstKey(top) && !top.where && !target.filter && !target.deleted && target.options.shard.of === 1) {
+  if (top && ranksByFirstKey(top) && ranksEveryRow(target)) {
     const contenders = new Set(new Ranking(top).contenders([...groups.values()]));
     for (const [group, plan] of groups) if (!contenders.has(plan)) groups.delete(group);
   }

@@ -110,5 +110,11 @@ export function wantedRows(filter: Filter, rows: number, rowsFor: (condition: Co
   return filter.op === 'or' ? overlapOf(lists, 1) : overlapOf([[[0, rows]], ...lists], lists.length + 1);
 }
 
+/** Whether a filter may be true, given whether each of its conditions may be. */
+export function mayBeTrue(filter: Filter, mayHold: (condition: Condition) => boolean): boolean {
+  if (!('args' in filter)) return mayHold(filter);
+  return filter.args[filter.op === 'or' ? 'some' : 'every']((arg) => mayBeTrue(arg, mayHold));
+}
+
 export const conditionsOf = (filter: Filter): Condition[] =>
   'args' in filter ? filter.args.flatMap(conditionsOf) : [filter];

@@ -97,5 +97,5 @@ export function scalarOf(element: SchemaElement): Scalar {
   const annotations = [fromLogical(element.logicalType), fromConverted(element)];
   const meaning = annotations.find((each) => each && suits(each, physical, width));
   if (!meaning && annotations[0]?.kind === 'null') return { kind: 'null', physical, width };
-  return { ...(meaning ?? fromPhysical(physical, width)), physical, width };
+  return { physical, width, ...(meaning ?? fromPhysical(physical, width)) };
 }

@@ -79,22 +79,28 @@ function wrapsItem(list: Element, { name, children }: Element): boolean {
 /** What an element holds, once its own repetition is counted in `levels`. */
 function contentOf(element: Element, levels: Levels): Node {
   const { name, annotation, children, leaf } = element;
-  const base = { name, definition: levels.definition };
-  if (leaf) return { ...base, shape: 'scalar', leaf: { ...leaf, ...levels } };
+  const { definition, repetition } = levels;
+  if (leaf)
+    return {
+      name,
+      definition,
+      shape: 'scalar',
+      leaf: { index: leaf.index, scalar: leaf.scalar, definition, repetition },
+    };
 
   const [inner] = children;
   if (inner?.repetition === 'REPEATED' && children.length === 1) {
     const repeated = repeatedIn(levels);
     const parts = (): Node[] => inner.children.map((child) => nodeOf(child, repeated));
     const isMap = annotation === 'MAP' || annotation === 'MAP_KEY_VALUE';
-    if (isMap && inner.children.length === 2) return { ...base, shape: 'map', item: parts(), repeated };
+    if (isMap && inner.children.length === 2) return { name, definition, shape: 'map', item: parts(), repeated };
     if (isMap || annotation === 'LIST') {
       const item = wrapsItem(element, inner) ? parts() : [contentOf(inner, repeated)];
-      return { ...base, shape: 'list', item, repeated };
+      return { name, definition, shape: 'list', item, repeated };
     }
   }
   const fields = children.map((child) => nodeOf(child, levels));
-  return { ...base, shape: annotation === 'VARIANT' ? 'variant' : 'struct', fields };
+  return { name, definition, shape: annotation === 'VARIANT' ? 'variant' : 'struct', fields };
 }
 
 function nodeOf(element: Element, above: Levels): Node {

@@ -81,7 +81,7 @@ export function statisticsOf(
   const { leaf } = node;
   const decoding = decodingFor(leaf.scalar, column);
   // Values that go as text may be refused, or may turn out to be NULL.
-  if (decoding.reading === Reading.None) return () => ({});
+  if (decoding.reading === Reading.None || !column.binary) return () => ({});
   return (group) => {
     const statistics = group.chunks[leaf.index]?.meta_data?.statistics ?? {};
     const counted = leaf.definition === 0 ? 0 : (statistics.null_count ?? -1);
