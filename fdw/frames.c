@@ -17,7 +17,12 @@
 
 #define MAX_FRAME_BYTES (512 * 1024 * 1024)
 #define MAX_TEXT_FRAME_BYTES (16 * 1024 * 1024)
+/* A type and a length. */
+#define FRAME_HEAD_BYTES 5
+/* A count of rows and a line. */
 #define BATCH_HEAD_BYTES 12
+/* Four counts: files, splits, bytes and retries. */
+#define PROGRESS_BYTES 32
 
 void
 raise_corrupt(const char *what)
@@ -151,7 +156,7 @@ begin_file(Reply *reply, const char *payload, uint32 length)
 static void
 read_frame(Reply *reply)
 {
-	const char *head = connection_take(reply->connection, 5);
+	const char *head = connection_take(reply->connection, FRAME_HEAD_BYTES);
 	char		type = head[0];
 	uint32		length = uint32_at(head + 1);
 	bool		has_rows = type == 'R' || (type == 'G' && (reply->flags & REPLY_AGGREGATES));
@@ -163,7 +168,7 @@ read_frame(Reply *reply)
 
 	if (type == 'E')
 		raise_reported(reply, parse_json(payload, length));
-	else if (type == 'P' && length == 32)
+	else if (type == 'P' && length == PROGRESS_BYTES)
 		reply->counts = (Counts) {count_at(payload), count_at(payload + 8), count_at(payload + 16), count_at(payload + 24)};
 	else if (type == 'N')
 		pass_notice(reply, payload, length);
@@ -250,7 +255,7 @@ void
 request_send(Reply *reply, char type, const char *payload, uint32 length)
 {
 	uint32		swapped = pg_hton32(length);
-	char		head[5] = {type};
+	char		head[FRAME_HEAD_BYTES] = {type};
 
 	memcpy(head + 1, &swapped, sizeof(swapped));
 	send_bytes(reply, head, sizeof(head));

@@ -166,8 +166,13 @@ describe_partial_rows(PlannerInfo *root, RelOptInfo *rel, List *columns, int val
 	{
 		Node	   *output = lfirst(cell);
 
-		values = lappend(values, foreach_current_index(cell) < valued ? replace_known_parts(root, rel->relid, (Expr *) output, field_of, &row) :
-						 (Expr *) makeNullConst(exprType(output), exprTypmod(output), exprCollation(output)));
+		/* The query may never evaluate a placeholder's key for some row. Only the sidecar can try it without raising an error. */
+		if (foreach_current_index(cell) >= valued)
+			values = lappend(values, makeNullConst(exprType(output), exprTypmod(output), exprCollation(output)));
+		else if (IsA(list_nth(columns, foreach_current_index(cell)), PlaceHolderVar))
+			values = lappend(values, field_of((Expr *) output, &row));
+		else
+			values = lappend(values, replace_known_parts(root, rel->relid, (Expr *) output, field_of, &row));
 	}
 	foreach(cell, conditions)
 		if (is_known_expression(lfirst(cell)))

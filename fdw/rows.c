@@ -12,6 +12,9 @@
 #include "s3file.h"
 #include "values.h"
 
+/* An origin begins with its line and the length of its cause. */
+#define ORIGIN_HEAD_BYTES 8
+
 struct RowStream
 {
 	Reply	   *reply;
@@ -223,14 +226,14 @@ read_origin(Reply *reply)
 	char	   *bytes = take(reply->end, &reply->cursor, length);
 	uint32		cause_length;
 
-	if (length < 8 || (cause_length = load32(bytes + 4)) > length - 8)
+	if (length < ORIGIN_HEAD_BYTES || (cause_length = load32(bytes + 4)) > length - ORIGIN_HEAD_BYTES)
 		raise_corrupt("a malformed row");
 	return (Origin)
 	{
 		.line = reply->first_line + load32(bytes) + 1,
-			.cause = cause_length > 0 ? readable_text(bytes + 8, cause_length) : NULL,
-			.raw = bytes + 8 + cause_length,
-			.raw_length = length - 8 - cause_length
+			.cause = cause_length > 0 ? readable_text(bytes + ORIGIN_HEAD_BYTES, cause_length) : NULL,
+			.raw = bytes + ORIGIN_HEAD_BYTES + cause_length,
+			.raw_length = length - ORIGIN_HEAD_BYTES - cause_length
 	};
 }
 

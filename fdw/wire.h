@@ -101,7 +101,7 @@ typedef struct Reply
 	char	   *end;
 } Reply;
 
-/* Sends a request whose body is an object of these members, and waits for its header. */
+/* Sends a request whose body is an object of these fields, and waits for its header. */
 extern Reply *reply_open(const char *route, const char *request, int flags);
 /* The same for a request that carries rows, in the frames that src/server/request.ts reads. */
 extern Reply *request_begin(const char *route, const char *request);

@@ -73,6 +73,9 @@ test('each branch of UNION ALL is aggregated as far as its own columns allow', a
     [`SELECT x + 1, max(side COLLATE "C"), avg(y) FROM ${union} WHERE y > 1 GROUP BY 1`, false],
   ])
     assert.equal((await same(db, sql)).map(isAggregated), [true, second]);
+  const zeros =
+    '(SELECT quantity AS x, store FROM $t UNION ALL SELECT abs(quantity), store FROM $t UNION ALL SELECT 0, 4 FROM $t) u';
+  await same(db, `SELECT CASE WHEN abs(store) < 4 THEN 60 / x END, count(*) FROM ${zeros} GROUP BY 1`);
 });
 
 const JOINS = [
@@ -98,6 +101,13 @@ for (const method of ['hashjoin', 'mergejoin', 'nestloop']) {
     await db.query('RESET enable_hashjoin; RESET enable_mergejoin; RESET enable_nestloop');
   });
 }
+
+test('a join is aggregated early even if the planner would have run it in parallel', async () => {
+  await db.query(`BEGIN; SET LOCAL parallel_setup_cost = 0; SET LOCAL parallel_tuple_cost = 0;
+    SET LOCAL min_parallel_table_scan_size = 0; SET LOCAL max_parallel_workers_per_gather = 4`);
+  for (const sql of JOINS) await same(db, sql, { sources: ['from_table'] });
+  await db.query('COMMIT');
+});
 
 test('a join is not aggregated early where each row counts', async () => {
   for (const sql of [
