@@ -73,5 +73,5 @@ const csvGrammar: StreamGrammar<CsvLayout> = {
 
 export const csv: Format = {
   ...streamFormat(csvGrammar),
-  recheck: (source, options) => refuseSubtotals(source, csvGrammar, options),
+  recheck: (object, options) => refuseSubtotals(object, csvGrammar, options),
 };

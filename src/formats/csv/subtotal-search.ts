@@ -125,18 +125,18 @@ class Search {
 }
 
 export async function refuseSubtotals(
-  source: ObjectBytes,
+  object: ObjectBytes,
   grammar: StreamGrammar<CsvLayout>,
   options: Options,
 ): Promise<void> {
   let search: Search | undefined;
-  await reread(source, grammar, options, (layout) => {
+  await reread(object, grammar, options, (layout) => {
     const { firstRows } = layout;
     if (!firstRows) throw new Error('a file whose labels are not watched was rechecked');
     const started = new Search(firstRows);
     search = started;
     return {
-      footer: footerSearch(grammar.footer, layout, options, { path: source.path }),
+      footer: footerSearch(grammar.footer, layout, options, { path: object.path }),
       positions: [...firstRows.filled.keys()],
       visit: (cells) => started.add(cells),
       tracker: {

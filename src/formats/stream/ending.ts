@@ -110,7 +110,7 @@ async function footerIn(bytes: Buffer, search: FooterSearch): Promise<{ footer: 
 
 /** Text that runs to the file's end, less the footer. Its first `skip` bytes are above the rows. */
 export async function* withoutFooter(
-  source: ObjectBytes,
+  object: ObjectBytes,
   text: AsyncIterable<Piece>,
   skip: number,
   search: FooterSearch,
@@ -125,7 +125,7 @@ export async function* withoutFooter(
     skip -= above;
     if (above > 0) yield piece.subarray(0, above);
     const needed = length + piece.length - above;
-    if (length > 2 * TAIL_BYTES) await source.hold?.('footer', 3 * needed);
+    if (length > 2 * TAIL_BYTES) await object.hold?.('footer', 3 * needed);
     if (needed > held.length) held = Buffer.concat([held.subarray(0, length)], needed + Math.max(length, needed >> 2));
     held.set(piece.subarray(above), length);
     length = needed;
@@ -149,21 +149,21 @@ export function storedLength(text: Buffer, { family }: Charset): number {
 
 /** The footer of a file that can be split, and the file's size without it. Its rows start at the stored byte `from`. */
 export async function fetchFooter(
-  source: ObjectBytes,
+  object: ObjectBytes,
   charset: Charset,
   from: number,
   search: FooterSearch,
 ): Promise<{ footer: Footer; size: number }> {
   const unit = charset.family.startsWith('utf16') ? 2 : 1;
-  const size = source.size - (source.size % unit);
+  const size = object.size - (object.size % unit);
   for (let length = (TAIL_BYTES + 4) * unit; ; length *= 4) {
     const first = Math.max(size - length, from);
-    if (size - first > 4 * TAIL_BYTES) await source.hold?.('footer', 3 * (size - first));
+    if (size - first > 4 * TAIL_BYTES) await object.hold?.('footer', 3 * (size - first));
     const decode = decoderFor(charset);
-    const stored = first < size ? await source.slice(first, size) : Buffer.alloc(0);
+    const stored = first < size ? await object.slice(first, size) : Buffer.alloc(0);
     const bytes = Buffer.concat([decode(stored), decode(undefined)]);
     if (first > from && reachOf(bytes, search) === undefined) continue;
     const { footer, start } = await footerIn(bytes, search);
-    return { footer, size: footer.lines === 0 ? source.size : size - storedLength(bytes.subarray(start), charset) };
+    return { footer, size: footer.lines === 0 ? object.size : size - storedLength(bytes.subarray(start), charset) };
   }
 }

@@ -11,10 +11,10 @@ export type Piece = Uint8Array | typeof BOUNDARY;
 const OVERLAP = 16 * KB;
 
 /** The stored bytes from `start` on: one request to just past `boundary`, then ever larger ones. */
-export async function* storedBytes(source: ObjectBytes, start: number, boundary: number): AsyncGenerator<Uint8Array> {
+export async function* storedBytes(object: ObjectBytes, start: number, boundary: number): AsyncGenerator<Uint8Array> {
   let end = boundary + OVERLAP;
-  for (let offset = start, length = 256 * KB; offset < source.size; length = Math.min(length * 4, 16 * MB)) {
-    for await (const chunk of source.stream(offset, Math.min(end, source.size), start === 0)) {
+  for (let offset = start, length = 256 * KB; offset < object.size; length = Math.min(length * 4, 16 * MB)) {
+    for await (const chunk of object.stream(offset, Math.min(end, object.size), start === 0)) {
       offset += chunk.length;
       yield chunk;
     }
@@ -22,7 +22,7 @@ export async function* storedBytes(source: ObjectBytes, start: number, boundary:
   }
 }
 
-/** UTF-8, with a BOUNDARY after `boundary` bytes of the source. What the first `primer` bytes decode to is dropped. */
+/** UTF-8, with a BOUNDARY after `boundary` bytes of the object. What the first `primer` bytes decode to is dropped. */
 export async function* decoded(
   chunks: AsyncIterable<Uint8Array>,
   charset: Charset,
@@ -44,10 +44,10 @@ export async function* decoded(
 }
 
 /** The text of a range in mid-file. */
-export function rangeText(source: ObjectBytes, charset: Charset, start: number, end: number): AsyncGenerator<Piece> {
+export function rangeText(object: ObjectBytes, charset: Charset, start: number, end: number): AsyncGenerator<Piece> {
   // A surrogate pair that straddles the start belongs to this range, so the decoder must see its first half.
   const primer = charset.family.startsWith('utf16') ? 2 : 0;
-  return decoded(storedBytes(source, start - primer, end), charset, end - start + primer, primer);
+  return decoded(storedBytes(object, start - primer, end), charset, end - start + primer, primer);
 }
 
 /** A stream whose start can be looked at before it is read. */

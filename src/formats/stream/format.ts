@@ -38,7 +38,7 @@ interface RangeDetail<L> {
 
 /** What one read is to parse. */
 interface Stretch {
-  source: ObjectBytes;
+  object: ObjectBytes;
   text: Lookahead<Piece>;
   /** Where its first record starts, if that is known. */
   skip?: number;
@@ -57,7 +57,7 @@ function reportFooter({ notice, doubt }: Footer, path: string, line: number, sin
 }
 
 async function readText<L extends Layout>(job: Job<L>, stretch: Stretch, sink: Sink): Promise<Outcome> {
-  const { source, text, skip: known, ending } = stretch;
+  const { object, text, skip: known, ending } = stretch;
   let footer = 'footer' in ending ? ending.footer : NO_FOOTER;
   const found = (last: Footer): void => {
     footer = last;
@@ -71,10 +71,10 @@ async function readText<L extends Layout>(job: Job<L>, stretch: Stretch, sink: S
     if (known === undefined) sink.guessed(skip);
     if (skip < 0) return NOTHING;
     const rows =
-      'search' in ending && ending.search !== 0 ? withoutFooter(source, text, skip, ending.search, found) : text;
-    const overrun = await pump(reader, rows, { source, skip, send: (batch) => sink.rows(batch) });
+      'search' in ending && ending.search !== 0 ? withoutFooter(object, text, skip, ending.search, found) : text;
+    const overrun = await pump(reader, rows, { object, skip, send: (batch) => sink.rows(batch) });
     const { records, line, emptyRows } = reader.wasm.exports;
-    if (overrun === undefined && job.mode === Mode.Emit) reportFooter(footer, source.path, line(), sink);
+    if (overrun === undefined && job.mode === Mode.Emit) reportFooter(footer, object.path, line(), sink);
     const tracked = { findings: reader.tracker?.findings?.(), needsRecheck: reader.tracker?.needsRecheck?.() };
     return { records: records(), lines: line(), emptyRows: emptyRows(), overrun, ...tracked };
   } catch (error) {
@@ -89,7 +89,7 @@ async function readText<L extends Layout>(job: Job<L>, stretch: Stretch, sink: S
 /** Reads the first range of a file that has more, and meanwhile finds out where its rows end. */
 async function readFirstRange<L extends Layout>(
   job: Job<L>,
-  source: ObjectBytes,
+  object: ObjectBytes,
   { layout, charset, text }: Start<L>,
   search: FooterSearch,
   end: number,
@@ -99,16 +99,16 @@ async function readFirstRange<L extends Layout>(
     const { bytes: aboveRows } = await text.peek(search === 0 ? 0 : layout.start);
     const last =
       search === 0
-        ? { footer: NO_FOOTER, size: source.size }
-        : await fetchFooter(source, charset, storedLength(aboveRows, charset), search);
+        ? { footer: NO_FOOTER, size: object.size }
+        : await fetchFooter(object, charset, storedLength(aboveRows, charset), search);
     const detail = { layout, charset, ...last };
     sink.divide({ from: end, detail });
     return detail;
   };
   const read = (from: Lookahead<Piece>, footer: Footer): Promise<Outcome> =>
-    readText(job, { source, text: from, skip: layout.start, ending: { footer } }, sink);
+    readText(job, { object, text: from, skip: layout.start, ending: { footer } }, sink);
 
-  const isFarFromFooter = typeof search === 'number' ? search === 0 : end + 3 * TAIL_BYTES < source.size;
+  const isFarFromFooter = typeof search === 'number' ? search === 0 : end + 3 * TAIL_BYTES < object.size;
   if (isFarFromFooter) {
     const divided = divide();
     // The rows of this range come before any error about the footer.
@@ -120,31 +120,31 @@ async function readFirstRange<L extends Layout>(
   const { footer, size } = await divide();
   if (size > end && footer.lines === 0) return read(text, footer);
   await text.close();
-  return read(new Lookahead(decoded(storedBytes({ ...source, size }, 0, end), charset, end)), footer);
+  return read(new Lookahead(decoded(storedBytes({ ...object, size }, 0, end), charset, end)), footer);
 }
 
 async function open<L extends Layout>(
-  object: ObjectBytes,
+  remote: ObjectBytes,
   grammar: StreamGrammar<L>,
   target: Target,
   { end, skim }: Opening,
   sink: Sink,
 ): Promise<Outcome> {
-  const source = grammar.footer ? remembering(object) : object;
-  const { path } = source;
-  const start = await openStart(source, grammar, target.options, end);
+  const object = grammar.footer ? remembering(remote) : remote;
+  const { path } = object;
+  const start = await openStart(object, grammar, target.options, end);
   const { layout, charset, splittable, text } = start;
   try {
     const mode = skim ? Mode.Skim : Mode.Emit;
     const job = { path, grammar, layout, encoding: charset.name, target, mode, atRecord: false };
-    const visitRows = rowVisitor(source, grammar, target.options);
+    const visitRows = rowVisitor(object, grammar, target.options);
     const search = footerSearch(grammar.footer, layout, target.options, { path, visitRows });
     for (const notice of skim ? [] : (layout.notices ?? [])) sink.notice(notice);
-    if (splittable && end < source.size) return await readFirstRange(job, source, start, search, end, sink);
+    if (splittable && end < object.size) return await readFirstRange(job, object, start, search, end, sink);
     sink.divide({ parts: [] });
     return skim && !splittable
       ? NOTHING
-      : await readText(job, { source, text, skip: layout.start, ending: { search } }, sink);
+      : await readText(job, { object, text, skip: layout.start, ending: { search } }, sink);
   } finally {
     await text.close();
   }
@@ -162,15 +162,15 @@ export function streamFormat<L extends Layout>(grammar: StreamGrammar<L>): Forma
     arrange,
     recordOption,
     audit,
-    sample: (source, options, budget) => sampleFile(source, grammar, options, budget),
-    open: (source, target, opening, sink) => open(source, grammar, target, opening, sink),
+    sample: (object, options, budget) => sampleFile(object, grammar, options, budget),
+    open: (object, target, opening, sink) => open(object, grammar, target, opening, sink),
 
-    read(source, target, part, sink) {
+    read(object, target, part, sink) {
       const { layout, charset, footer, size } = part.detail as RangeDetail<L>;
-      const text = new Lookahead(rangeText({ ...source, size }, charset, part.start, part.end));
+      const text = new Lookahead(rangeText({ ...object, size }, charset, part.start, part.end));
       const mode = part.skim ? Mode.Skim : Mode.Emit;
-      const job = { path: source.path, grammar, layout, encoding: charset.name, target, mode, atRecord: true };
-      return readText(job, { source, text, skip: part.skip, ending: { footer } }, sink);
+      const job = { path: object.path, grammar, layout, encoding: charset.name, target, mode, atRecord: true };
+      return readText(job, { object, text, skip: part.skip, ending: { footer } }, sink);
     },
   };
 }

@@ -39,7 +39,7 @@ export async function guessStart<L extends Layout>(
 
 export interface PumpRules {
   /** Asked for the memory of a long record. */
-  source?: ObjectBytes;
+  object?: ObjectBytes;
   /** Bytes before the first record. */
   skip: number;
   send?(batch: EncodedRows): Promise<void>;
@@ -56,7 +56,7 @@ export async function pump<L extends Layout>(
   rules: PumpRules,
 ): Promise<number | undefined> {
   const { extendInput, parse, pending, line } = reader.wasm.exports;
-  const { enough = Number.POSITIVE_INFINITY, source } = rules;
+  const { enough = Number.POSITIVE_INFINITY, object } = rules;
   let { skip } = rules;
   let pastBoundary = -1;
   let read = 0;
@@ -70,7 +70,7 @@ export async function pump<L extends Layout>(
       sent = true;
       await rules.send?.(rows);
     },
-    hold: source?.hold,
+    hold: object?.hold,
   };
   const run = async (atEof: boolean): Promise<Status> => {
     for (let overflowed = false; ; ) {
@@ -118,7 +118,7 @@ export async function pump<L extends Layout>(
         if (pending() < retryAt) continue;
         if ((await run(false)) === Status.AtLimit) return pastBoundary - pending();
         retryAt = pending() > SLICE_BYTES ? Math.min(pending() * 2, LIMITS.recordBytes + 1) : 0;
-        if (retryAt > 0) await source?.hold?.(reader, MEMORY_PER_RECORD_BYTE * retryAt);
+        if (retryAt > 0) await object?.hold?.(reader, MEMORY_PER_RECORD_BYTE * retryAt);
         if (read >= enough && pending() <= SLICE_BYTES) {
           rules.stopped?.(read);
           return 0;

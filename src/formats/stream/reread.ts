@@ -15,13 +15,13 @@ import { openStart, type StreamGrammar } from './start.js';
 const REMEMBERED_BYTES = MB;
 
 /** Wraps a small object so that, once it has been read from start to end, reading it again needs no request. */
-export function remembering(source: ObjectBytes): ObjectBytes {
-  if (source.size > REMEMBERED_BYTES) return source;
+export function remembering(object: ObjectBytes): ObjectBytes {
+  if (object.size > REMEMBERED_BYTES) return object;
   const chunks: Buffer[] = [];
   let length = 0;
   async function* stream(start: number, end: number, orMore?: boolean): AsyncGenerator<Buffer> {
-    if (length === source.size) return yield* inMemory(source, Buffer.concat(chunks)).stream(start, end);
-    for await (const chunk of source.stream(start, end, orMore)) {
+    if (length === object.size) return yield* inMemory(object, Buffer.concat(chunks)).stream(start, end);
+    for await (const chunk of object.stream(start, end, orMore)) {
       if (start === length) {
         chunks.push(Buffer.from(chunk));
         length += chunk.length;
@@ -30,7 +30,7 @@ export function remembering(source: ObjectBytes): ObjectBytes {
       yield chunk;
     }
   }
-  return { ...source, stream };
+  return { ...object, stream };
 }
 
 /** Rows of text columns, encoded as src/rows/copy.ts describes. An invalid row has only NULLs, which become ''. */
@@ -58,16 +58,16 @@ export interface Rereading {
 }
 
 export async function reread<L extends Layout>(
-  source: ObjectBytes,
+  object: ObjectBytes,
   grammar: StreamGrammar<L>,
   options: Options,
   choose: (layout: L) => Rereading,
 ): Promise<void> {
-  const { layout, charset, text } = await openStart(source, grammar, options, source.size);
+  const { layout, charset, text } = await openStart(object, grammar, options, object.size);
   const { footer, positions, visit, tracker = {} } = choose(layout);
   const column = { name: '', type: 'text', typmod: -1, binary: true, used: true, send: true, inferred: false };
   const reader = new Reader({
-    path: source.path,
+    path: object.path,
     grammar: { ...grammar, positions: () => positions, tracker: () => tracker },
     layout,
     encoding: charset.name,
@@ -77,7 +77,7 @@ export async function reread<L extends Layout>(
   });
   try {
     const send = async (batch: EncodedRows): Promise<void> => visitBatch(batch, visit);
-    await pump(reader, withoutFooter(source, text, layout.start, footer), { source, skip: layout.start, send });
+    await pump(reader, withoutFooter(object, text, layout.start, footer), { object, skip: layout.start, send });
   } finally {
     reader.wasm.release();
     await text.close();
@@ -85,9 +85,9 @@ export async function reread<L extends Layout>(
 }
 
 export function rowVisitor<L extends Layout>(
-  source: ObjectBytes,
+  object: ObjectBytes,
   grammar: StreamGrammar<L>,
   options: Options,
 ): RowVisitor {
-  return (footer, positions, visit) => reread(source, grammar, options, () => ({ footer, positions, visit }));
+  return (footer, positions, visit) => reread(object, grammar, options, () => ({ footer, positions, visit }));
 }

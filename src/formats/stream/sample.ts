@@ -37,7 +37,7 @@ interface Seen {
 
 class Sampler<L extends Layout> {
   constructor(
-    readonly source: ObjectBytes,
+    readonly object: ObjectBytes,
     readonly grammar: StreamGrammar<L>,
     readonly options: Options,
     readonly start: Start<L>,
@@ -46,9 +46,9 @@ class Sampler<L extends Layout> {
 
   /** With `toEnd`, the text runs to the file's end. */
   async look(text: Lookahead<Piece>, atRecord: boolean, enough: number, toEnd: boolean): Promise<Seen> {
-    const { source, grammar, options, start } = this;
+    const { object, grammar, options, start } = this;
     const { layout, charset } = start;
-    const { path } = source;
+    const { path } = object;
     const reader = new Reader({
       path,
       grammar,
@@ -66,8 +66,8 @@ class Sampler<L extends Layout> {
     };
     try {
       const skip = atRecord ? await guessStart(reader, text, false) : layout.start;
-      const rows = toEnd && this.footer !== 0 ? withoutFooter(source, text, skip, this.footer) : text;
-      if (skip >= 0) ended = (await pump(reader, rows, { source, skip, enough, stopped })) === undefined;
+      const rows = toEnd && this.footer !== 0 ? withoutFooter(object, text, skip, this.footer) : text;
+      if (skip >= 0) ended = (await pump(reader, rows, { object, skip, enough, stopped })) === undefined;
     } catch (error) {
       if (!(error instanceof RowError)) throw error;
       broken = error;
@@ -106,8 +106,8 @@ class Sampler<L extends Layout> {
 
   #lookAt(offset: number, length: number): Promise<Seen> {
     const start = Math.max(offset - (offset % 2), 2);
-    const text = new Lookahead(rangeText(this.source, this.start.charset, start, start + length + 2));
-    return this.look(text, true, 2 * length + MB, start + length + 2 >= this.source.size);
+    const text = new Lookahead(rangeText(this.object, this.start.charset, start, start + length + 2));
+    return this.look(text, true, 2 * length + MB, start + length + 2 >= this.object.size);
   }
 }
 
@@ -126,23 +126,23 @@ function merge(into: Field[], more: Field[], byPosition: boolean): void {
 }
 
 export async function sampleFile<L extends Layout>(
-  object: ObjectBytes,
+  remote: ObjectBytes,
   grammar: StreamGrammar<L>,
   options: Options,
   budget: number,
 ): Promise<Sample> {
-  const source = grammar.footer ? remembering(object) : object;
-  const { size, path } = source;
+  const object = grammar.footer ? remembering(remote) : remote;
+  const { size, path } = object;
   const values = grammar.samplesValues(options);
   const whole = values && size <= budget;
   const count = Math.min(Math.max(Math.floor(budget / (64 * KB)), 3), MAX_WINDOWS);
   const spread = grammar.hasHeader && !options.given.includes('sample_size') ? Math.min(budget, SPREAD_BYTES) : budget;
   const length = whole ? size : values ? 2 * Math.ceil(spread / count / 2) : HEAD_BYTES;
 
-  const start = await openStart(source, grammar, options, length);
-  const visitRows = whole ? rowVisitor(source, grammar, options) : undefined;
+  const start = await openStart(object, grammar, options, length);
+  const visitRows = whole ? rowVisitor(object, grammar, options) : undefined;
   const footer = footerSearch(grammar.footer, start.layout, options, { path, visitRows });
-  const sampler = new Sampler(source, grammar, options, start, footer);
+  const sampler = new Sampler(object, grammar, options, start, footer);
   const windows = values && !whole && start.splittable ? count - 1 : 0;
   const enough = whole
     ? Number.POSITIVE_INFINITY

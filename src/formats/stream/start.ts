@@ -41,14 +41,14 @@ async function layoutOf<L extends Layout>(
   text: Lookahead<Piece>,
   grammar: StreamGrammar<L>,
   options: Options,
-  source: ObjectBytes,
+  object: ObjectBytes,
 ): Promise<L> {
-  const { path } = source;
+  const { path } = object;
   for (let length = HEAD_BYTES; length <= LIMITS.recordBytes; length *= 4) {
-    if (length > HEAD_BYTES) await source.hold?.('head', MEMORY_PER_HEAD_BYTE * length);
+    if (length > HEAD_BYTES) await object.hold?.('head', MEMORY_PER_HEAD_BYTE * length);
     const { bytes, whole } = await text.peek(length);
     const mark = UTF8_BOM.equals(bytes.subarray(0, 3)) ? 3 : 0;
-    const head: FileHead = { path, bytes: bytes.subarray(mark), whole, exported: source.exported?.() };
+    const head: FileHead = { path, bytes: bytes.subarray(mark), whole, exported: object.exported?.() };
     if (length === HEAD_BYTES) requireFormat(grammar.name, path, head.bytes, whole, options);
     const layout = grammar.layout(head, options);
     if (layout) return { ...layout, start: layout.start + mark };
@@ -58,23 +58,23 @@ async function layoutOf<L extends Layout>(
 }
 
 /** Lets the read be cancelled between chunks, since a few stored bytes can unpack to hours of work. */
-async function* cancellable(chunks: AsyncIterable<Uint8Array>, source: ObjectBytes): AsyncGenerator<Uint8Array> {
+async function* cancellable(chunks: AsyncIterable<Uint8Array>, object: ObjectBytes): AsyncGenerator<Uint8Array> {
   for await (const chunk of chunks) {
-    source.checkpoint?.();
+    object.checkpoint?.();
     yield chunk;
   }
 }
 
 /** The caller must read `text` or close it. */
 export async function openStart<L extends Layout>(
-  source: ObjectBytes,
+  object: ObjectBytes,
   grammar: StreamGrammar<L>,
   options: Options,
   boundary: number,
 ): Promise<Start<L>> {
   let taken = 0;
   async function* counted(): AsyncGenerator<Uint8Array> {
-    for await (const chunk of storedBytes(source, 0, boundary)) {
+    for await (const chunk of storedBytes(object, 0, boundary)) {
       taken += chunk.length;
       yield chunk;
     }
@@ -83,18 +83,18 @@ export async function openStart<L extends Layout>(
   let plain = stored;
   try {
     const { bytes: magic } = await stored.peek(32);
-    if (options.compression !== 'none') refuseUnreadable(magic, source.path);
-    const named = options.compression === 'none' || source.size === 0 ? undefined : options.compression;
+    if (options.compression !== 'none') refuseUnreadable(magic, object.path);
+    const named = options.compression === 'none' || object.size === 0 ? undefined : options.compression;
     const compression = named === 'auto' ? sniffCompression(magic) : named;
-    if (compression) plain = new Lookahead(cancellable(unpack(compression, copies(stored), source), source));
+    if (compression) plain = new Lookahead(cancellable(unpack(compression, copies(stored), object), object));
 
     const { bytes: first } = await plain.peek(KB);
-    if (options.compression !== 'none') refuseUnreadable(first, source.path);
-    const charset = charsetOf(options.encoding ?? grammar.declaredEncoding?.(first) ?? 'UTF-8', first, source.path);
+    if (options.compression !== 'none') refuseUnreadable(first, object.path);
+    const charset = charsetOf(options.encoding ?? grammar.declaredEncoding?.(first) ?? 'UTF-8', first, object.path);
     const splittable =
-      !compression && charset.family !== 'stateful' && (source.size <= boundary || !source.sequential());
+      !compression && charset.family !== 'stateful' && (object.size <= boundary || !object.sequential());
     const text = new Lookahead(decoded(plain, charset, splittable ? boundary : Number.POSITIVE_INFINITY));
-    const layout = await layoutOf(text, grammar, options, source);
+    const layout = await layoutOf(text, grammar, options, object);
     return { layout, charset, compression, splittable, text, taken: () => taken };
   } catch (error) {
     await plain.close();

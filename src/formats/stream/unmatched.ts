@@ -118,7 +118,7 @@ function noting<L extends Layout>(grammar: Grammar<L>, seen: Seen | undefined): 
 class Cleared extends Error {}
 
 /** Reads the file without sending anything, until its fields show that there is no mistake. Throws if they never do. */
-async function readAhead<L extends Layout>(grammar: Grammar<L>, source: ObjectBytes, target: Target): Promise<void> {
+async function readAhead<L extends Layout>(grammar: Grammar<L>, object: ObjectBytes, target: Target): Promise<void> {
   const seen = nothingSeen(grammar, target);
   if (!seen) return;
   const columns = target.columns.map((column) => ({ ...column, send: false }));
@@ -128,16 +128,16 @@ async function readAhead<L extends Layout>(grammar: Grammar<L>, source: ObjectBy
     notice() {},
     guessed() {},
     async rows() {
-      if (!mistakeIn(source.path, seen, grammar)) throw new Cleared();
+      if (!mistakeIn(object.path, seen, grammar)) throw new Cleared();
     },
   };
   try {
-    await noting(grammar, seen).open(source, blind, { end: source.size, skim: false }, sink);
+    await noting(grammar, seen).open(object, blind, { end: object.size, skim: false }, sink);
   } catch (error) {
     // If the file is damaged further on, what came before the damage has to decide.
     if (!(error instanceof Cleared || error instanceof RowError)) throw error;
   }
-  const mistake = mistakeIn(source.path, seen, grammar);
+  const mistake = mistakeIn(object.path, seen, grammar);
   if (mistake) throw mistake;
 }
 
@@ -165,21 +165,21 @@ export function formatOfNamedFields<L extends Layout>(grammar: Grammar<L>): Form
   return {
     ...format,
     audit: (options) => auditOf(format, format.audit?.(options), options.shard.of === 1),
-    read: (source, target, part, sink) =>
-      noting(grammar, nothingSeen(grammar, target)).read(source, target, part, sink),
+    read: (object, target, part, sink) =>
+      noting(grammar, nothingSeen(grammar, target)).read(object, target, part, sink),
 
     // The audit comes too late for a LIMIT, so the first rows wait if they look like a mistake.
-    open(source, target, opening, sink) {
+    open(object, target, opening, sink) {
       const seen = nothingSeen(grammar, target);
       let checked = false;
-      return noting(grammar, seen).open(source, target, opening, {
+      return noting(grammar, seen).open(object, target, opening, {
         divide: (division) => sink.divide(division),
         notice: (message) => sink.notice(message),
         guessed: (skip) => sink.guessed(skip),
         async rows(batch) {
-          const suspect = !checked && seen && mistakeIn(source.path, seen, grammar);
+          const suspect = !checked && seen && mistakeIn(object.path, seen, grammar);
           checked = true;
-          if (suspect) await readAhead(grammar, source, target);
+          if (suspect) await readAhead(grammar, object, target);
           await sink.rows(batch);
         },
       });
