@@ -60,6 +60,7 @@ export interface OperatorExports {
   allowBytes(bytes: number): void;
   partialsAreDue(atEnd: boolean): number;
   writePartials(): number;
+  writeBestRows(): number;
   outputStart(): number;
   outputLength(): number;
   takeOutput(): number;

@@ -199,9 +199,12 @@ export class Operators {
     }
   }
 
-  /** After the last batch: sends the rest, with the partial rows of an aggregate. */
+  /** After the last batch: sends the rest, with the partial rows of an aggregate or the best rows of a top-N. */
   async finish(outlet: Outlet): Promise<void> {
-    await this.drain(outlet);
+    for (let done = false; !done; ) {
+      done = !this.#bound.top || this.#exports.writeBestRows() !== 0;
+      await this.drain(outlet);
+    }
     await this.#sendPartials(outlet, true);
   }
 

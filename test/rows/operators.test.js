@@ -313,7 +313,7 @@ test('parts of dates are right at the ends of the calendar and around leap days'
   assert.equal(ordinary, outside);
 });
 
-test('top-N sends the first rows, and with ties all their equals', () => {
+test('top-N sends only the first rows, and with ties all their equals', () => {
   const row = fc.tuple(
     fc.option(fc.bigInt(0n, 9n)),
     fc.option(fc.constantFrom('', 'a', 'b', 'a longer text than sixteen bytes')),
@@ -341,10 +341,31 @@ test('top-N sends the first rows, and with ties all their equals', () => {
       await read.add(rows, size);
       const { ordinary } = await read.finish();
       assert.equal(firstOf(ordinary), firstOf(rows));
-      if (!top.ties) assert.ok(ordinary.length <= top.count * Math.ceil(rows.length / size));
+      assert.is(ordinary.length, firstOf(rows).length);
     },
     600,
   );
+});
+
+test('top-N sends at once the rows that it has no room to hold, and loses none of the first', async () => {
+  const idsSent = async (rows, column, count, ties) => {
+    const top = { keys: [{ column, descending: true, nullsFirst: true }], count, ties, notNull: [] };
+    const { ordinary, held } = await run(['int8', 'text'], rows, { top }, 500);
+    assert.ok(ordinary.every(([id, text]) => text === rows[id][1]));
+    assert.ok(held < 64e6, `${held} bytes were held`);
+    const ids = new Set(ordinary.map(([id]) => Number(id)));
+    assert.is(ids.size, ordinary.length, 'a row was sent twice');
+    return ids;
+  };
+  const rowsOf = (length, textOf) => range(length, (id) => [BigInt(id), textOf(id)]);
+  const hasLast = (ids, count, length) => range(count, (back) => length - 1 - back).every((id) => ids.has(id));
+
+  const someLong = rowsOf(2000, (id) => 'x'.repeat(id % 2 ? 5000 : 1));
+  assert.ok(hasLast(await idsSent(someLong, 0, 4, false), 4, 2000));
+  const wide = rowsOf(7000, (id) => String(id).padStart(4000));
+  for (const column of [0, 1]) assert.ok(hasLast(await idsSent(wide, column, 6000, false), 6000, 7000));
+  const alike = rowsOf(5000, () => 'same');
+  assert.is((await idsSent(alike, 1, 3, true)).size, 5000);
 });
 
 const statistics = (rows, min, max, nulls = 0, exact = true) => ({
@@ -379,7 +400,7 @@ test('top-N sends a row for which a later key or the condition fails, however la
       1,
     );
     assert.not(read.operators.rulesOut(statistics(9, 5n, 9n)));
-    assert.equal((await read.finish()).ordinary.map(String), ['1,1', '9,0']);
+    assert.equal((await read.finish()).ordinary.map(String).sort(), ['1,1', '9,0']);
   }
 });
 

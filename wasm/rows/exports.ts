@@ -18,7 +18,7 @@ export { setConstantFields } from './encode';
 export { addNode, setNodeBounds, setNodeConstant, setNodeList, setNodeParameter } from './expression/node';
 export { outputLength, outputStart, takeOutput } from './output';
 export * from './pipeline';
-export { addSortKey, beginRanking, isBeyondThreshold } from './top';
+export { addSortKey, beginRanking, isBeyondThreshold, writeBestRows } from './top';
 
 export function selectionStart(): usize {
   return batch.selection;

@@ -1,4 +1,4 @@
-/** A value that outlives its batch: an aggregate's least or greatest so far, or a sort key of a top-N. */
+/** A value that outlives its batch: an aggregate's least or greatest so far, or a top-N's sort key or encoded row. */
 import { Arena } from './memory';
 import { addressIn, lengthIn, slotOf } from './vector';
 

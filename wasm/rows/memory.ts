@@ -95,6 +95,10 @@ export class List<T> {
     store<T>(this.items + (usize(index) << 2), item);
   }
 
+  @inline pop(): T {
+    return this.at(--this.length);
+  }
+
   push(item: T): void {
     if (this.length === this.capacity) {
       this.capacity = max(4, 2 * this.capacity);

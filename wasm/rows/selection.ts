@@ -76,10 +76,6 @@ export function markAside(row: usize): void {
   aside.any = true;
 }
 
-export function unmarkAside(row: usize): void {
-  store<u8>(aside.rows + row, Truth.False);
-}
-
 /** Takes the rows that have been marked out of the selection. Returns whether there were any. */
 export function unselectAside(): bool {
   if (!aside.any) return false;

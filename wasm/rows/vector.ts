@@ -131,4 +131,9 @@ export class Vector {
   @inline scaleAt(index: usize): i32 {
     return this.scale === VARYING_SCALE ? load<u8>(this.scales + index) : this.scale;
   }
+
+  /** A tag says in one number what a slot does not: it is one more than a valid value's scale, and 0 for NULL. */
+  @inline tagAt(index: usize): i32 {
+    return this.stateAt(index) === State.Valid ? this.scaleAt(index) + 1 : 0;
+  }
 }

@@ -82,10 +82,6 @@ export function makeRoom(more: i32): void {
   }
 }
 
-function tagAt(key: Vector, index: usize): i32 {
-  return key.stateAt(index) === State.Valid ? key.scaleAt(index) + 1 : 0;
-}
-
 /** The slot of a NULL is taken for 0. A tag is left out, since values that differ only in it are few. */
 function mixKey(hash: u64, key: Vector, row: usize): u64 {
   const index = key.indexOf(row);
@@ -95,7 +91,7 @@ function mixKey(hash: u64, key: Vector, row: usize): u64 {
 
 function hasKey(field: usize, key: Vector, row: usize): bool {
   const index = key.indexOf(row);
-  const tag = inline.always(tagAt(key, index));
+  const tag = key.tagAt(index);
   if (tag !== load<i32>(field, 8)) return false;
   const slot = key.slotAt(index);
   return (
@@ -111,7 +107,7 @@ function addGroup(row: usize): usize {
   for (let i = 0; i < groups.keys.length; i++) {
     const key = groups.keys.at(i);
     const index = key.indexOf(row);
-    const tag = inline.always(tagAt(key, index));
+    const tag = key.tagAt(index);
     if (tag === 0) continue;
     let slot = key.slotAt(index);
     if (isBytes(key.type)) {
