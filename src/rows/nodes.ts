@@ -1,6 +1,6 @@
 /** Makes the nodes of wasm/rows/expression/. Asking twice for the same node gives one, which is then evaluated once. */
 import { ANY_CHARACTER, ANY_TEXT, type DayFunction, LISTED_VALUE_BYTES, Operation, State, ValueType } from './abi.js';
-import { parseLike } from './filter.js';
+import { type LikeSegment, parseLike } from './filter.js';
 import { type ModuleMemory, NO_NODE, type Node } from './module.js';
 import { bitsOfDouble, parseConstant, type Value } from './values.js';
 
@@ -43,12 +43,25 @@ function listOf(spelled: string[], type: ValueType): ValueList {
   return list;
 }
 
-function patternBytes(pattern: string): Buffer {
-  const segments = parseLike(pattern).map((segment) =>
+function segmentBytes(segment: LikeSegment): Buffer {
+  return Buffer.concat(
     segment.map((piece) => (typeof piece === 'string' ? Buffer.from(piece) : Buffer.alloc(piece, ANY_CHARACTER))),
   );
-  return Buffer.concat(segments.flatMap((pieces, index) => (index > 0 ? [Buffer.of(ANY_TEXT), ...pieces] : pieces)));
 }
+
+function patternBytes(pattern: string): Buffer {
+  const segments = parseLike(pattern).map(segmentBytes);
+  return Buffer.concat(segments.flatMap((bytes, index) => (index > 0 ? [Buffer.of(ANY_TEXT), bytes] : bytes)));
+}
+
+/** A part of a pattern between two `%` may be compared at every place in a text, and a thread cannot be interrupted. */
+const LONGEST_INNER_SEGMENT = 128;
+
+/** Any other pattern is left to PostgreSQL. */
+export const isQuickToMatch = (pattern: string): boolean =>
+  parseLike(pattern)
+    .slice(1, -1)
+    .every((segment) => segmentBytes(segment).length <= LONGEST_INNER_SEGMENT);
 
 const MICROSECONDS_PER_SECOND = 1_000_000n;
 
@@ -136,6 +149,7 @@ export class Nodes {
   }
 
   like(operand: Node, pattern: string): Node {
+    if (!isQuickToMatch(pattern)) return this.constant(ValueType.Bool, undefined);
     const { at, length } = this.memory.put(patternBytes(pattern), this.memory.exports.lastingBytes);
     return this.#withList(Operation.Like, ValueType.Bool, operand, at, length);
   }

@@ -6,7 +6,7 @@ import { type Bound, bindOperators } from './bind.js';
 import { Compiler } from './compile.js';
 import type { EncodedRows } from './copy.js';
 import { ModuleMemory, NO_NODE, type Node, type OperatorExports } from './module.js';
-import { ranksByFirstKey } from './query.js';
+import { operationsIn, ranksByFirstKey } from './query.js';
 import { earliestKey, type Statistics, standInsFor } from './statistics.js';
 import { RowError, type RowTarget } from './target.js';
 import { type Value, valueTypeOf } from './values.js';
@@ -33,6 +33,8 @@ export interface Producer {
 
 /** A batch has at most so many values, so that wide rows take no more memory than narrow ones. */
 const BATCH_VALUES = 64 * MAX_BATCH_ROWS;
+/** Each operation in an expression has a result for every row, so those are limited too. */
+const BATCH_RESULTS = 256 * MAX_BATCH_ROWS;
 const MIN_BATCH_ROWS = 64;
 /** Vector instructions take so many rows' states at once, so a batch's capacity is a multiple of it. */
 const ROWS_AT_ONCE = 16;
@@ -41,9 +43,11 @@ const FREE_BYTES = MB;
 /** Memory is asked for ahead of need, by this factor, since it cannot be waited for in the middle of a batch. */
 const HEADROOM = 1.5;
 
-function capacityFor({ columns }: RowTarget, { rows = MAX_BATCH_ROWS }: Producer): number {
+function capacityFor({ columns, aggregate, top }: RowTarget, { rows = MAX_BATCH_ROWS }: Producer): number {
   const sent = columns.filter(({ send }) => send).length;
-  return ROWS_AT_ONCE * Math.ceil(Math.min(rows, Math.max(MIN_BATCH_ROWS, BATCH_VALUES / sent)) / ROWS_AT_ONCE);
+  const query = aggregate ?? top;
+  const affordable = Math.min(BATCH_VALUES / sent, BATCH_RESULTS / (query ? operationsIn(query) : 0));
+  return ROWS_AT_ONCE * Math.ceil(Math.min(rows, Math.max(MIN_BATCH_ROWS, affordable)) / ROWS_AT_ONCE);
 }
 
 export class Operators {

@@ -199,7 +199,7 @@ export const top = z.object({
   keys: z.array(direction.extend({ column: index })),
   /** The keys after those. */
   computedKeys: z.array(direction.extend({ value: expression })).optional(),
-  count: z.number().int().positive(),
+  count: z.int32().positive(),
   /** Those `count` rows must sort strictly before a row that is dropped: for WITH TIES, or if the query has more keys. */
   ties: z.boolean().default(false),
   /** As for `aggregate`. */
@@ -219,6 +219,18 @@ export function operandsOf(expression: Expression): Expression[] {
 /** Each column as often as it is read. */
 export function columnsOf(expression: Expression): number[] {
   return expression.op === 'column' ? [expression.column] : operandsOf(expression).flatMap(columnsOf);
+}
+
+const sizeOf = (expressions: (Expression | undefined)[]): number =>
+  expressions.reduce((size, each) => size + (each ? 1 + sizeOf(operandsOf(each)) : 0), 0);
+
+/** How many operations, columns and constants there are in all of its expressions. */
+export function operationsIn(query: Aggregate | Top): number {
+  const others =
+    'groups' in query
+      ? [...query.groups, ...query.aggregates.flatMap(({ argument, filter }) => [argument, filter])]
+      : (query.computedKeys ?? []).map(({ value }) => value);
+  return sizeOf([query.where, ...others]);
 }
 
 const FALLIBLE: string[] = [...ARITHMETIC, 'cast'];

@@ -2,6 +2,7 @@
 import { ValueType } from './abi.js';
 import type { Column } from './column.js';
 import type { Filter } from './filter.js';
+import { isQuickToMatch } from './nodes.js';
 import { columnsOf, type Expression, operandsOf, type TypeName } from './query.js';
 import { parseConstant, valueTypeNamed, valueTypeOf } from './values.js';
 
@@ -27,8 +28,9 @@ function conditionOf(filter: Filter, columns: Column[]): Expression | undefined 
   if (type > ValueType.Text) return undefined;
   if (filter.op === 'in') return { type: 'bool', op: 'in', arg, values: filter.values };
   if ('pattern' in filter) {
+    if (type !== ValueType.Text || !isQuickToMatch(filter.pattern)) return undefined;
     const like: Expression = { type: 'bool', op: 'like', arg, pattern: filter.pattern };
-    return type !== ValueType.Text ? undefined : filter.op === 'like' ? like : not(like);
+    return filter.op === 'like' ? like : not(like);
   }
   if (!('value' in filter)) return undefined;
   if (filter.op === 'prefix') {

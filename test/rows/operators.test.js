@@ -368,6 +368,19 @@ test('top-N sends at once the rows that it has no room to hold, and loses none o
   assert.is((await idsSent(alike, 1, 3, true)).size, 5000);
 });
 
+test('a query with very many operations or lists takes little memory', async () => {
+  const x = column('int4', 0);
+  const arms = range(1400, (value) => ({
+    when: { type: 'bool', op: 'in', arg: x, values: [String(value), '4000000'] },
+    result: constant('int4', value + 1),
+  }));
+  const argument = { type: 'int4', op: 'case', arms, otherwise: constant('int4', 0) };
+  const rows = range(2000, (value) => [BigInt(value)]);
+  const { partial, held } = await run(['int4'], rows, aggregateOf([], [call('sum', argument)]));
+  assert.equal(partial, [[String((1400 * 1401) / 2)]]);
+  assert.ok(held < 20e6, `${held} bytes were held`);
+});
+
 const statistics = (rows, min, max, nulls = 0, exact = true) => ({
   rows,
   of: () => ({ nulls, bounds: { min, max }, exact }),

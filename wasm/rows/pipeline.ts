@@ -6,6 +6,7 @@ import { dropDeleted, setDeleted } from './deletes';
 import { markDoubtfulColumns, markPlace, markUnchecked } from './doubts';
 import { encoder, encodeSelected, resetEncoder } from './encode';
 import { overSelection } from './expression/columns';
+import { resetEntryResults } from './expression/entries';
 import { test } from './expression/evaluate';
 import { isPresent, NO_NODE, Node } from './expression/node';
 import { create, List, usage } from './memory';
@@ -47,6 +48,7 @@ export function resetOperators(capacity: i32, capture: bool, checkAll: bool): vo
   resetEncoder();
   resetAside();
   resetAggregation();
+  resetEntryResults();
   setDeleted(0, 0);
   ranking.active = false;
   stages = create<List<Node>>();

@@ -6,6 +6,16 @@ import { Node } from './node';
 
 /** Testing an entry takes about as long as testing a row, so a large dictionary must first have been used this much. */
 const ENTRIES_PER_ROW = 2;
+/** For all expressions together. One that finds no room for its results is evaluated by rows. */
+const MAX_RESULT_BYTES: f64 = 16 * 1024 * 1024;
+/** A value is a slot, a state and a scale. */
+const VALUE_BYTES = 10;
+
+let resultBytes: f64 = 0;
+
+export function resetEntryResults(): void {
+  resultBytes = 0;
+}
 
 @unmanaged
 export class EntryResults {
@@ -21,17 +31,22 @@ export class EntryResults {
   statesOfValid: i32;
   statesOfAll: i32;
 
-  private grow(entries: i32, isCondition: bool): void {
+  /** Returns whether there was room. */
+  private grow(entries: i32, isCondition: bool): bool {
     const capacity = usize(max(entries, 2 * this.capacity));
+    const bytes = f64(capacity) * (isCondition ? 1 : f64(VALUE_BYTES));
+    if (resultBytes + bytes > MAX_RESULT_BYTES) return false;
+    resultBytes += bytes;
     const results = this.results;
     this.capacity = i32(capacity);
     this.done = 0;
     if (isCondition) this.truths = reserve(capacity);
     else {
-      results.values = reserve(10 * capacity);
+      results.values = reserve(usize(bytes));
       results.states = results.values + 8 * capacity;
       results.scales = results.states + capacity;
     }
+    return true;
   }
 
   /** Notes that so many rows use the dictionary, and returns whether its entries are worth evaluating. */
@@ -43,8 +58,7 @@ export class EntryResults {
     }
     this.rowsSeen += f64(rows);
     if (f64(column.entries - this.done) > f64(ENTRIES_PER_ROW) * this.rowsSeen) return false;
-    if (column.entries > this.capacity) this.grow(column.entries, isCondition);
-    return true;
+    return column.entries <= this.capacity || this.grow(column.entries, isCondition);
   }
 
   addTruths(truths: usize, count: i32): void {

@@ -7,9 +7,12 @@ import { Vector } from '../vector';
 import { applyStates } from './logic';
 import { Node } from './node';
 
+/** A query may have many short lists, so a bitmap's size is limited by its list's length. */
+const BITMAP_BITS_PER_VALUE: u64 = 1 << 14;
 const MAX_BITMAP_BITS: u64 = 1 << 22;
-/** A sparse table answers most probes at once, with no branch mispredicted. */
-const MIN_TABLE_SLOTS = 4096;
+/** A sparse table answers most probes at once, with no branch mispredicted. A long list does without that. */
+const SPARSE_SLOTS_PER_VALUE = 64;
+const MAX_SPARSE_SLOTS = 4096;
 
 @unmanaged
 class ValueSet {
@@ -55,7 +58,8 @@ function buildBitmap(set: ValueSet, start: usize, end: usize): bool {
     least = min(least, load<i64>(at));
     greatest = max(greatest, load<i64>(at));
   }
-  if (u64(greatest - least) >= MAX_BITMAP_BITS) return false;
+  const values = u64(end - start) / u64(LISTED_VALUE_BYTES);
+  if (u64(greatest - least) >= min(values * BITMAP_BITS_PER_VALUE, MAX_BITMAP_BITS)) return false;
   set.least = least;
   set.span = u64(greatest - least) + 1;
   set.bitmap = reserveZeros(usize(set.span >> 3) + 1);
@@ -70,7 +74,8 @@ function buildSet(node: Node, type: ValueType): ValueSet {
   const set = create<ValueSet>();
   const end = node.list + usize(node.listLength * LISTED_VALUE_BYTES);
   if (type < ValueType.Numeric && buildBitmap(set, node.list, end)) return set;
-  const bits = 32 - clz(max(2 * node.listLength, MIN_TABLE_SLOTS) - 1);
+  const sparseSlots = min(SPARSE_SLOTS_PER_VALUE * (node.listLength + 1), MAX_SPARSE_SLOTS);
+  const bits = 32 - clz(max(2 * node.listLength, sparseSlots) - 1);
   set.shift = 64 - bits;
   set.mask = (1 << bits) - 1;
   set.table = reserveZeros(usize(4) << bits);
