@@ -94,10 +94,10 @@ export function bindOperators(
 
   const { tested, rest } = splitWhere(query.where, conditions);
   if (rest.length > 0) exports.setWhere(compiler.compile(allOf(rest)));
-  // The filter lets through what it cannot test, and `where` does not look at those columns again.
-  const untested = new Set(compiler.vectorsOf(allOf(tested)));
+  // The filter lets a wide numeric through untested. If `where` leaves its test to the filter, its row is in doubt.
+  const leftToFilter = new Set(compiler.vectorsOf(allOf(tested)));
   for (const column of columns.keys()) {
-    const states = (untested.has(column) ? State.Encoded : 0) | (query.notNull.includes(column) ? State.Null : 0);
+    const states = (leftToFilter.has(column) ? State.Encoded : 0) | (query.notNull.includes(column) ? State.Null : 0);
     exports.setDoubtfulStates(column, states | State.AsText);
   }
   return bound;

@@ -79,7 +79,7 @@ export interface Slot {
   state: State;
 }
 
-export const bitsOfSpan = ({ at, length }: Span): bigint => BigInt(at) | (BigInt(length) << 32n);
+const bitsOfSpan = ({ at, length }: Span): bigint => BigInt(at) | (BigInt(length) << 32n);
 
 /** Measuring a short text takes as long as copying it, so it gets the most room that UTF-8 could need. */
 const SHORT_TEXT = 64;

@@ -73,11 +73,11 @@ const isComparable = (expression: Expression): boolean =>
   (expression.op !== 'in' || expression.values.length <= MOST_COMPARED_VALUES) &&
   operandsOf(expression).every(isComparable);
 
-/** Whether it can be in doubt only where a column's value is. */
-const hasSureConstants = (expression: Expression): boolean =>
+/** A constant that no slot can hold may put a row in doubt, though all of that row's values are valid. */
+const constantsFitSlots = (expression: Expression): boolean =>
   expression.op === 'constant'
     ? parseConstant(expression.value ?? '', valueTypeNamed(expression.type), false) !== undefined
-    : operandsOf(expression).every(hasSureConstants);
+    : operandsOf(expression).every(constantsFitSlots);
 
 const spelling = (condition: Expression): string =>
   JSON.stringify(condition, ['op', 'column', 'value', 'values', 'pattern', 'left', 'right', 'arg', 'args']);
@@ -88,8 +88,8 @@ export function splitWhere(
   filter: Expression[],
 ): { tested: Expression[]; rest: Expression[] } {
   const parts = conjunctsOf(where);
-  // A stage lets through a row that is in doubt, whatever its other conditions say.
-  if (parts.length === 0 || !filter.every(hasSureConstants)) return { tested: [], rest: parts };
+  // A stage lets a row in doubt through untested. That is safe only if the doubt shows in the states of its values.
+  if (parts.length === 0 || !filter.every(constantsFitSlots)) return { tested: [], rest: parts };
   const known = new Set(filter.filter(isComparable).map(spelling));
   const tested = new Set(parts.filter((part) => isComparable(part) && known.has(spelling(part))));
   return { tested: [...tested], rest: parts.filter((part) => !tested.has(part)) };

@@ -20,7 +20,7 @@ export interface Statistics {
   of(column: number): ColumnStatistics;
 }
 
-/** The first keys that such rows may have, as far as they decide how early a row sorts. `undefined` if that is not known. */
+/** A value of the first key that none of the rows sorts before. `undefined` if the statistics give none. */
 export function earliestKey({ keys: [key], notNull }: Top, statistics: Statistics): Value | undefined {
   if (!key) return undefined;
   const { nulls, bounds } = statistics.of(key.column);
@@ -33,7 +33,7 @@ export function earliestKey({ keys: [key], notNull }: Top, statistics: Statistic
 /** Two rows that give the same least and greatest values as all the rows would, and pass `where` only if all do. */
 export interface StandIns {
   values: Map<number, [Value, Value]>;
-  /** For each aggregate, how many more rows it leaves out than it does of the two. */
+  /** For each aggregate, the NULLs that it must leave out of its count, beyond any in these two rows. */
   moreLeftOut: number[];
 }
 

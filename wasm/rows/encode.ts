@@ -50,7 +50,7 @@ function sourceOf(row: usize): i64 {
 }
 
 /** The most bytes that a row can take. */
-export function boundOfRow(row: usize): f64 {
+function boundOfRow(row: usize): f64 {
   const cause = causeOf(row);
   let bytes = f64(2 + constantFields.length + ORIGIN_BYTES + lengthIn(cause)) + f64(lengthIn(sourceOf(row)));
   for (let i = 0; i < encoder.vectors.length; i++) {

@@ -41,13 +41,13 @@ export function put64(to: usize, value: i64): usize {
 }
 
 /** A numeric's digits in base 10,000, the least significant first, as u16s. */
-export const NUMERIC_DIGITS = memory.data(64, 2);
+const NUMERIC_DIGITS = memory.data(64, 2);
 
 /**
  * Writes the first `count` of NUMERIC_DIGITS, of which the last is not 0, after the header that
  * PostgreSQL wants: the number of digits, the weight of the first, the sign and the display scale.
  */
-export function putNumericDigits(to: usize, count: i32, negative: bool, scale: i32): usize {
+function putNumericDigits(to: usize, count: i32, negative: bool, scale: i32): usize {
   let last = 0;
   while (last < count && load<u16>(NUMERIC_DIGITS + (usize(last) << 1)) === 0) last++;
   const weight = count === 0 ? 0 : count - 1 - ((scale + 3) >> 2);
@@ -62,7 +62,7 @@ export function putNumericDigits(to: usize, count: i32, negative: bool, scale: i
   return to;
 }
 
-export function putNumeric(to: usize, digits: i64, scale: i32): usize {
+function putNumeric(to: usize, digits: i64, scale: i32): usize {
   let rest = u64(digits < 0 ? -digits : digits);
   let count = 0;
   // Digits in base 10,000 are counted from the point, so the last may have fewer than four decimals.

@@ -147,7 +147,7 @@ export function writePending(mayPause: bool): bool {
   return true;
 }
 
-/** Puts the producer's vectors away and brings out a spare set, or the other way round. */
+/** Exchanges the producer's vectors for a spare set, or back, so that rows made of statistics leave its dictionaries alone. */
 export function swapVectors(): void {
   const vectors = batch.vectors;
   while (spareVectors.length < vectors.length) spareVectors.push(newVector(vectors.at(spareVectors.length).type));

@@ -3,7 +3,7 @@ import { ValueType } from '../../src/rows/abi';
 import { equal } from '../bytes';
 import { addressIn, lengthIn } from './vector';
 
-export const MAX_POWER_OF_TEN = 18;
+const MAX_POWER_OF_TEN = 18;
 
 const POWERS_OF_TEN = memory.data(8 * (MAX_POWER_OF_TEN + 1), 8);
 /** The largest number that each power can multiply. */
@@ -49,7 +49,7 @@ export function compareIntegers(a: i64, b: i64): i32 {
   return i32(a > b) - i32(a < b);
 }
 
-export function compareDecimals(a: i64, aScale: i32, b: i64, bScale: i32): i32 {
+function compareDecimals(a: i64, aScale: i32, b: i64, bScale: i32): i32 {
   if (aScale > bScale) return -compareDecimals(b, bScale, a, aScale);
   const zeros = bScale - aScale;
   if (zeros === 0 || a === 0) return compareIntegers(a, b);
@@ -57,7 +57,7 @@ export function compareDecimals(a: i64, aScale: i32, b: i64, bScale: i32): i32 {
   return compareIntegers(a * powerOfTen(zeros), b);
 }
 
-export function compareBytes(a: i64, b: i64): i32 {
+function compareBytes(a: i64, b: i64): i32 {
   const aAt = addressIn(a);
   const bAt = addressIn(b);
   const common = min(lengthIn(a), lengthIn(b));

@@ -61,14 +61,16 @@ export const MAX_ROWS_IN_SUMS: f64 = 4_294_967_296;
 const TERM_BITS = 94;
 /** Any i64 fits a term at this scale, so no row needs a look of its own. */
 const SMALL_SCALE = 8;
+/** A batch of terms with this bound adds up within an i64. */
+const SMALL_TERM_BITS = 51;
 
-/** The most that the terms of one aggregate have had, before the point and after it. */
+/** The most bits before the point, and the most digits after it, that any term of one aggregate has had. */
 @unmanaged
 export class TermSizes {
   wholeBits: i32;
   scale: i32;
 
-  /** Whether every term, with these, still fits at the largest scale. If so, they are noted. */
+  /** Notes a term's size, unless it or an earlier term would then be too large at the largest scale. Returns whether it did. */
   admit(bits: i32, scale: i32): bool {
     const wholeBits = max(this.wholeBits, bits - bitsOfDigits(scale) + 2);
     const largest = max(this.scale, scale);
@@ -182,9 +184,6 @@ export function addExact(offset: usize, terms: Vector, places: usize, count: i32
     }
   } else addEach(offset, terms, places, count);
 }
-
-/** A batch of terms with this bound adds up within an i64. */
-const SMALL_TERM_BITS = 51;
 
 /** Adds all rows to one sum, if that can be done with no checks. */
 export function addAllExact(sum: ExactSum, terms: Vector, rows: i32): bool {

@@ -34,6 +34,7 @@ export function fail(result: Vector, row: usize, rows: i32): void {
   result.unusual |= State.AsText;
 }
 
+/** Fills every slot, unless the vector has this constant already. */
 export function fillConstant(result: Vector, slot: i64, scale: i32, state: i32): void {
   if (!result.constant || result.slotAt(0) !== slot || result.unusual !== state) {
     beginResult(result);
@@ -98,7 +99,7 @@ export function gather<T>(result: Vector, source: Vector, indexes: usize, rows: 
   settleScale(result, rows);
 }
 
-/** The bits of all slots, each with a bit set wherever it differs from its lower neighbour. */
+/** Has a bit set wherever, in any slot, that bit differs from the one below. The highest is where the sign bits begin. */
 function changesOfBit(values: usize, rows: i32): i64 {
   let changes = i64x2.splat(0);
   const end = values + (usize(rows & ~1) << 3);
