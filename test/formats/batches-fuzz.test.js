@@ -125,6 +125,16 @@ test('a value that does not fit stops a filtered scan only in a row that may pas
   }
 });
 
+test('the memory of converted values is used again for each batch', async () => {
+  const text = `k,v\n${'1,123456789012345678901234.5\n'.repeat(60_000)}`;
+  const columns = [NUMBERS[0], columnOf('v', { type: 'numeric' })];
+  const aggregate = { groups: [], aggregates: [{ function: 'count' }], notNull: [] };
+  const asked = [];
+  const object = { ...sourceOf(Buffer.from(text)), hold: (purpose) => void asked.push(purpose) };
+  const { error } = await readAll(csv, object, targetOf(parseOptions('csv', PLAIN_CSV), columns, { aggregate }));
+  assert.equal([error, asked], [undefined, []]);
+});
+
 const column = (index) => ({ op: 'column', type: 'int8', column: index });
 const SUM_BY_K = { groups: [column(0)], aggregates: [{ function: 'sum', argument: column(1) }], notNull: [] };
 const TOP_BY_V = { keys: [{ column: 1, descending: true, nullsFirst: true }], count: 3, ties: false, notNull: [] };

@@ -13,7 +13,7 @@ import { State } from '../../src/rows/abi';
 import { intArgument } from '../convert/arguments';
 import { convertCell, REFUSED, refusal } from '../convert/convert';
 import { leaveText } from '../convert/plain';
-import { scratch } from '../convert/scratch';
+import { clearScratch, scratch } from '../convert/scratch';
 import { batch, setLine, setSource, vectorOf } from '../rows/batch';
 import { output } from '../rows/output';
 import { consumeBatch, openBatch, runStage } from '../rows/pipeline';
@@ -87,6 +87,7 @@ export function storeCells(start: usize, end: usize): bool {
 /** Comes before a batch's first record. */
 export function beginBatch(): void {
   progress.paused = false;
+  clearScratch();
   if (!collector.convertsAtOnce) return;
   for (let i = 0; i < columns.sentCount; i++) vectorOf(columnIn(columns.sent, i).index).useOwnArrays();
 }
