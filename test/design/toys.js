@@ -5,7 +5,8 @@ import { badArgument } from '../../dist/errors.js';
 import { FILE_ARGUMENTS } from '../../dist/formats/declaration.js';
 import { FORMATS } from '../../dist/formats/index.js';
 import { RELEASES, setting, text } from '../../dist/options.js';
-import { encodeRow } from '../../dist/rows/copy.js';
+import { encodeTexts, instantiateOperators } from '../../dist/rows/builder.js';
+import { Operators } from '../../dist/rows/operators.js';
 import { filesRequest } from '../../dist/sources/files/file-set.js';
 import { scanFiles } from '../../dist/sources/files/index.js';
 import { resolveInput } from '../../dist/sources/files/listing/input.js';
@@ -27,16 +28,20 @@ const pairsReader = {
   samplesValues: () => false,
   sample: async () => ({ fields: FIELDS.map((source) => ({ source, kinds: [] })), detected: {}, rows: 2 }),
   typeOf: () => 'text',
-  async open(object, { columns, constants, options }, _, sink) {
-    const lines = String(await object.slice(SIGNATURE.length, object.size))
+  async open(object, target, _, sink) {
+    const text = String(await object.slice(SIGNATURE.length, object.size));
+    const rows = text
       .trim()
-      .split('\n');
-    const rows = lines.map((line, at) => {
-      const values = line.split(options.joiner);
-      const sent = columns.filter(({ send }) => send).map(({ name }) => values[FIELDS.indexOf(name)]);
-      return encodeRow(sent, { line: at }, constants);
-    });
-    await sink.rows({ bytes: Buffer.concat(rows), rows: rows.length });
+      .split('\n')
+      .map((line) => line.split(target.options.joiner));
+    const operators = new Operators(instantiateOperators(), target);
+    for (const [column, { name }] of target.columns.entries()) {
+      operators.clearVector(column);
+      for (const [row, values] of rows.entries()) operators.setValue(column, row, values[FIELDS.indexOf(name)]);
+    }
+    operators.open(rows.length, 0);
+    operators.consume();
+    await operators.finish(sink);
     return { records: rows.length, lines: rows.length };
   },
 };
@@ -71,7 +76,7 @@ const counter = {
           yield header;
           yield { type: 'file', path: server.name };
           for (let n = start; ; n += server.options.step)
-            yield { type: 'rows', batch: { bytes: encodeRow([String(n)]), rows: 1 }, line: 0 };
+            yield { type: 'rows', batch: encodeTexts([[String(n)]]), line: 0 };
         },
       }),
     };
