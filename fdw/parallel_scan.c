@@ -17,7 +17,7 @@
 
 #include "s3file.h"
 #include "parallel.h"
-#include "pins.h"
+#include "pin_exchange.h"
 #include "shared_scan.h"
 
 /* A scan's part of the shared memory. A partial scan's BatchQueue follows it. */

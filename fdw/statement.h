@@ -1,4 +1,4 @@
-/* The statement that is running, and what pins.c remembers for it. */
+/* The statement that is running, and what pin_set.c remembers for it. */
 #ifndef S3FILE_STATEMENT_H
 #define S3FILE_STATEMENT_H
 
@@ -12,7 +12,7 @@ typedef struct Statement
 	MemoryContext context;
 	int			holders;
 
-	/* The rest is for pins.c, and starts empty. */
+	/* The rest is for pin_set.c and pin_exchange.c, and starts empty. */
 	struct versions_hash *versions;
 	List	   *pins;
 	/* The paths that it has exported to. */
