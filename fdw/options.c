@@ -236,6 +236,12 @@ append_declared_options(StringInfo json, List *options, List *rules)
 {
 	ListCell   *cell;
 
+	/* If a scope or a key were left out, the sidecar would read more widely, or with its own credentials. */
+	foreach(cell, options)
+		if (rule_named(rules, lfirst_node(DefElem, cell)->defname) == NULL)
+			ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
+					errmsg("option \"%s\" is not in its wrapper's declaration", lfirst_node(DefElem, cell)->defname),
+					errhint("The wrapper's option %s must stay as the extension set it.", DECLARATION_OPTION));
 	foreach(cell, rules)
 	{
 		OptionRule *rule = lfirst(cell);

@@ -129,6 +129,18 @@ check_table(List *options, Jsonb *declaration)
 	ask_to_validate(request->data);
 }
 
+/* ---- The validator ---- */
+
+static void
+check_wrapper(List *options)
+{
+	char	   *declaration = option_value(options, DECLARATION_OPTION);
+
+	check_options(options, list_make1(make_rule(DECLARATION_OPTION, OPTION_TEXT)));
+	if (declaration)
+		(void) json_parse(declaration);
+}
+
 PG_FUNCTION_INFO_V1(s3file_validator);
 Datum
 s3file_validator(PG_FUNCTION_ARGS)
@@ -147,6 +159,6 @@ s3file_validator(PG_FUNCTION_ARGS)
 		check_options(options, list_make3(make_rule("source_name", OPTION_TEXT), make_rule("optional", OPTION_BOOLEAN),
 										  make_rule("missing_value", OPTION_TEXT)));
 	else
-		check_options(options, list_make1(make_rule(DECLARATION_OPTION, OPTION_TEXT)));
+		check_wrapper(options);
 	PG_RETURN_VOID();
 }
