@@ -29,6 +29,12 @@
  * workers are chosen only when PostgreSQL is clearly the slower side.
  */
 #define QUEUED_ROW_COST (0.4 * parallel_tuple_cost / Max(max_parallel_workers_per_gather, 1))
+/*
+ * A row costs that again for each so many bytes that it passes on. Wide rows are
+ * copied through the queue, and again through the Gather. On a small machine, that
+ * outweighs the disk passes that PostgreSQL expects workers to save in a sort.
+ */
+#define BYTES_PER_ROW_COST 16.0
 /* Workers are counted as for a table with this many rows to a page. */
 #define ROWS_PER_PAGE 100
 /* The memory of a copied row, beside its values, with room for an estimate that is too low. */
@@ -104,13 +110,14 @@ has_aggregate_that_depends_on_order(Query *query)
 	return false;
 }
 
+/* ORDER BY a constant is a common way to ask for no order. */
 static bool
 has_unordered_window(Query *query)
 {
 	ListCell   *cell;
 
 	foreach(cell, query->windowClause)
-		if (lfirst_node(WindowClause, cell)->orderClause == NIL)
+		if (!contain_var_clause((Node *) get_sortgrouplist_exprs(lfirst_node(WindowClause, cell)->orderClause, query->targetList)))
 			return true;
 	return false;
 }
@@ -142,17 +149,34 @@ allows_partial_scan(PlannerInfo *root)
 	return is_joined;
 }
 
+static bool
+has_union(PlannerInfo *root)
+{
+	ListCell   *cell;
+
+	foreach(cell, root->append_rel_list)
+		if (!OidIsValid(lfirst_node(AppendRelInfo, cell)->parent_reloid))
+			return true;
+	return root->parse->setOperations != NULL;
+}
+
+/* A Parallel Append would take such a path too, and mix the rows of a UNION ALL or of partitions. */
 bool
 may_copy_to_workers(PlannerInfo *root, RelOptInfo *rel)
 {
-	/* A Parallel Append would take such a path too, and mix the rows of a plain UNION ALL. */
+	PlannerInfo *level = root;
+
 	if (!rel->consider_parallel || rel->reloptkind != RELOPT_BASEREL ||
 		rel->tuples * (rel->reltarget->width + COPIED_ROW_OVERHEAD) > get_hash_memory_limit())
 		return false;
-	while (!has_join(root) && consumer_of(root))
-		root = consumer_of(root);
+	while (!has_join(level) && consumer_of(level))
+	{
+		level = consumer_of(level);
+		if (has_union(level) && !allows_partial_scan(root))
+			return false;
+	}
 	/* A subquery in an expression, as in NOT IN, is a join too. */
-	return has_join(root) || root->parent_root != NULL;
+	return has_join(level) || level->parent_root != NULL;
 }
 
 /* ---- The partial path ---- */
@@ -201,6 +225,7 @@ add_partial_scan(PlannerInfo *root, RelOptInfo *rel, Path *copy, List *columns)
 	copy->parallel_aware = copy->parallel_safe = true;
 	copy->parallel_workers = workers;
 	copy->rows = clamp_row_est(rel->rows / processes);
-	copy->total_cost += rows_sent * QUEUED_ROW_COST - divided + divided / processes;
+	copy->total_cost += (rows_sent + rel->rows * rel->reltarget->width / BYTES_PER_ROW_COST) * QUEUED_ROW_COST;
+	copy->total_cost -= divided - divided / processes;
 	add_partial_path(rel, copy);
 }

@@ -121,6 +121,26 @@ test('a query that can see file order keeps it, however cheap workers are', asyn
   await assertScans(db, `SELECT sum(costly(id) * ordinality) FROM ${numbered}`, 'serial');
 });
 
+test('a window that is ordered by a constant keeps file order', async () => {
+  for (const order of ['1', 'NULL::int', '(SELECT NULL)'])
+    await assertScans(db, `SELECT row_number() OVER (ORDER BY ${order}) FROM events WHERE costly(id) > 0`, 'serial');
+  await assertScans(db, 'SELECT row_number() OVER (ORDER BY tier) FROM events WHERE costly(id) > 0', 'partial');
+});
+
+test('a UNION ALL of small files keeps its order in a subquery, and below an aggregate that can see it', async () => {
+  await put('parallel-plans/hundreds.csv', lines(3000, String, 'id\n'));
+  const arm = (sign) => `SELECT ${sign}id AS id FROM ${call('hundreds', 'id int')} WHERE costly(id) % 100 = 1`;
+  const both = `${arm('+')} UNION ALL ${arm('-')}`;
+  for (const sql of [
+    `SELECT ARRAY(${both})`,
+    `WITH kept AS MATERIALIZED (${both}) TABLE kept`,
+    `SELECT array_agg(id) FROM (${both}) u, generate_series(1, 1)`,
+  ]) {
+    await assertScans(db, sql, 'serial', 'serial');
+    await assertSerialAnswer(sql);
+  }
+});
+
 test('a domain, a path that is computed for each row, and several calls in ROWS FROM stay in the leader', async () => {
   await assertScans(db, `SELECT sum(costly(id)) FROM ${call('events', 'id positive')}`, 'serial');
   const lateral = `s3file.csv_load('${ROOT}/tiers' || left('.csv', big.id + 4)) AS t(tier int)`;
@@ -135,6 +155,8 @@ test('at the default costs, workers are chosen only for costly work on the rows'
   await assertScans(db, 'SELECT tier, count(*), sum(id) FROM events GROUP BY 1', 'serial');
   await assertScans(db, 'SELECT sum(costly(id)) FROM events', 'partial');
   await assertScans(db, 'SELECT sum(costly(tier)) FROM tiers', 'serial');
+  // PostgreSQL expects workers to save most of a large sort's passes over the disk.
+  await assertScans(db, `SELECT * FROM ${call('events', 'id int, tier char(700)')} ORDER BY id`, 'serial');
   await assertScans(
     db,
     'SELECT count(*) FROM events WHERE id IN (1, 2, 3, 4) OR id BETWEEN 10 AND 20 OR tier IN (5, 6, 7, 8) OR tier > 9',

@@ -84,6 +84,20 @@ for (const [name, setting] of Object.entries({
   });
 }
 
+test('a Parallel Hash that outgrows its memory, and a Gather Merge, get each row once', async () => {
+  await db.query(`SET work_mem = '64kB'; SET enable_mergejoin = off; SET enable_nestloop = off`);
+  const joined = `SELECT count(t.note), sum(n.id) FROM notes n LEFT JOIN ${call('notes.csv')} ON n.id = t.id AND t.id % 2 = 0`;
+  const sorted = 'SELECT id FROM notes ORDER BY id DESC';
+  for (const leader of ['on', 'off']) {
+    await db.query(`SET parallel_leader_participation = ${leader}`);
+    await assertScans(db, joined, 'partial', 'partial');
+    assert.equal(await db.rows(joined), [[String(COUNT / 2), SUM]]);
+    await assertScans(db, sorted, 'partial');
+    const ids = (await db.rows(sorted)).flat();
+    assert.equal([ids.length, ids.findIndex((id, at) => Number(id) !== COUNT - 1 - at)], [COUNT, -1]);
+  }
+});
+
 test('a client that fetches a few rows at a time gets them from the leader alone', async () => {
   await prepare(total('notes'), 'partial');
   const { rows } = await db.query({ text: 'EXECUTE planned', rows: 1, rowMode: 'array' });
