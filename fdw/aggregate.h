@@ -15,6 +15,8 @@
 #ifndef S3FILE_AGGREGATE_H
 #define S3FILE_AGGREGATE_H
 
+#include "access/htup_details.h"
+
 #include "custom_node.h"
 #include "s3file.h"
 
@@ -110,5 +112,12 @@ extern PartialReader *partial_reader_create(List *groups, List *states);
 extern void partial_reader_next(PartialReader *reader, Reply *reply, Datum *values, bool *nulls);
 
 #pragma GCC visibility pop
+
+/* States make rows wider than the query's own. A node that sorts, hashes or spills them must still be able to form a tuple. */
+static inline bool
+fits_in_tuple(int columns)
+{
+	return columns <= MaxTupleAttributeNumber;
+}
 
 #endif

@@ -188,7 +188,8 @@ push_grouping(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output, Grouping
 		step.has_dependent_columns |= IsA(other, Var);
 	}
 	step.aggregates = split.finals;
-	if ((path = partial_input(&split, input, grouping)) != NULL)
+	path = partial_input(&split, input, grouping);
+	if (path && fits_in_tuple(list_length(step.keys) + Max(list_length(step.aggregates), list_length(path->pathtarget->exprs))))
 		replace_paths(output, grouping, make_finish_path(root, output, path, &step));
 }
 

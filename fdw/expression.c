@@ -392,6 +392,9 @@ boolean_test_json(BooleanTest *test, Translation translation)
 static char *
 node_json(Expr *expr, Translation translation)
 {
+	/* Parameters are evaluated before the download, but a subquery in an arm that no row takes must not be run. */
+	if ((IsA(expr, CaseExpr) || IsA(expr, CoalesceExpr)) && has_exec_param((Node *) expr, NULL))
+		return NULL;
 	switch (nodeTag(expr))
 	{
 		case T_RelabelType:

@@ -36,7 +36,7 @@
 
 typedef enum ColumnKind
 {
-	/* A key that equals another only if their Datums do. */
+	/* A key that equals another only if their bits do. */
 	KEY_BITS,
 	KEY_OTHER,
 	SUM_OF_INT8,
@@ -202,6 +202,13 @@ keep(GroupTable *table, GroupColumn *column, Datum value, Datum *kept, uint8 *ta
 	*tag = TAG_DATUM;
 }
 
+/* A Datum's bits beyond its type's width depend on where it came from: hashtext's result and a stored int4 differ in them. */
+static inline uint64
+bits_of(GroupColumn *column, Datum key)
+{
+	return (uint64) key & PG_UINT64_MAX >> (sizeof(uint64) - column->length) * BITS_PER_BYTE;
+}
+
 uint32
 group_table_hash(GroupTable *table, const Datum *values, const bool *nulls)
 {
@@ -210,7 +217,7 @@ group_table_hash(GroupTable *table, const Datum *values, const bool *nulls)
 	for (int i = 0; i < table->keys; i++)
 	{
 		GroupColumn *column = &table->columns[i];
-		uint64		bits = nulls[i] ? 0 : column->kind == KEY_BITS ? values[i] :
+		uint64		bits = nulls[i] ? 0 : column->kind == KEY_BITS ? bits_of(column, values[i]) :
 			DatumGetUInt32(FunctionCall1Coll(&column->hash, column->collation, values[i]));
 
 		hash = murmurhash32(hash + (uint32) bits + murmurhash32(bits >> 32));
@@ -228,7 +235,7 @@ has_keys(GroupTable *table, Datum *entry, const Datum *values, const bool *nulls
 		GroupColumn *column = &table->columns[i];
 
 		if (nulls[i] || tags[i] == TAG_NULL ? nulls[i] != (tags[i] == TAG_NULL) :
-			column->kind == KEY_BITS ? entry[i] != values[i] :
+			column->kind == KEY_BITS ? bits_of(column, entry[i]) != bits_of(column, values[i]) :
 			!DatumGetBool(FunctionCall2Coll(&column->function, column->collation, entry[i], values[i])))
 			return false;
 	}

@@ -316,7 +316,7 @@ rebuild_join(Rebuild *rebuild, JoinPath *join, size_t size)
 	/* A merge join may rely on the order of its input, which is lost. */
 	if (IsA(join, MergePath) && (old->pathkeys != NIL || (is_outer ? ((MergePath *) join)->outersortkeys : ((MergePath *) join)->innersortkeys) == NIL))
 		return NULL;
-	if (!passes_rows_on(join->jointype, is_outer) || (*side = rebuild_path(rebuild, old)) == NULL)
+	if (!fits_in_tuple(list_length(target->exprs)) || !passes_rows_on(join->jointype, is_outer) || (*side = rebuild_path(rebuild, old)) == NULL)
 		return NULL;
 	if ((*other)->parallel_workers > 0)
 	{
@@ -364,6 +364,6 @@ make_partial_path(AggregateSplit *split, Path *path, List *columns)
 	Rebuild		rebuild = {split->root, split, find_base_rel(split->root, split->relid)};
 
 	rebuild.outputs = list_concat_unique(list_concat_copy(split->key_columns, split->partial_values), columns);
-	path = rebuild_path(&rebuild, path);
+	path = fits_in_tuple(list_length(rebuild.outputs)) ? rebuild_path(&rebuild, path) : NULL;
 	return rebuild.aggregated_scans > 0 ? path : NULL;
 }

@@ -78,6 +78,21 @@ test('each branch of UNION ALL is aggregated as far as its own columns allow', a
   await same(db, `SELECT CASE WHEN abs(store) < 4 THEN 60 / x END, count(*) FROM ${zeros} GROUP BY 1`);
 });
 
+test('an integer that a function computes is in one group with the same integer from a table', async () => {
+  await db.query('CREATE TABLE hashes AS SELECT hashtext(n::text) AS hash FROM generate_series(0, 4) n');
+  assert.ok(await db.value('SELECT min(hash) FROM hashes WHERE hash < 0'));
+  await same(
+    db,
+    'SELECT h, count(*) FROM (SELECT hashtext(store::text) FROM $t UNION ALL TABLE hashes) u(h) GROUP BY 1',
+  );
+});
+
+test('a query with more states than a tuple has columns reads every row', async () => {
+  const averages = Array.from({ length: 840 }, (_, n) => `avg(quantity + ${n})`);
+  const sql = `SELECT ${averages} FROM stores LEFT JOIN $t USING (store)`;
+  await same(db, sql, { sources: ['from_table'], pushed: false });
+});
+
 const JOINS = [
   'SELECT region, sum(price * quantity), count(*), max(day) FROM $t JOIN stores USING (store) GROUP BY 1',
   "SELECT region, date_trunc('month', day), avg(quantity) FROM $t JOIN stores USING (store) GROUP BY 1, 2",

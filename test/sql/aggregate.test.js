@@ -172,6 +172,8 @@ test('errors are not raised for the rows that conditions exclude', () =>
     'SELECT sum(1 / num) FILTER (WHERE num <> 0), count(DISTINCT 100 / i2) FILTER (WHERE i2 <> 0) FROM $t',
     'SELECT CASE WHEN abs(i2) > 0 THEN 100 / i2 END, count(*) FROM $t GROUP BY 1',
     'SELECT sum(CASE WHEN g = 9 THEN (SELECT g FROM heap) ELSE 1 END) FROM $t',
+    'SELECT count(*) FROM $t WHERE CASE WHEN g = 9 THEN (SELECT g FROM heap) ELSE 1 END = 1',
+    "SELECT count(*) FROM $t WHERE coalesce(short, (SELECT short FROM heap)) = 'a'",
   ]).then(() =>
     same(db, "SELECT sum(CASE WHEN g = 9 THEN current_setting('no.such')::int ELSE 1 END) FROM $t", { partial: false }),
   ));

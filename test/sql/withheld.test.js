@@ -56,6 +56,28 @@ for (const [name, [, , sqlstate]] of Object.entries(FAULTS)) {
   });
 }
 
+test('aggregates, top-N and joins withhold errors too', async () => {
+  await db.query('CREATE VIEW open_conversion AS TABLE t_conversion; GRANT SELECT ON open_conversion TO PUBLIC');
+  for (const [sql, pushed] of [
+    ['SELECT id, sum(pay) FROM open_conversion GROUP BY 1', 'Pushed Aggregates'],
+    ['SELECT pay FROM open_conversion ORDER BY pay LIMIT 1', 'Pushed Top-N'],
+    ['SELECT pay FROM open_conversion JOIN generate_series(1, 2) id USING (id)', 'Pushed Join Keys'],
+  ]) {
+    assert.match((await viewer.rows(`EXPLAIN ${sql}`)).join(), pushed);
+    await db.fails(sql, '22P02', 'SECRET');
+    await assertWithheld(viewer, sql, '22P02');
+  }
+});
+
+test('an aggregate needs the privilege for each column that it reads', async () => {
+  await share('granted', 'id,pay\n1,2\n3,4\n', 'id int, pay int');
+  await db.query('GRANT SELECT (id) ON t_granted TO wi_viewer');
+  assert.is(await viewer.value('SELECT sum(id) FROM t_granted'), '4');
+  assert.match((await viewer.rows('EXPLAIN SELECT sum(id) FROM t_granted')).join(), 'Pushed Aggregates');
+  await viewer.fails('SELECT sum(pay) FROM t_granted', '42501');
+  await viewer.fails('SELECT count(*) FILTER (WHERE pay = 2) FROM t_granted', '42501');
+});
+
 test('notices go to the log, and plans and progress name no file', async () => {
   await share('notice', 'id,pay\n0,1\n,\n', 'id int, pay int');
   await db.query("ALTER FOREIGN TABLE t_notice OPTIONS (skip_empty_rows 'true'); TABLE v_notice");
