@@ -53,10 +53,23 @@ extern const char *state_function(Aggref *state);
 typedef Expr *(*PartReplacer) (Expr *part, void *argument);
 extern Expr *replace_known_parts(PlannerInfo *root, Index relid, Expr *expr, PartReplacer replace, void *argument);
 
-/* ---- partial_path.c: the plan below the Aggregate ---- */
+/* ---- file_paths.c: the scans that the sidecar can aggregate ---- */
 
+/* The copy is neither sorted nor run in a parallel worker, where it would aggregate the whole input again. */
+extern void *copy_path(Path *path, size_t size, PathTarget *target);
+/* A serial path for the same rows, without its projection; or NULL. */
+extern Path *bare_path(Path *path);
+/* A bare path itself if it is such a scan, or the one that is all of its subquery; or NULL. */
+extern Path *file_scan_of(PlannerInfo *root, Path *path);
 /* How many rows a path of one relation reads from scans that the sidecar can aggregate. */
 extern double rows_from_files(PlannerInfo *root, Path *path);
+
+/* ---- partial_plan.c, partial_path.c: the plan below the Aggregate ---- */
+
+/* `outputs` are the split's key columns, then its partial values, and then the columns that only ordinary rows have. */
+extern Path *make_ordinary_path(AggregateSplit *split, Path *scan, List *outputs);
+/* The same for both kinds of rows. NULL if the sidecar cannot aggregate this input, or would gain nothing. */
+extern Path *make_partial_scan_path(AggregateSplit *split, Path *input, List *outputs);
 /* A copy of a scan's or a join's path that gives the split's rows, or NULL. `columns` are the relation's Vars that ordinary rows need. */
 extern Path *make_partial_path(AggregateSplit *split, Path *path, List *columns);
 
@@ -83,8 +96,10 @@ extern const CustomScanMethods hash_aggregate_methods;
 /* ---- aggregate_path.c: the planner's hook, and the top node ---- */
 
 extern void install_aggregation(void);
+/* Whether an expression must be evaluated once for each row. */
+extern bool needs_every_row(void *expr);
 
-/* ---- aggregate_scan.c: running the top node and those for partial rows ---- */
+/* ---- aggregate_scan.c, partial_scan.c: running the top node and those for partial rows ---- */
 
 /* The columns of either node's scan tuple are those of its child. */
 extern const CustomScanMethods aggregate_scan_methods;

@@ -76,8 +76,8 @@ choose_relation(PlannerInfo *root, RelOptInfo *input)
 	return all_rows - file_rows <= Max(file_rows, MAX_OTHER_ROWS) ? chosen : NULL;
 }
 
-/* These must be evaluated once for each row. A subquery may hide a volatile function. */
-static bool
+/* A subquery may hide a volatile function. */
+bool
 needs_every_row(void *expr)
 {
 	return contain_volatile_functions(expr) || contain_subplans(expr);

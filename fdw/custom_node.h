@@ -22,6 +22,25 @@ extern void end_child(CustomScanState *node);
 
 #pragma GCC visibility pop
 
+/* Copies the child's next row into the scan slot. */
+static inline bool
+next_child_row(CustomScanState *node)
+{
+	TupleTableSlot *row = ExecProcNode(outerPlanState(node));
+	TupleTableSlot *slot = ExecClearTuple(node->ss.ss_ScanTupleSlot);
+
+	if (TupIsNull(row))
+		return false;
+	slot_getallattrs(row);
+	for (int i = 0; i < slot->tts_tupleDescriptor->natts; i++)
+	{
+		slot->tts_values[i] = row->tts_values[i];
+		slot->tts_isnull[i] = row->tts_isnull[i];
+	}
+	node->ss.ps.ps_ExprContext->ecxt_scantuple = ExecStoreVirtualTuple(slot);
+	return true;
+}
+
 /* The node's result for the row in its scan slot, which must be its context's scan tuple. */
 static inline TupleTableSlot *
 projected(CustomScanState *node)

@@ -12,8 +12,7 @@
 #include "utils/datetime.h"
 #include "utils/fmgroids.h"
 
-#include "expression_time.h"
-#include "s3file.h"
+#include "translation.h"
 
 #define SECONDS_TO_2000 ((int64) (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * SECS_PER_DAY)
 

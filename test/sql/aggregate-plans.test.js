@@ -78,6 +78,30 @@ test('each branch of UNION ALL is aggregated as far as its own columns allow', a
   await same(db, `SELECT CASE WHEN abs(store) < 4 THEN 60 / x END, count(*) FROM ${zeros} GROUP BY 1`);
 });
 
+const BRANCHES = `(SELECT 'big' AS side, store, price * quantity AS amount FROM $t WHERE quantity > 2
+  UNION ALL SELECT upper(word), quantity, -price FROM $t WHERE store < (SELECT 4) AND word ~ 'l' AND now() > '2000-01-01'
+  UNION ALL SELECT region, store, rate FROM stores WHERE rate > 1) u`;
+
+test('a branch of UNION ALL is aggregated under its own WHERE', async () => {
+  for (const sql of [
+    `SELECT side, sum(amount), count(*), count(DISTINCT store) FROM ${BRANCHES} GROUP BY 1`,
+    `SELECT count(u) FROM ${BRANCHES}`,
+    `SELECT store + 1, avg(amount) FROM ${BRANCHES} WHERE store > 0 GROUP BY 1`,
+    `SELECT region, max(amount), count(*) FROM ${BRANCHES} JOIN stores USING (store) GROUP BY 1`,
+    `SELECT n, (SELECT sum(amount) FROM ${BRANCHES} WHERE store > n) FROM generate_series(0, 2) n`,
+    `SELECT n, (SELECT count(*) FROM (SELECT store FROM $t WHERE n <> 1 AND quantity > n UNION ALL SELECT store FROM $t) u
+      JOIN (SELECT store FROM stores WHERE store < n) s USING (store)) FROM generate_series(0, 3) n`,
+  ])
+    assert.equal((await same(db, sql)).map(isAggregated), [true, true], sql);
+  for (const sql of [
+    'SELECT count(s) FROM (SELECT store FROM $t WHERE store = 1 LIMIT ALL) s',
+    'SELECT count(*) FROM (SELECT random() FROM $t WHERE store = 1 UNION ALL SELECT 1) u',
+    'SELECT sum(store) FROM (SELECT store FROM $t WHERE store = 1 OFFSET 0) s',
+    'SELECT count(*) FROM ((SELECT store FROM $t WHERE store = 1 LIMIT 3) UNION ALL SELECT 1) u',
+  ])
+    await same(db, sql, { pushed: false });
+});
+
 test('an integer that a function computes is in one group with the same integer from a table', async () => {
   await db.query('CREATE TABLE hashes AS SELECT hashtext(n::text) AS hash FROM generate_series(0, 4) n');
   assert.ok(await db.value('SELECT min(hash) FROM hashes WHERE hash < 0'));
@@ -117,10 +141,12 @@ for (const method of ['hashjoin', 'mergejoin', 'nestloop']) {
   });
 }
 
-test('a join is aggregated early even if the planner would have run it in parallel', async () => {
+test('rows are aggregated early even if the planner would have read them in parallel', async () => {
   await db.query(`BEGIN; SET LOCAL parallel_setup_cost = 0; SET LOCAL parallel_tuple_cost = 0;
     SET LOCAL min_parallel_table_scan_size = 0; SET LOCAL max_parallel_workers_per_gather = 4`);
   for (const sql of JOINS) await same(db, sql, { sources: ['from_table'] });
+  await same(db, `SELECT side, sum(amount) FROM ${BRANCHES} GROUP BY 1`);
+  await same(db, "SELECT sum(price) FROM $t WHERE md5(upper(md5(word))) !~ '^x'");
   await db.query('COMMIT');
 });
 

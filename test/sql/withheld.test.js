@@ -71,11 +71,12 @@ test('aggregates, top-N and joins withhold errors too', async () => {
 
 test('an aggregate needs the privilege for each column that it reads', async () => {
   await share('granted', 'id,pay\n1,2\n3,4\n', 'id int, pay int');
-  await db.query('GRANT SELECT (id) ON t_granted TO wi_viewer');
-  assert.is(await viewer.value('SELECT sum(id) FROM t_granted'), '4');
-  assert.match((await viewer.rows('EXPLAIN SELECT sum(id) FROM t_granted')).join(), 'Pushed Aggregates');
-  await viewer.fails('SELECT sum(pay) FROM t_granted', '42501');
-  await viewer.fails('SELECT count(*) FILTER (WHERE pay = 2) FROM t_granted', '42501');
+  const clerk = await db.login('wi_clerk');
+  await db.query('GRANT USAGE ON FOREIGN SERVER lake TO wi_clerk; GRANT SELECT (id) ON t_granted TO wi_clerk');
+  assert.is(await clerk.value('SELECT sum(id) FROM t_granted'), '4');
+  assert.match((await clerk.rows('EXPLAIN SELECT sum(id) FROM t_granted')).join(), 'Pushed Aggregates');
+  await clerk.fails('SELECT sum(pay) FROM t_granted', '42501', 't_granted');
+  await clerk.fails('SELECT count(*) FILTER (WHERE pay = 2) FROM t_granted', '42501', 't_granted');
 });
 
 test('notices go to the log, and plans and progress name no file', async () => {
