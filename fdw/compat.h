@@ -29,6 +29,8 @@
 #define next_sorted(sort, value, isnull) tuplesort_getdatum(sort, true, true, value, isnull, NULL)
 #define below_outer_joins(root, node) remove_nulling_relids(node, (root)->outer_join_rels, NULL)
 #define translate_to_child adjust_appendrel_attrs_multilevel
+#define checked_relations(estate) ((estate)->es_plannedstmt->permInfos)
+#define checked_role(relation) (castNode(RTEPermissionInfo, relation)->checkAsUser)
 #define forget_presorted(aggregate) ((aggregate)->aggpresorted = false)
 #define scanning_role(node) (((ForeignScan *) (node)->ss.ps.plan)->checkAsUser)
 #else
@@ -41,6 +43,8 @@
 #define next_sorted(sort, value, isnull) tuplesort_getdatum(sort, true, value, isnull, NULL)
 #define below_outer_joins(root, node) (node)
 #define translate_to_child(root, node, child, parent) adjust_appendrel_attrs_multilevel(root, node, (child)->relids, (parent)->relids)
+#define checked_relations(estate) ((estate)->es_range_table)
+#define checked_role(relation) (castNode(RangeTblEntry, relation)->checkAsUser)
 #define forget_presorted(aggregate) ((void) 0)
 #define scanning_role(node) \
 	(exec_rt_fetch(((Scan *) (node)->ss.ps.plan)->scanrelid, (node)->ss.ps.state)->checkAsUser)

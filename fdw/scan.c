@@ -14,6 +14,7 @@
 #include "utils/memutils.h"
 #include "utils/ruleutils.h"
 
+#include "comparison.h"
 #include "s3file.h"
 
 /* One of the two functions is set. */
@@ -42,6 +43,8 @@ struct FileScan
 	RowStream  *stream;
 	Tuplestorestate *spool;
 	TupleTableSlot *spooled;
+	/* Its filter may have a join's keys or a subquery's result. */
+	bool		has_values_of_rows;
 
 	bool		started;
 	/* The next download reads the same source as the last. */
@@ -134,6 +137,8 @@ open_reply(FileScan *scan, bool spools)
 		if (((Hook *) lfirst(cell))->request)
 			((Hook *) lfirst(cell))->request(&request, ((Hook *) lfirst(cell))->argument);
 	finish_request(scan, &request);
+	scan->has_values_of_rows = list_length(request.conditions) > list_length(request.node->plan->qual) ||
+		has_exec_param((Node *) request.conditions, NULL);
 	scan->reply = open_pinned_scan(scan->node->ps.state, input, request.fields, request.reply_flags);
 	return columns;
 }
@@ -307,6 +312,17 @@ Jsonb *
 scan_header(FileScan *scan)
 {
 	return scan->reply ? scan->reply->header : NULL;
+}
+
+bool
+scan_sent_private_values(FileScan *scan)
+{
+	ListCell   *cell;
+
+	foreach(cell, scan->has_values_of_rows ? checked_relations(scan->node->ps.state) : NIL)
+		if (OidIsValid(checked_role(lfirst(cell))) && !has_privs_of_role(GetUserId(), checked_role(lfirst(cell))))
+			return true;
+	return false;
 }
 
 Input *

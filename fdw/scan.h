@@ -54,6 +54,8 @@ extern void explain_expression(const char *label, Node *expression, PlanState *s
 /* For EXPLAIN: the header of the download under way, or NULL; and the request that one would make. */
 extern Jsonb *scan_header(FileScan *scan);
 extern Input *scan_preview(FileScan *scan, char **request);
+/* Whether the filter may quote rows that the statement read with another role's rights, as through a view. */
+extern bool scan_sent_private_values(FileScan *scan);
 extern void scan_explain(FileScan *scan, List *columns, List *ancestors, ExplainState *es);
 
 /* ---- scan.c: for parallel plans ---- */
