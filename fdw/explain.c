@@ -36,6 +36,13 @@ explain_remote(FileScan *scan, bool is_known, ExplainState *es)
 	ErrorData  *error = NULL;
 	char	   *request;
 
+	/* The source's lines quote its query, with the filter's values. */
+	if (scan_sent_private_values(scan))
+	{
+		ExplainPropertyText("Method", "withheld", es);
+		ExplainPropertyText("Reason", "the query has values that were read with another role's rights", es);
+		return;
+	}
 	if (header == NULL && is_known && !es->analyze)
 	{
 		scan_preview(scan, &request);

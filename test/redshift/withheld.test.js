@@ -29,4 +29,19 @@ test("a view's user and a function's caller see neither Redshift's errors nor it
   assert.match((await viewer.rows('EXPLAIN TABLE lent_view')).join(), 'SECRET');
 });
 
+test("EXPLAIN ANALYZE does not quote the keys that a view's own table gave", async () => {
+  const remote = `${load('SELECT id, city FROM sales', 'leader')} r`;
+  await rows(`CREATE ROLE rs_explainer LOGIN; GRANT USAGE ON FOREIGN SERVER leader TO rs_explainer;
+    CREATE TABLE private_ids AS SELECT 987654 AS id; ANALYZE private_ids;
+    CREATE VIEW by_join WITH (security_barrier) AS SELECT city FROM ${remote} JOIN private_ids USING (id);
+    CREATE VIEW by_subquery WITH (security_barrier) AS SELECT city FROM ${remote} WHERE id = (TABLE private_ids);
+    GRANT SELECT ON by_join, by_subquery TO rs_explainer`);
+  const viewer = await connect({ user: 'rs_explainer' });
+  for (const view of ['by_join', 'by_subquery']) {
+    const sql = `EXPLAIN (ANALYZE) TABLE ${view}`;
+    assert.match((await rows(sql)).join(), '987654');
+    assert.not.match((await viewer.rows(sql)).join(), '987654');
+  }
+});
+
 test.run();
