@@ -68,6 +68,8 @@ class Scan {
     run.advance(outcome);
     this.#emptyRows += outcome.emptyRows ?? 0;
     this.context.stats.splits++;
+    // An aggregate sends a few rows however many it reads, so those would show no progress.
+    if (this.plan.shared.aggregate) this.context.stats.rows += outcome.records;
   }
 
   /** Most scans meet only plain values, and so never sample the files that their filter skips. */
@@ -104,7 +106,7 @@ class Scan {
         const { length } = report.batch.bytes;
         output.bytesOut += length;
         output.rows += report.batch.rows;
-        stats.rows += report.batch.rows;
+        if (!this.plan.shared.aggregate) stats.rows += report.batch.rows;
         stats.bytesDone = doneBefore + Math.min(task.bytesRead, run.bytesOf(slot));
         this.schedule.pause();
         try {
