@@ -64,6 +64,20 @@ translate_all(List *exprs, Translation translation)
 
 /* ---- Other expressions ---- */
 
+static bool
+is_known_cast(Oid function)
+{
+	switch (function)
+	{
+		case F_INT2_INT4:
+		case F_INT2_INT8:
+		case F_INT4_BOOL:
+		case F_INT4_INT8:
+			return true;
+	}
+	return is_widening_cast(function);
+}
+
 static char *
 function_json(FuncExpr *call, Translation translation)
 {
@@ -71,25 +85,7 @@ function_json(FuncExpr *call, Translation translation)
 
 	if (argument == NULL)
 		return NULL;
-	switch (call->funcid)
-	{
-		case F_INT2_INT4:
-		case F_INT2_INT8:
-		case F_INT4_BOOL:
-		case F_INT4_INT2:
-		case F_INT4_INT8:
-		case F_INT8_INT2:
-		case F_INT8_INT4:
-		case F_NUMERIC_INT2:
-		case F_NUMERIC_INT4:
-		case F_NUMERIC_INT8:
-		case F_FLOAT8_INT2:
-		case F_FLOAT8_INT4:
-		case F_FLOAT8_INT8:
-		case F_FLOAT8_FLOAT4:
-			return unary(call->funcresulttype, "cast", "arg", argument);
-	}
-	return time_function_json(call, argument);
+	return is_known_cast(call->funcid) ? unary(call->funcresulttype, "cast", "arg", argument) : time_function_json(call, argument);
 }
 
 static char *

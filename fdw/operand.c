@@ -63,6 +63,26 @@ temporal_rank(Oid family)
 	return family == DATEOID ? 1 : family == TIMESTAMPOID ? 2 : family == TIMESTAMPTZOID ? 3 : 0;
 }
 
+bool
+is_widening_cast(Oid function)
+{
+	switch (function)
+	{
+		case F_INT4_INT2:
+		case F_INT8_INT2:
+		case F_INT8_INT4:
+		case F_NUMERIC_INT2:
+		case F_NUMERIC_INT4:
+		case F_NUMERIC_INT8:
+		case F_FLOAT8_INT2:
+		case F_FLOAT8_INT4:
+		case F_FLOAT8_INT8:
+		case F_FLOAT8_FLOAT4:
+			return true;
+	}
+	return false;
+}
+
 /* The argument of a cast that can be undone, or NULL. A narrowing cast is none, since it may have an error to raise. */
 static Node *
 argument_of_cast(Node *expr)
@@ -79,18 +99,10 @@ argument_of_cast(Node *expr)
 
 		return family_of(exprType(argument)) == INT8OID && family_of(exprType(expr)) == TEXTOID ? argument : NULL;
 	}
+	if (IsA(expr, FuncExpr) && is_widening_cast(((FuncExpr *) expr)->funcid))
+		return linitial(((FuncExpr *) expr)->args);
 	switch (IsA(expr, FuncExpr) ? ((FuncExpr *) expr)->funcid : InvalidOid)
 	{
-		case F_INT4_INT2:
-		case F_INT8_INT2:
-		case F_INT8_INT4:
-		case F_NUMERIC_INT2:
-		case F_NUMERIC_INT4:
-		case F_NUMERIC_INT8:
-		case F_FLOAT8_INT2:
-		case F_FLOAT8_INT4:
-		case F_FLOAT8_INT8:
-		case F_FLOAT8_FLOAT4:
 		case F_DATE_TIMESTAMP:
 		case F_DATE_TIMESTAMPTZ:
 		case F_TIMESTAMP_DATE:

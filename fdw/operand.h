@@ -25,6 +25,8 @@ typedef struct ValueRange
 
 /* Types of one family compare with each other by value alone. InvalidOid for a type that is never pushed. */
 extern Oid	family_of(Oid type);
+/* Whether the function casts an integer or a float4 to a type of number with a wider range. */
+extern bool is_widening_cast(Oid function);
 /* False unless the expression is a column, under no casts but those that a filter can undo. */
 extern bool parse_operand(Operand *operand, Node *expr);
 /* Prepares the operand for a comparison with a value of this type. False if there can be none. */
