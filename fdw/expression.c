@@ -69,6 +69,7 @@ is_known_cast(Oid function)
 {
 	switch (function)
 	{
+		case F_FLOAT8_NUMERIC:
 		case F_INT2_INT4:
 		case F_INT2_INT8:
 		case F_INT4_BOOL:

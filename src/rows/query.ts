@@ -1,6 +1,6 @@
 /**
  * The work that PostgreSQL may ask a scan to do beside reading: partial aggregation and top-N.
- * fdw/expression.c and fdw/aggregate_scan.c write these requests.
+ * fdw/expression.c and fdw/partial_scan.c write these requests.
  *
  * Unlike a filter, an expression is exact: PostgreSQL does not evaluate it again. So a row is *in
  * doubt* wherever the sidecar cannot be sure of PostgreSQL's result, and is then sent as an ordinary
@@ -100,6 +100,7 @@ export type Expression = { type: TypeName } & (
   /**
    * - From an integer or a bool (0 or 1) to an integer, which must fit `type`.
    * - From an integer to a numeric of scale 0, or to the nearest float8. From float4 to float8.
+   * - From a numeric to the nearest float8. The row may be in doubt if it has more than 15 digits or 18 decimals.
    * - From a date to its midnight as a timestamp, and from a timestamp to its date. The row is in doubt
    *   outside the years 1 to 9999.
    */

@@ -93,6 +93,25 @@ test('arithmetic, CASE and conditions are evaluated by the sidecar', async () =>
   }
 });
 
+test('a numeric is cast to the float8 that PostgreSQL gives', async () => {
+  for (const x of [
+    'price',
+    'num',
+    'special',
+    'price * 0.0000001 * i2',
+    'price * 1e-20',
+    'i8 * 1.0',
+    'price * 1234567.891',
+  ]) {
+    const [scan] = await same(db, `SELECT (${x})::float8, count(*) FROM $t GROUP BY 1`, { partial: !x.includes('e-') });
+    assert.match(scan['Pushed Group Key'], '::double precision');
+  }
+  await same(
+    db,
+    'SELECT g, sum(price::float8), avg(price::float8), sum(price * f8) FROM $t WHERE price IN (-4, 1e6) GROUP BY 1',
+  );
+});
+
 test('FILTER, DISTINCT and HAVING', () =>
   all([
     'SELECT g, count(*) FILTER (WHERE flag), sum(price) FILTER (WHERE i2 > 0), avg(f8) FILTER (WHERE g = 1) FROM $t GROUP BY 1',

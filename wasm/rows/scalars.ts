@@ -3,7 +3,7 @@ import { ValueType } from '../../src/rows/abi';
 import { equal } from '../bytes';
 import { addressIn, lengthIn } from './vector';
 
-const MAX_POWER_OF_TEN = 18;
+export const MAX_POWER_OF_TEN = 18;
 
 const POWERS_OF_TEN = memory.data(8 * (MAX_POWER_OF_TEN + 1), 8);
 /** The largest number that each power can multiply. */

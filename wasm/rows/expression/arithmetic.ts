@@ -3,7 +3,7 @@
  * whole vectors are computed with no checks. Otherwise each row is checked.
  */
 import { MAX_SCALE, Operation, VARYING_SCALE, ValueType } from '../../../src/rows/abi';
-import { bitsOfDigits, fitsWithZeros, powerOfTen } from '../scalars';
+import { bitsOfDigits, fitsWithZeros, MAX_POWER_OF_TEN, powerOfTen } from '../scalars';
 import { Vector } from '../vector';
 import { beginResult, fail, fillConstant, inheritStates, measure, settleScale } from './results';
 
@@ -133,10 +133,18 @@ export function computeFloats(result: Vector, operation: Operation, a: Vector, b
   }
 }
 
+/** A quotient of two exact doubles is rounded only once, so it is the double nearest to the numeric. */
 export function toFloats(result: Vector, a: Vector, rows: i32): void {
   beginResult(result);
   inheritStates(result, a, a, rows);
   for (let i: usize = 0; i < usize(rows) << 3; i += 8) store<f64>(result.values + i, f64(load<i64>(a.values + i)));
+  if (a.scale === 0) return;
+  for (let row: usize = 0; row < usize(rows); row++) {
+    const digits = load<f64>(result.values + (row << 3));
+    const scale = a.scaleAt(row);
+    if (scale > MAX_POWER_OF_TEN || abs(digits) > f64.MAX_SAFE_INTEGER) fail(result, row, rows);
+    else store<f64>(result.values + (row << 3), digits / f64(powerOfTen(scale)));
+  }
 }
 
 function isBoundedBy(bits: i32, low: i64, high: i64): bool {
