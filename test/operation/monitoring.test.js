@@ -12,11 +12,14 @@ const isLater = ({ range }) => /^bytes=[1-9]/.test(range ?? '');
 
 test.before(() => put('monitoring/a.csv', CSV));
 
-/** Starts COUNT, and holds it after its first range until `resume` is called. */
+/** OFFSET keeps the count in PostgreSQL, so the rows are sent as they are read. */
+const COUNT_SENT = "SELECT count(v) FROM (SELECT v FROM s3file.csv_load('s3://mybucket/monitoring/a.csv') OFFSET 0) a";
+
+/** Starts COUNT_SENT, and holds it after its first range until `resume` is called. */
 async function heldScan(session) {
   const { resume, resumed } = gate();
   proxy.rule((request) => isLater(request) && { before: () => resumed });
-  const result = session.rows(COUNT).catch((error) => error);
+  const result = session.rows(COUNT_SENT).catch((error) => error);
   await until(() => proxy.requests.some(isLater));
   return { resume, result };
 }

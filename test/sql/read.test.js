@@ -159,7 +159,7 @@ test('where columns is not enough, the error shows what to write', async () => {
     ],
     [`SELECT * FROM s3file.read(${COMPUTED}, ${columns}) AS t(id int)`, 'listed twice'],
     [`PREPARE p AS SELECT * FROM s3file.read($1); EXECUTE p(${CSV})`, 'AS t('],
-    [`SELECT * FROM s3file.read(${COMPUTED}, 'csv') AS t(id int)`, "format => 'csv'"],
+    [`SELECT * FROM s3file.read(${COMPUTED}, 'csv') AS t(id int)`, "format => '...'"],
   ]) {
     await fresh((session) => session.fails(sql, '0A000', ...words));
   }
