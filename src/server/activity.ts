@@ -21,8 +21,7 @@ export type Activity = Set<Running>;
 export function progressRows(activity: Activity, asker: Caller, allRoles: boolean): string[][] {
   return [...activity].flatMap(({ route, path, caller: owner, started, stats }) => {
     const visible = owner?.cluster === asker.cluster && (allRoles || owner.role === asker.role);
-    if (!visible || path === undefined || !['scan', 'unload', 'redshift/scan', 'ingest/scan'].includes(route))
-      return [];
+    if (!visible || path === undefined || !['scan', 'unload', 'ingest/scan'].includes(route)) return [];
     return [
       [owner.pid, owner.role, path, stats.bytesDone, stats.bytesTotal, stats.rows, started.toISOString()].map(String),
     ];

@@ -8,7 +8,12 @@ import { test } from '../support/test.js';
 
 const CSV = lines(200_000, (n) => `${n},abcdefghij`, 'n,v\n');
 const COUNT = "SELECT count(v) FROM s3file.csv_load('s3://mybucket/monitoring/a.csv')";
-const isLater = ({ range }) => /^bytes=[1-9]/.test(range ?? '');
+/** The first range ends only once the file's tail has been checked for a footer, so that read is not a later one. */
+const TAIL_BYTES = 65_536;
+function isLater({ range }) {
+  const start = Number(/^bytes=(\d+)/.exec(range ?? '')?.[1]);
+  return start > 0 && start < CSV.length - TAIL_BYTES;
+}
 
 test.before(() => put('monitoring/a.csv', CSV));
 
