@@ -73,6 +73,9 @@ choose_relation(PlannerInfo *root, RelOptInfo *input)
 			}
 		}
 	}
+	/* Two large inputs of like size probably join one to one, and grouping by the join key would then reduce nothing. */
+	if (chosen && all_rows - chosen->rows > Max(file_rows / 2, MAX_OTHER_ROWS))
+		return NULL;
 	return all_rows - file_rows <= Max(file_rows, MAX_OTHER_ROWS) ? chosen : NULL;
 }
 

@@ -159,6 +159,17 @@ test('a join is not aggregated early where each row counts', async () => {
     await same(db, sql, { pushed: false });
 });
 
+test('a join of two large inputs of like size is not aggregated early', async () => {
+  await put(`${ROOT}ids.csv`, `id\n${Array.from({ length: 150_000 }, (_, row) => 100_000 + row).join('\n')}\n`);
+  const ids = `${load('ids.csv')} AS t(id int)`;
+  const isPushed = async (other) =>
+    (await scansOf(db, `SELECT count(*) FROM ${ids} JOIN (${other}) other USING (id)`, 'VERBOSE')).some(isAggregated);
+  assert.equal(
+    [await isPushed(`SELECT * FROM ${ids}`), await isPushed('SELECT store AS id FROM stores')],
+    [false, true],
+  );
+});
+
 test('WITH ORDINALITY counts every row', async () => {
   const sql = `SELECT max(ordinality) FROM ROWS FROM (${load('rows.csv')} AS (${DEFINITIONS})) WITH ORDINALITY`;
   assert.is(await db.value(sql), '300');
