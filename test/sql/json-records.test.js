@@ -132,6 +132,18 @@ test('a LIMIT does not hide that the columns match nothing, and a late key is on
   await fails(await count(`${start}{"userId":1}`, { columns: 'id int, user_id int' }), '42703', '"userId"');
 });
 
+test('a key that first comes late is only sparse under an aggregate or a top-N too', async () => {
+  const start = lines(MANY, padded);
+  const late = await loaded('json', `${start}{"code":1}`, { columns: 'code int' });
+  assert.equal(await rows(`SELECT count(*), sum(code) FROM ${late}`), [[String(MANY + 1), '1']]);
+  assert.equal(await rows(`SELECT code, count(*) FROM ${late} GROUP BY 1 ORDER BY 2`), [
+    ['1', '1'],
+    [null, String(MANY)],
+  ]);
+  assert.equal(await rows(`SELECT code FROM ${late} ORDER BY code LIMIT 2`), [['1'], [null]]);
+  await fails(`SELECT sum(code) FROM ${await loaded('json', start, { columns: 'code int' })}`, '42703', '"id", "pad"');
+});
+
 let folders = 0;
 async function folderOf(...contents) {
   const folder = `json-records/${++folders}/`;

@@ -122,7 +122,9 @@ async function readAhead<L extends Layout>(grammar: Grammar<L>, object: ObjectBy
   const seen = nothingSeen(grammar, target);
   if (!seen) return;
   const columns = target.columns.map((column) => ({ ...column, send: false }));
-  const blind = { ...target, columns, filter: undefined, capture: true, checkAll: false, refuseUnknown: false };
+  // With nothing to compute, rows come as they are read, and each batch of them is a chance to stop.
+  const plain = { ...target, columns, filter: undefined, aggregate: undefined, top: undefined };
+  const lenient = { ...plain, capture: true, checkAll: false, refuseUnknown: false };
   const sink: Sink = {
     divide() {},
     notice() {},
@@ -132,7 +134,7 @@ async function readAhead<L extends Layout>(grammar: Grammar<L>, object: ObjectBy
     },
   };
   try {
-    await noting(grammar, seen).open(object, blind, { end: object.size, skim: false }, sink);
+    await noting(grammar, seen).open(object, lenient, { end: object.size, skim: false }, sink);
   } catch (error) {
     // If the file is damaged further on, what came before the damage has to decide.
     if (!(error instanceof Cleared || error instanceof RowError)) throw error;

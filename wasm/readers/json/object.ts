@@ -20,7 +20,7 @@ export const IMPLIED = Place.RowAttribute;
 /** `{,}":` */
 const PUNCTUATION = memory.data<u8>([0x7b, 0x2c, 0x7d, 0x22, 0x3a]);
 
-function leftOver(name: Name, start: usize, end: usize): void {
+function takeUnmatched(name: Name, start: usize, end: usize): void {
   if (extra.column >= 0) {
     appendPiece(PUNCTUATION + usize(pieces.length > 0), 1);
     if (name.place === IMPLIED) {
@@ -35,8 +35,8 @@ function leftOver(name: Name, start: usize, end: usize): void {
 /** Two members want one column. Returns whether the new one gets it. */
 function displaces(name: Name, column: Column, start: usize, end: usize): bool {
   const order = rank(name, column);
-  if (order > 0) leftOver(changetype<Name>(column.name), column.memberStart, column.memberEnd);
-  else if (order < 0) leftOver(name, start, end);
+  if (order > 0) takeUnmatched(changetype<Name>(column.name), column.memberStart, column.memberEnd);
+  else if (order < 0) takeUnmatched(name, start, end);
   else if (end - start !== column.memberEnd - column.memberStart || !equal(start, column.memberStart, end - start)) {
     blame(Cause.RepeatedField, name.at, name.length, column.index);
   }
@@ -60,7 +60,7 @@ export function fillField(name: Name, member: usize, p: usize, end: usize): void
   if (value.hasNaN) extra.hasNaN = true;
   const column = name.column;
   if (column === null) {
-    if (!name.known) leftOver(name, member, end);
+    if (!name.known) takeUnmatched(name, member, end);
   } else if (column.record !== record.id || displaces(name, column, member, end)) {
     column.name = changetype<usize>(name);
     column.memberStart = member;
