@@ -120,8 +120,9 @@ export function csvLayout(head: FileHead, given: Options): CsvLayout | undefined
   // With one column, or in a dump, any line can be a row.
   const footerLines = options.skip_footer ?? (required < 2 || isDump(dialect) ? 0 : undefined);
   return {
-    ...dialect,
     names,
+    // On Node 20 an object that begins with a spread is slow to add to, which shows among thousands of small files.
+    ...dialect,
     required,
     header,
     skipEmptyRows: options.skip_empty_rows,

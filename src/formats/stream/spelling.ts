@@ -106,15 +106,20 @@ export function refusalOf(
   return refusal.stops && !column.used ? undefined : refusal;
 }
 
-const namesIn = (bits: Record<string, string | number>, mask: number): string[] =>
-  Object.entries(bits).flatMap(([name, bit]) => (typeof bit === 'number' && mask & bit ? [name] : []));
+type Flags = [name: string, bit: number][];
+
+const flagsOf = (bits: Record<string, string | number>): Flags =>
+  Object.entries(bits).filter((entry): entry is [string, number] => typeof entry[1] === 'number');
+const KINDS = flagsOf(Kind);
+const CLUES = flagsOf(Clue);
+const namesIn = (flags: Flags, mask: number): string[] => flags.filter(([, bit]) => mask & bit).map(([name]) => name);
 
 /** What a sampled column's values showed, as a field's `kinds`. */
 export function seenIn({ exports }: Wasm, index: number): string[] {
   const currency = exports.seenCurrency(index);
   return [
-    ...namesIn(Kind, exports.seenKinds(index) & ~Kind.Present),
-    ...namesIn(Clue, exports.seenClues(index)),
+    ...namesIn(KINDS, exports.seenKinds(index) & ~Kind.Present),
+    ...namesIn(CLUES, exports.seenClues(index)),
     ...(currency === 0 ? [] : [currencyKind(unpacked(currency))]),
   ];
 }
