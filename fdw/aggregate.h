@@ -55,6 +55,8 @@ extern Expr *replace_known_parts(PlannerInfo *root, Index relid, Expr *expr, Par
 
 /* ---- file_paths.c: the scans that the sidecar can aggregate ---- */
 
+/* Whether an expression must be evaluated once for each row. */
+extern bool needs_every_row(void *expr);
 /* The copy is neither sorted nor run in a parallel worker, where it would aggregate the whole input again. */
 extern void *copy_path(Path *path, size_t size, PathTarget *target);
 /* A serial path for the same rows, without its projection; or NULL. */
@@ -96,8 +98,6 @@ extern const CustomScanMethods hash_aggregate_methods;
 /* ---- aggregate_path.c: the planner's hook, and the top node ---- */
 
 extern void install_aggregation(void);
-/* Whether an expression must be evaluated once for each row. */
-extern bool needs_every_row(void *expr);
 
 /* ---- aggregate_scan.c, partial_scan.c: running the top node and those for partial rows ---- */
 

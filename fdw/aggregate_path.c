@@ -79,13 +79,6 @@ choose_relation(PlannerInfo *root, RelOptInfo *input)
 	return all_rows - file_rows <= Max(file_rows, MAX_OTHER_ROWS) ? chosen : NULL;
 }
 
-/* A subquery may hide a volatile function. */
-bool
-needs_every_row(void *expr)
-{
-	return contain_volatile_functions(expr) || contain_subplans(expr);
-}
-
 /* The cheapest path that can give the split's rows, or NULL. The columns that joins compare become keys. */
 static Path *
 partial_input(AggregateSplit *split, RelOptInfo *input, Grouping *grouping)

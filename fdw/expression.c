@@ -18,29 +18,6 @@
 
 /* ---- Values ---- */
 
-/* While planning, a value that is not known yet is taken for NULL. */
-Const *
-value_of(Expr *expr, Translation translation)
-{
-	if (IsA(expr, Const))
-		return (Const *) expr;
-	if (!is_same_for_all_rows(expr))
-		return NULL;
-	if (translation.request == NULL)
-		return makeNullConst(exprType((Node *) expr), -1, InvalidOid);
-	if (translation.request->is_spooled && has_exec_param((Node *) expr, NULL))
-		return NULL;
-	return evaluate_early(expr, translation.request->node);
-}
-
-char *
-constant_json(Oid type, Const *value)
-{
-	if (value == NULL)
-		return NULL;
-	return unary(type, "constant", "value", value->constisnull ? "null" : quoted(constant_text(type, value->constvalue)));
-}
-
 static char *
 column_json(Var *var, Translation translation)
 {
@@ -160,10 +137,10 @@ node_json(Expr *expr, Translation translation)
 	}
 }
 
-char *
-translated(Expr *expr, Translation outer)
+static char *
+translate_expression(Expr *expr, Translation outer)
 {
-	Translation inner = {outer.request, outer.case_value, outer.depth + 1};
+	Translation inner = {outer.translate, outer.request, outer.case_value, outer.depth + 1};
 	Oid			type = exprType((Node *) expr);
 	char	   *json;
 
@@ -181,7 +158,7 @@ translated(Expr *expr, Translation outer)
 char *
 expression_json(Expr *expr, ScanRequest *request)
 {
-	return translated(expr, (Translation) {.request = request});
+	return translated(expr, (Translation) {.translate = translate_expression,.request = request});
 }
 
 bool

@@ -1,8 +1,11 @@
 /* Writes the nodes of an expression of src/rows/query.ts. */
 #include "postgres.h"
 
+#include "nodes/makefuncs.h"
 #include "utils/json.h"
 
+#include "comparison.h"
+#include "constant.h"
 #include "translation.h"
 
 const char *
@@ -69,4 +72,29 @@ char *
 negated_if(bool is_negated, char *condition)
 {
 	return is_negated ? unary(BOOLOID, "not", "arg", condition) : condition;
+}
+
+/* ---- Constants ---- */
+
+/* While planning, a value that is not known yet is taken for NULL. */
+Const *
+value_of(Expr *expr, Translation translation)
+{
+	if (IsA(expr, Const))
+		return (Const *) expr;
+	if (!is_same_for_all_rows(expr))
+		return NULL;
+	if (translation.request == NULL)
+		return makeNullConst(exprType((Node *) expr), -1, InvalidOid);
+	if (translation.request->is_spooled && has_exec_param((Node *) expr, NULL))
+		return NULL;
+	return evaluate_early(expr, translation.request->node);
+}
+
+char *
+constant_json(Oid type, Const *value)
+{
+	if (value == NULL)
+		return NULL;
+	return unary(type, "constant", "value", value->constisnull ? "null" : quoted(constant_text(type, value->constvalue)));
 }

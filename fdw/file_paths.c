@@ -1,7 +1,17 @@
 /* Finds, among the planner's paths, the scans that the sidecar can aggregate. */
 #include "postgres.h"
 
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+
 #include "aggregate.h"
+
+/* A subquery may hide a volatile function. */
+bool
+needs_every_row(void *expr)
+{
+	return contain_volatile_functions(expr) || contain_subplans(expr);
+}
 
 void *
 copy_path(Path *path, size_t size, PathTarget *target)

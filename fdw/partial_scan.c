@@ -8,7 +8,6 @@
 
 #include "aggregate.h"
 #include "expression.h"
-#include "lineage.h"
 
 /* ---- The request ---- */
 
@@ -130,6 +129,15 @@ asked_for(PartialScan *state, int item)
 	return (List *) renumber_for_scan(list_nth(((CustomScan *) state->css.ss.ps.plan)->custom_private, item), (Scan *) state->scan_node->plan);
 }
 
+/* A subquery or a projection may stand between this node and its scan. */
+static PlanState *
+scan_below(PlanState *node)
+{
+	if (IsA(node, SubqueryScanState))
+		return scan_below(((SubqueryScanState *) node)->subplan);
+	return IsA(node, ResultState) && outerPlanState(node) ? scan_below(outerPlanState(node)) : node;
+}
+
 static void
 begin_partial_scan(CustomScanState *node, EState *estate, int eflags)
 {
@@ -139,8 +147,7 @@ begin_partial_scan(CustomScanState *node, EState *estate, int eflags)
 	ListCell   *cell;
 
 	begin_child(node, estate, eflags);
-	for (state->scan_node = outerPlanState(node); IsA(state->scan_node, ResultState) || IsA(state->scan_node, SubqueryScanState);)
-		state->scan_node = linitial(streamed_children(state->scan_node));
+	state->scan_node = scan_below(outerPlanState(node));
 	state->scan = scan_of_node(state->scan_node);
 	if (state->scan == NULL)
 		elog(ERROR, "partial rows are planned above a node that is not a scan of s3file");

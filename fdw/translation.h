@@ -13,19 +13,14 @@
 
 typedef struct Translation
 {
+	/* Translates any expression. As in PostgreSQL's tree walkers, a node calls it back for its operands. */
+	char	   *(*translate) (Expr *expr, struct Translation outer);
 	/* NULL while planning. */
 	ScanRequest *request;
 	/* What a CaseTestExpr stands for, in the arms of CASE x WHEN. */
 	Expr	   *case_value;
 	int			depth;
 } Translation;
-
-/* ---- expression.c ---- */
-
-extern char *translated(Expr *expr, Translation outer);
-/* NULL unless the expression is the same for all rows, and can be evaluated now. */
-extern Const *value_of(Expr *expr, Translation translation);
-extern char *constant_json(Oid type, Const *value);
 
 /* ---- expression_operators.c ---- */
 
@@ -46,8 +41,17 @@ extern char *unary(Oid type, const char *op, const char *key, const char *value)
 extern char *binary(Oid type, const char *op, const char *key, const char *value, const char *second_key, const char *second);
 extern char *array_of(List *elements);
 extern char *negated_if(bool is_negated, char *condition);
+/* NULL unless the expression is the same for all rows, and can be evaluated now. */
+extern Const *value_of(Expr *expr, Translation translation);
+extern char *constant_json(Oid type, Const *value);
 
 #pragma GCC visibility pop
+
+static inline char *
+translated(Expr *expr, Translation translation)
+{
+	return translation.translate(expr, translation);
+}
 
 static inline Oid
 family_of_expr(void *expr)
