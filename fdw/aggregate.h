@@ -104,7 +104,6 @@ extern void install_aggregation(void);
 /* The columns of either node's scan tuple are those of its child. */
 extern const CustomScanMethods aggregate_scan_methods;
 extern const CustomScanMethods partial_scan_methods;
-extern bool is_partial_scan(PlanState *node);
 
 /* The items of a partial scan's custom_private. Each is a list of expressions. */
 enum

@@ -238,9 +238,3 @@ create_partial_state(CustomScan *plan)
 }
 
 const CustomScanMethods partial_scan_methods = {.CustomName = "s3file partial rows",.CreateCustomScanState = create_partial_state};
-
-bool
-is_partial_scan(PlanState *node)
-{
-	return IsA(node, CustomScanState) && ((CustomScanState *) node)->methods == &partial_exec_methods;
-}
