@@ -1,14 +1,12 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { attempt, giveUp, ROOT, say } from './shell.js';
 
-const SOURCE_FOLDERS = ['src', 'wasm'];
-const SOURCE_FILES = ['package.json', 'package-lock.json', 'tsconfig.json'];
-const STAMP = join(ROOT, 'dist/.sources');
+const PACKAGE_FILES = ['package.json', 'package-lock.json'];
 
 /** Flags that undo what an outer npm, such as `npm install --global`, passes down in the environment. */
 const HERE = ['--global=false', `--prefix=${ROOT}`, '--dry-run=false'];
@@ -26,17 +24,34 @@ function hasPackages() {
   );
 }
 
-function hashSources() {
-  const inFolders = SOURCE_FOLDERS.flatMap((folder) =>
-    readdirSync(join(ROOT, folder), { recursive: true, encoding: 'utf8' }).map((name) => join(folder, name)),
-  );
+/** @type {(folder: string) => string[]} */
+const filesIn = (folder) =>
+  readdirSync(join(ROOT, folder), { recursive: true, encoding: 'utf8' })
+    .map((name) => join(folder, name))
+    .filter((path) => statSync(join(ROOT, path)).isFile());
+
+/** @param {string[]} paths */
+function hashOf(paths) {
   const hash = createHash('sha256');
-  for (const path of [...SOURCE_FILES, ...inFolders.sort()]) {
-    if (statSync(join(ROOT, path), { throwIfNoEntry: false })?.isFile()) {
-      hash.update(`${path}\0`).update(readFileSync(join(ROOT, path)));
-    }
-  }
+  for (const path of [...new Set(paths)].sort()) hash.update(`${path}\0${textOf(join(ROOT, path))}`);
   return hash.digest('hex');
+}
+
+/** The halves of the build. WebAssembly takes ten times as long as the rest, and changes less often. */
+function buildSteps() {
+  const wasm = filesIn('wasm');
+  const sharedWithWasm = wasm.flatMap((path) =>
+    [...(textOf(join(ROOT, path)) ?? '').matchAll(/from '[./]+(src\/[^']+)'/g)].map(([, module]) => `${module}.ts`),
+  );
+  return [
+    { name: 'js', sources: [...filesIn('src'), 'tsconfig.json'], output: /\.(js|ts|map)$/ },
+    { name: 'wasm', sources: [...wasm, ...sharedWithWasm], output: /\.wasm$/ },
+  ].map(({ name, sources, output }) => ({
+    name,
+    output,
+    stamp: join(ROOT, `dist/.${name}-sources`),
+    hash: hashOf([...PACKAGE_FILES, ...sources]),
+  }));
 }
 
 /**
@@ -64,8 +79,9 @@ async function lockCheckout() {
 export async function provideBuild() {
   const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
   if (major * 1000 + minor < 20_019) giveUp(`Node 20.19 or later is needed, and this is ${process.version}.`);
-  const sources = hashSources();
-  if (hasPackages() && textOf(STAMP) === sources) return;
+  const steps = buildSteps();
+  const outOfDate = () => steps.filter(({ stamp, hash }) => textOf(stamp) !== hash);
+  if (hasPackages() && outOfDate().length === 0) return;
 
   const unlock = await lockCheckout();
   if (!hasPackages()) {
@@ -73,11 +89,13 @@ export async function provideBuild() {
     const quietly = ['--no-audit', '--no-fund', '--loglevel=error'];
     if (!attempt(['npm', 'ci', '--include=dev', '--ignore-scripts', ...HERE, ...quietly])) giveUp('npm ci failed.');
   }
-  if (textOf(STAMP) !== sources) {
-    say('building');
-    rmSync(join(ROOT, 'dist'), { recursive: true, force: true });
-    if (!attempt(['npm', 'run', '--silent', ...HERE, 'build'])) giveUp('the build failed.');
-    writeFileSync(STAMP, sources);
+  if (outOfDate().length > 0) say('building');
+  mkdirSync(join(ROOT, 'dist'), { recursive: true });
+  for (const { name, output, stamp, hash } of outOfDate()) {
+    rmSync(stamp, { force: true });
+    for (const path of filesIn('dist')) if (output.test(path)) rmSync(join(ROOT, path));
+    if (!attempt(['npm', 'run', '--silent', ...HERE, `build:${name}`])) giveUp('the build failed.');
+    writeFileSync(stamp, hash);
   }
   unlock();
 }
