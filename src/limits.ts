@@ -13,6 +13,9 @@ export const LIMITS = {
   /** Fields in one CSV header, read or not. */
   fields: 100_000,
   files: 1_000_000,
+  /** In one zip or tar archive, with its folders. */
+  members: 100_000,
+  memberNameBytes: 32 * MB,
   pathBytes: 4096,
   argumentBytes: MB,
   requestBytes: 16 * MB,

@@ -12,6 +12,8 @@ export interface FormatDeclaration {
   extensions: string[];
   /** For a binary format: whether a file that starts with these bytes is certainly of it. */
   hasSignature?(bytes: Buffer): boolean;
+  /** For a format whose files are zip archives: matches the name of an entry that tells them from any other zip. */
+  zipEntry?: RegExp;
   /** The settings that no other format has. */
   ownSettings?: Record<string, Setting>;
   /** The settings, shared or its own, that each release gave its loader. The first release here brought the loader. */

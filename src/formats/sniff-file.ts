@@ -4,8 +4,9 @@ import { KB } from '../limits.js';
 import type { Options } from '../options.js';
 import { copies, type ObjectBytes } from './bytes.js';
 import { sniffCompression, unpack } from './compression/unpack.js';
+import { openZip } from './compression/zip.js';
 import type { Sample } from './format.js';
-import { sniffFormat } from './sniff.js';
+import { formatOfZip, sniffFormat } from './sniff.js';
 import { hasUtf16Bom } from './stream/charset.js';
 import { Lookahead, storedBytes } from './stream/feed.js';
 
@@ -17,6 +18,8 @@ export async function sniffFile(source: ObjectBytes, options: Options): Promise<
   let plain = stored;
   try {
     const compression = options.compression === 'none' ? undefined : sniffCompression((await stored.peek(32)).bytes);
+    const zipped = compression === 'zip' && formatOfZip((await openZip(source)).entries);
+    if (zipped) return { fields: [], rows: 0, detected: { format: zipped } };
     if (compression) plain = new Lookahead(unpack(compression, copies(stored), source));
     const { bytes, whole } = await plain.peek(HEAD_BYTES);
     const encoding = options.encoding ?? (hasUtf16Bom(bytes) ? 'UTF-16' : 'UTF-8');

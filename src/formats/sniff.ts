@@ -18,6 +18,10 @@ const SNIFFED_ROWS = 50;
 const formatBySignature = (bytes: Buffer): FormatName | undefined =>
   FORMATS.find((format) => format.hasSignature?.(bytes))?.name;
 
+/** The format of a zip archive that is one document, such as a workbook, and not a bundle of files. */
+export const formatOfZip = (entries: { name: string }[]): FormatName | undefined =>
+  FORMATS.find(({ zipEntry }) => zipEntry && entries.some(({ name }) => zipEntry.test(name)))?.name;
+
 const isHtml = (text: string): boolean =>
   /^(<\?xml[^>]*>\s*)?(<!doctype html|<html[\s>]|<head>|<body[\s>])/i.test(text);
 

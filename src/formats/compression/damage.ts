@@ -1,4 +1,5 @@
 import { S3FileError, SQLSTATE } from '../../errors.js';
+import { LIMITS, MB } from '../../limits.js';
 
 export const CUT_SHORT = 'it is truncated';
 export const TRAILING_BYTES = 'other bytes follow the compressed data';
@@ -16,6 +17,19 @@ export class DamagedArchive extends Error {
   }
 }
 
-export function damagedError(path: string, kind: string, { message, hint }: DamagedArchive): S3FileError {
-  return new S3FileError(SQLSTATE.badFileFormat, `cannot read ${path} as ${kind}: ${message}`, { hint });
+export function damagedError(
+  path: string,
+  kind: string,
+  { message, hint }: DamagedArchive,
+  detail?: string,
+): S3FileError {
+  return new S3FileError(SQLSTATE.badFileFormat, `cannot read ${path} as ${kind}: ${message}`, { detail, hint });
+}
+
+export function tooManyMembers(path: string, passed: 'count' | 'names' = 'count'): S3FileError {
+  const message =
+    passed === 'count'
+      ? `${path} has more members than the limit of ${LIMITS.members}`
+      : `the names of the members of ${path} together pass the limit of ${LIMITS.memberNameBytes / MB} MB`;
+  return new S3FileError(SQLSTATE.limitExceeded, message, { hint: 'Pack the files in several smaller archives.' });
 }

@@ -1,9 +1,11 @@
 /** Streaming decompression. A file that is cut short or damaged is an error, and never just gives fewer bytes. */
+import { quoted } from '../../errors.js';
 import type { ObjectBytes } from '../bytes.js';
+import { formatOfZip, wrongFormat } from '../sniff.js';
 import { bunzip } from './bzip2.js';
 import { DamagedArchive, damagedError } from './damage.js';
 import { inflate } from './deflate.js';
-import { unzip } from './zip.js';
+import { openZip } from './zip.js';
 import { unzstd } from './zstd.js';
 
 export type Compression = 'gzip' | 'zstd' | 'bzip2' | 'zip';
@@ -23,6 +25,24 @@ const MAGIC: [Compression, RegExp][] = [
 export function sniffCompression(head: Uint8Array): Compression | undefined {
   const hex = Buffer.from(head.subarray(0, 16)).toString('hex');
   return MAGIC.find(([, magic]) => magic.test(hex))?.[0];
+}
+
+const MOST_LISTED = 20;
+
+async function* unzip(object: ObjectBytes): AsyncIterable<Uint8Array> {
+  const zip = await openZip(object);
+  const format = formatOfZip(zip.entries);
+  if (format) throw wrongFormat(object.path, format);
+  const members = zip.entries.filter(({ name }) => !name.startsWith('__MACOSX/'));
+  const [member, another] = members;
+  if (member && !another) return yield* zip.read(member);
+  const names = members.slice(0, MOST_LISTED).map(({ name }) => quoted(name));
+  throw new DamagedArchive(
+    member
+      ? `it holds several files: ${names.join(', ')}${members.length > MOST_LISTED ? ' and more' : ''}`
+      : 'it holds no file',
+    'A zip archive must hold exactly one file. Upload each file as an object of its own.',
+  );
 }
 
 /** `chunks` are the stored bytes of `object`, from the first to the last. Pieces are at most 1 MB. */
