@@ -1,0 +1,102 @@
+/** Decompresses one block. */
+import { pipeline } from 'node:stream';
+import { crc32, createInflateRaw, inflateRawSync } from 'node:zlib';
+import { snappyUncompressor } from 'hysnappy';
+import { KB, MB } from '../../limits.js';
+import type { ObjectBytes } from '../bytes.js';
+import { bunzip } from '../compression/bzip2.js';
+import { DamagedArchive } from '../compression/damage.js';
+import { unzstd } from '../compression/zstd.js';
+import { damaged, requireBlockSize, unknownCodec } from './faults.js';
+
+type Codec = (stored: Buffer, source: ObjectBytes) => Promise<Buffer>;
+type Stream = (chunks: AsyncIterable<Uint8Array>, source: ObjectBytes) => AsyncIterable<Uint8Array>;
+
+/** Most blocks are far smaller than this, and are decompressed without asking for more memory. */
+const USUAL_BLOCK = MB;
+const CHECKSUM_BYTES = 4;
+/** Snappy's longest copy takes three bytes and gives 64. */
+const SNAPPY_EXPANSION = 22;
+
+/** A block is held twice while it is put together. Steps of a power of two keep the requests few. */
+const holdBlock = (source: ObjectBytes, bytes: number): Promise<void> | undefined =>
+  source.hold?.('avro block', 2 * 2 ** Math.ceil(Math.log2(Math.max(bytes, USUAL_BLOCK))));
+
+async function* only(bytes: Buffer): AsyncGenerator<Buffer> {
+  yield bytes;
+}
+
+const streamed =
+  (unpack: Stream): Codec =>
+  async (stored, source) => {
+    const pieces: Uint8Array[] = [];
+    let length = 0;
+    for await (const piece of unpack(only(stored), source)) {
+      length += piece.length;
+      requireBlockSize(length);
+      await holdBlock(source, length);
+      pieces.push(piece);
+    }
+    return Buffer.concat(pieces);
+  };
+
+/** Python's writers leave part of zlib's checksum after the data, which the stream for zip archives would refuse. */
+const largeDeflate = streamed((chunks) => pipeline(chunks, createInflateRaw({ chunkSize: 256 * KB }), () => {}));
+
+const deflate: Codec = async (stored, source) => {
+  await holdBlock(source, 0);
+  try {
+    // A stream costs more to set up than a usual block takes to inflate.
+    return inflateRawSync(stored, { maxOutputLength: USUAL_BLOCK, chunkSize: 128 * KB });
+  } catch {
+    return largeDeflate(stored, source);
+  }
+};
+
+/** WebAssembly memory never shrinks, so this is dropped after a large block, and also after a damaged one. */
+let unsnappy: ReturnType<typeof snappyUncompressor> | undefined;
+
+/** Snappy's data starts with the length that it gives, as an unsigned varint. */
+function snappyLength(packed: Buffer): number {
+  const head = packed.subarray(0, 5);
+  return head
+    .subarray(0, head.findIndex((byte) => byte < 0x80) + 1)
+    .reduceRight((sum, byte) => sum * 128 + (byte & 0x7f), 0);
+}
+
+const snappy: Codec = async (stored, source) => {
+  const packed = stored.subarray(0, -CHECKSUM_BYTES);
+  const length = snappyLength(packed);
+  if (packed.length === 0 || length > SNAPPY_EXPANSION * packed.length) throw damaged('a block is not valid snappy');
+  requireBlockSize(length);
+  await holdBlock(source, length + packed.length);
+  const uncompress = unsnappy ?? snappyUncompressor();
+  unsnappy = undefined;
+  let bytes: Uint8Array;
+  try {
+    bytes = uncompress(packed, length);
+  } catch {
+    throw damaged('a block is not valid snappy');
+  }
+  if (crc32(bytes) !== stored.readUInt32BE(packed.length)) throw damaged('the checksum of a block does not match');
+  if (length <= USUAL_BLOCK) unsnappy = uncompress;
+  return Buffer.from(bytes.buffer, bytes.byteOffset, length);
+};
+
+const CODECS = new Map<string, Codec>([
+  ['null', async (stored) => stored],
+  ['deflate', deflate],
+  ['snappy', snappy],
+  ['zstandard', streamed(unzstd)],
+  ['bzip2', streamed(bunzip)],
+]);
+
+export function codecNamed(name: string): Codec {
+  const codec = CODECS.get(name);
+  if (!codec) throw unknownCodec(name, [...CODECS.keys()]);
+  return (stored, source) =>
+    codec(stored, source).catch((error) => {
+      const isDamage = error instanceof DamagedArchive || String(error.code).startsWith('Z_');
+      throw isDamage ? damaged(`a block is not valid ${name}`) : error;
+    });
+}
