@@ -20,6 +20,9 @@ export interface Bounds {
   mayStartWith?(prefix: string): boolean;
 }
 
+/** What a footer says of how its statistics were found. */
+export type Ordering = Pick<Footer, 'orders' | 'writer'>;
+
 const LONGEST_NUMBER = 1024;
 /** These compared the bytes of a decimal wrongly. */
 const BAD_DECIMAL_ORDER = /^parquet-cpp(-arrow version [0-3]\.| version)/;
@@ -28,7 +31,7 @@ const BAD_DECIMAL_ORDER = /^parquet-cpp(-arrow version [0-3]\.| version)/;
 export function extremesOf(
   statistics: Statistics,
   { index, scalar }: Leaf,
-  footer: Footer,
+  footer: Ordering,
 ): [Buffer, Buffer] | undefined {
   const order = footer.orders[index];
   if ((order && !order.TYPE_ORDER) || scalar.physical === 'INT96') return undefined;
@@ -110,7 +113,7 @@ function instantOf(value: Buffer, scalar: Scalar): bigint {
 }
 
 /** Undefined unless every value reaches the column unchanged, and keeps its order there. */
-export function boundsOf(statistics: Statistics, leaf: Leaf, column: Column, footer: Footer): Bounds | undefined {
+export function boundsOf(statistics: Statistics, leaf: Leaf, column: Column, footer: Ordering): Bounds | undefined {
   const { scalar } = leaf;
   const { type, typmod } = column;
   const [min, max] = extremesOf(statistics, leaf, footer) ?? [];

@@ -1,9 +1,8 @@
 /** Decides which rows of a row group may pass a filter, without reading them. In doubt, they may. */
 import type { Column } from '../../rows/column.js';
 import type { Comparison, Filter } from '../../rows/filter.js';
-import { type Bounds, boundsOf, type Possible } from './bounds.js';
+import { type Bounds, boundsOf, type Ordering, type Possible } from './bounds.js';
 import { scientific } from './convert.js';
-import type { Footer } from './footer.js';
 import type { Statistics } from './metadata.js';
 import type { Leaf } from './schema.js';
 
@@ -67,7 +66,7 @@ export function mayPass(
   condition: Condition,
   column: Column,
   leaf: Leaf,
-  footer: Footer,
+  footer: Ordering,
   rows: number,
   statistics: Statistics = {},
 ): boolean {

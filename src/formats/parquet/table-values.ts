@@ -1,0 +1,60 @@
+/** A table's types and values as Parquet would store them, so that the code for stored values serves them too. */
+import type { Scalar } from './scalars.js';
+import type { TableType, TableValue } from './table-schema.js';
+
+const DECIMAL_BYTES = 16;
+const UUID_BYTES = 16;
+
+/** `undefined` for a nested or an unsupported type. */
+export function scalarFor(type: TableType): Scalar | undefined {
+  switch (type.kind) {
+    case 'boolean':
+      return { kind: 'boolean', physical: 'BOOLEAN', width: 1 };
+    case 'integer':
+      return {
+        ...type,
+        signed: true,
+        ...(type.bits === 64 ? { physical: 'INT64', width: 8 } : { physical: 'INT32', width: 4 }),
+      };
+    case 'float':
+      return { kind: 'float', physical: type.bits === 64 ? 'DOUBLE' : 'FLOAT', width: type.bits / 8 };
+    case 'decimal':
+      return { ...type, physical: 'FIXED_LEN_BYTE_ARRAY', width: DECIMAL_BYTES };
+    case 'date':
+    case 'null':
+      return { kind: type.kind, physical: 'INT32', width: 4 };
+    case 'time':
+      return { kind: 'time', digits: 6, zone: 'local', physical: 'INT64', width: 8 };
+    case 'timestamp':
+      return { ...type, physical: 'INT64', width: 8 };
+    case 'text':
+    case 'bytes':
+      return { kind: type.kind, physical: 'BYTE_ARRAY', width: 0 };
+    case 'uuid':
+      return { kind: 'uuid', physical: 'FIXED_LEN_BYTE_ARRAY', width: UUID_BYTES };
+    default:
+      return undefined;
+  }
+}
+
+function integerBytes(value: bigint, width: number): Buffer {
+  const limit = 1n << BigInt(8 * width - 1);
+  const within = value < -limit ? -limit : value >= limit ? limit - 1n : value;
+  const bytes = Buffer.allocUnsafe(width);
+  if (width === 4) bytes.writeInt32LE(Number(within));
+  else if (width === 8) bytes.writeBigInt64LE(within);
+  else {
+    bytes.writeBigInt64BE(within >> 64n);
+    bytes.writeBigUInt64BE(BigInt.asUintN(64, within), 8);
+  }
+  return bytes;
+}
+
+/** `scalar` comes from `scalarFor`. An integer beyond its range, as a bound may be, becomes the nearest within it. */
+export function bytesFor(value: TableValue, { kind, width }: Scalar): Buffer {
+  if (typeof value === 'string' || value instanceof Uint8Array) return Buffer.from(value);
+  if (typeof value === 'boolean') return Buffer.of(Number(value));
+  if (typeof value === 'bigint' && kind !== 'float') return integerBytes(value, width);
+  if (typeof value !== 'number' || kind !== 'float') throw new Error(`a table's value does not suit its type, ${kind}`);
+  return Buffer.from((width === 4 ? Float32Array : Float64Array).of(value).buffer);
+}

@@ -1,0 +1,95 @@
+/** What Iceberg and Delta Lake turn their metadata into. The rest of this folder reads a table from that alone. */
+import type { Matching, TableField, TableValue } from '../../formats/parquet/table-schema.js';
+import type { DeletedRows } from '../../rows/deleted.js';
+import type { FileFilter } from './filter.js';
+import type { NamedFile, TableStore } from './store.js';
+
+export type { TableField, TableType, TableValue } from '../../formats/parquet/table-schema.js';
+
+export interface Table {
+  /** Throws if the table has no such snapshot. */
+  snapshot(choice: SnapshotChoice): Promise<Snapshot>;
+  /** The snapshots that the metadata still lists, oldest first. */
+  history(): Promise<Commit[]>;
+}
+
+/** At most one of `id` and `asOf` is set. With neither, the current snapshot is meant. */
+export interface SnapshotChoice {
+  /** Iceberg's snapshot id, or Delta's version. */
+  id?: bigint;
+  /** The last snapshot that was committed at or before this time. */
+  asOf?: Date;
+}
+
+export interface Commit {
+  id: bigint;
+  parentId?: bigint;
+  time?: Date;
+  /** In the format's own words, such as "append" or "MERGE". */
+  operation?: string;
+  isCurrent: boolean;
+  /** Whatever else the metadata says of it, as JSON. */
+  summary?: Record<string, unknown>;
+}
+
+export interface Snapshot {
+  /** Absent if nothing has been committed to the table yet. */
+  id?: bigint;
+  time?: Date;
+  /** The table's UUID. Field ids mean nothing in a table that has another. */
+  tableId?: string;
+  /** JSON that a later request of the same statement sends back as `pin`, to be given this very snapshot. */
+  pin: object;
+  /** Reads the data and delete files. */
+  store: TableStore;
+  fields: TableField[];
+  matching: Matching;
+  /** Whether a file's `values` take the place of columns that it has too, or only fill those that it lacks. */
+  valuesOverride: boolean;
+  /**
+   * The data files that may have rows for the filter, some at a time, and in the same order at every call. A page may
+   * be empty. The caller may stop early.
+   */
+  files(filter: FileFilter): AsyncIterable<DataFile[]>;
+  /** Of the whole snapshot, as far as that is known without reading more. It is asked after `files` has been read. */
+  totals(): { files?: number; rows?: number };
+}
+
+/** A Parquet file. */
+export interface DataFile extends NamedFile {
+  /** Including the deleted ones. A file that has another number is refused. */
+  rows?: number;
+  /** What the metadata gives for all its rows. The keys are objects from the snapshot's `fields`, at any depth. */
+  values?: Map<TableField, TableValue>;
+  deletes?: Deletes[];
+}
+
+export type Deletes = LoadedDeletes | PositionDeletes | EqualityDeletes;
+
+/** Positions that the table's format decodes itself, such as a deletion vector's. */
+export interface LoadedDeletes {
+  kind: 'loaded';
+  /** How many there are, for the planner. */
+  count?: number;
+  /** Called shortly before the data file is read. */
+  load(into: DeletedRows): Promise<void>;
+}
+
+/** A Parquet file with the columns file_path and pos. It is read once, however many data files name it. */
+export interface PositionDeletes {
+  kind: 'positions';
+  file: NamedFile;
+  /** What file_path calls the data file. */
+  dataPath: string;
+}
+
+/** A Parquet file whose rows delete every row that equals one of them in these fields. NULL equals NULL. */
+export interface EqualityDeletes {
+  kind: 'equality';
+  file: NamedFile;
+  /**
+   * For each field, the structs that lead to it from the top of the schema, and then the field itself. A field that has
+   * been dropped comes from an older schema.
+   */
+  keys: TableField[][];
+}
