@@ -63,6 +63,8 @@ export interface Context {
   engine: Engine;
   signal: AbortSignal;
   stats: Stats;
+  /** The state in which the statement first saw each table that changes by commits. See src/sources/pins.ts. */
+  pins?: { hold(name: string, find: () => Promise<string>): Promise<string> };
 }
 
 /** A result of any length, with every value as text. */

@@ -130,7 +130,7 @@ export const SOURCE_ROUTES: Record<string, Route> = {
     const { schema, options, only, except } = importRequest.parse(body).import;
     const includes = (name: string): boolean => (only ? only.includes(name) : !except.includes(name));
     const wanted = { schema, options, isLimited: only !== undefined, includes };
-    yield* table(5, (await (await sourceFor(body)).tables(body, wanted, context)).flatMap(tableRows));
+    yield* table(5, ((await (await sourceFor(body)).tables?.(body, wanted, context)) ?? []).flatMap(tableRows));
   },
 
   async *validate(body) {

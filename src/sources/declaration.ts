@@ -2,7 +2,7 @@
  * What is known of a source without loading it. src/tools/install/ writes its SQL from this, and stores its rules in
  * the catalog, where the extension reads them. So options are checked even while the sidecar is down.
  */
-import type { Release, Setting } from '../options.js';
+import { type Release, type Setting, SHARED_SETTINGS } from '../options.js';
 import type { Source } from './source.js';
 
 /** `rule` ends the message `option "NAME" …`, which never quotes the value. */
@@ -60,7 +60,22 @@ export interface StoreSource extends Common {
    * too.
    */
   arguments?: Record<string, Setting['sqlType']>;
+  /** With this, a path that states no format is recognised as one of its tables, and is refused as plain files. */
+  marker?: TableMarker;
 }
+
+export interface TableMarker {
+  /** The folder at a table's root that holds its log, with its slash. */
+  folder: string;
+  /** The names in that folder that prove what it is. */
+  proof: RegExp;
+  /** The paths of single files that stand for a table. */
+  file?: RegExp;
+}
+
+/** For a source's `arguments`: those that it shares with the loaders of files. */
+export const sharedArguments = (...names: (keyof typeof SHARED_SETTINGS)[]): Record<string, Setting['sqlType']> =>
+  Object.fromEntries(names.map((name) => [name, SHARED_SETTINGS[name].sqlType]));
 
 /** A source with servers of its own, under the wrapper s3file_NAME. Its requests are described in remote.ts. */
 export interface ServerSource extends Common {

@@ -7,7 +7,9 @@ export interface Source {
   /** Gives what a call or a foreign table names. This contacts nothing yet. */
   open(request: unknown, context: Context): Dataset;
   /** The tables that IMPORT FOREIGN SCHEMA is to make. */
-  tables(request: unknown, wanted: Import, context: Context): Promise<ImportedTable[]>;
+  tables?(request: unknown, wanted: Import, context: Context): Promise<ImportedTable[]>;
+  /** For a table that keeps its history: the rows of s3file.snapshots, oldest first. */
+  snapshots?(request: unknown, context: Context): Promise<SnapshotEntry[]>;
   /**
    * Throws if a table's options are wrong in a way that the source's declaration cannot express. It contacts nothing.
    */
@@ -28,6 +30,8 @@ export interface Dataset {
   plan(query: ScanQuery): Promise<SourcePlan>;
   /** For a path: the format that it is read as. */
   format?(): Promise<string>;
+  /** Settles which snapshot is the current one, through `pinned`, and does no more. Without it, `columns` is used. */
+  pin?(): Promise<void>;
   /** For a view or a table that lists its columns: what it is to store as the option `settled`. */
   settle?(query: ScanQuery): Promise<string | undefined>;
 }
@@ -75,6 +79,16 @@ export interface SourcePlan {
   scan(): AsyncIterable<ScanEvent>;
   /** Frees what planning took. It is called whether or not the scan ran. */
   close?(): Promise<void>;
+}
+
+export interface SnapshotEntry {
+  /** In decimal, since it may pass 2^53. */
+  id: string;
+  parentId?: string;
+  committedAt?: Date;
+  operation?: string;
+  isCurrent: boolean;
+  summary?: object;
 }
 
 export interface Import {

@@ -24,8 +24,17 @@ const DESCRIBING = `RETURNS TABLE (name text, type text, source_name text, examp
 /** NULL stands for a setting's default, which only the sidecar knows. */
 const optional = (parameter: string): string => `${parameter} DEFAULT NULL`;
 
-const parameters = (settings: OptionName[], columnsType = 'text'): string[] =>
-  settings.map((name) => optional(`${name} ${name === 'columns' ? columnsType : allSettings()[name].sqlType}`));
+/** The SQL type of each argument, in their order. */
+type Arguments = Record<string, string>;
+
+const typed = (settings: OptionName[]): Arguments =>
+  Object.fromEntries(settings.map((name) => [name, allSettings()[name].sqlType]));
+
+const without = (all: Arguments, names: string[]): Arguments =>
+  Object.fromEntries(Object.entries(all).filter(([name]) => !names.includes(name)));
+
+const parameters = (settings: Arguments, columnsType = 'text'): string[] =>
+  Object.entries(settings).map(([name, type]) => optional(`${name} ${name === 'columns' ? columnsType : type}`));
 
 const lines = (all: string[]): string => all.map((parameter) => `\n  ${parameter}`).join(',');
 
@@ -50,9 +59,9 @@ function createLoader(name: string, first: string, loading: string[], describing
   ];
 }
 
-function createRead(settings: OptionName[]): string[] {
+function createRead(settings: Arguments): string[] {
   const format = optional('format text');
-  const others = parameters(settings.filter((name) => name !== 'columns'));
+  const others = parameters(without(settings, ['columns']));
   return [
     create('read', ['path s3file_private.path', format, ...parameters(settings, 's3file.column_list')], INFERRING),
     create('read', ['path varchar', 'columns s3file.column_list', format, ...others], INFERRING),
@@ -62,26 +71,33 @@ function createRead(settings: OptionName[]): string[] {
   ];
 }
 
-/** `read` and `describe` take the arguments of every format. 0.1.0 did not have them. */
-const argumentsOfRead = (release: Release): OptionName[] =>
-  release === '0.1.0'
-    ? []
-    : optionNames().filter((option) => FORMATS.some(({ name }) => argumentsOf(name, release).includes(option)));
+/** `read` and `describe` take the arguments of every format, and of every table that they recognise. 0.1.0 did not have them. */
+function argumentsOfRead(release: Release): Arguments {
+  if (release === '0.1.0') return {};
+  const ofFormats = optionNames().filter((option) =>
+    FORMATS.some(({ name }) => argumentsOf(name, release).includes(option)),
+  );
+  const ofSources = sourcesIn(release).map((source) =>
+    source.reads === 'store' && source.marker ? source.arguments : {},
+  );
+  return Object.assign(typed(ofFormats), ...ofSources);
+}
 
 /** Creates the functions if the release before had no settings for them, and otherwise appends the new ones. */
-function changes(names: string[], before: OptionName[], now: OptionName[], created: string[]): string[] {
-  if (before.length === 0) return now.length === 0 ? [] : created;
-  return names.flatMap((name) => append(name, parameters(now.filter((setting) => !before.includes(setting)))));
+function changes(names: string[], before: Arguments, now: Arguments, created: string[]): string[] {
+  const known = Object.keys(before);
+  if (known.length === 0) return Object.keys(now).length === 0 ? [] : created;
+  return names.flatMap((name) => append(name, parameters(without(now, known))));
 }
 
 function formatChanges(previous: Release, release: Release): string[] {
   const loaders = FORMATS.flatMap((format) => {
     const { name } = format;
-    const now = argumentsOf(name, release);
+    const now = typed(argumentsOf(name, release));
     const created = createLoader(name, 'path', parameters(now, 's3file.column_list'), parameters(now));
-    if (now.length === 0) return [];
+    if (Object.keys(now).length === 0) return [];
     return [
-      ...changes([`${name}_load`, `${name}_describe`], argumentsOf(name, previous), now, created),
+      ...changes([`${name}_load`, `${name}_describe`], typed(argumentsOf(name, previous)), now, created),
       commentOnLoader(format),
     ];
   });
@@ -93,8 +109,13 @@ function formatChanges(previous: Release, release: Release): string[] {
 function createSourceLoader(source: SourceDeclaration): string[] {
   if (source.reads === 'server')
     return source.loaderArgument ? createLoader(source.name, source.loaderArgument, ['server text']) : [];
-  const named = Object.entries(source.arguments ?? {}).map(([name, type]) => optional(`${name} ${type}`));
-  return source.arguments ? createLoader(source.name, 'path', named) : [];
+  if (!source.arguments) return [];
+  return createLoader(
+    source.name,
+    'path',
+    parameters(source.arguments, 's3file.column_list'),
+    parameters(source.arguments),
+  );
 }
 
 function sourceChanges(release: Release): string[] {
