@@ -76,9 +76,9 @@ function firstOffset(response: Response, { object, traffic }: ObjectAccess, want
     'x-amz-version-id': version,
   } = Object.fromEntries(response.headers);
   const [, first = '0', size = length] = response.status === 206 ? (/ (\d+)-\d+\/(\d+)/.exec(range ?? '') ?? []) : [];
-  if ((etag && bareEtag(etag) !== bareEtag(object.etag)) || (size && Number(size) !== object.size)) {
-    throw changedError(pathOf(object));
-  }
+  // As in If-Match, the ETag `*` stands for any version.
+  const isOther = etag && object.etag !== '*' && bareEtag(etag) !== bareEtag(object.etag);
+  if (isOther || (size && Number(size) !== object.size)) throw changedError(pathOf(object));
   if (Number(first) > wanted || (response.status === 206 && !range)) {
     throw new S3FileError(SQLSTATE.ioError, `the store sent the wrong range of ${pathOf(object)}`);
   }
