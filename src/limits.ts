@@ -1,5 +1,6 @@
 export const KB = 1024;
 export const MB = 1024 * KB;
+export const GB = 1024 * MB;
 
 /** What input may not exceed. docs/operation.md states each; keep the two alike. */
 export const LIMITS = {
@@ -16,6 +17,10 @@ export const LIMITS = {
   /** In one zip or tar archive, with its folders. */
   members: 100_000,
   memberNameBytes: 32 * MB,
+  /** What the chosen members of one bundle unpack to. */
+  bundleBytes: 1024 * GB,
+  /** What is unpacked into one temporary file: a compressed tar, or a zip's member that is read out of order. */
+  temporaryBytes: 16 * GB,
   pathBytes: 4096,
   argumentBytes: MB,
   requestBytes: 16 * MB,

@@ -103,6 +103,7 @@ export const SHARED_SETTINGS = {
       .default({ index: 1, of: 1 }),
   ),
   fingerprint: setting('text', text.optional()),
+  member: setting('text', text.optional()),
 };
 
 /** The value of every setting. A format's declaration adds its own settings to this interface. */

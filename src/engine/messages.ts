@@ -1,6 +1,7 @@
 /** What the main thread and a worker say to each other about a task. */
 
 import type { ErrorReport } from '../errors.js';
+import type { Place } from '../formats/bundle/member.js';
 import type { Division, Opening, Outcome, Part, Sample, Target } from '../formats/format.js';
 import { MB } from '../limits.js';
 import type { FormatName, Options } from '../options.js';
@@ -19,7 +20,18 @@ export interface WorkerSettings {
   pulse: SharedArrayBuffer;
 }
 
+export interface MemberFile extends StoredObject {
+  bundle: StoredObject;
+  place: Place;
+}
+
+export const isMember = (object: StoredObject): object is MemberFile => object.bundle !== undefined;
+
 export type Work =
+  /** Returns the `Contents` of what may be a bundle. */
+  | { kind: 'list' }
+  /** Fills one of the temporary files of unpacked.ts. */
+  | { kind: 'unpack'; file: string }
   /** With `keep`, the object is fetched whole and its bytes come back with the sample. With `sniff`, only its format is told. */
   | { kind: 'sample'; options: Options; budget: number; keep: boolean; sniff?: boolean }
   | { kind: 'recheck'; options: Options }
@@ -78,6 +90,8 @@ export type Order =
   /** The task may send this many more bytes of rows before it waits. */
   | { type: 'grant'; bytes: number }
   | { type: 'cancel' }
+  /** The answer to `unpack`. */
+  | { type: 'unpacked'; descriptor: number }
   | { type: 'signed'; call: number; signature?: Signature; error?: ErrorReport };
 
 /** What a task reports to the scan that started it, in order. */
@@ -96,6 +110,8 @@ export type Message =
   | Report
   | { type: 'divide'; division: Division }
   | { type: 'sign'; call: number; refusal?: Failure }
+  /** The task waits for the temporary file that holds its member. */
+  | { type: 'unpack' }
   /** The task waits until it may use this much memory in all. */
   | { type: 'need'; bytes: number };
 

@@ -11,6 +11,7 @@ import { memory } from './budget.js';
 import type { Assignment, Job, Report } from './messages.js';
 import { Task, type TaskHooks, type TaskHost } from './task.js';
 import { Thread } from './thread.js';
+import { UnpackedFiles } from './unpacked.js';
 
 export type { Task };
 
@@ -36,11 +37,13 @@ function ignoresCancel({ current, silentMs, runs }: Thread): boolean {
 /** A thread is started when all others are busy, and one that dies is replaced in the same way. */
 export class Pool extends EventEmitter<{ replaced: [] }> {
   readonly arena = new Arena();
+  readonly unpacked = new UnpackedFiles((work, signal, hooks) => this.run(work, work.object.size, signal, hooks));
   readonly #script: URL;
   readonly #threads = new Set<Thread>();
   readonly #tasks = new Set<Task>();
   readonly #host: TaskHost = {
     arena: this.arena,
+    unpacked: this.unpacked,
     chooseThread: (owner) => this.#chooseThread(owner),
     ended: (task) => this.#tasks.delete(task),
   };
@@ -85,10 +88,10 @@ export class Pool extends EventEmitter<{ replaced: [] }> {
     return task;
   }
 
-  /** Gives the value that the job's function returns. `load` is about how many bytes it works on, and `signal` stands for the query. */
-  async run<Value>(job: Job, load: number, signal: AbortSignal): Promise<Value> {
+  /** Gives the value that the work returns. `load` is about how many bytes it works on, and `signal` stands for the query. */
+  async run<Value>(work: Assignment | Job, load: number, signal: AbortSignal, hooks: TaskHooks = {}): Promise<Value> {
     signal.throwIfAborted();
-    const task = this.start(job, load, { owner: signal });
+    const task = this.start(work, load, { ...hooks, owner: signal });
     const cancel = (): void => task.cancel();
     signal.addEventListener('abort', cancel);
     const report = await task.next();
@@ -100,6 +103,7 @@ export class Pool extends EventEmitter<{ replaced: [] }> {
 
   async close(): Promise<void> {
     for (const task of this.#tasks) task.cancel();
+    this.unpacked.close();
     await Promise.all([...this.#threads].map((thread) => thread.end()));
   }
 

@@ -9,7 +9,7 @@
 import { reportOf, SQLSTATE } from '../errors.js';
 import type { Division } from '../formats/format.js';
 import { MB } from '../limits.js';
-import { pathOf } from '../store/location.js';
+import { pathOf, storedOf } from '../store/location.js';
 import type { Signer, Traffic } from '../store/range.js';
 import type { Arena } from './arena.js';
 import { type Claim, memory } from './budget.js';
@@ -18,6 +18,7 @@ import { type Assignment, endsTask, type FromWorker, isJob, type Job, type Order
 import { NOTHING_SENT, rowsIn, type Sent, withBatch } from './sent.js';
 import { signatureAtHand, signatureFrom } from './signature.js';
 import type { Run, Thread } from './thread.js';
+import type { UnpackedFiles } from './unpacked.js';
 
 export interface TaskHooks {
   /** Stands for the query, whose tasks share one part of the memory. */
@@ -36,6 +37,7 @@ export interface TaskHooks {
 /** What a task needs of its pool. */
 export interface TaskHost {
   arena: Arena;
+  unpacked: UnpackedFiles;
   chooseThread(owner: object): Thread;
   ended(task: Task): void;
 }
@@ -64,6 +66,8 @@ export class Task {
   #run?: Run;
   #urgent = false;
   #division?: Division;
+  /** Its use of a temporary file, which lasts over all its runs. */
+  #unpacking?: { descriptor: Promise<number>; done: AbortController };
   #credit: number;
   #sent = NOTHING_SENT;
   /** For each batch that its reader has yet to take, what had been sent before it. */
@@ -104,7 +108,7 @@ export class Task {
   }
 
   get #versionId(): string | undefined {
-    return isJob(this.#assignment) ? undefined : this.#assignment.object.versionId;
+    return isJob(this.#assignment) ? undefined : storedOf(this.#assignment.object).versionId;
   }
 
   /** Runs the task, as soon as there is memory for it. */
@@ -193,8 +197,9 @@ export class Task {
     this.#hooks.spent?.(traffic.bytes - this.#spent.bytes, traffic.retries - this.#spent.retries);
     this.#spent = traffic;
     // A listing gives only the ETag. With the version too, an overwrite need not fail the scan.
-    if (!isJob(this.#assignment)) this.#assignment.object.versionId ??= traffic.versionId;
+    if (!isJob(this.#assignment)) storedOf(this.#assignment.object).versionId ??= traffic.versionId;
     if (message.type === 'divide') this.#divide(message.division);
+    else if (message.type === 'unpack') this.#unpack(answer);
     else if (message.type === 'need') {
       if (run)
         memory.grow(run.claim, message.bytes + copyBytesOf(this.#assignment), () =>
@@ -217,6 +222,24 @@ export class Task {
       this.#reports.push(message);
       this.#wake?.();
     }
+  }
+
+  #unpack(answer: (order: Order) => void): void {
+    const { sign, spent } = this.#hooks;
+    if (isJob(this.#assignment) || !sign) return;
+    if (!this.#unpacking) {
+      const done = new AbortController();
+      const file = this.#host.unpacked.open(this.#assignment.object, { owner: this.owner, sign, spent }, done.signal);
+      this.#unpacking = { descriptor: file.then(({ descriptor }) => descriptor), done };
+    }
+    this.#unpacking.descriptor.then(
+      (descriptor) => answer({ type: 'unpacked', descriptor }),
+      (error: unknown) => {
+        if (this.finished) return;
+        this.#interrupt();
+        this.#end({ type: 'failed', error: reportOf(error) });
+      },
+    );
   }
 
   #divide(division: Division): void {
@@ -267,6 +290,7 @@ export class Task {
   #end(report: Report): void {
     this.finished = true;
     this.#run = this.#claim = undefined;
+    this.#unpacking?.done.abort();
     this.#host.ended(this);
     this.#reports.push(report);
     this.#wake?.();

@@ -13,7 +13,7 @@ import { MB } from '../limits.js';
 import type { EncodedRows } from '../rows/copy.js';
 import { RowError } from '../rows/target.js';
 import type { Failure } from '../store/failures.js';
-import { pathOf } from '../store/location.js';
+import { pathOf, type StoredObject, storedOf } from '../store/location.js';
 import { type ObjectAccess, readBytes, readRange, type SignedRequest, type Traffic } from '../store/range.js';
 import { Allowance } from './allowance.js';
 import { Arena } from './arena.js';
@@ -23,6 +23,7 @@ import {
   type Assignment,
   type FromWorker,
   isJob,
+  isMember,
   type Job,
   type JobFunction,
   type Message,
@@ -48,6 +49,9 @@ const settings: WorkerSettings = workerData;
 const arena = new Arena(settings.arena);
 const pulse = new Pulse(settings.pulse);
 
+let bundleWork: Promise<typeof import('./bundle-work.js')> | undefined;
+const bundles = (): NonNullable<typeof bundleWork> => (bundleWork ??= import('./bundle-work.js'));
+
 async function runJob({ module, input }: Job): Promise<Report> {
   const call: JobFunction<unknown, unknown> = (await import(module)).default;
   return { type: 'returned', ...(await call(input)) };
@@ -63,6 +67,8 @@ class Task {
   /** A signature that has been asked for, which the task's other requests wait for too. */
   #signing?: Promise<Signature>;
   #credit: number;
+  /** Of the temporary file that holds its member. */
+  #descriptor?: number;
   readonly #allowance: Allowance;
   readonly #unsent: Unsent;
   readonly #sleepers: (() => void)[] = [];
@@ -80,6 +86,7 @@ class Task {
     if (order.type === 'signed') this.#calls.get(order.call)?.(order);
     if (order.type === 'grant') this.#credit += order.bytes;
     if (order.type === 'allow') this.#allowance.allow(order.bytes);
+    if (order.type === 'unpacked') this.#descriptor = order.descriptor;
     if (order.type === 'cancel') {
       this.#abort.abort();
       for (const [call, answer] of this.#calls) answer({ type: 'signed', call });
@@ -118,7 +125,13 @@ class Task {
     });
   }
 
-  #source({ object }: Assignment): ObjectBytes {
+  async #unpacked(): Promise<number> {
+    this.#post({ type: 'unpack' });
+    await this.#until(() => this.#descriptor !== undefined);
+    return this.#descriptor as number;
+  }
+
+  #source(object: StoredObject): ObjectBytes {
     const range: ObjectAccess = {
       object,
       sign: (refusal) => this.#sign(refusal),
@@ -167,9 +180,15 @@ class Task {
   }
 
   async #work(assignment: Assignment): Promise<Report> {
-    const { work } = assignment;
+    const { work, object } = assignment;
+    const stored = this.#source(storedOf(object));
+    if (work.kind === 'list') return { type: 'returned', value: await (await bundles()).contentsOf(stored) };
+    if (work.kind === 'unpack')
+      return { type: 'returned', value: await (await bundles()).unpackInto(work.file, object, stored) };
     const format = await formatNamed(assignment.format);
-    const remote = this.#source(assignment);
+    const remote = isMember(object)
+      ? (await bundles()).openMember(object, stored, () => this.#unpacked(), this.#abort.signal)
+      : stored;
     const content = work.kind === 'sample' && work.keep ? await remote.slice(0, remote.size) : assignment.content;
     const source = content ? inMemory(remote, content) : remote;
     if (work.kind === 'sample' && work.sniff) {

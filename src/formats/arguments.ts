@@ -10,6 +10,7 @@ import {
   type Setting,
   SHARED_SETTINGS,
 } from '../options.js';
+import { LATER_FILE_ARGUMENTS } from './declaration.js';
 import { declarationOf, FORMATS } from './index.js';
 
 /** The formats' own settings, and then the shared ones. A release appends its new arguments in this order. */
@@ -22,7 +23,8 @@ export const optionNames = (): OptionName[] => Object.keys(allSettings()) as Opt
 /** The settings that a format's loader takes. With `release`, those that it took then, or none if it is younger. */
 export function argumentsOf(format: FormatName, release?: Release): OptionName[] {
   const releases = release ? RELEASES.slice(0, RELEASES.indexOf(release) + 1) : RELEASES;
-  const taken = new Set(releases.flatMap((each) => declarationOf(format).arguments[each] ?? []));
+  const lists = [declarationOf(format).arguments, LATER_FILE_ARGUMENTS];
+  const taken = new Set(releases.flatMap((each) => lists.flatMap((list) => list[each] ?? [])));
   return optionNames().filter((option) => taken.has(option));
 }
 

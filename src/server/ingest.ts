@@ -3,9 +3,11 @@
 import { z } from 'zod';
 import { type Context, streamedTable, table } from '../engine/events.js';
 import { badArgument } from '../errors.js';
+import { memberPlace } from '../formats/bundle/member.js';
 import { parseLarge } from '../formats/json/untrusted.js';
 import { matchFiles, type Rules, splitOptions, tableColumn } from '../ingest/match.js';
 import { scanForTable } from '../ingest/scan.js';
+import { withMembers } from '../sources/files/bundles/input.js';
 import { namedFormat } from '../sources/files/choose-format.js';
 import {
   type FileSet,
@@ -26,15 +28,15 @@ import { Store } from '../store/store.js';
 import type { Route } from './routes.js';
 
 /** The extension hands these back as it got them, so that the version it records is the one that is read. */
+const stored = z.object({
+  bucket: z.string(),
+  key: z.string(),
+  size: z.number(),
+  etag: z.string(),
+  versionId: z.string().optional(),
+});
 const files = z.array(
-  z.object({
-    bucket: z.string(),
-    key: z.string(),
-    size: z.number(),
-    etag: z.string(),
-    versionId: z.string().optional(),
-    records: z.number().optional(),
-  }),
+  stored.extend({ records: z.number().optional(), bundle: stored.optional(), place: memberPlace.optional() }),
 );
 
 async function open(
@@ -66,7 +68,9 @@ export const INGEST_ROUTES: Record<string, Route> = {
     const request = filesRequest.parse(body);
     const { key } = parsePath(request.path);
     const choice = inputOptionsOf({ allow_empty: isFolderKey(key) || isGlob(key), ...request.options });
-    const input = await resolveInput(Store.open(request.store), request.path, choice, context.signal);
+    const store = Store.open(request.store);
+    const objects = await resolveInput(store, request.path, choice, context.signal);
+    const input = await withMembers(store, request.path, objects, choice, context);
     // A mistake in the options should not wait for the first file.
     const opened =
       input.files.length > 0 || namedFormat(request) ? await open(request, input.files, context) : undefined;

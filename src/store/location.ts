@@ -12,7 +12,12 @@ export interface StoredObject extends Location {
   etag: string;
   versionId?: string;
   lastModified?: Date;
+  /** If this is a member of an archive: the archive, whose key begins its own and whose version it shares. */
+  bundle?: StoredObject;
 }
+
+/** The object to ask the store for. */
+export const storedOf = (object: StoredObject): StoredObject => object.bundle ?? object;
 
 /** An ETag without its quotes and its `W/` prefix, since listings, headers and proxies differ in those. */
 export const bareEtag = (etag: string): string => etag.replace(/^W\/|"/g, '');

@@ -19,6 +19,8 @@ interface CallOptions<T> {
 }
 
 const stores = new LRUCache<string, Store>({ max: 256 });
+/** The members of a bundle share a signer, and so its signature. */
+const bundleSigners = new WeakMap<StoredObject, Signer>();
 const EXPIRED = /^(ExpiredToken|TokenRefreshRequired)$/;
 /** S3 allows a signature's time to be 15 minutes off, and some other stores 5. */
 const TOLERATED_SKEW_MS = 4 * 60_000;
@@ -151,6 +153,12 @@ export class Store {
    * object instead, unless the caller asked for that very version.
    */
   signer(object: StoredObject, versionRequired = false): Signer {
+    const { bundle } = object;
+    if (bundle) {
+      const shared = bundleSigners.get(bundle) ?? this.signer(bundle, versionRequired);
+      bundleSigners.set(bundle, shared);
+      return shared;
+    }
     let byVersion = true;
     return async (refusal) => {
       requireInScope(object, this.#settings.scope);

@@ -7,6 +7,8 @@ export const BAD_CHECKSUM = 'its checksum does not match';
 /** For a library whose errors have no code that tells these two apart. */
 export const DAMAGED_OR_BAD_CHECKSUM = 'it is damaged, or its checksum does not match';
 
+export const OPEN_BUNDLE = "To read its files as a folder, pass member => '**'. A bundle inside another is not opened.";
+
 /** A fault in compressed bytes, as distinct from a failure to fetch them. */
 export class DamagedArchive extends Error {
   constructor(

@@ -3,7 +3,7 @@ import { quoted } from '../../errors.js';
 import type { ObjectBytes } from '../bytes.js';
 import { formatOfZip, wrongFormat } from '../sniff.js';
 import { bunzip } from './bzip2.js';
-import { DamagedArchive, damagedError } from './damage.js';
+import { DamagedArchive, damagedError, OPEN_BUNDLE } from './damage.js';
 import { inflate } from './deflate.js';
 import { openZip } from './zip.js';
 import { unzstd } from './zstd.js';
@@ -27,6 +27,8 @@ export function sniffCompression(head: Uint8Array): Compression | undefined {
   return MAGIC.find(([, magic]) => magic.test(hex))?.[0];
 }
 
+export const compressionOf = (head: Uint8Array, _path: string): Compression | undefined => sniffCompression(head);
+
 const MOST_LISTED = 20;
 
 async function* unzip(object: ObjectBytes): AsyncIterable<Uint8Array> {
@@ -41,7 +43,7 @@ async function* unzip(object: ObjectBytes): AsyncIterable<Uint8Array> {
     member
       ? `it holds several files: ${names.join(', ')}${members.length > MOST_LISTED ? ' and more' : ''}`
       : 'it holds no file',
-    'A zip archive must hold exactly one file. Upload each file as an object of its own.',
+    member ? OPEN_BUNDLE : 'Pack the files again.',
   );
 }
 

@@ -25,6 +25,7 @@ export interface ZipEntry {
 export const LOCAL_HEADER = { signature: 0x04034b50, bytes: 30, flagsAt: 6, nameLengthAt: 26, extraLengthAt: 28 };
 /** A header's name and its extra fields each have a length of 16 bits. */
 const LONGEST_HEADER = LOCAL_HEADER.bytes + 2 * 0xffff;
+const DIRECTORY_SIGNATURE = 0x02014b50;
 const FLAG = { encrypted: 1, utf8: 0x800 };
 const UNIX = { system: 3, typeMask: 0xf000, link: 0xa000 };
 
@@ -37,6 +38,8 @@ const ENTRY_BYTES = 200;
 export class WindowReader extends yauzl.RandomAccessReader {
   /** The error from reading the object, if that failed. It is no fault of the archive. */
   failure: unknown;
+  /** Where yauzl's last read ended. */
+  reached = 0;
   #start = 0;
   #bytes: Buffer = Buffer.alloc(0);
 
@@ -69,6 +72,7 @@ export class WindowReader extends yauzl.RandomAccessReader {
   }
 
   override read(into: Buffer, offset: number, length: number, at: number, done: (error: Error | null) => void): void {
+    this.reached = at + length;
     this.slice(at, at + length).then((bytes) => {
       bytes.copy(into, offset);
       done(null);
@@ -84,6 +88,8 @@ function nameOf({ generalPurposeBitFlag: flags, fileNameRaw, extraFields }: yauz
 function entryOf(entry: yauzl.Entry, archiveSize: number): ZipEntry {
   const { relativeOffsetOfLocalHeader: start, compressedSize: packedSize } = entry;
   const type = (entry.externalFileAttributes >>> 16) & UNIX.typeMask;
+  // An empty file is never read, so its checksum is tested here.
+  if (entry.uncompressedSize === 0 && entry.crc32 !== 0) throw new Error('an empty file has a checksum');
   return {
     name: nameOf(entry),
     size: entry.uncompressedSize,
@@ -137,6 +143,11 @@ export async function readDirectory(reader: WindowReader): Promise<ZipEntry[]> {
       entries.push(entryOf(entry, object.size));
       await object.hold?.(entries, MB * Math.floor((entries.length * ENTRY_BYTES + nameBytes) / MB));
     }
+    // The count of entries has no checksum, and old programs let it wrap around at 65,536.
+    const after = archive.entryCount > 0 ? reader.reached : 0;
+    const signature = (await reader.slice(after, after + 4)).readUInt32LE();
+    if (signature === DIRECTORY_SIGNATURE || signature === LOCAL_HEADER.signature)
+      throw new Error('it has more files than it counts');
   } catch (error) {
     object.checkpoint?.();
     if (error instanceof S3FileError || error === reader.failure) throw error;

@@ -36,6 +36,7 @@ export const takesOption = (format: FormatName, option: string): boolean =>
 export function namedFormat(request: FormatRequest): FormatName | undefined {
   const { path, format: name, options } = request;
   if (isAuto(request)) return undefined;
+  if (name === undefined && typeof options.member === 'string') return formatByExtension(options.member);
   if (name === undefined) return flag.safeParse(options.manifest).data ? undefined : formatByExtension(path);
   const format = formatNames().find((known) => known === name.toLowerCase()) ?? formatByExtension(`.${name}`);
   if (!format) throw badArgument(`format must be one of ${formatNames().join(', ')}, not ${quoted(name)}`);
@@ -61,7 +62,7 @@ function formatOfNames(files: InputFile[], path: string): FormatName | undefined
   if (examples.size <= 1) return [...examples.keys()][0];
   throw badArgument(
     `cannot tell the format of ${path} from its files, which are of several kinds`,
-    `There are ${[...examples.values()].reverse().join(' and ')}. Choose among them with a glob, or set format to one of ${formatNames().join(', ')}.`,
+    `There are ${[...examples.values()].reverse().join(' and ')}. Choose among them with ${files[0]?.bundle ? 'member' : 'a glob'}, or set format to one of ${formatNames().join(', ')}.`,
   );
 }
 

@@ -22,6 +22,7 @@ const keyOf = ({ store, formatName, path, options }: FileSet): string =>
     options.line_break,
     options.version_id,
     options.manifest,
+    options.member,
   ]);
 
 type Known = Pick<Input, 'files' | 'complete'>;

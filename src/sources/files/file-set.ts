@@ -5,12 +5,13 @@ import type { Context } from '../../engine/events.js';
 import { parseOptions } from '../../formats/arguments.js';
 import type { Format } from '../../formats/format.js';
 import { formatNamed } from '../../formats/index.js';
-import { type FormatName, flag, type Options } from '../../options.js';
+import { type FormatName, flag, type Options, text } from '../../options.js';
 import { localiserFor } from '../../rows/locale.js';
 import { storeSettings } from '../../store/clients.js';
 import { parsePath } from '../../store/location.js';
 import type { Signer } from '../../store/range.js';
 import { Store } from '../../store/store.js';
+import { withMembers } from './bundles/input.js';
 import { findFormat, formatWithoutFiles, namedFormat } from './choose-format.js';
 import { parseAdditional, parseColumns } from './inference/listed.js';
 import { parseSettled, type Settled } from './inference/settled.js';
@@ -123,18 +124,22 @@ export function checkOptions(
 }
 
 /** The options that choose the files, which are needed before the format is known. */
-export function inputOptionsOf({ version_id, allow_empty, manifest }: Record<string, unknown>): InputOptions {
+export function inputOptionsOf(given: Record<string, unknown>): InputOptions {
+  const { version_id, allow_empty, manifest, member, compression } = given;
   const isSet = (value: unknown): boolean => flag.safeParse(value).data ?? false;
   return {
     version_id: typeof version_id === 'string' ? version_id : undefined,
     allow_empty: isSet(allow_empty),
     manifest: isSet(manifest),
+    member: text.safeParse(member).data,
+    compression: text.safeParse(compression).data,
   };
 }
 
 type OpenRequest = FilesRequest & Pick<InputOptions, 'namesOnly'>;
 
-async function pinnedInput(store: Store, request: OpenRequest, signal: AbortSignal): Promise<Input> {
+async function pinnedInput(store: Store, request: OpenRequest, context: Context): Promise<Input> {
+  const { signal } = context;
   const { path, options, namesOnly, pin: earlier } = request;
   let input = earlier?.object
     ? inputOf([earlier.object], false)
@@ -145,7 +150,7 @@ async function pinnedInput(store: Store, request: OpenRequest, signal: AbortSign
   ] as const) {
     if (typeof fingerprint === 'string') input = await unchanged(input, path, { fingerprint, since }, signal);
   }
-  return input;
+  return withMembers(store, path, input, inputOptionsOf(options), context);
 }
 
 /** With `found`, the set is just those files, wherever its path would lead now. */
@@ -155,7 +160,7 @@ export async function openFileSet(request: OpenRequest, context: Context, found?
   const store = Store.open(request.store);
   let resolved = found && Promise.resolve(found);
   const input = (files = 0): Promise<Input> => {
-    resolved = (resolved ?? pinnedInput(store, request, context.signal)).then((known) => listedUpTo(known, files));
+    resolved = (resolved ?? pinnedInput(store, request, context)).then((known) => listedUpTo(known, files));
     return resolved;
   };
   const formatName = await findFormat(request, store, input, context);
@@ -171,8 +176,7 @@ export function openWithoutPath(request: Omit<FilesRequest, 'path'>, context: Co
 /** The format that openFileSet would find, without checking the options against it. */
 export async function formatOfFiles(request: FilesRequest, context: Context): Promise<FormatName> {
   const store = Store.open(request.store);
-  const list = (namesOnly = true): Promise<Input> =>
-    resolveInput(store, request.path, { ...inputOptionsOf(request.options), namesOnly }, context.signal);
+  const list = (namesOnly = true): Promise<Input> => pinnedInput(store, { ...request, namesOnly }, context);
   try {
     return await findFormat(request, store, list, context);
   } catch (error) {

@@ -29,13 +29,16 @@ export interface Input {
   many: boolean;
   /** The manifest that names the files. */
   manifest?: StoredObject;
+  /** If bundles may have been replaced by their members: the objects that the path stands for in the store. */
+  stored?: Input;
   /** All the files from the first, some at a time. Those in folders that fail the test may be left out. */
   pages(wanted?: FolderTest): AsyncIterable<InputFile[]>;
   /** For an input that is not complete: some of its last files. */
   last?(): Promise<InputFile[]>;
 }
 
-export interface InputOptions extends Pick<Options, 'version_id' | 'allow_empty' | 'manifest'> {
+export interface InputOptions extends Pick<Options, 'version_id' | 'allow_empty' | 'manifest' | 'member'> {
+  compression?: string;
   /** The files will only be named or counted, so it does not matter if they are a lake table's. */
   namesOnly?: boolean;
 }
@@ -95,11 +98,13 @@ async function listSome({ pages, last }: Lister, count: number): Promise<Input> 
   return { files, many: true, complete: false, pages: goOn, last };
 }
 
-const firstFiles = (lister: Lister, count: number): Promise<Input> => againIfChanged(() => listSome(lister, count));
+export const firstFiles = (lister: Lister, count: number): Promise<Input> =>
+  againIfChanged(() => listSome(lister, count));
 
 /** The same input, with at least `count` of its files known. */
 export async function listedUpTo(input: Input, count: number): Promise<Input> {
-  return input.complete || input.files.length >= count ? input : firstFiles(input, count);
+  if (input.complete || input.files.length >= count) return input;
+  return { ...(await firstFiles(input, count)), manifest: input.manifest, stored: input.stored };
 }
 
 /** The input with all of its files known, for a caller that needs them at once. */

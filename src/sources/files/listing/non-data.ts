@@ -1,7 +1,7 @@
 /** Files that often lie beside the data in a folder, and whose names say that they are not data. */
 import { S3FileError, SQLSTATE } from '../../../errors.js';
 import type { Options } from '../../../options.js';
-import { type Location, pathOf } from '../../../store/location.js';
+import { type Location, pathOf, type StoredObject } from '../../../store/location.js';
 import type { Input } from './input.js';
 
 const NON_DATA_NAMES = [
@@ -25,17 +25,18 @@ export function dataFiles<T extends Location>(files: T[], options?: Choice): T[]
 }
 
 /** Throws if one of `files` does not seem to be data, unless no file of the input does. */
-export function refuseNonData(files: Location[], input: Input, options: Options): void {
+export function refuseNonData(files: StoredObject[], input: Input, options: Options): void {
   const misplaced = files.find(isNonData);
   if (!misplaced || takesAll(options) || input.files.every(isNonData)) return;
   const data = input.files.find((file) => !isNonData(file))?.key ?? '';
   const extension = /\.[^/]*$/.exec(data.slice(data.lastIndexOf('/') + 1))?.[0];
-  const glob = extension ? `, such as '**/*${extension.replace(/^.*(?=\.\w+\.\w+$)/, '')}' after the folder` : '';
+  const glob = `'**/*${extension?.replace(/^.*(?=\.\w+\.\w+$)/, '')}'`;
+  const [means, example] = misplaced.bundle ? ['member', `member => ${glob}`] : ['a glob', `${glob} after the folder`];
   throw new S3FileError(
     SQLSTATE.badFileFormat,
     `${pathOf(misplaced)} lies among the files, but does not seem to be data`,
     {
-      hint: `Leave it out with a glob${glob}. To read it all the same, pass allow_missing_columns => true.`,
+      hint: `Leave it out with ${means}${extension ? `, such as ${example}` : ''}. To read it all the same, pass allow_missing_columns => true.`,
     },
   );
 }

@@ -19,7 +19,9 @@ export const pin = z.object({
 });
 export type Pin = z.infer<typeof pin>;
 
-export async function pinOf({ files, many, complete }: Input, signal: AbortSignal): Promise<Pin | undefined> {
+/** A bundle is pinned as a whole, since two scans of it may choose different members. */
+export async function pinOf(input: Input, signal: AbortSignal): Promise<Pin | undefined> {
+  const { files, many, complete } = input.stored ?? input;
   if (!complete) return undefined;
   const fingerprint = await fingerprintOf(files, signal);
   const [file] = files;

@@ -1,0 +1,141 @@
+/**
+ * Puts their members in the place of the bundles in an input. To all the code above the listing, a member is then a
+ * file whose key is the bundle's key, a slash and the member's name.
+ */
+import pLimit from 'p-limit';
+import type { Context } from '../../../engine/events.js';
+import { quoted, S3FileError, SQLSTATE } from '../../../errors.js';
+import type { Member } from '../../../formats/bundle/member.js';
+import { isBundleName, isTextName } from '../../../formats/bundle/names.js';
+import { COMPRESSED_EXTENSION, formatByExtension } from '../../../formats/index.js';
+import { wrongFormat } from '../../../formats/sniff.js';
+import { LIMITS } from '../../../limits.js';
+import { folderOf } from '../../../store/keys.js';
+import { pathOf } from '../../../store/location.js';
+import type { Store } from '../../../store/store.js';
+import type { FolderTest } from '../listing/cursor.js';
+import { folderGlob, type Glob, parseGlob } from '../listing/glob.js';
+import { firstFiles, type Input, type InputFile, type InputOptions, inputOf } from '../listing/input.js';
+import { type Directory, directoryOf } from './directory.js';
+import { filesOf, plainName } from './members.js';
+
+/** A listing opens this many bundles before it gives their members, and so many of those at once. */
+const BUNDLES_PER_STEP = 32;
+const BUNDLES_AT_ONCE = 8;
+const NAMES_SHOWN = 10;
+
+/** A zip whose one file can be streamed is that file, compressed. Its path stays the zip's, as it was in 0.1.0. */
+function isCompressedFile(directory: Directory): boolean {
+  if (directory.kind !== 'zip') return false;
+  const [only, another] = directory.members.filter(({ name }) => !name.startsWith('__MACOSX/'));
+  return only !== undefined && !another && isTextName(only.name) && !COMPRESSED_EXTENSION.test(only.name);
+}
+
+class Opener {
+  readonly #globs: Glob[];
+  /** The first bundle that was opened, for an error to show what could have been chosen. */
+  example?: { path: string; members: Member[] };
+
+  constructor(
+    readonly store: Store,
+    readonly stored: Input,
+    readonly options: InputOptions,
+    readonly context: Context,
+  ) {
+    // As with a path, a name that has a glob's characters may be meant as it is.
+    const pattern = plainName(options.member ?? '');
+    this.#globs = pattern === '' ? [folderGlob('')] : parseGlob(pattern);
+  }
+
+  /** In a folder, names such as data.csv.zip are taken at their word, which saves two requests for each. */
+  mayBeBundle = ({ key }: InputFile): boolean => {
+    const { member, compression } = this.options;
+    if (member !== undefined) return true;
+    if (compression?.toLowerCase() === 'none' || !isBundleName(key)) return false;
+    return !(this.stored.many && formatByExtension(key) && isTextName(key));
+  };
+
+  #globsFor(members: Member[]): Glob[] {
+    const exact = plainName(this.options.member ?? '');
+    if (!members.some(({ name }) => name.endsWith(exact) && plainName(name) === exact)) return this.#globs;
+    return [{ ...folderGlob(''), selects: (name) => name === exact }];
+  }
+
+  async #open(file: InputFile): Promise<InputFile[]> {
+    const { member, version_id, manifest } = this.options;
+    if (!this.mayBeBundle(file)) return [file];
+    const directory = await directoryOf(this.store, file, version_id !== undefined && !manifest, this.context).catch(
+      (error: unknown): Directory => {
+        // A damaged zip gives the same error when its turn comes to be read, and a filter may yet skip it.
+        const isDamaged = error instanceof S3FileError && error.sqlstate === SQLSTATE.badFileFormat;
+        if (isDamaged && member === undefined && this.stored.many && /\.zip$/i.test(file.key)) return { kind: 'other' };
+        throw error;
+      },
+    );
+    if (member === undefined && (!('members' in directory) || isCompressedFile(directory))) return [file];
+    if (directory.kind === 'document') throw wrongFormat(pathOf(file), directory.format);
+    if (directory.kind === 'other') {
+      throw new S3FileError(SQLSTATE.badFileFormat, `${pathOf(file)} is not a zip or a tar, so it has no members`, {
+        hint: this.stored.many ? 'Leave it out with a glob in the path.' : 'Read it without member.',
+      });
+    }
+    this.example ??= { path: pathOf(file), members: directory.members };
+    return filesOf(file, directory.members, this.#globsFor(directory.members), this.context.signal);
+  }
+
+  async *pages(wanted?: FolderTest): AsyncGenerator<InputFile[]> {
+    const limit = pLimit(BUNDLES_AT_ONCE);
+    for await (const page of this.stored.pages(wanted)) {
+      if (!page.some(this.mayBeBundle)) {
+        yield page;
+        continue;
+      }
+      for (let at = 0; at < page.length; at += BUNDLES_PER_STEP) {
+        const step = page.slice(at, at + BUNDLES_PER_STEP);
+        const files = step.filter((file) => !this.mayBeBundle(file) || (wanted?.(folderOf(file.key)) ?? true));
+        const opened = await limit.map(files, (file) => this.#open(file)).finally(() => limit.clearQueue());
+        yield* inputOf(opened.flat(), true).pages();
+      }
+    }
+  }
+
+  async last(): Promise<InputFile[]> {
+    const files = this.stored.complete ? this.stored.files : ((await this.stored.last?.()) ?? []);
+    const last = files.at(-1);
+    return last && this.mayBeBundle(last) ? this.#open(last) : files.filter((file) => !this.mayBeBundle(file));
+  }
+
+  noMatch(path: string): S3FileError {
+    const { member } = this.options;
+    const { path: first, members = [] } = this.example ?? {};
+    const names = members.slice(0, NAMES_SHOWN).map(({ name }) => quoted(plainName(name)));
+    const message = member === undefined ? `${path} holds no file` : `no member of ${path} matches ${quoted(member)}`;
+    return new S3FileError(SQLSTATE.undefinedFile, message, {
+      detail:
+        names.length > 0
+          ? `${first} holds ${names.join(', ')}${members.length > NAMES_SHOWN ? ' and more' : ''}.`
+          : undefined,
+      hint: "'*' stays within a folder, and '**/' crosses folders. To get no rows instead, pass allow_empty => true and list the columns.",
+    });
+  }
+}
+
+/** `stored` is what the path stands for in the store. */
+export async function withMembers(
+  store: Store,
+  path: string,
+  stored: Input,
+  options: InputOptions,
+  context: Context,
+): Promise<Input> {
+  const opener = new Opener(store, stored, options, context);
+  const bundles = stored.files.filter(opener.mayBeBundle).length;
+  if (bundles === 0 && stored.complete) return stored;
+  const lister = { pages: (wanted?: FolderTest) => opener.pages(wanted), last: () => opener.last() };
+  if (bundles === 0) return { ...stored, ...lister, stored };
+  // Of many bundles only the first are opened now, since a filter may rule the others out by their folders.
+  const input = await firstFiles(lister, stored.complete && bundles <= BUNDLES_PER_STEP ? LIMITS.members + 1 : 1);
+  if (input.complete && !opener.example) return stored;
+  if (input.files.length === 0 && !options.allow_empty) throw opener.noMatch(path);
+  return { ...input, manifest: stored.manifest, stored };
+}
