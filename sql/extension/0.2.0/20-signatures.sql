@@ -3,12 +3,14 @@
 SELECT s3file_private.append_arguments('csv_load', '
   skip_after_header integer DEFAULT NULL,
   skip_footer integer DEFAULT NULL,
-  row_names boolean DEFAULT NULL');
+  row_names boolean DEFAULT NULL,
+  member text DEFAULT NULL');
 
 SELECT s3file_private.append_arguments('csv_describe', '
   skip_after_header integer DEFAULT NULL,
   skip_footer integer DEFAULT NULL,
-  row_names boolean DEFAULT NULL');
+  row_names boolean DEFAULT NULL,
+  member text DEFAULT NULL');
 
 SELECT s3file_private.comment_on_overloads('csv_load', 'Reads a CSV file');
 SELECT s3file_private.comment_on_overloads('csv_describe', 'Lists the columns that csv_load would give');
@@ -16,41 +18,49 @@ SELECT s3file_private.comment_on_overloads('csv_describe', 'Lists the columns th
 SELECT s3file_private.append_arguments('json_load', '
   header boolean DEFAULT NULL,
   null_string text DEFAULT NULL,
-  infer_types boolean DEFAULT NULL');
+  infer_types boolean DEFAULT NULL,
+  member text DEFAULT NULL');
 
 SELECT s3file_private.append_arguments('json_describe', '
   header boolean DEFAULT NULL,
   null_string text DEFAULT NULL,
-  infer_types boolean DEFAULT NULL');
+  infer_types boolean DEFAULT NULL,
+  member text DEFAULT NULL');
 
 SELECT s3file_private.comment_on_overloads('json_load', 'Reads a JSON file');
 SELECT s3file_private.comment_on_overloads('json_describe', 'Lists the columns that json_load would give');
 
 SELECT s3file_private.append_arguments('xml_load', '
   null_string text DEFAULT NULL,
-  infer_types boolean DEFAULT NULL');
+  infer_types boolean DEFAULT NULL,
+  member text DEFAULT NULL');
 
 SELECT s3file_private.append_arguments('xml_describe', '
   null_string text DEFAULT NULL,
-  infer_types boolean DEFAULT NULL');
+  infer_types boolean DEFAULT NULL,
+  member text DEFAULT NULL');
 
 SELECT s3file_private.comment_on_overloads('xml_load', 'Reads an XML file');
 SELECT s3file_private.comment_on_overloads('xml_describe', 'Lists the columns that xml_load would give');
 
 SELECT s3file_private.append_arguments('txt_load', '
-  infer_types boolean DEFAULT NULL');
+  infer_types boolean DEFAULT NULL,
+  member text DEFAULT NULL');
 
 SELECT s3file_private.append_arguments('txt_describe', '
-  infer_types boolean DEFAULT NULL');
+  infer_types boolean DEFAULT NULL,
+  member text DEFAULT NULL');
 
 SELECT s3file_private.comment_on_overloads('txt_load', 'Reads a text file');
 SELECT s3file_private.comment_on_overloads('txt_describe', 'Lists the columns that txt_load would give');
 
 SELECT s3file_private.append_arguments('parquet_load', '
-  infer_types boolean DEFAULT NULL');
+  infer_types boolean DEFAULT NULL,
+  member text DEFAULT NULL');
 
 SELECT s3file_private.append_arguments('parquet_describe', '
-  infer_types boolean DEFAULT NULL');
+  infer_types boolean DEFAULT NULL,
+  member text DEFAULT NULL');
 
 SELECT s3file_private.comment_on_overloads('parquet_load', 'Reads a Parquet file');
 SELECT s3file_private.comment_on_overloads('parquet_describe', 'Lists the columns that parquet_load would give');
@@ -98,6 +108,7 @@ CREATE FUNCTION s3file.read(
   manifest boolean DEFAULT NULL,
   shard text DEFAULT NULL,
   fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
   options jsonb DEFAULT '{}'
 ) RETURNS SETOF s3file_private.inferred
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load_unbound';
@@ -145,6 +156,7 @@ CREATE FUNCTION s3file.read(
   manifest boolean DEFAULT NULL,
   shard text DEFAULT NULL,
   fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
   options jsonb DEFAULT '{}'
 ) RETURNS SETOF s3file_private.inferred
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load_unbound';
@@ -192,6 +204,7 @@ CREATE FUNCTION s3file.read(
   manifest boolean DEFAULT NULL,
   shard text DEFAULT NULL,
   fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
   options jsonb DEFAULT '{}'
 ) RETURNS SETOF record SUPPORT s3file_private.load_support
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load';
@@ -239,6 +252,7 @@ CREATE FUNCTION s3file.describe(
   manifest boolean DEFAULT NULL,
   shard text DEFAULT NULL,
   fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
   options jsonb DEFAULT '{}'
 ) RETURNS TABLE (name text, type text, source_name text, example text, detected jsonb) ROWS 20
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
