@@ -3,7 +3,7 @@
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
 import { type Column, INTEGER_TYPES, NUMBER_TYPES, numericTypmod } from '../../rows/column.js';
 import { requireCertain, requireCertainElements, TEMPORAL_TYPES } from '../../rows/dates.js';
-import type { TargetColumn } from '../format.js';
+import type { Sink, TargetColumn } from '../format.js';
 import { MISSED_BY_SAMPLE } from '../match.js';
 import type { Scalar } from './scalars.js';
 import { floatOf, floatText, hexOf, jsonOf, stringOf, textOf } from './text.js';
@@ -12,6 +12,16 @@ import { floatOf, floatText, hexOf, jsonOf, stringOf, textOf } from './text.js';
 export type Converter = (value: Buffer) => string;
 /** Told when a time loses its nanoseconds. */
 export type OnNanoseconds = () => void;
+
+/** Gives the notice the first time that it is called. */
+export function nanosecondNotice(path: string, { name }: Column, sink: Pick<Sink, 'notice'>): OnNanoseconds {
+  let told = false;
+  return () => {
+    const advice = 'has nanoseconds, which were cut off; list it as text to keep them';
+    if (!told) sink.notice(`${path}: column ${quoted(name)} ${advice}`);
+    told = true;
+  };
+}
 
 /** Whether values of this kind are values of the column's type, apart from their range and precision. */
 export function isCompatible(scalar: Scalar, { type, container, storedInUtc }: Column): boolean {

@@ -5,6 +5,7 @@ import type { Operators, Outlet } from '../../rows/operators.js';
 import { RowError } from '../../rows/target.js';
 import type { Sink, Target, TargetColumn } from '../format.js';
 import type { ColumnReader } from './column.js';
+import { nanosecondNotice } from './convert.js';
 import { explain } from './faults.js';
 import { FlatReader } from './flat.js';
 import { NestedReader } from './nested.js';
@@ -61,12 +62,7 @@ export class GroupReader {
 
   #readerOf(column: TargetColumn, node: Node, vector: number): ColumnReader {
     const { workspace, operators, outlet } = this;
-    let told = false;
-    const onNanoseconds = (): void => {
-      const advice = 'has nanoseconds, which were cut off; list it as text to keep them';
-      if (!told) outlet.notice(`${workspace.source.path}: column ${quoted(column.name)} ${advice}`);
-      told = true;
-    };
+    const onNanoseconds = nanosecondNotice(workspace.source.path, column, outlet);
     const context = { workspace, operators, column, vector, onNanoseconds };
     try {
       return node.shape === 'scalar'

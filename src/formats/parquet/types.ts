@@ -10,7 +10,7 @@ const INTEGER_DIGITS: Record<string, number> = { smallint: 5, integer: 10, bigin
 const numeric = (precision: number, scale: number): string =>
   precision >= Math.max(scale, 1) && precision <= LARGEST_PRECISION ? `numeric(${precision},${scale})` : 'numeric';
 
-function scalarKind(scalar: Scalar): string {
+export function scalarKind(scalar: Scalar): string {
   switch (scalar.kind) {
     case 'integer': {
       const bits = scalar.bits + (scalar.signed ? 0 : 1);
