@@ -68,6 +68,11 @@ export class Schedule<Run extends FileRun> {
     return Object.assign(slot, { task });
   }
 
+  /** The queue has a file that it lacked before. */
+  readAhead(): void {
+    if (this.#open[0]?.slots[0]?.task) this.#fill();
+  }
+
   /** The slot's guess was wrong. The next `currentSlot` reads it again, from the true start. */
   redo(slot: Slot): void {
     this.#stop(slot);

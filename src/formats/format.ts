@@ -4,6 +4,7 @@ import type { Options } from '../options.js';
 import { type EncodedRows, NO_CONSTANTS } from '../rows/copy.js';
 import type { RowColumn, RowTarget } from '../rows/target.js';
 import type { ObjectBytes } from './bytes.js';
+import type { TableField, TableFile, TableRules } from './table.js';
 
 /** How a column's dates or numbers are written. Views, tables and feeds store it, so its keys keep their meanings. */
 export type Spelling = Record<string, string>;
@@ -41,6 +42,8 @@ export interface TargetColumn extends RowColumn {
   position?: number;
   /** Its field's `doubts` and `spelling`. What a view or a table has stored for it overrides both. */
   spelling?: Spelling;
+  /** For a table's data file: the table's field that fills it. Without one it is NULL. */
+  field?: TableField;
 }
 
 /** Which rows to read from one file, and by what rules. */
@@ -64,6 +67,9 @@ export interface Target extends RowTarget {
   settled: boolean;
   /** So many of the part's first records have been sent already, by a read that was `unsettled`. */
   resume?: number;
+  /** For a data file of a table such as Iceberg's, whose schema says what the file's columns are. Only Parquet has these. */
+  table?: TableRules;
+  tableFile?: TableFile;
 }
 
 export function blankTarget(options: Options): Target {

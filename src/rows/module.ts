@@ -15,7 +15,7 @@ export interface OperatorExports {
   bindColumnVector(type: ValueType, sent: boolean, transcoded: boolean): void;
   setConstantFields(at: number, length: number, count: number, needOrigin: boolean): void;
   lastingBytes(length: number): number;
-  setDeleted(at: number, count: number): void;
+  setDeleted(at: number, length: number, firstPosition: number): void;
 
   addNode(operation: Operation, type: ValueType, first: Node, second: Node, third: Node): Node;
   setNodeParameter(node: Node, parameter: number | DayFunction): void;

@@ -5,7 +5,7 @@ import { MAX_BATCH_ROWS, State, ValueType } from './abi.js';
 import { type Bound, bindOperators } from './bind.js';
 import { Compiler } from './compile.js';
 import type { EncodedRows } from './copy.js';
-import { ModuleMemory, NO_NODE, type Node, type OperatorExports } from './module.js';
+import { ModuleMemory, NO_NODE, type Node, type OperatorExports, type Span } from './module.js';
 import { operationsIn, ranksByFirstKey } from './query.js';
 import { earliestKey, type Statistics, standInsFor } from './statistics.js';
 import { RowError, type RowTarget } from './target.js';
@@ -62,7 +62,6 @@ export class Operators {
   readonly #memory: ModuleMemory;
   readonly #compiler: Compiler;
   readonly #bound: Bound;
-  readonly #deletes: boolean;
   /** Every value must be looked at, to find the invalid rows. */
   readonly #checksAll: boolean;
   /** A reader of text limits its records itself, and a row may be longer than its record. */
@@ -73,7 +72,7 @@ export class Operators {
 
   /** The module must just have reset its heap. Vector `i` of a batch is for `target.columns[i]`. */
   constructor(exports: OperatorExports, target: RowTarget, producer: Producer = {}) {
-    const { columns, constants, deleted } = target;
+    const { columns, constants } = target;
     this.#exports = exports;
     this.#checksAll = target.checkAll;
     this.#limitsRows = producer.typed === true;
@@ -87,11 +86,6 @@ export class Operators {
     }
     const { at, length } = this.#memory.put(constants.bytes, exports.lastingBytes);
     exports.setConstantFields(at, length, constants.values.length, constants.needOrigin);
-    this.#deletes = deleted !== undefined && deleted.length > 0;
-    if (deleted) {
-      const bytes = new Uint8Array(deleted.buffer, deleted.byteOffset, deleted.byteLength);
-      exports.setDeleted(this.#memory.put(bytes, exports.lastingBytes).at, deleted.length);
-    }
 
     const vectors = columns.map((column) => (column.send ? valueTypeOf(column) : undefined));
     this.#compiler = new Compiler(this.#memory, { vectors, constants: constants.values });
@@ -101,7 +95,7 @@ export class Operators {
     this.stages = target.checkAll
       ? []
       : stages.map((stage) => stage.filter((column) => !filled.has(column) && filled.add(column)));
-    this.computes = stages.length > 0 || aggregate !== undefined || top !== undefined || this.#deletes;
+    this.computes = stages.length > 0 || aggregate !== undefined || top !== undefined;
   }
 
   /** Makes a vector flat and empty, for `setValue`. */
@@ -132,6 +126,14 @@ export class Operators {
     const { at, length } = this.#memory.put(cause, this.#exports.batchBytes);
     this.#exports.markInvalid(row, at, length);
     this.setSource(row, source);
+  }
+
+  /**
+   * From now on, leaves out the rows whose bits are set. The first bit is for the file's row at `firstPosition`. A batch
+   * must lie wholly within the bitmap, or start outside it.
+   */
+  setDeleted({ at, length }: Span, firstPosition: number): void {
+    this.#exports.setDeleted(at, length, firstPosition);
   }
 
   /** Selects the rows that are not deleted, and returns how many. `firstPosition` counts the file's earlier rows. */
@@ -221,10 +223,10 @@ export class Operators {
     return state !== State.AsText && this.#exports.isBeyondThreshold(bits, scale, state) !== 0;
   }
 
-  /** Between batches: aggregates rows from their statistics alone, if those are enough. If not, they must be read. */
+  /** Between batches: aggregates rows, of which none is deleted, from their statistics alone, if those are enough. */
   aggregateUnread(statistics: Statistics): boolean {
     const { aggregate } = this.#bound;
-    if (!aggregate || this.#deletes || this.#checksAll || statistics.rows === 0) return false;
+    if (!aggregate || this.#checksAll || statistics.rows === 0) return false;
     const standIns = standInsFor(aggregate, statistics, this.#compiler);
     if (!standIns) return false;
     const exports = this.#exports;

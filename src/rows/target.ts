@@ -19,8 +19,6 @@ export interface RowTarget {
   /** Over `columns` and then the constants. A format that does not use the operators ignores both. */
   aggregate?: Aggregate;
   top?: Top;
-  /** The positions in the file, from 0 and ascending, of rows that have been deleted. */
-  deleted?: Float64Array;
   /** An invalid row is sent with its cause and its source text, rather than thrown as a RowError. */
   capture: boolean;
   /** Values of columns that are not sent must be checked too. */

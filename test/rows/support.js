@@ -1,6 +1,7 @@
 // Puts rows through the operators in this process, and reads what they send.
 import { instantiateOperators } from '../../dist/rows/builder.js';
 import { AS_TEXT, NO_CONSTANTS } from '../../dist/rows/copy.js';
+import { ModuleMemory } from '../../dist/rows/module.js';
 import { Operators } from '../../dist/rows/operators.js';
 
 const exports = instantiateOperators();
@@ -68,6 +69,7 @@ export function start(types, more = {}, producer = {}) {
   exports.resetHeap();
   const target = { columns, constants: NO_CONSTANTS, capture: false, checkAll: false, ...more };
   const operators = new Operators(exports, target, producer);
+  if (more.deleted) operators.setDeleted(new ModuleMemory(exports).put(more.deleted, exports.lastingBytes), 0);
   const { groups = [], aggregates = [] } = more.aggregate ?? {};
   const partialTypes = [...groups.map(({ type }) => type), ...aggregates.map(stateType)];
   let position = 0;

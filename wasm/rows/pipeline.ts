@@ -49,7 +49,7 @@ export function resetOperators(capacity: i32, capture: bool, checkAll: bool): vo
   resetAside();
   resetAggregation();
   resetEntryResults();
-  setDeleted(0, 0);
+  setDeleted(0, 0, 0);
   ranking.active = false;
   stages = create<List<Node>>();
   spareVectors = create<List<Vector>>();

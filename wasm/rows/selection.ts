@@ -50,6 +50,17 @@ export function keepRows(to: usize, rows: usize, count: i32, truths: usize, want
   return i32((to - start) >> 1);
 }
 
+/** Keeps those of `count` rows whose bit in `marks` is clear, and returns how many. The first row has bit `shift`. */
+export function keepUnmarked(rows: usize, count: i32, marks: usize, shift: u32): i32 {
+  let to = rows;
+  for (let i = 0; i < count; i += 8) {
+    let mask = ~(i32(load<u16>(marks + usize(i >> 3))) >> shift) & 0xff;
+    if (count - i < 8) mask &= (1 << (count - i)) - 1;
+    to = inline.always(packEight(to, v128.load(rows + (usize(i) << 1)), mask));
+  }
+  return i32((to - rows) >> 1);
+}
+
 export function rowAt(rows: usize, place: i32): usize {
   return usize(load<u16>(rows + (usize(place) << 1)));
 }

@@ -49,10 +49,12 @@ export function isCompatible(scalar: Scalar, { type, container, storedInUtc }: C
   }
 }
 
-export function misfit(text: string, { type, container }: Column): S3FileError {
+export function misfit(text: string, { type, container, field }: Column & Pick<TargetColumn, 'field'>): S3FileError {
   const name = container ? `${type}[]` : type;
   return new S3FileError(SQLSTATE.invalidText, `${quoted(text)} does not fit the inferred type ${name}`, {
-    hint: MISSED_BY_SAMPLE,
+    hint: field
+      ? "The table has changed the column's type. Create the view or the foreign table again."
+      : MISSED_BY_SAMPLE,
   });
 }
 

@@ -3,6 +3,7 @@ import { S3FileError } from '../../errors.js';
 import { State } from '../../rows/abi.js';
 import { SPAN_BYTES } from './abi.js';
 import { type ColumnContext, type ColumnReader, takesText, textSetter } from './column.js';
+import { ConstantPages } from './constant.js';
 import { type Converter, converterFor } from './convert.js';
 import { decodingFor, magnitudeBitsOf } from './decoding.js';
 import { damaged, requirePageSize } from './faults.js';
@@ -16,6 +17,8 @@ import { Room } from './workspace.js';
 
 /** The kernels may write a few slots more than a dictionary has, and one is for NULL. */
 const SPARE_SLOTS = 4;
+/** A dictionary's entries are tried as the rows of a batch, but they are no rows of the file, so none is deleted. */
+const NO_POSITION = -1;
 
 export class FlatReader implements ColumnReader {
   loadedUntil = 0;
@@ -24,7 +27,7 @@ export class FlatReader implements ColumnReader {
   readonly #kernels: Kernels;
   /** The kernels' own record of the column. */
   readonly #handle: number;
-  readonly #pages: Pages;
+  readonly #pages: Pages | ConstantPages;
   readonly #convert: Converter;
   readonly #setText: ReturnType<typeof textSetter>;
   readonly #dictionarySlots: Room;
@@ -47,7 +50,9 @@ export class FlatReader implements ColumnReader {
     this.#kernels = workspace.kernels;
     this.#handle = newColumn(vector, reading, leaf.scalar.width, scale, magnitudeBitsOf(decoding));
     setRange(this.#handle, checksRange, least, most, offset, factor);
-    this.#pages = new Pages(workspace, leaf);
+    this.#pages = leaf.constant
+      ? new ConstantPages(workspace, leaf.constant, leaf.scalar.width)
+      : new Pages(workspace, leaf);
     this.#convert = converterFor(leaf.scalar, column, onNanoseconds);
     this.#setText = textSetter(context);
     this.#dictionarySlots = new Room(workspace);
@@ -123,7 +128,7 @@ export class FlatReader implements ColumnReader {
   #someEntryPasses(entries: number): boolean {
     const { operators } = this.context;
     for (let first = 0; first < entries; first += operators.capacity) {
-      operators.open(Math.min(entries - first, operators.capacity), 0);
+      operators.open(Math.min(entries - first, operators.capacity), 0, NO_POSITION);
       this.#kernels.exports.fillWithEntries(this.#handle, first);
       const passed = operators.runStage();
       operators.shorten(0);

@@ -55,8 +55,7 @@ export class GroupReader {
     this.#stored = byVector.filter((each) => each !== undefined);
     const stages = operators.stages.map((vectors) => vectors.flatMap((vector) => byVector[vector] ?? []));
     this.#steps = [...stages, this.#stored.filter((each) => !stages.some((stage) => stage.includes(each)))];
-    // Entries are tried as the rows of a batch, of which deletes would drop some.
-    if (operators.stages[0]?.length === 1 && !target.deleted) this.#leading = stages[0]?.[0];
+    if (operators.stages[0]?.length === 1) this.#leading = stages[0]?.[0];
     this.#alwaysChecked = target.constants.needOrigin || this.#stored.some(({ column }) => !column.binary);
   }
 

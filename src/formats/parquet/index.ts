@@ -13,7 +13,7 @@ import { extremesOf } from './bounds.js';
 import { explain } from './faults.js';
 import { type Footer, readFooter } from './footer.js';
 import { openFile } from './open.js';
-import { nodesOf, planOf } from './parts.js';
+import { layoutIn, planOf } from './parts.js';
 import { rowsIn } from './plan.js';
 import { PartReader } from './read.js';
 import type { Node } from './schema.js';
@@ -65,7 +65,7 @@ export const parquet: Format = {
     const plans = [part, ...(part.joined ?? [])].map(planOf);
     const outcome = { records: rowsIn(plans.flatMap(({ groups }) => groups)), lines: 0 };
     if (part.skim) return outcome;
-    const reader = new PartReader(source, target, nodesOf(part), sink);
+    const reader = new PartReader(source, target, layoutIn(part), sink);
     try {
       const unanswered = plans.map((plan) => ({ ...plan, groups: reader.aggregateUnread(plan.groups) }));
       await reader.read(unanswered.filter(({ groups }) => groups.length > 0));

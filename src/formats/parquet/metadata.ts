@@ -56,6 +56,7 @@ const SchemaElement = struct({
   converted_type: [6, 'number'],
   scale: [7, 'number'],
   precision: [8, 'number'],
+  field_id: [9, 'number'],
   logicalType: [10, LogicalType],
 });
 

@@ -13,7 +13,7 @@ import type { FetchExtent } from './pages.js';
 import { RUN, Runs } from './runs.js';
 import type { Scalar } from './scalars.js';
 import { leavesOf, type Node } from './schema.js';
-import { evidenceOf, jsonOf } from './text.js';
+import { evidenceOf, jsonKey, jsonOf } from './text.js';
 
 /** Reads the next value of one node, as text; undefined is NULL. */
 type Step = () => string | undefined;
@@ -136,13 +136,20 @@ export class NestedReader implements ColumnReader {
         return this.repeatedStep(node, '[]', child(node.item[0]));
       case 'map': {
         const [key, value] = [child(node.item[0]), child(node.item[1])];
-        const quote = (json: string): string => (json.startsWith('"') ? json : JSON.stringify(json));
-        return this.repeatedStep(node, '{}', () => `${quote(key())}:${value()}`);
+        return this.repeatedStep(node, '{}', () => `${jsonKey(key())}:${value()}`);
       }
       case 'struct': {
-        const fields = node.fields.map((field) => ({ key: `${JSON.stringify(field.name)}:`, read: child(field) }));
+        const shown = node.shown ?? node.fields;
+        const fields = shown.map((field) => {
+          const key = `${JSON.stringify(field.name)}:`;
+          return 'json' in field ? { key: key + field.json, read: () => '' } : { key, read: child(field) };
+        });
+        const hidden = shown.some((field) => 'shape' in field)
+          ? []
+          : node.fields.map((field) => this.jsonStep(field, () => ''));
         const keys = fields.reduce((sum, { key }) => sum + key.length, 0);
         return this.unlessNull(node, () => {
+          for (const pass of hidden) pass();
           this.spend(keys);
           return `{${fields.map(({ key, read }) => key + read()).join(',')}}`;
         });

@@ -40,7 +40,7 @@ export async function openFile(
   const file = await planFile(source, footer, target);
   // A shard's parts are chosen by the scan, so its opening read must leave all the rows to them.
   const isWhole = target.options.shard.of === 1;
-  const reader = new PartReader(source, target, file.nodes, sink);
+  const reader = new PartReader(source, target, file, sink);
   try {
     const unanswered = new Set(isWhole ? reader.aggregateUnread([...file.groups.values()]) : file.groups.values());
     for (const [group, plan] of file.groups) if (!unanswered.has(plan)) file.groups.delete(group);

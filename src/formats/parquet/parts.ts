@@ -5,8 +5,7 @@ import type { Part } from '../format.js';
 import { planFetch, type Range, sizeOf } from './fetch.js';
 import { extentOf, type Footer, type RowGroup, type Tail } from './footer.js';
 import type { ColumnChunk } from './metadata.js';
-import { type FilePlan, type GroupPlan, type PartPlan, rangesOf } from './plan.js';
-import type { Node } from './schema.js';
+import { type FilePlan, type GroupPlan, type Layout, type PartPlan, rangesOf } from './plan.js';
 
 /** Row groups share a part while together they stay below both. */
 const TINY = { bytes: MB, rows: 65_536 };
@@ -14,12 +13,11 @@ const TINY = { bytes: MB, rows: 65_536 };
 const LARGEST_USUAL_PAGE = 100 * MB;
 
 /** The plan is serialized, so that the main thread passes on a few bytes and not an object for every chunk. */
-interface Detail {
-  nodes: (Node | undefined)[];
+interface Detail extends Layout {
   plan: Uint8Array;
 }
 
-export const nodesOf = (part: Part): (Node | undefined)[] => (part.detail as Detail).nodes;
+export const layoutIn = (part: Part): Layout => part.detail as Detail;
 export const planOf = (part: Part): PartPlan => deserialize((part.detail as Detail).plan);
 
 interface Bundle extends Range {
@@ -91,6 +89,6 @@ export function divide(footer: Footer, file: FilePlan, sequential: boolean): Pla
   });
 }
 
-export function partFor({ plan, ...part }: PlannedPart, { nodes }: FilePlan): Part {
-  return { ...part, detail: { nodes, plan: serialize(plan) } satisfies Detail };
+export function partFor({ plan, ...part }: PlannedPart, { nodes, keyParts }: Layout): Part {
+  return { ...part, detail: { nodes, keyParts, plan: serialize(plan) } satisfies Detail };
 }

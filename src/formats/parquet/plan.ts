@@ -5,13 +5,16 @@ import { ranksByFirstKey } from '../../rows/query.js';
 import type { ObjectBytes } from '../bytes.js';
 import type { Target } from '../format.js';
 import { matchHeader } from '../match.js';
+import { mayHaveDeletes } from './deletes.js';
 import { explain } from './faults.js';
 import type { Range } from './fetch.js';
 import { type Chunk, chunkOf, type Footer, type RowGroup, type Tail } from './footer.js';
 import { type FileFilter, pruneByIndexes } from './indexes.js';
+import { leavesIn } from './keys.js';
 import { mayBeTrue, mayPass, type RowRange } from './prune.js';
-import { leavesOf, type Node } from './schema.js';
+import { type Leaf, leavesOf, type Node } from './schema.js';
 import { statisticsOf } from './statistics.js';
+import { type KeyPart, TableView } from './table.js';
 import { Ranking } from './top.js';
 
 export interface GroupPlan {
@@ -23,6 +26,8 @@ export interface GroupPlan {
   chunks: Map<number, Chunk>;
   /** For each of the target's columns, if the operators may have a use for them. */
   statistics?: ColumnStatistics[];
+  /** A table may have deleted some of its rows. Its statistics are then still bounds, but count nothing. */
+  hasDeletes: boolean;
 }
 
 /** Row groups that are fetched together. */
@@ -32,9 +37,15 @@ export interface PartPlan {
   tail?: Tail;
 }
 
-export interface FilePlan {
+/** Where a file has what is to be read. */
+export interface Layout {
   /** For each of the target's columns, its field, if that is to be read. */
   nodes: (Node | undefined)[];
+  /** The key of each of its equality deletes. */
+  keyParts: KeyPart[][];
+}
+
+export interface FilePlan extends Layout {
   /** The row groups that are to be read. */
   groups: Map<RowGroup, GroupPlan>;
 }
@@ -48,15 +59,18 @@ export function rangesOf(groups: GroupPlan[], leaves?: number[]): Range[] {
   );
 }
 
-function chunksOf(path: string, footer: Footer, group: RowGroup, nodes: Node[]): Map<number, Chunk> {
+function chunksOf(path: string, footer: Footer, group: RowGroup, nodes: Node[], keyLeaves: Leaf[]): Map<number, Chunk> {
   const chunks = new Map<number, Chunk>();
-  for (const node of nodes) {
+  const add = (leaves: Leaf[], column?: string): void => {
     try {
-      for (const { index } of leavesOf(node)) chunks.set(index, chunkOf(footer, group, index));
+      for (const { index, constant } of leaves)
+        chunks.set(index, constant ? { extents: [], codec: '', entries: group.rows } : chunkOf(footer, group, index));
     } catch (error) {
-      throw explain(error, path, node.name);
+      throw explain(error, path, column);
     }
-  }
+  };
+  for (const node of nodes) add(leavesOf(node), node.name);
+  add(keyLeaves);
   return chunks;
 }
 
@@ -77,13 +91,30 @@ function fileFilterOf(filter: Filter, { columns }: Target, fields: (Node | undef
 }
 
 /** Whether every row of the file takes part in a top-N: none is filtered out, deleted or left to another shard. */
-const ranksEveryRow = ({ top, filter, deleted, options }: Target): boolean =>
-  !top?.where && !filter && !deleted && options.shard.of === 1;
+const ranksEveryRow = ({ top, filter, options }: Target, groups: GroupPlan[]): boolean =>
+  !top?.where && !filter && options.shard.of === 1 && !groups.some(({ hasDeletes }) => hasDeletes);
+
+/** Here `nodes` has a field for every column that the file gives, whether or not it is to be read. */
+function layoutOf(path: string, footer: Footer, target: Target): Layout {
+  const { columns, table, tableFile } = target;
+  if (!table || !tableFile) {
+    const header = footer.fields.map(({ name }) => name);
+    return { nodes: matchHeader(path, header, target).map((position) => footer.fields[position]), keyParts: [] };
+  }
+  try {
+    const view = new TableView(footer, table, tableFile);
+    return {
+      nodes: columns.map((column) => column.field && view.nodeFor(column, column.field)),
+      keyParts: tableFile.keys.map(({ keys }) => keys.map((key) => view.keyPart(key))),
+    };
+  } catch (error) {
+    throw explain(error, path);
+  }
+}
 
 export async function planFile(source: ObjectBytes, footer: Footer, target: Target): Promise<FilePlan> {
-  const { columns, checkAll, top, aggregate } = target;
-  const header = footer.fields.map(({ name }) => name);
-  const matched = matchHeader(source.path, header, target).map((position) => footer.fields[position]);
+  const { columns, checkAll, top, aggregate, tableFile } = target;
+  const { nodes: matched, keyParts } = layoutOf(source.path, footer, target);
   const nodes = matched.map((node, index) => (checkAll || columns[index]?.send ? node : undefined));
   // To find the invalid rows, every row must be read.
   const maySkip = !checkAll && !target.capture;
@@ -93,19 +124,24 @@ export async function planFile(source: ObjectBytes, footer: Footer, target: Targ
     ? columns.map((column, index) => (column.send ? statisticsOf(footer, column, nodes[index]) : () => ({})))
     : undefined;
 
+  const keyLeaves = keyParts.flatMap(leavesIn);
   const read = nodes.filter((node) => node !== undefined);
   const groups = new Map<RowGroup, GroupPlan>();
   for (const group of footer.groups) {
     const { firstRow, rows } = group;
     if (filter && !mayBeTrue(filter.filter, (condition) => filter.byFooter(condition, group))) continue;
-    const chunks = chunksOf(source.path, footer, group, read);
-    groups.set(group, { firstRow, rows, wanted: [[0, rows]], chunks, statistics: summaries?.map((of) => of(group)) });
+    const chunks = chunksOf(source.path, footer, group, read, keyLeaves);
+    const statistics = summaries?.map((of) => of(group));
+    const hasDeletes = tableFile !== undefined && mayHaveDeletes(tableFile, group);
+    groups.set(group, { firstRow, rows, wanted: [[0, rows]], chunks, statistics, hasDeletes });
   }
-  const flatLeaves = read.flatMap((node) => (node.shape === 'scalar' ? node.leaf.index : []));
-  if (filter) await pruneByIndexes(source, footer, filter, [...new Set(flatLeaves)], groups);
-  if (top && ranksByFirstKey(top) && ranksEveryRow(target)) {
+  const flatLeaves = new Set(read.flatMap((node) => (node.shape === 'scalar' ? node.leaf.index : [])));
+  // Keys are read from the first row on, so none of their pages may be left out.
+  for (const { index } of keyLeaves) flatLeaves.delete(index);
+  if (filter) await pruneByIndexes(source, footer, filter, [...flatLeaves], groups);
+  if (top && ranksByFirstKey(top) && ranksEveryRow(target, [...groups.values()])) {
     const contenders = new Set(new Ranking(top).contenders([...groups.values()]));
     for (const [group, plan] of groups) if (!contenders.has(plan)) groups.delete(group);
   }
-  return { nodes, groups };
+  return { nodes, keyParts, groups };
 }

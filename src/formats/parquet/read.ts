@@ -3,10 +3,14 @@ import { Operators } from '../../rows/operators.js';
 import type { Statistics } from '../../rows/statistics.js';
 import type { ObjectBytes } from '../bytes.js';
 import type { Sink, Target } from '../format.js';
+import { GroupDeletes } from './deletes.js';
+import { explain } from './faults.js';
 import { type GroupOutlet, GroupReader } from './group.js';
-import type { GroupPlan, PartPlan } from './plan.js';
+import { leavesIn } from './keys.js';
+import type { FetchExtent } from './pages.js';
+import type { GroupPlan, Layout, PartPlan } from './plan.js';
 import { Prefetcher } from './prefetch.js';
-import { leavesOf, type Node } from './schema.js';
+import { leavesOf } from './schema.js';
 import { Workspace } from './workspace.js';
 
 const statisticsOf = ({ rows, statistics }: GroupPlan): Statistics => ({
@@ -20,12 +24,13 @@ export class PartReader {
   // Neither is made until it is needed, since most opening reads only divide the file.
   #madeOperators?: Operators;
   #groupReader?: GroupReader;
+  #deletes?: GroupDeletes;
 
-  /** `nodes` has the field for each of the target's columns, if that is to be read. The caller must `close` it. */
+  /** The caller must `close` it. */
   constructor(
     source: ObjectBytes,
     private readonly target: Target,
-    private readonly nodes: (Node | undefined)[],
+    private readonly layout: Layout,
     sink: Sink,
   ) {
     this.#workspace = new Workspace(source);
@@ -40,7 +45,9 @@ export class PartReader {
   /** Aggregates the row groups whose statistics are enough for that, and returns the others. */
   aggregateUnread(groups: GroupPlan[]): GroupPlan[] {
     if (!this.target.aggregate) return groups;
-    return groups.filter((group) => !group.statistics || !this.#operators.aggregateUnread(statisticsOf(group)));
+    return groups.filter(
+      (group) => !group.statistics || group.hasDeletes || !this.#operators.aggregateUnread(statisticsOf(group)),
+    );
   }
 
   /** False once the rows that have been read leave the group no place in a top-N. */
@@ -55,17 +62,35 @@ export class PartReader {
     }
   }
 
+  async #dropDeleted(group: GroupPlan, fetch: FetchExtent): Promise<void> {
+    const { tableFile } = this.target;
+    if (!tableFile || !(group.hasDeletes || this.#deletes)) return;
+    try {
+      this.#deletes ??= new GroupDeletes(this.#workspace, tableFile, this.layout.keyParts);
+      await this.#deletes.apply(group, fetch, this.#operators);
+    } catch (error) {
+      throw explain(error, this.#workspace.source.path);
+    }
+  }
+
   async read(parts: PartPlan[]): Promise<void> {
     if (parts.length === 0) return;
-    const { target, nodes } = this;
+    const { target } = this;
+    const { nodes } = this.layout;
     this.#groupReader ??= new GroupReader(this.#workspace, this.#operators, target, nodes, this.#outlet);
     const firstNodes = (this.#operators.stages[0] ?? []).flatMap((column) => nodes[column] ?? []);
-    const firstLeaves = firstNodes.flatMap(leavesOf).map(({ index }) => index);
+    const firstLeaves = [...firstNodes.flatMap(leavesOf), ...this.layout.keyParts.flatMap(leavesIn)].map(
+      ({ index }) => index,
+    );
     const prefetcher = new Prefetcher(this.#workspace, target, firstLeaves);
     for (const [index, part] of parts.entries()) {
       if (part.groups.some(this.mayTakePart)) {
         const fetch = prefetcher.open(part, this.#following(parts, index));
-        for (const group of part.groups) if (this.mayTakePart(group)) await this.#groupReader.read(group, fetch);
+        for (const group of part.groups) {
+          if (!this.mayTakePart(group)) continue;
+          await this.#dropDeleted(group, fetch);
+          await this.#groupReader.read(group, fetch);
+        }
       }
       prefetcher.close(part);
     }

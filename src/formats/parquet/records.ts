@@ -4,11 +4,11 @@ import type { ObjectBytes } from '../bytes.js';
 import { Entries } from './entries.js';
 import { damaged } from './faults.js';
 import { bytesOf, Download, planFetch, REQUESTS_AT_ONCE } from './fetch.js';
-import { chunkOf, type Footer, type RowGroup } from './footer.js';
+import { type Chunk, chunkOf, type Footer, type RowGroup } from './footer.js';
 import type { FetchExtent } from './pages.js';
 import { RUN, Runs } from './runs.js';
 import { isBinary, type Scalar } from './scalars.js';
-import { leavesOf, type Node } from './schema.js';
+import { type Leaf, leavesOf, type Node } from './schema.js';
 import { floatOf, integerOf } from './text.js';
 import { Workspace } from './workspace.js';
 
@@ -78,14 +78,15 @@ function rowOf(fields: { name: string; read(): unknown }[]): Row {
   return row;
 }
 
-/** Has every leaf of a row group begin, and gives a function that frees what was fetched for them. */
-export function beginGroup(
-  workspace: Workspace,
-  footer: Footer,
-  group: RowGroup,
-  leaves: Map<number, Pick<Runs, 'begin'>>,
-): () => void {
-  const chunks = new Map([...leaves.keys()].map((leaf) => [leaf, chunkOf(footer, group, leaf)]));
+interface FetchedGroup {
+  chunks: Map<number, Chunk>;
+  fetch: FetchExtent;
+  free(): void;
+}
+
+/** Starts to fetch some leaves of a row group. */
+export function fetchGroup(workspace: Workspace, footer: Footer, group: RowGroup, leaves: Leaf[]): FetchedGroup {
+  const chunks = new Map(leaves.map(({ index }) => [index, chunkOf(footer, group, index)]));
   const plan = planFetch(
     [...chunks.values()].flatMap(({ extents }) => extents),
     workspace.source.sequential(),
@@ -95,10 +96,12 @@ export function beginGroup(
     (range) => new Download(workspace, range, range.start >= footer.tail.start ? footer.tail : undefined, limit),
   );
   for (const download of downloads) download.start();
-  const fetch: FetchExtent = (extent) => bytesOf(extent, downloads, plan, workspace);
-  for (const leaf of leaves.values()) leaf.begin(chunks, fetch);
-  return () => {
-    for (const download of downloads) download.drop();
+  return {
+    chunks,
+    fetch: (extent) => bytesOf(extent, downloads, plan, workspace),
+    free() {
+      for (const download of downloads) download.drop();
+    },
   };
 }
 
@@ -111,7 +114,8 @@ export async function* readRows(source: ObjectBytes, footer: Footer, nodes: Node
     const all = [...leaves.values()];
     const fields = nodes.map((node) => ({ name: node.name, read: readerOf(node, leaves) }));
     for (const group of footer.groups) {
-      const free = beginGroup(workspace, footer, group, leaves);
+      const { chunks, fetch, free } = fetchGroup(workspace, footer, group, nodes.flatMap(leavesOf));
+      for (const entries of all) entries.begin(chunks, fetch);
       for (let left = group.rows; left > 0; ) {
         const backlog = { entries: 0, bytes: 0 };
         for (const entries of all) await entries.fill(backlog);

@@ -14,7 +14,7 @@ export const RUN = 2048;
 export class CopiedValues {
   readonly count: number;
   readonly #width: number;
-  readonly #bytes: Buffer;
+  readonly bytes: Buffer;
   /** Each value's address and length, if they vary in width. */
   readonly #spans: Uint32Array;
   /** The address that `bytes` were copied from. */
@@ -26,12 +26,12 @@ export class CopiedValues {
     this.count = count;
     this.#width = width;
     this.#origin = first?.at ?? 0;
-    this.#bytes = Buffer.from(memory.subarray(this.#origin, last ? last.at + last.length : 0));
+    this.bytes = Buffer.from(memory.subarray(this.#origin, last ? last.at + last.length : 0));
     this.#spans = new Uint32Array(new Uint8Array(memory.subarray(at, width > 0 ? at : at + count * SPAN_BYTES)).buffer);
   }
 
   get size(): number {
-    return this.#bytes.length + this.#spans.byteLength;
+    return this.bytes.length + this.#spans.byteLength;
   }
 
   start(index: number): number {
@@ -43,7 +43,7 @@ export class CopiedValues {
   }
 
   at(index: number): Buffer {
-    return this.#bytes.subarray(this.start(index), this.end(index));
+    return this.bytes.subarray(this.start(index), this.end(index));
   }
 }
 

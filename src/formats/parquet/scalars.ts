@@ -19,6 +19,8 @@ export type Scalar = Meaning & {
   width: number;
   /** For a string: the PostgreSQL type whose text it is, as an export noted in the footer. */
   standsFor?: string;
+  /** The wider type that a table has since given the column. A value's text is as that type would have it. */
+  widened?: Scalar;
 };
 
 const WIDTHS: Record<string, number> = {

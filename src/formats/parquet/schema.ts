@@ -18,21 +18,27 @@ export interface Leaf extends Levels {
   /** Its position among the chunks of a row group. */
   index: number;
   scalar: Scalar;
+  /** For a leaf that the file does not store: the value of every row. See constant.ts. */
+  constant?: Uint8Array;
 }
 
 export type Node = {
   name: string;
+  /** A table's id for the field. */
+  id?: number;
   /** Below this definition level it is NULL. */
   definition: number;
 } & (
   | { shape: 'scalar'; leaf: Leaf }
-  | { shape: 'struct' | 'variant'; fields: Node[] }
+  /** With `shown`, its JSON has these fields: some of the stored ones, and others that have one value throughout. */
+  | { shape: 'struct' | 'variant'; fields: Node[]; shown?: (Node | { name: string; json: string })[] }
   /** `item` is one node for a list, and a key and a value for a map. */
   | { shape: 'list' | 'map'; item: Node[]; repeated: Levels }
 );
 
 interface Element {
   name: string;
+  id?: number;
   repetition: string | undefined;
   annotation: string | undefined;
   children: Element[];
@@ -53,6 +59,7 @@ function treeOf(elements: SchemaElement[]): { root: Element; leaves: number } {
     for (let left = element.num_children ?? 0; left > 0; left--) children.push(read(depth + 1));
     return {
       name,
+      id: element.field_id,
       repetition: REPETITIONS[element.repetition_type ?? -1],
       annotation:
         GROUP_ANNOTATIONS.find((each) => element.logicalType?.[each]) ?? CONVERTED_TYPES[element.converted_type ?? -1],
@@ -104,12 +111,14 @@ function contentOf(element: Element, levels: Levels): Node {
 }
 
 function nodeOf(element: Element, above: Levels): Node {
-  if (element.repetition === 'REQUIRED') return contentOf(element, above);
-  if (element.repetition === 'OPTIONAL') return contentOf(element, { ...above, definition: above.definition + 1 });
+  const { id } = element;
+  if (element.repetition === 'REQUIRED') return { ...contentOf(element, above), id };
+  if (element.repetition === 'OPTIONAL')
+    return { ...contentOf(element, { ...above, definition: above.definition + 1 }), id };
   if (element.repetition !== 'REPEATED') throw damaged('a column is neither required, optional nor repeated');
   const repeated = repeatedIn(above);
   const item = [contentOf(element, repeated)];
-  return { name: element.name, definition: above.definition, shape: 'list', item, repeated };
+  return { name: element.name, id, definition: above.definition, shape: 'list', item, repeated };
 }
 
 export function readSchema(elements: SchemaElement[]): { fields: Node[]; leaves: number } {

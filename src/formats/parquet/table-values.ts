@@ -1,6 +1,8 @@
 /** A table's types and values as Parquet would store them, so that the code for stored values serves them too. */
+
+import { childrenOf, type TableType, type TableValue } from '../table.js';
 import type { Scalar } from './scalars.js';
-import type { TableType, TableValue } from './table-schema.js';
+import { floatBytes, integerBytes, jsonKey, jsonOf } from './text.js';
 
 const DECIMAL_BYTES = 16;
 const UUID_BYTES = 16;
@@ -37,24 +39,27 @@ export function scalarFor(type: TableType): Scalar | undefined {
   }
 }
 
-function integerBytes(value: bigint, width: number): Buffer {
-  const limit = 1n << BigInt(8 * width - 1);
-  const within = value < -limit ? -limit : value >= limit ? limit - 1n : value;
-  const bytes = Buffer.allocUnsafe(width);
-  if (width === 4) bytes.writeInt32LE(Number(within));
-  else if (width === 8) bytes.writeBigInt64LE(within);
-  else {
-    bytes.writeBigInt64BE(within >> 64n);
-    bytes.writeBigUInt64BE(BigInt.asUintN(64, within), 8);
-  }
-  return bytes;
-}
-
 /** `scalar` comes from `scalarFor`. An integer beyond its range, as a bound may be, becomes the nearest within it. */
 export function bytesFor(value: TableValue, { kind, width }: Scalar): Buffer {
   if (typeof value === 'string' || value instanceof Uint8Array) return Buffer.from(value);
   if (typeof value === 'boolean') return Buffer.of(Number(value));
   if (typeof value === 'bigint' && kind !== 'float') return integerBytes(value, width);
   if (typeof value !== 'number' || kind !== 'float') throw new Error(`a table's value does not suit its type, ${kind}`);
-  return Buffer.from((width === 4 ? Float32Array : Float64Array).of(value).buffer);
+  return floatBytes(value, width);
+}
+
+/** The JSON that the value would have if it were stored. */
+export function jsonFor(value: TableValue, type: TableType): string {
+  if (value === null) return 'null';
+  const scalar = scalarFor(type);
+  if (scalar) return jsonOf(bytesFor(value, scalar), scalar);
+  if (!Array.isArray(value)) throw new Error(`a table's value does not suit its type, ${type.kind}`);
+  if (type.kind === 'list') return `[${value.map((element) => jsonFor(element, type.element.type)).join(',')}]`;
+  const pairs =
+    type.kind === 'map'
+      ? (value as [TableValue, TableValue][]).map(
+          ([key, item]) => `${jsonKey(jsonFor(key, type.key.type))}:${jsonFor(item, type.value.type)}`,
+        )
+      : childrenOf(type).map((field, at) => `${JSON.stringify(field.name)}:${jsonFor(value[at] ?? null, field.type)}`);
+  return `{${pairs.join(',')}}`;
 }

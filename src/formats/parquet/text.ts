@@ -107,8 +107,38 @@ export function stringOf(value: Buffer): string {
   throw new S3FileError(SQLSTATE.badEncoding, `a string ${fault}`, { hint: 'List the column as bytea in columns.' });
 }
 
+/** In 4 or 8 bytes, or in a decimal's 16. An integer beyond their range becomes the nearest within it. */
+export function integerBytes(value: bigint, width: number): Buffer {
+  const limit = 1n << BigInt(8 * width - 1);
+  const within = value < -limit ? -limit : value >= limit ? limit - 1n : value;
+  const bytes = Buffer.allocUnsafe(width);
+  if (width === 4) bytes.writeInt32LE(Number(within));
+  else if (width === 8) bytes.writeBigInt64LE(within);
+  else {
+    bytes.writeBigInt64BE(within >> 64n);
+    bytes.writeBigUInt64BE(BigInt.asUintN(64, within), 8);
+  }
+  return bytes;
+}
+
+export const floatBytes = (value: number, width: number): Buffer =>
+  Buffer.from((width === 4 ? Float32Array : Float64Array).of(value).buffer);
+
+/** The places after the point that a stored integer has, in a number or in a count of seconds. */
+const placesOf = (scalar: Scalar): number =>
+  'scale' in scalar ? scalar.scale : 'digits' in scalar ? scalar.digits : 0;
+
+/** A number or a time as another type would store it. `to` comes from `scalarFor`. */
+export function restated(value: Buffer, from: Scalar, to: Scalar): Buffer {
+  if (to.kind === 'float')
+    return floatBytes(from.kind === 'float' ? floatOf(value) : Number(integerOf(value, from)), to.width);
+  const whole = integerOf(value, from) * (from.kind === 'date' && to.kind === 'timestamp' ? 86_400n : 1n);
+  return integerBytes(floorDivide(whole * 10n ** BigInt(placesOf(to)), 10n ** BigInt(placesOf(from))), to.width);
+}
+
 /** Throws an S3FileError if the value has no such text. */
 export function textOf(value: Buffer, scalar: Scalar): string {
+  if (scalar.widened) return textOf(restated(value, scalar, scalar.widened), scalar.widened);
   switch (scalar.kind) {
     case 'boolean':
       return value[0] ? 'true' : 'false';
@@ -138,6 +168,7 @@ export function textOf(value: Buffer, scalar: Scalar): string {
 
 /** As `to_jsonb` would write it. */
 export function jsonOf(value: Buffer, scalar: Scalar): string {
+  if (scalar.widened) return jsonOf(restated(value, scalar, scalar.widened), scalar.widened);
   const { kind } = scalar;
   const text = kind === 'timestamp' ? temporalText(value, scalar, 'T', '+00:00') : textOf(value, scalar);
   if (kind === 'boolean' || kind === 'integer' || kind === 'decimal') return text;
@@ -151,6 +182,9 @@ export function jsonOf(value: Buffer, scalar: Scalar): string {
     throw new S3FileError(SQLSTATE.invalidText, 'a JSON value is malformed');
   }
 }
+
+/** A map's key, which JSON needs to be a string. */
+export const jsonKey = (json: string): string => (json.startsWith('"') ? json : JSON.stringify(json));
 
 /** For the record of an invalid row: a value that has no JSON is shown as its bytes. */
 export function evidenceOf(value: Buffer, scalar: Scalar): string {

@@ -3,7 +3,8 @@
 import type { Context, ScanEvent } from '../../engine/events.js';
 import type { FileRun, Slot } from '../../engine/file-run.js';
 import type { Task } from '../../engine/pool.js';
-import { Schedule } from '../../engine/schedule.js';
+import type { Demand } from '../../engine/read-ahead.js';
+import { type FileQueue, Schedule } from '../../engine/schedule.js';
 import { type ErrorReport, quoted, S3FileError, SQLSTATE } from '../../errors.js';
 import type { Audit, Outcome } from '../../formats/format.js';
 import { keyMatcher } from '../../formats/match.js';
@@ -22,19 +23,33 @@ import { type Run, Runs } from './runs.js';
 
 const MAX_NOTICES = 10;
 
+/** The files that a scan has yet to open. */
+export interface RunQueue extends FileQueue<Run> {
+  /** Whether the filter or the shard has left any file out so far. */
+  readonly skipped: boolean;
+  /** The files are never overwritten, so the extension need not compare their versions. */
+  readonly isImmutable?: boolean;
+  /** Waits until a file is ready. False if there are no more. */
+  more(): Promise<boolean>;
+  /** Is set by the scan, for a queue to call when `take` may have a file that it lacked before. */
+  onReady?: () => void;
+  /** A file's opening read has failed. True if the cause has been put right, and the read is to be tried again. */
+  mend?(run: Run, error: ErrorReport): Promise<boolean>;
+  /** The file has been read. */
+  finish?(run: Run): void;
+}
+
+export function gainedColumn(path: string, name: string): S3FileError {
+  const message = `${path} has gained column ${quoted(name)} since the statement was prepared`;
+  return new S3FileError(SQLSTATE.featureNotSupported, message, { hint: 'Prepare or run the statement again.' });
+}
+
 /** A cached plan must not go on without a column that its input has gained. */
 async function requireSameColumns(request: ScanRequest, fileSet: FileSet, context: Context): Promise<void> {
   const find = keyMatcher(request.columns.map(({ name }) => name));
   const columns = await describe(fileSet, context);
   const gained = columns.find(({ match }) => !find(match)) ?? columns[request.columns.length];
-  if (!gained) return;
-  throw new S3FileError(
-    SQLSTATE.featureNotSupported,
-    `${fileSet.path} has gained column ${quoted(gained.name)} since the statement was prepared`,
-    {
-      hint: 'Prepare or run the statement again.',
-    },
-  );
+  if (gained) throw gainedColumn(fileSet.path, gained.name);
 }
 
 class Scan {
@@ -46,6 +61,7 @@ class Scan {
   constructor(
     readonly fileSet: FileSet,
     readonly plan: ScanPlan,
+    readonly runs: RunQueue,
     readonly schedule: Schedule<Run>,
     readonly context: Context,
   ) {
@@ -97,7 +113,11 @@ class Scan {
     for (;;) {
       const report = await task.next();
       if (report.type !== 'rows') signal.throwIfAborted();
-      if (report.type === 'failed') throw this.#located(run, report.error, report.line, report.capturable);
+      if (report.type === 'failed') {
+        const isUnread = !slot.part && output.rows === 0;
+        if (isUnread && (await this.runs.mend?.(run as Run, report.error))) return this.schedule.redo(slot);
+        throw this.#located(run, report.error, report.line, report.capturable);
+      }
       if (report.type === 'guessed' && report.skip !== run.overrun) return this.schedule.redo(slot);
       if (report.type === 'notice' && !this.#notices.has(report.message)) {
         if (this.#notices.add(report.message).size <= MAX_NOTICES) yield report;
@@ -130,15 +150,15 @@ class Scan {
     }
   }
 
-  async *events(runs: Runs): AsyncGenerator<ScanEvent> {
-    const { schedule } = this;
+  async *events(): AsyncGenerator<ScanEvent> {
+    const { runs, schedule } = this;
     for (;;) {
       if (!schedule.currentFile()) await runs.more();
       const run = schedule.currentFile();
       if (!run) break;
       const path = pathOf(run.file);
       this.context.stats.files++;
-      yield { type: 'file', path, object: run.file };
+      yield { type: 'file', path, object: runs.isImmutable ? undefined : run.file };
       for (const field of (await run.absent) ?? []) yield { type: 'absent', field };
       for (;;) {
         this.context.signal.throwIfAborted();
@@ -151,6 +171,7 @@ class Scan {
       const promised = run.file.records ?? run.records;
       if (run.whole && promised !== run.records) throw disagreement(path, 'records', run.records, promised);
       schedule.closeFile();
+      runs.finish?.(run);
     }
 
     const { path } = this.fileSet;
@@ -186,12 +207,24 @@ export async function* scanFileSet(
       : byKept;
     plan.shared.options.recordPath = byAll.options.recordPath;
   }
-  const schedule = new Schedule(fileSet.formatName, plan.shared, runs, request, context);
+  yield* scanRuns(request, fileSet, plan, runs, context);
+}
+
+/** The events that follow the header. */
+export async function* scanRuns(
+  demand: Demand,
+  fileSet: FileSet,
+  plan: ScanPlan,
+  runs: RunQueue,
+  context: Context,
+): AsyncGenerator<ScanEvent> {
+  const schedule = new Schedule(fileSet.formatName, plan.shared, runs, demand, context);
+  runs.onReady = () => schedule.readAhead();
   const close = (): void => schedule.close();
   context.signal.addEventListener('abort', close);
   try {
-    for await (const event of new Scan(fileSet, plan, schedule, context).events(runs)) {
-      const enough = event.type === 'rows' && context.stats.rows >= (request.limit ?? Number.POSITIVE_INFINITY);
+    for await (const event of new Scan(fileSet, plan, runs, schedule, context).events()) {
+      const enough = event.type === 'rows' && context.stats.rows >= (demand.limit ?? Number.POSITIVE_INFINITY);
       if (enough) close();
       yield event;
       if (enough) return;

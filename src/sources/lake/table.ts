@@ -1,10 +1,21 @@
 /** What Iceberg and Delta Lake turn their metadata into. The rest of this folder reads a table from that alone. */
-import type { Matching, TableField, TableValue } from '../../formats/parquet/table-schema.js';
+
+import type { Context } from '../../engine/events.js';
+import type { Matching, TableField, TableValue } from '../../formats/table.js';
 import type { DeletedRows } from '../../rows/deleted.js';
+import type { FilesRequest } from '../files/file-set.js';
 import type { FileFilter } from './filter.js';
 import type { NamedFile, TableStore } from './store.js';
 
-export type { TableField, TableType, TableValue } from '../../formats/parquet/table-schema.js';
+export type { TableField, TableType, TableValue } from '../../formats/table.js';
+
+export interface LakeFormat {
+  name: string;
+  /** The argument that takes a snapshot's id. */
+  idArgument: string;
+  /** `store` has the request's own credentials. Whatever decides which snapshot is current goes through `pinned`. */
+  open(request: FilesRequest, store: TableStore, context: Context): Promise<Table>;
+}
 
 export interface Table {
   /** Throws if the table has no such snapshot. */
@@ -38,8 +49,8 @@ export interface Snapshot {
   time?: Date;
   /** The table's UUID. Field ids mean nothing in a table that has another. */
   tableId?: string;
-  /** JSON that a later request of the same statement sends back as `pin`, to be given this very snapshot. */
-  pin: object;
+  /** For the user to see whenever it is scanned. */
+  notices?: string[];
   /** Reads the data and delete files. */
   store: TableStore;
   fields: TableField[];
@@ -51,7 +62,7 @@ export interface Snapshot {
    * be empty. The caller may stop early.
    */
   files(filter: FileFilter): AsyncIterable<DataFile[]>;
-  /** Of the whole snapshot, as far as that is known without reading more. It is asked after `files` has been read. */
+  /** Of the whole snapshot, as far as that is known without reading more. It may know more once `files` has been read. */
   totals(): { files?: number; rows?: number };
 }
 

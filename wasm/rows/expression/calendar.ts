@@ -31,13 +31,13 @@ const DAYS_IN_4_YEARS = 1461;
 const DAYS_IN_5_MONTHS = 153;
 
 /** The date that `takeApart` saw last. */
-namespace civil {
+export namespace civil {
   export let year = 0;
   export let month = 0;
   export let day = 0;
 }
 
-function takeApart(date: i32): void {
+export function takeApart(date: i32): void {
   const quarterDays = 4 * (date + DAYS_FROM_MARCH_OF_YEAR_0_TO_2000) + 3;
   const century = quarterDays / DAYS_IN_400_YEARS;
   const inCentury = (quarterDays % DAYS_IN_400_YEARS) | 3;

@@ -1,4 +1,4 @@
-/** The schema of a table whose rows lie in Parquet files. It decides what the files' columns are called and mean. */
+/** What a table, such as one of Iceberg's, says of its data files: what their columns mean, and which rows are deleted. */
 
 export type TableType =
   /** `time` is in microseconds. `null` is a type that has no values. */
@@ -24,6 +24,8 @@ export type TableValue = null | boolean | bigint | number | string | Uint8Array 
 export interface TableField {
   /** Stays the same when the field is renamed, and is never used again once it is dropped. */
   id?: number;
+  /** What a view remembers it by instead, where ids are absent or may be used again. */
+  identity?: string;
   name: string;
   /**
    * What a file may call it, where it is not found by id. The default is `name`. A list's element and a map's key and
@@ -37,3 +39,48 @@ export interface TableField {
 
 /** How a field is found in a file. With `id`, a file that has no ids at all is still read by `storedNames`. */
 export type Matching = 'id' | 'name';
+
+export function childrenOf(type: TableType): TableField[] {
+  if (type.kind === 'struct') return type.fields;
+  if (type.kind === 'list') return [type.element];
+  return type.kind === 'map' ? [type.key, type.value] : [];
+}
+
+export const keyOf = ({ id, name }: TableField): number | string => id ?? name;
+
+/** parquet/key-set.ts describes it. */
+export interface KeySet {
+  entries: Uint8Array;
+  /** The offset of each bucket's first entry, or 0. */
+  buckets: Int32Array;
+  /** How many bytes a delete file's number takes. */
+  numberBytes: number;
+}
+
+/** What holds for all of a table's files. */
+export interface TableRules {
+  matching: Matching;
+  /** Whether a file's `values` take the place of columns that it has too. */
+  valuesOverride: boolean;
+  /** No field can be found by its name, so a file without ids cannot be read. */
+  needsIds: boolean;
+}
+
+/** A row is deleted if the set has its key from one of the delete files that apply to it. */
+export interface KeyDeletes {
+  /** For each field of the key, the structs that lead to it, and then the field. */
+  keys: TableField[][];
+  set: KeySet;
+  /** For each of the set's delete files, 1 if it applies. */
+  files: Uint8Array;
+}
+
+/** What the table's metadata says of one data file. */
+export interface TableFile {
+  rows?: number;
+  /** By `keyOf`. */
+  values: Map<number | string, TableValue>;
+  /** The `bits` of its deleted rows. */
+  positions?: Uint8Array;
+  keys: KeyDeletes[];
+}
