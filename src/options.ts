@@ -104,6 +104,7 @@ export const SHARED_SETTINGS = {
   ),
   fingerprint: setting('text', text.optional()),
   member: setting('text', text.optional()),
+  folders: setting('text', text.optional()),
 };
 
 /** The value of every setting. A format's declaration adds its own settings to this interface. */
@@ -119,6 +120,8 @@ export interface Options extends Settings {
   wanted?: string[];
   /** The columns of `wanted` were listed by the caller, rather than inferred. */
   listed?: boolean;
+  /** From the format's declaration. */
+  awsService?: string;
 }
 
 export function nearestSpelling(word: string, known: readonly string[]): string | undefined {

@@ -40,6 +40,8 @@ function unknownOption(option: string, format: FormatName): Error {
 function requireConsistent(options: Options): void {
   if (options.decimal_separator === options.thousands_separator)
     throw badArgument('decimal_separator and thousands_separator must differ');
+  if (options.folders !== undefined && options.manifest)
+    throw badArgument('folders needs the path of a folder or a glob, so it cannot go with manifest');
   const added = [options.invalid_row_column, options.invalid_reason_column, options.file_column, options.extra_column];
   const repeated = added.find((column, index) => column && added.indexOf(column) !== index);
   if (repeated) throw badArgument(`two arguments both add a column named ${quoted(repeated)}`);
@@ -50,6 +52,7 @@ interface Loader {
   settings: Map<string, Setting>;
   /** Of every format's settings, since shared code reads them without asking which format it serves. */
   defaults: Record<string, unknown>;
+  preset: string[];
 }
 
 const loaders = new Map<FormatName, Loader>();
@@ -58,10 +61,13 @@ function loaderOf(format: FormatName): Loader {
   const known = loaders.get(format);
   if (known) return known;
   const all = allSettings();
-  const defaults = Object.entries(all).map(([option, { schema }]) => [option, schema.parse(undefined)]);
+  const { presets = {}, awsService } = declarationOf(format);
+  const defaults = optionNames().map((option) => [option, all[option].schema.parse(presets[option])]);
   const loader = {
     settings: new Map(argumentsOf(format).map((option) => [option, all[option]])),
-    defaults: Object.fromEntries(defaults.filter(([, value]) => value !== undefined)),
+    defaults: Object.fromEntries([...defaults, ['awsService', awsService]].filter(([, value]) => value !== undefined)),
+    // A preset counts as given, so that detection obeys it. The columns are left out, to tell them from the caller's own.
+    preset: Object.keys(presets).filter((option) => option !== 'columns'),
   };
   loaders.set(format, loader);
   return loader;
@@ -71,7 +77,7 @@ export const takesArgument = (format: FormatName, option: string): boolean => lo
 
 /** Checks a call's arguments and fills in the defaults. NULL stands for the default. */
 export function parseOptions(format: FormatName, given: Record<string, unknown>): Options {
-  const { settings, defaults } = loaderOf(format);
+  const { settings, defaults, preset } = loaderOf(format);
   const present = Object.fromEntries(
     Object.entries(given).filter(([, value]) => value !== null && value !== undefined),
   );
@@ -86,7 +92,8 @@ export function parseOptions(format: FormatName, given: Record<string, unknown>)
     if (error) throw badArgument(`${option} ${error.issues[0]?.message}, not ${quoted(String(present[option]))}`);
     return [[option, data]];
   });
-  const options: Options = { ...defaults, ...Object.fromEntries(values), given: Object.keys(present).sort() };
+  const obeyed = [...new Set([...Object.keys(present), ...preset])].sort();
+  const options: Options = { ...defaults, ...Object.fromEntries(values), given: obeyed };
   declarationOf(format).checkOptions?.(options);
   requireConsistent(options);
   return options;

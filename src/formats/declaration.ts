@@ -18,6 +18,15 @@ export interface FormatDeclaration {
   ownSettings?: Record<string, Setting>;
   /** The settings, shared or its own, that each release gave its loader. The first release here brought the loader. */
   arguments: Partial<Record<Release, OptionName[]>>;
+  /** Arguments that hold unless the caller passes them. They need not be among those that its loader takes. */
+  presets?: Partial<Record<OptionName, unknown>>;
+  /**
+   * For logs that AWS writes to AWSLogs/ACCOUNT/SERVICE/REGION/YYYY/MM/DD/: the name of the service's folder. The
+   * columns `account`, `region` and `day` then come from the folders, and other services' folders are passed over.
+   */
+  awsService?: string;
+  /** Whether a file is one that its writer puts beside the data. A folder or a glob passes over such files. */
+  isCompanion?(key: string): boolean;
   /** Throws if its own settings contradict one another. */
   checkOptions?(options: Options): void;
   /** Sentences that are added to the hints of these errors. */

@@ -29,7 +29,7 @@ function positionsOf({ names, required, header }: CsvLayout, target: Target, pat
 /** Files that are joined end to end may each have had a byte-order mark. */
 const repeatsOf = ({ repeated }: CsvLayout): string[] => repeated.flatMap((line) => [line, `\uFEFF${line}`]);
 
-const csvGrammar: StreamGrammar<CsvLayout> = {
+export const csvGrammar: StreamGrammar<CsvLayout> = {
   name: 'csv',
   hasHeader: true,
   ...csvTyping,

@@ -7,13 +7,18 @@ import type { Options } from '../../options.js';
 import { RowBuilder } from '../../rows/builder.js';
 import { type Constants, NO_CONSTANTS } from '../../rows/copy.js';
 import { type Filter, narrow } from '../../rows/filter.js';
+import type { Value } from '../../rows/values.js';
 import { folderOf } from '../../store/keys.js';
 import { type Location, pathOf } from '../../store/location.js';
+import { boundsOf } from './listing/bounds.js';
+import type { FolderTest } from './listing/cursor.js';
 import { folderId, foldersOf, typeOfFolder } from './listing/folders.js';
+import type { NamedFolders } from './listing/named.js';
+import type { FolderField } from './listing/pattern.js';
 
 export interface KeyColumn {
   column: TargetColumn;
-  /** The id of its `key=value` folder. Without one, it takes the file's path. */
+  /** The id of its folder, which is named by a pattern or by `key=value`. Without one, it takes the file's path. */
   folder?: string;
   /** Its type was inferred from other folders, so this one's value might lose something in it. */
   inferred: boolean;
@@ -25,6 +30,7 @@ export interface KeyRules {
   filter?: Filter;
   allowMissing: boolean;
   utc: boolean;
+  named?: NamedFolders;
 }
 
 const valuesOf = (key: string): Map<string, string | null> =>
@@ -35,6 +41,12 @@ function repeatedKeys(key: string): string[] {
     .split('/')
     .flatMap((name) => [...valuesOf(`${name}/`).keys()]);
   return ids.filter((id, index) => ids.indexOf(id) < index);
+}
+
+/** A named folder's time is in UTC, and a column with no zone takes what the UTC clock read. */
+function asSpelledFor({ type }: TargetColumn, field: FolderField, value: string): string {
+  if (field.type !== 'timestamptz') return value;
+  return type === 'date' ? value.replace(/ .*/, '') : type === 'timestamp' ? value.replace('+00', '') : value;
 }
 
 const INFERRED_TYPES: Record<string, string> = { int8: 'bigint', date: 'date' };
@@ -57,9 +69,20 @@ export class KeyValues {
     readonly rules: KeyRules,
   ) {}
 
+  #fieldFor(folder: string | undefined): FolderField | undefined {
+    return this.rules.named?.fields.find(({ name }) => name === folder);
+  }
+
+  /** A pattern's name for a folder wins over a `key=value` folder of that key. */
+  #valuesOf(key: string, named: [string, string | null][] = []): Map<string, string | null> {
+    return new Map([...[...valuesOf(key)].filter(([id]) => !this.#fieldFor(id)), ...named]);
+  }
+
   #valueFor({ column, folder, inferred }: KeyColumn, values: Map<string, string | null>, path: string): string | null {
     if (folder === undefined) return path;
     const value = values.get(folder);
+    const field = this.#fieldFor(folder);
+    if (field) return value ? asSpelledFor(column, field, value) : null;
     if (value === undefined && !this.rules.allowMissing && !column.whenMissing) {
       throw new S3FileError(
         SQLSTATE.undefinedColumn,
@@ -96,14 +119,22 @@ export class KeyValues {
     return encoder;
   }
 
-  #encode(known: KeyColumn[], key: string, path: string): Constants | undefined {
-    const inKey = valuesOf(key);
+  /** The options say how the files spell dates and numbers, whereas a pattern's values are always spelled plainly. */
+  #convert(known: KeyColumn[], texts: (string | null)[]): Value[] {
+    const { options, utc } = this.rules;
+    const columns = known.map(({ column }) => column);
+    const isNamed = known.map(({ folder }) => this.#fieldFor(folder) !== undefined);
+    if (!isNamed.includes(true)) return convertValues(columns, texts, options, utc);
+    const plain = { ...options, given: [], date_format: undefined, timestamp_format: undefined };
+    return columns.flatMap((column, at) =>
+      convertValues([column], [texts[at] ?? null], isNamed[at] ? plain : options, utc),
+    );
+  }
+
+  #encode(known: KeyColumn[], inKey: Map<string, string | null>, path: string): Constants | undefined {
     const texts = known.map((each) => this.#valueFor(each, inKey, path));
     try {
-      const columns = known.map(({ column }) => column);
-      return this.#encoderFor(known).builder.constantsOf(
-        convertValues(columns, texts, this.rules.options, this.rules.utc),
-      );
+      return this.#encoderFor(known).builder.constantsOf(this.#convert(known, texts));
     } catch (error) {
       throw error instanceof S3FileError ? new S3FileError(error.sqlstate, `${path}: ${error.message}`, error) : error;
     }
@@ -114,24 +145,32 @@ export class KeyValues {
     if (this.columns.length === 0) return NO_CONSTANTS;
     const folder = this.columns.every((column) => column.folder !== undefined) ? folderOf(file.key) : file.key;
     if (this.#last?.folder !== folder) {
-      for (const id of repeatedKeys(file.key)) this.#repeated.add(id);
-      this.#last = { folder, constants: this.#encode(this.columns, file.key, pathOf(file)) };
+      for (const id of repeatedKeys(file.key)) if (!this.#fieldFor(id)) this.#repeated.add(id);
+      const values = this.#valuesOf(file.key, this.rules.named?.valuesOfFile(file));
+      this.#last = { folder, constants: this.#encode(this.columns, values, pathOf(file)) };
     }
     return this.#last.constants;
   }
 
   /** False if the values in the folder's own key rule out every file in it. */
   allowsFolder(folder: string): boolean {
-    const values = valuesOf(folder);
+    const values = this.#valuesOf(folder, this.rules.named?.valuesOfFolder(folder));
     const known = this.columns.filter(
       ({ folder: id }) => id !== undefined && values.has(id) && !this.#repeated.has(id),
     );
     try {
-      return !this.#encoderFor(known).hasFilter || this.#encode(known, folder, folder) !== undefined;
+      return !this.#encoderFor(known).hasFilter || this.#encode(known, values, folder) !== undefined;
     } catch (error) {
       // The first of its files will say what is wrong.
       if (error instanceof S3FileError) return true;
       throw error;
     }
+  }
+
+  folderTest(): FolderTest {
+    const { filter, utc } = this.rules;
+    const columns = this.columns.map(({ column, folder }) => ({ column, field: this.#fieldFor(folder) }));
+    const bounds = filter && boundsOf(filter, columns, utc);
+    return Object.assign((folder: string) => this.allowsFolder(folder), { bounds });
   }
 }

@@ -6,9 +6,21 @@ import { foldersAbove, parentOf } from '../../../store/keys.js';
 import type { Listing } from '../../../store/list.js';
 import { compareKeys, type Location, pathOf } from '../../../store/location.js';
 import type { Store } from '../../../store/store.js';
+import type { Bounds } from './bounds.js';
 
-/** False if no file at any depth in the folder is wanted. */
-export type FolderTest = (folder: string) => boolean;
+export interface FolderTest {
+  /** False if no file at any depth in the folder is wanted. */
+  (folder: string): boolean;
+  /** What is known beforehand of the named folders that can pass. */
+  bounds?: Bounds;
+}
+
+/** The keys with a prefix. With `first` and `last`, only those in these two folders and between them. */
+export interface Span {
+  prefix: string;
+  first?: string;
+  last?: string;
+}
 
 /** A page with fewer keys is most likely the last, so a jump would save nothing. */
 const FULL_PAGE = 500;
@@ -32,8 +44,9 @@ export class Cursor {
     readonly prefix: Location,
     readonly shallow: boolean,
     readonly signal: AbortSignal,
+    readonly limits: Pick<Span, 'first' | 'last'> = {},
   ) {
-    this.#seek(undefined);
+    this.#seek(limits.first);
   }
 
   #seek(startAfter: string | undefined): void {
@@ -55,7 +68,16 @@ export class Cursor {
         hint: 'Read it a folder at a time, or through a manifest.',
       });
     }
-    return next.value;
+    return this.#upToLast(next.value);
+  }
+
+  /** Ends the listing if the page goes beyond the last folder. */
+  #upToLast(page: Listing): Listing {
+    const { last } = this.limits;
+    const isWithin = (key: string): boolean => last === undefined || key.startsWith(last) || compareKeys(key, last) < 0;
+    if (isWithin(this.#reached ?? '')) return page;
+    this.#pages = undefined;
+    return { ...page, objects: page.objects.filter(({ key }) => isWithin(key)) };
   }
 
   /** Lists the current page again, and goes on from its end. */
@@ -73,7 +95,7 @@ export class Cursor {
 
   /** If the current page ended inside an unwanted folder, goes on at the next wanted one. */
   async skipUnwanted(wanted: FolderTest): Promise<void> {
-    if (this.#reached === undefined || !this.#ordered) return;
+    if (this.#reached === undefined || !this.#ordered || !this.#pages) return;
     const start = this.prefix.key;
     const unwanted = foldersAbove(this.#reached).find((folder) => folder.length > start.length && !wanted(folder));
     if (unwanted === undefined || compareKeys(past(unwanted), this.#reached) < 0) return;

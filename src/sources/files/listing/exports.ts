@@ -95,6 +95,10 @@ export class Exports {
     readonly signal: AbortSignal,
   ) {}
 
+  get anyKnown(): boolean {
+    return this.#known.size > 0;
+  }
+
   /** Looks up the exports that these files of the page belong to. True if one is new: the page must be listed again. */
   async learn(files: Location[], page: Listing): Promise<boolean> {
     const unknown = new Map<string, Location>();

@@ -86,6 +86,12 @@ function globOf(prefix: string, rest: string[]): Glob {
 /** A folder, in whose key no character is special. */
 export const folderGlob = (folderKey: string): Glob => globOf(folderKey, []);
 
+/** The same glob, without the files that fail a test. */
+export const onlyWhere = (glob: Glob, passes: (key: string) => boolean): Glob => ({
+  ...glob,
+  selects: (key) => glob.selects(key) && passes(key),
+});
+
 /** A key matches the pattern if it matches any of these. */
 export function parseGlob(pattern: string): Glob[] {
   return expandBraces(pattern).map((alternative) => {

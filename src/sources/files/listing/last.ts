@@ -7,12 +7,14 @@ import { selected, type Walk } from './walk.js';
 const MAX_PAGES = 8;
 
 /** Some files of the last folder, if a few requests reach it. An export's are left out, since it may be unfinished. */
-export async function lastFiles({ store, bucket, globs, signal }: Walk): Promise<StoredObject[]> {
+export async function lastFiles({ store, bucket, globs, signal }: Walk, within?: string): Promise<StoredObject[]> {
   const pace = pacer(signal);
-  let key = globs
-    .map(({ prefix }) => prefix)
-    .sort()
-    .at(-1);
+  let key =
+    within ??
+    globs
+      .map(({ prefix }) => prefix)
+      .sort()
+      .at(-1);
   let files: StoredObject[] = [];
   for (let pages = 0; key !== undefined && pages < MAX_PAGES; ) {
     let lastFolder: string | undefined;

@@ -1,0 +1,34 @@
+/** The columns that folders give: those that a pattern names, and then those of `key=value` folders. */
+import { columnNames } from '../../../formats/names.js';
+import type { Options } from '../../../options.js';
+import type { SourceColumn } from '../../source.js';
+import { FOLDER_MARK, type FolderKey, folderKeys } from '../listing/folders.js';
+import { addedFolders, isInPattern } from '../listing/named.js';
+
+/** For a call whose columns are inferred. `files` is empty if the path names one object. */
+export function inferredFolders(files: { key: string }[], options: Options, reserved: string[]): SourceColumn[] {
+  const found = [...folderKeys(files).values()].filter(({ key }) => !isInPattern(key, options));
+  const folders: FolderKey[] = [
+    ...addedFolders(options).map(({ name, type }) => ({ key: name, type, example: null })),
+    ...found.map((folder) => (options.infer_types ? folder : { ...folder, type: 'text' })),
+  ];
+  const names = columnNames(
+    folders.map(({ key }) => key),
+    options.keep_case,
+    reserved,
+  );
+  return folders.map(({ key, example, type }, index) => ({
+    name: names[index] ?? '',
+    type: type ?? 'text',
+    match: key + FOLDER_MARK,
+    declared: false,
+    source: key + FOLDER_MARK,
+    example: example ?? undefined,
+  }));
+}
+
+/** The listed columns, and after them the named folders that the list leaves out. */
+export function withNamedFolders(listed: SourceColumn[], options: Options): SourceColumn[] {
+  const others = addedFolders(options).filter(({ name }) => !listed.some((each) => each.name.toLowerCase() === name));
+  return [...listed, ...others.map(({ name, type }) => ({ name, type, match: name, declared: false }))];
+}

@@ -1,0 +1,97 @@
+/**
+ * The folders of AWS's reports. They keep every version that was delivered, and each version repeats the rows of the
+ * one before it. So only the current manifests say which files to read.
+ */
+import { badArgument, S3FileError, SQLSTATE } from '../../../errors.js';
+import { type Location, pathOf, type StoredObject } from '../../../store/location.js';
+import type { Store } from '../../../store/store.js';
+import { ifVisible } from './visible.js';
+
+/** In these, the first group is the report's folder. A version's own manifest lies one folder further down. */
+const COST_MANIFEST = /^(.*\/|)(?:\d{8}-\d{8}|metadata(?:\/[^/=]+=[^/]+)?)\/[^/]+-Manifest\.json$/s;
+const INVENTORY_MANIFEST = /^(.*\/|)\d{4}-\d\d-\d\dT\d\d-\d\dZ\/manifest\.json$/s;
+const INVENTORY_FILE = /^(.*\/|)data\/[\da-f-]{36}\.(?:csv\.gz|parquet|orc)$/s;
+/** The groups are the billing period's folder, the report's name, and the version's folder if there is one. */
+const COST_FILE =
+  /^((?:.*\/|)([^/]+)\/(?:\d{8}-\d{8}|data(?:\/[^/=]+=[^/]+)?)\/)([^/=]+\/|)\2-\d+\.(?:csv(?:\.gz|\.zip)?|(?:snappy\.)?parquet)$/s;
+const DELIVERY_FOLDER = /(^|\/)\d{4}-\d\d-\d\dT\d\d-\d\dZ\/$/;
+
+const USE_MANIFEST =
+  "To read the current version alone, give the report's folder as the path, and pass manifest => true.";
+
+/** Collects the current manifests of one report from a listing. */
+export class CurrentManifests {
+  readonly #manifests: StoredObject[] = [];
+  #root?: string;
+  /** An inventory is one snapshot, whereas a cost report has a manifest for each billing period. */
+  isInventory = false;
+
+  constructor(readonly path: string) {}
+
+  /** The files must come in the order of their keys. */
+  add(file: StoredObject): void {
+    const inventory = INVENTORY_MANIFEST.exec(file.key);
+    const root = (inventory ?? COST_MANIFEST.exec(file.key))?.[1];
+    if (root === undefined) return;
+    if (root !== (this.#root ?? root)) {
+      const [one, other] = [this.#root ?? '', root].map((key) => pathOf({ ...file, key }));
+      throw badArgument(
+        `${this.path} holds several reports, whose rows may overlap`,
+        `Read ${one} and ${other} apart.`,
+      );
+    }
+    this.#root = root;
+    this.isInventory = inventory !== null;
+    this.#manifests.push(file);
+  }
+
+  /** False for the folders beside an inventory's manifests, which can hold a great many files. */
+  mayHoldMore = (folder: string): boolean =>
+    !this.isInventory || (folder !== `${this.#root}data/` && folder !== `${this.#root}hive/`);
+
+  get root(): string {
+    return this.#root ?? '';
+  }
+
+  get manifests(): StoredObject[] {
+    return this.isInventory ? this.#manifests.slice(-1) : this.#manifests;
+  }
+}
+
+/** Stops a plain listing that would give a report's rows more than once. */
+export class ReportVersions {
+  /** The keys come in order, so only the last billing period need be remembered. */
+  #period?: { folder: string; version: string };
+  readonly #probed = new Set<string>();
+
+  constructor(
+    readonly store: Store,
+    readonly signal: AbortSignal,
+  ) {}
+
+  #refusal(folder: Location, detail: string): S3FileError {
+    const message = `${pathOf(folder)} holds several versions of a report, which cannot be read as plain files`;
+    return new S3FileError(SQLSTATE.featureNotSupported, message, { detail, hint: USE_MANIFEST });
+  }
+
+  /** An inventory keeps the files of all its deliveries in one folder, so only the folders beside that tell. */
+  async #probe(root: Location): Promise<void> {
+    this.#probed.add(root.key);
+    const first = await ifVisible(this.store.list(root, { shallow: true, signal: this.signal }).next());
+    if (first?.done === false && first.value.folders.filter((folder) => DELIVERY_FOLDER.test(folder)).length > 1)
+      throw this.#refusal(root, 'Each delivery of an inventory lists every object again.');
+  }
+
+  async refuse(files: StoredObject[]): Promise<void> {
+    for (const { bucket, key } of files) {
+      if (!/data\/|\d{8}-\d{8}\//.test(key)) continue;
+      const [, root] = INVENTORY_FILE.exec(key) ?? [];
+      if (root !== undefined && !this.#probed.has(root)) await this.#probe({ bucket, key: root });
+      const [, folder, , version = ''] = COST_FILE.exec(key) ?? [];
+      if (folder === undefined) continue;
+      if (this.#period?.folder === folder && this.#period.version !== version)
+        throw this.#refusal({ bucket, key: folder }, 'Each version repeats the costs of the one before it.');
+      this.#period = { folder, version };
+    }
+  }
+}
