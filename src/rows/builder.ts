@@ -1,6 +1,6 @@
 /** Rows that TypeScript has in hand, such as a listing's or a folder's values, put through the operators. */
-import { readFileSync } from 'node:fs';
 import { MB } from '../limits.js';
+import { wasmLoader } from '../wasm.js';
 import type { Column } from './column.js';
 import { AS_TEXT, type Constants, type EncodedRows, NO_CONSTANTS } from './copy.js';
 import type { Filter } from './filter.js';
@@ -13,19 +13,8 @@ interface Exports extends OperatorExports {
   resetHeap(): void;
 }
 
-// Node has WebAssembly, but its types come only with the DOM's.
-declare const WebAssembly: {
-  Module: new (bytes: Uint8Array) => object;
-  Instance: new (module: object) => { exports: Exports };
-};
-
-let compiled: object | undefined;
-
-/** An instance of wasm/rows/index.ts. */
-export function instantiateOperators(): Exports {
-  compiled ??= new WebAssembly.Module(readFileSync(new URL('operators.wasm', import.meta.url)));
-  return new WebAssembly.Instance(compiled).exports;
-}
+/** Makes an instance of wasm/rows/index.ts. */
+export const instantiateOperators = wasmLoader<Exports>(new URL('operators.wasm', import.meta.url));
 
 /** An instance, and the operators that it was last set up with. */
 interface Holder {

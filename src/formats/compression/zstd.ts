@@ -8,6 +8,7 @@
 import { ZSTDDecoder } from 'zstddec/stream';
 import { S3FileError, SQLSTATE } from '../../errors.js';
 import { KB, MB } from '../../limits.js';
+import { instantiate } from '../../wasm.js';
 import type { ObjectBytes } from '../bytes.js';
 import { BAD_CHECKSUM, CUT_SHORT, DamagedArchive } from './damage.js';
 
@@ -20,9 +21,6 @@ interface Libzstd {
   ZSTD_decompress(output: number, capacity: number, input: number, size: number): number;
   ZSTD_decompressStream(context: number, output: number, input: number): number;
 }
-
-// Node's type declarations leave WebAssembly to the browser's.
-declare const WebAssembly: { Instance: new (module: unknown, imports: object) => { exports: Libzstd } };
 
 /** The most that one step of a stream gives. */
 const STEP = 256 * KB;
@@ -37,11 +35,11 @@ const SINGLE_SEGMENT = 0x20;
 /** From zstd_errors.h. A function that fails returns the negated code. */
 const ERROR = { prefixUnknown: 10, windowTooLarge: 16, checksumWrong: 22, dictionaryWrong: 32 };
 
-let compiled: unknown;
+let compiled: object;
 
 class Loader extends ZSTDDecoder {
   // The package calls this unbound.
-  override _init({ module }: { module: unknown }): void {
+  override _init({ module }: { module: object }): void {
     compiled = module;
   }
 }
@@ -57,8 +55,8 @@ let shared: { zstd: Libzstd; inUse: number } | undefined;
 async function library(bytes: number): Promise<{ zstd: Libzstd; release(): void }> {
   await loader.init();
   if (!shared || (shared.inUse > 0 && shared.inUse + bytes > SHARED_BYTES)) {
-    const { exports } = new WebAssembly.Instance(compiled, { env: { emscripten_notify_memory_growth() {} } });
-    shared = { zstd: exports, inUse: 0 };
+    const zstd = instantiate<Libzstd>(compiled, { env: { emscripten_notify_memory_growth() {} } });
+    shared = { zstd, inUse: 0 };
   }
   const own = shared;
   own.inUse += bytes;

@@ -1,16 +1,10 @@
 /** Instances of the WebAssembly kernels (wasm/parquet/). They are pooled, since fresh memory is slow to touch. */
-import { readFileSync } from 'node:fs';
 import { MB } from '../../limits.js';
 import type { State } from '../../rows/abi.js';
 import { ModuleMemory, type OperatorExports, type Span } from '../../rows/module.js';
+import { wasmLoader } from '../../wasm.js';
 import { Fault, type Reading } from './abi.js';
 import { damaged } from './faults.js';
-
-// Node has WebAssembly, but its types come only with the DOM's.
-declare const WebAssembly: {
-  Module: new (bytes: Uint8Array) => object;
-  Instance: new (module: object, imports: object) => { exports: KernelExports };
-};
 
 /** wasm/parquet/index.ts. A `column` or a `hybrid` is an address, and a boolean is returned as 0 or 1. */
 interface KernelExports extends OperatorExports {
@@ -73,7 +67,7 @@ const host = {
 const POOLED_BYTES = 48 * MB;
 const POOLED_MS = 10_000;
 
-let compiled: object | undefined;
+const instantiate = wasmLoader<KernelExports, { host: typeof host }>(new URL('kernels.wasm', import.meta.url));
 const idle: Kernels[] = [];
 const expiry = setTimeout(() => idle.splice(0), POOLED_MS).unref();
 
@@ -84,8 +78,7 @@ export class Kernels {
   #size = 0;
 
   private constructor() {
-    compiled ??= new WebAssembly.Module(readFileSync(new URL('kernels.wasm', import.meta.url)));
-    this.exports = new WebAssembly.Instance(compiled, { host }).exports;
+    this.exports = instantiate({ host });
     this.memory = new ModuleMemory(this.exports);
   }
 

@@ -1,6 +1,5 @@
 /** Reads some parts of one file, in order, through one set of operators. */
 import { Operators } from '../../rows/operators.js';
-import type { Statistics } from '../../rows/statistics.js';
 import type { ObjectBytes } from '../bytes.js';
 import type { Sink, Target } from '../format.js';
 import { GroupDeletes } from './deletes.js';
@@ -11,12 +10,8 @@ import type { FetchExtent } from './pages.js';
 import type { GroupPlan, Layout, PartPlan } from './plan.js';
 import { Prefetcher } from './prefetch.js';
 import { leavesOf } from './schema.js';
+import { statisticsIn } from './top.js';
 import { Workspace } from './workspace.js';
-
-const statisticsOf = ({ rows, statistics }: GroupPlan): Statistics => ({
-  rows,
-  of: (column) => statistics?.[column] ?? {},
-});
 
 export class PartReader {
   readonly #workspace: Workspace;
@@ -46,12 +41,12 @@ export class PartReader {
   aggregateUnread(groups: GroupPlan[]): GroupPlan[] {
     if (!this.target.aggregate) return groups;
     return groups.filter(
-      (group) => !group.statistics || group.hasDeletes || !this.#operators.aggregateUnread(statisticsOf(group)),
+      (group) => !group.statistics || group.hasDeletes || !this.#operators.aggregateUnread(statisticsIn(group)),
     );
   }
 
   /** False once the rows that have been read leave the group no place in a top-N. */
-  mayTakePart = (group: GroupPlan): boolean => !group.statistics || !this.#operators.rulesOut(statisticsOf(group));
+  mayTakePart = (group: GroupPlan): boolean => !group.statistics || !this.#operators.rulesOut(statisticsIn(group));
 
   /** Under a top-N, each part that is read may rule out all the rest, so fetching ahead starts slowly. */
   *#following(parts: PartPlan[], index: number): Generator<PartPlan> {

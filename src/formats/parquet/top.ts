@@ -1,5 +1,6 @@
 /** For a top-N: which row groups are the most promising, and which cannot take part, by their statistics alone. */
 import type { Top } from '../../rows/query.js';
+import { earliestKey, type Statistics } from '../../rows/statistics.js';
 import type { Value } from '../../rows/values.js';
 import type { GroupPlan } from './plan.js';
 
@@ -14,6 +15,11 @@ interface Guarantee {
   rank: Rank;
   rows: number;
 }
+
+export const statisticsIn = ({ rows, statistics }: GroupPlan): Statistics => ({
+  rows,
+  of: (column) => statistics?.[column] ?? {},
+});
 
 /** A column's numerics all have one scale, so their digits compare as they do. */
 function rankOf(value: Value): Rank {
@@ -52,8 +58,8 @@ export class Ranking {
 
   /** No row of the group sorts before this. */
   #bestOf(group: GroupPlan): Rank | undefined {
-    const nulls = group.statistics?.[this.#key.column]?.nulls;
-    return nulls === group.rows || (this.#key.nullsFirst && nulls !== 0) ? this.#null : this.#boundsOf(group)[0];
+    const key = earliestKey(this.top, statisticsIn(group));
+    return key === undefined ? undefined : key === null ? this.#null : rankOf(key);
   }
 
   #guaranteesOf(group: GroupPlan): Guarantee[] {

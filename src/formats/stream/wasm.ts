@@ -1,19 +1,10 @@
 /** Instances of the WebAssembly readers (wasm/), pooled: making one costs more than a small file does. */
-import { readFileSync } from 'node:fs';
 import { MB } from '../../limits.js';
 import type { Doubt } from '../../rows/spelling/clues.js';
+import { wasmLoader } from '../../wasm.js';
 import type { Form, Place } from './abi.js';
 import type { Cause } from './cause.js';
 import type { Exports, SetUp } from './exports.js';
-
-// Node has WebAssembly, but its types come only with the DOM's.
-declare const WebAssembly: {
-  Module: new (bytes: Uint8Array) => object;
-  Instance: new (
-    module: object,
-    imports: { host: ConversionHost & ReaderHost & ArgumentImports },
-  ) => { exports: Exports };
-};
 
 /** wasm/convert/host.ts */
 export interface ConversionHost {
@@ -54,7 +45,9 @@ const POOL_SIZE = 16;
 /** Memory never shrinks, so an instance that has met a huge record is not kept. */
 const POOLED_BYTES = 4 * MB;
 
-let compiled: object | undefined;
+const instantiate = wasmLoader<Exports, { host: ConversionHost & ReaderHost & ArgumentImports }>(
+  new URL('readers.wasm', import.meta.url),
+);
 /** The names of arguments are constants in the module, so each has the same address in all instances. */
 const argumentNames = new Map<number, string>();
 const idle: Wasm[] = [];
@@ -68,8 +61,7 @@ export class Wasm {
   #arguments: object = {};
 
   private constructor() {
-    compiled ??= new WebAssembly.Module(readFileSync(new URL('readers.wasm', import.meta.url)));
-    this.exports = new WebAssembly.Instance(compiled, {
+    this.exports = instantiate({
       host: {
         argument: (nameAt, nameLength) => {
           const value = this.#argument(nameAt, nameLength);
@@ -94,7 +86,7 @@ export class Wasm {
         element: (...args) => this.reader.element(...args),
         labelled: (...args) => this.reader.labelled(...args),
       },
-    }).exports;
+    });
   }
 
   static acquire(): Wasm {
