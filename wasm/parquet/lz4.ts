@@ -6,9 +6,14 @@ import { repeat } from './snappy';
 const CONTINUED: u64 = 15;
 const SHORTEST_COPY: u64 = 4;
 
-/** Whether the block from `at` to `end` was valid, and made exactly `size` bytes at `output`. */
-export function unlz4(at: usize, end: usize, output: usize, size: usize): bool {
-  const outputEnd = output + size;
+const INVALID: isize = -1;
+
+/**
+ * Decodes the block from `at` to `end` into the `room` bytes at `output`, and returns how many it made. It may copy from
+ * the `history` bytes before `output`.
+ */
+export function unlz4(at: usize, end: usize, output: usize, room: usize, history: usize): isize {
+  const outputEnd = output + room;
   let to = output;
   while (at < end) {
     const token: u64 = load<u8>(at++);
@@ -17,7 +22,7 @@ export function unlz4(at: usize, end: usize, output: usize, size: usize): bool {
       do length += load<u8>(at);
       while (load<u8>(at++) === 255 && at < end);
     }
-    if (at > end || length > u64(end - at) || length > u64(outputEnd - to)) return false;
+    if (at > end || length > u64(end - at) || length > u64(outputEnd - to)) return INVALID;
     inline.always(copy(to, at, usize(length)));
     at += usize(length);
     to += usize(length);
@@ -31,9 +36,9 @@ export function unlz4(at: usize, end: usize, output: usize, size: usize): bool {
       while (load<u8>(at++) === 255 && at < end);
     }
     length += SHORTEST_COPY;
-    if (distance - 1 >= to - output || length > u64(outputEnd - to)) return false;
+    if (distance - 1 >= to - output + history || length > u64(outputEnd - to)) return INVALID;
     inline.always(repeat(to, distance, usize(length)));
     to += usize(length);
   }
-  return at === end && to === outputEnd;
+  return at === end ? isize(to - output) : INVALID;
 }

@@ -21,7 +21,7 @@ const snappy: Codec = (kernels, packed, page) => {
 };
 
 const lz4Block: Codec = (kernels, { at, length }, page) =>
-  kernels.exports.unlz4(at, at + length, page.at, page.length) ? page.length : INVALID;
+  kernels.exports.unlz4(at, at + length, page.at, page.length, 0) === page.length ? page.length : INVALID;
 
 /** Hadoop puts two sizes before each block. Other writers gave the same codec number to one bare block. */
 const lz4Hadoop: Codec = (kernels, packed, page) => {

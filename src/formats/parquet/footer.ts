@@ -3,6 +3,7 @@ import { type S3FileError, SQLSTATE } from '../../errors.js';
 import { KB, MB } from '../../limits.js';
 import type { Options } from '../../options.js';
 import type { ObjectBytes } from '../bytes.js';
+import { OPEN_BUNDLE } from '../compression/damage.js';
 import { sniffCompression } from '../compression/unpack.js';
 import { type Sniffed, wrongFormat } from '../sniff.js';
 import { sniffFile } from '../sniff-file.js';
@@ -77,6 +78,7 @@ async function notParquet(source: ObjectBytes, { start, bytes }: Tail, options: 
   const found = (sniffed?.detected.format ?? 'txt') as Sniffed;
   if (found !== 'txt' && found !== 'parquet') return wrongFormat(source.path, found);
   const compression = sniffCompression(head);
+  if (compression === 'zip') return refuse('it is a zip archive', OPEN_BUNDLE);
   if (compression) return refuse(`it is a ${compression} archive`, 'Store the Parquet file itself, unpacked.');
   return refuse(
     source.size === 0 ? 'it is empty' : 'it is not a Parquet file',

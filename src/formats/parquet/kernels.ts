@@ -13,7 +13,7 @@ interface KernelExports extends OperatorExports {
   heapEnd(): number;
 
   unsnappy(at: number, end: number, output: number, size: number): number;
-  unlz4(at: number, end: number, output: number, size: number): number;
+  unlz4(at: number, end: number, output: number, room: number, history: number): number;
 
   newHybrid(): number;
   openHybrid(hybrid: number, at: number, end: number, width: number): void;
