@@ -15,6 +15,7 @@ import { KeyValues } from './key-values.js';
 import type { FolderTest } from './listing/cursor.js';
 import { folderId, foldersOf } from './listing/folders.js';
 import type { Input, InputFile } from './listing/input.js';
+import { folderIdsOf, NamedFolders } from './listing/named.js';
 import { placeColumns } from './positions.js';
 import { aggregateOver, filterOver, type RequestedColumn, topOver } from './pushed.js';
 import { type Role, rolesOf, wouldBeField } from './roles.js';
@@ -139,19 +140,21 @@ export function planScan(request: ScanRequest, fileSet: FileSet, input: Input): 
     utc: request.utc,
   };
   const keyFilter = filterOver(request.filter, constants);
+  const named = new NamedFolders(fileSet.path, options);
   const keys = new KeyValues(
     constants.map((constant) => ({
       column: bare(constant),
       folder: constant.role.kind === 'folder' ? constant.role.id : undefined,
       inferred: inferred && !constant.whenMissing,
     })),
-    { options, filter: keyFilter, allowMissing: shared.allowMissing, utc: request.utc },
+    { options, filter: keyFilter, allowMissing: shared.allowMissing, utc: request.utc, named },
   );
   const maybeFolders = new Set(marked || input.complete ? [] : data.map(({ name }) => folderId(name)));
 
   return {
     remedy,
-    expectsAll,
+    // To infer again would list beyond what the filter allows. A file that is read is still checked for new columns.
+    expectsAll: expectsAll && named.fields.length === 0,
     fresh,
     shared,
     header: {
@@ -165,13 +168,13 @@ export function planScan(request: ScanRequest, fileSet: FileSet, input: Input): 
     },
     fillsAbsent: sent.some(needsValue),
     absentFields(file, lacked) {
-      const folders = [...foldersOf(file.key).keys()].map(folderId);
+      const folders = folderIdsOf(file.key, named.fields);
       const isAbsent = ({ role, name }: Placed): boolean =>
         role.kind === 'folder' ? !folders.includes(role.id) : lacked.includes(name);
       return sent.flatMap((column, field) => (needsValue(column) && isAbsent(column) ? [field] : []));
     },
     skipsFiles: keyFilter !== undefined,
-    allowsFolder: (folder) => keys.allowsFolder(folder),
+    allowsFolder: keys.folderTest(),
     constantsFor(file) {
       if (maybeFolders.size > 0) refuseLateFolder(file, maybeFolders);
       const encoded = keys.constantsFor(file);
