@@ -77,7 +77,8 @@ export class TableStore {
     return this.pin(pathOf(assumed));
   }
 
-  async #withObject<T>(file: NamedFile, read: (object: StoredObject) => Promise<T>): Promise<T> {
+  /** Runs `read` on the object as it is recorded, and again on the true one if the store contradicts that. */
+  async withObject<T>(file: NamedFile, read: (object: StoredObject) => Promise<T>): Promise<T> {
     const assumed = this.assume(file);
     if (!assumed) return read(await this.pin(file.path));
     return read(assumed).catch(async (error) => {
@@ -87,12 +88,12 @@ export class TableStore {
   }
 
   read(file: NamedFile): Promise<Buffer> {
-    return this.#withObject(file, (object) => this.store.read(object, this.context.signal));
+    return this.withObject(file, (object) => this.store.read(object, this.context.signal));
   }
 
   readRange(file: NamedFile, start: number, end: number): Promise<Buffer> {
     const fits = (size: number): boolean => start >= 0 && start <= end && end <= size;
-    return this.#withObject(fits(file.size ?? 0) ? file : { path: file.path }, async (object) => {
+    return this.withObject(fits(file.size ?? 0) ? file : { path: file.path }, async (object) => {
       if (fits(object.size)) return readBytes(this.store.access(object, this.context.signal), start, end);
       const message = `${file.path} has ${object.size} bytes, but the table's metadata names bytes ${start} to ${end} of it`;
       throw new S3FileError(SQLSTATE.badFileFormat, message);
@@ -112,7 +113,7 @@ export class TableStore {
     };
     const pace = pacer(signal);
     try {
-      const { source, footer } = await this.#withObject(file, async (object) => {
+      const { source, footer } = await this.withObject(file, async (object) => {
         const access = this.store.access(object, signal);
         const source: ObjectBytes = {
           path: file.path,
