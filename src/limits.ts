@@ -21,6 +21,8 @@ export const LIMITS = {
   bundleBytes: 1024 * GB,
   /** What is unpacked into one temporary file: a compressed tar, or a zip's member that is read out of order. */
   temporaryBytes: 16 * GB,
+  /** An Iceberg table's metadata file, once it is decompressed, or one of its manifests. */
+  icebergFileBytes: 128 * MB,
   pathBytes: 4096,
   argumentBytes: MB,
   requestBytes: 16 * MB,

@@ -109,6 +109,8 @@ CREATE FUNCTION s3file.read(
   shard text DEFAULT NULL,
   fingerprint text DEFAULT NULL,
   member text DEFAULT NULL,
+  snapshot_id bigint DEFAULT NULL,
+  as_of timestamptz DEFAULT NULL,
   options jsonb DEFAULT '{}'
 ) RETURNS SETOF s3file_private.inferred
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load_unbound';
@@ -157,6 +159,8 @@ CREATE FUNCTION s3file.read(
   shard text DEFAULT NULL,
   fingerprint text DEFAULT NULL,
   member text DEFAULT NULL,
+  snapshot_id bigint DEFAULT NULL,
+  as_of timestamptz DEFAULT NULL,
   options jsonb DEFAULT '{}'
 ) RETURNS SETOF s3file_private.inferred
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load_unbound';
@@ -205,6 +209,8 @@ CREATE FUNCTION s3file.read(
   shard text DEFAULT NULL,
   fingerprint text DEFAULT NULL,
   member text DEFAULT NULL,
+  snapshot_id bigint DEFAULT NULL,
+  as_of timestamptz DEFAULT NULL,
   options jsonb DEFAULT '{}'
 ) RETURNS SETOF record SUPPORT s3file_private.load_support
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load';
@@ -253,6 +259,8 @@ CREATE FUNCTION s3file.describe(
   shard text DEFAULT NULL,
   fingerprint text DEFAULT NULL,
   member text DEFAULT NULL,
+  snapshot_id bigint DEFAULT NULL,
+  as_of timestamptz DEFAULT NULL,
   options jsonb DEFAULT '{}'
 ) RETURNS TABLE (name text, type text, source_name text, example text, detected jsonb) ROWS 20
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
@@ -262,6 +270,54 @@ SELECT s3file_private.append_arguments('list', '
 
 SELECT s3file_private.comment_on_overloads('redshift_load', 'Reads a query or a table in Redshift');
 SELECT s3file_private.comment_on_overloads('redshift_describe', 'Lists the columns that redshift_load would give');
+
+CREATE FUNCTION s3file.iceberg_load(
+  path s3file_private.path,
+  snapshot_id bigint DEFAULT NULL,
+  as_of timestamptz DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF s3file_private.inferred
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load_unbound';
+
+CREATE FUNCTION s3file.iceberg_load(
+  path varchar,
+  snapshot_id bigint DEFAULT NULL,
+  as_of timestamptz DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF record SUPPORT s3file_private.load_support
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load';
+
+CREATE FUNCTION s3file.iceberg_describe(
+  path text,
+  snapshot_id bigint DEFAULT NULL,
+  as_of timestamptz DEFAULT NULL,
+  columns text DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS TABLE (name text, type text, source_name text, example text, detected jsonb) ROWS 20
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
+
+SELECT s3file_private.comment_on_overloads('iceberg_load', 'Reads an Iceberg table');
+SELECT s3file_private.comment_on_overloads('iceberg_describe', 'Lists the columns that iceberg_load would give');
 
 ALTER FOREIGN DATA WRAPPER s3file OPTIONS (ADD s3file_source $json${"server":[
   {"name":"scope","required":true,"checks":[{"matches":"^s3:\\/\\/[A-Za-z0-9][\\w.-]*(\\/|$)","rule":"must be a path such as s3://bucket/folder/"},{"matches":"^(?!.*\\/\\.\\.?(?:\\/|$))","rule":"must have no . or .. among its folders"}]},
@@ -281,7 +337,7 @@ ALTER FOREIGN DATA WRAPPER s3file OPTIONS (ADD s3file_source $json${"server":[
   {"name":"dropped_columns"},
   {"name":"inferred","type":"boolean"}],"import":[]}$json$);
 
-COMMENT ON FOREIGN DATA WRAPPER s3file IS 'Reads files in S3. A server gives access to the paths in its scope';
+COMMENT ON FOREIGN DATA WRAPPER s3file IS 'Reads files in S3, or an Iceberg table. A server gives access to the paths in its scope';
 COMMENT ON FUNCTION s3file_private.handler IS 'The handler of the wrapper s3file';
 COMMENT ON FUNCTION s3file_private.validator IS 'Checks the options of the wrapper s3file and its objects';
 

@@ -1,0 +1,13 @@
+/**
+ * Iceberg tables, as a source. find.ts finds the metadata file, table.ts chooses a snapshot in it, and snapshot.ts reads
+ * that snapshot's manifests. src/sources/lake/ scans the data files that they name.
+ */
+import { lakeSource } from '../lake/index.js';
+import type { Source } from '../source.js';
+import { openTable } from './open.js';
+
+export const icebergSource: Source = lakeSource({
+  name: 'iceberg',
+  idArgument: 'snapshot_id',
+  open: (request, store) => openTable(request.path, store, 'registered' in request && request.registered === true),
+});
