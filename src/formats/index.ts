@@ -1,5 +1,6 @@
 /** The registry of formats. */
 import type { FormatName } from '../options.js';
+import { avro } from './avro/declaration.js';
 import { csv } from './csv/declaration.js';
 import type { FormatDeclaration } from './declaration.js';
 import type { Format } from './format.js';
@@ -9,7 +10,7 @@ import { txt } from './txt/declaration.js';
 import { xml } from './xml/declaration.js';
 
 /** A new format is added here. Then run `node scripts/signatures.js`, which writes its SQL. */
-export const FORMATS: FormatDeclaration[] = [csv, json, xml, txt, parquet];
+export const FORMATS: FormatDeclaration[] = [csv, json, xml, txt, parquet, avro];
 
 export const formatNames = (): FormatName[] => FORMATS.map(({ name }) => name);
 

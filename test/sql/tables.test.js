@@ -88,7 +88,7 @@ test('a missing option or a bad value is refused at definition', async () => {
     [mapping("role_arn ''"), 'role_arn'],
     [mapping("access_key_id E'x\\n', secret_access_key 'y'"), 'access_key_id'],
     [create('t', 'a text', "path '/etc/passwd'"), 'path'],
-    [csv("format 'avro'"), 'format'],
+    [csv("format 'orc'"), 'format'],
     [csv("header 'perhaps'"), 'true or false'],
     [csv("skip_rows '-1'"), 'whole number'],
     [csv("encoding 'klingon'"), 'encoding'],

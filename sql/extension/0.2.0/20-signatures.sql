@@ -65,6 +65,69 @@ SELECT s3file_private.append_arguments('parquet_describe', '
 SELECT s3file_private.comment_on_overloads('parquet_load', 'Reads a Parquet file');
 SELECT s3file_private.comment_on_overloads('parquet_describe', 'Lists the columns that parquet_load would give');
 
+CREATE FUNCTION s3file.avro_load(
+  path s3file_private.path,
+  infer_types boolean DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF s3file_private.inferred
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load_unbound';
+
+CREATE FUNCTION s3file.avro_load(
+  path varchar,
+  infer_types boolean DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF record SUPPORT s3file_private.load_support
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load';
+
+CREATE FUNCTION s3file.avro_describe(
+  path text,
+  infer_types boolean DEFAULT NULL,
+  columns text DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS TABLE (name text, type text, source_name text, example text, detected jsonb) ROWS 20
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
+
+SELECT s3file_private.comment_on_overloads('avro_load', 'Reads an Avro file');
+SELECT s3file_private.comment_on_overloads('avro_describe', 'Lists the columns that avro_load would give');
+
 CREATE FUNCTION s3file.read(
   path s3file_private.path,
   format text DEFAULT NULL,

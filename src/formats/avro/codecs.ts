@@ -9,7 +9,7 @@ import { DamagedArchive } from '../compression/damage.js';
 import { unzstd } from '../compression/zstd.js';
 import { damaged, requireBlockSize, unknownCodec } from './faults.js';
 
-type Codec = (stored: Buffer, source: ObjectBytes) => Promise<Buffer>;
+export type Codec = (stored: Buffer, source: ObjectBytes) => Promise<Buffer>;
 type Stream = (chunks: AsyncIterable<Uint8Array>, source: ObjectBytes) => AsyncIterable<Uint8Array>;
 
 /** Most blocks are far smaller than this, and are decompressed without asking for more memory. */
@@ -20,7 +20,7 @@ const SNAPPY_EXPANSION = 22;
 
 /** A block is held twice while it is put together. Steps of a power of two keep the requests few. */
 const holdBlock = (source: ObjectBytes, bytes: number): Promise<void> | undefined =>
-  source.hold?.('avro block', 2 * 2 ** Math.ceil(Math.log2(Math.max(bytes, USUAL_BLOCK))));
+  bytes > USUAL_BLOCK ? source.hold?.('avro block', 2 * 2 ** Math.ceil(Math.log2(bytes))) : undefined;
 
 async function* only(bytes: Buffer): AsyncGenerator<Buffer> {
   yield bytes;
@@ -44,7 +44,6 @@ const streamed =
 const largeDeflate = streamed((chunks) => pipeline(chunks, createInflateRaw({ chunkSize: 256 * KB }), () => {}));
 
 const deflate: Codec = async (stored, source) => {
-  await holdBlock(source, 0);
   try {
     // A stream costs more to set up than a usual block takes to inflate.
     return inflateRawSync(stored, { maxOutputLength: USUAL_BLOCK, chunkSize: 128 * KB });

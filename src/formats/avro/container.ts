@@ -19,10 +19,10 @@ export interface Header {
   sync: Uint8Array;
 }
 
-export interface Block {
+export interface BlockHead {
   records: number;
-  /** It lasts until the window is next filled. */
-  stored: Buffer;
+  /** Of its stored bytes. */
+  size: number;
 }
 
 const truncated = (): Error => damaged('it is truncated');
@@ -85,13 +85,33 @@ export async function takeHeader(window: Window): Promise<Header> {
   return { metadata, schema, codec: metadata.get('avro.codec')?.toString() || 'null', sync };
 }
 
-/** The window is at the start of a block, and is left at the next. */
-export async function takeBlock(window: Window, sync: Uint8Array): Promise<Block> {
+/** The window is at the start of a block. `takeBody` must follow. */
+export async function takeHead(window: Window): Promise<BlockHead> {
   const records = await takeSize(window);
   const size = await takeSize(window);
   if (size > window.remaining) throw truncated();
   requireBlockSize(size);
+  return { records, size };
+}
+
+/** Gives the block's stored bytes, which last until the window is next filled, and leaves the window at the next block. */
+export async function takeBody(window: Window, { size }: BlockHead, sync: Uint8Array): Promise<Buffer> {
   const bytes = await take(window, size + SYNC_BYTES);
   if (!bytes.subarray(size).equals(sync)) throw damaged('a block does not end with the sync marker');
-  return { records, stored: bytes.subarray(0, size) };
+  return bytes.subarray(0, size);
+}
+
+/** Moves the window past the next sync marker, if that ends before `end`. A value could hold the same bytes. */
+export async function passMarker(window: Window, sync: Uint8Array, end: number): Promise<boolean> {
+  while (window.start + SYNC_BYTES < end) {
+    await window.fill(SYNC_BYTES);
+    const at = window.bytes.indexOf(sync);
+    if (at >= 0) {
+      window.drop(at + SYNC_BYTES);
+      return window.start < end;
+    }
+    if (window.bytes.length < SYNC_BYTES) throw truncated();
+    window.drop(window.bytes.length - SYNC_BYTES + 1);
+  }
+  return false;
 }

@@ -7,6 +7,7 @@ export const LONGEST_LONG = 10;
 const EXACT_BYTES = 7;
 
 const endsTooSoon = (): Error => damaged('a value runs past the end of its block');
+const tooWide = (): Error => damaged('an integer has more than 64 bits');
 
 export class Cursor {
   offset = 0;
@@ -46,13 +47,33 @@ export class Cursor {
       if (count < EXACT_BYTES) {
         low += (byte & 0x7f) * weight;
         weight *= 128;
-      } else if (count === LONGEST_LONG - 1 && byte > 1) throw damaged('an integer has more than 64 bits');
+      } else if (count === LONGEST_LONG - 1 && byte > 1) throw tooWide();
       else high |= (byte & 0x7f) << (7 * (count - EXACT_BYTES));
     }
     const magnitude = high * weight + low;
     if (magnitude + (first & 1) <= Number.MAX_SAFE_INTEGER) return first & 1 ? -magnitude - 1 : magnitude;
     const exact = (BigInt(high) << 48n) + BigInt(low);
     return first & 1 ? ~exact : exact;
+  }
+
+  /** Writes a long as two 32-bit words, the lower first. It makes no bigint, which is slow. */
+  longInto(words: Int32Array, index: number): void {
+    let low = 0;
+    let high = 0;
+    for (let shift = 0, byte = 0x80; byte >= 0x80; shift += 7) {
+      byte = this.#byte();
+      if (shift === 63 && byte > 1) throw tooWide();
+      const bits = byte & 0x7f;
+      if (shift < 32) low |= bits << shift;
+      if (shift >= 28) high |= shift === 28 ? bits >>> 4 : bits << (shift - 32);
+    }
+    const sign = -(low & 1);
+    words[index] = ((low >>> 1) | (high << 31)) ^ sign;
+    words[index + 1] = (high >>> 1) ^ sign;
+  }
+
+  passLong(): void {
+    while (this.#byte() >= 0x80);
   }
 
   int(): number {
@@ -88,6 +109,11 @@ export class Cursor {
     return this.bytes.subarray(this.pass(length), this.offset);
   }
 
+  /** Four bytes, such as half of a double. */
+  word(): number {
+    return this.bytes.readInt32LE(this.pass(4));
+  }
+
   float(): number {
     return this.bytes.readFloatLE(this.pass(4));
   }
@@ -107,6 +133,13 @@ export class Cursor {
     if (count < 0) this.size();
     this.count(Math.abs(count));
     return Math.abs(count);
+  }
+
+  /** Goes to a value that another cursor has passed, and so has counted. */
+  revisit(offset: number): void {
+    this.offset = offset;
+    this.#rowValues = this.#depth = 0;
+    this.#blockValues = AVRO_LIMITS.rowValues;
   }
 
   startRow(): void {

@@ -1,5 +1,5 @@
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
-import { MB } from '../../limits.js';
+import { LIMITS, MB } from '../../limits.js';
 
 /** What an Avro file may not exceed. docs/avro.md states each; keep the two alike. */
 export const AVRO_LIMITS = {
@@ -31,6 +31,8 @@ export function unknownCodec(name: string, known: string[]): Unreadable {
 export function pastLimit(what: string, limit: string, hint?: string): Unreadable {
   return new Unreadable(SQLSTATE.limitExceeded, `${what} is past the limit of ${limit}`, { hint });
 }
+
+export const rowTooLarge = (): Unreadable => pastLimit('a row', `${LIMITS.recordBytes / MB} MB`);
 
 export function requireBlockSize(bytes: number): void {
   if (bytes <= AVRO_LIMITS.blockBytes) return;

@@ -17,7 +17,7 @@ export type AvroType = { attributes: Attributes } & (
   | { kind: (typeof PRIMITIVES)[number] }
   | { kind: 'fixed'; size: number }
   | { kind: 'enum'; symbols: string[] }
-  | { kind: 'record'; fields: AvroField[] }
+  | { kind: 'record'; name: string; fields: AvroField[] }
   | { kind: 'array' | 'map'; item: AvroType }
   | { kind: 'union'; branches: AvroType[] }
 );
@@ -76,7 +76,7 @@ class Parser {
     }
     if (!Array.isArray(fields)) throw invalid('a record with no fields');
     const parsed: AvroField[] = [];
-    const record = register({ kind: 'record', fields: parsed, attributes });
+    const record = register({ kind: 'record', name: full, fields: parsed, attributes });
     const own = full.slice(0, Math.max(full.lastIndexOf('.'), 0));
     const names = new Set<string>();
     for (const field of fields) {

@@ -7,7 +7,7 @@ export function skip(cursor: Cursor, type: AvroType): void {
     case 'int':
     case 'long':
     case 'enum':
-      cursor.long();
+      cursor.passLong();
       return;
     case 'string':
     case 'bytes':

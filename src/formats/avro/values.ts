@@ -1,7 +1,7 @@
 /** A whole Avro file's records as JavaScript values, for metadata such as a lake table's manifests. */
 import type { ObjectBytes } from '../bytes.js';
 import { codecNamed } from './codecs.js';
-import { takeBlock, takeHeader } from './container.js';
+import { takeBody, takeHead, takeHeader } from './container.js';
 import { Cursor } from './cursor.js';
 import { explain } from './faults.js';
 import { type AvroField, type AvroType, parseSchema } from './schema.js';
@@ -19,18 +19,21 @@ export interface AvroRecord {
   [name: string]: AvroValue;
 }
 
+/** Whether to read a field. `record` has the wanted fields before it. */
+export type Wanted = (field: AvroField, record: AvroRecord) => boolean;
+
 export interface AvroFile {
   metadata: Map<string, Buffer>;
   schema: AvroType;
   /** The records, a few at a time. A field, at any depth, is left out unless it is `wanted`. It can be run once. */
-  records(wanted?: (field: AvroField) => boolean): AsyncGenerator<AvroValue[]>;
+  records(wanted?: Wanted): AsyncGenerator<AvroValue[]>;
 }
 
 const RECORDS_AT_ONCE = 256;
 /** V8 keeps an object with no prototype at all as a slow dictionary. */
 const NO_KEYS: object = Object.create(null);
 
-function valueReader(cursor: Cursor, wanted: (field: AvroField) => boolean): (type: AvroType) => AvroValue {
+function valueReader(cursor: Cursor, wanted: Wanted): (type: AvroType) => AvroValue {
   function container(type: Extract<AvroType, { kind: 'record' | 'array' | 'map' }>): AvroValue {
     if (type.kind === 'array') {
       const items: AvroValue[] = [];
@@ -41,7 +44,7 @@ function valueReader(cursor: Cursor, wanted: (field: AvroField) => boolean): (ty
     if (type.kind === 'record') {
       cursor.count(type.fields.length);
       for (const field of type.fields) {
-        if (wanted(field)) record[field.name] = read(field.type);
+        if (wanted(field, record)) record[field.name] = read(field.type);
         else skip(cursor, field.type);
       }
     } else
@@ -93,11 +96,11 @@ export async function readAvro<Result>(source: ObjectBytes, use: (file: AvroFile
     const { metadata, schema: text, codec, sync } = await takeHeader(window);
     const schema = parseSchema(text);
     const decompress = codecNamed(codec);
-    async function* records(wanted = (_: AvroField): boolean => true): AsyncGenerator<AvroValue[]> {
+    async function* records(wanted: Wanted = () => true): AsyncGenerator<AvroValue[]> {
       while (window.remaining > 0) {
         blockStart = window.start;
-        const block = await takeBlock(window, sync);
-        const cursor = new Cursor(await decompress(block.stored, source));
+        const block = await takeHead(window);
+        const cursor = new Cursor(await decompress(await takeBody(window, block, sync), source));
         const read = valueReader(cursor, wanted);
         for (let left = block.records; left > 0; left -= RECORDS_AT_ONCE) {
           source.checkpoint?.();
