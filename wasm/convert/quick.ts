@@ -31,6 +31,7 @@ function isNumber(type: ValueType): bool {
 export function quickFormOf(cell: Cell): Form {
   const type = cell.type;
   if (cell.flags & (ColumnFlag.NullString | ColumnFlag.RewriteFirst)) return Form.Null;
+  if (type === ValueType.Text && cell.flags & ColumnFlag.EmptyIsNull) return Form.Null;
   if (type !== ValueType.Text && !(cell.flags & ColumnFlag.Binary)) return Form.Null;
   if (given.kindsFromText || (type !== ValueType.Bool && !isNumber(type)))
     return cell.guards & Guard.Everything ? Form.Null : Form.Text;

@@ -14,6 +14,7 @@ import type { TargetColumn } from '../format.js';
 import { Answer, ColumnFlag, Form } from './abi.js';
 import { columnSettings } from './bind.js';
 import type { ColumnSettings } from './exports.js';
+import type { ColumnRules } from './grammar.js';
 import { bindConventions, type ConversionRules, refusalOf, type ValueRules } from './spelling.js';
 import { type ConversionHost, Wasm } from './wasm.js';
 
@@ -50,11 +51,12 @@ export class Converter implements ConversionHost {
   }
 
   /** Takes the next column, and returns its settings. `readAs` is the type whose date format applies to it. */
-  addColumn(column: TargetColumn, readAs = column.type): ColumnSettings {
-    const localiser = column.container ? undefined : localiserFor(readAs, this.rules.options);
+  addColumn(column: TargetColumn, readAs = column.type, own: ColumnRules = {}): ColumnSettings {
+    const localiser = own.rewrite ?? (column.container ? undefined : localiserFor(readAs, this.rules.options));
     this.#columns.push({ column, localiser });
     const settings = columnSettings(column, this.typing, this.rules);
     if (localiser) settings.flags |= ColumnFlag.RewriteFirst;
+    if (own.emptyIsNull) settings.flags |= ColumnFlag.EmptyIsNull;
     return settings;
   }
 

@@ -61,6 +61,14 @@ export interface Tracker {
   whyEmpty?(path: string): Sample['whyEmpty'];
 }
 
+/** What a format knows of one column's values, beyond their type. */
+export interface ColumnRules {
+  /** Gives the text that a value stands for, such as one that is URL-encoded. It may throw to make the row invalid. */
+  rewrite?(text: string): string;
+  /** An empty value is NULL, even in quotes and in a column of text. */
+  emptyIsNull?: boolean;
+}
+
 export interface Grammar<L extends Layout>
   extends Typing,
     Pick<Format, 'hasHeader' | 'errors' | 'arrange' | 'audit' | 'recordOption'> {
@@ -86,6 +94,7 @@ export interface Grammar<L extends Layout>
   fieldName?(place: Place, name: string, parent: string): string | undefined;
   /** Turns a cell that is not yet plain text into text. May throw to make the row invalid. */
   decode?(form: Form, text: string, column: TargetColumn | undefined, layout: L): string;
+  columnRules?(column: TargetColumn, layout: L): ColumnRules;
   tracker?(options: Options, layout: L): Tracker;
   /** The number of fields in a good record, for messages. */
   width?(layout: L): number;

@@ -111,9 +111,10 @@ export class Reader<L extends Layout> implements ReaderHost {
   }
 
   #bind(positions: number[], stages: number[][]): void {
-    const { grammar, target } = this.#job;
+    const { grammar, layout, target } = this.#job;
     for (const [index, column] of target.columns.entries()) {
-      const settings = this.#converter.addColumn(asBound(column));
+      const bound = asBound(column);
+      const settings = this.#converter.addColumn(bound, bound.type, grammar.columnRules?.(column, layout));
       this.wasm.call(this.wasm.exports.addColumn, {
         ...settings,
         flags: settings.flags | (column.send ? ColumnFlag.Send : 0) | (target.checkAll ? ColumnFlag.Check : 0),
