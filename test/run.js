@@ -1,8 +1,10 @@
-// Runs every test/**/*.test.js with uvu, in one process, so that all share one PostgreSQL and one sidecar.
-// Arguments choose files by part of their path: `node test/run.js sql/csv store`.
+// Runs every test/**/*.test.js. Arguments choose files by part of their path: `node test/run.js sql/csv store`.
+// The files are dealt to a few processes (test/run-files.js), each with its own PostgreSQL, sidecar and store.
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { pathToFileURL } from 'node:url';
-import { closeStack, takeProblems, withTimeLimit } from './support/lifecycle.js';
 
 const root = new URL(
   './',
@@ -15,53 +17,47 @@ const matches = (path, filter) =>
   all.some((other) => other.startsWith(`${filter}/`)) ? path.startsWith(`${filter}/`) : path.includes(filter);
 const files = all.filter((path) => filters.length === 0 || filters.some((filter) => matches(path, filter))).sort();
 
+/** Starting a set of servers is worth it only for several files. */
+const FILES_PER_PROCESS = 5;
+const processes = Number(
+  process.env.S3FILE_TEST_PROCESSES ?? Math.min(2, availableParallelism(), Math.ceil(files.length / FILES_PER_PROCESS)),
+);
+
 const counts = { passed: 0, failed: 0, skipped: 0 };
 const failedFiles = new Set();
-let current = 'set-up';
 
-function fail(what, error) {
-  console.log(`\n FAIL  ${current}: ${what}\n${[error?.stack ?? error, error?.detail].join('\n')}`);
+function fail(where, what) {
+  console.log(`\n FAIL  ${where}: ${what}`);
   counts.failed++;
-  failedFiles.add(current);
+  failedFiles.add(where);
 }
 
-async function runFile(path) {
-  const suites = [];
-  globalThis.UVU_QUEUE[0] = suites;
-  console.log(path);
-  await withTimeLimit(() => import(new URL(path, root)))();
-  if (suites.length === 0) throw new Error('It ran no tests. Does it end with test.run()?');
-  for (const suite of suites) {
-    const [errors, passed, skipped, total] = await suite();
-    if (errors !== true) console.log(`\n${errors}`);
-    if (passed < total) failedFiles.add(path);
-    counts.passed += passed;
-    counts.failed += total - passed;
-    counts.skipped += skipped;
-  }
+/** Gives one process the next file whenever it asks. */
+async function runProcess() {
+  const child = fork(new URL('run-files.js', import.meta.url), [root.href, processes > 1 ? 'by file' : 'at once']);
+  let current = 'set-up';
+  let finished = false;
+  child.on('message', ({ result, isLast }) => {
+    for (const name of Object.keys(counts)) counts[name] += result[name];
+    if (result.failed > 0) failedFiles.add(current);
+    finished = isLast;
+    if (isLast) return;
+    const path = files.shift();
+    current = path ?? 'clean-up';
+    child.send({ path });
+  });
+  await once(child, 'close');
+  // A test that calls process.exit() must not pass for success.
+  if (!finished) fail(current, 'the process ended before its tests did');
 }
 
-globalThis.UVU_DEFER = 1;
-globalThis.UVU_QUEUE = [];
-process.env.AWS_EC2_METADATA_DISABLED = 'true';
-process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
-process.on('uncaughtException', (error) => fail('an error escaped its test', error));
-// A test that calls process.exit() must not pass for success.
-let finished = false;
-process.on('exit', () => {
-  if (!finished) process.exitCode = 1;
-});
-
-for (const filter of filters) if (!all.some((path) => matches(path, filter))) fail(`no test file matches "${filter}"`);
-for (current of files) {
-  await runFile(current).catch((error) => fail('the file did not run', error));
-  for (const problem of takeProblems()) fail(problem);
-}
-current = 'clean-up';
-await closeStack().catch((error) => fail('the servers did not stop', error));
-if (counts.passed + counts.failed === 0) fail('no tests ran');
+for (const filter of filters)
+  if (!all.some((path) => matches(path, filter))) fail('set-up', `no test file matches "${filter}"`);
+await Promise.all(Array.from({ length: processes }, runProcess));
+for (const path of files) fail(path, 'no process was left to run it');
+if (counts.passed + counts.failed === 0) fail('set-up', 'no tests ran');
 
 if (failedFiles.size > 0) console.log(`\nFailures in: ${[...failedFiles].join(', ')}`);
 if (counts.skipped > 0) console.log(`\n${counts.skipped} skipped`);
-finished = true;
-process.stdout.write(`\n${counts.passed} passed, ${counts.failed} failed\n`, () => process.exit(counts.failed ? 1 : 0));
+console.log(`\n${counts.passed} passed, ${counts.failed} failed`);
+process.exitCode = counts.failed ? 1 : 0;

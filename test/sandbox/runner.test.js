@@ -42,6 +42,7 @@ const FAILURES = {
   ],
   'a file does not load': ['syntax error', '0 passed, 1 failed', 'SyntaxError'],
   'a file never runs its tests': [PASSES, '0 passed, 1 failed', 'test.run()'],
+  'a test ends the process': [`test('x', () => process.exit(0)); test.run();`, '0 passed, 1 failed', 'ended before'],
   'there are no tests': ['', '0 passed, 1 failed', 'no tests ran'],
   'PostgreSQL crashes': [`${CRASHES} test.run();`, '1 passed, 1 failed', 'PostgreSQL crashed'],
 };
