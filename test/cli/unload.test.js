@@ -1,6 +1,14 @@
 import * as assert from 'uvu/assert';
 import { UNLOAD_FLAGS } from '../../dist/cli/unload.js';
-import { assertNothingUnder, bulk, createSamples, TYPES_SETUP, uploadsUnder } from '../sql/unload-support.js';
+import {
+  assertNothingUnder,
+  bulk,
+  createSamples,
+  failLate,
+  hasWholeFile,
+  TYPES_SETUP,
+  uploadsUnder,
+} from '../sql/unload-support.js';
 import { connect, createDatabase, get, keys, proxy, rows, until } from '../support/index.js';
 import { test } from '../support/test.js';
 import { connectAsApp, run, runOnTerminal } from './support.js';
@@ -83,11 +91,12 @@ test("its flags are the function's arguments", async () => {
 });
 
 test('a failure of the query or of the store leaves nothing', async () => {
-  await refuses(
-    [bulk(20, '1 / (19999 - i)'), `${B}/failed/`, '--format', 'csv', '--max-file-size', '4MB'],
-    'division by zero',
+  await failLate(
+    await connectAsApp(),
+    20,
+    () => hasWholeFile('cli-unload/failed/'),
+    (query) => refuses([query, `${B}/failed/`, '--format', 'csv', '--max-file-size', '4MB'], 'division by zero'),
   );
-  assert.ok(proxy.requests.some(({ method }) => method === 'DELETE'));
   proxy.rule(({ query }) => query.partNumber === '2' && { status: 403, code: 'AccessDenied' });
   await refuses([bulk(100), `${B}/failed/a.csv`], 'access denied by the store');
   assertNothingUnder('cli-unload/failed/');

@@ -11,7 +11,11 @@ const SECONDARY = 'You have exceeded a secondary rate limit. Please wait a few m
 
 test('when the quota runs out it stores what it has, and waits for the reset without being refused', async () => {
   const { github, folder, sync, assertMirrored } = await setUp(smallRepository());
-  Object.assign(github.quota, { remaining: 5, resetAt: Math.floor(Date.now() / 1000) + 2 });
+  github.quota.remaining = 5;
+  // The reset comes soon after the last of the five requests, however long they take.
+  github.onRequest = () => {
+    if (github.requests.length <= 5) github.quota.resetAt = Math.floor(Date.now() / 1000) + 3;
+  };
   const notices = [];
   await sync({
     maxWait: 10,

@@ -2,7 +2,7 @@
 import { chmodSync } from 'node:fs';
 import * as assert from 'uvu/assert';
 import { serve } from '../../dist/server/serve.js';
-import { gate, proxy, put, rows, sharedSession, tempFolder, until } from '../support/index.js';
+import { crowd, gate, proxy, put, rows, sharedSession, tempFolder, until } from '../support/index.js';
 import { lines } from '../support/load.js';
 import { nodesOf } from '../support/parallel.js';
 import { test } from '../support/test.js';
@@ -79,16 +79,11 @@ test('an aggregate starts all its connections before any range has ended', async
 
 test('a long range is fetched over several connections from a slow store, each byte once', async () => {
   await rows(`PREPARE slow AS ${grouped(from('plain.csv'))}; EXPLAIN EXECUTE slow`);
-  let [waiting, most] = [0, 0];
-  const before = async () => {
-    most = Math.max(most, ++waiting);
-    await new Promise((resolve) => setTimeout(resolve, 40));
-    waiting--;
-  };
+  const requests = crowd(THREADS + 2);
   proxy.reset();
-  proxy.rule(({ method }) => method === 'GET' && { before });
+  proxy.rule(({ method }) => method === 'GET' && { before: requests.before });
   assert.equal(await rows('EXECUTE slow'), [['1000', String(COUNT), SUM]]);
-  assert.ok(most > THREADS + 1, `At most ${most} requests were under way`);
+  assert.ok(requests.most > THREADS + 1, `At most ${requests.most} requests were under way`);
   assert.ok(proxy.bytesSent('aggregate-parts/') < 1_400_000);
 });
 

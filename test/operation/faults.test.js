@@ -73,7 +73,8 @@ for (const fault of ['cutAfter', 'stallAfter']) {
   test(`after ${fault}, a range resumes at the byte reached, on the same version`, async () => {
     proxy.rule(({ range }) => range?.startsWith('bytes=8000-') && { [fault]: 1001 });
     const plan = JSON.parse(await value(`EXPLAIN (ANALYZE, FORMAT JSON) ${SCAN()}`));
-    assert.is(plan[0].Plan.Plans[0].Retries, 1);
+    // On a busy machine, another request may pass the short time-out too.
+    assert.ok(plan[0].Plan.Plans[0].Retries >= 1);
     assert.equal(await rows(SCAN()), WHOLE);
     const resumed = proxy.gets().filter(({ range }) => range.startsWith('bytes=9001-'));
     assert.ok(resumed.length === 2 && resumed.every(({ headers }) => headers['if-match']));

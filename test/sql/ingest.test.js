@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import * as assert from 'uvu/assert';
-import { connect, fails, proxy, put, rows, value } from '../support/index.js';
+import { connect, crowd, fails, proxy, put, rows, value } from '../support/index.js';
 import { test } from '../support/test.js';
 
 const B = 's3://mybucket/ingest';
@@ -207,22 +207,15 @@ test('thousands of small files are fetched many at a time', async () => {
   await rows('CREATE TABLE in_many (id int)');
   for (let id = 0; id < 2100; id++)
     await file(`many/${String(id).padStart(4, '0')}.csv`, `id\n${`${id}\n`.repeat(id % 3)}`);
-  let most = 0;
-  let waiting = 0;
-  proxy.rule(() => ({
-    async before() {
-      most = Math.max(most, ++waiting);
-      await new Promise((resolve) => setTimeout(resolve, 20));
-      waiting--;
-    },
-  }));
+  const requests = crowd(16);
+  proxy.rule(() => ({ before: requests.before }));
   const loaded = await rows(call('in_many', 'many/'));
   assert.equal(
     loaded.map(([, count]) => Number(count)),
     Array.from({ length: 2100 }, (_, id) => id % 3),
   );
   assert.is(await value('SELECT count(*) FROM in_many'), '2100');
-  assert.ok(most >= 16, `${most} at once`);
+  assert.ok(requests.most >= 16, `${requests.most} at once`);
 });
 
 test('an export is loaded through its manifest', async () => {

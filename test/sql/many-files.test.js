@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import * as assert from 'uvu/assert';
-import { fails, proxy, put, remove, rows, table } from '../support/index.js';
+import { crowd, fails, proxy, put, remove, rows, table } from '../support/index.js';
 import { call, notices } from '../support/load.js';
 import { test } from '../support/test.js';
 
@@ -72,13 +72,10 @@ test('what inference fetched of many small files serves the one scan after it', 
 });
 
 test('small files are fetched concurrently', async () => {
-  let most = 0;
-  proxy.rule(() => {
-    most = Math.max(most, proxy.requests.filter(({ open }) => open).length);
-    return { delay: 100 };
-  });
+  const requests = crowd(31);
+  proxy.rule(() => ({ before: requests.before }));
   await rows("SELECT count(*) FROM s3file.csv_load('s3://mybucket/paged/0[0-2]*', columns => 'n int')");
-  assert.ok(most > 30, `${most} at once`);
+  assert.ok(requests.most > 30, `${requests.most} at once`);
 });
 
 test('odd keys are literal, alone and under a prefix', async () => {

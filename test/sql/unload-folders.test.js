@@ -2,7 +2,7 @@ import * as assert from 'uvu/assert';
 import { connect, fails, get, keys, proxy, put, remove, rows, startSidecar, until, value } from '../support/index.js';
 import { startMoto } from '../support/moto.js';
 import { test } from '../support/test.js';
-import { assertNothingUnder, B, bulk, uploadsUnder } from './unload-support.js';
+import { assertNothingUnder, B, bulk, failLate, hasWholeFile, uploadsUnder } from './unload-support.js';
 
 const call = (query, folder, more = '', format = 'csv') =>
   `SELECT * FROM s3file.unload($q$${query}$q$, '${B}/folders/${folder}/', format => '${format}' ${more})`;
@@ -161,8 +161,12 @@ test('readers see the old export while the new one is written, and it survives a
 });
 
 test('a failure removes the files that were already whole', async () => {
-  await fails(call(bulk(9, '1 / (8999 - i)'), 'failed', ", max_file_size => '1MB'"), '22012');
-  assert.ok(proxy.requests.some(({ method }) => method === 'DELETE'));
+  await failLate(
+    await connect(),
+    9,
+    () => hasWholeFile('folders/failed/'),
+    (query) => fails(call(query, 'failed', ", max_file_size => '1MB'"), '22012'),
+  );
   assertNothingUnder('folders/failed/');
   await fails(
     call("SELECT repeat('x', i * 500) AS k, i FROM generate_series(1, 3) i", 'long', BY_K),
@@ -176,7 +180,7 @@ test('a cancel while the manifest is written takes everything back', async () =>
   const writer = await connect();
   const pid = await writer.value('SELECT pg_backend_pid()');
   proxy.rule(
-    (request) => isManifest(request) && { before: () => rows(`SELECT pg_cancel_backend(${pid})`), delay: 300 },
+    (request) => isManifest(request) && { before: () => rows(`SELECT pg_cancel_backend(${pid})`), delay: 1500 },
   );
   await writer.fails(call(numbers(1, 6), 'late', BY_K), '57014');
   await until(async () => (await value(`SELECT count(*) FROM s3file.progress WHERE pid = ${pid}`)) === '0');

@@ -1,12 +1,27 @@
 // What the tests of s3file.unload and of `s3file unload` share.
 import * as assert from 'uvu/assert';
-import { keys, s3 } from '../support/index.js';
+import { keys, s3, until } from '../support/index.js';
 
 export const B = 's3://mybucket';
 
 /** A query of about `megabytes` as CSV, which does not compress. */
 export const bulk = (megabytes, id = 'i') =>
   `SELECT ${id} AS id, repeat(md5(i::text), 32) AS filler FROM generate_series(1, ${megabytes * 1000}) i`;
+
+/**
+ * Gives `expectFailure` a query that divides by zero at its last row, but only once `isReady()`.
+ * Until then it waits for a lock that `session` holds.
+ */
+export async function failLate(session, megabytes, isReady, expectFailure) {
+  const last = megabytes * 1000;
+  await session.query(`SELECT pg_advisory_lock(${last})`);
+  await Promise.all([
+    expectFailure(bulk(megabytes, `CASE WHEN i = ${last} THEN 1 / length(pg_advisory_xact_lock(i)::text) END`)),
+    until(isReady).finally(() => session.query(`SELECT pg_advisory_unlock(${last})`)),
+  ]);
+}
+
+export const hasWholeFile = (prefix) => keys(prefix).some((key) => key.endsWith('.csv'));
 
 export const uploadsUnder = (prefix) => [...s3.bucket.uploads.values()].filter(({ key }) => key.startsWith(prefix));
 

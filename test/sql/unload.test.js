@@ -15,7 +15,7 @@ import {
 } from '../support/index.js';
 import { isIdle } from '../support/metrics.js';
 import { test } from '../support/test.js';
-import { assertNothingUnder, B, bulk, uploadsUnder } from './unload-support.js';
+import { assertNothingUnder, B, bulk, failLate, uploadsUnder } from './unload-support.js';
 
 const call = (query, key, more = '') => `SELECT * FROM s3file.unload($q$${query}$q$, '${B}/${key}' ${more})`;
 const isPart = ({ method, query }) => method === 'PUT' && 'partNumber' in query;
@@ -108,8 +108,8 @@ test('parts are retried, and one that is refused ends the export', async () => {
 });
 
 test('a query that fails late has left nothing by the time it returns', async () => {
-  await fails(call(bulk(20, '1 / (19999 - i)'), 'unload/failed.csv'), '22012');
-  assert.ok(proxy.requests.some(isPart));
+  const hasPart = () => uploadsUnder('unload/failed.csv')[0]?.parts.size >= 1;
+  await failLate(await connect(), 20, hasPart, (query) => fails(call(query, 'unload/failed.csv'), '22012'));
   assertNothingUnder('unload/failed.csv');
 });
 

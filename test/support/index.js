@@ -6,7 +6,7 @@ import { runProgram } from './processes.js';
 import { queriesOn } from './queries.js';
 import { startSidecar } from './sidecar.js';
 
-export { gate, until } from './lifecycle.js';
+export { crowd, gate, until } from './lifecycle.js';
 export { freePort, runProgram } from './processes.js';
 export { startProxy } from './proxy.js';
 export { get, keys, proxy, put, remove, s3 } from './store.js';

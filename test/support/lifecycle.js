@@ -74,3 +74,22 @@ export function gate() {
   });
   return { resume, resumed };
 }
+
+/**
+ * Counts how many callers of `before` wait at once. Each is held for a while, so that more can join it on a slow
+ * machine, until there have been `wanted` of them.
+ */
+export function crowd(wanted) {
+  const { resume, resumed } = gate();
+  let waiting = 0;
+  const seen = {
+    most: 0,
+    async before() {
+      seen.most = Math.max(seen.most, ++waiting);
+      if (seen.most >= wanted) resume();
+      await Promise.race([resumed, sleep(250 * SLOWDOWN)]);
+      waiting--;
+    },
+  };
+  return seen;
+}
