@@ -2,13 +2,17 @@
 import { z } from 'zod';
 import { quoted, S3FileError, SQLSTATE } from '../errors.js';
 import type { SourceDeclaration } from './declaration.js';
+import { delta } from './delta/declaration.js';
 import { files } from './files/declaration.js';
 import { iceberg } from './iceberg/declaration.js';
 import { redshift } from './redshift/declaration.js';
 import type { Source } from './source.js';
 
-/** A new source is added here. Then run `node scripts/signatures.js`, which writes its SQL. */
-export const SOURCES: SourceDeclaration[] = [files, redshift, iceberg];
+/**
+ * A new source is added here. Then run `node scripts/signatures.js`, which writes its SQL. A Delta table may keep Iceberg
+ * metadata too, which lags behind it, so Delta comes first.
+ */
+export const SOURCES: SourceDeclaration[] = [files, redshift, delta, iceberg];
 
 const choice = z.object({ source: z.string().optional(), format: z.string().optional() });
 

@@ -172,8 +172,9 @@ CREATE FUNCTION s3file.read(
   shard text DEFAULT NULL,
   fingerprint text DEFAULT NULL,
   member text DEFAULT NULL,
-  snapshot_id bigint DEFAULT NULL,
+  version bigint DEFAULT NULL,
   as_of timestamptz DEFAULT NULL,
+  snapshot_id bigint DEFAULT NULL,
   options jsonb DEFAULT '{}'
 ) RETURNS SETOF s3file_private.inferred
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load_unbound';
@@ -222,8 +223,9 @@ CREATE FUNCTION s3file.read(
   shard text DEFAULT NULL,
   fingerprint text DEFAULT NULL,
   member text DEFAULT NULL,
-  snapshot_id bigint DEFAULT NULL,
+  version bigint DEFAULT NULL,
   as_of timestamptz DEFAULT NULL,
+  snapshot_id bigint DEFAULT NULL,
   options jsonb DEFAULT '{}'
 ) RETURNS SETOF s3file_private.inferred
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load_unbound';
@@ -272,8 +274,9 @@ CREATE FUNCTION s3file.read(
   shard text DEFAULT NULL,
   fingerprint text DEFAULT NULL,
   member text DEFAULT NULL,
-  snapshot_id bigint DEFAULT NULL,
+  version bigint DEFAULT NULL,
   as_of timestamptz DEFAULT NULL,
+  snapshot_id bigint DEFAULT NULL,
   options jsonb DEFAULT '{}'
 ) RETURNS SETOF record SUPPORT s3file_private.load_support
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load';
@@ -322,8 +325,9 @@ CREATE FUNCTION s3file.describe(
   shard text DEFAULT NULL,
   fingerprint text DEFAULT NULL,
   member text DEFAULT NULL,
-  snapshot_id bigint DEFAULT NULL,
+  version bigint DEFAULT NULL,
   as_of timestamptz DEFAULT NULL,
+  snapshot_id bigint DEFAULT NULL,
   options jsonb DEFAULT '{}'
 ) RETURNS TABLE (name text, type text, source_name text, example text, detected jsonb) ROWS 20
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
@@ -333,6 +337,54 @@ SELECT s3file_private.append_arguments('list', '
 
 SELECT s3file_private.comment_on_overloads('redshift_load', 'Reads a query or a table in Redshift');
 SELECT s3file_private.comment_on_overloads('redshift_describe', 'Lists the columns that redshift_load would give');
+
+CREATE FUNCTION s3file.delta_load(
+  path s3file_private.path,
+  version bigint DEFAULT NULL,
+  as_of timestamptz DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF s3file_private.inferred
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load_unbound';
+
+CREATE FUNCTION s3file.delta_load(
+  path varchar,
+  version bigint DEFAULT NULL,
+  as_of timestamptz DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF record SUPPORT s3file_private.load_support
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load';
+
+CREATE FUNCTION s3file.delta_describe(
+  path text,
+  version bigint DEFAULT NULL,
+  as_of timestamptz DEFAULT NULL,
+  columns text DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS TABLE (name text, type text, source_name text, example text, detected jsonb) ROWS 20
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
+
+SELECT s3file_private.comment_on_overloads('delta_load', 'Reads a Delta Lake table');
+SELECT s3file_private.comment_on_overloads('delta_describe', 'Lists the columns that delta_load would give');
 
 CREATE FUNCTION s3file.iceberg_load(
   path s3file_private.path,
@@ -400,7 +452,7 @@ ALTER FOREIGN DATA WRAPPER s3file OPTIONS (ADD s3file_source $json${"server":[
   {"name":"dropped_columns"},
   {"name":"inferred","type":"boolean"}],"import":[]}$json$);
 
-COMMENT ON FOREIGN DATA WRAPPER s3file IS 'Reads files in S3, or an Iceberg table. A server gives access to the paths in its scope';
+COMMENT ON FOREIGN DATA WRAPPER s3file IS 'Reads files in S3, or a Delta Lake table, or an Iceberg table. A server gives access to the paths in its scope';
 COMMENT ON FUNCTION s3file_private.handler IS 'The handler of the wrapper s3file';
 COMMENT ON FUNCTION s3file_private.validator IS 'Checks the options of the wrapper s3file and its objects';
 

@@ -1,0 +1,62 @@
+/** The data files of one version, for a filter. */
+import { type FileFilter, summaryOf } from '../lake/filter.js';
+import type { TableStore } from '../lake/store.js';
+import type { DataFile } from '../lake/table.js';
+import type { Segment } from './listing.js';
+import { partitionValue } from './partitions.js';
+import { type LiveFile, liveFiles } from './replay.js';
+import { type Schema, storedName } from './schema.js';
+import { FileStatistics } from './statistics.js';
+import { Vectors } from './vectors.js';
+
+export class DataFiles {
+  /** Known once all the files have been listed. `rows` is unknown if a file has no statistics. */
+  totals: { files?: number; rows?: number } = {};
+  readonly #vectors: Vectors;
+
+  constructor(
+    private readonly store: TableStore,
+    private readonly root: string,
+    private readonly segment: Segment,
+    private readonly schema: Schema,
+  ) {
+    this.#vectors = new Vectors(store, root);
+  }
+
+  #mayMatch(file: LiveFile, statistics: FileStatistics, filter: FileFilter): boolean {
+    return filter.mayMatch((field) => [
+      this.schema.partitionFields.includes(field)
+        ? summaryOf(partitionValue(this.root, file, field))
+        : statistics.summaryOf(field),
+    ]);
+  }
+
+  #dataFile(file: LiveFile, rows: number | undefined): DataFile {
+    const { path, add } = file;
+    const { partitionFields } = this.schema;
+    const values = partitionFields.map((field) => [field, partitionValue(this.root, file, field)] as const);
+    return {
+      path,
+      size: add.size,
+      rows,
+      values: values.length > 0 ? new Map(values) : undefined,
+      deletes: add.deletionVector ? [this.#vectors.deletesOf(add.deletionVector, path, rows)] : undefined,
+    };
+  }
+
+  async *matching(filter: FileFilter): AsyncGenerator<DataFile[]> {
+    const totals = { files: 0, rows: 0 };
+    for await (const page of liveFiles(this.store, this.root, this.segment, filter.fields.map(storedName))) {
+      const kept: DataFile[] = [];
+      for (const file of page) {
+        const statistics = new FileStatistics(file.add);
+        const { rows } = statistics;
+        totals.files++;
+        totals.rows += (rows ?? Number.NaN) - (file.add.deletionVector?.cardinality ?? 0);
+        if (this.#mayMatch(file, statistics, filter)) kept.push(this.#dataFile(file, rows));
+      }
+      yield kept;
+    }
+    this.totals = { files: totals.files, rows: Number.isNaN(totals.rows) ? undefined : totals.rows };
+  }
+}

@@ -1,0 +1,90 @@
+/**
+ * Reads the actions of a series of log files, some at a time. Small files are fetched ahead, and kept for a while,
+ * since one statement reads the log to find the columns, to estimate and to scan.
+ */
+import { LRUCache } from 'lru-cache';
+import { pacer } from '../../engine/pace.js';
+import { MB } from '../../limits.js';
+import type { Projection, TableStore } from '../lake/store.js';
+import type { Action } from './actions.js';
+import { jsonActions } from './json-actions.js';
+import type { LogFile } from './listing.js';
+import { parquetActions } from './parquet-actions.js';
+
+const FILES_AHEAD = 16;
+const BYTES_AHEAD = 4 * MB;
+const MOST_KEPT_BYTES = 16 * MB;
+/** Roughly what an action takes in memory, apart from its long texts. */
+const ACTION_BYTES = 400;
+
+/** The keys hold the credentials' id and the ETag that a listing has just given. */
+const kept = new LRUCache<string, Action[][]>({ maxSize: 2 * MOST_KEPT_BYTES, ttl: 60_000, ttlAutopurge: true });
+
+function bytesOf({ add, remove, metaData }: Action): number {
+  const file = add ?? remove;
+  const texts = [
+    file?.path,
+    file?.deletionVector?.pathOrInlineDv,
+    add?.stats,
+    metaData?.schemaString,
+    ...Object.values(add?.partitionValues ?? metaData?.configuration ?? {}),
+  ];
+  return texts.reduce((sum: number, text) => sum + (typeof text === 'string' ? text.length : 0), ACTION_BYTES);
+}
+
+async function* actionsOf(store: TableStore, file: LogFile, projection: Projection): AsyncGenerator<Action[]> {
+  // A sidecar is Parquet, whatever it is called.
+  const isJson = file.etag !== undefined && file.path.endsWith('.json');
+  // A small JSON file is read whole, so that one request serves every purpose.
+  const withFiles = 'add' in projection || file.size <= MOST_KEPT_BYTES / 2;
+  const key = JSON.stringify([store.store.id, file.path, file.size, file.etag, isJson ? withFiles : projection]);
+  const known = kept.get(key);
+  if (known) return yield* known;
+
+  let pages: Action[][] | undefined = [];
+  let size = key.length;
+  for await (const page of isJson ? jsonActions(store, file, withFiles) : parquetActions(store, file, projection)) {
+    if (pages) size = page.reduce((sum, action) => sum + bytesOf(action), size);
+    if (size > MOST_KEPT_BYTES) pages = undefined;
+    pages?.push(page);
+    yield page;
+  }
+  // A commit's information may be of any size, but not much larger than its file.
+  if (pages) kept.set(key, pages, { size: Math.max(size, isJson && withFiles ? file.size : 0) });
+}
+
+export interface Page {
+  file: LogFile;
+  actions: Action[];
+}
+
+/** Yields the files' actions in order. There are those that `projection` names, and from JSON perhaps others. */
+export async function* readLog(store: TableStore, files: LogFile[], projection: Projection): AsyncGenerator<Page> {
+  const started: { file: LogFile; pages: AsyncGenerator<Action[]>; first: Promise<IteratorResult<Action[]>> }[] = [];
+  const unstarted = files.values();
+  let waiting = unstarted.next().value;
+  const hasRoomFor = ({ size }: LogFile): boolean =>
+    started.length === 0 ||
+    (started.length < FILES_AHEAD && started.reduce((sum, { file }) => sum + file.size, size) <= BYTES_AHEAD);
+  const pace = pacer(store.context.signal);
+  try {
+    for (;;) {
+      for (; waiting && hasRoomFor(waiting); waiting = unstarted.next().value) {
+        const pages = actionsOf(store, waiting, projection);
+        const first = pages.next();
+        // A failure is reported when its file's turn comes.
+        first.catch(() => {});
+        started.push({ file: waiting, pages, first });
+      }
+      if (!started[0]) return;
+      const { file, pages, first } = started[0];
+      for (let next = await first; !next.done; next = await pages.next()) {
+        yield { file, actions: next.value };
+        await pace();
+      }
+      started.shift();
+    }
+  } finally {
+    await Promise.allSettled(started.map(({ pages }) => pages.return(undefined)));
+  }
+}
