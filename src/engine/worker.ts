@@ -9,6 +9,7 @@ import { inMemory, type ObjectBytes } from '../formats/bytes.js';
 import { isExported } from '../formats/exported.js';
 import type { Sink, Target } from '../formats/format.js';
 import { formatNamed } from '../formats/index.js';
+import { formatOfFile } from '../formats/reports/index.js';
 import { MB } from '../limits.js';
 import type { EncodedRows } from '../rows/copy.js';
 import { RowError } from '../rows/target.js';
@@ -185,7 +186,7 @@ class Task {
     if (work.kind === 'list') return { type: 'returned', value: await (await bundles()).contentsOf(stored) };
     if (work.kind === 'unpack')
       return { type: 'returned', value: await (await bundles()).unpackInto(work.file, object, stored) };
-    const format = await formatNamed(assignment.format);
+    const format = await formatOfFile(assignment.format, assignment.object.schema);
     const remote = isMember(object)
       ? (await bundles()).openMember(object, stored, () => this.#unpacked(), this.#abort.signal)
       : stored;

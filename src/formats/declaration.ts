@@ -54,7 +54,7 @@ export const FILE_ARGUMENTS: OptionName[] = [
 ];
 
 /** What each later release gave to the loaders of all formats, so that no declaration need list it. */
-export const LATER_FILE_ARGUMENTS: FormatDeclaration['arguments'] = { '0.2.0': ['member'] };
+export const LATER_FILE_ARGUMENTS: FormatDeclaration['arguments'] = { '0.2.0': ['member', 'folders'] };
 
 /** For a format whose files are text. */
 export const TEXT_ARGUMENTS: OptionName[] = ['encoding', 'compression'];

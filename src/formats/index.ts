@@ -1,6 +1,7 @@
 /** The registry of formats. */
 import type { FormatName } from '../options.js';
 import { avro } from './avro/declaration.js';
+import { cloudtrail } from './cloudtrail/declaration.js';
 import { csv } from './csv/declaration.js';
 import type { FormatDeclaration } from './declaration.js';
 import type { Format } from './format.js';
@@ -10,7 +11,7 @@ import { txt } from './txt/declaration.js';
 import { xml } from './xml/declaration.js';
 
 /** A new format is added here. Then run `node scripts/signatures.js`, which writes its SQL. */
-export const FORMATS: FormatDeclaration[] = [csv, json, xml, txt, parquet, avro];
+export const FORMATS: FormatDeclaration[] = [csv, json, xml, txt, parquet, avro, cloudtrail];
 
 export const formatNames = (): FormatName[] => FORMATS.map(({ name }) => name);
 

@@ -16,8 +16,9 @@ import { sampleOne } from '../sources/files/inference/sample.js';
 import { settledBy, withRecordPath } from '../sources/files/inference/settle.js';
 import type { Settled } from '../sources/files/inference/settled.js';
 import { Union } from '../sources/files/inference/unite.js';
-import { folderId, foldersOf } from '../sources/files/listing/folders.js';
+import { folderId } from '../sources/files/listing/folders.js';
 import type { InputFile } from '../sources/files/listing/input.js';
+import { folderIdsOf, namedFolders } from '../sources/files/listing/named.js';
 import { isWorthKeeping } from '../sources/files/prefetched.js';
 import { addedColumns } from '../sources/files/roles.js';
 import { pathOf } from '../store/location.js';
@@ -180,7 +181,7 @@ class Matcher {
 
   /** A field wins over a folder of its name, since it may say more. */
   async fillsOf(file: InputFile): Promise<Fill[]> {
-    const keys = new Set([...foldersOf(file.key).keys()].map(folderId));
+    const keys = new Set(folderIdsOf(file.key, namedFolders(this.fileSet.options)));
     const inFolders = new Set(
       [...this.table.keys()].filter(
         (column) => keys.has(folderId(this.#nameOf(column))) && !this.#added.includes(column),

@@ -36,7 +36,12 @@ const stored = z.object({
   versionId: z.string().optional(),
 });
 const files = z.array(
-  stored.extend({ records: z.number().optional(), bundle: stored.optional(), place: memberPlace.optional() }),
+  stored.extend({
+    records: z.number().optional(),
+    schema: z.string().optional(),
+    bundle: stored.optional(),
+    place: memberPlace.optional(),
+  }),
 );
 
 async function open(
@@ -58,7 +63,11 @@ async function* rowsOf(input: Input, fileSet?: FileSet): AsyncGenerator<string[]
   for await (const page of distinct.pages()) {
     // This is checked against the whole folder, since a README may be the only file that has not been loaded yet.
     if (fileSet) refuseNonData(page, input, fileSet.options);
-    yield page.map(({ lastModified: _, ...file }) => [pathOf(file), bareEtag(file.etag), JSON.stringify(file)]);
+    yield page.map(({ lastModified: _, knownAs, ...file }) => [
+      knownAs?.path ?? pathOf(file),
+      knownAs?.version ?? bareEtag(file.etag),
+      JSON.stringify(file),
+    ]);
   }
 }
 
@@ -69,7 +78,7 @@ export const INGEST_ROUTES: Record<string, Route> = {
     const { key } = parsePath(request.path);
     const choice = inputOptionsOf({ allow_empty: isFolderKey(key) || isGlob(key), ...request.options });
     const store = Store.open(request.store);
-    const objects = await resolveInput(store, request.path, choice, context.signal);
+    const objects = await resolveInput(store, request.path, { ...choice, format: request.format }, context.signal);
     const input = await withMembers(store, request.path, objects, choice, context);
     // A mistake in the options should not wait for the first file.
     const opened =

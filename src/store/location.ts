@@ -12,6 +12,8 @@ export interface StoredObject extends Location {
   etag: string;
   versionId?: string;
   lastModified?: Date;
+  /** What a report's manifest says of its fields. See src/formats/reports/schema.ts. */
+  schema?: string;
   /** If this is a member of an archive: the archive, whose key begins its own and whose version it shares. */
   bundle?: StoredObject;
 }

@@ -4,13 +4,15 @@ SELECT s3file_private.append_arguments('csv_load', '
   skip_after_header integer DEFAULT NULL,
   skip_footer integer DEFAULT NULL,
   row_names boolean DEFAULT NULL,
-  member text DEFAULT NULL');
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL');
 
 SELECT s3file_private.append_arguments('csv_describe', '
   skip_after_header integer DEFAULT NULL,
   skip_footer integer DEFAULT NULL,
   row_names boolean DEFAULT NULL,
-  member text DEFAULT NULL');
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL');
 
 SELECT s3file_private.comment_on_overloads('csv_load', 'Reads a CSV file');
 SELECT s3file_private.comment_on_overloads('csv_describe', 'Lists the columns that csv_load would give');
@@ -19,13 +21,15 @@ SELECT s3file_private.append_arguments('json_load', '
   header boolean DEFAULT NULL,
   null_string text DEFAULT NULL,
   infer_types boolean DEFAULT NULL,
-  member text DEFAULT NULL');
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL');
 
 SELECT s3file_private.append_arguments('json_describe', '
   header boolean DEFAULT NULL,
   null_string text DEFAULT NULL,
   infer_types boolean DEFAULT NULL,
-  member text DEFAULT NULL');
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL');
 
 SELECT s3file_private.comment_on_overloads('json_load', 'Reads a JSON file');
 SELECT s3file_private.comment_on_overloads('json_describe', 'Lists the columns that json_load would give');
@@ -33,34 +37,40 @@ SELECT s3file_private.comment_on_overloads('json_describe', 'Lists the columns t
 SELECT s3file_private.append_arguments('xml_load', '
   null_string text DEFAULT NULL,
   infer_types boolean DEFAULT NULL,
-  member text DEFAULT NULL');
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL');
 
 SELECT s3file_private.append_arguments('xml_describe', '
   null_string text DEFAULT NULL,
   infer_types boolean DEFAULT NULL,
-  member text DEFAULT NULL');
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL');
 
 SELECT s3file_private.comment_on_overloads('xml_load', 'Reads an XML file');
 SELECT s3file_private.comment_on_overloads('xml_describe', 'Lists the columns that xml_load would give');
 
 SELECT s3file_private.append_arguments('txt_load', '
   infer_types boolean DEFAULT NULL,
-  member text DEFAULT NULL');
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL');
 
 SELECT s3file_private.append_arguments('txt_describe', '
   infer_types boolean DEFAULT NULL,
-  member text DEFAULT NULL');
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL');
 
 SELECT s3file_private.comment_on_overloads('txt_load', 'Reads a text file');
 SELECT s3file_private.comment_on_overloads('txt_describe', 'Lists the columns that txt_load would give');
 
 SELECT s3file_private.append_arguments('parquet_load', '
   infer_types boolean DEFAULT NULL,
-  member text DEFAULT NULL');
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL');
 
 SELECT s3file_private.append_arguments('parquet_describe', '
   infer_types boolean DEFAULT NULL,
-  member text DEFAULT NULL');
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL');
 
 SELECT s3file_private.comment_on_overloads('parquet_load', 'Reads a Parquet file');
 SELECT s3file_private.comment_on_overloads('parquet_describe', 'Lists the columns that parquet_load would give');
@@ -81,6 +91,7 @@ CREATE FUNCTION s3file.avro_load(
   shard text DEFAULT NULL,
   fingerprint text DEFAULT NULL,
   member text DEFAULT NULL,
+  folders text DEFAULT NULL,
   options jsonb DEFAULT '{}'
 ) RETURNS SETOF s3file_private.inferred
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load_unbound';
@@ -101,6 +112,7 @@ CREATE FUNCTION s3file.avro_load(
   shard text DEFAULT NULL,
   fingerprint text DEFAULT NULL,
   member text DEFAULT NULL,
+  folders text DEFAULT NULL,
   options jsonb DEFAULT '{}'
 ) RETURNS SETOF record SUPPORT s3file_private.load_support
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load';
@@ -121,12 +133,88 @@ CREATE FUNCTION s3file.avro_describe(
   shard text DEFAULT NULL,
   fingerprint text DEFAULT NULL,
   member text DEFAULT NULL,
+  folders text DEFAULT NULL,
   options jsonb DEFAULT '{}'
 ) RETURNS TABLE (name text, type text, source_name text, example text, detected jsonb) ROWS 20
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
 
 SELECT s3file_private.comment_on_overloads('avro_load', 'Reads an Avro file');
 SELECT s3file_private.comment_on_overloads('avro_describe', 'Lists the columns that avro_load would give');
+
+CREATE FUNCTION s3file.cloudtrail_load(
+  path s3file_private.path,
+  additional_columns text DEFAULT NULL,
+  extra_column text DEFAULT NULL,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF s3file_private.inferred
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load_unbound';
+
+CREATE FUNCTION s3file.cloudtrail_load(
+  path varchar,
+  additional_columns text DEFAULT NULL,
+  extra_column text DEFAULT NULL,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF record SUPPORT s3file_private.load_support
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load';
+
+CREATE FUNCTION s3file.cloudtrail_describe(
+  path text,
+  additional_columns text DEFAULT NULL,
+  extra_column text DEFAULT NULL,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns text DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS TABLE (name text, type text, source_name text, example text, detected jsonb) ROWS 20
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
+
+SELECT s3file_private.comment_on_overloads('cloudtrail_load', 'Reads a CloudTrail log');
+SELECT s3file_private.comment_on_overloads('cloudtrail_describe', 'Lists the columns that cloudtrail_load would give');
 
 CREATE FUNCTION s3file.read(
   path s3file_private.path,
@@ -172,6 +260,7 @@ CREATE FUNCTION s3file.read(
   shard text DEFAULT NULL,
   fingerprint text DEFAULT NULL,
   member text DEFAULT NULL,
+  folders text DEFAULT NULL,
   version bigint DEFAULT NULL,
   as_of timestamptz DEFAULT NULL,
   snapshot_id bigint DEFAULT NULL,
@@ -223,6 +312,7 @@ CREATE FUNCTION s3file.read(
   shard text DEFAULT NULL,
   fingerprint text DEFAULT NULL,
   member text DEFAULT NULL,
+  folders text DEFAULT NULL,
   version bigint DEFAULT NULL,
   as_of timestamptz DEFAULT NULL,
   snapshot_id bigint DEFAULT NULL,
@@ -274,6 +364,7 @@ CREATE FUNCTION s3file.read(
   shard text DEFAULT NULL,
   fingerprint text DEFAULT NULL,
   member text DEFAULT NULL,
+  folders text DEFAULT NULL,
   version bigint DEFAULT NULL,
   as_of timestamptz DEFAULT NULL,
   snapshot_id bigint DEFAULT NULL,
@@ -325,6 +416,7 @@ CREATE FUNCTION s3file.describe(
   shard text DEFAULT NULL,
   fingerprint text DEFAULT NULL,
   member text DEFAULT NULL,
+  folders text DEFAULT NULL,
   version bigint DEFAULT NULL,
   as_of timestamptz DEFAULT NULL,
   snapshot_id bigint DEFAULT NULL,

@@ -1,4 +1,5 @@
 /** The CSV that AWS writes for a report. Its dialect is fixed, and it has no titles and no totals to detect. */
+import { unescape as percentDecoded } from 'node:querystring';
 import type { Options } from '../../options.js';
 import { csvGrammar } from '../csv/index.js';
 import type { CsvLayout } from '../csv/layout.js';
@@ -12,6 +13,9 @@ function inDialect(options: Options, header: boolean): Options {
   const fixed = { ...DIALECT, header };
   return { ...options, ...fixed, given: [...options.given, ...(Object.keys(fixed) as (keyof typeof fixed)[])] };
 }
+
+/** As in a form, a plus sign stands for a space. */
+const decodeKey = (key: string): string => percentDecoded(key.replaceAll('+', ' '));
 
 export function reportCsv({ kind, columns }: ReportSchema): Format {
   const declared = columns.map(([name]) => name);
@@ -31,5 +35,10 @@ export function reportCsv({ kind, columns }: ReportSchema): Format {
       const names = namesIn(layout);
       return { ...layout, names, required: names.length, header: true, detected: { ...layout.detected, header: true } };
     },
+    // An inventory quotes every field, so an empty one is how it says that there is no value.
+    columnRules: ({ name }) => ({
+      emptyIsNull: isInventory,
+      rewrite: isInventory && name.toLowerCase() === 'key' ? decodeKey : undefined,
+    }),
   });
 }

@@ -16,6 +16,7 @@ import { findFormat, formatWithoutFiles, namedFormat } from './choose-format.js'
 import { parseAdditional, parseColumns } from './inference/listed.js';
 import { parseSettled, type Settled } from './inference/settled.js';
 import { type Input, type InputFile, type InputOptions, inputOf, listedUpTo, resolveInput } from './listing/input.js';
+import { namedFolders } from './listing/named.js';
 import { pin, unchanged } from './listing/pin.js';
 import { type Dropped, parseDropped } from './positions.js';
 
@@ -119,18 +120,20 @@ export function checkOptions(
   const options = { ...parsed, recordPath: settled.recordPath };
   if (options.columns !== undefined) parseColumns(options.columns);
   parseAdditional(options.additional_columns);
+  namedFolders(options);
   localiserFor('timestamp', options);
   return { options, settled, dropped };
 }
 
 /** The options that choose the files, which are needed before the format is known. */
 export function inputOptionsOf(given: Record<string, unknown>): InputOptions {
-  const { version_id, allow_empty, manifest, member, compression } = given;
+  const { version_id, allow_empty, manifest, member, compression, folders } = given;
   const isSet = (value: unknown): boolean => flag.safeParse(value).data ?? false;
   return {
     version_id: typeof version_id === 'string' ? version_id : undefined,
     allow_empty: isSet(allow_empty),
     manifest: isSet(manifest),
+    folders: typeof folders === 'string' ? folders : undefined,
     member: text.safeParse(member).data,
     compression: text.safeParse(compression).data,
   };
@@ -143,9 +146,10 @@ async function pinnedInput(store: Store, request: OpenRequest, context: Context)
   const { path, options, namesOnly, pin: earlier } = request;
   let input = earlier?.object
     ? inputOf([earlier.object], false)
-    : await resolveInput(store, path, { ...inputOptionsOf(options), namesOnly }, signal);
+    : await resolveInput(store, path, { ...inputOptionsOf(options), format: request.format, namesOnly }, signal);
   for (const [fingerprint, since] of [
-    [earlier?.fingerprint, 'this statement first read it'],
+    // To compare named folders with an earlier listing, all of them would have to be listed.
+    [input.samples ? undefined : earlier?.fingerprint, 'this statement first read it'],
     [options.fingerprint, 'its fingerprint was taken'],
   ] as const) {
     if (typeof fingerprint === 'string') input = await unchanged(input, path, { fingerprint, since }, signal);

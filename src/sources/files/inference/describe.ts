@@ -8,10 +8,10 @@ import { LIMITS } from '../../../limits.js';
 import type { Columns, SourceColumn } from '../../source.js';
 import { noteSize } from '../estimate.js';
 import type { FileSet } from '../file-set.js';
-import { FOLDER_MARK, folderKeys } from '../listing/folders.js';
 import { noMatch } from '../listing/input.js';
 import { positionsOf } from '../positions.js';
 import { addedColumns } from '../roles.js';
+import { inferredFolders, withNamedFolders } from './folder-columns.js';
 import { type Listed, parseAdditional, parseColumns } from './listed.js';
 import { fieldsNamed, settledBy } from './settle.js';
 import { settledText } from './settled.js';
@@ -37,33 +37,20 @@ async function inferred(fileSet: FileSet, reserved: string[], context: Context):
     throw noColumns(fileSet, found);
 
   // A folder keeps its name against a field, so that a filter on that name can skip files unread.
-  const folders = many ? [...folderKeys(files).values()] : [];
-  const folderNames = columnNames(
-    folders.map(({ key }) => key),
-    options.keep_case,
-    reserved,
-  );
+  const folders = inferredFolders(many ? files : [], options, reserved);
   const names = columnNames(
     found.fields.map((field) => field.label ?? field.source),
     options.keep_case,
-    [...reserved, ...folderNames],
+    [...reserved, ...folders.map(({ name }) => name)],
   );
   return [
     ...found.fields.map(({ source: spelled, kinds, example }, index) => {
       const name = names[index] ?? '';
       const match = format.hasHeader && spelled.trim() === '' ? name : spelled;
-      return { name, type: format.typeOf(new Set(kinds), options), match, declared: false, source: spelled, example };
+      const type = found.types?.[index] ?? format.typeOf(new Set(kinds), options);
+      return { name, type, match, declared: false, source: spelled, example };
     }),
-    ...folders.map(({ key, example, type }, index) => {
-      return {
-        name: folderNames[index] ?? '',
-        type: (options.infer_types && type) || 'text',
-        match: key + FOLDER_MARK,
-        declared: false,
-        source: key + FOLDER_MARK,
-        example: example ?? undefined,
-      };
-    }),
+    ...folders,
   ];
 }
 
@@ -89,7 +76,7 @@ export async function describe(fileSet: FileSet, context: Context): Promise<Sour
           added.map(({ name }) => name),
           context,
         )
-      : parseColumns(options.columns).map(declared);
+      : withNamedFolders(parseColumns(options.columns).map(declared), options);
   const columns = withAdditional(own, parseAdditional(options.additional_columns));
   for (const { name, type } of added) {
     if (!columns.some((column) => column.name === name)) columns.push({ name, type, match: name, declared: false });

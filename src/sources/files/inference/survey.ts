@@ -11,12 +11,15 @@ import { pathOf } from '../../../store/location.js';
 import type { FileSet } from '../file-set.js';
 import { fingerprintOf, type InputFile, listedWhole } from '../listing/input.js';
 import { dataFiles, refuseNonData } from '../listing/non-data.js';
+import { declaredSurvey } from './declared.js';
 import { samplesOf } from './sample.js';
 import { type Named, namedByPosition, withRecordPath } from './settle.js';
 import { Union } from './unite.js';
 
 export interface Survey extends Omit<Sample, 'rows'> {
   rowsPerByte: number;
+  /** The fields' SQL types, if a manifest declares them. */
+  types?: string[];
 }
 
 /** What reading a header or a footer is taken to cost. */
@@ -44,13 +47,16 @@ function spread(files: InputFile[], count: number): InputFile[] {
 
 /** The files that columns are inferred from. They are `complete` if the input has no others. */
 export async function surveyedFiles(fileSet: FileSet): Promise<{ files: InputFile[]; complete: boolean }> {
-  if (!fileSet.options.given.includes('sample_size')) return fileSet.input(LISTED_FILES);
+  if (!fileSet.options.given.includes('sample_size'))
+    return fileSet.input((await fileSet.input()).samples ? 0 : LISTED_FILES);
   return listedWhole(await fileSet.input(LIMITS.files + 1), fileSet.path);
 }
 
 async function candidatesOf(fileSet: FileSet): Promise<InputFile[]> {
   const { files, complete } = await surveyedFiles(fileSet);
   if (complete) return files;
+  const { samples } = await fileSet.input();
+  if (samples) return samples();
   const first = spread(files, FILES_OF_LONG_LISTING);
   const last = spread((await (await fileSet.input()).last?.()) ?? [], LAST_FILES);
   return [...first, ...last.filter((file) => !first.some(({ key }) => key === file.key))];
@@ -121,6 +127,8 @@ async function sampleAll(fileSet: FileSet, files: InputFile[], context: Context,
 /** With `columns`, files with a header and files without one count towards the same fields. */
 export async function survey(fileSet: FileSet, context: Context, columns?: Named[]): Promise<Survey> {
   const candidates = await candidatesOf(fileSet);
+  const declared = declaredSurvey(candidates, fileSet.options);
+  if (declared) return declared;
   if (infersColumns(fileSet)) refuseNonData(candidates, await fileSet.input(), fileSet.options);
   const files = dataFiles(candidates, fileSet.options);
   const { shard: _, fingerprint: __, given, ...options } = fileSet.options;

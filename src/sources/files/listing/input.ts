@@ -2,20 +2,25 @@
 import { createHash } from 'node:crypto';
 import { pacer } from '../../../engine/pace.js';
 import { badArgument, S3FileError, SQLSTATE } from '../../../errors.js';
+import { FORMATS } from '../../../formats/index.js';
 import { LIMITS } from '../../../limits.js';
 import type { Options } from '../../../options.js';
 import { isFolderKey } from '../../../store/keys.js';
 import { bareEtag, compareKeys, type Location, parsePath, pathOf, type StoredObject } from '../../../store/location.js';
 import type { Store } from '../../../store/store.js';
 import { againIfChanged } from '../again.js';
+import { filesByManifest } from './by-manifest.js';
 import type { FolderTest } from './cursor.js';
-import { folderGlob, type Glob, isGlob, parseGlob } from './glob.js';
+import { folderGlob, type Glob, isGlob, onlyWhere, parseGlob } from './glob.js';
 import { LakeTables } from './lake-tables.js';
 import { lastFiles } from './last.js';
-import { readManifest } from './manifest.js';
+import { NamedFolders } from './named.js';
+import { patternedInput } from './patterned.js';
 import { type Walk, walk } from './walk.js';
 
 export interface InputFile extends StoredObject {
+  /** What ingest is to remember a report's file as. A report's next version has other keys, but the same rows. */
+  knownAs?: { path: string; version: string };
   /** How many records a manifest says it has. */
   records?: number;
 }
@@ -35,10 +40,15 @@ export interface Input {
   pages(wanted?: FolderTest): AsyncIterable<InputFile[]>;
   /** For an input that is not complete: some of its last files. */
   last?(): Promise<InputFile[]>;
+  /** For an input of which only a filter is to decide how much is listed: the few files to infer from. */
+  samples?(): Promise<InputFile[]>;
 }
 
 export interface InputOptions extends Pick<Options, 'version_id' | 'allow_empty' | 'manifest' | 'member'> {
   compression?: string;
+  folders?: string;
+  /** As the request names it. */
+  format?: string;
   /** The files will only be named or counted, so it does not matter if they are a lake table's. */
   namesOnly?: boolean;
 }
@@ -119,8 +129,12 @@ export async function listedWhole(input: Input, path: string): Promise<Input> {
 async function findFiles(store: Store, location: Location, options: InputOptions, signal: AbortSignal): Promise<Input> {
   const { bucket, key } = location;
   const tables = options.namesOnly ? undefined : new LakeTables(store, bucket, signal);
-  const matching = (globs: Glob[]): Promise<Input> => {
+  const { awsService, isCompanion } = FORMATS.find(({ name }) => name === options.format?.toLowerCase()) ?? {};
+  const named = new NamedFolders(pathOf(location), { folders: options.folders, awsService });
+  const matching = async (all: Glob[]): Promise<Input> => {
+    const globs = isCompanion ? all.map((glob) => onlyWhere(glob, (each) => !isCompanion(each))) : all;
     const listing: Walk = { store, bucket, globs, signal, tables };
+    if (named.hasPattern) return (await patternedInput(listing, named)) ?? inputOf([], true);
     return firstFiles({ pages: (wanted) => walk(listing, wanted), last: () => lastFiles(listing) }, FIRST_FILES);
   };
   if (isFolderKey(key)) {
@@ -158,8 +172,8 @@ export async function resolveInput(
 ): Promise<Input> {
   const location = parsePath(path);
   if (options.manifest) {
-    const manifest = await store.pin(location, options.version_id, signal);
-    return { ...inputOf(await readManifest(store, manifest, signal), true), manifest };
+    const { files, manifest } = await filesByManifest(store, location, options, signal);
+    return { ...inputOf(files, true), manifest };
   }
   const input = await findFiles(store, location, options, signal);
   if (input.files.length === 0 && !options.allow_empty) throw noMatch(path);

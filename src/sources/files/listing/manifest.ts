@@ -1,13 +1,16 @@
-/** Manifests in Redshift's format: a list of files, perhaps with their sizes and record counts. */
+/** Manifests. One in Redshift's format is a list of files, perhaps with their sizes and record counts. */
 import { z } from 'zod';
 import { memory } from '../../../engine/budget.js';
 import { pacer } from '../../../engine/pace.js';
 import { messageOf, S3FileError, SQLSTATE } from '../../../errors.js';
 import { Mark, nextMark, parseLarge } from '../../../formats/json/untrusted.js';
+import { listOf } from '../../../formats/match.js';
+import { schemaText } from '../../../formats/reports/schema.js';
 import { KB, LIMITS, MB } from '../../../limits.js';
-import { parsePath, pathOf, requireInScope, type StoredObject } from '../../../store/location.js';
+import { bareEtag, parsePath, pathOf, requireInScope, type StoredObject } from '../../../store/location.js';
 import type { Store } from '../../../store/store.js';
 import type { InputFile } from './input.js';
+import { reportIn } from './report-manifests.js';
 
 const MAX_BYTES = 64 * MB;
 /** Entries are parsed about this many bytes at a time, so that other queries run in between. */
@@ -17,6 +20,8 @@ const STEP_BYTES = 64 * KB;
  * smaller.
  */
 const MAX_PIECE_BYTES = 2 * MB;
+/** A report's manifest is parsed in one go. This is enough for some 40,000 files. */
+const MAX_REPORT_BYTES = 8 * MB;
 /** Memory for each byte of a manifest: for its entries, and for those together with its text. */
 const ENTRIES_FACTOR = 3;
 const PARSING_FACTOR = 5;
@@ -24,13 +29,24 @@ const PINS_AT_ONCE = 32;
 
 const meta = z.object({ content_length: z.number().optional(), record_count: z.number().optional() }).optional();
 const manifestShape = z.object({ entries: z.array(z.object({ url: z.string(), meta })), meta });
-type Manifest = z.infer<typeof manifestShape>;
+type Manifest = z.infer<typeof manifestShape> & { isReport?: boolean; schema?: string };
 
 function notManifest(path: string, detail: string): S3FileError {
   return new S3FileError(SQLSTATE.badFileFormat, `${path} is not a manifest`, {
     detail: detail.slice(0, 400),
-    hint: 'A manifest is JSON, such as {"entries": [{"url": "s3://bucket/key"}]}.',
+    hint: `A manifest is JSON: that of an S3 Inventory, that of a Cost and Usage Report, or a list such as {"entries": [{"url": "s3://bucket/key"}]}.`,
   });
+}
+
+/** `before` counts the entries that came before those which were parsed. */
+function malformed(path: string, error: unknown, before = 0): S3FileError {
+  if (error instanceof S3FileError) return error;
+  if (!(error instanceof z.ZodError)) return notManifest(path, `It is not JSON: ${messageOf(error)}`);
+  const place = error.issues[0]?.path.map((key, at) => (at === 1 && typeof key === 'number' ? key + before : key));
+  return notManifest(
+    path,
+    `Its ${z.core.toDotPath(place ?? [])} is missing, or is not the kind of value that it should be.`,
+  );
 }
 
 /** `before` counts the entries that came before these, for the message. */
@@ -40,9 +56,30 @@ function parsePiece(pieces: Uint8Array[], path: string, before = 0): Manifest {
   try {
     return parseLarge(manifestShape, JSON.parse(new TextDecoder().decode(Buffer.concat(pieces))));
   } catch (error) {
-    if (!(error instanceof z.ZodError)) throw notManifest(path, messageOf(error));
-    for (const { path: place } of error.issues) if (typeof place[1] === 'number') place[1] += before;
-    throw notManifest(path, z.prettifyError(error));
+    throw malformed(path, error, before);
+  }
+}
+
+/** For a manifest in which no list of entries was found. */
+function parseOther(text: Buffer, manifest: StoredObject): Manifest {
+  const path = pathOf(manifest);
+  if (text.length > MAX_REPORT_BYTES)
+    throw notManifest(path, `It has no "entries", and a report's manifest may be ${MAX_REPORT_BYTES / MB} MB at most.`);
+  try {
+    const json: unknown = JSON.parse(new TextDecoder().decode(text));
+    if (typeof json !== 'object' || json === null || Array.isArray(json))
+      throw notManifest(path, 'It is no JSON object.');
+    if ('entries' in json) return parsePiece([text], path);
+    const report = reportIn(json, manifest);
+    if (!report)
+      throw notManifest(
+        path,
+        `It is of no kind that s3file knows. Its keys are ${listOf(Object.keys(json)) || 'none'}.`,
+      );
+    const entries = report.files.map(({ url, size }) => ({ url, meta: { content_length: size } }));
+    return { entries, isReport: true, schema: report.schema && schemaText(report.schema) };
+  } catch (error) {
+    throw malformed(path, error);
   }
 }
 
@@ -74,9 +111,10 @@ function endOfRun(text: Buffer, start: number): number {
   return window.length;
 }
 
-async function parse(text: Buffer, path: string, signal: AbortSignal): Promise<Manifest> {
+async function parse(text: Buffer, manifest: StoredObject, signal: AbortSignal): Promise<Manifest> {
+  const path = pathOf(manifest);
   const first = findEntries(text);
-  if (first < 0) return parsePiece([text], path);
+  if (first < 0) return parseOther(text, manifest);
   const [open, close] = [Buffer.from('{"entries":['), Buffer.from(']}')];
   const pace = pacer(signal);
   const entries: Manifest['entries'] = [];
@@ -149,10 +187,17 @@ export async function readManifest(
   }
 
   const parsed = await memory.holding(PARSING_FACTOR * manifest.size, signal, async () =>
-    parse(await store.read(manifest, signal), path, signal),
+    parse(await store.read(manifest, signal), manifest, signal),
   );
   requireTotal(parsed, path);
   // Finding each file's version can take minutes, so this memory is only counted, and no query queues behind it.
   memory.charge(ENTRIES_FACTOR * manifest.size);
-  return mapSome(parsed.entries, pin).finally(() => memory.charge(-ENTRIES_FACTOR * manifest.size));
+  const files = await mapSome(parsed.entries, pin).finally(() => memory.charge(-ENTRIES_FACTOR * manifest.size));
+  if (!parsed.isReport) return files;
+  const version = bareEtag(manifest.etag);
+  return files.map((file, at) => ({
+    ...file,
+    schema: parsed.schema,
+    knownAs: { path, version: `${version}/${at + 1}` },
+  }));
 }
