@@ -75,7 +75,10 @@ export const SHARED_SETTINGS = {
       .refine((value) => iconv.encodingExists(value), 'must name an encoding, such as UTF-8, windows-1252 or UTF-16')
       .optional(),
   ),
-  compression: setting('text', choice('auto', 'gzip', 'zstd', 'bzip2', 'zip', 'none').default('auto')),
+  compression: setting(
+    'text',
+    choice('auto', 'gzip', 'zstd', 'bzip2', 'xz', 'lz4', 'snappy', 'zip', 'none').default('auto'),
+  ),
   columns: setting('text', text.optional()),
   keep_case: setting('boolean', flag.default(false)),
   invalid_row_column: setting('text', name.optional()),

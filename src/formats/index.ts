@@ -29,7 +29,7 @@ export function formatNamed(name: FormatName): Promise<Format> {
   return format;
 }
 
-export const COMPRESSED_EXTENSION = /\.(gz|gzip|zst|zstd|bz2|zip)$/i;
+export const COMPRESSED_EXTENSION = /\.(gz|gzip|zst|zstd|bz2|xz|lz4|snappy|zip)$/i;
 
 export function formatByExtension(key: string): FormatName | undefined {
   const name = key.replace(COMPRESSED_EXTENSION, '');

@@ -17,7 +17,8 @@ export async function sniffFile(source: ObjectBytes, options: Options): Promise<
   const stored = new Lookahead(storedBytes(source, 0, HEAD_BYTES));
   let plain = stored;
   try {
-    const compression = options.compression === 'none' ? undefined : sniffCompression((await stored.peek(32)).bytes);
+    const compression =
+      options.compression === 'none' ? undefined : sniffCompression((await stored.peek(32)).bytes, source.path);
     const zipped = compression === 'zip' && formatOfZip((await openZip(source)).entries);
     if (zipped) return { fields: [], rows: 0, detected: { format: zipped } };
     if (compression) plain = new Lookahead(unpack(compression, copies(stored), source));

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { setImmediate as turn } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
+import { snappyCompress } from 'hysnappy';
 import * as assert from 'uvu/assert';
 import { sniffCompression, unpack } from '../../dist/formats/compression/unpack.js';
 import { test } from '../support/test.js';
@@ -9,7 +10,13 @@ import { test } from '../support/test.js';
 const PATH = 's3://mybucket/packed';
 const fixture = (name) => readFileSync(new URL(`archives/${name}`, import.meta.url));
 const ROWS = fixture('rows.csv');
-const STREAMS = { gzip: gzipSync(ROWS), zstd: fixture('rows.csv.zst'), bzip2: fixture('rows.csv.bz2') };
+const STREAMS = {
+  gzip: gzipSync(ROWS),
+  zstd: fixture('rows.csv.zst'),
+  bzip2: fixture('rows.csv.bz2'),
+  xz: fixture('rows.csv.xz'),
+  lz4: fixture('rows.csv.lz4'),
+};
 const ZIPS = ['plain', 'stored', 'zip64', 'descriptor', 'bzip2', 'finder'].map((name) => fixture(`${name}.zip`));
 const ARCHIVES = [...Object.entries(STREAMS), ...ZIPS.map((bytes) => ['zip', bytes])];
 
@@ -67,6 +74,47 @@ test('zstd may start with a skippable frame', async () => {
   assert.equal(await attempt('zstd', bytes), ROWS);
 });
 
+test('xz streams may be padded, and one that waits holds up no other', async () => {
+  const waiting = unpack('xz', pieces(fixture('zeros.xz'), 65536), sourceOf(Buffer.alloc(0)));
+  await waiting.next();
+  assert.equal(
+    await attempt('xz', Buffer.concat([STREAMS.xz, Buffer.alloc(8), STREAMS.xz, Buffer.alloc(4)])),
+    Buffer.concat([ROWS, ROWS]),
+  );
+  await waiting.return();
+});
+
+test('an LZ4 block may refer to those before it', async () => {
+  assert.equal(await attempt('lz4', fixture('linked.lz4')), Buffer.concat(Array(400).fill(ROWS)));
+});
+
+/** One block of Hadoop's framing. */
+function hadoop(parts, compress) {
+  const length = (bytes) => Buffer.from(bytes.length.toString(16).padStart(8, '0'), 'hex');
+  return Buffer.concat([
+    length(Buffer.concat(parts)),
+    ...parts.map((part) => compress(part)).flatMap((part) => [length(part), part]),
+  ]);
+}
+
+test("Hadoop's framing is known by its extension, and is refused if it is cut or damaged within a block", async () => {
+  // An LZ4 block of 15 to 269 literals.
+  const literals = (bytes) => Buffer.concat([Buffer.from([0xf0, bytes.length - 15]), bytes]);
+  for (const [kind, compress] of Object.entries({ snappy: snappyCompress, lz4: literals })) {
+    const block = hadoop([ROWS.subarray(0, 250), ROWS.subarray(250)], compress);
+    assert.equal([sniffCompression(block, `a.csv.${kind}`), sniffCompression(block, 'a.csv')], [kind, undefined]);
+    assert.is(sniffCompression(ROWS, `a.csv.${kind}`), undefined);
+    for (const size of [1, 65536])
+      assert.equal(await attempt(kind, Buffer.concat([block, block]), size), Buffer.concat([ROWS, ROWS]));
+    for (let at = 0; at < block.length; at++) {
+      assertRefused(await attempt(kind, block.subarray(0, at)), /truncated/);
+      const result = await attempt(kind, Buffer.from(block).fill(block[at] ^ 0x55, at, at + 1));
+      if (result instanceof Error) assertRefused(result);
+      else assert.is(result.length, ROWS.length);
+    }
+  }
+});
+
 test('truncation at any byte is an error', async () => {
   for (const [kind, bytes] of ARCHIVES) {
     for (let end = 0; end < bytes.length; end++)
@@ -94,7 +142,9 @@ test('a corrupt archive gives the right bytes or an error', async () => {
     const bytes = Buffer.from(original);
     for (const [at, mask] of changes) bytes[at % bytes.length] ^= mask;
     const result = await attempt(kind, bytes);
-    if (result instanceof Error) assertRefused(result);
+    // A damaged count of files may also pass the limit.
+    if (result.sqlstate === '54000') assert.match(result.message, 'more members');
+    else if (result instanceof Error) assertRefused(result);
     else assert.equal(result, ROWS);
   });
   await fc.assert(property, { seed: 3, numRuns: 2000 });
@@ -109,6 +159,7 @@ test('archives that cannot be read say why', async () => {
   strong[strong.indexOf('PK\x01\x02') + 8] |= 0x40;
   assertRefused(await attempt('zip', strong), /it is encrypted/);
   assertRefused(await attempt('zip', fixture('book.xlsx')), /Excel workbook/);
+  assertRefused(await attempt('xz', fixture('sha256.xz')), /SHA-256/);
   assertRefused(await attempt('zstd', fixture('window.zst')), /128 MB/);
 });
 
@@ -117,6 +168,8 @@ test('a file that expands enormously comes in small pieces', async () => {
     ['gzip', gzipSync(Buffer.alloc(20e6)), 20e6],
     ['zstd', fixture('zeros.zst'), 200e6],
     ['bzip2', fixture('zeros.bz2'), 100e6],
+    ['xz', fixture('zeros.xz'), 100e6],
+    ['snappy', hadoop([Buffer.alloc(3e6)], snappyCompress), 3e6],
   ];
   for (const [kind, bytes, size] of bombs) {
     let total = 0;

@@ -2,7 +2,7 @@
 import { KB } from '../../limits.js';
 import { copies, type ObjectBytes } from '../bytes.js';
 import { DamagedArchive, damagedError } from '../compression/damage.js';
-import { type Compression, compressionOf, unpack } from '../compression/unpack.js';
+import { type Compression, sniffCompression, unpack } from '../compression/unpack.js';
 import { openZip, type ZipEntry } from '../compression/zip.js';
 import { formatOfZip } from '../sniff.js';
 import { Lookahead, storedBytes } from '../stream/feed.js';
@@ -32,7 +32,7 @@ async function unpacked(
   const stored = new Lookahead(storedBytes(object, 0, firstRequest));
   const { bytes: head } = await stored.peek(BLOCK);
   // A tar starts with a member's name, which could look like any magic number.
-  const compression = isTar(head) ? undefined : compressionOf(head, object.path);
+  const compression = isTar(head) ? undefined : sniffCompression(head, object.path);
   if (!compression || compression === 'zip') return { bytes: stored, compression };
   return { bytes: new Lookahead(unpack(compression, copies(stored), object)), compression };
 }

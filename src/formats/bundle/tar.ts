@@ -74,7 +74,7 @@ class Index {
   /** Takes the bytes from `next` on. False if it has stopped at a member that `skips` chose not to pass over. */
   async read(chunks: AsyncIterable<Uint8Array>, skips: (bytesLeft: number) => boolean): Promise<boolean> {
     const start = this.next;
-    let position = start;
+    let [position, zerosFrom] = [start, start];
     let failure: unknown;
     const parser = extract(OPTIONS);
     let wake = (): void => {};
@@ -85,7 +85,7 @@ class Index {
     parser.on('drain', () => wake());
     parser.on('close', () => wake());
     parser.on('error', (error) => {
-      failure ??= new DamagedArchive(`it is damaged (${messageOf(error).split('. ')[0]})`);
+      failure ??= new DamagedArchive(`it is truncated or damaged (${messageOf(error).split('. ')[0]})`);
     });
     parser.on('entry', (entry, data, goOn) => {
       try {
@@ -98,6 +98,8 @@ class Index {
     });
     try {
       for await (const chunk of chunks) {
+        const last = chunk.findLastIndex((byte) => byte !== 0);
+        if (last >= 0) zerosFrom = position + last + 1;
         position += chunk.length;
         if (!failure && !parser.write(chunk)) await parsed();
         if (failure) throw failure;
@@ -106,9 +108,9 @@ class Index {
       }
       parser.end(undefined);
       while (!parser.destroyed) await parsed();
-      // An archive ends with blocks of zeros. Without one, it may have been cut between two members.
-      if (position < this.next + BLOCK) throw new DamagedArchive(CUT_SHORT);
       if (failure) throw failure;
+      // An archive ends with blocks of zeros. Without one, it may have been cut between two members.
+      if (zerosFrom > this.next || position < this.next + BLOCK) throw new DamagedArchive(CUT_SHORT);
       return true;
     } finally {
       parser.destroy();
