@@ -1,7 +1,8 @@
 /** Turns a path into the objects that it stands for, each pinned to one version. */
 import { createHash } from 'node:crypto';
 import { pacer } from '../../../engine/pace.js';
-import { badArgument, S3FileError, SQLSTATE } from '../../../errors.js';
+import { badArgument, quoted, S3FileError, SQLSTATE } from '../../../errors.js';
+import { isBundleName } from '../../../formats/bundle/names.js';
 import { FORMATS } from '../../../formats/index.js';
 import { LIMITS } from '../../../limits.js';
 import type { Options } from '../../../options.js';
@@ -23,6 +24,8 @@ export interface InputFile extends StoredObject {
   knownAs?: { path: string; version: string };
   /** How many records a manifest says it has. */
   records?: number;
+  /** If it is a zip that is read as one compressed file: that file's name. */
+  onlyMember?: string;
 }
 
 /** A listing is read no further than it has to be, so a path may stand for more files than are known. */
@@ -126,6 +129,12 @@ export async function listedWhole(input: Input, path: string): Promise<Input> {
   });
 }
 
+/** file_column shows a member as if its bundle were a folder, so people will try that as a path. */
+function memberHint(path: string): string | undefined {
+  const bundle = path.split('/').slice(0, -1).find(isBundleName);
+  return bundle && `If ${quoted(bundle)} is a bundle, end the path there, and choose its files with member.`;
+}
+
 async function findFiles(store: Store, location: Location, options: InputOptions, signal: AbortSignal): Promise<Input> {
   const { bucket, key } = location;
   const tables = options.namesOnly ? undefined : new LakeTables(store, bucket, signal);
@@ -153,14 +162,14 @@ async function findFiles(store: Store, location: Location, options: InputOptions
     if (!missing) throw error;
     throw new S3FileError(error.sqlstate, error.message, {
       detail: error.detail,
-      hint: 'Check the bucket and the key. To read a folder, end the path with a slash.',
+      hint: memberHint(key) ?? 'Check the bucket and the key. To read a folder, end the path with a slash.',
     });
   }
 }
 
 export function noMatch(path: string): S3FileError {
   return new S3FileError(SQLSTATE.undefinedFile, `no file matches ${path}`, {
-    hint: 'To get no rows instead, pass allow_empty => true and list the columns.',
+    hint: memberHint(path) ?? 'To get no rows instead, pass allow_empty => true and list the columns.',
   });
 }
 
