@@ -12,6 +12,8 @@ for (const [compression, bytes] of [
   ['gzip', Buffer.concat([gzipSync(PLAIN.subarray(0, 33)), gzipSync(PLAIN.subarray(33))])],
   ['zstd', archive('rows.csv.zst')],
   ['bzip2', archive('rows.csv.bz2')],
+  ['xz', archive('rows.csv.xz')],
+  ['lz4', archive('rows.csv.lz4')],
   ['zip', archive('plain.zip')],
 ]) {
   test(`${compression} is known by its bytes, and is an error if cut short`, async () => {
@@ -26,29 +28,25 @@ for (const [compression, bytes] of [
 
 test('compression that is not read is named', async () => {
   const packed = (hex) => Buffer.concat([Buffer.from(hex, 'hex'), Buffer.alloc(40, 0x91)]);
-  const tar = Buffer.concat([
-    Buffer.from('rows.csv'),
-    Buffer.alloc(249),
-    Buffer.from('ustar\x0000'),
-    Buffer.alloc(300),
-  ]);
   for (const [bytes, name] of [
-    [packed('fd377a585a00'), 'xz'],
-    [packed('04224d18'), 'lz4'],
+    [packed('02214c18'), 'lz4'],
     [packed('ff060000734e61507059'), 'Snappy'],
     [packed('377abcaf271c'), '7z'],
     [packed('526172211a0700'), 'rar'],
     [packed('1f9d90'), 'compress'],
     [packed('4c5a495001'), 'lzip'],
     [packed('d0cf11e0a1b11ae1'), '.xls'],
-    [tar, 'tar'],
-    [gzipSync(tar), 'tar'],
   ]) {
     for (const format of ['csv', 'json']) await fails(await selectAll(format, bytes), '22P04', name, 'not supported');
   }
-  const hadoop = await put('compression/part-0.csv.snappy', packed('0000001400000016'));
-  await fails(`SELECT * FROM s3file.csv_load('${hadoop}')`, '22P04', 'Snappy');
+  const bare = await put('compression/bare.csv.snappy', packed('f00301'));
+  await fails(`SELECT * FROM s3file.csv_load('${bare}')`, '22P04', 'Snappy');
   assert.equal(await rows(await selectAll('csv', 'LZIP,Rar!\nx,y\n')), [['x', 'y']]);
+});
+
+test("Hadoop's Snappy is known by its extension", async () => {
+  const block = Buffer.concat([Buffer.from('0000000400000006040c', 'hex'), Buffer.from('n\n7\n')]);
+  assert.is(await value(`SELECT n FROM s3file.read('${await put('compression/part-0.csv.snappy', block)}')`), '7');
 });
 
 test('a large gzip streams: LIMIT reads little of it, and line numbers run through it', async () => {

@@ -83,9 +83,9 @@ export async function openStart<L extends Layout>(
   let plain = stored;
   try {
     const { bytes: magic } = await stored.peek(32);
-    if (options.compression !== 'none') refuseUnreadable(magic, object.path);
     const named = options.compression === 'none' || object.size === 0 ? undefined : options.compression;
-    const compression = named === 'auto' ? sniffCompression(magic) : named;
+    const compression = named === 'auto' ? sniffCompression(magic, object.path) : named;
+    if (!compression && options.compression !== 'none') refuseUnreadable(magic, object.path);
     if (compression) plain = new Lookahead(cancellable(unpack(compression, copies(stored), object), object));
 
     const { bytes: first } = await plain.peek(KB);
