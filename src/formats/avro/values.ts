@@ -19,8 +19,8 @@ export interface AvroRecord {
   [name: string]: AvroValue;
 }
 
-/** Whether to read a field. `record` has the wanted fields before it. */
-export type Wanted = (field: AvroField, record: AvroRecord) => boolean;
+/** Whether to read a field, or else a function that reads it in a way of its own. */
+export type Wanted = (field: AvroField) => boolean | ((cursor: Cursor) => AvroValue);
 
 export interface AvroFile {
   metadata: Map<string, Buffer>;
@@ -44,7 +44,8 @@ function valueReader(cursor: Cursor, wanted: Wanted): (type: AvroType) => AvroVa
     if (type.kind === 'record') {
       cursor.count(type.fields.length);
       for (const field of type.fields) {
-        if (wanted(field, record)) record[field.name] = read(field.type);
+        const how = wanted(field);
+        if (how) record[field.name] = how === true ? read(field.type) : how(cursor);
         else skip(cursor, field.type);
       }
     } else
