@@ -1,13 +1,15 @@
 // A long manifest is parsed in runs of entries, which must give what parsing it whole would.
 
 import * as assert from 'uvu/assert';
+import { S3FileError } from '../../dist/errors.js';
 import { readManifest } from '../../dist/sources/files/listing/manifest.js';
+import { mutate, runs, seeded } from '../support/mutate.js';
 import { test } from '../support/test.js';
 
 function read(text) {
   const bytes = Buffer.from(text);
   const store = { read: async () => bytes, pin: async (location) => ({ ...location, size: 1, etag: 'e' }) };
-  return readManifest(store, { bucket: 'b', key: 'm', size: bytes.length }, new AbortController().signal);
+  return readManifest(store, { bucket: 'b', key: 'm', size: bytes.length, etag: 'e' }, new AbortController().signal);
 }
 
 const KEYS = Array.from({ length: 5000 }, (_, n) => `é],{"entries":[${n}\\`);
@@ -43,6 +45,30 @@ test('a fault anywhere is an error', async () => {
     assert.is(error.sqlstate, '22P04');
     assert.match(`${error.message} ${error.detail}`, words);
   }
+});
+
+test("a damaged report's manifest gives files or a clear error", async () => {
+  const columns = [{ category: 'lineItem', name: 'UnblendedCost', type: 'BigDecimal' }, { name: 'a_b' }];
+  const manifests = [
+    { fileFormat: 'CSV', fileSchema: 'Bucket, Key, Size', files: [{ key: 'a', size: 1 }] },
+    { reportKeys: ['a', 'b'], columns },
+    { dataFiles: ['s3://b/a'], columns },
+  ].map((manifest) => Buffer.from(JSON.stringify(manifest)));
+  const tokens = [...'{}[],:"1', 'null', '\\u0000', '"entries":', '"__proto__":'];
+  const outcomes = new Set();
+  for (let seed = 0; seed < runs(600); seed++) {
+    const random = seeded(seed);
+    const result = await read(mutate(random.pick(manifests), random, tokens)).catch((thrown) => thrown);
+    assert.ok(Array.isArray(result) || result instanceof S3FileError, `seed ${seed}: ${result}`);
+    outcomes.add(result.sqlstate ?? 'files');
+  }
+  assert.ok(outcomes.has('files') && outcomes.has('22P04'));
+});
+
+test("a report's columns are limited by how many files must carry them", async () => {
+  const columns = Array.from({ length: 5000 }, (_, n) => ({ name: `column_${n}` }));
+  const error = await read(JSON.stringify({ columns, reportKeys: Array(1000).fill('a') })).catch((thrown) => thrown);
+  assert.is(error.sqlstate, '54000');
 });
 
 test.run();

@@ -2,8 +2,10 @@
 
 import * as assert from 'uvu/assert';
 import { parseGlob } from '../../dist/sources/files/listing/glob.js';
+import { NamedFolders } from '../../dist/sources/files/listing/named.js';
+import { patternedInput } from '../../dist/sources/files/listing/patterned.js';
 import { walk } from '../../dist/sources/files/listing/walk.js';
-import { foldersAbove } from '../../dist/store/keys.js';
+import { folderOf, foldersAbove } from '../../dist/store/keys.js';
 import { compareKeys } from '../../dist/store/location.js';
 import { seeded } from '../support/mutate.js';
 import { test } from '../support/test.js';
@@ -66,6 +68,48 @@ test('globs and folder tests lose no file and double none', async () => {
     }
   }
   assert.ok(found > 10_000 && jumped > 1000, `${found} found, ${jumped} jumped over`);
+});
+
+test('spans of named folders, with jumps inside them, lose no file and double none', async () => {
+  const below = seeded(5);
+  const { signal } = new AbortController();
+  const FIRST_DAY = Date.parse('2023-11-01') / 86_400_000;
+  const DAYS = 400;
+  const spelled = (day) => new Date(day * 86_400_000).toISOString().slice(0, 10);
+  const shops = ['a', 'a-b', 'a0', 'é'];
+  const named = new NamedFolders('s3://b/r/', { folders: '{top}/{day:YYYY/MM/DD}/{shop}' });
+  const keys = Array.from({ length: 40 }, (_, n) => {
+    const folder = `r/${below.pick(shops)}/${spelled(FIRST_DAY + below(DAYS)).replaceAll('-', '/')}/${below.pick(shops)}/`;
+    return Array.from({ length: below.pick([1, 1, 2, 520]) }, (_, file) => `${folder}${n}-${file}.csv`);
+  })
+    .flat()
+    .sort(compareKeys);
+  let [found, unlisted] = [0, 0];
+
+  for (let round = 0; round < 30; round++) {
+    const periods = [];
+    const step = below.pick([2, 20, 150]);
+    for (let day = FIRST_DAY + below(step); day < FIRST_DAY + DAYS; day = periods.at(-1)[1] + 2 + below(step))
+      periods.push([day, day + below(step)]);
+    const isDay = (day) => periods.some(([first, last]) => spelled(first) <= day && day <= spelled(last));
+    const shunned = { [below.pick(['top', 'shop', 'none'])]: below.pick(shops) };
+    const wanted = (folder) =>
+      named.valuesOfFolder(folder).every(([name, value]) => (name === 'day' ? isDay(value) : value !== shunned[name]));
+    wanted.bounds = new Map([['day', { periods }], ...Object.keys(shunned).map((name) => [name, {}])]);
+
+    const input = await patternedInput(
+      { store: storeOf(keys, 500), bucket: 'b', globs: parseGlob('r/'), signal },
+      named,
+    );
+    const listed = [];
+    for await (const files of input.pages(wanted)) listed.push(...files.map(({ key }) => key));
+    const kept = new Set([...new Set(keys.map(folderOf))].filter(wanted));
+    const isKept = (key) => kept.has(folderOf(key));
+    assert.equal(listed.filter(isKept), keys.filter(isKept), `round ${round}`);
+    found += listed.length;
+    unlisted += keys.length - listed.length;
+  }
+  assert.ok(found > 10_000 && unlisted > 10_000, `${found} found, ${unlisted} left unlisted`);
 });
 
 test.run();

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import * as assert from 'uvu/assert';
 import { duckFile } from '../formats/parquet-files.js';
-import { cli, fails, put, rows, table, value } from '../support/index.js';
+import { cli, fails, put, remove, rows, table, value } from '../support/index.js';
 import { call } from '../support/load.js';
 import { test } from '../support/test.js';
 
@@ -93,6 +93,9 @@ test("a report's folder gives the current version alone, and cannot be read as p
     await fails(`SELECT count(*) FROM ${call('csv_load', path)}`, '0A000', 'several versions', 'manifest => true');
   assert.is(await value(`SELECT count(*) FROM ${call('csv_load', `${legacy}${JUNE}/z-old/*.gz`)}`), '2');
   assert.is(await value(`SELECT count(*) FROM s3file.list('${legacy}**/*.gz')`), '3');
+  assert.is(await value(`SELECT sum(line_item_unblended_cost) FROM ${report(`${legacy}${JUNE}/z-old/`)}`), '3');
+  remove(`${legacy}${JUNE}/twice-Manifest.json`);
+  await fails(`SELECT * FROM ${report(legacy)}`, '58P01', `which version of ${JUNE}`);
   await fails(`SELECT * FROM ${report('s3://mybucket/aws/')}`, '22023', 'several reports');
   await fails(`SELECT * FROM ${report(`${EXPORT}data/`)}`, '58P01', 'no current manifest');
 });

@@ -1,15 +1,26 @@
 /** The columns that folders give: those that a pattern names, and then those of `key=value` folders. */
+import type { Field } from '../../../formats/format.js';
 import { columnNames } from '../../../formats/names.js';
 import type { Options } from '../../../options.js';
 import type { SourceColumn } from '../../source.js';
 import { FOLDER_MARK, type FolderKey, folderKeys } from '../listing/folders.js';
 import { addedFolders, isInPattern } from '../listing/named.js';
 
-/** For a call whose columns are inferred. `files` is empty if the path names one object. */
-export function inferredFolders(files: { key: string }[], options: Options, reserved: string[]): SourceColumn[] {
+/**
+ * For a call whose columns are inferred. `files` is empty if the path names one object. A service's folder gives way
+ * to a field of its name, which says the same wherever the file lies.
+ */
+export function inferredFolders(
+  files: { key: string }[],
+  fields: Field[],
+  options: Options,
+  reserved: string[],
+): SourceColumn[] {
+  const isField = (name: string): boolean => fields.some(({ source, label }) => (label ?? source) === name);
+  const named = addedFolders(options).filter(({ name }) => options.folders !== undefined || !isField(name));
   const found = [...folderKeys(files).values()].filter(({ key }) => !isInPattern(key, options));
   const folders: FolderKey[] = [
-    ...addedFolders(options).map(({ name, type }) => ({ key: name, type, example: null })),
+    ...named.map(({ name, type }) => ({ key: name, type, example: null })),
     ...found.map((folder) => (options.infer_types ? folder : { ...folder, type: 'text' })),
   ];
   const names = columnNames(

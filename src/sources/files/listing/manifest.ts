@@ -77,7 +77,13 @@ function parseOther(text: Buffer, manifest: StoredObject): Manifest {
         `It is of no kind that s3file knows. Its keys are ${listOf(Object.keys(json)) || 'none'}.`,
       );
     const entries = report.files.map(({ url, size }) => ({ url, meta: { content_length: size } }));
-    return { entries, isReport: true, schema: report.schema && schemaText(report.schema) };
+    const schema = report.schema && schemaText(report.schema);
+    // Each file takes the schema with it to a thread, and in ingest to the extension.
+    if (schema && schema.length * entries.length > MAX_BYTES) {
+      const message = `the columns of ${path}, once for each of its files, pass the limit of ${MAX_BYTES / MB} MB`;
+      throw new S3FileError(SQLSTATE.limitExceeded, message);
+    }
+    return { entries, isReport: true, schema };
   } catch (error) {
     throw malformed(path, error);
   }

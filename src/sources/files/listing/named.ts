@@ -29,6 +29,18 @@ export function addedFolders(options: Options): FolderField[] {
   return options.folders === undefined && options.given.includes('columns') ? [] : namedFolders(options);
 }
 
+/**
+ * The named folders that fill the listed columns of their names. If logs have been copied out of a service's folders,
+ * a column that the caller lists is looked for in the files instead, where NULL would be a wrong answer.
+ */
+export function foldersForList(options: Options, files: Location[]): FolderField[] {
+  const { folders, awsService, columns, given } = options;
+  const isCallers = columns === undefined || given.includes('columns');
+  if (folders !== undefined || !awsService || !isCallers) return namedFolders(options);
+  const logs = new AwsLogs(awsService);
+  return files.some(({ key }) => logs.anchorOf(key)) ? logs.fields : [];
+}
+
 /** Whether the pattern has a `key=value` folder of this key, which then needs no column of its own. */
 export function isInPattern(key: string, naming: Naming): boolean {
   const { folders, awsService } = naming;

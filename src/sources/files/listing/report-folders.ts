@@ -7,8 +7,9 @@ import { type Location, pathOf, type StoredObject } from '../../../store/locatio
 import type { Store } from '../../../store/store.js';
 import { ifVisible } from './visible.js';
 
-/** In these, the first group is the report's folder. A version's own manifest lies one folder further down. */
-const COST_MANIFEST = /^(.*\/|)(?:\d{8}-\d{8}|metadata(?:\/[^/=]+=[^/]+)?)\/[^/]+-Manifest\.json$/s;
+/** The groups are the report's folder, the billing period's, and for a version's own manifest that version's. */
+const COST_MANIFEST = /^(.*\/|)(\d{8}-\d{8}|metadata(?:\/[^/=]+=[^/]+)?)\/([^/=]+\/|)[^/]+-Manifest\.json$/s;
+/** In these two, the group is the inventory's folder. */
 const INVENTORY_MANIFEST = /^(.*\/|)\d{4}-\d\d-\d\dT\d\d-\d\dZ\/manifest\.json$/s;
 const INVENTORY_FILE = /^(.*\/|)data\/[\da-f-]{36}\.(?:csv\.gz|parquet|orc)$/s;
 /** The groups are the billing period's folder, the report's name, and the version's folder if there is one. */
@@ -21,7 +22,8 @@ const USE_MANIFEST =
 
 /** Collects the current manifests of one report from a listing. */
 export class CurrentManifests {
-  readonly #manifests: StoredObject[] = [];
+  /** By billing period: its current manifest, and those of its versions. An inventory has one period. */
+  readonly #periods = new Map<string, { current?: StoredObject; versions: StoredObject[] }>();
   #root?: string;
   /** An inventory is one snapshot, whereas a cost report has a manifest for each billing period. */
   isInventory = false;
@@ -31,7 +33,7 @@ export class CurrentManifests {
   /** The files must come in the order of their keys. */
   add(file: StoredObject): void {
     const inventory = INVENTORY_MANIFEST.exec(file.key);
-    const root = (inventory ?? COST_MANIFEST.exec(file.key))?.[1];
+    const [, root, name = '', version] = inventory ?? COST_MANIFEST.exec(file.key) ?? [];
     if (root === undefined) return;
     if (root !== (this.#root ?? root)) {
       const [one, other] = [this.#root ?? '', root].map((key) => pathOf({ ...file, key }));
@@ -42,7 +44,10 @@ export class CurrentManifests {
     }
     this.#root = root;
     this.isInventory = inventory !== null;
-    this.#manifests.push(file);
+    const period = this.#periods.get(name) ?? { versions: [] };
+    this.#periods.set(name, period);
+    if (version) period.versions.push(file);
+    else period.current = file;
   }
 
   /** False for the folders beside an inventory's manifests, which can hold a great many files. */
@@ -54,7 +59,17 @@ export class CurrentManifests {
   }
 
   get manifests(): StoredObject[] {
-    return this.isInventory ? this.#manifests.slice(-1) : this.#manifests;
+    return [...this.#periods].map(([name, { current, versions }]) => {
+      const manifest = current ?? (versions.length === 1 ? versions[0] : undefined);
+      if (manifest) return manifest;
+      throw new S3FileError(
+        SQLSTATE.undefinedFile,
+        `${this.path} lacks the manifest that says which version of ${name} is current`,
+        {
+          hint: "Restore it, or give the path of one version's manifest.",
+        },
+      );
+    });
   }
 }
 
