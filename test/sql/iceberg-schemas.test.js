@@ -158,7 +158,7 @@ test('a file without ids is read through the name mapping, nested fields too', a
     fields[0].name = 'renamed';
     fields[2].type.fields[0].name = 'y';
   });
-  await fails(`SELECT * FROM ${load(table)}`, '0A000', '00001.parquet');
+  await fails(`SELECT * FROM ${load(table)}`, '22P04', '00001.parquet', 'no field ids');
 
   table.metadata.properties['schema.name-mapping.default'] = JSON.stringify([
     { 'field-id': 1, names: ['renamed', 'old'] },

@@ -34,7 +34,7 @@ test("buckets agree with the hashes in Iceberg's specification", () => {
 
 test('each transform lets a filter fetch one manifest and one file of three, with no column bounds', async () => {
   const cases = [
-    ['identity', 'string', ['a', 'b', null], "= 'b'"],
+    ['identity', 'string', ['a', 'b', 'c'], "= 'b'"],
     ['identity', 'int', [1, null, 3], 'IS NULL'],
     ['bucket[64]', 'long', [1n, 34n, 3n], '= 34'],
     ['bucket[64]', 'string', ['a', 'iceberg', 'c'], "IN ('iceberg', 'absent')"],

@@ -104,8 +104,9 @@ export function transformed(transform, value, type) {
     const whole = floorDivide(BigInt(value), BigInt(size)) * BigInt(size);
     return type === 'int' ? Number(BigInt.asIntN(32, whole)) : type === 'long' ? BigInt.asIntN(64, whole) : whole;
   }
+  if (!/^(year|month|day|hour)$/.test(name)) return 0;
   const hours = Number(floorDivide(microseconds(value, type), 3_600_000_000n));
   const date = new Date(hours * 3_600_000);
   const year = date.getUTCFullYear() - 1970;
-  return { year, month: 12 * year + date.getUTCMonth(), day: Math.floor(hours / 24), hour: hours }[name] ?? 0;
+  return { year, month: 12 * year + date.getUTCMonth(), day: Math.floor(hours / 24), hour: hours }[name];
 }
