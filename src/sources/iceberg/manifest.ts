@@ -1,6 +1,5 @@
 /** The entries of a manifest, each of which is a data file or a delete file. */
-import type { AvroField } from '../../formats/avro/schema.js';
-import type { AvroFile, AvroRecord } from '../../formats/avro/values.js';
+import type { AvroFile, AvroRecord, Wanted } from '../../formats/avro/values.js';
 import { Damage } from './faults.js';
 import type { Manifest } from './manifest-list.js';
 import type { Partition, Spec } from './partitions.js';
@@ -78,10 +77,7 @@ function statisticsIn(file: AvroRecord, get: Getters): Map<number, ColumnStatist
 }
 
 /** Most of a manifest is statistics. Those of other columns than `columns` are passed over without being decoded. */
-function wantedFields(
-  { nulls, nans, lower, upper, ...others }: Getters,
-  columns: Set<number> | 'all',
-): (field: AvroField, record?: AvroRecord) => boolean {
+function wantedFields({ nulls, nans, lower, upper, ...others }: Getters, columns: Set<number> | 'all'): Wanted {
   const maps: Getter<unknown>[] = columns === 'all' || columns.size > 0 ? [nulls, nans, lower, upper] : [];
   const pairs = maps.flatMap(({ field }) => fieldsOf(field?.type));
   const values = new Set(pairs.filter(({ name }) => name === 'value'));
@@ -91,7 +87,7 @@ function wantedFields(
     ...pairs,
   ]);
   return (field, record) =>
-    values.has(field) ? columns === 'all' || !record || columns.has(record.key as number) : wanted.has(field);
+    values.has(field) ? columns === 'all' || columns.has(record.key as number) : wanted.has(field);
 }
 
 /** The files that are part of the snapshot, some at a time, with the statistics of the field ids in `columns`. */

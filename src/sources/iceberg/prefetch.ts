@@ -2,6 +2,7 @@
 import { memory } from '../../engine/budget.js';
 import { LIMITS, MB } from '../../limits.js';
 import type { NamedFile, TableStore } from '../lake/store.js';
+import { readWhole } from './metadata-file.js';
 
 const MOST_AHEAD = 32;
 const BYTES_AHEAD = 32 * MB;
@@ -12,7 +13,7 @@ const likelySize = ({ size = 0 }: NamedFile): number => (size > 0 ? size : USUAL
 
 async function fetchCharged({ path, size = 0 }: NamedFile, store: TableStore): Promise<Buffer> {
   const file = { path, size: size <= LIMITS.icebergFileBytes ? size : undefined };
-  const bytes = await store.read(file);
+  const bytes = await store.withObject(file, (object) => readWhole(object, store));
   memory.charge(bytes.length);
   return bytes;
 }
