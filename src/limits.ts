@@ -23,6 +23,8 @@ export const LIMITS = {
   temporaryBytes: 16 * GB,
   /** An Iceberg table's metadata file, once it is decompressed, or one of its manifests. */
   icebergFileBytes: 128 * MB,
+  /** Once decoded: a snapshot's manifests and delete files, or the files of one manifest. */
+  icebergEntryBytes: 512 * MB,
   pathBytes: 4096,
   argumentBytes: MB,
   requestBytes: 16 * MB,

@@ -86,6 +86,8 @@ test('an ambiguous newest file is refused, with the names of the rivals', async 
 test('a table that was made again over a longer-lived one is not mistaken for it', async () => {
   const table = await counting('made-again', 3, { hint: false });
   const rival = `${table.path}metadata/00001-again.metadata.json`;
+  await put(rival, '');
+  assert.is(await ids(table.path), '1 2 3');
   table.metadata['last-updated-ms'] -= 1;
   await put(rival, table.metadataText());
   assert.is(await ids(table.path), '1 2 3');
@@ -177,6 +179,20 @@ test('files outside the table, and metadata that is kept apart from it, are not 
   });
   await put('iceberg/kept/metadata/v1.metadata.json', table.metadataText());
   assert.is(await ids('s3://mybucket/iceberg/kept/'), '1');
+});
+
+test('metadata may lie further down than metadata/, in the original and in a copy', async () => {
+  for (const [name, location] of [
+    ['deep', 's3://mybucket/iceberg/deep'],
+    ['deep-copy', 's3://elsewhere/t'],
+  ]) {
+    const table = await counting(`${name}/_iceberg`, 0, { location: `${location}/_iceberg` });
+    const file = await (await counting(name, 0, { location })).dataFile([{ id: 5 }]);
+    await table.commit({ data: [file] });
+    table.metadata.location = location;
+    await table.save();
+    assert.is(await ids(table.path), '5', name);
+  }
 });
 
 test('recorded sizes may be wrong, and entries that were deleted are not read', async () => {

@@ -241,16 +241,16 @@ export class IcebergWriter {
     );
     this.listKey = list.key;
     const logged = { 'snapshot-id': FIRST_SNAPSHOT_ID + BigInt(number), 'timestamp-ms': START_MS + number * DAY_MS };
-    const dataFiles = this.manifests.map((each) =>
-      each.content ? 0 : each.added_files_count + each.existing_files_count,
-    );
+    const ofData = this.manifests.filter(({ content }) => !content);
+    const total = (unit) =>
+      ofData.reduce((sum, each) => sum + each[`added_${unit}_count`] + each[`existing_${unit}_count`], 0);
     metadata.snapshots.push({
       ...logged,
       'parent-snapshot-id': number > 1 ? metadata['current-snapshot-id'] : undefined,
       'sequence-number': sequenceNumber,
       'schema-id': metadata['current-schema-id'],
       'manifest-list': list.path,
-      summary: { operation, 'total-data-files': String(dataFiles.reduce((sum, count) => sum + count, 0)) },
+      summary: { operation, 'total-data-files': `${total('files')}`, 'total-records': `${total('rows')}` },
     });
     metadata['snapshot-log'].push(logged);
     metadata['current-snapshot-id'] = logged['snapshot-id'];

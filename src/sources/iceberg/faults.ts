@@ -1,5 +1,4 @@
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
-import { LIMITS } from '../../limits.js';
 
 /** Something is wrong with the metadata that is being read. `naming` adds which file that is. */
 export class Damage extends Error {}
@@ -31,12 +30,4 @@ export function requireReadable(
     `${path} has the format ${quoted(format)}, which is not supported in an Iceberg table`,
     "Set the table's write.format.default to parquet, and rewrite its files.",
   );
-}
-
-/** For what a scan must hold in memory all at once. */
-export function requireFew(count: number, what: string): void {
-  if (count <= LIMITS.files) return;
-  throw new S3FileError(SQLSTATE.limitExceeded, `the table is past the limit of ${LIMITS.files} ${what}`, {
-    hint: 'Compact the table.',
-  });
 }

@@ -14,7 +14,7 @@ const NUMBERED = /^(?:v(\d+)|(\d+)(?:-[^/]*?)?)(?:\.gz)?\.metadata\.json(?:\.gz)
 const UNCOMMITTED = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}\./;
 const MOST_NAMED = 4;
 
-export const isMetadataFile = (path: string): boolean => ENDINGS.some((ending) => path.endsWith(ending));
+const isMetadataFile = (path: string): boolean => ENDINGS.some((ending) => path.endsWith(ending));
 
 export interface Current {
   object: StoredObject;
@@ -94,16 +94,23 @@ async function followHint(folder: Location, hint: string, store: TableStore): Pr
 
 async function readHint(folder: Location, store: TableStore): Promise<string | undefined> {
   const object = await look(fileIn(folder, HINT), store);
-  if (!object) return undefined;
-  const bytes = await store.store.read(
-    object.size > MAX_HINT_BYTES ? { ...object, size: 0 } : object,
-    store.context.signal,
-  );
+  if (!object || object.size > MAX_HINT_BYTES) return undefined;
+  const bytes = await store.store.read(object, store.context.signal);
   // It is empty for a moment while Hadoop rewrites it.
   return bytes.toString().trim().split('/').at(-1) || undefined;
 }
 
 const modified = ({ object }: Candidate): number => object.lastModified?.getTime() ?? 0;
+
+/** A file that a writer left half written has no time. If it is the one to be read, that fails later. */
+async function updatedAt({ object }: Candidate, store: TableStore): Promise<number> {
+  try {
+    return (await readMetadata(object, store)).updatedMs ?? 0;
+  } catch (error) {
+    if (error instanceof S3FileError && error.sqlstate === SQLSTATE.badFileFormat) return Number.NaN;
+    throw error;
+  }
+}
 
 /**
  * A table that is dropped and made again in one folder starts its numbers afresh, so the highest may be the old table's.
@@ -114,10 +121,8 @@ async function requireLatest(folder: Location, [highest, ...others]: Candidate[]
   const shared = others.find(({ version }, index) => version === others[index + 1]?.version)?.version;
   const storedLast = others.reduce((last, each) => (modified(each) > modified(last) ? each : last), highest);
   const rivals = others.filter((each) => each === storedLast || each.version === shared).slice(0, MOST_NAMED);
-  const updated = async ({ object }: Candidate): Promise<number> =>
-    (await readMetadata(await store.store.pin(object, undefined, store.context.signal), store)).updatedMs ?? 0;
   for (const rival of rivals) {
-    if ((await updated(rival)) > (await updated(highest)))
+    if ((await updatedAt(rival, store)) > (await updatedAt(highest, store)))
       throw ambiguous(folder, [highest, rival], 'The first has the highest version, but the second was written later');
   }
 }

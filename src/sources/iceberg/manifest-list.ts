@@ -1,8 +1,10 @@
 /** The manifests of a snapshot. */
 import { pacer } from '../../engine/pace.js';
 import type { AvroFile, AvroRecord } from '../../formats/avro/values.js';
-import { Damage, encrypted, requireFew } from './faults.js';
+import { Damage, encrypted } from './faults.js';
+import { ENTRY_BYTES, type Held } from './held.js';
 import { asRecord, fieldsOf, getter } from './records.js';
+import { bytesOf } from './statistics.js';
 
 const DATA = 0;
 const DELETES = 1;
@@ -75,13 +77,16 @@ function manifestReader(file: AvroFile): (record: AvroRecord) => Manifest {
   };
 }
 
-export async function manifestsIn(file: AvroFile, signal: AbortSignal): Promise<Manifest[]> {
+export async function manifestsIn(file: AvroFile, held: Held, signal: AbortSignal): Promise<Manifest[]> {
   const read = manifestReader(file);
   const pace = pacer(signal);
   const manifests: Manifest[] = [];
   for await (const records of file.records()) {
-    for (const record of records) manifests.push(read(asRecord(record)));
-    requireFew(manifests.length, 'manifests');
+    for (const record of records) {
+      const manifest = read(asRecord(record));
+      held.add(ENTRY_BYTES + manifest.path.length + bytesOf(manifest.ranges ?? []));
+      manifests.push(manifest);
+    }
     await pace();
   }
   return manifests;

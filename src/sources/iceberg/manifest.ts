@@ -1,10 +1,11 @@
 /** The entries of a manifest, each of which is a data file or a delete file. */
+import type { AvroField } from '../../formats/avro/schema.js';
 import type { AvroFile, AvroRecord, Wanted } from '../../formats/avro/values.js';
 import { Damage } from './faults.js';
 import type { Manifest } from './manifest-list.js';
 import type { Partition, Spec } from './partitions.js';
-import { asRecord, fieldsOf, type Getter, getter } from './records.js';
-import type { ColumnStatistics } from './statistics.js';
+import { asRecord, fieldsOf, getter } from './records.js';
+import { type ColumnIds, type ColumnStatistics, mapReader } from './statistics.js';
 
 const STATUSES = ['existing', 'added', 'deleted'] as const;
 const CONTENTS = ['data', 'positions', 'equality'] as const;
@@ -66,9 +67,8 @@ function statisticsIn(file: AvroRecord, get: Getters): Map<number, ColumnStatist
   const statistics = new Map<number, ColumnStatistics>();
   for (const name of ['nulls', 'nans', 'lower', 'upper'] as const) {
     for (const { key, value } of get[name].optional(file) ?? []) {
-      if (value === undefined || typeof key !== 'number') continue;
-      const column = statistics.get(key) ?? {};
-      statistics.set(key, column);
+      const column = statistics.get(key as number) ?? {};
+      statistics.set(key as number, column);
       if (name === 'nulls' || name === 'nans') column[name] = typeof value === 'number' ? value : undefined;
       else column[name] = Buffer.isBuffer(value) ? value : undefined;
     }
@@ -77,17 +77,15 @@ function statisticsIn(file: AvroRecord, get: Getters): Map<number, ColumnStatist
 }
 
 /** Most of a manifest is statistics. Those of other columns than `columns` are passed over without being decoded. */
-function wantedFields({ nulls, nans, lower, upper, ...others }: Getters, columns: Set<number> | 'all'): Wanted {
-  const maps: Getter<unknown>[] = columns === 'all' || columns.size > 0 ? [nulls, nans, lower, upper] : [];
-  const pairs = maps.flatMap(({ field }) => fieldsOf(field?.type));
-  const values = new Set(pairs.filter(({ name }) => name === 'value'));
-  const wanted = new Set([
-    ...[...Object.values(others), ...maps].map(({ field }) => field),
-    ...fieldsOf(others.partition.field?.type),
-    ...pairs,
-  ]);
-  return (field, record) =>
-    values.has(field) ? columns === 'all' || columns.has(record.key as number) : wanted.has(field);
+function wantedFields({ nulls, nans, lower, upper, ...others }: Getters, columns: ColumnIds): Wanted {
+  const wanted = new Map<AvroField | undefined, ReturnType<Wanted>>();
+  for (const field of fieldsOf(others.dataFile.field?.type)) {
+    const isUsed = [nulls, nans, lower, upper].some((each) => each.field === field);
+    wanted.set(field, mapReader(field.type, isUsed ? columns : new Set()) ?? false);
+  }
+  for (const { field } of Object.values(others)) wanted.set(field, true);
+  for (const field of fieldsOf(others.partition.field?.type)) wanted.set(field, true);
+  return (field) => wanted.get(field) ?? false;
 }
 
 /** The files that are part of the snapshot, some at a time, with the statistics of the field ids in `columns`. */
@@ -95,7 +93,7 @@ export async function* entriesIn(
   file: AvroFile,
   manifest: Manifest,
   spec: Spec,
-  columns: Set<number> | 'all',
+  columns: ColumnIds,
 ): AsyncGenerator<Entry[]> {
   const get = gettersFor(file);
   if (!get.dataFile.field) throw new Damage('it is not a manifest');

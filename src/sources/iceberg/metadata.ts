@@ -1,6 +1,6 @@
 /** A table's metadata JSON, checked, and with the differences between format versions 1, 2 and 3 evened out. */
 import { z } from 'zod';
-import { quoted } from '../../errors.js';
+import { quoted, S3FileError } from '../../errors.js';
 import { Damage, naming, unsupported } from './faults.js';
 import { parseJson } from './json.js';
 
@@ -15,26 +15,40 @@ const time = z.int().min(-LATEST_TIME_MS).max(LATEST_TIME_MS);
 /** Writers differ in whether they leave out what they do not have, or write null. */
 const maybe = <Schema extends z.ZodType>(schema: Schema) => schema.nullish().transform((value) => value ?? undefined);
 
+/** Like z.array, but it stops at the first item that is wrong, and so makes no millions of issues. */
+export const listOf = <Item extends z.ZodType>(item: Item) =>
+  z.array(z.unknown()).transform((items, { issues }) => {
+    const parsed: z.output<Item>[] = [];
+    for (const input of items) {
+      const { success, data, error } = item.safeParse(input);
+      if (!success) {
+        const [{ path = [], message = '' } = {}] = error.issues;
+        issues.push({ code: 'custom', input, message, path: [parsed.length, ...path] });
+        break;
+      }
+      parsed.push(data);
+    }
+    return parsed;
+  });
+
 /** schema.ts checks the fields, once a schema is used. */
 const schema = z.object({ 'schema-id': maybe(z.int()), fields: z.array(z.unknown()) });
 
-const partitionFields = z
-  .array(
-    z.object({
-      'source-id': maybe(z.int()),
-      'source-ids': maybe(z.array(z.int())),
-      'field-id': maybe(z.int()),
-      transform: z.string(),
-    }),
-  )
-  .transform((fields) =>
-    fields.map(({ 'source-id': sourceId, 'source-ids': sourceIds, 'field-id': id, transform }, index) => ({
-      id: id ?? FIRST_PARTITION_FIELD_ID + index,
-      /** Absent for a transform of several columns. */
-      sourceId: sourceIds ? (sourceIds.length === 1 ? sourceIds[0] : undefined) : sourceId,
-      transform: transform.toLowerCase(),
-    })),
-  );
+const partitionFields = listOf(
+  z.object({
+    'source-id': maybe(z.int()),
+    'source-ids': maybe(listOf(z.int())),
+    'field-id': maybe(z.int()),
+    transform: z.string(),
+  }),
+).transform((fields) =>
+  fields.map(({ 'source-id': sourceId, 'source-ids': sourceIds, 'field-id': id, transform }, index) => ({
+    id: id ?? FIRST_PARTITION_FIELD_ID + index,
+    /** Absent for a transform of several columns. */
+    sourceId: sourceIds ? (sourceIds.length === 1 ? sourceIds[0] : undefined) : sourceId,
+    transform: transform.toLowerCase(),
+  })),
+);
 
 const snapshot = z
   .object({
@@ -43,7 +57,7 @@ const snapshot = z
     'timestamp-ms': time,
     'schema-id': maybe(z.int()),
     'manifest-list': maybe(z.string()),
-    manifests: maybe(z.array(z.string())),
+    manifests: maybe(listOf(z.string())),
     summary: maybe(z.record(z.string(), z.coerce.string())),
     'key-id': maybe(z.string()),
   })
@@ -66,17 +80,17 @@ const table = z.object({
   location: maybe(z.string()),
   'last-updated-ms': maybe(time),
   schema: maybe(schema),
-  schemas: maybe(z.array(schema)),
+  schemas: maybe(listOf(schema)),
   'current-schema-id': maybe(z.int()),
   'partition-spec': maybe(partitionFields),
-  'partition-specs': maybe(z.array(z.object({ 'spec-id': z.int(), fields: partitionFields }))),
+  'partition-specs': maybe(listOf(z.object({ 'spec-id': z.int(), fields: partitionFields }))),
   properties: maybe(
     z.object({ 'schema.name-mapping.default': maybe(z.string()), 'write.metadata.path': maybe(z.string()) }),
   ),
   'current-snapshot-id': maybe(long),
   refs: maybe(z.object({ main: maybe(z.object({ 'snapshot-id': long })) })),
-  snapshots: maybe(z.array(snapshot)),
-  'snapshot-log': maybe(z.array(z.object({ 'snapshot-id': long, 'timestamp-ms': time }))),
+  snapshots: maybe(listOf(snapshot)),
+  'snapshot-log': maybe(listOf(z.object({ 'snapshot-id': long, 'timestamp-ms': time }))),
 });
 
 export type PartitionField = z.output<typeof partitionFields>[number];
@@ -113,7 +127,8 @@ export function checked<Schema extends z.ZodType>(shape: Schema, json: unknown, 
 export function jsonIn(text: string, what: string): unknown {
   try {
     return parseJson(text);
-  } catch {
+  } catch (error) {
+    if (error instanceof S3FileError) throw error;
     throw new Damage(`${what} is not JSON, or is cut short`);
   }
 }

@@ -6,7 +6,7 @@ import { againIfChanged } from '../files/again.js';
 import type { TableStore } from '../lake/store.js';
 import type { Table } from '../lake/table.js';
 import { pinned } from '../pins.js';
-import { findCurrent, isMetadataFile } from './find.js';
+import { findCurrent } from './find.js';
 import { readMetadata } from './metadata-file.js';
 import { IcebergTable } from './table.js';
 
@@ -34,7 +34,7 @@ async function openFolder(path: string, store: TableStore): Promise<Table> {
 
 /** With `isRegistered`, a catalog has given the path, which is then a metadata file whatever it is called. */
 export async function openTable(path: string, store: TableStore, isRegistered = false): Promise<Table> {
-  if (!isRegistered && !isMetadataFile(path)) return openFolder(path, store);
+  if (!isRegistered && !/\.json(\.gz)?$/.test(path)) return openFolder(path, store);
   const location = isRegistered ? store.locate(path) : parsePath(path);
   return opened(await store.store.pin(location, undefined, store.context.signal), store, isRegistered);
 }

@@ -84,9 +84,7 @@ export class Spec {
   reader(stored: AvroField[]): (record: AvroRecord | undefined) => Partition {
     const fields = this.#storedFields(stored);
     const logicalTypes = fields.map((field) => field && withoutNull(field.type).attributes.logicalType);
-    return (record) => {
-      if (!record && !this.isUnpartitioned) throw new Damage('an entry has no partition');
-      const tuple = fields.map((field) => (field && record?.[field.name]) ?? null);
+    const decode = (tuple: AvroValue[]): Partition => {
       // The key has the decoded values where it can, since a decimal's bytes change when its precision is raised.
       const key = tuple.map(spelled);
       const values = new Map<TableField, TableValue>();
@@ -107,6 +105,15 @@ export class Spec {
         );
       }
       return { key: JSON.stringify([this.id, ...key]), values, summaries };
+    };
+    // The files of one partition usually follow each other.
+    let last: { tuple: AvroValue[]; partition: Partition } | undefined;
+    return (record) => {
+      if (!record && !this.isUnpartitioned) throw new Damage('an entry has no partition');
+      const tuple = fields.map((field) => (field && record?.[field.name]) ?? null);
+      if (!last?.tuple.every((value, index) => Object.is(value, tuple[index])))
+        last = { tuple, partition: decode(tuple) };
+      return last.partition;
     };
   }
 }

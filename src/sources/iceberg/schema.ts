@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { quoted } from '../../errors.js';
 import type { TableField, TableType } from '../lake/table.js';
 import { Damage, naming } from './faults.js';
-import { checked, jsonIn, type TableMetadata } from './metadata.js';
+import { checked, jsonIn, listOf, type TableMetadata } from './metadata.js';
 import { fromJson } from './values.js';
 
 const MAX_DEPTH = 100;
@@ -34,8 +34,8 @@ const nestedJson = z.discriminatedUnion('type', [
   z.object({ type: z.literal('list'), 'element-id': z.int(), element: anyType }),
   z.object({ type: z.literal('map'), 'key-id': z.int(), key: anyType, 'value-id': z.int(), value: anyType }),
 ]);
-const mappingJson = z.array(
-  z.object({ 'field-id': z.int().nullish(), names: z.array(z.string()).nullish(), fields: z.unknown().optional() }),
+const mappingJson = listOf(
+  z.object({ 'field-id': z.int().nullish(), names: listOf(z.string()).nullish(), fields: z.unknown().optional() }),
 );
 
 function primitive(written: string): TableType {

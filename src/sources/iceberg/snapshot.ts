@@ -1,12 +1,12 @@
 /** Finds the data files of one snapshot that a filter may need, each with the deletes that apply to it. */
-import { memory } from '../../engine/budget.js';
 import { pacer } from '../../engine/pace.js';
 import type { AvroFile } from '../../formats/avro/values.js';
 import type { FileFilter } from '../lake/filter.js';
 import type { TableStore } from '../lake/store.js';
 import type { DataFile, Snapshot, TableField } from '../lake/table.js';
 import { DeleteIndex } from './deletes.js';
-import { Damage, damaged, encrypted, requireFew, requireReadable } from './faults.js';
+import { Damage, damaged, encrypted, requireReadable } from './faults.js';
+import { ENTRY_BYTES, Held } from './held.js';
 import { type Entry, entriesIn } from './manifest.js';
 import { inlineManifest, type Manifest, manifestsIn } from './manifest-list.js';
 import { parseSpec, type SnapshotEntry, type TableMetadata } from './metadata.js';
@@ -15,10 +15,7 @@ import { prefetched } from './prefetch.js';
 import { type Rebase, rebaser } from './rebase.js';
 import { withAvro } from './records.js';
 import { Schemas } from './schema.js';
-import { summarise } from './statistics.js';
-
-/** The memory that a file takes once it is read from a manifest, beside its path. */
-const ENTRY_BYTES = 400;
+import { ALL_COLUMNS, bytesOf, type ColumnIds, summarise } from './statistics.js';
 
 /** A metadata file that has been read. */
 export interface Opened {
@@ -29,6 +26,11 @@ export interface Opened {
   isRegistered: boolean;
   notices: string[];
 }
+
+const POINTER_BYTES = 8;
+
+const memoryOf = ({ path, dataPath = '', format, partition }: Entry): number =>
+  ENTRY_BYTES + path.length + dataPath.length + format.length + partition.key.length;
 
 const total = (counts: (number | undefined)[]): number | undefined =>
   counts.every((count) => count !== undefined) ? counts.reduce((sum, count) => sum + count, 0) : undefined;
@@ -67,7 +69,7 @@ export class IcebergSnapshot implements Snapshot {
     this.notices = opened.notices;
   }
 
-  async #listManifests(): Promise<Manifest[]> {
+  async #listManifests(held: Held): Promise<Manifest[]> {
     if (!this.#entry) return [];
     const { id, manifestList, manifests: inline, summary } = this.#entry;
     if (manifestList === undefined) {
@@ -76,7 +78,7 @@ export class IcebergSnapshot implements Snapshot {
     }
     let manifests: Manifest[] = [];
     for await (const [{ path }, bytes] of prefetched([{ path: this.#rebase(manifestList) }], this.store)) {
-      manifests = await withAvro(path, bytes, (file) => manifestsIn(file, this.store.context.signal));
+      manifests = await withAvro(path, bytes, (file) => manifestsIn(file, held, this.store.context.signal));
       if (manifests.length === 0 && Number(summary['total-data-files']) > 0)
         throw damaged(path, 'it lists no manifests, although the snapshot has data files');
     }
@@ -114,7 +116,7 @@ export class IcebergSnapshot implements Snapshot {
   }
 
   /** Calls `visit` for each file of the manifest. `columns` are the field ids whose statistics it needs. */
-  #read(manifest: Manifest, bytes: Buffer, columns: Set<number> | 'all', visit: (entry: Entry) => void): Promise<void> {
+  #read(manifest: Manifest, bytes: Buffer, columns: ColumnIds, visit: (entry: Entry) => void): Promise<void> {
     const { signal } = this.store.context;
     return withAvro(manifest.path, bytes, async (file) => {
       const pace = pacer(signal);
@@ -126,7 +128,6 @@ export class IcebergSnapshot implements Snapshot {
           if (pause) await pause;
         }
         count += entries.length;
-        requireFew(count, 'files in one manifest');
         await pace();
       }
       // An Avro file may end after any block. Either figure alone is wrong in some tables that are whole.
@@ -149,46 +150,44 @@ export class IcebergSnapshot implements Snapshot {
     return { path, size: entry.size, rows: entry.rows, values: entry.partition.values, deletes: deletes.of(entry) };
   }
 
+  async #indexDeletes(manifests: Manifest[], filter: FileFilter, held: Held): Promise<DeleteIndex> {
+    const deletes = new DeleteIndex(this.#schemas, this.#rebase, this.store);
+    for await (const [manifest, bytes] of prefetched(manifests, this.store)) {
+      await this.#read(manifest, bytes, ALL_COLUMNS, (entry) => {
+        if (!filter.mayMatch((field) => entry.partition.summaries.get(field) ?? [])) return;
+        held.add(memoryOf(entry) + bytesOf(entry.statistics.values()));
+        deletes.add(entry);
+      });
+    }
+    return deletes;
+  }
+
   /** Each page is one manifest's files. */
   async *files(filter: FileFilter): AsyncGenerator<DataFile[]> {
-    const { store } = this;
-    this.#manifests ??= await this.#listManifests();
-    const manifests = await this.#mayMatch(this.#manifests, filter);
-    const ofData = manifests.filter(({ holdsDeletes }) => !holdsDeletes);
-    const ofDeletes = ofData.length === 0 ? [] : manifests.filter(({ holdsDeletes }) => holdsDeletes);
-
-    let held = 0;
-    const hold = (bytes: number): void => {
-      held += bytes;
-      memory.charge(bytes);
-    };
+    const [held, heldByPage] = [new Held(this.#opened.path), new Held(this.#opened.path)];
     try {
-      const deletes = new DeleteIndex(this.#schemas, this.#rebase, store);
-      let deleteFiles = 0;
-      for await (const [manifest, bytes] of prefetched(ofDeletes, store)) {
-        await this.#read(manifest, bytes, 'all', (entry) => {
-          if (!filter.mayMatch((field) => entry.partition.summaries.get(field) ?? [])) return;
-          requireFew(++deleteFiles, 'delete files');
-          hold(ENTRY_BYTES + 2 * entry.path.length);
-          deletes.add(entry);
-        });
-      }
+      this.#manifests ??= await this.#listManifests(held);
+      const manifests = await this.#mayMatch(this.#manifests, filter);
+      const ofData = manifests.filter(({ holdsDeletes }) => !holdsDeletes);
+      if (ofData.length === 0) return;
+      const ofDeletes = manifests.filter(({ holdsDeletes }) => holdsDeletes);
+      const deletes = await this.#indexDeletes(ofDeletes, filter, held);
 
-      const heldByDeletes = held;
       const columns = new Set([...filter.fields.map(({ id = -1 }) => id), ...deletes.keyIds]);
-      for await (const [manifest, bytes] of prefetched(ofData, store)) {
+      for await (const [manifest, bytes] of prefetched(ofData, this.store)) {
         const page: DataFile[] = [];
         await this.#read(manifest, bytes, columns, (entry) => {
           if (!this.#mayHaveRows(entry, filter)) return;
           const file = this.#dataFile(entry, deletes);
-          hold(ENTRY_BYTES + file.path.length + 8 * (file.deletes?.length ?? 0));
+          heldByPage.add(memoryOf(entry) + POINTER_BYTES * (file.deletes?.length ?? 0));
           page.push(file);
         });
         yield page;
-        hold(heldByDeletes - held);
+        heldByPage.release();
       }
     } finally {
-      hold(-held);
+      held.release();
+      heldByPage.release();
     }
   }
 
