@@ -99,12 +99,7 @@ export class TableView {
   }
 
   #struct(node: Extract<Node, { fields: Node[] }>, fields: TableField[]): Node {
-    if (
-      !this.#usesIds(node.fields) &&
-      fields.length > 0 &&
-      fields.every(({ storedNames }) => storedNames?.length === 0)
-    )
-      throw lacksIds();
+    if (this.rules.needsIds && !this.#usesIds(node.fields)) throw lacksIds();
     const shown = fields.map((field) => {
       const found = this.#locate(node.fields, field);
       return 'node' in found

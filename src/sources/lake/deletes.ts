@@ -10,6 +10,8 @@ import type { NamedFile, TableStore } from './store.js';
 import type { DataFile, EqualityDeletes, TableField } from './table.js';
 
 const DELETE_FILES_AT_ONCE = 8;
+/** A deletion vector is small, and costs little but the wait for its request. */
+const VECTORS_AT_ONCE = 32;
 
 interface PositionFile {
   /** The data files that it may delete from, by what it calls them. */
@@ -46,6 +48,7 @@ export class DeleteLoader {
   readonly #keyFiles = new Map<string, KeyFiles>();
   readonly #deleted = new Map<DataFile, DeletedRows>();
   readonly #limit = pLimit(DELETE_FILES_AT_ONCE);
+  readonly #vectorLimit = pLimit(VECTORS_AT_ONCE);
   #heldBytes = 0;
   #closed = false;
 
@@ -112,7 +115,7 @@ export class DeleteLoader {
     const applying = new Map<KeyFiles, Uint8Array>();
     for (const deletes of dataFile.deletes ?? []) {
       if (deletes.kind === 'loaded')
-        loads.push(this.#limit(() => (this.#closed ? undefined : deletes.load(this.#deletedIn(dataFile)))));
+        loads.push(this.#vectorLimit(() => (this.#closed ? undefined : deletes.load(this.#deletedIn(dataFile)))));
       else if (deletes.kind === 'positions') {
         const known = this.#positionFiles.get(deletes.file.path) as PositionFile;
         known.read ??= this.#limit(() => this.#readPositions(deletes.file, known));

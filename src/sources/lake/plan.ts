@@ -44,7 +44,8 @@ export async function planTable(
   const fields = finder.fieldsOf(data);
   const present = new Set(data.filter((_, index) => fields[index]));
   // A view goes on working without a column that it does not read. A wrong name in a list is always pointed out.
-  const isNeeded = ({ used, whenMissing }: Column): boolean => !whenMissing && (used || query.inferred === 'no');
+  const isListed = query.inferred === 'no' || options.columns !== undefined;
+  const isNeeded = ({ used, whenMissing }: Column): boolean => !whenMissing && (used || isListed);
   const missing = data.find((column) => !present.has(column) && isNeeded(column));
   if (missing && !options.allow_missing_columns) throw finder.missing(missing);
 

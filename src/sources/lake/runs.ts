@@ -1,6 +1,7 @@
 /** Scans a snapshot's data files. Each is made ready a little before its turn: its size is found, and its deletes. */
 import { crc32 } from 'node:zlib';
 import pLimit from 'p-limit';
+import { memory } from '../../engine/budget.js';
 import type { Context, ScanEvent } from '../../engine/events.js';
 import { FileRun } from '../../engine/file-run.js';
 import { pacer } from '../../engine/pace.js';
@@ -23,6 +24,8 @@ import type { DataFile } from './table.js';
 const FILES_AHEAD = { first: 8, most: 256 };
 /** No more are made ready beyond so many rows, since a file's deleted rows may take a bit for each. */
 const ROWS_AHEAD = 128_000_000;
+/** About what a data file's description takes. */
+const ENTRY_BYTES = 600;
 const HEADS_AT_ONCE = 32;
 /** Shards share a file only if each piece of it is about this many times the usual range. */
 const RANGES_IN_A_PIECE = 4;
@@ -93,6 +96,7 @@ class TableRuns implements RunQueue {
       if (!extent || !constants) continue;
       const entry = { file, constants, ...extent };
       this.#entries.push(entry);
+      memory.charge(ENTRY_BYTES);
       this.#deletes.note(file);
       this.bytes += bytesOf(entry);
     }
@@ -191,6 +195,7 @@ class TableRuns implements RunQueue {
   }
 
   close(): void {
+    memory.charge(-ENTRY_BYTES * this.#entries.length);
     this.#heads.clearQueue();
     this.#deletes.close();
   }
