@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import * as assert from 'uvu/assert';
-import { hasKey, KeySetBuilder } from '../../dist/formats/parquet/key-set.js';
+import { deletedAmong, KeySetBuilder } from '../../dist/formats/parquet/key-set.js';
 import { DeletedRows } from '../../dist/rows/deleted.js';
 import { duckFile } from '../formats/parquet-files.js';
 import { scansOf } from '../support/database.js';
@@ -192,18 +192,22 @@ test('deleted positions give the same bitmap in any order, whether they are few 
 });
 
 test('a key counts only for the delete files that have it, and keys past the limit are refused', async () => {
-  const keyOf = (number) => Buffer.from(Int32Array.of(number).buffer);
-  const builder = new KeySetBuilder(300, 100_000, () => {});
-  for (const number of range(5000)) builder.add(number % 300, keyOf(number % 2500), 4);
+  /** Rows of one field, whose hashes often clash. */
+  const keysOf = (numbers) => ({
+    hashes: Int32Array.from(numbers, (number) => number % 1000),
+    key: Buffer.of(4 + 1, 0, 0, 0, 0),
+    keyOf(row) {
+      return this.key.writeInt32LE(numbers[row], 1);
+    },
+  });
+  const builder = new KeySetBuilder(1, 300, 150_000, () => {});
+  const inFile = (file) => range(20, (at) => (file * 20 + at) % 2500);
+  for (const file of range(300)) builder.add(keysOf(inFile(file)), 20, file);
   const set = await builder.finish(() => {});
-  const files = Uint8Array.from(range(300), (file) => file === 299);
-  const found = range(3000).filter((number) => hasKey(set, files, keyOf(number), 4));
-  assert.equal(
-    found,
-    range(2500).filter((number) => number % 300 === 299 || (number + 2500) % 300 === 299),
-  );
+  const files = Uint8Array.from(range(300), (file) => file === 1 || file === 299);
+  assert.equal(deletedAmong(keysOf(range(3000)), 3000, set, files), [...inFile(1), ...inFile(299)]);
   assert.throws(
-    () => range(5000, (number) => builder.add(0, keyOf(number), 4)),
+    () => builder.add(keysOf(range(5000)), 5000, 0),
     ({ sqlstate }) => sqlstate === '54000',
   );
 });

@@ -8,7 +8,7 @@ import type { Footer } from './footer.js';
 import type { KeySetBuilder } from './key-set.js';
 import { KeyReader, LeafCursor, leavesIn } from './keys.js';
 import { fetchGroup } from './records.js';
-import { RUN, type Run } from './runs.js';
+import type { Run } from './runs.js';
 import type { Leaf } from './schema.js';
 import { TableView } from './table.js';
 import { Workspace } from './workspace.js';
@@ -82,11 +82,14 @@ export async function* readKeys(
   const workspace = new Workspace(source);
   try {
     const reader = new KeyReader(workspace, parts);
-    const add = (key: Uint8Array, length: number): void => set.add(number, key, length);
     for (const group of footer.groups) {
       const { chunks, fetch, free } = fetchGroup(workspace, footer, group, leavesIn(parts));
       reader.begin(chunks, fetch);
-      for (let left = group.rows; left > 0; yield) left -= await reader.read(Math.min(left, RUN), add);
+      for (let left = group.rows; left > 0; yield) {
+        const count = await reader.read(left);
+        set.add(reader, count, number);
+        left -= count;
+      }
       free();
     }
   } finally {

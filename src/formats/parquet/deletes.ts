@@ -2,11 +2,10 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Operators } from '../../rows/operators.js';
 import type { KeyDeletes, TableFile } from '../table.js';
-import { hasKey } from './key-set.js';
+import { deletedAmong } from './key-set.js';
 import { KeyReader } from './keys.js';
 import type { FetchExtent } from './pages.js';
 import type { GroupPlan } from './plan.js';
-import { RUN } from './runs.js';
 import type { KeyPart } from './table.js';
 import { Room, type Workspace } from './workspace.js';
 
@@ -54,17 +53,14 @@ export class GroupDeletes {
     const end = group.wanted.at(-1)?.[1] ?? 0;
     for (const { set, files, reader } of this.#lookups) {
       reader.begin(group.chunks, fetch);
-      let bit = firstBit;
-      const lookUp = (key: Uint8Array, keyLength: number): void => {
-        if (hasKey(set, files, key, keyLength)) {
-          const { bytes } = kernels.memory;
-          const byte = at + Math.floor(bit / 8);
-          bytes[byte] = (bytes[byte] as number) | (1 << (bit % 8));
+      for (let first = 0, runs = 1; first < end; runs++) {
+        const count = await reader.read(end - first);
+        const bits = kernels.view({ at, length });
+        for (const row of deletedAmong(reader, count, set, files)) {
+          const bit = firstBit + first + row;
+          bits[bit >>> 3] = (bits[bit >>> 3] as number) | (1 << (bit & 7));
         }
-        bit++;
-      };
-      for (let left = end, runs = 1; left > 0; runs++) {
-        left -= await reader.read(Math.min(left, RUN), lookUp);
+        first += count;
         if (runs % RUNS_BETWEEN_PAUSES > 0) continue;
         await setImmediate();
         source.checkpoint?.();

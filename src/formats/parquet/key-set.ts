@@ -1,27 +1,30 @@
 /**
  * The keys of a table's equality deletes, as a hash set in shared memory, which every thread reads without a copy.
  *
- * An entry is the offset of the next in its bucket, the number of its delete file, and the key. No key is the start
- * of another, so a lookup needs no lengths. Until the buckets are made, the first of these holds the key's length.
+ * An entry is the offset of the next in its bucket, the number of its delete file, and the key, as keys.ts writes it.
+ * Until the buckets are made, the first of these holds the key's hash. No key is the start of another, so a lookup needs
+ * no lengths. Most rows are not deleted, and a bitmap of the hashes turns those away before their keys are written.
  */
 import { S3FileError, SQLSTATE } from '../../errors.js';
 import { KB, MB } from '../../limits.js';
-
 import type { KeySet } from '../table.js';
+import { endOfKey, type KeyReader } from './keys.js';
 
 const LINK_BYTES = 4;
 const FIRST_ENTRY = 4;
 /** Offsets must fit 31 bits. */
 const MOST_BYTES = 2047 * MB;
-const LEAST_GROWTH = 64 * KB;
+const FIRST_BYTES = 64 * KB;
+/** The system gives a large buffer memory only as it is written, so growing in large steps costs nothing. */
+const GROWTH = 8;
+const SIEVE_BYTES_FOR_A_KEY = 4;
+const LARGEST_SIEVE = 8 * MB;
 const ENTRIES_IN_A_STEP = 16_384;
 
-/** FNV-1a. Its last multiplication leaves the low bits weak, so the high ones are folded in. */
-function hashOf(bytes: Uint8Array, start: number, end: number): number {
-  let hash = 0x811c9dc5 | 0;
-  for (let at = start; at < end; at++) hash = Math.imul(hash ^ (bytes[at] as number), 0x01000193);
-  return hash ^ (hash >>> 15);
-}
+/** The keys of some rows. */
+type Keys = Pick<KeyReader, 'hashes' | 'keyOf' | 'key'>;
+
+const powerOfTwoFrom = (number: number): number => 2 ** Math.ceil(Math.log2(Math.max(number, 1)));
 
 function integerAt(bytes: Uint8Array, at: number, length: number): number {
   let value = 0;
@@ -33,14 +36,10 @@ function putInteger(bytes: Uint8Array, at: number, length: number, value: number
   for (let byte = 0; byte < length; byte++) bytes[at + byte] = value >>> (8 * byte);
 }
 
-/** Whether one of the delete files that `files` marks has the key, which is the first `length` bytes of `key`. */
-export function hasKey(
-  { entries, buckets, numberBytes }: KeySet,
-  files: Uint8Array,
-  key: Uint8Array,
-  length: number,
-): boolean {
-  let entry = buckets[hashOf(key, 0, length) & (buckets.length - 1)] as number;
+function hasKey({ entries, buckets, numberBytes }: KeySet, files: Uint8Array, keys: Keys, row: number): boolean {
+  const length = keys.keyOf(row);
+  const { key } = keys;
+  let entry = buckets[(keys.hashes[row] as number) & (buckets.length - 1)] as number;
   for (; entry !== 0; entry = integerAt(entries, entry, LINK_BYTES)) {
     const start = entry + LINK_BYTES + numberBytes;
     let same = 0;
@@ -50,78 +49,106 @@ export function hasKey(
   return false;
 }
 
-/** From ES2024, which Node 20 has. It grows in place, so the entries are never held twice. */
-interface GrowableBuffer extends SharedArrayBuffer {
-  grow(length: number): void;
+/** Of the first `count` rows, those whose keys are in one of the delete files that `files` marks. */
+export function deletedAmong(keys: Keys, count: number, set: KeySet, files: Uint8Array): number[] {
+  const { hashes } = keys;
+  const { sieve } = set;
+  const mask = sieve.length - 1;
+  const rows: number[] = [];
+  for (let row = 0; row < count; row++) {
+    const hash = hashes[row] as number;
+    const mayBeThere = ((sieve[(hash >>> 3) & mask] as number) >> (hash & 7)) & 1;
+    if (mayBeThere && hasKey(set, files, keys, row)) rows.push(row);
+  }
+  return rows;
 }
-const GrowableBuffer = SharedArrayBuffer as unknown as new (
-  length: number,
-  options: { maxByteLength: number },
-) => GrowableBuffer;
 
 export class KeySetBuilder {
-  readonly #buffer: GrowableBuffer;
   readonly #numberBytes: number;
   readonly #mostBytes: number;
   #entries: Uint8Array = new Uint8Array(0);
   #end = FIRST_ENTRY;
   #count = 0;
 
-  /** `charge` is told of the memory that it takes. */
+  /** The keys have so many fields, and come from so many files. `charge` is told of the memory that they take. */
   constructor(
+    private readonly fields: number,
     files: number,
     mostBytes: number,
     private readonly charge: (bytes: number) => void,
   ) {
     this.#mostBytes = Math.floor(Math.min(mostBytes, MOST_BYTES));
-    this.#buffer = new GrowableBuffer(0, { maxByteLength: this.#mostBytes });
     this.#numberBytes = Math.ceil(Math.log2(files) / 8);
   }
 
-  /** One for every one or two entries. */
-  get #bucketCount(): number {
-    return 2 ** Math.ceil(Math.log2(this.#count / 2 + 1));
+  /** There is a bucket for every one or two entries. */
+  get #bucketBytes(): number {
+    return Int32Array.BYTES_PER_ELEMENT * powerOfTwoFrom(this.#count / 2);
+  }
+
+  get #sieveBytes(): number {
+    return Math.min(powerOfTwoFrom(SIEVE_BYTES_FOR_A_KEY * this.#count), LARGEST_SIEVE);
+  }
+
+  #requireRoom(bytes: number): void {
+    if (bytes + this.#bucketBytes + this.#sieveBytes <= this.#mostBytes) return;
+    const message = `the table's equality deletes are past the limit of ${Math.floor(this.#mostBytes / MB)} MB`;
+    throw new S3FileError(SQLSTATE.limitExceeded, message, {
+      hint: "Compact the table, or filter on a partition column. The limit is half of the sidecar's memory budget.",
+    });
   }
 
   #grow(needed: number): void {
-    const room = this.#mostBytes - Int32Array.BYTES_PER_ELEMENT * this.#bucketCount;
-    if (needed > room) {
-      const message = `the table's equality deletes are past the limit of ${Math.floor(this.#mostBytes / MB)} MB`;
-      throw new S3FileError(SQLSTATE.limitExceeded, message, {
-        hint: "Compact the table, or filter on a partition column. The limit is half of the sidecar's memory budget.",
-      });
-    }
-    const length = Math.min(needed + Math.max(LEAST_GROWTH, needed >>> 4), room);
-    this.charge(length - this.#entries.length);
-    this.#buffer.grow(length);
-    this.#entries = new Uint8Array(this.#buffer, 0, length);
+    this.#requireRoom(needed);
+    const length = Math.min(Math.max(GROWTH * this.#entries.length, FIRST_BYTES, needed), this.#mostBytes);
+    const larger = new Uint8Array(new SharedArrayBuffer(length));
+    larger.set(this.#entries);
+    this.#entries = larger;
   }
 
-  add(file: number, key: Uint8Array, length: number): void {
-    const start = this.#end + LINK_BYTES + this.#numberBytes;
-    if (start + length > this.#entries.length) this.#grow(start + length);
-    const entries = this.#entries;
-    putInteger(entries, this.#end, LINK_BYTES, length);
-    putInteger(entries, this.#end + LINK_BYTES, this.#numberBytes, file);
-    for (let at = 0; at < length; at++) entries[start + at] = key[at] as number;
-    this.#end = start + length;
-    this.#count++;
+  /** Adds the first `count` rows, as those of the delete file with this number. */
+  add(keys: Keys, count: number, file: number): void {
+    const before = this.#end;
+    for (let row = 0; row < count; row++) {
+      const length = keys.keyOf(row);
+      const start = this.#end + LINK_BYTES + this.#numberBytes;
+      if (start + length > this.#entries.length) this.#grow(start + length);
+      const entries = this.#entries;
+      const { key } = keys;
+      putInteger(entries, this.#end, LINK_BYTES, keys.hashes[row] as number);
+      putInteger(entries, this.#end + LINK_BYTES, this.#numberBytes, file);
+      for (let at = 0; at < length; at++) entries[start + at] = key[at] as number;
+      this.#end = start + length;
+    }
+    this.#count += count;
+    this.#requireRoom(this.#end);
+    this.charge(this.#end - before);
+  }
+
+  /** Links some entries from this one on into their buckets, and returns the next. */
+  #link({ entries, buckets, sieve, numberBytes }: KeySet, entry: number): number {
+    for (let done = 0; done < ENTRIES_IN_A_STEP && entry < this.#end; done++) {
+      const hash = integerAt(entries, entry, LINK_BYTES);
+      const bucket = hash & (buckets.length - 1);
+      const byte = (hash >>> 3) & (sieve.length - 1);
+      sieve[byte] = (sieve[byte] as number) | (1 << (hash & 7));
+      putInteger(entries, entry, LINK_BYTES, buckets[bucket] as number);
+      buckets[bucket] = entry;
+      entry = endOfKey(entries, entry + LINK_BYTES + numberBytes, this.fields);
+    }
+    return entry;
   }
 
   /** `pace` is awaited between steps. */
   async finish(pace: () => Promise<void> | undefined): Promise<KeySet> {
-    const [entries, numberBytes] = [this.#entries, this.#numberBytes];
-    const buckets = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT * this.#bucketCount));
-    this.charge(buckets.byteLength);
-    for (let entry = FIRST_ENTRY, done = 1; entry < this.#end; done++) {
-      const start = entry + LINK_BYTES + numberBytes;
-      const end = start + integerAt(entries, entry, LINK_BYTES);
-      const bucket = hashOf(entries, start, end) & (buckets.length - 1);
-      putInteger(entries, entry, LINK_BYTES, buckets[bucket] as number);
-      buckets[bucket] = entry;
-      entry = end;
-      if (done % ENTRIES_IN_A_STEP === 0) await pace();
-    }
-    return { entries, buckets, numberBytes };
+    this.charge(this.#bucketBytes + this.#sieveBytes);
+    const set = {
+      entries: this.#entries,
+      buckets: new Int32Array(new SharedArrayBuffer(this.#bucketBytes)),
+      sieve: new Uint8Array(new SharedArrayBuffer(this.#sieveBytes)),
+      numberBytes: this.#numberBytes,
+    };
+    for (let entry = FIRST_ENTRY; entry < this.#end; await pace()) entry = this.#link(set, entry);
+    return set;
   }
 }

@@ -5,7 +5,7 @@
 import { damaged } from './faults.js';
 import type { Chunk } from './footer.js';
 import type { FetchExtent } from './pages.js';
-import { type Run, Runs } from './runs.js';
+import { RUN, type Run, Runs } from './runs.js';
 import type { Scalar } from './scalars.js';
 import type { Leaf } from './schema.js';
 import type { KeyPart } from './table.js';
@@ -13,7 +13,12 @@ import { bytesFor } from './table-values.js';
 import { restated } from './text.js';
 import type { Workspace } from './workspace.js';
 
+/** A length is written seven bits to a byte. */
 const LONGEST_LENGTH = 5;
+const GOLDEN_RATIO = 0x9e3779b1 | 0;
+/** Any two words will do to mark these in a hash. */
+const END_OF_VALUE = 0x5bd1e995;
+const NULL = 0x27d4eb2f;
 
 /** Hands out the entries of a leaf that has one for each row. */
 export class LeafCursor {
@@ -50,69 +55,145 @@ function isAlike(stored: Scalar, wanted: Scalar): boolean {
   return stored.physical === wanted.physical && stored.width === wanted.width && sameUnit;
 }
 
-interface Field {
-  cursor?: LeafCursor;
-  run?: Run;
-  /** For a stored value that is not yet of the table's type. */
-  restate?(value: Buffer): Buffer;
+/** Where a key of so many fields ends. */
+export function endOfKey(bytes: Uint8Array, at: number, fields: number): number {
+  for (let field = 0; field < fields; field++) {
+    let length = 0;
+    for (let shift = 0, byte = 128; byte >= 128; shift += 7) {
+      byte = bytes[at++] as number;
+      length |= (byte & 127) << shift;
+    }
+    at += Math.max(length - 1, 0);
+  }
+  return at;
+}
+
+const viewOf = ({ buffer, byteOffset, length }: Uint8Array): DataView => new DataView(buffer, byteOffset, length);
+
+/** One step of a multiplicative hash. The shift brings the well-mixed high bits down to the low ones. */
+function mixed(hash: number, word: number): number {
+  const product = Math.imul(hash ^ word, GOLDEN_RATIO);
+  return product ^ (product >>> 15);
+}
+
+function hashed(hash: number, view: DataView, start: number, end: number): number {
+  for (; start + 4 <= end; start += 4) hash = mixed(hash, view.getInt32(start, true));
+  for (; start < end; start++) hash = mixed(hash, view.getUint8(start));
+  return mixed(hash, END_OF_VALUE);
+}
+
+/** One field of the rows that were read last. */
+class Field {
+  readonly cursor?: LeafCursor;
   /** For a field that is not stored, unless it is NULL. */
-  constant?: Buffer;
+  readonly #constant?: Buffer;
+  /** For stored values that are not yet of the table's type. */
+  readonly #restate?: (value: Buffer) => Buffer;
+  run?: Run;
+  /** The first row's entry in `run`. */
+  #first = 0;
+  /** Where `find` found a value. */
+  bytes: Uint8Array = new Uint8Array(0);
+  start = 0;
+  end = 0;
+
+  constructor(workspace: Workspace, part: KeyPart) {
+    if ('value' in part) {
+      this.#constant = part.value === null ? undefined : bytesFor(part.value, part.as);
+      return;
+    }
+    const { scalar } = part.leaf;
+    this.cursor = new LeafCursor(workspace, part.leaf);
+    if (!isAlike(scalar, part.as)) this.#restate = (value) => restated(value, scalar, part.as);
+  }
+
+  /** False if the row's value is NULL. */
+  find(row: number): boolean {
+    const { run } = this;
+    const index = run ? (run.slots[this.#first + row] as number) : -1;
+    if (run && index >= 0 && !this.#restate) {
+      this.bytes = run.values.bytes;
+      this.start = run.values.start(run.first + index);
+      this.end = run.values.end(run.first + index);
+      return true;
+    }
+    const value = run && index >= 0 ? this.#restate?.(run.values.at(run.first + index)) : this.#constant;
+    if (!value) return false;
+    [this.bytes, this.start, this.end] = [value, 0, value.length];
+    return true;
+  }
+
+  /** Passes the next rows, and mixes their values into their hashes. */
+  advance(count: number, hashes: Int32Array): void {
+    const { cursor, run } = this;
+    if (cursor) {
+      this.#first = cursor.at;
+      cursor.at += count;
+    }
+    if (!run || this.#restate) {
+      for (let row = 0; row < count; row++) {
+        const hash = hashes[row] as number;
+        hashes[row] = this.find(row) ? hashed(hash, viewOf(this.bytes), 0, this.end) : mixed(hash, NULL);
+      }
+      return;
+    }
+    const { values, first } = run;
+    const [view, slots] = [viewOf(values.bytes), run.slots.subarray(this.#first)];
+    for (let row = 0; row < count; row++) {
+      const hash = hashes[row] as number;
+      const slot = slots[row] as number;
+      hashes[row] =
+        slot < 0 ? mixed(hash, NULL) : hashed(hash, view, values.start(first + slot), values.end(first + slot));
+    }
+  }
 }
 
 export class KeyReader {
+  /** Of the keys of the rows that were read last. */
+  readonly hashes = new Int32Array(RUN);
+  /** What `keyOf` has written. */
+  key = new Uint8Array(256);
   readonly #fields: Field[];
-  #key = new Uint8Array(256);
-  #length = 0;
 
   constructor(workspace: Workspace, parts: KeyPart[]) {
-    this.#fields = parts.map((part): Field => {
-      if ('value' in part) return { constant: part.value === null ? undefined : bytesFor(part.value, part.as) };
-      const { scalar } = part.leaf;
-      const restate = isAlike(scalar, part.as) ? undefined : (value: Buffer) => restated(value, scalar, part.as);
-      return { cursor: new LeafCursor(workspace, part.leaf), restate };
-    });
+    this.#fields = parts.map((part) => new Field(workspace, part));
   }
 
   begin(chunks: Map<number, Chunk>, fetch: FetchExtent): void {
     for (const { cursor } of this.#fields) cursor?.begin(chunks, fetch);
   }
 
-  #append(bytes: Uint8Array | undefined, start = 0, end = bytes?.length ?? 0): void {
-    if (this.#length + LONGEST_LENGTH + end - start > this.#key.length) {
-      const longer = new Uint8Array(2 * (this.#length + LONGEST_LENGTH + end - start));
-      longer.set(this.#key);
-      this.#key = longer;
-    }
-    const key = this.#key;
-    let length = this.#length;
-    let rest = bytes ? end - start + 1 : 0;
-    for (; rest >= 128; rest >>>= 7) key[length++] = rest | 128;
-    key[length++] = rest;
-    if (bytes) for (let at = start; at < end; at++) key[length++] = bytes[at] as number;
-    this.#length = length;
-  }
-
-  #appendNext({ cursor, run, restate, constant }: Field): void {
-    const slot = cursor && run ? (run.slots[cursor.at++] as number) : -1;
-    if (!run || slot < 0) this.#append(constant);
-    else if (restate) this.#append(restate(run.values.at(run.first + slot)));
-    else this.#append(run.values.bytes, run.values.start(run.first + slot), run.values.end(run.first + slot));
-  }
-
-  /** Shows `visit` the keys of the next rows, at most so many, and returns how many. A key lasts until the next. */
-  async read(most: number, visit: (key: Uint8Array, length: number) => void): Promise<number> {
-    let count = most;
+  /** Reads some more rows, at most so many, and returns how many. */
+  async read(most: number): Promise<number> {
+    let count = Math.min(most, RUN);
     for (const field of this.#fields) {
       if (!field.cursor) continue;
       field.run = await field.cursor.run();
       count = Math.min(count, field.run.count - field.cursor.at);
     }
-    for (let row = 0; row < count; row++) {
-      this.#length = 0;
-      for (const field of this.#fields) this.#appendNext(field);
-      visit(this.#key, this.#length);
-    }
+    this.hashes.fill(0);
+    for (const field of this.#fields) field.advance(count, this.hashes);
     return count;
+  }
+
+  /** Writes the key of one of those rows, and returns its length. */
+  keyOf(row: number): number {
+    let length = 0;
+    for (const field of this.#fields) {
+      const size = field.find(row) ? field.end - field.start : -1;
+      if (length + LONGEST_LENGTH + size >= this.key.length) {
+        const longer = new Uint8Array(2 * (length + LONGEST_LENGTH + size));
+        longer.set(this.key);
+        this.key = longer;
+      }
+      const { key } = this;
+      const { bytes, start } = field;
+      let rest = size + 1;
+      for (; rest >= 128; rest >>>= 7) key[length++] = rest | 128;
+      key[length++] = rest;
+      for (let at = 0; at < size; at++) key[length++] = bytes[start + at] as number;
+    }
+    return length;
   }
 }
 

@@ -92,7 +92,7 @@ export class DeleteLoader {
 
   async #readKeys({ keys, files }: KeyFiles): Promise<KeyDeletes['set']> {
     // The set must leave room for the reads that use it.
-    const builder = new KeySetBuilder(files.size, memory.total / 2, this.#charge);
+    const builder = new KeySetBuilder(keys.length, files.size, memory.total / 2, this.#charge);
     await Promise.all(
       Array.from(files.values(), ({ file, number }) =>
         this.#limit(() =>

@@ -1,10 +1,12 @@
 // Iceberg and Delta tables against the plain Parquet files that they are made of.
 import assert from 'node:assert/strict';
-import { mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { createDelta } from '../../support/delta.js';
 import { IcebergWriter } from '../../support/iceberg.js';
+import { tempFolder } from '../../support/index.js';
 import { memoryOf, timed } from '../bench.js';
+import { startMadeUpStore } from '../made-up-store.js';
 import { salesFile } from '../sales.js';
 
 const FILES = 4;
@@ -20,31 +22,39 @@ const DELTA_SALES = { ...ICEBERG_SALES, quantity: 'integer', price: 'decimal(12,
 const range = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 const pathOf = (key) => `s3://mybucket/${key}`;
 
-/** Writes tables under tables/, afresh in each run. */
+/** Writes tables in memory, for a store that can list them. */
 class Tables {
+  #objects = new Map();
+
   constructor(bench) {
     this.bench = bench;
-    rmSync(join(bench.folder, 'tables'), { recursive: true, force: true });
-  }
-
-  localPath(key) {
-    const path = join(this.bench.folder, key);
-    mkdirSync(dirname(path), { recursive: true });
-    return path;
   }
 
   put = async (key, content) => {
-    writeFileSync(this.localPath(key), content);
+    this.#objects.set(key, Buffer.from(content));
     return pathOf(key);
   };
+
+  /** Gives `work` a session on a sidecar that has read nothing yet. */
+  async cold(work) {
+    const store = await startMadeUpStore([{ keys: [...this.#objects.keys()], contents: [...this.#objects.values()] }]);
+    const sidecar = await this.bench.sidecarOn(store.endpoint);
+    const session = await this.bench.sessionOn(sidecar);
+    await work(session, sidecar);
+    await session.end();
+    await sidecar.stop();
+    await store.stop();
+  }
 
   /** The query's columns get the ids given, or else 1, 2 and so on. */
   async parquet(key, query, ids) {
     const names = (await this.bench.duck(`DESCRIBE ${query}`)).map(([name]) => name);
     const fieldIds = names.map((name, index) => `${name}: ${ids?.[index] ?? index + 1}`);
-    const local = this.localPath(`tables/${key}`);
+    const local = join(await tempFolder(), 'file.parquet');
     const [[rows]] = await this.bench.duck(`COPY (${query}) TO '${local}' (FORMAT parquet, FIELD_IDS {${fieldIds}})`);
-    return { local, path: pathOf(`tables/${key}`), size: statSync(local).size, rows: Number(rows) };
+    const bytes = readFileSync(local);
+    rmSync(local);
+    return { path: await this.put(`tables/${key}`, bytes), size: bytes.length, rows: Number(rows) };
   }
 
   async iceberg(name, columns, data, deletesOf) {
@@ -112,6 +122,10 @@ async function scans(bench, tables) {
     'Delta, 1% deleted': await tables.delta('thinned-delta', DELTA_SALES, files, everyNth(ONE_IN)),
   };
 
+  await tables.cold((session) => compareScans(bench, session, whole, thinned));
+}
+
+async function compareScans(bench, session, whole, thinned) {
   const plain = `s3file.parquet_load('${pathOf('tables/sales/')}')`;
   const queries = {
     'every row': (from) => `SELECT count(*), sum(hashtext(t::text)::bigint) FROM ${from} t`,
@@ -122,27 +136,18 @@ async function scans(bench, tables) {
       [whole, '', 0.91],
       [thinned, `WHERE id % ${ONE_IN} > 0`, 0.77],
     ]) {
-      const expected = await bench.sql.rows(query(`(SELECT * FROM ${plain} ${where})`));
+      const expected = await session.rows(query(`(SELECT * FROM ${plain} ${where})`));
       for (const [table, load] of Object.entries(loads)) {
         await bench.compare({
           work: `${table}: ${title}`,
           peer: 'its plain Parquet files',
           target,
-          ours: async () => assert.deepEqual(await bench.sql.rows(query(load)), expected),
-          theirs: async () => void (await bench.sql.rows(query(plain))),
+          ours: async () => assert.deepEqual(await session.rows(query(load)), expected),
+          theirs: async () => void (await session.rows(query(plain))),
         });
       }
     }
   }
-}
-
-/** Gives `work` a session on a sidecar that has read nothing yet. */
-async function cold(bench, work) {
-  const sidecar = await bench.sidecarOn(bench.endpoints.fast);
-  const session = await bench.sessionOn(sidecar);
-  await work(session, sidecar);
-  await session.end();
-  await sidecar.stop();
 }
 
 /** Only the wanted file exists, so the query would fail if it fetched any other. */
@@ -159,7 +164,7 @@ async function planning(bench, tables) {
     Delta: await tables.delta('many-delta', { id: 'long' }, files),
   };
   for (const [format, load] of Object.entries(loads)) {
-    await cold(bench, async (session) => {
+    await tables.cold(async (session) => {
       const { seconds, result } = await timed(() => session.rows(`SELECT id FROM ${load} WHERE id = ${wanted}`));
       assert.deepEqual(result, [[String(wanted)]]);
       bench.note(`${format}, a filter on one of 10,000 files, cold, planned and run`, seconds, 's', { most: 1 });
@@ -181,7 +186,7 @@ async function manyDeleted(bench, tables) {
     Delta: await tables.delta('half-delta', columns, [file], everyNth(2)),
   };
   for (const [how, load] of Object.entries(loads)) {
-    await cold(bench, async (session, sidecar) => {
+    await tables.cold(async (session, sidecar) => {
       const what = `${deleted.toLocaleString('en')} deleted rows (${how})`;
       const { seconds, result } = await timed(() => session.rows(`SELECT count(*), sum(id) FROM ${load}`));
       assert.deepEqual(result, [[String(deleted), String(BigInt(deleted) ** 2n)]]);
@@ -192,6 +197,5 @@ async function manyDeleted(bench, tables) {
 }
 
 export default async function (bench) {
-  const tables = new Tables(bench);
-  for (const measure of [scans, planning, manyDeleted]) await measure(bench, tables);
+  for (const measure of [scans, planning, manyDeleted]) await measure(bench, new Tables(bench));
 }
