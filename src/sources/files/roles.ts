@@ -7,7 +7,7 @@ import type { Column } from '../../rows/column.js';
 import type { Listed } from './inference/listed.js';
 import { FOLDER_MARK, folderId, folderKeys } from './listing/folders.js';
 import type { Input } from './listing/input.js';
-import { namedFolders } from './listing/named.js';
+import { foldersForList, namedFolders } from './listing/named.js';
 
 export type Role = { kind: 'data' | 'file' | 'invalid' | 'reason' } | { kind: 'folder'; id: string };
 
@@ -25,15 +25,15 @@ export function addedColumns(options: Options, format: Format): (Listed & { role
 /** Whether a column of this name, which the list no longer has, was filled from a field. */
 export function wouldBeField(name: string, inferred: boolean, options: Options, format: Format, input: Input): boolean {
   if (addedColumns(options, format).some((column) => column.name === name)) return false;
-  if (!inferred && namedFolders(options).some((field) => field.name === folderId(name))) return false;
+  if (!inferred && foldersForList(options, input.files).some((field) => field.name === folderId(name))) return false;
   return !input.many || !(inferred ? name.endsWith(FOLDER_MARK) : folderKeys(input.files).has(folderId(name)));
 }
 
 export function rolesOf(columns: Column[], inferred: boolean, options: Options, format: Format, input: Input): Role[] {
-  const named = namedFolders(options).map(({ name }) => name);
+  const named = foldersForList(options, input.files).map(({ name }) => name);
   const folders = new Set([...named, ...(input.many ? folderKeys(input.files).keys() : [])]);
   const roles = columns.map(({ name, whenMissing }): Role => {
-    if (inferred && (input.many || named.length > 0) && name.endsWith(FOLDER_MARK))
+    if (inferred && (input.many || namedFolders(options).length > 0) && name.endsWith(FOLDER_MARK))
       return { kind: 'folder', id: folderId(name.slice(0, -1)) };
     // A column that ALTER added to inferred ones has no mark.
     return (!inferred || whenMissing) && folders.has(folderId(name))
