@@ -1,6 +1,6 @@
 /** Tells by its bytes whether an object is a bundle, and lists its members. */
 import { KB } from '../../limits.js';
-import { copies, type ObjectBytes } from '../bytes.js';
+import { copies, inMemory, type ObjectBytes } from '../bytes.js';
 import { DamagedArchive, damagedError } from '../compression/damage.js';
 import { type Compression, sniffCompression, unpack } from '../compression/unpack.js';
 import { openZip, type ZipEntry } from '../compression/zip.js';
@@ -10,6 +10,8 @@ import type { Contents, Member } from './member.js';
 import { BLOCK, isTar, listTar, listUnpackedTar } from './tar.js';
 
 const HEAD_BYTES = 16 * KB;
+/** An object of up to this size is listed with one request. */
+const FETCHED_WHOLE_BYTES = 256 * KB;
 
 const memberOf = (entry: ZipEntry): Member => ({
   name: entry.name,
@@ -37,7 +39,8 @@ async function unpacked(
   return { bytes: new Lookahead(unpack(compression, copies(stored), object)), compression };
 }
 
-export async function contentsOf(object: ObjectBytes): Promise<Contents> {
+export async function contentsOf(remote: ObjectBytes): Promise<Contents> {
+  const object = remote.size <= FETCHED_WHOLE_BYTES ? inMemory(remote, await remote.slice(0, remote.size)) : remote;
   const { bytes, compression } = await unpacked(object, HEAD_BYTES);
   const { bytes: head } = await bytes.peek(BLOCK).finally(() => bytes.close());
   if (compression === 'zip') {

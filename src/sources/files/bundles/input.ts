@@ -24,11 +24,12 @@ const BUNDLES_PER_STEP = 32;
 const BUNDLES_AT_ONCE = 8;
 const NAMES_SHOWN = 10;
 
-/** A zip whose one file can be streamed is that file, compressed. Its path stays the zip's, as it was in 0.1.0. */
-function isCompressedFile(directory: Directory): boolean {
-  if (directory.kind !== 'zip') return false;
+/** A zip whose one file can be streamed is that file, compressed, and keeps its own path. This gives the file's name. */
+function compressedFileIn(directory: Directory): string | undefined {
+  if (directory.kind !== 'zip') return undefined;
   const [only, another] = directory.members.filter(({ name }) => !name.startsWith('__MACOSX/'));
-  return only !== undefined && !another && isTextName(only.name) && !COMPRESSED_EXTENSION.test(only.name);
+  if (!only || another || !isTextName(only.name) || COMPRESSED_EXTENSION.test(only.name)) return undefined;
+  return plainName(only.name);
 }
 
 class Opener {
@@ -42,22 +43,27 @@ class Opener {
     readonly options: InputOptions,
     readonly context: Context,
   ) {
-    // As with a path, a name that has a glob's characters may be meant as it is.
     const pattern = plainName(options.member ?? '');
     this.#globs = pattern === '' ? [folderGlob('')] : parseGlob(pattern);
   }
 
-  /** In a folder, names such as data.csv.zip are taken at their word, which saves two requests for each. */
-  mayBeBundle = ({ key }: InputFile): boolean => {
+  /** In a folder, names such as data.csv.zip are taken at their word, which saves a request for each. */
+  mayBeBundle = ({ key, schema }: InputFile): boolean => {
     const { member, compression } = this.options;
+    // A report's manifest describes the file itself.
+    if (schema !== undefined) return false;
     if (member !== undefined) return true;
     if (compression?.toLowerCase() === 'none' || !isBundleName(key)) return false;
     return !(this.stored.many && formatByExtension(key) && isTextName(key));
   };
 
+  /** As with a path, a name that has a glob's characters is taken as it is if there is such a file or folder. */
   #globsFor(members: Member[]): Glob[] {
     const exact = plainName(this.options.member ?? '');
-    if (!members.some(({ name }) => name.endsWith(exact) && plainName(name) === exact)) return this.#globs;
+    if (exact === '') return this.#globs;
+    if (exact.endsWith('/') && members.some(({ name }) => plainName(name).startsWith(exact)))
+      return [folderGlob(exact)];
+    if (!members.some(({ name }) => plainName(name) === exact)) return this.#globs;
     return [{ ...folderGlob(''), selects: (name) => name === exact }];
   }
 
@@ -72,7 +78,11 @@ class Opener {
         throw error;
       },
     );
-    if (member === undefined && (!('members' in directory) || isCompressedFile(directory))) return [file];
+    if (member === undefined) {
+      const only = compressedFileIn(directory);
+      if (only !== undefined) return [{ ...file, onlyMember: only }];
+      if (!('members' in directory)) return [file];
+    }
     if (directory.kind === 'document') throw wrongFormat(pathOf(file), directory.format);
     if (directory.kind === 'other') {
       throw new S3FileError(SQLSTATE.badFileFormat, `${pathOf(file)} is not a zip or a tar, so it has no members`, {
@@ -83,26 +93,25 @@ class Opener {
     return filesOf(file, directory.members, this.#globsFor(directory.members), this.context.signal);
   }
 
-  async *pages(wanted?: FolderTest): AsyncGenerator<InputFile[]> {
+  async openAll(files: InputFile[]): Promise<InputFile[]> {
     const limit = pLimit(BUNDLES_AT_ONCE);
+    return (await limit.map(files, (file) => this.#open(file)).finally(() => limit.clearQueue())).flat();
+  }
+
+  async *pages(wanted?: FolderTest): AsyncGenerator<InputFile[]> {
+    const isWanted = (file: InputFile): boolean => !this.mayBeBundle(file) || (wanted?.(folderOf(file.key)) ?? true);
     for await (const page of this.stored.pages(wanted)) {
-      if (!page.some(this.mayBeBundle)) {
-        yield page;
-        continue;
-      }
-      for (let at = 0; at < page.length; at += BUNDLES_PER_STEP) {
-        const step = page.slice(at, at + BUNDLES_PER_STEP);
-        const files = step.filter((file) => !this.mayBeBundle(file) || (wanted?.(folderOf(file.key)) ?? true));
-        const opened = await limit.map(files, (file) => this.#open(file)).finally(() => limit.clearQueue());
-        yield* inputOf(opened.flat(), true).pages();
+      if (!page.some(this.mayBeBundle)) yield page;
+      else {
+        for (let at = 0; at < page.length; at += BUNDLES_PER_STEP)
+          yield* inputOf(await this.openAll(page.slice(at, at + BUNDLES_PER_STEP).filter(isWanted)), true).pages();
       }
     }
   }
 
   async last(): Promise<InputFile[]> {
     const files = this.stored.complete ? this.stored.files : ((await this.stored.last?.()) ?? []);
-    const last = files.at(-1);
-    return last && this.mayBeBundle(last) ? this.#open(last) : files.filter((file) => !this.mayBeBundle(file));
+    return this.openAll(files.some(this.mayBeBundle) ? files.slice(-1) : files);
   }
 
   noMatch(path: string): S3FileError {
@@ -131,11 +140,19 @@ export async function withMembers(
   const opener = new Opener(store, stored, options, context);
   const bundles = stored.files.filter(opener.mayBeBundle).length;
   if (bundles === 0 && stored.complete) return stored;
-  const lister = { pages: (wanted?: FolderTest) => opener.pages(wanted), last: () => opener.last() };
+  const { manifest, samples } = stored;
+  const lister = {
+    manifest,
+    pages: (wanted?: FolderTest) => opener.pages(wanted),
+    last: () => opener.last(),
+    samples: samples && (async () => opener.openAll(await samples())),
+  };
   if (bundles === 0) return { ...stored, ...lister, stored };
+  // With named folders, nothing more is to be listed until the filter is known.
+  const first = samples ? await opener.openAll(stored.files.slice(0, 1)) : [];
+  if (first.length > 0) return { ...stored, ...lister, files: first, stored };
   // Of many bundles only the first are opened now, since a filter may rule the others out by their folders.
   const input = await firstFiles(lister, stored.complete && bundles <= BUNDLES_PER_STEP ? LIMITS.members + 1 : 1);
-  if (input.complete && !opener.example) return stored;
   if (input.files.length === 0 && !options.allow_empty) throw opener.noMatch(path);
-  return { ...input, manifest: stored.manifest, stored };
+  return { ...input, many: stored.many || opener.example !== undefined, manifest, stored };
 }

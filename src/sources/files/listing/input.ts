@@ -81,23 +81,19 @@ export function inputOf(files: InputFile[], many: boolean): Input {
   };
 }
 
-type Lister = Pick<Input, 'pages' | 'last'>;
+type Lister = Pick<Input, 'pages' | 'last' | 'manifest'>;
 
 /**
  * Lists at least `count` files. The first caller of the result's `pages` continues that listing, and later ones start
  * anew.
  */
-async function listSome({ pages, last }: Lister, count: number): Promise<Input> {
+async function listSome({ pages, last, manifest }: Lister, count: number): Promise<Input> {
   let test: FolderTest | undefined;
   const rest = pages((folder) => test?.(folder) ?? true)[Symbol.asyncIterator]();
   const files: InputFile[] = [];
   while (files.length < count) {
     const next = await rest.next();
-    if (next.done)
-      return inputOf(
-        files.sort((a, b) => compareKeys(a.key, b.key)),
-        true,
-      );
+    if (next.done) return inputOf(manifest ? files : files.sort((a, b) => compareKeys(a.key, b.key)), true);
     files.push(...next.value);
   }
   let taken = false;
