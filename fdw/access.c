@@ -76,8 +76,7 @@ store_of_server(ForeignServer *server, const char *path, Oid role, bool missing_
 	append_declared_options(&json, without_option(without_option(server->options, "writable"), "anonymous"), rules_for(declaration, "server"));
 	if (anonymous)
 		json_boolean(&json, "anonymous", true);
-	else
-		append_declared_options(&json, mapping, rules_for(declaration, "mapping"));
+	append_declared_options(&json, anonymous ? without_option(mapping, "role_arn") : mapping, rules_for(declaration, "mapping"));
 	appendStringInfoChar(&json, '}');
 	return json.data;
 }

@@ -4,6 +4,7 @@
 #include "commands/defrem.h"
 #include "nodes/makefuncs.h"
 #include "utils/builtins.h"
+#include "utils/json.h"
 #include "utils/lsyscache.h"
 
 #include "s3file.h"
@@ -101,7 +102,11 @@ argument_text(Const *argument)
 {
 	Oid			output;
 	bool		varlena;
+	int			utc = 0;
 
+	/* ISO 8601, whatever the session's DateStyle and TimeZone are. */
+	if (argument->consttype == TIMESTAMPTZOID)
+		return JsonEncodeDateTime(NULL, argument->constvalue, TIMESTAMPTZOID, &utc);
 	getTypeOutputInfo(argument->consttype, &output, &varlena);
 	return OidOutputFunctionCall(output, argument->constvalue);
 }

@@ -17,6 +17,7 @@
 #include "utils/lsyscache.h"
 
 #include "s3file.h"
+#include "statement.h"
 
 typedef struct Call
 {
@@ -254,6 +255,8 @@ resolve_literal_call(ParseState *pstate, int location)
 {
 	Call		call = {.site = find_call_site(pstate, location)};
 	List	   *values;
+	Statement  *statement;
+	char	   *request;
 	Findings	found;
 
 	if (pstate->p_expr_kind != EXPR_KIND_FROM_FUNCTION)
@@ -267,7 +270,10 @@ resolve_literal_call(ParseState *pstate, int location)
 
 	analyse_arguments(pstate, &call, 0);
 	values = evaluate_arguments(call.arguments);
-	found = find_columns("columns", input_of_call(call.function, values, false)->request);
+	request = input_of_call(call.function, values, false)->request;
+	statement = statement_of_analysis(pstate->p_sourcetext);
+	found = find_columns("columns", with_snapshots(statement, request));
+	keep_snapshots(statement, found.header);
 	/* If there may be no file yet, the format that was found is only a guess, so the call stays one of `read`. */
 	if (finds_format(call.function) && !(is_given(call.function, values, "columns") && is_given(call.function, values, "allow_empty")))
 		change_loader(&call, found_format(&found));

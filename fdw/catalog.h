@@ -16,6 +16,8 @@ typedef struct OptionRule
 	const char *name;
 	OptionType	type;
 	bool		required;
+	/* A required option that may be left out when this one is given, or NULL. */
+	char	   *replaces;
 	/* Each is a Jsonb. */
 	List	   *checks;
 	/* "read" or "write" if the option names a folder in a store, and otherwise NULL. */
@@ -32,6 +34,8 @@ extern OptionRule *make_rule(const char *name, OptionType type);
 /* `kind` is "server", "mapping", "table" or "import". */
 extern List *rules_for(Jsonb *declaration, const char *kind);
 extern OptionRule *rule_named(List *rules, const char *name);
+/* Whether the option is given, or one that replaces it. */
+extern bool has_option_for(List *options, List *rules, const char *name);
 extern void check_options(List *options, List *rules);
 extern _Noreturn void refuse_option_value(const char *name, const char *rule);
 /* Adds a field for each option that has a rule, as a string, a boolean or a number by the rule's type. */

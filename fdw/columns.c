@@ -81,7 +81,7 @@ find_columns(const char *route, const char *request)
 	};
 	Jsonb	   *header;
 	List	   *rows = ask_with_header(route, request, FIELD_COUNT, &header);
-	Findings	found = {.settled = json_member_text(header, SETTLED),.format = json_member_text(header, "format")};
+	Findings	found = {.settled = json_member_text(header, SETTLED),.format = json_member_text(header, "format"),.header = header};
 	ListCell   *cell;
 
 	/* The sidecar has just looked at the files, so it now has a better estimate. */

@@ -6,6 +6,7 @@
  * - `server`, `mapping`, `table` and `import`: the rules for their options.
  * - `source`: for a remote source, its name in requests. A wrapper that reads
  *   paths in a store has none.
+ * - `table_formats`: for the store, the formats whose tables change by commits.
  * - `credential`: the option that a role's mapping must have, if any.
  * - `loader` and `functions`: the function that reads a remote source, if it has
  *   one, and all the functions that take one of its servers.

@@ -57,6 +57,22 @@ explain_remote(FileScan *scan, bool is_known, ExplainState *es)
 	}
 }
 
+/* A table with snapshots can say which of its files it would read, without running the scan. */
+static void
+explain_path(FileScan *scan, const char *format, bool is_known, ExplainState *es)
+{
+	Jsonb	   *header = scan_header(scan);
+	ErrorData  *error;
+	char	   *request;
+
+	if (header == NULL && is_known && !es->analyze && has_snapshots(format))
+	{
+		scan_preview(scan, &request);
+		ask_softly("explain", request, 0, &header, &error);
+	}
+	explain_header(header, es);
+}
+
 void
 explain_table(FileScan *scan, Relation relation, Oid role, const char *format, ExplainState *es)
 {
@@ -66,10 +82,11 @@ explain_table(FileScan *scan, Relation relation, Oid role, const char *format, E
 	if (remote_declaration(GetForeignServer(table->serverid)) == NULL)
 	{
 		/* Any role can read these options in pg_foreign_table. */
-		ExplainPropertyText("Path", option_value(table->options, "path"), es);
+		if (option_value(table->options, "path"))
+			ExplainPropertyText("Path", option_value(table->options, "path"), es);
 		ExplainPropertyText("Format", format, es);
 		if (!is_withheld)
-			explain_header(scan_header(scan), es);
+			explain_path(scan, format, input_of_table(table->relid, role, true) != NULL, es);
 	}
 	else if (is_withheld)		/* Nothing is shown, but access is still checked. */
 		(void) input_of_table(table->relid, role, false);
@@ -81,6 +98,7 @@ void
 explain_call(FileScan *scan, PlanState *state, FuncExpr *call, List *values, List *ancestors, ExplainState *es)
 {
 	Const	   *path = linitial(call->args);
+	char	   *format;
 
 	if (!takes_path(call->funcid))
 	{
@@ -91,6 +109,7 @@ explain_call(FileScan *scan, PlanState *state, FuncExpr *call, List *values, Lis
 		ExplainPropertyText("Path", TextDatumGetCString(path->constvalue), es);
 	else
 		explain_expression("Path", (Node *) path, state, ancestors, es);
-	ExplainPropertyText("Format", format_to_explain(call->funcid, values ? values : call->args), es);
-	explain_header(scan_header(scan), es);
+	format = format_to_explain(call->funcid, values ? values : call->args);
+	ExplainPropertyText("Format", format, es);
+	explain_path(scan, format, has_snapshots(format) && all_constant(call->args) && input_of_call(call->funcid, call->args, true), es);
 }

@@ -2,10 +2,12 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/table.h"
 #include "catalog/pg_authid.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
 #include "s3file.h"
 
@@ -22,7 +24,7 @@ return_rows(FunctionCallInfo fcinfo, const char *route, const char *request)
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 
 	InitMaterializedSRF(fcinfo, 0);
-	store_rows(result, rows_open(reply_open(route, request, 0), columns_of_call(NULL, result->setDesc, NULL)));
+	store_rows(result, rows_open(open_in_snapshots(result->econtext->ecxt_estate, route, request, 0), columns_of_call(NULL, result->setDesc, NULL)));
 }
 
 /* A loader that the streaming scan does not replace, such as one of several in ROWS FROM. */
@@ -57,7 +59,8 @@ s3file_describe(PG_FUNCTION_ARGS)
 	InitMaterializedSRF(fcinfo, 0);
 	if (result->setDesc->natts != lengthof(values))
 		elog(ERROR, "unexpected result type");
-	stream = rows_open(reply_open("describe", input->request, false), columns_of_call(NULL, result->setDesc, NULL));
+	stream = rows_open(open_in_snapshots(result->econtext->ecxt_estate, "describe", input->request, 0),
+					   columns_of_call(NULL, result->setDesc, NULL));
 	while (rows_next(stream, values, nulls))
 	{
 		Oid			type;
@@ -78,6 +81,36 @@ Datum
 s3file_list(PG_FUNCTION_ARGS)
 {
 	return_rows(fcinfo, "list", input_of(fcinfo)->request);
+	return (Datum) 0;
+}
+
+PG_FUNCTION_INFO_V1(s3file_snapshots);
+Datum
+s3file_snapshots(PG_FUNCTION_ARGS)
+{
+	return_rows(fcinfo, "snapshots", input_of(fcinfo)->request);
+	return (Datum) 0;
+}
+
+/* A history says more than the table's columns do, so it is only for a role that could read the source itself. */
+PG_FUNCTION_INFO_V1(s3file_table_snapshots);
+Datum
+s3file_table_snapshots(PG_FUNCTION_ARGS)
+{
+	Oid			relid = PG_GETARG_OID(0);
+	Relation	table;
+
+	if (get_rel_relkind(relid) != RELKIND_FOREIGN_TABLE || !is_store_server(GetForeignServer(GetForeignTable(relid)->serverid)))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("%s is not a foreign table of the wrapper " S3FILE_WRAPPER, DatumGetCString(DirectFunctionCall1(regclassout, relid))));
+	if (pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE, get_rel_name(relid));
+	table = table_open(relid, AccessShareLock);
+	if (table_is_withheld(table, GetUserId()))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE), errmsg("permission denied for the snapshots of %s", get_rel_name(relid)),
+				errdetail("They need USAGE on its server, and EXECUTE on the loader of its format."));
+	return_rows(fcinfo, "snapshots", input_of_table(relid, InvalidOid, false)->request);
+	table_close(table, NoLock);
 	return (Datum) 0;
 }
 

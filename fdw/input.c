@@ -110,6 +110,9 @@ input_of_options(ForeignServer *server, List *options, Oid role, bool missing_ok
 	Input	   *input = palloc0(sizeof(Input));
 	char	   *store;
 
+	/* A table that is named in another way may lie anywhere in the scope, to which the sidecar holds it. */
+	if (option_value(options, "path") == NULL && has_option_for(options, rules_for(store_declaration(), "table"), "path"))
+		options = with_option(options, "path", option_value(server->options, "scope"));
 	input->path = option_value(options, "path");
 	input->format = option_value(options, "format");
 	input->in_store = true;

@@ -88,6 +88,7 @@ typedef struct Findings
 	char	   *settled;
 	/* NULL for a remote source. */
 	char	   *format;
+	Jsonb	   *header;
 } Findings;
 
 extern Findings find_columns(const char *route, const char *request);

@@ -15,10 +15,12 @@
 
 #define KEY_OPTION "access_key_id"
 
+/* An anonymous server gives a role with no keys nothing. */
 static bool
 is_guarded(ForeignServer *server)
 {
-	return server && is_store_server(server) && superuser_arg(server->owner) && !has_privs_of_role(GetUserId(), server->owner);
+	return server && is_store_server(server) && superuser_arg(server->owner) && !option_is_on(server->options, "anonymous") &&
+		!has_privs_of_role(GetUserId(), server->owner);
 }
 
 static void

@@ -100,6 +100,7 @@ rules_for(Jsonb *declaration, const char *kind)
 		JsonbValue *required = json_member(declared, "required", jbvBool);
 
 		rule->required = required && required->val.boolean;
+		rule->replaces = json_member_text(declared, "replaces");
 		rule->checks = json_member_objects(declared, "checks");
 		rule->store = json_member_text(declared, "store");
 		rules = lappend(rules, rule);
@@ -210,6 +211,21 @@ check_value(OptionRule *rule, const char *value, List *options)
 		refuse_option_value(rule->name, "must be a size such as 64MB");
 }
 
+bool
+has_option_for(List *options, List *rules, const char *name)
+{
+	ListCell   *cell;
+
+	foreach(cell, rules)
+	{
+		OptionRule *rule = lfirst(cell);
+
+		if (rule->replaces && strcmp(rule->replaces, name) == 0 && option_value(options, rule->name))
+			return true;
+	}
+	return option_value(options, name) != NULL;
+}
+
 void
 check_options(List *options, List *rules)
 {
@@ -222,7 +238,7 @@ check_options(List *options, List *rules)
 	{
 		OptionRule *rule = lfirst(cell);
 
-		if (rule->required && option_value(options, rule->name) == NULL)
+		if (rule->required && !has_option_for(options, rules, rule->name))
 			ereport(ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND), errmsg("option \"%s\" is required", rule->name));
 	}
 	foreach(cell, options)

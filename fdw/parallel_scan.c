@@ -166,6 +166,7 @@ create_queue(ParallelScan *state, ParallelContext *context, Coordinate *shared)
 {
 	EState	   *estate = state->node->ps.state;
 
+	scan_pin_snapshot(state->scan);
 	shared->is_partial = true;
 	shared->pins = pins_share(estate);
 	join_queue(state, shared);

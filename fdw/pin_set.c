@@ -1,6 +1,8 @@
 /* What a statement remembers of its reads and its exports. pins.c says why. */
 #include "postgres.h"
 
+#include "common/hashfn.h"
+
 #include "pin_set.h"
 
 /* Paths after this many are only checked, so a change is an error even in a bucket with versioning. */
@@ -17,6 +19,15 @@
 #define SH_DECLARE
 #define SH_DEFINE
 #include "lib/simplehash.h"
+
+Version
+version_of(const char *name, const char *text)
+{
+	return (Version) {
+		.name = hash_bytes_extended((const unsigned char *) name, strlen(name), 0),
+		.digest = hash_bytes((const unsigned char *) text, strlen(text))
+	};
+}
 
 bool
 is_first_version(Statement *statement, const Version *version)

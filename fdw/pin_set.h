@@ -24,6 +24,7 @@ typedef struct Pin
 	char	   *json;
 } Pin;
 
+extern Version version_of(const char *name, const char *text);
 /* Remembers the version if it is the first of its name, and says whether it agrees with the first. */
 extern bool is_first_version(Statement *statement, const Version *version);
 /* The JSON of the input's pin, or NULL. */

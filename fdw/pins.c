@@ -8,10 +8,10 @@
  * old version is read if the bucket still has it.
  *
  * pin_set.c keeps these, and pin_exchange.c shares them with parallel workers.
+ * snapshots.c does the like for tables that change by commits.
  */
 #include "postgres.h"
 
-#include "common/hashfn.h"
 #include "utils/builtins.h"
 
 #include "s3file.h"
@@ -45,10 +45,7 @@ name_of(Watch *watch, const char *kind, const char *path)
 static void
 require_same_version(Watch *watch, Reply *reply, const char *name, const char *path, const char *text)
 {
-	Version		version = {
-		.name = hash_bytes_extended((const unsigned char *) name, strlen(name), 0),
-		.digest = hash_bytes((const unsigned char *) text, strlen(text))
-	};
+	Version		version = version_of(name, text);
 
 	if (!is_first_version(watch->statement, &version))
 		reply_fail(reply, ERRCODE_T_R_SERIALIZATION_FAILURE, psprintf("%s has changed since this statement first read it", path), NULL, RUN_AGAIN);
@@ -118,7 +115,7 @@ open_pinned_scan(EState *estate, Input *input, StringInfo request, int flags)
 	pin_name = name_of(watch, manifest ? psprintf("manifest %s", version_id ? version_id : "") : "input", input->path);
 	if ((sent = find_pin(watch->statement, pin_name)) != NULL)
 		json_literal(request, "pin", sent);
-	reply = reply_open("scan", request->data, flags);
+	reply = open_in_snapshots(estate, "scan", request->data, flags);
 	reply->on_file = check_file;
 	reply->on_file_argument = watch;
 

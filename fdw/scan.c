@@ -226,6 +226,15 @@ scan_open_reply(FileScan *scan)
 }
 
 void
+scan_pin_snapshot(FileScan *scan)
+{
+	List	   *columns;
+	bool		withheld;
+
+	pin_snapshot(scan->node->ps.state, scan->find(scan->node, &columns, &withheld));
+}
+
+void
 scan_keep_rows(FileScan *scan)
 {
 	scan->expects_rewind = true;

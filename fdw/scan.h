@@ -34,6 +34,20 @@ extern void pins_watch(EState *estate, Reply *reply, const char *request);
 /* Lets the statement read what it has just written there. */
 extern void pins_note_export(EState *estate, const char *path);
 
+/* ---- snapshots.c: one snapshot of each table in a statement ---- */
+
+struct Statement;
+
+/* Whether the format, which may be NULL, is that of a table that changes by commits. */
+extern bool has_snapshots(const char *format);
+/* The request, with the snapshots that the statement has seen. keep_snapshots takes the header of its reply. */
+extern char *with_snapshots(struct Statement *statement, const char *request);
+extern void keep_snapshots(struct Statement *statement, Jsonb *header);
+/* reply_open, with both of those. */
+extern Reply *open_in_snapshots(EState *estate, const char *route, const char *request, int flags);
+/* If the input is such a table, settles now which snapshot the statement sees. */
+extern void pin_snapshot(EState *estate, Input *input);
+
 /* ---- scan.c: the scan that functions and tables share ---- */
 
 typedef struct FileScan FileScan;
@@ -62,6 +76,8 @@ extern void scan_explain(FileScan *scan, List *columns, List *ancestors, Explain
 
 /* Starts a download whose batches the caller takes, in place of calling scan_next. scan_end ends it. */
 extern Reply *scan_open_reply(FileScan *scan);
+/* In the leader, before the workers start. Two processes that each looked up a table could find different snapshots. */
+extern void scan_pin_snapshot(FileScan *scan);
 /* Makes the next download spool its rows, so that a rewind replays them. */
 extern void scan_keep_rows(FileScan *scan);
 /* For EXPLAIN: what another process has downloaded for this scan. */

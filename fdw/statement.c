@@ -3,9 +3,14 @@
  *
  * A statement is the outermost query that is running, with everything that it
  * calls. DO and CALL are not queries, so each query in them is a statement.
+ *
+ * It begins with the query's analysis, if that is followed by its execution while
+ * the analysis's memory and transaction last. Any later execution of a prepared
+ * query is a new statement.
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "executor/executor.h"
 #include "tcop/pquery.h"
 #include "utils/memutils.h"
@@ -20,6 +25,9 @@ typedef struct Holder
 	MemoryContext query;
 	Statement  *statement;
 	MemoryContextCallback cleanup;
+	/* For an analysis whose query has not run yet: that query's text, and when its transaction began. */
+	const char *analysed;
+	TimestampTz transaction;
 } Holder;
 
 static dlist_head holders = DLIST_STATIC_INIT(holders);
@@ -109,34 +117,93 @@ make_statement(void)
 	return statement;
 }
 
-/* A query stays with the statement in which it first read. */
-static Statement *
-statement_held_by(MemoryContext query, MemoryContext outermost)
+static Holder *
+hold(MemoryContext query, Statement *statement)
+{
+	Holder	   *holder = MemoryContextAlloc(query, sizeof(Holder));
+
+	*holder = (Holder) {.query = query,.statement = statement,.cleanup = {.func = release_statement,.arg = holder}};
+	statement->holders++;
+	dlist_push_head(&holders, &holder->link);
+	MemoryContextRegisterResetCallback(query, &holder->cleanup);
+	return holder;
+}
+
+static Holder *
+waiting_analysis(const char *text)
 {
 	dlist_iter	iterator;
-	Holder	   *holder;
 
 	dlist_foreach(iterator, &holders)
 	{
-		holder = dlist_container(Holder, link, iterator.cur);
+		Holder	   *holder = dlist_container(Holder, link, iterator.cur);
+
+		if (text && holder->analysed && holder->transaction == GetCurrentTransactionStartTimestamp() && strcmp(holder->analysed, text) == 0)
+			return holder;
+	}
+	return NULL;
+}
+
+static Statement *
+begin_statement(const char *text)
+{
+	Holder	   *analysis = waiting_analysis(text);
+
+	if (analysis == NULL)
+		return make_statement();
+	analysis->analysed = NULL;
+	return analysis->statement;
+}
+
+/* A query stays with the statement in which it first read. `text` is that of the outermost query. */
+static Statement *
+statement_held_by(MemoryContext query, MemoryContext outermost, const char *text)
+{
+	dlist_iter	iterator;
+
+	dlist_foreach(iterator, &holders)
+	{
+		Holder	   *holder = dlist_container(Holder, link, iterator.cur);
+
 		if (holder->query == query)
 			return holder->statement;
 	}
-	holder = MemoryContextAlloc(query, sizeof(Holder));
-	*holder = (Holder) {.query = query,.cleanup = {.func = release_statement,.arg = holder}};
-	holder->statement = query == outermost ? make_statement() : statement_held_by(outermost, outermost);
-	holder->statement->holders++;
-	dlist_push_head(&holders, &holder->link);
-	MemoryContextRegisterResetCallback(query, &holder->cleanup);
-	return holder->statement;
+	return hold(query, query == outermost ? begin_statement(text) : statement_held_by(outermost, outermost, text))->statement;
+}
+
+static bool
+is_loading_portal_running(void)
+{
+	return loading_portal && loading_portal->status == PORTAL_ACTIVE;
 }
 
 Statement *
 statement_of(EState *estate)
 {
+	EState	   *outermost;
+
 	while (estate->es_epq_active)
 		estate = estate->es_epq_active->parentestate;
-	if (loading_portal && loading_portal->status == PORTAL_ACTIVE)
-		return statement_held_by(estate->es_query_cxt, loading_portal->portalContext);
-	return statement_held_by(estate->es_query_cxt, (outermost_query ? outermost_query : estate)->es_query_cxt);
+	if (is_loading_portal_running())
+		return statement_held_by(estate->es_query_cxt, loading_portal->portalContext, NULL);
+	outermost = outermost_query ? outermost_query : estate;
+	return statement_held_by(estate->es_query_cxt, outermost->es_query_cxt, outermost->es_sourceText);
+}
+
+Statement *
+statement_of_analysis(const char *text)
+{
+	Holder	   *analysis;
+
+	if (is_loading_portal_running())
+		return statement_held_by(loading_portal->portalContext, loading_portal->portalContext, NULL);
+	if (outermost_query)
+		return statement_of(outermost_query);
+	if ((analysis = waiting_analysis(text)) != NULL)
+		return analysis->statement;
+	/* The current context may also be a query's, so the holder gets one of its own below it. */
+	analysis = hold(AllocSetContextCreate(CurrentMemoryContext, "s3file analysis", ALLOCSET_SMALL_SIZES), make_statement());
+	analysis->analysed = text ? MemoryContextStrdup(analysis->query, text) : NULL;
+	analysis->transaction = GetCurrentTransactionStartTimestamp();
+	return analysis->statement;
 }

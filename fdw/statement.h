@@ -23,6 +23,8 @@ typedef struct Statement
 
 /* The statement that a query belongs to. It lasts at least as long as the query. */
 extern Statement *statement_of(EState *estate);
+/* The same for the query with this text that is being analysed. It lasts at least as long as the current memory context. */
+extern Statement *statement_of_analysis(const char *text);
 
 #pragma GCC visibility pop
 

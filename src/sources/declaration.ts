@@ -23,6 +23,8 @@ export interface OptionRule {
    */
   type?: 'boolean' | 'integer' | 'megabytes';
   required?: boolean;
+  /** A required option that may be left out when this one is given. */
+  replaces?: string;
   checks?: OptionCheck[];
   /**
    * For a server's option that names a folder in a store: the role needs this access to it, and the request has its
@@ -62,6 +64,8 @@ export interface StoreSource extends Common {
   arguments?: Record<string, Setting['sqlType']>;
   /** With this, a path that states no format is recognised as one of its tables, and is refused as plain files. */
   marker?: TableMarker;
+  /** Whether a request is for this source whatever its format, as one that names a table in a catalog is. */
+  claims?(request: unknown): boolean;
 }
 
 export interface TableMarker {
@@ -89,6 +93,12 @@ export interface ServerSource extends Common {
 }
 
 export type SourceDeclaration = StoreSource | ServerSource;
+
+/** A format of tables that change by commits, such as Iceberg. */
+export type TableFormat = StoreSource & { marker: TableMarker };
+
+export const isTableFormat = (source: SourceDeclaration): source is TableFormat =>
+  source.reads === 'store' && source.marker !== undefined;
 
 export const IS_PATH: OptionCheck = {
   matches: /^s3:\/\/[A-Za-z0-9][\w.-]*(\/|$)/,

@@ -2,6 +2,7 @@
  * One statement sees one snapshot of a table, whatever is committed meanwhile. A reply's header tells the extension
  * which state each table was found in, and the statement's later requests bring those back. See fdw/snapshots.c.
  */
+import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import type { Context } from '../engine/events.js';
 
@@ -28,14 +29,16 @@ export class Pins {
   }
 
   async #settle(name: string, find: () => Promise<string>): Promise<string> {
-    const state = this.#earlier.find((each) => each.name === name)?.state ?? (await find());
-    this.used.push({ name, state });
+    // Both are kept in ASCII, which every database's encoding has.
+    const earlier = this.#earlier.find((each) => each.name === name);
+    const state = earlier ? Buffer.from(earlier.state, 'base64').toString() : await find();
+    this.used.push({ name, state: Buffer.from(state).toString('base64') });
     return state;
   }
 
   hold(table: string, find: () => Promise<string>): Promise<string> {
     // One path names different tables in different stores.
-    const name = `${this.#endpoint} ${table}`;
+    const name = createHash('sha256').update(`${this.#endpoint} ${table}`).digest('base64');
     const state = this.#states.get(name) ?? this.#settle(name, find);
     this.#states.set(name, state);
     return state;

@@ -6,7 +6,7 @@ CREATE VIEW s3file.functions AS
               CASE WHEN pronargdefaults > 0 THEN '...' END) AS arguments,
     obj_description(oid, 'pg_proc') AS description
   FROM pg_proc WHERE pronamespace = 's3file'::regnamespace
-  ORDER BY proname, pronargs - pronargdefaults;
+  ORDER BY proname, pronargs - pronargdefaults, pronargs DESC;
 
 -- The overloads of a function differ only in which types of text they take, and in whether `columns` comes second.
 CREATE VIEW s3file.arguments AS
@@ -15,7 +15,7 @@ CREATE VIEW s3file.arguments AS
   FROM (SELECT DISTINCT ON (proname) proname, proargnames[:pronargs] AS names, proargtypes::oid[] AS types,
           pronargs - pronargdefaults AS required
         FROM pg_proc WHERE pronamespace = 's3file'::regnamespace
-        ORDER BY proname, pronargs - pronargdefaults) AS shortest,
+        ORDER BY proname, pronargs - pronargdefaults, pronargs DESC) AS shortest,
     unnest(names, types) WITH ORDINALITY AS argument (name, type, position)
     JOIN pg_type ON pg_type.oid = type
   ORDER BY proname, position;
@@ -29,6 +29,7 @@ SELECT s3file_private.comment_on_overloads(name, comment) FROM (VALUES
   ('describe', 'Lists the columns that read would give'),
   ('list', 'Lists the objects that a path matches'),
   ('fingerprint', 'Gives a value that changes when any of the files does'),
+  ('snapshots', 'Lists the snapshots of an Iceberg table, or the versions of a Delta Lake table'),
   ('unload', 'Writes the result of a query to files'),
   ('ingest', 'Loads into a table the files that it has not had yet'),
   ('status', 'Says whether the sidecar answers, and in which version')

@@ -2,7 +2,7 @@
 import pg from 'pg';
 import { FORMATS } from '../../formats/index.js';
 import { RELEASES, type Release } from '../../options.js';
-import type { OptionRule, ServerSource, SourceDeclaration } from '../../sources/declaration.js';
+import { isTableFormat, type OptionRule, type ServerSource, type SourceDeclaration } from '../../sources/declaration.js';
 import { SOURCES } from '../../sources/index.js';
 
 const [FIRST_RELEASE] = RELEASES;
@@ -41,8 +41,10 @@ function wrappersIn(release: Release): Wrapper[] {
   const sources = sourcesIn(release);
   const inStores = sources.filter(({ reads }) => reads === 'store');
   const comment = `Reads ${inStores.map(({ label }) => label).join(', or ')}. A server gives access to the paths in its scope`;
+  const tables = inStores.filter(isTableFormat).map(({ name }) => name);
+  const declaration = { ...rulesOf(inStores), ...(tables.length > 0 && { table_formats: tables }) };
   return [
-    { name: 's3file', since: FIRST_RELEASE, comment, declaration: rulesOf(inStores) },
+    { name: 's3file', since: FIRST_RELEASE, comment, declaration },
     ...sources.filter((source) => source.reads === 'server').map(wrapperOf),
   ];
 }
