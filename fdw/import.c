@@ -21,7 +21,7 @@ enum
 	FIELD_COUNT
 };
 
-/* The remote schema is a folder under the scope. The statement's options are those of a table. */
+/* The path is the remote schema as a folder under the scope. The statement's options are those of a table. */
 static StringInfo
 store_request(ImportForeignSchemaStmt *statement, ForeignServer *server)
 {
@@ -32,7 +32,8 @@ store_request(ImportForeignSchemaStmt *statement, ForeignServer *server)
 
 	if (option_value(statement->options, "path") || option_value(statement->options, INFERRED) || option_value(statement->options, SETTLED))
 		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME), errmsg("IMPORT FOREIGN SCHEMA sets the options \"path\", \"inferred\" and \"settled\" itself"));
-	check_store_table(options);
+	/* The remote schema is for the sidecar to judge, since it need not be a folder. */
+	check_store_table(with_option(options, "path", "s3://bucket/"));
 	appendStringInfoString(json, input_of_options(server, options, InvalidOid, false)->request);
 	return json;
 }

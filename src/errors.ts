@@ -13,6 +13,8 @@ export const SQLSTATE = {
   serializationFailure: '40001',
   insufficientPrivilege: '42501',
   undefinedColumn: '42703',
+  wrongObjectType: '42809',
+  undefinedTable: '42P01',
   outOfMemory: '53200',
   limitExceeded: '54000',
   tooManyColumns: '54011',

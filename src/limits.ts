@@ -25,6 +25,9 @@ export const LIMITS = {
   icebergFileBytes: 128 * MB,
   /** Once decoded: a snapshot's manifests and delete files, or the files of one manifest. */
   icebergEntryBytes: 512 * MB,
+  /** One answer of an Iceberg catalog, and the tables in one of its namespaces. */
+  catalogAnswerBytes: 32 * MB,
+  catalogTables: 100_000,
   pathBytes: 4096,
   argumentBytes: MB,
   requestBytes: 16 * MB,

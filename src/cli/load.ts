@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { allSettings, argumentsOf, optionNames } from '../formats/arguments.js';
 import { FORMATS, formatNames } from '../formats/index.js';
 import type { OptionName } from '../options.js';
+import { tableFormats } from '../sources/index.js';
 import { addFlags, type Flag } from './flags.js';
 
 interface Flags {
@@ -28,6 +29,17 @@ function loaderFlags(): Flag[] {
   });
 }
 
+/** The arguments that only the loaders of tables have. */
+function tableFlags(): Flag[] {
+  const all = new Set(tableFormats().flatMap((format) => Object.keys(format.arguments ?? {})));
+  return [...all]
+    .filter((argument) => !Object.hasOwn(allSettings(), argument))
+    .map((argument) => {
+      const loaders = tableFormats().filter((format) => format.arguments?.[argument]);
+      return { argument, description: `as in ${loaders.map(({ name }) => `${name}_load`).join(', ')}` };
+    });
+}
+
 export function registerLoad(program: Command): void {
   const command = program
     .command('load')
@@ -36,7 +48,10 @@ export function registerLoad(program: Command): void {
     .requiredOption('--into <table>', 'the table, written as in SQL')
     .option('--create', 'create the table, with the columns that the loader infers')
     .option('--database <url>', 'a postgresql:// URL (default: the PG* variables)')
-    .option('--format <format>', `${formatNames().join(', ')} (default: by extension)`);
+    .option(
+      '--format <format>',
+      `${[...formatNames(), ...tableFormats().map(({ name }) => name)].join(', ')} (default: by extension, or by a table's log)`,
+    );
   const given = addFlags(command, [
     {
       argument: 'ignore_extra_columns',
@@ -44,6 +59,7 @@ export function registerLoad(program: Command): void {
       preset: false,
     },
     ...loaderFlags(),
+    ...tableFlags(),
   ]);
   command.action((path: string, flags: Flags) => run(path, flags, given()));
 }
@@ -57,7 +73,11 @@ async function run(path: string, flags: Flags, options: Record<string, unknown>)
   const engine = new Engine();
   const stats = newStats();
   let size = 0;
-  const status = () => ({ rows: stats.rows, bytes: stats.bytesDone, fraction: stats.bytesDone / size });
+  const status = () => ({
+    rows: stats.rows,
+    bytes: stats.bytesDone,
+    fraction: stats.bytesDone / (size || stats.bytesTotal),
+  });
   const onSize = (bytes: number): void => {
     size = bytes;
   };

@@ -63,8 +63,10 @@ function located(error: pg.DatabaseError, origins: RowOrigins, header: Header, n
 }
 
 /** `columns` are those that the scan was asked for. */
-export async function copyScan(copier: Copier, scan: AsyncGenerator<ScanEvent>, columns: LoadColumn[]): Promise<void> {
-  const { value: first } = await scan.next();
+export async function copyScan(copier: Copier, events: AsyncIterable<ScanEvent>, columns: LoadColumn[]): Promise<void> {
+  const iterator = events[Symbol.asyncIterator]();
+  const scan = { [Symbol.asyncIterator]: () => iterator };
+  const { value: first } = await iterator.next();
   const header: Header = first.header;
   const origins = new RowOrigins();
   const names = [...header.fields, header.invalidColumn, header.reasonColumn].flatMap(

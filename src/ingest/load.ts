@@ -3,14 +3,18 @@ import type pg from 'pg';
 import type { Context } from '../engine/events.js';
 import { badArgument } from '../errors.js';
 import { LIMITS } from '../limits.js';
-import { type FileSet, openFileSet } from '../sources/files/file-set.js';
+import { chooseSource, loadSource } from '../sources/choose.js';
+import { isTableFormat } from '../sources/declaration.js';
+import { type FileSet, type FilesRequest, openFileSet } from '../sources/files/file-set.js';
 import { describe } from '../sources/files/inference/describe.js';
 import { FOLDER_MARK } from '../sources/files/listing/folders.js';
 import { listedWhole } from '../sources/files/listing/input.js';
 import { refuseNonData } from '../sources/files/listing/non-data.js';
 import { scanRequest } from '../sources/files/plan.js';
 import { scanFileSet } from '../sources/files/scan.js';
+import { Pins } from '../sources/pins.js';
 import { type Copier, copyScan } from './copy.js';
+import { copyDataset } from './dataset.js';
 import { matchFiles, type Rules, splitOptions } from './match.js';
 import { Misfits } from './misfits.js';
 import { scanForTable } from './scan.js';
@@ -61,6 +65,28 @@ async function intoOldTable(copier: Copier, fileSet: FileSet, rules: Rules, cont
   }
 }
 
+/** Finds what the path is, and gives the way to load it. Without `rules`, the table is to be created. */
+async function prepare(
+  given: FilesRequest,
+  rules: Rules | undefined,
+  onSize: LoadSettings['onSize'],
+  context: Context,
+): Promise<(copier: Copier) => Promise<void>> {
+  const { declaration, request } = await chooseSource(given, context.signal);
+  if (isTableFormat(declaration)) {
+    const source = await loadSource(declaration);
+    const statement = { ...context, pins: new Pins() };
+    return async (copier) => {
+      await copyDataset(copier, given.path, () => source.open(request, statement), rules);
+      onSize(context.stats.bytesTotal);
+    };
+  }
+  const fileSet = await openFileSet(given, context);
+  const { files } = await listedWhole(await fileSet.input(LIMITS.files + 1), given.path);
+  onSize(files.reduce((sum, { size }) => sum + size, 0));
+  return (copier) => (rules ? intoOldTable(copier, fileSet, rules, context) : intoNewTable(copier, fileSet, context));
+}
+
 /** Returns the open transaction's connection. The caller commits, or closes it to undo everything. */
 export async function load(settings: LoadSettings, context: Context): Promise<pg.Client> {
   const { path, format, create, connect, onNotice } = settings;
@@ -70,12 +96,10 @@ export async function load(settings: LoadSettings, context: Context): Promise<pg
       'With --create, choose columns with --columns.',
     );
   const { rules, options } = create ? { rules: undefined, options: settings.options } : splitOptions(settings.options);
-  const fileSet = await openFileSet({ path, format, options, store: {} }, context);
-  const { files } = await listedWhole(await fileSet.input(LIMITS.files + 1), path);
+  const fill = await prepare({ path, format, options, store: {} }, rules, settings.onSize, context);
   const client = await connect();
   const copier = { client, table: await quoteName(client, settings.table), misfits: new Misfits(connect), onNotice };
-  settings.onSize(files.reduce((sum, { size }) => sum + size, 0));
   await client.query('BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0');
-  await (rules ? intoOldTable(copier, fileSet, rules, context) : intoNewTable(copier, fileSet, context));
+  await fill(copier);
   return client;
 }

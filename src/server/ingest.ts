@@ -2,11 +2,13 @@
 
 import { z } from 'zod';
 import { type Context, streamedTable, table } from '../engine/events.js';
-import { badArgument } from '../errors.js';
+import { badArgument, S3FileError, SQLSTATE } from '../errors.js';
 import { memberPlace } from '../formats/bundle/member.js';
 import { parseLarge } from '../formats/json/untrusted.js';
 import { matchFiles, type Rules, splitOptions, tableColumn } from '../ingest/match.js';
 import { scanForTable } from '../ingest/scan.js';
+import { chooseSource } from '../sources/choose.js';
+import { isTableFormat } from '../sources/declaration.js';
 import { withMembers } from '../sources/files/bundles/input.js';
 import { namedFormat } from '../sources/files/choose-format.js';
 import {
@@ -20,6 +22,7 @@ import { settledText } from '../sources/files/inference/settled.js';
 import { FOLDER_MARK } from '../sources/files/listing/folders.js';
 import { isGlob } from '../sources/files/listing/glob.js';
 import { type Input, type InputFile, inputOf, resolveInput } from '../sources/files/listing/input.js';
+import { loaderCall } from '../sources/files/listing/lake-tables.js';
 import { refuseNonData } from '../sources/files/listing/non-data.js';
 import { scanRequest } from '../sources/files/plan.js';
 import { isFolderKey } from '../store/keys.js';
@@ -55,6 +58,17 @@ async function open(
   return { fileSet: await openFileSet({ ...request, options }, context, inputOf(found, true)), rules };
 }
 
+async function refuseTable(request: FilesRequest, { signal }: Context): Promise<void> {
+  const { declaration } = await chooseSource(request, signal);
+  if (!isTableFormat(declaration)) return;
+  const { path } = request;
+  throw new S3FileError(SQLSTATE.featureNotSupported, `ingest cannot load ${path}, which is ${declaration.label}`, {
+    detail:
+      'It adds the rows of each new file, but such a table also deletes rows, and writes old ones into new files.',
+    hint: `Use INSERT or MERGE with ${loaderCall(declaration.name, path)}, or a materialized view.`,
+  });
+}
+
 /** Gives each file once, although a manifest may name one twice. */
 async function* rowsOf(input: Input, fileSet?: FileSet): AsyncGenerator<string[][]> {
   const distinct = input.manifest
@@ -75,6 +89,7 @@ export const INGEST_ROUTES: Record<string, Route> = {
   /** Each file's path and version, and the file as JSON. */
   async *'ingest/list'(body, context) {
     const request = filesRequest.parse(body);
+    await refuseTable(request, context);
     const { key } = parsePath(request.path);
     const choice = inputOptionsOf({ allow_empty: isFolderKey(key) || isGlob(key), ...request.options });
     const store = Store.open(request.store);

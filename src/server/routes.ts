@@ -1,7 +1,9 @@
 /** What the extension can ask. Every answer is a stream of rows. */
 import { z } from 'zod';
 import { type Context, type ScanEvent, table } from '../engine/events.js';
+import { allSettings } from '../formats/arguments.js';
 import { listedColumns } from '../sources/files/index.js';
+import { tableFormats } from '../sources/index.js';
 import { VERSION } from '../version.js';
 import { type Activity, caller, progressRows } from './activity.js';
 import { INGEST_ROUTES } from './ingest.js';
@@ -15,6 +17,22 @@ export interface RouteContext extends Context {
 
 export type Route = (body: unknown, context: RouteContext) => AsyncIterable<ScanEvent> | Iterable<ScanEvent>;
 
+const listedCall = z.looseObject({
+  format: z.string().optional(),
+  options: z.record(z.string(), z.unknown()).default({}),
+});
+
+/** A call that can only be of a table lists its columns as one of its Parquet files would. The scan checks the rest. */
+function asIfFiles(body: unknown): unknown {
+  const call = listedCall.parse(body);
+  const isOfTables = (option: string): boolean =>
+    !Object.hasOwn(allSettings(), option) && tableFormats().some((format) => format.arguments?.[option]);
+  const isTable = tableFormats().some(({ name }) => name === call.format?.toLowerCase());
+  if (!isTable && !Object.keys(call.options).some(isOfTables)) return body;
+  const options = Object.fromEntries(Object.entries(call.options).filter(([option]) => !isOfTables(option)));
+  return { ...call, format: 'parquet', options };
+}
+
 export const ROUTES: Record<string, Route> = {
   ...SOURCE_ROUTES,
   ...LIST_ROUTES,
@@ -23,7 +41,7 @@ export const ROUTES: Record<string, Route> = {
 
   /** The columns of a call whose path is computed, from its argument `columns` alone. */
   async *listed(body, context) {
-    yield* columnTable(await listedColumns(body, context));
+    yield* columnTable(await listedColumns(asIfFiles(body), context));
   },
 
   progress(body, { activity }) {

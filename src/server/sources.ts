@@ -1,11 +1,15 @@
 /** What the extension can ask of any source. */
 import { z } from 'zod';
 import { deadline } from '../engine/deadline.js';
-import { type Context, type ScanEvent, table } from '../engine/events.js';
+import { type Context, type Header, type ScanEvent, table } from '../engine/events.js';
+import { S3FileError, SQLSTATE } from '../errors.js';
 import { parseLarge } from '../formats/json/untrusted.js';
-import { sourceFor } from '../sources/index.js';
+import { chooseSource, loadSource, statedSource } from '../sources/choose.js';
+import { fileSource } from '../sources/files/index.js';
+import { tableFormats } from '../sources/index.js';
+import { Pins } from '../sources/pins.js';
 import { scanQuery } from '../sources/query.js';
-import type { Dataset, ImportedTable, SourceColumn, SourcePlan } from '../sources/source.js';
+import type { Dataset, ImportedTable, SnapshotEntry, SourceColumn, SourcePlan } from '../sources/source.js';
 import type { Route } from './routes.js';
 
 /** A plan should not wait long for a number that it can do without. */
@@ -20,10 +24,14 @@ const typeText = ({ type, declared }: SourceColumn): string =>
 
 const columnRow = (column: SourceColumn): string[] => [column.name, typeText(column), column.match];
 
+const withMore = ({ header }: { header: Header }, more: object): ScanEvent => ({
+  type: 'header',
+  header: { ...header, ...more },
+});
+
 /** Adds to the header of a small result. */
 function* withHeader(events: Iterable<ScanEvent>, more: object): Generator<ScanEvent> {
-  for (const event of events)
-    yield event.type === 'header' ? { ...event, header: { ...event.header, ...more } } : event;
+  for (const event of events) yield event.type === 'header' ? withMore(event, more) : event;
 }
 
 /** Each column's name, its type and what a scan is to call it. find_columns in fdw/columns.c reads them. */
@@ -32,14 +40,40 @@ export const columnTable = (columns: SourceColumn[]): Iterable<ScanEvent> => tab
 /** What fdw/explain.c looks for in a header. */
 const explanation = ({ explain, handled }: SourcePlan): object => ({ explain, handled: handled.join(', ') });
 
-async function open(request: unknown, context: Context): Promise<Dataset> {
-  return (await sourceFor(request)).open(request, context);
+interface Opened {
+  dataset: Dataset;
+  /** A source that reads a path, and is not the files, is itself the format. */
+  format?: string;
 }
 
-const withFormat = z.object({ format: z.string().optional() });
+async function open(body: unknown, context: Context): Promise<Opened> {
+  const { declaration, request } = await chooseSource(body, context.signal);
+  return { dataset: (await loadSource(declaration)).open(request, context), format: request.format?.toLowerCase() };
+}
 
-/** A source that reads a path, and is not the files, is itself the format that the request names. */
-const namedFormat = (request: unknown): string | undefined => withFormat.parse(request).format?.toLowerCase();
+/** The route sees the snapshots that its statement has seen, and its header tells the statement of any others. */
+const pinning = (route: Route): Route =>
+  async function* (body, context) {
+    const pins = new Pins(body);
+    for await (const event of route(body, { ...context, pins }))
+      yield event.type === 'header' && pins.used.length > 0 ? withMore(event, { snapshots: pins.used }) : event;
+  };
+
+const snapshotRow = ({
+  id,
+  parentId,
+  committedAt,
+  operation,
+  isCurrent,
+  summary,
+}: SnapshotEntry): (string | null)[] => [
+  id,
+  parentId ?? null,
+  committedAt?.toISOString() ?? null,
+  operation ?? null,
+  String(isCurrent),
+  JSON.stringify(summary ?? {}),
+];
 
 const estimateQuery = scanQuery.extend({ filter_is_known: z.boolean() });
 
@@ -59,10 +93,10 @@ const tableRows = ({ name, options, columns }: ImportedTable): string[][] => [
   ...columns.map((column) => [name, 'column', ...columnRow(column)]),
 ];
 
-export const SOURCE_ROUTES: Record<string, Route> = {
+const ROUTES: Record<string, Route> = {
   async *scan(body, context) {
     const query = parseLarge(scanQuery, body);
-    const plan = await (await open(body, context)).plan(query);
+    const plan = await (await open(body, context)).dataset.plan(query);
     let rowsWanted = plan.handled.includes('limit') ? undefined : query.limit;
     try {
       for await (const event of plan.scan()) {
@@ -79,19 +113,20 @@ export const SOURCE_ROUTES: Record<string, Route> = {
   /** The answer is in the header, as a scan's is. */
   async *explain(body, context) {
     const query = parseLarge(scanQuery, body);
-    const plan = await (await open(body, context)).plan(query);
+    const plan = await (await open(body, context)).dataset.plan(query);
     await plan.close?.();
     yield* withHeader(table(0, []), explanation(plan));
   },
 
   async *columns(body, context) {
-    const { columns, settled, format } = await (await open(body, context)).columns();
-    yield* withHeader(columnTable(columns), { settled, format: format ?? namedFormat(body) });
+    const { dataset, format } = await open(body, context);
+    const found = await dataset.columns();
+    yield* withHeader(columnTable(found.columns), { settled: found.settled, format: found.format ?? format });
   },
 
   /** The rows of s3file.describe and its twins. */
   async *describe(body, context) {
-    const dataset = await open(body, context);
+    const { dataset } = await open(body, context);
     const columns = (await dataset.describe?.()) ?? (await dataset.columns()).columns;
     const rows = columns.map((column) => [
       column.name,
@@ -108,8 +143,9 @@ export const SOURCE_ROUTES: Record<string, Route> = {
     const query = parseLarge(estimateQuery, body);
     const { signal, stop } = deadline(context.signal, ESTIMATE_MS);
     try {
-      const found = await (await open(body, { ...context, signal })).estimate?.(query, query.filter_is_known);
-      yield* table(2, found ? [[String(found.rows), found.format ?? '']] : []);
+      const { dataset, format = '' } = await open(body, { ...context, signal });
+      const found = await dataset.estimate?.(query, query.filter_is_known);
+      yield* table(2, found ? [[String(found.rows), found.format ?? format]] : []);
     } finally {
       stop();
     }
@@ -118,23 +154,53 @@ export const SOURCE_ROUTES: Record<string, Route> = {
   /** The answer is in the header. */
   async *settle(body, context) {
     const query = parseLarge(scanQuery, body);
-    yield* table(0, [], await (await open(body, context)).settle?.(query));
+    yield* table(0, [], await (await open(body, context)).dataset.settle?.(query));
   },
 
   async *format(body, context) {
-    const found = await (await open(body, context)).format?.();
-    yield* table(1, [[found ?? namedFormat(body) ?? '']]);
+    const { dataset, format = '' } = await open(body, context);
+    yield* table(1, [[(await dataset.format?.()) ?? format]]);
+  },
+
+  /** Settles which snapshot the statement sees. The answer is in the header. */
+  async *pin(body, context) {
+    const { declaration, request } = await chooseSource(body, context.signal);
+    const source = await loadSource(declaration);
+    const dataset = source.snapshots && source.open(request, context);
+    await (dataset?.pin?.() ?? dataset?.columns());
+    yield* table(0, []);
+  },
+
+  /** The rows of s3file.snapshots. */
+  async *snapshots(body, context) {
+    const { declaration, request } = await chooseSource(body, context.signal);
+    const entries = await (await loadSource(declaration)).snapshots?.(request, context);
+    if (!entries) {
+      const { path } = z.object({ path: z.string() }).parse(body);
+      throw new S3FileError(SQLSTATE.wrongObjectType, `${path} is not a table that has snapshots`, {
+        hint: `Give the folder of ${tableFormats()
+          .map(({ label }) => label)
+          .join(' or ')}, with its slash.`,
+      });
+    }
+    yield* table(6, entries.map(snapshotRow));
   },
 
   async *tables(body, context) {
     const { schema, options, only, except } = importRequest.parse(body).import;
     const includes = (name: string): boolean => (only ? only.includes(name) : !except.includes(name));
     const wanted = { schema, options, isLimited: only !== undefined, includes };
-    yield* table(5, ((await (await sourceFor(body)).tables?.(body, wanted, context)) ?? []).flatMap(tableRows));
+    // A format of tables has none of its own to import: they are the sub-folders of a folder.
+    const source = await loadSource(statedSource(body).declaration);
+    const tables = await (source.tables ? source : fileSource).tables?.(body, wanted, context);
+    yield* table(5, (tables ?? []).flatMap(tableRows));
   },
 
   async *validate(body) {
-    (await sourceFor(body)).validate?.(body);
+    const { declaration, request } = statedSource(body);
+    (await loadSource(declaration)).validate?.(request);
     yield* table(0, []);
   },
 };
+
+export const SOURCE_ROUTES = Object.fromEntries(Object.entries(ROUTES).map(([name, route]) => [name, pinning(route)]));

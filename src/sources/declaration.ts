@@ -100,9 +100,21 @@ export type TableFormat = StoreSource & { marker: TableMarker };
 export const isTableFormat = (source: SourceDeclaration): source is TableFormat =>
   source.reads === 'store' && source.marker !== undefined;
 
-export const IS_PATH: OptionCheck = {
+export const IS_PATH = {
   matches: /^s3:\/\/[A-Za-z0-9][\w.-]*(\/|$)/,
   rule: 'must be a path such as s3://bucket/folder/',
-};
+} satisfies OptionCheck;
 
 export const IS_REGION: OptionCheck = { matches: /^[A-Za-z0-9-]+$/, rule: 'must be a name such as us-east-1' };
+
+export const IS_URL: OptionCheck = {
+  matches: /^https?:\/\/[^:/@?# ][^@?# ]*$/,
+  rule: 'must be an http or https URL, with no user or query',
+};
+
+export const IS_ONE_LINE: OptionCheck = { matches: /^[^\r\n]+$/, rule: 'must be one line, and not empty' };
+
+export const needs = (...others: string[]): OptionCheck => ({ needs: others, rule: `needs ${others.join(' and ')}` });
+
+/** S3 Tables keeps each table in a bucket of its own, with a name like this. As a scope, it serves only a catalog. */
+export const TABLE_BUCKETS = 's3://*--table-s3/';

@@ -1,4 +1,14 @@
 import { quoted, S3FileError } from '../errors.js';
+import type { Columns, ImportedTable } from './source.js';
+
+/** A table whose columns were inferred with these options. */
+export function importedTable(
+  name: string,
+  options: Record<string, string>,
+  { columns, settled }: Columns,
+): ImportedTable {
+  return { name, columns, options: { ...options, ...(settled && { settled }), inferred: 'true' } };
+}
 
 /**
  * Waits for the work on one table of IMPORT FOREIGN SCHEMA. If it fails, the error says how to go on without that

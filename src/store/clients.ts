@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { S3FileError, SQLSTATE } from '../errors.js';
 import { explainUnreachable, failureOf } from './failures.js';
 import { RequestHandler } from './handler.js';
+import { type Credentials, type Grant, Lease } from './lease.js';
 import { REQUEST_PAYER } from './sign.js';
 
 /** A server's and a user mapping's options. What they leave open comes from the standard AWS settings. */
@@ -19,15 +20,10 @@ export const storeSettings = z.object({
   secret_access_key: z.string().optional(),
   session_token: z.string().optional(),
   role_arn: z.string().optional(),
+  /** Serves the paths that it covers, in place of the credentials above. No request can hold one. */
+  lease: z.instanceof(Lease).optional(),
 });
 export type StoreSettings = z.infer<typeof storeSettings>;
-
-interface Credentials {
-  accessKeyId: string;
-  secretAccessKey: string;
-  sessionToken?: string;
-  expiration?: Date;
-}
 
 async function defaultRegion(): Promise<string> {
   return new S3Client({}).config.region().catch(() => 'us-east-1');
@@ -72,19 +68,28 @@ function stsEndpoint({ endpoint }: StoreSettings): string | undefined {
 }
 
 /** The environment's setting applies only to the process's own credentials. It must not bill a user mapping's account. */
-function paysForRequests({ requester_pays: given, anonymous, access_key_id, role_arn }: StoreSettings): boolean {
-  return given ?? (process.env.S3FILE_REQUESTER_PAYS === 'true' && !anonymous && !access_key_id && !role_arn);
+function paysForRequests({ requester_pays: given, anonymous, access_key_id, role_arn, lease }: StoreSettings): boolean {
+  return given ?? (process.env.S3FILE_REQUESTER_PAYS === 'true' && !anonymous && !access_key_id && !role_arn && !lease);
 }
 
-export async function createClient(settings: StoreSettings, bucketRegion?: string): Promise<S3Client> {
+/** Undefined for AWS's own S3. */
+export const endpointOf = ({ endpoint }: StoreSettings): string | undefined =>
+  endpoint ?? (process.env.AWS_ENDPOINT_URL_S3 || process.env.AWS_ENDPOINT_URL || undefined);
+
+function identityOf(settings: StoreSettings, region: string, grant?: Grant): S3ClientConfig {
+  const { lease, anonymous } = settings;
+  if (lease && grant) return { credentials: () => lease.credentialsOf(grant) };
+  if (!anonymous) return { credentials: credentialsFor(settings, region) };
+  return { credentials: { accessKeyId: '', secretAccessKey: '' }, signer: { sign: async (request) => request } };
+}
+
+/** `grant` is one of the settings' lease. */
+export async function createClient(settings: StoreSettings, bucketRegion?: string, grant?: Grant): Promise<S3Client> {
   const { env } = process;
-  const region = bucketRegion ?? settings.region ?? (await defaultRegion());
-  const elsewhere = Boolean(settings.endpoint ?? env.AWS_ENDPOINT_URL_S3 ?? env.AWS_ENDPOINT_URL);
-  const identity: S3ClientConfig = settings.anonymous
-    ? { credentials: { accessKeyId: '', secretAccessKey: '' }, signer: { sign: async (request) => request } }
-    : { credentials: credentialsFor(settings, region) };
+  const region = bucketRegion ?? grant?.region ?? settings.region ?? (await defaultRegion());
+  const elsewhere = endpointOf(settings) !== undefined;
   const client = new S3Client({
-    ...identity,
+    ...identityOf(settings, region, grant),
     region,
     endpoint: settings.endpoint,
     forcePathStyle: settings.path_style ?? (env.S3FILE_PATH_STYLE ? env.S3FILE_PATH_STYLE === 'true' : elsewhere),

@@ -56,9 +56,13 @@ export class Store {
     return store;
   }
 
-  #client(bucket: string): Promise<S3Client> {
-    const client = this.#clients.get(bucket) ?? createClient(this.#settings);
-    this.#clients.set(bucket, client);
+  /** There is one for each bucket, and within it for each grant of a lease. `newRegion` replaces it. */
+  #client(location: Location, newRegion?: string): Promise<S3Client> {
+    const grant = this.#settings.lease?.grantFor(location);
+    const key = grant ? `${location.bucket} ${grant.prefix}` : location.bucket;
+    const known = newRegion === undefined ? this.#clients.get(key) : undefined;
+    const client = known ?? createClient(this.#settings, newRegion, grant);
+    this.#clients.set(key, client);
     return client;
   }
 
@@ -66,8 +70,8 @@ export class Store {
    * Puts right what caused the failure, if it can: our clock is off, the bucket is in another region, or a token has
    * expired. `offsetUsedMs` is the clock's correction when the request was signed, if it may have changed since.
    */
-  async #adapt(bucket: string, failure: Failure, offsetUsedMs?: number): Promise<boolean> {
-    const { config } = await this.#client(bucket);
+  async #adapt(location: Location, failure: Failure, offsetUsedMs?: number): Promise<boolean> {
+    const { config } = await this.#client(location);
     if (isMistimed(failure, offsetUsedMs ?? config.systemClockOffset)) {
       config.systemClockOffset = failure.clockOffsetMs ?? 0;
       return true;
@@ -75,7 +79,8 @@ export class Store {
     const region = await config.region();
     const moved = failure.region !== undefined && failure.region !== region && /^[\w-]+$/.test(failure.region);
     if (!moved && !EXPIRED.test(failure.code ?? '')) return false;
-    this.#clients.set(bucket, createClient(this.#settings, moved ? failure.region : region));
+    if (!moved) this.#settings.lease?.expire();
+    void this.#client(location, moved ? failure.region : region);
     return true;
   }
 
@@ -87,7 +92,7 @@ export class Store {
   ): Promise<T> {
     requireInScope(location, this.#settings.scope);
     for (let attempt = 1; ; attempt++) {
-      const client = await this.#client(location.bucket);
+      const client = await this.#client(location);
       const offsetUsedMs = client.config.systemClockOffset;
       try {
         return await request(client);
@@ -96,7 +101,7 @@ export class Store {
         if (error instanceof S3FileError) throw error;
         const failure = { ...failureOf(error), writes };
         if (attempt < ATTEMPTS && isTransient(failure)) await backOff(attempt, signal);
-        else if (attempt < ATTEMPTS && (await this.#adapt(location.bucket, failure, offsetUsedMs))) continue;
+        else if (attempt < ATTEMPTS && (await this.#adapt(location, failure, offsetUsedMs))) continue;
         else if (recover) return recover(failure);
         else throw storeError(failure, pathOf(location));
       }
@@ -111,7 +116,7 @@ export class Store {
       const noVersion = versionId && failure.status === 404;
       throw storeError(noVersion ? { status: 404, code: 'NoSuchVersion' } : failure, pathOf(location));
     };
-    const firstClient = this.#client(bucket);
+    const firstClient = this.#client(location);
     // The answer to a HEAD has no body that says why it was refused, so a GET of one byte is sent to find out.
     const explain = async (failure: Failure): Promise<StoredObject> => {
       if (failure.status === 400 || failure.status === 403) {
@@ -120,7 +125,7 @@ export class Store {
           if (error instanceof S3FileError && error.sqlstate !== SQLSTATE.serializationFailure) throw error;
         });
         // That GET may have learnt that the token had expired, and renewed it.
-        if (this.#client(bucket) !== firstClient) return this.call(location, head, { signal, recover: refuse });
+        if (this.#client(location) !== firstClient) return this.call(location, head, { signal, recover: refuse });
       }
       return refuse(failure);
     };
@@ -162,13 +167,13 @@ export class Store {
     let byVersion = true;
     return async (refusal) => {
       requireInScope(object, this.#settings.scope);
-      if (refusal && !(await this.#adapt(object.bucket, refusal))) {
+      if (refusal && !(await this.#adapt(object, refusal))) {
         const versionRefused = refusal.status === 403 && refusal.versioned && !versionRequired;
         // Another read of the object may have met the redirect first.
         if (!versionRefused && refusal.status !== 301) throw storeError(refusal, pathOf(object));
         if (versionRefused) byVersion = false;
       }
-      return signGet(await this.#client(object.bucket), byVersion ? object : { ...object, versionId: undefined });
+      return signGet(await this.#client(object), byVersion ? object : { ...object, versionId: undefined });
     };
   }
 

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import * as assert from 'uvu/assert';
 import { allSettings, argumentsOf, optionNames } from '../../dist/formats/arguments.js';
 import { formatNames } from '../../dist/formats/index.js';
+import { tableFormats } from '../../dist/sources/index.js';
 import { generatedFiles } from '../../dist/tools/install/signatures.js';
 import { PROTOCOL, VERSION } from '../../dist/version.js';
 import { connect, createDatabase, fails, proxy, put, rows, startSidecar, value } from '../support/index.js';
@@ -19,7 +20,11 @@ test('the generated SQL was written from the declarations as they are now', () =
 });
 
 test('every overload has the settings of its formats as arguments, and no others', async () => {
-  const expected = { read: ['format', ...optionNames()], describe: ['format', ...optionNames()] };
+  const ofTables = Object.assign({}, ...tableFormats().map((format) => format.arguments));
+  const ofAll = [...new Set(['format', ...optionNames(), ...Object.keys(ofTables)])];
+  const expected = { read: ofAll, describe: ofAll };
+  for (const { name, arguments: own } of tableFormats())
+    Object.assign(expected, { [`${name}_load`]: Object.keys(own), [`${name}_describe`]: Object.keys(own) });
   for (const format of formatNames())
     Object.assign(expected, { [`${format}_load`]: argumentsOf(format), [`${format}_describe`]: argumentsOf(format) });
   for (const [name, settings] of Object.entries(expected)) {
@@ -31,7 +36,11 @@ test('every overload has the settings of its formats as arguments, and no others
     for (const [names, types] of overloads.map((row) => row.map((json) => JSON.parse(json)))) {
       assert.equal(names.toSorted(), ['path', 'options', ...settings].sort());
       for (const setting of settings.filter((each) => each !== 'format' && each !== 'columns'))
-        assert.is(types[names.indexOf(setting)], allSettings()[setting].sqlType, setting);
+        assert.is(
+          types[names.indexOf(setting)].replace('timestamp with time zone', 'timestamptz'),
+          allSettings()[setting]?.sqlType ?? ofTables[setting],
+          setting,
+        );
     }
   }
 });

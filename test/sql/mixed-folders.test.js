@@ -133,8 +133,8 @@ test('list shows a hidden name of one level if the pattern spells it', async () 
 });
 
 test('read names a lake table rather than its several formats, and looks for it twice at most', async () => {
-  const lake = await folderOf({ 'data/a.csv': 'n\n1\n', 'metadata/v1.metadata.json': '{}' });
-  await fails(all('read', lake), '0A000', 'Iceberg');
+  const lake = await folderOf({ 'data/a.csv': 'n\n1\n', '.hoodie/commit.json': '{}', 'data/b.json': '{}' });
+  await fails(all('read', lake), '0A000', 'Hudi');
   const plain = await folderOf({ 'a.csv': 'n\n1\n' });
   await rows(all('read', plain));
   assert.is(

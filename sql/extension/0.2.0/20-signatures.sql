@@ -527,24 +527,34 @@ SELECT s3file_private.comment_on_overloads('iceberg_load', 'Reads an Iceberg tab
 SELECT s3file_private.comment_on_overloads('iceberg_describe', 'Lists the columns that iceberg_load would give');
 
 ALTER FOREIGN DATA WRAPPER s3file OPTIONS (ADD s3file_source $json${"server":[
-  {"name":"scope","required":true,"checks":[{"matches":"^s3:\\/\\/[A-Za-z0-9][\\w.-]*(\\/|$)","rule":"must be a path such as s3://bucket/folder/"},{"matches":"^(?!.*\\/\\.\\.?(?:\\/|$))","rule":"must have no . or .. among its folders"}]},
+  {"name":"scope","required":true,"checks":[{"matches":"^s3:\\/\\/[A-Za-z0-9][\\w.-]*(\\/|$)|^s3:\\/\\/[*]--table-s3\\/$","rule":"must be a path such as s3://bucket/folder/"},{"matches":"^(?!.*\\/\\.\\.?(?:\\/|$))","rule":"must have no . or .. among its folders"}]},
   {"name":"endpoint","checks":[{"matches":"^https?:\\/\\/[^:/@?# ][^@?# ]*$","rule":"must be an http or https URL, with no user or query"}]},
   {"name":"region","checks":[{"matches":"^[A-Za-z0-9-]+$","rule":"must be a name such as us-east-1"}]},
   {"name":"path_style","type":"boolean"},
   {"name":"anonymous","type":"boolean"},
   {"name":"writable","type":"boolean"},
-  {"name":"requester_pays","type":"boolean"}],"mapping":[
+  {"name":"requester_pays","type":"boolean"},
+  {"name":"catalog","checks":[{"matches":"^https?:\\/\\/[^:/@?# ][^@?# ]*$","rule":"must be an http or https URL, with no user or query"}]},
+  {"name":"warehouse","checks":[{"matches":"^[^\\r\\n]+$","rule":"must be one line, and not empty"},{"needs":["catalog"],"rule":"needs catalog"}]},
+  {"name":"oauth_url","checks":[{"matches":"^https?:\\/\\/[^:/@?# ][^@?# ]*$","rule":"must be an http or https URL, with no user or query"},{"needs":["catalog"],"rule":"needs catalog"}]},
+  {"name":"oauth_scope","checks":[{"matches":"^[^\\r\\n]+$","rule":"must be one line, and not empty"},{"needs":["catalog"],"rule":"needs catalog"}]},
+  {"name":"signing_name","checks":[{"matches":"^[a-z0-9-]+$","rule":"must be the name of an AWS service, such as glue"},{"needs":["catalog"],"rule":"needs catalog"}]}],"mapping":[
   {"name":"access_key_id","checks":[{"matches":"^[^\\r\\n]+$","rule":"must be one line, and not empty"},{"needs":["secret_access_key"],"rule":"needs secret_access_key"}]},
   {"name":"secret_access_key","checks":[{"matches":"^[^\\r\\n]+$","rule":"must be one line, and not empty"},{"needs":["access_key_id"],"rule":"needs access_key_id"}]},
   {"name":"session_token","checks":[{"matches":"^[^\\r\\n]+$","rule":"must be one line, and not empty"},{"needs":["access_key_id","secret_access_key"],"rule":"needs access_key_id and secret_access_key"}]},
-  {"name":"role_arn","checks":[{"matches":"^[^\\r\\n]+$","rule":"must be one line, and not empty"}]}],"table":[
+  {"name":"role_arn","checks":[{"matches":"^[^\\r\\n]+$","rule":"must be one line, and not empty"}]},
+  {"name":"token","checks":[{"matches":"^[!-~]+$","rule":"must be printable ASCII, with no spaces and without the word Bearer"},{"excludes":["client_id"],"rule":"excludes client_id"}]},
+  {"name":"client_id","checks":[{"matches":"^[^\\r\\n]+$","rule":"must be one line, and not empty"},{"needs":["client_secret"],"rule":"needs client_secret"}]},
+  {"name":"client_secret","checks":[{"matches":"^[^\\r\\n]+$","rule":"must be one line, and not empty"},{"needs":["client_id"],"rule":"needs client_id"}]}],"table":[
   {"name":"path","required":true,"checks":[{"matches":"^s3:\\/\\/[A-Za-z0-9][\\w.-]*(\\/|$)","rule":"must be a path such as s3://bucket/folder/"}]},
   {"name":"format"},
   {"name":"settled"},
   {"name":"dropped_columns"},
-  {"name":"inferred","type":"boolean"}],"import":[]}$json$);
+  {"name":"namespace","checks":[{"matches":"^[^\\r\\n]+$","rule":"must be one line, and not empty"},{"needs":["table_name"],"rule":"needs table_name"}]},
+  {"name":"table_name","replaces":"path","checks":[{"matches":"^[^\\r\\n]+$","rule":"must be one line, and not empty"},{"excludes":["path"],"rule":"excludes path"},{"needs":["namespace"],"rule":"needs namespace"}]},
+  {"name":"inferred","type":"boolean"}],"import":[],"table_formats":["delta","iceberg"]}$json$);
 
-COMMENT ON FOREIGN DATA WRAPPER s3file IS 'Reads files in S3, or a Delta Lake table, or an Iceberg table. A server gives access to the paths in its scope';
+COMMENT ON FOREIGN DATA WRAPPER s3file IS 'Reads files in S3, or a Delta Lake table, or an Iceberg table, or the tables of an Iceberg REST catalog. A server gives access to the paths in its scope';
 COMMENT ON FUNCTION s3file_private.handler IS 'The handler of the wrapper s3file';
 COMMENT ON FUNCTION s3file_private.validator IS 'Checks the options of the wrapper s3file and its objects';
 

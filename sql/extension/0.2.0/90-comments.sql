@@ -29,7 +29,7 @@ SELECT s3file_private.comment_on_overloads(name, comment) FROM (VALUES
   ('describe', 'Lists the columns that read would give'),
   ('list', 'Lists the objects that a path matches'),
   ('fingerprint', 'Gives a value that changes when any of the files does'),
-  ('snapshots', 'Lists the snapshots of an Iceberg table, or the versions of a Delta Lake table'),
+  ('snapshots', 'Lists the snapshots of an Iceberg or Delta Lake table'),
   ('unload', 'Writes the result of a query to files'),
   ('ingest', 'Loads into a table the files that it has not had yet'),
   ('status', 'Says whether the sidecar answers, and in which version')

@@ -1,7 +1,18 @@
-import { IS_PATH, IS_REGION, type OptionCheck, type StoreSource } from '../declaration.js';
+import {
+  IS_ONE_LINE,
+  IS_PATH,
+  IS_REGION,
+  IS_URL,
+  needs,
+  type OptionCheck,
+  type StoreSource,
+  TABLE_BUCKETS,
+} from '../declaration.js';
 
-const IS_ONE_LINE: OptionCheck = { matches: /^[^\r\n]+$/, rule: 'must be one line, and not empty' };
-const needs = (...others: string[]): OptionCheck => ({ needs: others, rule: `needs ${others.join(' and ')}` });
+const IS_SCOPE: OptionCheck = {
+  ...IS_PATH,
+  matches: new RegExp(`${IS_PATH.matches.source}|^${TABLE_BUCKETS.replace('*', '[*]')}$`),
+};
 
 /** Its functions are those of the formats, and a table also takes their arguments as options. */
 export const files: StoreSource = {
@@ -14,14 +25,9 @@ export const files: StoreSource = {
       {
         name: 'scope',
         required: true,
-        checks: [IS_PATH, { matches: /^(?!.*\/\.\.?(?:\/|$))/, rule: 'must have no . or .. among its folders' }],
+        checks: [IS_SCOPE, { matches: /^(?!.*\/\.\.?(?:\/|$))/, rule: 'must have no . or .. among its folders' }],
       },
-      {
-        name: 'endpoint',
-        checks: [
-          { matches: /^https?:\/\/[^:/@?# ][^@?# ]*$/, rule: 'must be an http or https URL, with no user or query' },
-        ],
-      },
+      { name: 'endpoint', checks: [IS_URL] },
       { name: 'region', checks: [IS_REGION] },
       { name: 'path_style', type: 'boolean' },
       { name: 'anonymous', type: 'boolean' },

@@ -7,7 +7,9 @@ import { columnNames } from '../../formats/names.js';
 import { isFolderKey } from '../../store/keys.js';
 import { parsePath, pathOf } from '../../store/location.js';
 import { Store } from '../../store/store.js';
-import { importing } from '../import.js';
+import { chooseSource, loadSource, statedSource } from '../choose.js';
+import { isTableFormat, type TableFormat } from '../declaration.js';
+import { importedTable, importing } from '../import.js';
 import type { Import, ImportedTable } from '../source.js';
 import { againIfChanged } from './again.js';
 import { namedFormat, takesOption } from './choose-format.js';
@@ -51,6 +53,24 @@ async function tablesIn(store: Store, path: string, anyExtension: boolean, signa
   return keys.map((key, index) => ({ name: names[index] ?? '', path: pathOf({ bucket, key }) }));
 }
 
+async function importLakeTable(
+  declaration: TableFormat,
+  request: FilesRequest,
+  name: string,
+  wanted: Import,
+  context: Context,
+): Promise<ImportedTable> {
+  const { path, format: stated } = request;
+  const { format: _, ...given } = wanted.options;
+  const isNamed = stated?.toLowerCase() === declaration.name;
+  const options = Object.fromEntries(
+    Object.entries(given).filter(([option]) => isNamed || declaration.arguments?.[option]),
+  );
+  const format = declaration.name;
+  const found = await (await loadSource(declaration)).open({ ...request, format, options }, context).columns();
+  return importedTable(name, { path, ...options, format }, found);
+}
+
 /** If the statement names no format, each table takes those of its options that the table's own format has. */
 async function importTable(
   request: FilesRequest,
@@ -58,22 +78,25 @@ async function importTable(
   wanted: Import,
   context: Context,
 ): Promise<ImportedTable> {
+  const { declaration } = await chooseSource({ ...request, path }, context.signal);
+  if (isTableFormat(declaration)) return importLakeTable(declaration, { ...request, path }, name, wanted, context);
   const isNamed = namedFormat({ ...request, path: '' }) !== undefined;
   const format = await formatOfFiles({ ...request, path }, context);
   const { format: _, ...given } = wanted.options;
   const options = Object.fromEntries(
     Object.entries(given).filter(([option]) => isNamed || takesOption(format, option)),
   );
-  const { columns, settled } = await againIfChanged(async () =>
+  const found = await againIfChanged(async () =>
     columnsAndSettled(await openFileSet({ ...request, path, format, options }, context), context),
   );
-  return { name, columns, options: { path, ...options, format, ...(settled && { settled }), inferred: 'true' } };
+  return importedTable(name, { path, ...options, format }, found);
 }
 
 /** The request's path is the folder that the statement names. */
 export async function importFolder(request: FilesRequest, wanted: Import, context: Context): Promise<ImportedTable[]> {
   const { store, path, format } = request;
-  const entries = await tablesIn(Store.open(store), path, format !== undefined, context.signal);
+  const all = await tablesIn(Store.open(store), path, format !== undefined, context.signal);
+  const entries = isTableFormat(statedSource(request).declaration) ? all.filter((each) => isFolderKey(each.path)) : all;
   if (entries.length === 0)
     throw new S3FileError(SQLSTATE.undefinedFile, `${path} holds no folder, and no file of a known format`);
   const tables: ImportedTable[] = [];

@@ -3,11 +3,14 @@
  * that snapshot's manifests. src/sources/lake/ scans the data files that they name.
  */
 import { lakeSource } from '../lake/index.js';
+import type { LakeFormat } from '../lake/table.js';
 import type { Source } from '../source.js';
 import { openTable } from './open.js';
 
-export const icebergSource: Source = lakeSource({
+export const icebergFormat: LakeFormat = {
   name: 'iceberg',
   idArgument: 'snapshot_id',
-  open: (request, store) => openTable(request.path, store, 'registered' in request && request.registered === true),
-});
+  open: (request, store) => openTable(request.path, store),
+};
+
+export const icebergSource: Source = lakeSource(icebergFormat);

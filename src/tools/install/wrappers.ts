@@ -2,7 +2,12 @@
 import pg from 'pg';
 import { FORMATS } from '../../formats/index.js';
 import { RELEASES, type Release } from '../../options.js';
-import { isTableFormat, type OptionRule, type ServerSource, type SourceDeclaration } from '../../sources/declaration.js';
+import {
+  isTableFormat,
+  type OptionRule,
+  type ServerSource,
+  type SourceDeclaration,
+} from '../../sources/declaration.js';
 import { SOURCES } from '../../sources/index.js';
 
 const [FIRST_RELEASE] = RELEASES;

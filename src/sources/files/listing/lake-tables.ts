@@ -3,36 +3,70 @@
  * rewritten, so reading them as plain files would give rows that the table does not have.
  */
 import { S3FileError, SQLSTATE } from '../../../errors.js';
-import { foldersAbove, isPartitionFolder } from '../../../store/keys.js';
+import { foldersAbove, isFolderKey, isPartitionFolder } from '../../../store/keys.js';
 import type { Listing } from '../../../store/list.js';
-import { pathOf, type StoredObject } from '../../../store/location.js';
+import { type Location, pathOf, type StoredObject } from '../../../store/location.js';
 import type { Store } from '../../../store/store.js';
+import type { TableFormat, TableMarker } from '../../declaration.js';
+import { tableFormats } from '../../index.js';
 import { isFull } from './cursor.js';
 import { ifVisible } from './visible.js';
 
-interface TableFormat {
-  name: string;
-  /** The folder at the table's root that holds its log, and the names in it that prove what it is. */
-  log: string;
-  proof: RegExp;
+/** A format with no name is one that has no loader. */
+type KnownFormat = Pick<TableFormat, 'label' | 'marker'> & { name?: string };
+
+const HUDI: KnownFormat = { label: 'a Hudi table', marker: { folder: '.hoodie/', proof: /^./ } };
+
+const knownFormats = (): KnownFormat[] => [...tableFormats(), HUDI];
+
+/** The first few keys of a log nearly always prove what it is. If they do not, a whole page is looked at. */
+const PROBED_KEYS = [20, 1000];
+
+/** `name` is a key without the log's folder. Hadoop's checksum of a file proves as much as the file. */
+const proves = ({ proof }: TableMarker, name: string): boolean => proof.test(name.replace(/^\.(.+)\.crc$/, '$1'));
+
+async function listLog(store: Store, log: Location, marker: TableMarker, signal: AbortSignal): Promise<boolean> {
+  for (const maxKeys of PROBED_KEYS) {
+    const first = await ifVisible(store.list(log, { maxKeys, signal }).next());
+    const objects = first?.done === false ? first.value.objects : [];
+    if (objects.some(({ key }) => proves(marker, key.slice(log.key.length)))) return true;
+    if (objects.length < maxKeys) break;
+  }
+  return false;
 }
 
-const TABLE_FORMATS: TableFormat[] = [
-  { name: 'a Delta Lake', log: '_delta_log/', proof: /^./ },
-  { name: 'a Hudi', log: '.hoodie/', proof: /^./ },
-  {
-    name: 'an Iceberg',
-    log: 'metadata/',
-    proof:
-      /^(v?\d+(-[\da-f-]+)?(\.gz)?\.metadata\.json(\.gz)?|version-hint\.text|snap-\d[^/]*\.avro|[\da-f-]{36}-m\d+\.avro)$/,
-  },
-];
+/** What each request has found, by its signal. Telling whether a folder is a table then costs its files nothing more. */
+const probes = new WeakMap<AbortSignal, Map<string, Promise<boolean>>>();
 
-const PROBED_KEYS = 20;
+/** Those of the formats whose logs lie right in the folder. */
+async function withLogsIn<Format extends KnownFormat>(
+  formats: Format[],
+  store: Store,
+  { bucket, key }: Location,
+  signal: AbortSignal,
+): Promise<Format[]> {
+  const known = probes.get(signal) ?? new Map<string, Promise<boolean>>();
+  probes.set(signal, known);
+  const hasLog = ({ marker }: Format): Promise<boolean> => {
+    const log = { bucket, key: key + marker.folder };
+    const name = `${store.id} ${pathOf(log)}`;
+    const answer = known.get(name) ?? listLog(store, log, marker, signal);
+    known.set(name, answer);
+    return answer;
+  };
+  const found = await Promise.all(formats.map(hasLog));
+  return formats.filter((_, index) => found[index]);
+}
+
+/** The formats that can be read, and of which this path is a table's folder. */
+export async function tableFormatsAt(store: Store, location: Location, signal: AbortSignal): Promise<TableFormat[]> {
+  const isFolder = isFolderKey(location.key) && !/[*?]/.test(location.key);
+  return isFolder ? withLogsIn(tableFormats(), store, location, signal) : [];
+}
 
 export class LakeTables {
-  readonly #roots = new Map<string, TableFormat>();
-  readonly #probed = new Map<string, Promise<void>>();
+  readonly #formats = knownFormats();
+  readonly #roots = new Map<string, Set<KnownFormat>>();
 
   constructor(
     readonly store: Store,
@@ -40,25 +74,24 @@ export class LakeTables {
     readonly signal: AbortSignal,
   ) {}
 
-  #notice(key: string): void {
-    for (const format of TABLE_FORMATS) {
-      const at = `/${key}`.lastIndexOf(`/${format.log}`);
-      if (at >= 0 && format.proof.test(key.slice(at + format.log.length))) this.#roots.set(key.slice(0, at), format);
-    }
+  #note(root: string, format: KnownFormat): void {
+    this.#roots.set(root, (this.#roots.get(root) ?? new Set()).add(format));
   }
 
-  async #listLog(key: string): Promise<void> {
-    const { store, bucket, signal } = this;
-    const first = await ifVisible(store.list({ bucket, key }, { maxKeys: PROBED_KEYS, signal }).next());
-    for (const object of first?.done === false ? first.value.objects : []) this.#notice(object.key);
+  #notice(key: string): void {
+    for (const format of this.#formats) {
+      const { folder } = format.marker;
+      const at = `/${key}`.lastIndexOf(`/${folder}`);
+      if (at >= 0 && proves(format.marker, key.slice(at + folder.length))) this.#note(key.slice(0, at), format);
+    }
   }
 
   async #probe(folders: string[]): Promise<void> {
-    for (const folder of folders.filter((each) => !this.#probed.has(each))) {
-      const logs = TABLE_FORMATS.map(({ log }) => this.#listLog(folder + log));
-      this.#probed.set(folder, Promise.all(logs).then());
-    }
-    await Promise.all(folders.map((folder) => this.#probed.get(folder)));
+    const { store, bucket, signal } = this;
+    const probe = async (key: string): Promise<void> => {
+      for (const format of await withLogsIn(this.#formats, store, { bucket, key }, signal)) this.#note(key, format);
+    };
+    await Promise.all(folders.map(probe));
   }
 
   /**
@@ -75,22 +108,27 @@ export class LakeTables {
     if (this.#roots.size === 0) return;
     for (const { key } of earlier ? [earlier, ...files] : files) {
       for (const root of foldersAbove(key)) {
-        const format = this.#roots.get(root);
+        const found = this.#roots.get(root);
+        if (!found) continue;
+        const formats = this.#formats.filter((format) => found.has(format));
         // The files in the log's own folder may be read as plain files.
-        if (format && !key.startsWith(root + format.log)) throw this.#refusal(root, format);
+        if (formats[0] && !formats.some(({ marker }) => key.startsWith(root + marker.folder)))
+          throw this.#refusal(root, formats[0]);
       }
     }
   }
 
-  #refusal(root: string, { name }: TableFormat): S3FileError {
+  #refusal(root: string, { name, label }: KnownFormat): S3FileError {
     const path = pathOf({ bucket: this.bucket, key: root });
-    return new S3FileError(
-      SQLSTATE.featureNotSupported,
-      `${path} is ${name} table, which cannot be read as plain files`,
-      {
-        detail: 'Its files may hold rows that the table has deleted or replaced.',
-        hint: "Export the table's current rows with an engine that reads it, or list its current files in a manifest.",
-      },
-    );
+    return new S3FileError(SQLSTATE.featureNotSupported, `${path} is ${label}, which cannot be read as plain files`, {
+      detail: 'Its files may hold rows that the table has deleted or replaced.',
+      hint: name
+        ? `Read it with ${loaderCall(name, path)}.`
+        : "Export the table's current rows with an engine that reads it, or list its current files in a manifest.",
+    });
   }
 }
+
+/** For a hint: the SQL that reads a table. */
+export const loaderCall = (format: string, path: string): string =>
+  `s3file.${format}_load('${path.replaceAll("'", "''")}')`;

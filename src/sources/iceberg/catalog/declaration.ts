@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import { IS_ONE_LINE, IS_URL, needs, type StoreSource } from '../../declaration.js';
+
+const claimed = z.union([
+  z.object({ options: z.object({ table_name: z.string() }) }),
+  // A remote schema that is written as a folder is one, even on a server that has a catalog.
+  z.object({
+    store: z.object({ catalog: z.string() }),
+    import: z.object({ schema: z.string().regex(/^(?!\.$).*[^/]$/s) }),
+  }),
+]);
+
+/** It has no functions. Its tables are foreign tables whose format is Iceberg, with a name in place of a path. */
+export const icebergCatalog: StoreSource = {
+  name: 'iceberg_catalog',
+  label: 'the tables of an Iceberg REST catalog',
+  since: '0.2.0',
+  reads: 'store',
+  options: {
+    server: [
+      { name: 'catalog', checks: [IS_URL] },
+      { name: 'warehouse', checks: [IS_ONE_LINE, needs('catalog')] },
+      { name: 'oauth_url', checks: [IS_URL, needs('catalog')] },
+      { name: 'oauth_scope', checks: [IS_ONE_LINE, needs('catalog')] },
+      {
+        name: 'signing_name',
+        checks: [
+          { matches: /^[a-z0-9-]+$/, rule: 'must be the name of an AWS service, such as glue' },
+          needs('catalog'),
+        ],
+      },
+    ],
+    mapping: [
+      {
+        name: 'token',
+        checks: [
+          { matches: /^[!-~]+$/, rule: 'must be printable ASCII, with no spaces and without the word Bearer' },
+          { excludes: ['client_id'], rule: 'excludes client_id' },
+        ],
+      },
+      { name: 'client_id', checks: [IS_ONE_LINE, needs('client_secret')] },
+      { name: 'client_secret', checks: [IS_ONE_LINE, needs('client_id')] },
+    ],
+    table: [
+      { name: 'namespace', checks: [IS_ONE_LINE, needs('table_name')] },
+      {
+        name: 'table_name',
+        replaces: 'path',
+        checks: [IS_ONE_LINE, { excludes: ['path'], rule: 'excludes path' }, needs('namespace')],
+      },
+    ],
+  },
+  claims: (request) => claimed.safeParse(request).success,
+  load: async () => (await import('./index.js')).catalogSource,
+};
