@@ -109,6 +109,20 @@ test('metadata that decompresses past the limit is refused', async () => {
   await fails(sumOf({ path }), '54000', path, '128 MB');
 });
 
+test('metadata that nests very deep is refused, whichever thread parses it', async () => {
+  const { table } = await create('deep');
+  for (const [depth, sqlstate] of [
+    [200, '22P04'],
+    [20_000, '54000'],
+  ]) {
+    const type = `${'{"type":"list","element-id":0,"element":'.repeat(depth)}"int"${'}'.repeat(depth)}`;
+    let id = 1;
+    const numbered = type.replaceAll(':0,', () => `:${++id},`);
+    await put(table.metadataPath, table.metadataText().replace('"int"', numbered));
+    await fails(sumOf(table), sqlstate, /nest(ed|ing)/);
+  }
+});
+
 /** Each value in the JSON, as its container and its key. */
 const placesIn = (json) =>
   json instanceof Object ? Object.keys(json).flatMap((key) => [[json, key], ...placesIn(json[key])]) : [];

@@ -127,6 +127,16 @@ test('an equality delete matches NULL, and keys that have since been added, prom
   assert.is(await ids(table), '4 5');
 });
 
+test('an equality delete of NaN applies although the bounds, which leave NaN out, do not overlap', async () => {
+  const table = create('nan', { columns: { id: 'int', size: 'double' } });
+  await table.append([
+    { id: 1, size: 1 },
+    { id: 2, size: Number.NaN },
+  ]);
+  await table.commit({ deletes: [await table.equalityDeletes([{ size: 9 }, { size: Number.NaN }])] });
+  assert.is(await ids(table), '1');
+});
+
 test('an equality delete may have a key inside a struct', async () => {
   const table = create('nested-key', { columns: { id: 'int', key: { code: 'string' } } });
   await table.append([{ id: 1, key: { code: 'x' } }, { id: 2, key: { code: 'y' } }, { id: 3 }]);

@@ -1,8 +1,9 @@
 // Skipping an Iceberg table's manifests and files.
 import * as assert from 'uvu/assert';
 import { transformOf } from '../../dist/sources/iceberg/transforms.js';
+import { avroFile } from '../support/avro.js';
 import { IcebergWriter } from '../support/iceberg.js';
-import { proxy, rows, value } from '../support/index.js';
+import { proxy, put, rows, value } from '../support/index.js';
 import { runs, seeded } from '../support/mutate.js';
 import { test } from '../support/test.js';
 
@@ -121,6 +122,44 @@ test("early writers' partitions before 1970 and NaN bounds, and an unknown trans
     data: [{ ...file, partition: [0, 7], statistics: [{ id: 2, type: 'float', range: [Number.NaN, 1] }] }],
   });
   assert.is(await value(`SELECT count(*) FROM ${load(table)} WHERE day < '1970-01-01' AND size = 5`), '1');
+});
+
+test('bounds that are the wrong way round, malformed, or cut to milliseconds lose no rows', async () => {
+  const table = create('bad-bounds', { id: 'int', size: 'long', at: 'timestamp' });
+  const file = await table.dataFile([{ id: 5, size: 12_345_678n, at: 1500n }]);
+  const statistics = [
+    { id: 1, type: 'int', range: [9, 1] },
+    { id: 2, type: 'string', range: ['12345678', '123456789'] },
+    { id: 3, type: 'timestamp', range: [1000n, 1000n] },
+  ];
+  await table.commit({ data: [{ ...file, statistics }] });
+  const where = "id = 5 AND size = 12345678 AND at = '1970-01-01 00:00:00.0015'";
+  assert.is(await value(`SELECT count(*) FROM ${load(table)} WHERE ${where}`), '1');
+});
+
+test('a manifest may lack field ids and optional fields, and have every field nullable', async () => {
+  const table = create('sparse', { id: 'int' });
+  const files = [await table.dataFile([{ id: 1 }]), await table.dataFile([{ id: 2 }])];
+  await table.commit({ data: files });
+  const record = (name, fields) => ({
+    type: 'record',
+    name,
+    fields: Object.entries(fields).map(([field, type]) => ({ name: field, type: [type, 'null'] })),
+  });
+  const lower_bounds = { type: 'array', items: record('pair', { key: 'int', value: 'bytes' }) };
+  const data_file = record('file', { file_path: 'string', file_format: 'string', lower_bounds });
+  const entries = files.map(({ path }, at) => ({
+    status: 0,
+    data_file: {
+      file_path: path,
+      file_format: 'parquet',
+      lower_bounds: [{ key: 1, value: Buffer.of(at + 1, 0, 0, 0) }],
+    },
+  }));
+  await put(table.manifests[0].key, avroFile(record('entry', { status: 'int', data_file }), entries));
+  assert.is(await value(`SELECT sum(id) FROM ${load(table)} WHERE id < 2`), '1');
+  assert.is(fetched(table, '.parquet'), 1);
+  assert.is(await value(`SELECT sum(id) FROM ${load(table)}`), '3');
 });
 
 const around = (...centres) => centres.flatMap((centre) => [centre - 1n, centre, centre + 1n]);

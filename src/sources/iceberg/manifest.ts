@@ -67,8 +67,9 @@ function statisticsIn(file: AvroRecord, get: Getters): Map<number, ColumnStatist
   const statistics = new Map<number, ColumnStatistics>();
   for (const name of ['nulls', 'nans', 'lower', 'upper'] as const) {
     for (const { key, value } of get[name].optional(file) ?? []) {
-      const column = statistics.get(key as number) ?? {};
-      statistics.set(key as number, column);
+      if (typeof key !== 'number') continue;
+      const column = statistics.get(key) ?? {};
+      statistics.set(key, column);
       if (name === 'nulls' || name === 'nans') column[name] = typeof value === 'number' ? value : undefined;
       else column[name] = Buffer.isBuffer(value) ? value : undefined;
     }
@@ -81,7 +82,9 @@ function wantedFields({ nulls, nans, lower, upper, ...others }: Getters, columns
   const wanted = new Map<AvroField | undefined, ReturnType<Wanted>>();
   for (const field of fieldsOf(others.dataFile.field?.type)) {
     const isUsed = [nulls, nans, lower, upper].some((each) => each.field === field);
-    wanted.set(field, mapReader(field.type, isUsed ? columns : new Set()) ?? false);
+    const isMap = fieldsOf(field.type).length === 2;
+    wanted.set(field, mapReader(field.type, isUsed ? columns : new Set()) ?? (isUsed && isMap));
+    if (isUsed) for (const part of fieldsOf(field.type)) wanted.set(part, true);
   }
   for (const { field } of Object.values(others)) wanted.set(field, true);
   for (const field of fieldsOf(others.partition.field?.type)) wanted.set(field, true);

@@ -133,14 +133,12 @@ export function jsonIn(text: string, what: string): unknown {
   }
 }
 
-/** A manifest's header has its partition spec as JSON text: the fields alone, or from some writers the whole spec. */
+/** Where the specification has a list of fields, some writers put an object that holds the list. */
+export const fieldsIn = (json: unknown): unknown => (json instanceof Object && 'fields' in json ? json.fields : json);
+
+/** For the JSON text in a manifest's header. */
 export function parseSpec(text: string): PartitionField[] {
-  const json = jsonIn(text, 'its partition spec');
-  return checked(
-    partitionFields,
-    json instanceof Object && 'fields' in json ? json.fields : json,
-    'its partition spec',
-  );
+  return checked(partitionFields, fieldsIn(jsonIn(text, 'its partition spec')), 'its partition spec');
 }
 
 function evenOut(json: z.output<typeof table>): TableMetadata {

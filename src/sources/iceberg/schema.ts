@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { quoted } from '../../errors.js';
 import type { TableField, TableType } from '../lake/table.js';
 import { Damage, naming } from './faults.js';
-import { checked, jsonIn, listOf, type TableMetadata } from './metadata.js';
+import { checked, fieldsIn, jsonIn, listOf, type TableMetadata } from './metadata.js';
 import { fromJson } from './values.js';
 
 const MAX_DEPTH = 100;
@@ -54,7 +54,7 @@ function requireDepth(depth: number): void {
 /** The names that each field id has in files that were written without ids. */
 function namesById(json: unknown, names = new Map<number, string[]>(), depth = 0): Map<number, string[]> {
   requireDepth(depth);
-  for (const field of checked(mappingJson, json, 'its name mapping')) {
+  for (const field of checked(mappingJson, fieldsIn(json), 'its name mapping')) {
     if (typeof field['field-id'] === 'number') names.set(field['field-id'], field.names ?? []);
     if (field.fields) namesById(field.fields, names, depth + 1);
   }

@@ -4,7 +4,7 @@ import { type AvroType, withoutNull } from '../../formats/avro/schema.js';
 import type { AvroValue } from '../../formats/avro/values.js';
 import { compareKeys } from '../../store/location.js';
 import type { Summary } from '../lake/filter.js';
-import type { TableType } from '../lake/table.js';
+import type { TableType, TableValue } from '../lake/table.js';
 import { fromBound } from './values.js';
 
 const COLUMN_BYTES = 100;
@@ -52,11 +52,23 @@ export function mapReader(type: AvroType, columns: ColumnIds): ((cursor: Cursor)
   };
 }
 
-/** Early writers let NaN into the bounds of a float, and then neither bound can be trusted. */
+/** Whether `upper` is certainly less than `lower`. A text's upper bound may have been cut short. */
+function isBelow(upper: TableValue | undefined, lower: TableValue | undefined): boolean {
+  if (typeof upper === 'string' && typeof lower === 'string')
+    return compareKeys(upper, lower) < 0 && !lower.startsWith(upper);
+  return upper !== undefined && upper !== null && lower !== undefined && lower !== null && upper < lower;
+}
+
+/** If one bound is malformed, or is NaN as early writers allowed, or they are the wrong way round, neither is trusted. */
 export function rangeOf(bounds: ColumnStatistics, type: TableType): Pick<Summary, 'lower' | 'upper'> {
   const [lower, upper] = [fromBound(bounds.lower, type), fromBound(bounds.upper, type)];
-  return Number.isNaN(lower) || Number.isNaN(upper) ? {} : { lower, upper };
+  const isMalformed = (bounds.lower && lower === undefined) || (bounds.upper && upper === undefined);
+  return isMalformed || Number.isNaN(lower) || Number.isNaN(upper) || isBelow(upper, lower) ? {} : { lower, upper };
 }
+
+/** Delta's UniForm copies the greatest timestamp from Delta's statistics, which cut it to milliseconds. */
+const widened = (upper: TableValue | undefined, { kind }: TableType): TableValue | undefined =>
+  kind === 'timestamp' && typeof upper === 'bigint' && upper % 1000n === 0n ? upper + 999n : upper;
 
 const isAny = (count = -1): boolean | undefined => (count < 0 ? undefined : count > 0);
 
@@ -66,22 +78,16 @@ export function summarise(statistics: ColumnStatistics, type: TableType, rows?: 
   const { lower, upper } = rangeOf(statistics, type);
   return {
     lower,
-    upper,
+    upper: widened(upper, type),
     hasNulls: isAny(nulls),
     hasValues: rows && nulls === rows && !statistics.lower && !statistics.upper ? false : undefined,
     hasNaN: isAny(nans),
   };
 }
 
-/** Whether all the values of `a` come before all those of `b`. A text's upper bound may have been cut short. */
-function precedes({ upper }: Summary, { lower }: Summary): boolean {
-  if (typeof upper === 'bigint' && typeof lower === 'bigint') return upper < lower;
-  if (typeof upper !== 'string' || typeof lower !== 'string') return false;
-  return compareKeys(upper, lower) < 0 && !lower.startsWith(upper);
-}
-
-/** Whether two sets of rows may have a value in common. NULL counts as a value. */
+/** Whether two sets of rows may have a value in common. NULL counts as a value. NaN lies outside any bounds. */
 export function mayOverlap(a: Summary, b: Summary): boolean {
   if (a.hasNulls !== false && b.hasNulls !== false) return true;
-  return a.hasValues !== false && b.hasValues !== false && !precedes(a, b) && !precedes(b, a);
+  if (typeof a.lower === 'number' || typeof a.upper === 'number') return true;
+  return a.hasValues !== false && b.hasValues !== false && !isBelow(a.upper, b.lower) && !isBelow(b.upper, a.lower);
 }
