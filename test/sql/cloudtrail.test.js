@@ -85,6 +85,12 @@ test('JSON that is no trail is an error, not an empty result', async () => {
   );
 });
 
+test('a listed column may be absent from every record, but may not be misspelled', async () => {
+  const count = (name) => `SELECT count(${name}) FROM ${call('cloudtrail_load', SAMPLE, { columns: `${name} text` })}`;
+  assert.equal([await value(count('errorCode')), await value(count('newField'))], ['1', '0']);
+  await fails(count('event_name'), '42703', '"eventName"');
+});
+
 test('ingest and s3file load read the logs and their folders', async () => {
   await rows('CREATE TABLE trail_fed (eventTime timestamptz, eventName text, region text, day date)');
   const ingest = `SELECT sum(rows) FROM s3file.ingest('trail_fed', '${SAMPLE}', 'cloudtrail', ignore_extra_columns => true)`;

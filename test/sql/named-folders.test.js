@@ -2,6 +2,7 @@
 
 import * as assert from 'uvu/assert';
 import { duckFile } from '../formats/parquet-files.js';
+import { tarOf } from '../support/bundles.js';
 import { cli, fails, proxy, put, rows, s3, table, value } from '../support/index.js';
 import { call } from '../support/load.js';
 import { test } from '../support/test.js';
@@ -144,6 +145,15 @@ test("the files' own spelling of dates does not apply to folders, and a field of
   await put('named/spelled/2024/06/01/a.csv', 'day,n\n24-02-03,1\n');
   const from = call('csv_load', at('spelled/'), { folders: '{day:YYYY/MM/DD}', date_format: 'YYYY-DD-MM' });
   assert.equal(await rows(`SELECT day, n FROM ${from} WHERE day_2 IS NOT NULL`), [['2024-06-01', '1']]);
+});
+
+test('a pattern reaches into a bundle', async () => {
+  const tar = await put(
+    'named/bundle.tar',
+    await tarOf({ '2024/06/01/a.csv': 'n\n1\n', '2024/06/02/a.csv': 'n\n2\n' }),
+  );
+  const from = call('csv_load', tar, { folders: '{day:YYYY/MM/DD}' });
+  assert.equal(await rows(`SELECT * FROM ${from} WHERE day > '2024-06-01'`), [['2', '2024-06-02']]);
 });
 
 test('a lake table is refused although its log is never listed', async () => {
