@@ -68,12 +68,12 @@ run_as_owner(const char *sql, int count, Oid *types, Datum *values)
 	MemoryContextSwitchTo(context);
 }
 
-/* $1 is the table, $2 whether it is temporary, $3 the caller and $4 the feed. Up to three more may follow. */
+/* $1 is the table, $2 whether it is temporary, $3 the caller and $4 the feed. Up to four more may follow. */
 static void
 run_for_feed(History *history, const char *sql, int count, Oid *more_types, Datum *more_values)
 {
-	Oid			types[7] = {REGCLASSOID, BOOLOID, TEXTOID, UUIDOID};
-	Datum		values[7] = {
+	Oid			types[8] = {REGCLASSOID, BOOLOID, TEXTOID, UUIDOID};
+	Datum		values[8] = {
 		ObjectIdGetDatum(RelationGetRelid(history->table)), BoolGetDatum(RelationUsesLocalBuffers(history->table)),
 		CStringGetTextDatum(GetUserNameFromId(GetUserId(), false)), UUIDPGetDatum(&history->feed)
 	};
@@ -86,7 +86,7 @@ run_for_feed(History *history, const char *sql, int count, Oid *more_types, Datu
 	run_as_owner(sql, 4 + count, types, values);
 }
 
-/* $5, $6 and $7 are the files' paths, versions and rows. */
+/* $5 to $8 are the files' paths, versions, rows and other paths. */
 static void
 run_over_files(History *history, const char *sql, List *files)
 {
@@ -94,7 +94,8 @@ run_over_files(History *history, const char *sql, List *files)
 	Datum	   *paths = palloc(count * sizeof(Datum));
 	Datum	   *versions = palloc(count * sizeof(Datum));
 	Datum	   *rows = palloc(count * sizeof(Datum));
-	Oid			types[] = {TEXTARRAYOID, TEXTARRAYOID, INT8ARRAYOID};
+	Datum	   *other_paths = palloc(count * sizeof(Datum));
+	Oid			types[] = {TEXTARRAYOID, TEXTARRAYOID, INT8ARRAYOID, TEXTARRAYOID};
 	Datum		values[lengthof(types)];
 
 	for (int i = 0; i < count; i++)
@@ -104,10 +105,12 @@ run_over_files(History *history, const char *sql, List *files)
 		paths[i] = CStringGetTextDatum(file->path);
 		versions[i] = CStringGetTextDatum(file->version);
 		rows[i] = Int64GetDatum(file->rows);
+		other_paths[i] = file->other_path ? CStringGetTextDatum(file->other_path) : paths[i];
 	}
 	values[0] = PointerGetDatum(construct_array(paths, count, TEXTOID, -1, false, TYPALIGN_INT));
 	values[1] = PointerGetDatum(construct_array(versions, count, TEXTOID, -1, false, TYPALIGN_INT));
 	values[2] = PointerGetDatum(construct_array(rows, count, INT8OID, 8, FLOAT8PASSBYVAL, TYPALIGN_DOUBLE));
+	values[3] = PointerGetDatum(construct_array(other_paths, count, TEXTOID, -1, false, TYPALIGN_INT));
 	run_for_feed(history, sql, lengthof(types), types, values);
 }
 
@@ -154,8 +157,8 @@ history_open(Relation table, const char *feed)
 void
 history_look_up(History *history, List *files)
 {
-	run_over_files(history, psprintf("SELECT (SELECT bool_or(h.version = f.version) FROM %s h WHERE h.target = $1 AND h.path = f.path)"
-									 " FROM unnest($5, $6) WITH ORDINALITY f(path, version, position) ORDER BY f.position", history->kept_in), files);
+	run_over_files(history, psprintf("SELECT (SELECT bool_or(h.version = f.version) FROM %s h WHERE h.target = $1 AND h.path IN (f.path, f.other_path))"
+									 " FROM unnest($5, $6, $8) WITH ORDINALITY f(path, version, other_path, position) ORDER BY f.position", history->kept_in), files);
 	for (int i = 0; i < list_length(files); i++)
 	{
 		bool		never;

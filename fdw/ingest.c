@@ -33,14 +33,16 @@ enum
 	ARG_OPTIONS
 };
 
-/* The fields of a row of the listing. */
+/* The fields of a row of the listing. The queue keeps all but the last. */
 enum
 {
 	LISTED_PATH,
 	LISTED_VERSION,
 	LISTED_JSON,
+	LISTED_OTHER_PATH,
 	LISTED_WIDTH
 };
+#define QUEUED_WIDTH LISTED_OTHER_PATH
 
 typedef struct Ingest
 {
@@ -140,11 +142,11 @@ request_for(Ingest *ingest, List *files)
 }
 
 static IngestFile *
-make_file(char *path, char *version, char *json)
+make_file(char *path, char *version, char *json, char *other_path)
 {
 	IngestFile *file = palloc(sizeof(IngestFile));
 
-	*file = (IngestFile) {.path = path,.version = version,.json = json};
+	*file = (IngestFile) {.path = path,.version = version,.json = json,.other_path = other_path};
 	return file;
 }
 
@@ -156,7 +158,7 @@ next_listed(RowStream *listing)
 	char	  **row;
 
 	while (list_length(files) < FILES_PER_REQUEST && (row = next_texts(listing, LISTED_WIDTH)) != NULL)
-		files = lappend(files, make_file(row[LISTED_PATH], row[LISTED_VERSION], row[LISTED_JSON]));
+		files = lappend(files, make_file(row[LISTED_PATH], row[LISTED_VERSION], row[LISTED_JSON], row[LISTED_OTHER_PATH]));
 	return files;
 }
 
@@ -172,7 +174,7 @@ next_queued(Ingest *ingest)
 
 		slot_getallattrs(ingest->queued);
 		files = lappend(files, make_file(TextDatumGetCString(row[LISTED_PATH]), TextDatumGetCString(row[LISTED_VERSION]),
-										 TextDatumGetCString(row[LISTED_JSON])));
+										 TextDatumGetCString(row[LISTED_JSON]), NULL));
 	}
 	ExecClearTuple(ingest->queued);
 	return files;
@@ -188,7 +190,7 @@ queue_if_new(Ingest *ingest, Reply *listing, IngestFile *file)
 	if (file->seen == SEEN_NEVER || (file->seen == SEEN_OTHER_VERSION && pg_strcasecmp(ingest->on_change, "append") == 0))
 	{
 		Datum		values[] = {CStringGetTextDatum(file->path), CStringGetTextDatum(file->version), CStringGetTextDatum(file->json)};
-		bool		nulls[LISTED_WIDTH] = {0};
+		bool		nulls[QUEUED_WIDTH] = {0};
 
 		tuplestore_putvalues(ingest->queue, ingest->queued->tts_tupleDescriptor, values, nulls);
 	}
@@ -198,13 +200,13 @@ queue_if_new(Ingest *ingest, Reply *listing, IngestFile *file)
 static void
 queue_new_files(Ingest *ingest, MemoryContext chunk)
 {
-	TupleDesc	row = CreateTemplateTupleDesc(LISTED_WIDTH);
+	TupleDesc	row = CreateTemplateTupleDesc(QUEUED_WIDTH);
 	Reply	   *reply = reply_open("ingest/list", common_request(ingest)->data, 0);
 	RowStream  *listing = texts_open(reply, LISTED_WIDTH);
 	List	   *files;
 	ListCell   *cell;
 
-	for (int i = 0; i < LISTED_WIDTH; i++)
+	for (int i = 0; i < QUEUED_WIDTH; i++)
 		TupleDescInitEntry(row, i + 1, NULL, TEXTOID, -1, 0);
 	ingest->queued = MakeSingleTupleTableSlot(row, &TTSOpsMinimalTuple);
 	ingest->queue = tuplestore_begin_heap(false, false, work_mem);

@@ -22,6 +22,8 @@ typedef struct IngestFile
 	char	   *version;
 	/* The sidecar's own description, which pins that version. */
 	char	   *json;
+	/* History under this path counts for the file too. It is known only while the listing is read. */
+	char	   *other_path;
 	Seen		seen;
 	int64		rows;
 } IngestFile;

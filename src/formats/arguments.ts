@@ -23,6 +23,7 @@ export const optionNames = (): OptionName[] => Object.keys(allSettings()) as Opt
 /** The settings that a format's loader takes. With `release`, those that it took then, or none if it is younger. */
 export function argumentsOf(format: FormatName, release?: Release): OptionName[] {
   const releases = release ? RELEASES.slice(0, RELEASES.indexOf(release) + 1) : RELEASES;
+  if (!releases.some((each) => declarationOf(format).arguments[each])) return [];
   const lists = [declarationOf(format).arguments, LATER_FILE_ARGUMENTS];
   const taken = new Set(releases.flatMap((each) => lists.flatMap((list) => list[each] ?? [])));
   return optionNames().filter((option) => taken.has(option));

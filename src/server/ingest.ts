@@ -26,11 +26,10 @@ import { loaderCall } from '../sources/files/listing/lake-tables.js';
 import { refuseNonData } from '../sources/files/listing/non-data.js';
 import { scanRequest } from '../sources/files/plan.js';
 import { isFolderKey } from '../store/keys.js';
-import { bareEtag, parsePath, pathOf } from '../store/location.js';
+import { bareEtag, parsePath, pathOf, storedOf } from '../store/location.js';
 import { Store } from '../store/store.js';
 import type { Route } from './routes.js';
 
-/** The extension hands these back as it got them, so that the version it records is the one that is read. */
 const stored = z.object({
   bucket: z.string(),
   key: z.string(),
@@ -38,6 +37,8 @@ const stored = z.object({
   etag: z.string(),
   versionId: z.string().optional(),
 });
+
+/** The extension hands these back as it got them, so that the version it records is the one that is read. */
 const files = z.array(
   stored.extend({
     records: z.number().optional(),
@@ -69,6 +70,11 @@ async function refuseTable(request: FilesRequest, { signal }: Context): Promise<
   });
 }
 
+/** A zip of one file may have been loaded under its own path or under the member's, and either counts for both. */
+function otherPathOf(file: InputFile): string {
+  return file.onlyMember === undefined ? pathOf(storedOf(file)) : `${pathOf(file)}/${file.onlyMember}`;
+}
+
 /** Gives each file once, although a manifest may name one twice. */
 async function* rowsOf(input: Input, fileSet?: FileSet): AsyncGenerator<string[][]> {
   const distinct = input.manifest
@@ -81,12 +87,13 @@ async function* rowsOf(input: Input, fileSet?: FileSet): AsyncGenerator<string[]
       knownAs?.path ?? pathOf(file),
       knownAs?.version ?? bareEtag(file.etag),
       JSON.stringify(file),
+      knownAs?.path ?? otherPathOf(file),
     ]);
   }
 }
 
 export const INGEST_ROUTES: Record<string, Route> = {
-  /** Each file's path and version, and the file as JSON. */
+  /** Each file's path and version, the file as JSON, and its other path. */
   async *'ingest/list'(body, context) {
     const request = filesRequest.parse(body);
     await refuseTable(request, context);
@@ -98,7 +105,7 @@ export const INGEST_ROUTES: Record<string, Route> = {
     // A mistake in the options should not wait for the first file.
     const opened =
       input.files.length > 0 || namedFormat(request) ? await open(request, input.files, context) : undefined;
-    yield* streamedTable(3, rowsOf(input, opened?.fileSet));
+    yield* streamedTable(4, rowsOf(input, opened?.fileSet));
   },
 
   /** For each file, the positions of the columns that it fills, as in "0 2 3=", with a mark on a folder's. */

@@ -2,6 +2,7 @@
 
 import type { Context } from '../../engine/events.js';
 import { S3FileError, SQLSTATE } from '../../errors.js';
+import { BUNDLE_EXTENSION, isBundleName } from '../../formats/bundle/names.js';
 import { COMPRESSED_EXTENSION, formatByExtension, formatNames } from '../../formats/index.js';
 import { columnNames } from '../../formats/names.js';
 import { isFolderKey } from '../../store/keys.js';
@@ -12,6 +13,7 @@ import { isTableFormat, type TableFormat } from '../declaration.js';
 import { importedTable, importing } from '../import.js';
 import type { Import, ImportedTable } from '../source.js';
 import { againIfChanged } from './again.js';
+import { topOfBundle } from './bundles/tables.js';
 import { namedFormat, takesOption } from './choose-format.js';
 import { checkOptions, type FilesRequest, formatOfFiles, openFileSet } from './file-set.js';
 import { columnsAndSettled } from './inference/describe.js';
@@ -20,6 +22,7 @@ import { levelOf } from './listing/level.js';
 interface TableEntry {
   name: string;
   path: string;
+  member?: string;
 }
 
 /** Where only the files can tell the format, each option is judged as some format that takes it would. */
@@ -32,25 +35,28 @@ export function checkTable({ path, format, options }: FilesRequest): void {
   }
 }
 
-/** One for each file and each sub-folder. With `anyExtension`, files whose extension names no format count too. */
-async function tablesIn(store: Store, path: string, anyExtension: boolean, signal: AbortSignal): Promise<TableEntry[]> {
+function stemOf(name: string): string {
+  if (name.endsWith('/')) return name.slice(0, -1);
+  if (isBundleName(name) && !formatByExtension(name)) return name.replace(BUNDLE_EXTENSION, '');
+  return name.replace(COMPRESSED_EXTENSION, '').replace(/(\.(snappy|zstd|gz))?\.[^.]+$/, '');
+}
+
+/** One for each file, sub-folder and bundle. With `anyExtension`, files whose extension names no format count too. */
+async function tablesIn(store: Store, path: string, anyExtension: boolean, context: Context): Promise<TableEntry[]> {
+  const isTable = (key: string): boolean => isFolderKey(key) || anyExtension || formatByExtension(key) !== undefined;
+  const named = (keys: string[], folder: string, placeOf: (key: string) => Omit<TableEntry, 'name'>): TableEntry[] => {
+    const stems = keys.sort().map((key) => stemOf(key.slice(folder.length)));
+    const names = columnNames(stems, false);
+    return keys.map((key, index) => ({ name: names[index] ?? '', ...placeOf(key) }));
+  };
+  const bundle = await topOfBundle(store, path, context);
+  if (bundle) return named(bundle.entries.filter(isTable), bundle.folder, (member) => ({ path: bundle.path, member }));
+
   const { bucket, key: prefix } = parsePath(path);
   const keys: string[] = [];
-  for await (const entries of levelOf(store, { bucket, key: prefix }, signal)) {
-    keys.push(
-      ...entries.map(({ key }) => key).filter((key) => isFolderKey(key) || anyExtension || formatByExtension(key)),
-    );
-  }
-  keys.sort();
-  const stem = (name: string): string =>
-    name.endsWith('/')
-      ? name.slice(0, -1)
-      : name.replace(COMPRESSED_EXTENSION, '').replace(/(\.(snappy|zstd|gz))?\.[^.]+$/, '');
-  const names = columnNames(
-    keys.map((key) => stem(key.slice(prefix.length))),
-    false,
-  );
-  return keys.map((key, index) => ({ name: names[index] ?? '', path: pathOf({ bucket, key }) }));
+  for await (const entries of levelOf(store, { bucket, key: prefix }, context.signal))
+    keys.push(...entries.map(({ key }) => key).filter((key) => isTable(key) || isBundleName(key)));
+  return named(keys, prefix, (key) => ({ path: pathOf({ bucket, key }) }));
 }
 
 async function importLakeTable(
@@ -74,15 +80,16 @@ async function importLakeTable(
 /** If the statement names no format, each table takes those of its options that the table's own format has. */
 async function importTable(
   request: FilesRequest,
-  { name, path }: TableEntry,
+  { name, path, member }: TableEntry,
   wanted: Import,
   context: Context,
 ): Promise<ImportedTable> {
   const { declaration } = await chooseSource({ ...request, path }, context.signal);
   if (isTableFormat(declaration)) return importLakeTable(declaration, { ...request, path }, name, wanted, context);
   const isNamed = namedFormat({ ...request, path: '' }) !== undefined;
-  const format = await formatOfFiles({ ...request, path }, context);
-  const { format: _, ...given } = wanted.options;
+  const chosen = member === undefined ? undefined : { member };
+  const format = await formatOfFiles({ ...request, path, options: { ...request.options, ...chosen } }, context);
+  const { format: _, ...given }: Import['options'] = { ...wanted.options, ...chosen };
   const options = Object.fromEntries(
     Object.entries(given).filter(([option]) => isNamed || takesOption(format, option)),
   );
@@ -95,7 +102,7 @@ async function importTable(
 /** The request's path is the folder that the statement names. */
 export async function importFolder(request: FilesRequest, wanted: Import, context: Context): Promise<ImportedTable[]> {
   const { store, path, format } = request;
-  const all = await tablesIn(Store.open(store), path, format !== undefined, context.signal);
+  const all = await tablesIn(Store.open(store), path, format !== undefined, context);
   const entries = isTableFormat(statedSource(request).declaration) ? all.filter((each) => isFolderKey(each.path)) : all;
   if (entries.length === 0)
     throw new S3FileError(SQLSTATE.undefinedFile, `${path} holds no folder, and no file of a known format`);

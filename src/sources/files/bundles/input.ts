@@ -90,7 +90,7 @@ class Opener {
       });
     }
     this.example ??= { path: pathOf(file), members: directory.members };
-    return filesOf(file, directory.members, this.#globsFor(directory.members), this.context.signal);
+    return filesOf(this.store, file, directory.members, this.#globsFor(directory.members), this.context.signal);
   }
 
   async openAll(files: InputFile[]): Promise<InputFile[]> {

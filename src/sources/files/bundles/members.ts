@@ -5,7 +5,9 @@ import { quoted, S3FileError, SQLSTATE } from '../../../errors.js';
 import type { Member } from '../../../formats/bundle/member.js';
 import { GB, LIMITS } from '../../../limits.js';
 import { compareKeys, pathOf, type StoredObject } from '../../../store/location.js';
+import type { Store } from '../../../store/store.js';
 import type { Glob } from '../listing/glob.js';
+import { LakeTables } from '../listing/lake-tables.js';
 
 /** Without the `./` or `/` that archivers put in front. A NUL could be in no text of PostgreSQL's. */
 export const plainName = (name: string): string =>
@@ -30,18 +32,22 @@ function fileOf(bundle: StoredObject, name: string, { size, place, unreadable }:
 
 /** The members that the globs select, in the order of their names. */
 export async function filesOf(
+  store: Store,
   bundle: StoredObject,
   members: Member[],
   globs: Glob[],
   signal: AbortSignal,
 ): Promise<MemberFile[]> {
   const pace = pacer(signal);
+  const keys: string[] = [];
   const files: MemberFile[] = [];
   for (const member of members) {
     const name = plainName(member.name);
+    keys.push(`${bundle.key}/${name}`);
     if (globs.some((glob) => glob.selects(name))) files.push(fileOf(bundle, name, member));
     await pace();
   }
+  new LakeTables(store, bundle.bucket, signal).refuseAmong(files, keys);
   files.sort((a, b) => compareKeys(a.key, b.key));
   const repeated = files.find(({ key }, index) => key === files[index + 1]?.key);
   if (repeated) {

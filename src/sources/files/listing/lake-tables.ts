@@ -105,26 +105,41 @@ export class LakeTables {
       ...(files.length > 0 ? foldersAbove(prefix) : []),
       ...unfinished.filter((folder) => !isPartitionFolder(folder)),
     ]);
+    this.#refuseKnown(earlier ? [earlier, ...files] : files);
+  }
+
+  /** The same for a bundle's members, with no request, since `keys` are all that it holds. */
+  refuseAmong(files: StoredObject[], keys: string[]): void {
+    for (const key of keys) this.#notice(key);
+    this.#refuseKnown(
+      files,
+      'Unpack it into a folder of the bucket, where an Iceberg or Delta Lake table can be read.',
+    );
+  }
+
+  #refuseKnown(files: StoredObject[], remedy?: string): void {
     if (this.#roots.size === 0) return;
-    for (const { key } of earlier ? [earlier, ...files] : files) {
+    for (const { key } of files) {
       for (const root of foldersAbove(key)) {
         const found = this.#roots.get(root);
         if (!found) continue;
         const formats = this.#formats.filter((format) => found.has(format));
         // The files in the log's own folder may be read as plain files.
         if (formats[0] && !formats.some(({ marker }) => key.startsWith(root + marker.folder)))
-          throw this.#refusal(root, formats[0]);
+          throw this.#refusal(root, formats[0], remedy);
       }
     }
   }
 
-  #refusal(root: string, { name, label }: KnownFormat): S3FileError {
+  #refusal(root: string, { name, label }: KnownFormat, remedy?: string): S3FileError {
     const path = pathOf({ bucket: this.bucket, key: root });
     return new S3FileError(SQLSTATE.featureNotSupported, `${path} is ${label}, which cannot be read as plain files`, {
       detail: 'Its files may hold rows that the table has deleted or replaced.',
-      hint: name
-        ? `Read it with ${loaderCall(name, path)}.`
-        : "Export the table's current rows with an engine that reads it, or list its current files in a manifest.",
+      hint:
+        remedy ??
+        (name
+          ? `Read it with ${loaderCall(name, path)}.`
+          : "Export the table's current rows with an engine that reads it, or list its current files in a manifest."),
     });
   }
 }
