@@ -1,4 +1,5 @@
 // The Avro reader by itself: its values against avsc's, its ranges, its limits, and damaged files.
+import { readFileSync } from 'node:fs';
 import { deflateSync } from 'node:zlib';
 import * as assert from 'uvu/assert';
 import { parseOptions } from '../../dist/formats/arguments.js';
@@ -10,6 +11,7 @@ import { mutate, runs, seeded } from '../support/mutate.js';
 import { forEachSeed } from '../support/skips.js';
 import { test } from '../support/test.js';
 
+const archive = (name) => readFileSync(new URL(`archives/${name}`, import.meta.url));
 const options = parseOptions('avro', {});
 const record = (fields, name = 'row') => ({
   type: 'record',
@@ -102,6 +104,21 @@ test('deflate blocks may be large, and may end in the rest of a zlib checksum', 
     const block = avroBlock(1, deflateSync(sized(a)).subarray(2, -1));
     const file = Buffer.concat([avroHeader(record({ a: 'string' }), { codec: 'deflate' }), block]);
     assert.ok((await valuesOf(file))[0].a === a);
+  }
+});
+
+test('blocks may be compressed with bzip2 or xz', async () => {
+  const content = archive('rows.csv');
+  for (const [codec, name] of [
+    ['bzip2', 'rows.csv.bz2'],
+    ['xz', 'rows.csv.xz'],
+  ]) {
+    const schema = record({ a: { type: 'fixed', name: 'all', size: content.length } });
+    const block = avroBlock(1, archive(name));
+    assert.equal(await valuesOf(Buffer.concat([avroHeader(schema, { codec }), block, block])), [
+      { a: content },
+      { a: content },
+    ]);
   }
 });
 

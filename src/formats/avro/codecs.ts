@@ -2,12 +2,11 @@
 import { pipeline } from 'node:stream';
 import { crc32, createInflateRaw, inflateRawSync } from 'node:zlib';
 import { snappyUncompressor } from 'hysnappy';
+import { SQLSTATE } from '../../errors.js';
 import { KB, MB } from '../../limits.js';
 import type { ObjectBytes } from '../bytes.js';
-import { bunzip } from '../compression/bzip2.js';
-import { DamagedArchive } from '../compression/damage.js';
-import { unzstd } from '../compression/zstd.js';
-import { damaged, requireBlockSize, unknownCodec } from './faults.js';
+import { type Compression, unpack } from '../compression/unpack.js';
+import { damaged, requireBlockSize, Unreadable, unknownCodec } from './faults.js';
 
 export type Codec = (stored: Buffer, source: ObjectBytes) => Promise<Buffer>;
 type Stream = (chunks: AsyncIterable<Uint8Array>, source: ObjectBytes) => AsyncIterable<Uint8Array>;
@@ -27,11 +26,11 @@ async function* only(bytes: Buffer): AsyncGenerator<Buffer> {
 }
 
 const streamed =
-  (unpack: Stream): Codec =>
+  (stream: Stream): Codec =>
   async (stored, source) => {
     const pieces: Uint8Array[] = [];
     let length = 0;
-    for await (const piece of unpack(only(stored), source)) {
+    for await (const piece of stream(only(stored), source)) {
       length += piece.length;
       requireBlockSize(length);
       await holdBlock(source, length);
@@ -39,6 +38,8 @@ const streamed =
     }
     return Buffer.concat(pieces);
   };
+
+const likeFile = (kind: Compression): Codec => streamed((chunks, source) => unpack(kind, chunks, source));
 
 /** Python's writers leave part of zlib's checksum after the data, which the stream for zip archives would refuse. */
 const largeDeflate = streamed((chunks) => pipeline(chunks, createInflateRaw({ chunkSize: 256 * KB }), () => {}));
@@ -86,8 +87,9 @@ const CODECS = new Map<string, Codec>([
   ['null', async (stored) => stored],
   ['deflate', deflate],
   ['snappy', snappy],
-  ['zstandard', streamed(unzstd)],
-  ['bzip2', streamed(bunzip)],
+  ['zstandard', likeFile('zstd')],
+  ['bzip2', likeFile('bzip2')],
+  ['xz', likeFile('xz')],
 ]);
 
 export function codecNamed(name: string): Codec {
@@ -95,7 +97,7 @@ export function codecNamed(name: string): Codec {
   if (!codec) throw unknownCodec(name, [...CODECS.keys()]);
   return (stored, source) =>
     codec(stored, source).catch((error) => {
-      const isDamage = error instanceof DamagedArchive || String(error.code).startsWith('Z_');
-      throw isDamage ? damaged(`a block is not valid ${name}`) : error;
+      const isDamage = error.sqlstate === SQLSTATE.badFileFormat || String(error.code).startsWith('Z_');
+      throw isDamage && !(error instanceof Unreadable) ? damaged(`a block is not valid ${name}`) : error;
     });
 }

@@ -12,7 +12,8 @@ const tooWide = (): Error => damaged('an integer has more than 64 bits');
 export class Cursor {
   offset = 0;
   #blockValues: number;
-  #rowValues = 0;
+  /** How many values the row has had so far. */
+  rowValues = 0;
   #depth = 0;
 
   constructor(readonly bytes: Buffer) {
@@ -138,21 +139,21 @@ export class Cursor {
   /** Goes to a value that another cursor has passed, and so has counted. */
   revisit(offset: number): void {
     this.offset = offset;
-    this.#rowValues = this.#depth = 0;
+    this.rowValues = this.#depth = 0;
     this.#blockValues = AVRO_LIMITS.rowValues;
   }
 
   startRow(): void {
-    this.#rowValues = this.#depth = 0;
+    this.rowValues = this.#depth = 0;
     this.count(1);
   }
 
   /** Call it before reading so many values of the row. */
   count(values: number): void {
-    this.#rowValues += values;
+    this.rowValues += values;
     this.#blockValues -= values;
     if (this.#blockValues < 0) throw damaged('a block claims far more values than it has bytes');
-    if (this.#rowValues > AVRO_LIMITS.rowValues)
+    if (this.rowValues > AVRO_LIMITS.rowValues)
       throw pastLimit('a row', `${AVRO_LIMITS.rowValues.toLocaleString('en-US')} values`);
   }
 

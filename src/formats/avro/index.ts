@@ -70,6 +70,7 @@ async function readBlocks(
       const stored = await takeBody(window, head, layout.sync);
       await reader?.read(await decompress(stored, source), head.records, records);
       records += head.records;
+      source.checkpoint?.();
     }
     await reader?.finish();
   } catch (error) {

@@ -30,6 +30,7 @@ export interface AvroFile {
 }
 
 const RECORDS_AT_ONCE = 256;
+const VALUES_AT_ONCE = 100_000;
 /** V8 keeps an object with no prototype at all as a slow dictionary. */
 const NO_KEYS: object = Object.create(null);
 
@@ -103,12 +104,15 @@ export async function readAvro<Result>(source: ObjectBytes, use: (file: AvroFile
         const block = await takeHead(window);
         const cursor = new Cursor(await decompress(await takeBody(window, block, sync), source));
         const read = valueReader(cursor, wanted);
-        for (let left = block.records; left > 0; left -= RECORDS_AT_ONCE) {
-          source.checkpoint?.();
-          yield Array.from({ length: Math.min(left, RECORDS_AT_ONCE) }, () => {
+        for (let left = block.records; left > 0; ) {
+          const some: AvroValue[] = [];
+          for (let values = 0; left > 0 && some.length < RECORDS_AT_ONCE && values < VALUES_AT_ONCE; left--) {
             cursor.startRow();
-            return read(schema);
-          });
+            some.push(read(schema));
+            values += cursor.rowValues;
+          }
+          source.checkpoint?.();
+          yield some;
         }
         cursor.requireEnd();
       }
