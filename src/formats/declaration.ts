@@ -12,6 +12,11 @@ export interface FormatDeclaration {
   extensions: string[];
   /** For a binary format: whether a file that starts with these bytes is certainly of it. */
   hasSignature?(bytes: Buffer): boolean;
+  /**
+   * For a format whose files also pass as lines, CSV or JSON: whether the file with this key, which starts with this
+   * text, is certainly of it. Only a caller who names no format gets it so.
+   */
+  recognises?(text: string, key: string): boolean;
   /** For a format whose files are zip archives: matches the name of an entry that tells them from any other zip. */
   zipEntry?: RegExp;
   /** The settings that no other format has. */

@@ -1,9 +1,11 @@
 /** The registry of formats. */
 import type { FormatName } from '../options.js';
 import { avro } from './avro/declaration.js';
+import { AWS_LOGS } from './aws-logs/declarations.js';
 import { cloudtrail } from './cloudtrail/declaration.js';
 import { csv } from './csv/declaration.js';
 import type { FormatDeclaration } from './declaration.js';
+import { dynamodbExport } from './dynamodb/declaration.js';
 import type { Format } from './format.js';
 import { json } from './json/declaration.js';
 import { parquet } from './parquet/declaration.js';
@@ -11,7 +13,17 @@ import { txt } from './txt/declaration.js';
 import { xml } from './xml/declaration.js';
 
 /** A new format is added here. Then run `node scripts/signatures.js`, which writes its SQL. */
-export const FORMATS: FormatDeclaration[] = [csv, json, xml, txt, parquet, avro, cloudtrail];
+export const FORMATS: FormatDeclaration[] = [
+  csv,
+  json,
+  xml,
+  txt,
+  parquet,
+  avro,
+  cloudtrail,
+  ...AWS_LOGS,
+  dynamodbExport,
+];
 
 export const formatNames = (): FormatName[] => FORMATS.map(({ name }) => name);
 

@@ -6,13 +6,13 @@ import { copies, type ObjectBytes } from './bytes.js';
 import { sniffCompression, unpack } from './compression/unpack.js';
 import { openZip } from './compression/zip.js';
 import type { Sample } from './format.js';
-import { formatOfZip, sniffFormat } from './sniff.js';
+import { formatOfZip, recognisedFormat, sniffFormat } from './sniff.js';
 import { hasUtf16Bom } from './stream/charset.js';
 import { Lookahead, storedBytes } from './stream/feed.js';
 
 const HEAD_BYTES = 64 * KB;
 
-/** The sample has no fields. `detected.format` is a Sniffed. */
+/** The sample has no fields. `detected.format` is a Sniffed, and `detected.recognised` a more particular format, if any. */
 export async function sniffFile(source: ObjectBytes, options: Options): Promise<Sample> {
   const stored = new Lookahead(storedBytes(source, 0, HEAD_BYTES));
   let plain = stored;
@@ -24,8 +24,9 @@ export async function sniffFile(source: ObjectBytes, options: Options): Promise<
     if (compression) plain = new Lookahead(unpack(compression, copies(stored), source));
     const { bytes, whole } = await plain.peek(HEAD_BYTES);
     const encoding = options.encoding ?? (hasUtf16Bom(bytes) ? 'UTF-16' : 'UTF-8');
-    const format = sniffFormat(Buffer.from(iconv.decode(bytes, encoding)), whole);
-    return { fields: [], rows: 0, detected: { format } };
+    const text = iconv.decode(bytes, encoding);
+    const detected = { format: sniffFormat(Buffer.from(text), whole), recognised: recognisedFormat(text, source.path) };
+    return { fields: [], rows: 0, detected };
   } finally {
     await plain.close();
     await stored.close();

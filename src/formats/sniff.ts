@@ -14,6 +14,7 @@ export type Sniffed = string;
 
 const SNIFFED_BYTES = 64 * KB;
 const SNIFFED_ROWS = 50;
+const RECOGNISED_LENGTH = 4 * KB;
 
 const formatBySignature = (bytes: Buffer): FormatName | undefined =>
   FORMATS.find((format) => format.hasSignature?.(bytes))?.name;
@@ -21,6 +22,9 @@ const formatBySignature = (bytes: Buffer): FormatName | undefined =>
 /** The format of a zip archive that is one document, such as a workbook, and not a bundle of files. */
 export const formatOfZip = (entries: { name: string }[]): FormatName | undefined =>
   FORMATS.find(({ zipEntry }) => zipEntry && entries.some(({ name }) => zipEntry.test(name)))?.name;
+
+export const recognisedFormat = (text: string, key: string): FormatName | undefined =>
+  FORMATS.find((format) => format.recognises?.(text.slice(0, RECOGNISED_LENGTH), key))?.name;
 
 const isHtml = (text: string): boolean =>
   /^(<\?xml[^>]*>\s*)?(<!doctype html|<html[\s>]|<head>|<body[\s>])/i.test(text);

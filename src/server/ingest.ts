@@ -10,7 +10,7 @@ import { scanForTable } from '../ingest/scan.js';
 import { chooseSource } from '../sources/choose.js';
 import { isTableFormat } from '../sources/declaration.js';
 import { withMembers } from '../sources/files/bundles/input.js';
-import { namedFormat } from '../sources/files/choose-format.js';
+import { mustListAgain, namedFormat } from '../sources/files/choose-format.js';
 import {
   type FileSet,
   type FilesRequest,
@@ -92,21 +92,24 @@ async function* rowsOf(input: Input, fileSet?: FileSet): AsyncGenerator<string[]
   }
 }
 
+/** Each file's path and version, the file as JSON, and its other path. */
+async function* list(body: unknown, context: Context): ReturnType<Route> {
+  const request = filesRequest.parse(body);
+  await refuseTable(request, context);
+  const { key } = parsePath(request.path);
+  const choice = inputOptionsOf({ allow_empty: isFolderKey(key) || isGlob(key), ...request.options });
+  const store = Store.open(request.store);
+  const objects = await resolveInput(store, request.path, { ...choice, format: request.format }, context.signal);
+  const input = await withMembers(store, request.path, objects, choice, context);
+  // A mistake in the options should not wait for the first file.
+  const opened = input.files.length > 0 || namedFormat(request) ? await open(request, input.files, context) : undefined;
+  const format = opened?.fileSet.formatName;
+  if (format && mustListAgain(request, format)) return yield* list({ ...request, format }, context);
+  yield* streamedTable(4, rowsOf(input, opened?.fileSet));
+}
+
 export const INGEST_ROUTES: Record<string, Route> = {
-  /** Each file's path and version, the file as JSON, and its other path. */
-  async *'ingest/list'(body, context) {
-    const request = filesRequest.parse(body);
-    await refuseTable(request, context);
-    const { key } = parsePath(request.path);
-    const choice = inputOptionsOf({ allow_empty: isFolderKey(key) || isGlob(key), ...request.options });
-    const store = Store.open(request.store);
-    const objects = await resolveInput(store, request.path, { ...choice, format: request.format }, context.signal);
-    const input = await withMembers(store, request.path, objects, choice, context);
-    // A mistake in the options should not wait for the first file.
-    const opened =
-      input.files.length > 0 || namedFormat(request) ? await open(request, input.files, context) : undefined;
-    yield* streamedTable(4, rowsOf(input, opened?.fileSet));
-  },
+  'ingest/list': list,
 
   /** For each file, the positions of the columns that it fills, as in "0 2 3=", with a mark on a folder's. */
   async *'ingest/match'(body, context) {

@@ -3,6 +3,7 @@
 import * as assert from 'uvu/assert';
 import { parseOptions } from '../../dist/formats/arguments.js';
 import { formatNamed } from '../../dist/formats/index.js';
+import { albEntry, CHANGES, CLOUDFRONT_LOG, FLOW_LOG, ITEM, jsonLines, lines, s3Entry } from '../support/aws-logs.js';
 import { columnOf, readAll, refusal, sourceOf, targetOf } from '../support/in-memory.js';
 import { mutate, runs, seeded } from '../support/mutate.js';
 import { forEachSeed } from '../support/skips.js';
@@ -23,6 +24,8 @@ const VALUES = [
 ];
 const ENCODING = { encoding: ['windows-1252', 'UTF-16LE', 'shift_jis'] };
 const CONVERSION = { ...ENCODING, date_format: ['DD/MM/YYYY'], decimal_separator: [','], thousands_separator: [' '] };
+
+const LOG_TOKENS = ['"', '" ', ' "', '-', '\n ', '\n"'];
 
 const FORMATS = {
   csv: {
@@ -72,6 +75,36 @@ const FORMATS = {
     tokens: ['--', 'aa'],
     options: { ...ENCODING, line_break: ['--', 'aab', '\\r\\n', 'é'] },
   },
+  s3_access_log: {
+    files: [lines(s3Entry(), s3Entry({ agent: 'a" "b', rest: '' }), s3Entry({ referer: '-' }))],
+    columns: ['time', 'user_agent', 'source_region'],
+    tokens: [...LOG_TOKENS, '[', ']'],
+    options: ENCODING,
+  },
+  alb_log: {
+    files: [lines(albEntry(), albEntry({ agent: 'a\n \\x22\\xff', client: '[::1]:1' }), albEntry({ rest: '' }))],
+    columns: ['client_ip', 'client_port', 'user_agent', 'request_creation_time'],
+    tokens: [...LOG_TOKENS, '\\x', '\\x00', ':'],
+    options: ENCODING,
+  },
+  vpc_flow_log: {
+    files: [FLOW_LOG + FLOW_LOG],
+    columns: ['start', 'bytes', 'end'],
+    tokens: LOG_TOKENS,
+    options: ENCODING,
+  },
+  cloudfront_log: {
+    files: [CLOUDFRONT_LOG + CLOUDFRONT_LOG],
+    columns: ['timestamp', 'cs_user_agent', 'time_taken'],
+    tokens: [...LOG_TOKENS, '%', '%00', '%C3', '#'],
+    options: ENCODING,
+  },
+  dynamodb_export: {
+    files: [jsonLines([{ Item: ITEM }, { Item: {} }, { Item: ITEM }]), jsonLines([...CHANGES, ...CHANGES])],
+    columns: ['n', 'b', 'm', 'bs', 'write_timestamp', 'new_image'],
+    tokens: [...'{}[]:,"\\-', '"S"', '"N"', '{"M":', '{"L":[', '"Item"', 'NaN'],
+    options: { extra_column: ['m'] },
+  },
 };
 
 function caseOf(name, random) {
@@ -79,7 +112,8 @@ function caseOf(name, random) {
   const given = Object.entries(choices).filter(() => random(5) === 0);
   const options = parseOptions(name, Object.fromEntries(given.map(([key, values]) => [key, random.pick(values)])));
   const file = Buffer.from(random.pick(files), options.encoding === 'UTF-16LE' ? 'utf16le' : 'utf8');
-  const names = name === 'txt' ? ['line'] : ['a', 'b', 'c', ...(name === 'xml' ? ['@a', 'b@k', 'text'] : [])];
+  const usual = name === 'txt' ? ['line'] : ['a', 'b', 'c', ...(name === 'xml' ? ['@a', 'b@k', 'text'] : [])];
+  const names = FORMATS[name].columns ?? usual;
   const columns = names.map((column) =>
     columnOf(column, random.pick(TYPES), { send: random(4) > 0, inferred: random(4) === 0 }),
   );

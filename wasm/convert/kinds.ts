@@ -45,5 +45,6 @@ export function kindOfNonFinite(p: usize, length: usize): Kind {
 export function kindOfForm(form: Form, p: usize, length: usize): Kind {
   if (form === Form.JsonNumber) return kindOfJsonNumber(p, length);
   if (form === Form.JsonBool) return Kind.Bool;
+  if (form === Form.Base64) return Kind.Bytes;
   return form === Form.JsonValue || form === Form.JsonWithNaN || form === Form.XmlFragment ? Kind.Json : Kind.Text;
 }

@@ -1,5 +1,5 @@
 /**
- * The byte-level readers of CSV, JSON, XML and text, in AssemblyScript with SIMD. They turn UTF-8 into
+ * The byte-level readers of CSV, JSON, XML, text and logs, in AssemblyScript with SIMD. They turn UTF-8 into
  * column batches. src/formats/stream/reader.ts is their only caller.
  *
  * Input may be cut anywhere: a record that is not all there is parsed again when more has come.
@@ -11,6 +11,7 @@ import { columnIn, columns } from './columns';
 import { csv, csvCandidate, parseCsv } from './csv/reader';
 import { json, jsonCandidate, parseJson, startJson } from './json/reader';
 import { lineAt, lines } from './lines';
+import { logCandidate, parseLog } from './log/reader';
 import { progress, settings } from './record';
 import { parseText, textCandidate } from './txt/reader';
 import { parseXml, xmlCandidate } from './xml/reader';
@@ -24,6 +25,7 @@ export { extendInput } from './buffers';
 export { addColumn } from './columns';
 export * from './csv/setup';
 export * from './json/setup';
+export * from './log/setup';
 export * from './setup';
 export * from './xml/setup';
 
@@ -32,6 +34,7 @@ function run(): Status {
   beginBatch();
   if (settings.syntax === Syntax.Csv) return parseCsv();
   if (settings.syntax === Syntax.Json) return parseJson();
+  if (settings.syntax === Syntax.Log) return parseLog();
   return settings.syntax === Syntax.Xml ? parseXml() : parseText();
 }
 
@@ -51,11 +54,12 @@ export function parse(pastLimit: f64, atEof: bool, overflowed: bool): Status {
 function candidateAfter(p: usize): usize {
   if (settings.syntax === Syntax.Csv) return csvCandidate(p);
   if (settings.syntax === Syntax.Json) return jsonCandidate(p);
+  if (settings.syntax === Syntax.Log) return logCandidate(p);
   return settings.syntax === Syntax.Xml ? xmlCandidate(p) : textCandidate(p);
 }
 
 function seemsRecord(p: usize): bool {
-  if (settings.syntax === Syntax.Xml || settings.syntax === Syntax.Text) return true;
+  if (settings.syntax !== Syntax.Csv && settings.syntax !== Syntax.Json) return true;
   // An inner array of objects looks like the array of records until it ends.
   progress.proofsWanted = settings.syntax === Syntax.Json && json.recordLevel > 0 ? 4096 : 4;
   progress.doubted = false;

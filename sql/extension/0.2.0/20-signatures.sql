@@ -216,6 +216,567 @@ CREATE FUNCTION s3file.cloudtrail_describe(
 SELECT s3file_private.comment_on_overloads('cloudtrail_load', 'Reads a CloudTrail log');
 SELECT s3file_private.comment_on_overloads('cloudtrail_describe', 'Lists the columns that cloudtrail_load would give');
 
+CREATE FUNCTION s3file.s3_access_log_load(
+  path s3file_private.path,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF s3file_private.inferred
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load_unbound';
+
+CREATE FUNCTION s3file.s3_access_log_load(
+  path varchar,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF record SUPPORT s3file_private.load_support
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load';
+
+CREATE FUNCTION s3file.s3_access_log_describe(
+  path text,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns text DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS TABLE (name text, type text, source_name text, example text, detected jsonb) ROWS 20
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
+
+SELECT s3file_private.comment_on_overloads('s3_access_log_load', 'Reads an S3 server access log');
+SELECT s3file_private.comment_on_overloads('s3_access_log_describe', 'Lists the columns that s3_access_log_load would give');
+
+CREATE FUNCTION s3file.alb_log_load(
+  path s3file_private.path,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF s3file_private.inferred
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load_unbound';
+
+CREATE FUNCTION s3file.alb_log_load(
+  path varchar,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF record SUPPORT s3file_private.load_support
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load';
+
+CREATE FUNCTION s3file.alb_log_describe(
+  path text,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns text DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS TABLE (name text, type text, source_name text, example text, detected jsonb) ROWS 20
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
+
+SELECT s3file_private.comment_on_overloads('alb_log_load', 'Reads an Application Load Balancer''s access log');
+SELECT s3file_private.comment_on_overloads('alb_log_describe', 'Lists the columns that alb_log_load would give');
+
+CREATE FUNCTION s3file.alb_connection_log_load(
+  path s3file_private.path,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF s3file_private.inferred
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load_unbound';
+
+CREATE FUNCTION s3file.alb_connection_log_load(
+  path varchar,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF record SUPPORT s3file_private.load_support
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load';
+
+CREATE FUNCTION s3file.alb_connection_log_describe(
+  path text,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns text DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS TABLE (name text, type text, source_name text, example text, detected jsonb) ROWS 20
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
+
+SELECT s3file_private.comment_on_overloads('alb_connection_log_load', 'Reads an Application Load Balancer''s connection log');
+SELECT s3file_private.comment_on_overloads('alb_connection_log_describe', 'Lists the columns that alb_connection_log_load would give');
+
+CREATE FUNCTION s3file.nlb_log_load(
+  path s3file_private.path,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF s3file_private.inferred
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load_unbound';
+
+CREATE FUNCTION s3file.nlb_log_load(
+  path varchar,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF record SUPPORT s3file_private.load_support
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load';
+
+CREATE FUNCTION s3file.nlb_log_describe(
+  path text,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns text DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS TABLE (name text, type text, source_name text, example text, detected jsonb) ROWS 20
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
+
+SELECT s3file_private.comment_on_overloads('nlb_log_load', 'Reads a Network Load Balancer''s access log');
+SELECT s3file_private.comment_on_overloads('nlb_log_describe', 'Lists the columns that nlb_log_load would give');
+
+CREATE FUNCTION s3file.clb_log_load(
+  path s3file_private.path,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF s3file_private.inferred
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load_unbound';
+
+CREATE FUNCTION s3file.clb_log_load(
+  path varchar,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF record SUPPORT s3file_private.load_support
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load';
+
+CREATE FUNCTION s3file.clb_log_describe(
+  path text,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns text DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS TABLE (name text, type text, source_name text, example text, detected jsonb) ROWS 20
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
+
+SELECT s3file_private.comment_on_overloads('clb_log_load', 'Reads a Classic Load Balancer''s access log');
+SELECT s3file_private.comment_on_overloads('clb_log_describe', 'Lists the columns that clb_log_load would give');
+
+CREATE FUNCTION s3file.vpc_flow_log_load(
+  path s3file_private.path,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF s3file_private.inferred
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load_unbound';
+
+CREATE FUNCTION s3file.vpc_flow_log_load(
+  path varchar,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF record SUPPORT s3file_private.load_support
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load';
+
+CREATE FUNCTION s3file.vpc_flow_log_describe(
+  path text,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns text DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS TABLE (name text, type text, source_name text, example text, detected jsonb) ROWS 20
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
+
+SELECT s3file_private.comment_on_overloads('vpc_flow_log_load', 'Reads a VPC flow log');
+SELECT s3file_private.comment_on_overloads('vpc_flow_log_describe', 'Lists the columns that vpc_flow_log_load would give');
+
+CREATE FUNCTION s3file.cloudfront_log_load(
+  path s3file_private.path,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF s3file_private.inferred
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load_unbound';
+
+CREATE FUNCTION s3file.cloudfront_log_load(
+  path varchar,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF record SUPPORT s3file_private.load_support
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load';
+
+CREATE FUNCTION s3file.cloudfront_log_describe(
+  path text,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns text DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS TABLE (name text, type text, source_name text, example text, detected jsonb) ROWS 20
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
+
+SELECT s3file_private.comment_on_overloads('cloudfront_log_load', 'Reads a CloudFront standard log');
+SELECT s3file_private.comment_on_overloads('cloudfront_log_describe', 'Lists the columns that cloudfront_log_load would give');
+
+CREATE FUNCTION s3file.dynamodb_export_load(
+  path s3file_private.path,
+  infer_types boolean DEFAULT NULL,
+  additional_columns text DEFAULT NULL,
+  extra_column text DEFAULT NULL,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF s3file_private.inferred
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load_unbound';
+
+CREATE FUNCTION s3file.dynamodb_export_load(
+  path varchar,
+  infer_types boolean DEFAULT NULL,
+  additional_columns text DEFAULT NULL,
+  extra_column text DEFAULT NULL,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF record SUPPORT s3file_private.load_support
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load';
+
+CREATE FUNCTION s3file.dynamodb_export_describe(
+  path text,
+  infer_types boolean DEFAULT NULL,
+  additional_columns text DEFAULT NULL,
+  extra_column text DEFAULT NULL,
+  encoding text DEFAULT NULL,
+  compression text DEFAULT NULL,
+  columns text DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS TABLE (name text, type text, source_name text, example text, detected jsonb) ROWS 20
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
+
+SELECT s3file_private.comment_on_overloads('dynamodb_export_load', 'Reads a DynamoDB export');
+SELECT s3file_private.comment_on_overloads('dynamodb_export_describe', 'Lists the columns that dynamodb_export_load would give');
+
 CREATE FUNCTION s3file.read(
   path s3file_private.path,
   format text DEFAULT NULL,

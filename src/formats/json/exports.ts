@@ -1,3 +1,4 @@
+import type { Export } from '../dynamodb/abi.js';
 import type { SetUp } from '../stream/exports.js';
 import type { Shape } from './shape.js';
 
@@ -20,6 +21,7 @@ interface JsonSettings {
   extraColumn: number;
   /** The input begins at a record in mid-file. */
   atRecord: boolean;
+  dynamodb: Export;
 }
 
 /** wasm/readers/json/setup.ts */

@@ -1,3 +1,4 @@
+import { Export } from '../dynamodb/abi.js';
 import { Form } from '../stream/abi.js';
 import { nulTerminated } from '../stream/exports.js';
 import type { Grammar } from '../stream/grammar.js';
@@ -19,7 +20,8 @@ export const jsonGrammar: Grammar<JsonLayout> = {
   ownColumn: (columns, { extra_column }) =>
     extra_column ? columns.findLastIndex(({ name }) => name === extra_column) : -1,
 
-  use(wasm, { wrapped, path, shape, header = [], oneDocument = false, soleKey = false }, _, { ownColumn, atRecord }) {
+  use(wasm, layout, _, { ownColumn, atRecord }) {
+    const { wrapped, path, shape, header = [], oneDocument = false, soleKey = false, dynamodb = Export.None } = layout;
     wasm.call(wasm.exports.useJson, {
       pathKeys: nulTerminated(path.keys),
       pathLength: path.keys.length,
@@ -31,6 +33,7 @@ export const jsonGrammar: Grammar<JsonLayout> = {
       header: nulTerminated(header.map((name) => JSON.stringify(name).slice(1, -1))),
       extraColumn: ownColumn,
       atRecord,
+      dynamodb,
     });
   },
 

@@ -1,6 +1,7 @@
 /** Settles where a JSON file's records are and what they are, from the arguments, the other files and its own head. */
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
 import type { Options } from '../../options.js';
+import type { Export } from '../dynamodb/abi.js';
 import { keyMatcher } from '../match.js';
 import { columnNames } from '../names.js';
 import { NAME_THE_RECORDS } from '../stream/causes.js';
@@ -24,6 +25,8 @@ export interface JsonLayout extends Layout {
   soleKey?: boolean;
   /** The names of the arrays' elements. `start` is just past the array that holds them. */
   header?: string[];
+  /** For a DynamoDB export, whose values are to be unwrapped. */
+  dynamodb?: Export;
 }
 
 /** Where the records are. */

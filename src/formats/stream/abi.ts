@@ -5,6 +5,7 @@ export enum Syntax {
   Json,
   Xml,
   Text,
+  Log,
 }
 
 export enum Mode {
@@ -66,6 +67,8 @@ export enum Form {
   XmlAttributeWithEntities,
   /** From a child's first occurrence to the end of its last. */
   XmlFragment,
+  /** DynamoDB's binary type. */
+  Base64,
 }
 
 /** What a value could be read as with nothing lost. A set of them is a bit mask. */
@@ -86,6 +89,7 @@ export enum Kind {
   Time = 2048,
   /** `Infinity`, which both numbers and dates have. */
   Infinite = 4096,
+  Bytes = 8192,
 }
 
 /** Where a name was found. */

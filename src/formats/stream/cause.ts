@@ -31,4 +31,7 @@ export enum Cause {
   OwnText,
   BesideRows,
   TooDeep,
+  NotAnEntry,
+  NotAnItem,
+  NotAnAttribute,
 }

@@ -47,6 +47,7 @@ export function printable(bytes: Buffer): string {
 export function explain({ cause, near, length, column = '', width, encoding, intoTable }: Finding): S3FileError {
   const subject = quoted(printable(near.subarray(0, length)));
   const context = quoted(near.toString().split(/[\0\r\n]/, 1)[0] || near.toString('utf8', 0, 1), 24);
+  const opening = quoted(near.toString('utf8', 0, length), 24);
   const fields = `the row has ${length} ${length === 1 ? 'field' : 'fields'}, not ${width}`;
   const malformed = (message: string, hint?: string): S3FileError =>
     new S3FileError(SQLSTATE.badFileFormat, message, { hint });
@@ -142,6 +143,15 @@ export function explain({ cause, near, length, column = '', width, encoding, int
       return malformed('the row has text of its own', `Pass include_text => true to read it. ${nesting}`);
     case Cause.BesideRows:
       return malformed(`${context} lies outside the elements that were taken for the rows`, NAME_THE_ROWS);
+    case Cause.NotAnEntry:
+      return malformed(
+        `the line that begins ${opening} does not have the fields of this log`,
+        'The file may have been cut off. If it is another kind of file, leave it out with a glob.',
+      );
+    case Cause.NotAnItem:
+      return malformed(`the record that begins ${opening} is not like the first of this DynamoDB export`);
+    case Cause.NotAnAttribute:
+      return malformed(`the value that begins ${opening} is not one of DynamoDB's, such as {"S": "text"}`);
     case Cause.TooDeep:
       return new S3FileError(SQLSTATE.limitExceeded, `nesting is deeper than the limit of ${LIMITS.depth} levels`);
     default:

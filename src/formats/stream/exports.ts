@@ -2,6 +2,7 @@
 import type { State, ValueType } from '../../rows/abi.js';
 import type { OperatorExports } from '../../rows/module.js';
 import type { Reading } from '../../rows/spelling/clues.js';
+import type { LogExports } from '../aws-logs/exports.js';
 import type { CsvExports } from '../csv/exports.js';
 import type { JsonExports } from '../json/exports.js';
 import type { XmlExports } from '../xml/exports.js';
@@ -76,7 +77,7 @@ interface ConversionExports {
 }
 
 /** wasm/readers/index.ts */
-export interface Exports extends ConversionExports, OperatorExports, CsvExports, JsonExports, XmlExports {
+export interface Exports extends ConversionExports, OperatorExports, CsvExports, JsonExports, LogExports, XmlExports {
   reset: SetUp<ReadSettings>;
   addColumn: SetUp<ColumnSettings & ColumnPlace>;
   useText: SetUp<{ lineBreak: string; dropsCr: boolean }>;

@@ -91,7 +91,7 @@ export interface Grammar<L extends Layout>
     job: { positions: number[]; ownColumn: number; atRecord: boolean; computes: boolean },
   ): void;
   /** Without a header: the field that a name in a record stands for. `undefined` if it is not data. */
-  fieldName?(place: Place, name: string, parent: string): string | undefined;
+  fieldName?(place: Place, name: string, parent: string, layout: L): string | undefined;
   /** Turns a cell that is not yet plain text into text. May throw to make the row invalid. */
   decode?(form: Form, text: string, column: TargetColumn | undefined, layout: L): string;
   columnRules?(column: TargetColumn, layout: L): ColumnRules;

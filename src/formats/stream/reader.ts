@@ -158,8 +158,8 @@ export class Reader<L extends Layout> implements ReaderHost {
   }
 
   resolveName(place: Place, at: number, length: number, parentAt: number, parentLength: number): number {
-    const { grammar, target, mode } = this.#job;
-    const name = grammar.fieldName?.(place, this.wasm.text(at, length), this.wasm.text(parentAt, parentLength));
+    const { grammar, layout, target, mode } = this.#job;
+    const name = grammar.fieldName?.(place, this.wasm.text(at, length), this.wasm.text(parentAt, parentLength), layout);
     if (name === undefined || mode === Mode.Skim) return Answer.Leave;
     if (mode === Mode.Observe) {
       const index = this.#observedIndex.get(name) ?? this.#observe(name);

@@ -66,12 +66,45 @@ function formatOfNames(files: InputFile[], path: string): FormatName | undefined
   );
 }
 
-async function sniff(file: InputFile, { options }: FormatRequest, store: Store, context: Context): Promise<Sniffed> {
+interface Signs {
+  format: Sniffed;
+  /** A format that is more particular, such as one of AWS's logs. */
+  recognised?: FormatName;
+}
+
+async function sniff(file: InputFile, { options }: FormatRequest, store: Store, context: Context): Promise<Signs> {
   const decoding = parseOptions('txt', { encoding: options.encoding, compression: options.compression });
   const work = { kind: 'sample', sniff: true, options: decoding, budget: 0, keep: false } as const;
   const { sample } = await runSample({ format: 'txt', object: file, work }, store.signer(file), context);
-  return sample.detected.format as Sniffed;
+  return {
+    format: sample.detected.format as Sniffed,
+    recognised: sample.detected.recognised as FormatName | undefined,
+  };
 }
+
+/** A recognised format passes over other kinds of log, so the folder is not certainly of it if it has any. */
+async function requireOneKind(
+  format: FormatName,
+  files: InputFile[],
+  path: string,
+  signsOf: (file: InputFile) => Promise<Signs>,
+): Promise<void> {
+  const { awsService, isCompanion } = declarationOf(format);
+  if (!awsService) return;
+  const filled = files.filter(({ size }) => size > 0);
+  for (const file of new Set([filled.findLast(({ key }) => isCompanion?.(key)), filled.at(-1)])) {
+    const other = file && (await signsOf(file)).recognised;
+    if (!other || other === format) continue;
+    throw badArgument(
+      `cannot tell the format of ${path} from its files, which are of several kinds`,
+      `Set format to ${format}, to ${other}, or to whichever other kind of log you want.`,
+    );
+  }
+}
+
+/** Whether the files were listed before their format was recognised, and so without its rules for listing. */
+export const mustListAgain = (request: FormatRequest, format: FormatName): boolean =>
+  declarationOf(format).recognises !== undefined && namedFormat(request) === undefined;
 
 export async function findFormat(
   request: FormatRequest,
@@ -96,12 +129,18 @@ export async function findFormat(
   if (meant && !another && (byName === undefined || byName === 'txt' || byName === meant)) return meant;
 
   let file = first;
-  let found = await sniff(file, request, store, context);
+  const signsOf = (each: InputFile): Promise<Signs> => sniff(each, request, store, context);
+  let signs = await signsOf(file);
   // A part with one row, or a compressed one with none, looks like any text.
   const largest = files.reduce((most, each) => (each.size > most.size ? each : most));
-  if (found === 'txt' && largest !== first && (byName ?? 'txt') === 'txt') {
+  if (signs.format === 'txt' && !signs.recognised && largest !== first && (byName ?? 'txt') === 'txt') {
     file = largest;
-    found = await sniff(file, request, store, context);
+    signs = await signsOf(file);
+  }
+  const { format: found, recognised } = signs;
+  if (recognised && fitting.includes(recognised)) {
+    await requireOneKind(recognised, files, request.path, signsOf);
+    return recognised;
   }
   if (found === 'html') throw wrongFormat(pathOf(file), found);
   // The extension wins over plain text. A binary format's extension also wins over lines that happen to split evenly.

@@ -2,6 +2,7 @@
 
 import { z } from 'zod';
 import type { Context } from '../../engine/events.js';
+import { S3FileError, SQLSTATE } from '../../errors.js';
 import { parseOptions } from '../../formats/arguments.js';
 import type { Format } from '../../formats/format.js';
 import { formatNamed } from '../../formats/index.js';
@@ -12,7 +13,7 @@ import { parsePath } from '../../store/location.js';
 import type { Signer } from '../../store/range.js';
 import { Store } from '../../store/store.js';
 import { withMembers } from './bundles/input.js';
-import { findFormat, formatWithoutFiles, namedFormat } from './choose-format.js';
+import { findFormat, formatWithoutFiles, mustListAgain, namedFormat } from './choose-format.js';
 import { parseAdditional, parseColumns } from './inference/listed.js';
 import { parseSettled, type Settled } from './inference/settled.js';
 import { type Input, type InputFile, type InputOptions, inputOf, listedUpTo, resolveInput } from './listing/input.js';
@@ -167,7 +168,14 @@ export async function openFileSet(request: OpenRequest, context: Context, found?
     resolved = (resolved ?? pinnedInput(store, request, context)).then((known) => listedUpTo(known, files));
     return resolved;
   };
-  const formatName = await findFormat(request, store, input, context);
+  const formatName = await findFormat(request, store, input, context).catch(async (error: unknown) => {
+    // The pin may be of the listing that a recognised format made, which has fewer files.
+    if (!(error instanceof S3FileError) || error.sqlstate !== SQLSTATE.serializationFailure) throw error;
+    const format = await formatOfFiles({ ...request, pin: undefined }, context);
+    if (!mustListAgain(request, format)) throw error;
+    return format;
+  });
+  if (!found && mustListAgain(request, formatName)) return openFileSet({ ...request, format: formatName }, context);
   const reading = checkOptions(formatName, request.options);
   return new FileSet({ path, store, formatName, format: await formatNamed(formatName), input, ...reading });
 }

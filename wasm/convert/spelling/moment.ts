@@ -226,7 +226,7 @@ export function ordersDiffer(): bool {
   return month !== day;
 }
 
-function putPair(to: usize, before: u32, value: u32): usize {
+export function putPair(to: usize, before: u32, value: u32): usize {
   store<u8>(to, before);
   store<u8>(to, ZERO + value / 10, 1);
   store<u8>(to, ZERO + (value % 10), 2);
@@ -255,6 +255,22 @@ export function writeMoment(reading: Reading): void {
   if (restLength > 0) memory.copy(to, rest, restLength);
   moment.at = start;
   moment.length = to + restLength - moment.at;
+}
+
+/** Leaves the ISO spelling of `06/Feb/2019:00:00:38 +0000` in `moment`. Returns false for any other text. */
+export function writeCommonLogTime(p: usize, length: usize): bool {
+  begin(p, length);
+  day = takePair();
+  month = take(SLASH) ? takeWord(MONTHS, 3) : 0;
+  if (month === 0 || !take(SLASH) || !takeYear() || !take(COLON) || !takeClock()) return false;
+  takeSpaces();
+  if (cursor.end - cursor.at !== 5) return false;
+  hasClock = true;
+  hasZone = false;
+  rest = cursor.at;
+  restLength = 5;
+  writeMoment(Reading.Usual);
+  return true;
 }
 
 /** Whether the value is a time of day and nothing else. If so, it leaves microseconds as `parseInstant` does. */

@@ -1,12 +1,25 @@
 /** Reads one JSON object into the cells of a record. */
+import { Export } from '../../../src/formats/dynamodb/abi';
 import { ColumnFlag, Form, Mode, Place } from '../../../src/formats/stream/abi';
 import { Cause } from '../../../src/formats/stream/cause';
-import { byteAt, COLON, COMMA, equal, QUOTE } from '../../bytes';
+import { byteAt, COLON, COMMA, equal, QUOTE, spells } from '../../bytes';
 import { appendPiece, pieces } from '../buffers';
 import { Column, columnIn, columns } from '../columns';
 import { begins, isKeyAt, KEY_PUNCTUATION, lookUp, Name, NO_NAME, rank } from '../names';
-import { blame, fill, record, settings } from '../record';
-import { CLOSE_OBJECT, decoded, decodeString, pastSpace, pastString, pastValue, syntaxError, value } from './values';
+import { blame, fill, giveUp, record, settings } from '../record';
+import { dynamodb, plain, unwrapMember } from './dynamodb';
+import {
+  CLOSE_OBJECT,
+  decoded,
+  decodeString,
+  OPEN_OBJECT,
+  pastKey,
+  pastSpace,
+  pastString,
+  pastValue,
+  syntaxError,
+  value,
+} from './values';
 
 export namespace extra {
   /** The column for the keys that have none, or -1. */
@@ -69,6 +82,18 @@ export function fillField(name: Name, member: usize, p: usize, end: usize): void
   }
 }
 
+/** As `fillField`, for a value of DynamoDB's. It is unwrapped only if it is wanted. */
+function fillAttribute(name: Name, member: usize, p: usize, end: usize): void {
+  const column = name.column;
+  if (column === null && (name.known || extra.column < 0)) fillField(name, member, p, end);
+  else if (!unwrapMember(member, p, end)) giveUp(Cause.NotAnAttribute, p, end - p);
+  else {
+    fillField(name, plain.member, plain.value, plain.end);
+    if (plain.isBinary && column !== null && column.memberStart === plain.member && column.form === Form.Text)
+      column.form = Form.Base64;
+  }
+}
+
 export function fillExtra(): void {
   if (pieces.length === 0) return;
   appendPiece(PUNCTUATION + 2, 1);
@@ -105,7 +130,8 @@ export function readMembers(p: usize, parent: Name): usize {
     p = inline.always(pastSpace(p));
     const end = inline.always(pastValue(p));
     if (end === 0) return 0;
-    inline.always(fillField(name, member, p, end));
+    if (dynamodb.kind === Export.None) inline.always(fillField(name, member, p, end));
+    else fillAttribute(name, member, p, end);
 
     p = end;
     if (byteAt(p) !== COMMA) {
@@ -117,11 +143,28 @@ export function readMembers(p: usize, parent: Name): usize {
   }
 }
 
+/** Reads the attributes in `{"Item": …}`, or the parts of a change. */
+function readExported(start: usize): usize {
+  const key = pastSpace(start + 1);
+  const isItem = spells(key, '"Item"');
+  if (!isItem && dynamodb.kind === Export.Incremental) return readMembers(start, NO_NAME);
+  let p = isItem && dynamodb.kind === Export.Full ? pastKey(key) : 0;
+  if (p !== 0 && byteAt(p) === OPEN_OBJECT) {
+    p = readMembers(p, NO_NAME);
+    if (p === 0) return 0;
+    p = pastSpace(p);
+    if (byteAt(p) === CLOSE_OBJECT) return p + 1;
+  }
+  p = pastValue(start);
+  if (p !== 0) giveUp(Cause.NotAnItem, start, p - start);
+  return p;
+}
+
 /** `p` is at the opening brace. Returns where the object ends, or 0 after `giveUp`. */
 export function readObject(p: usize): usize {
   if (settings.mode >= Mode.Skim) return pastValue(p);
   extra.hasNaN = false;
-  p = inline.always(readMembers(p, NO_NAME));
+  p = dynamodb.kind === Export.None ? inline.always(readMembers(p, NO_NAME)) : readExported(p);
   if (p !== 0 && pieces.length > 0) fillExtra();
   return p;
 }

@@ -2,6 +2,7 @@
 import { Syntax } from '../../../src/formats/stream/abi';
 import { boolArgument, intArgument, lengthOfArgument, textArgument } from '../../convert/arguments';
 import { settings } from '../record';
+import { dynamodb } from './dynamodb';
 import { extra } from './object';
 import { path } from './path';
 import { json, startAfterRecord, startJson } from './reader';
@@ -19,6 +20,7 @@ export function useJson(): void {
   json.wrapped = boolArgument('wrapped');
   json.shape = intArgument('shape');
   json.recordLevel = i32(json.wrapped) + i32(path.count > 0 || path.keyed);
+  dynamodb.kind = intArgument('dynamodb');
   extra.column = intArgument('extraColumn');
   const atRecord = boolArgument('atRecord');
   startJson(atRecord);

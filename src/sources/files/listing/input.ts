@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { pacer } from '../../../engine/pace.js';
 import { badArgument, quoted, S3FileError, SQLSTATE } from '../../../errors.js';
 import { isBundleName } from '../../../formats/bundle/names.js';
+import { dynamodbExport } from '../../../formats/dynamodb/declaration.js';
 import { FORMATS } from '../../../formats/index.js';
 import { LIMITS } from '../../../limits.js';
 import type { Options } from '../../../options.js';
@@ -12,9 +13,11 @@ import type { Store } from '../../../store/store.js';
 import { againIfChanged } from '../again.js';
 import { filesByManifest } from './by-manifest.js';
 import type { FolderTest } from './cursor.js';
+import { exportManifest } from './dynamodb.js';
 import { folderGlob, type Glob, isGlob, onlyWhere, parseGlob } from './glob.js';
 import { LakeTables } from './lake-tables.js';
 import { lastFiles } from './last.js';
+import { readManifest } from './manifest.js';
 import { NamedFolders } from './named.js';
 import { patternedInput } from './patterned.js';
 import { type Walk, walk } from './walk.js';
@@ -180,6 +183,9 @@ export async function resolveInput(
     const { files, manifest } = await filesByManifest(store, location, options, signal);
     return { ...inputOf(files, true), manifest };
   }
+  const exported =
+    options.format?.toLowerCase() === dynamodbExport.name && (await exportManifest(store, location, signal));
+  if (exported) return inputOf(await readManifest(store, exported, signal), true);
   const input = await findFiles(store, location, options, signal);
   if (input.files.length === 0 && !options.allow_empty) throw noMatch(path);
   return input;

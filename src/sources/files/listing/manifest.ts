@@ -9,6 +9,7 @@ import { schemaText } from '../../../formats/reports/schema.js';
 import { KB, LIMITS, MB } from '../../../limits.js';
 import { bareEtag, parsePath, pathOf, requireInScope, type StoredObject } from '../../../store/location.js';
 import type { Store } from '../../../store/store.js';
+import { exportEntries, isExportManifest } from './dynamodb.js';
 import type { InputFile } from './input.js';
 import { reportIn } from './report-manifests.js';
 
@@ -119,6 +120,7 @@ function endOfRun(text: Buffer, start: number): number {
 
 async function parse(text: Buffer, manifest: StoredObject, signal: AbortSignal): Promise<Manifest> {
   const path = pathOf(manifest);
+  if (isExportManifest(manifest)) return { entries: await exportEntries(text, manifest, signal) };
   const first = findEntries(text);
   if (first < 0) return parseOther(text, manifest);
   const [open, close] = [Buffer.from('{"entries":['), Buffer.from(']}')];
