@@ -2,7 +2,7 @@
 import * as assert from 'uvu/assert';
 import { ownDatabase } from '../support/database.js';
 import { createDelta } from '../support/delta.js';
-import { fails, get, proxy, put, remove, rows, s3, value } from '../support/index.js';
+import { fails, get, proxy, put, remove, rows, s3, startSidecar, value } from '../support/index.js';
 import { test } from '../support/test.js';
 
 const create = (name, options) => createDelta(put, `delta-log/${name}`, { id: 'long' }, options);
@@ -27,7 +27,7 @@ test('every version has the files that were added and not removed by then', asyn
   assert.equal(seen, [null, '1 2', '1 2 3', '3', '1 2 3', '1 2 3', '1 2 3']);
   assert.is(await ids({ path: table.path.slice(0, -1) }), '1 2 3');
   await fails(query(table, 'version => 7'), '22023', 'no version 7', 'latest version is 6');
-  await fails(query(table, 'version => -1'), '22023', 'version');
+  await fails(query(table, 'version => -1'), '22023', '0 or more');
 });
 
 test('a path is decoded once, and names one file however it is spelled', async () => {
@@ -61,13 +61,15 @@ for (const [kind, options] of Object.entries(CHECKPOINTS)) {
     await table.commit(table.remove(adds[0]), removal, thinned);
     const [key] = await table.checkpoint(options);
     removeCommits(table, 0, 1, 2);
+    const bytes = await get(key);
+    remove(key);
+    await table.commit([]);
+    await fails(query(table), '58P01', options.sidecars ? key : 'version 0 is missing');
+    await put(key, bytes);
     assert.is(await ids(table), '21 30 31 40 41');
     await table.commit(table.remove(thinned), await table.deleteRows(adds[2], [1]), await table.write(records(50)));
     assert.is(await ids(table), '30 40 41 50');
     await fails(query(table, 'version => 1'), '58P01', 'version 0 is missing');
-    remove(key);
-    await table.commit([]);
-    await fails(query(table, 'keep_case => true'), '58P01', options.sidecars ? key : 'version 0 is missing');
   });
 }
 
@@ -229,6 +231,17 @@ test("a shallow clone reads its source's files and vectors, but only within the 
 
   await clone.commit({ add: { ...own.add, path: 'abfss://container@account/part.parquet' } });
   await fails(query(clone), '0A000', 'abfss://', 'not in S3');
+});
+
+test('more changes since the checkpoint than fit in half of the memory are refused', async () => {
+  const table = await create('many');
+  await table.commit(Array.from({ length: 9000 }, (_, n) => ({ remove: { path: `${'x'.repeat(2000)}${n}` } })));
+  const sidecar = await startSidecar({ args: ['--memory-bytes', String(32 * 2 ** 20)] });
+  await rows(`SET s3file.sidecar_url = '${sidecar.url}'`);
+  await fails(query(table), '54000', 'since its checkpoint', '16 MB');
+  await table.checkpoint({ uuid: 'json' });
+  assert.is(await ids(table), null);
+  await sidecar.stop();
 });
 
 test.run();

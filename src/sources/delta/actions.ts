@@ -52,11 +52,12 @@ const action = z.object({
   metaData: metaData.nullish(),
   protocol: protocol.nullish(),
   sidecar: z.object({ path: z.string(), sizeInBytes: count }).nullish(),
-  /** The protocol allows any JSON here. */
-  commitInfo: z.unknown().optional(),
 });
 
-export type Action = z.output<typeof action>;
+export type Action = z.output<typeof action> & {
+  /** A line that has `commitInfo`. That may be any JSON, and is seldom needed. */
+  infoLine?: string;
+};
 export type Add = z.output<typeof add>;
 export type FileAction = z.output<typeof file>;
 export type VectorDescriptor = z.output<typeof vector>;

@@ -1,7 +1,8 @@
 /** The data files of one version, for a filter. */
+import { LRUCache } from 'lru-cache';
 import { type FileFilter, summaryOf } from '../lake/filter.js';
 import type { TableStore } from '../lake/store.js';
-import type { DataFile } from '../lake/table.js';
+import type { DataFile, Snapshot } from '../lake/table.js';
 import type { Segment } from './listing.js';
 import { partitionValue } from './partitions.js';
 import { type LiveFile, liveFiles } from './replay.js';
@@ -9,10 +10,16 @@ import { type Schema, storedName } from './schema.js';
 import { FileStatistics } from './statistics.js';
 import { Vectors } from './vectors.js';
 
+/** `rows` is unknown if a file has no statistics. */
+type Totals = ReturnType<Snapshot['totals']>;
+
+/** The totals of versions whose files have been listed to the end, which spare a later estimate from doing so. */
+const counted = new LRUCache<string, Totals>({ max: 1000 });
+
 export class DataFiles {
-  /** Known once all the files have been listed. `rows` is unknown if a file has no statistics. */
-  totals: { files?: number; rows?: number } = {};
   readonly #vectors: Vectors;
+  readonly #key: string;
+  #totals?: Totals;
 
   constructor(
     private readonly store: TableStore,
@@ -21,6 +28,12 @@ export class DataFiles {
     private readonly schema: Schema,
   ) {
     this.#vectors = new Vectors(store, root);
+    const newest = segment.changes[0] ?? segment.checkpoint[0];
+    this.#key = JSON.stringify([store.store.id, newest?.path, newest?.etag, newest?.modified]);
+  }
+
+  totals(): Totals {
+    return this.#totals ?? counted.get(this.#key) ?? {};
   }
 
   #mayMatch(file: LiveFile, statistics: FileStatistics, filter: FileFilter): boolean {
@@ -57,6 +70,7 @@ export class DataFiles {
       }
       yield kept;
     }
-    this.totals = { files: totals.files, rows: Number.isNaN(totals.rows) ? undefined : totals.rows };
+    this.#totals = { files: totals.files, rows: Number.isNaN(totals.rows) ? undefined : totals.rows };
+    counted.set(this.#key, this.#totals);
   }
 }

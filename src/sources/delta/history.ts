@@ -5,8 +5,8 @@
 import { S3FileError, SQLSTATE } from '../../errors.js';
 import type { TableStore } from '../lake/store.js';
 import type { Commit } from '../lake/table.js';
-import { isObject } from './actions.js';
 import { damaged } from './faults.js';
+import { Held } from './held.js';
 import { type Log, type LogFile, missingCommit } from './listing.js';
 import { HEAD } from './parquet-actions.js';
 import { readLog } from './reader.js';
@@ -42,10 +42,17 @@ export class History {
   async #infosOf(entries: Entry[]): Promise<Map<LogFile, CommitInfo>> {
     const infos = new Map<LogFile, CommitInfo>();
     const files = entries.map(({ file }) => file);
-    for await (const { file, actions } of readLog(this.store, files, HEAD)) {
-      const info = actions.map(({ commitInfo }) => commitInfo).find(isObject);
-      if (info) infos.set(file, info);
-      if (infos.size === files.length) break;
+    const held = new Held(`the history of ${this.root}`);
+    try {
+      for await (const { file, actions } of readLog(this.store, files, HEAD)) {
+        const line = actions.find(({ infoLine }) => infoLine)?.infoLine;
+        if (!line) continue;
+        held.add(line);
+        infos.set(file, JSON.parse(line).commitInfo);
+        if (infos.size === files.length) break;
+      }
+    } finally {
+      held.release();
     }
     return infos;
   }

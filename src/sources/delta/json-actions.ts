@@ -3,7 +3,7 @@ import { pacer } from '../../engine/pace.js';
 import { exceeds } from '../../formats/json/untrusted.js';
 import { KB, LIMITS, MB } from '../../limits.js';
 import type { TableStore } from '../lake/store.js';
-import { type Action, actionOf } from './actions.js';
+import { type Action, actionOf, isObject } from './actions.js';
 import { damaged, pastLimit } from './faults.js';
 import type { LogFile } from './listing.js';
 
@@ -57,7 +57,9 @@ export async function* jsonActions(store: TableStore, file: LogFile, withFiles: 
       if (text === '' || (!withFiles && FILE_ACTION.test(text))) continue;
       const value = parseJson(text, place);
       if (value === undefined) throw damaged(place(), 'it is not JSON');
-      if (page.push(actionOf(value, place)) < PAGE_ACTIONS) continue;
+      const action = actionOf(value, place);
+      if (isObject(value) && isObject(value.commitInfo)) action.infoLine = text;
+      if (page.push(action) < PAGE_ACTIONS) continue;
       yield page;
       page = [];
     }

@@ -3,6 +3,7 @@
  * since one statement reads the log to find the columns, to estimate and to scan.
  */
 import { LRUCache } from 'lru-cache';
+import { memory } from '../../engine/budget.js';
 import { pacer } from '../../engine/pace.js';
 import { MB } from '../../limits.js';
 import type { Projection, TableStore } from '../lake/store.js';
@@ -20,12 +21,13 @@ const ACTION_BYTES = 400;
 /** The keys hold the credentials' id and the ETag that a listing has just given. */
 const kept = new LRUCache<string, Action[][]>({ maxSize: 2 * MOST_KEPT_BYTES, ttl: 60_000, ttlAutopurge: true });
 
-function bytesOf({ add, remove, metaData }: Action): number {
+function bytesOf({ add, remove, metaData, infoLine }: Action): number {
   const file = add ?? remove;
   const texts = [
     file?.path,
     file?.deletionVector?.pathOrInlineDv,
     add?.stats,
+    infoLine,
     metaData?.schemaString,
     ...Object.values(add?.partitionValues ?? metaData?.configuration ?? {}),
   ];
@@ -42,15 +44,21 @@ async function* actionsOf(store: TableStore, file: LogFile, projection: Projecti
   if (known) return yield* known;
 
   let pages: Action[][] | undefined = [];
-  let size = key.length;
-  for await (const page of isJson ? jsonActions(store, file, withFiles) : parquetActions(store, file, projection)) {
-    if (pages) size = page.reduce((sum, action) => sum + bytesOf(action), size);
-    if (size > MOST_KEPT_BYTES) pages = undefined;
-    pages?.push(page);
-    yield page;
+  let size = 0;
+  try {
+    for await (const page of isJson ? jsonActions(store, file, withFiles) : parquetActions(store, file, projection)) {
+      const bytes = pages ? page.reduce((sum, action) => sum + bytesOf(action), 0) : 0;
+      if (size + bytes > MOST_KEPT_BYTES || bytes > memory.free) pages = undefined;
+      const more = pages ? bytes : -size;
+      size += more;
+      memory.charge(more);
+      pages?.push(page);
+      yield page;
+    }
+  } finally {
+    memory.charge(-size);
   }
-  // A commit's information may be of any size, but not much larger than its file.
-  if (pages) kept.set(key, pages, { size: Math.max(size, isJson && withFiles ? file.size : 0) });
+  if (pages) kept.set(key, pages, { size: size + key.length });
 }
 
 export interface Page {

@@ -2,20 +2,16 @@
  * Works out the state of a table from its log. The log is read from the newest commit back, so a file is known to be in
  * the table as soon as its `add` is met, and only the actions since the checkpoint need to be remembered.
  */
-import { memory } from '../../engine/budget.js';
 import { quoted } from '../../errors.js';
-import { LIMITS } from '../../limits.js';
 import type { TableStore } from '../lake/store.js';
 import type { Add, FileAction, Metadata, Protocol } from './actions.js';
-import { damaged, pastLimit } from './faults.js';
+import { damaged } from './faults.js';
+import { Held } from './held.js';
 import { LOG_FOLDER, type LogFile, type Segment } from './listing.js';
 import { filesWith, HEAD } from './parquet-actions.js';
 import { resolvePath } from './paths.js';
 import { requireReadable } from './protocol.js';
 import { type Page, readLog } from './reader.js';
-
-/** Roughly what a set spends on a key, apart from its characters. */
-const KEY_BYTES = 64;
 
 export interface Head {
   protocol: Protocol;
@@ -56,23 +52,11 @@ class Replay {
   #commit?: { file: LogFile; added: Set<string>; removed: string[] };
   /** The checkpoint's files that have vectors. A writer that forgets to remove a file's old vector leaves it twice. */
   readonly #withVectors = new Set<string>();
-  #keys = 0;
-  #bytes = 0;
 
-  constructor(private readonly root: string) {}
-
-  #charge(key: string): void {
-    this.#bytes += key.length + KEY_BYTES;
-    memory.charge(key.length + KEY_BYTES);
-  }
-
-  #count(key: string): void {
-    if (++this.#keys > LIMITS.files) {
-      const what = `the number of files that ${this.root} has added and removed since its last checkpoint`;
-      throw pastLimit(what, String(LIMITS.files), 'Have the engine that writes the table make a checkpoint.');
-    }
-    this.#charge(key);
-  }
+  constructor(
+    private readonly root: string,
+    private readonly held: Held,
+  ) {}
 
   /** Whether no newer commit has replaced or removed the file. */
   #allows({ path, add }: LiveFile): boolean {
@@ -98,13 +82,13 @@ class Replay {
           added.add(identityOf(found.path, add));
         }
         this.#addedPaths.add(found.path);
-        this.#count(found.path);
+        this.held.add(found.path);
       }
       if (remove) {
         const identity = identityOf(resolvePath(this.root, remove.path), remove);
         if (added.has(identity)) throw damaged(file.path, `it both adds and removes ${quoted(remove.path, 400)}`);
         removed.push(identity);
-        this.#count(identity);
+        this.held.add(identity);
       }
     }
     return live;
@@ -117,15 +101,11 @@ class Replay {
     const live = adds.filter((found) => this.#allows(found));
     for (const { path, add } of live) {
       if (this.#withVectors.has(path)) throw damaged(file.path, `it lists ${path} more than once`);
-      if (!add.deletionVector || this.#withVectors.size >= LIMITS.files) continue;
+      if (!add.deletionVector) continue;
       this.#withVectors.add(path);
-      this.#charge(path);
+      this.held.add(path);
     }
     return live;
-  }
-
-  close(): void {
-    memory.charge(-this.#bytes);
   }
 }
 
@@ -137,7 +117,11 @@ export async function* liveFiles(
   columns: string[],
 ): AsyncGenerator<LiveFile[]> {
   const projection = filesWith(columns);
-  const replay = new Replay(root);
+  const held = new Held(
+    `the list of the files of ${root} that have changed since its checkpoint or have deletion vectors`,
+    "Have the table's writer make a checkpoint and purge the vectors, or give the sidecar more memory.",
+  );
+  const replay = new Replay(root, held);
   try {
     for await (const page of readLog(store, segment.changes, projection)) yield replay.takeCommit(page);
 
@@ -147,13 +131,12 @@ export async function* liveFiles(
         if (!sidecar) continue;
         const path = resolvePath(`${root}${LOG_FOLDER}_sidecars/`, sidecar.path);
         sidecars.set(path, { path, size: sidecar.sizeInBytes });
-        if (sidecars.size > LIMITS.files)
-          throw pastLimit(`the number of sidecars in ${page.file.path}`, String(LIMITS.files));
+        held.add(path);
       }
       yield replay.takeCheckpoint(page);
     }
     for await (const page of readLog(store, [...sidecars.values()], projection)) yield replay.takeCheckpoint(page);
   } finally {
-    replay.close();
+    held.release();
   }
 }

@@ -125,7 +125,8 @@ export function schemaOf(root: string, { protocol, metadata }: Head): Schema {
   const type = isObject(json) ? new SchemaReader(root, mapping).type(json, 0) : undefined;
   if (type?.kind !== 'struct') throw damaged(root, 'its schema is not a struct in JSON');
 
-  const { fields } = type;
+  // REPLACE TABLE keeps the table's id and may use the columns' ids again, so a view remembers the physical names.
+  const fields = type.fields.map((field) => ({ ...field, identity: storedName(field) }));
   const byLowerCase = new Map(fields.map((field) => [field.name.toLowerCase(), field]));
   const byName = new Map(fields.map((field) => [field.name, field]));
   const partitionFields = [...new Set(metadata.partitionColumns)].map((name) => {

@@ -1,4 +1,5 @@
 /** A Delta Lake table, which is a folder with a `_delta_log`. */
+import { badArgument } from '../../errors.js';
 import type { TableStore } from '../lake/store.js';
 import type { Commit, Snapshot, SnapshotChoice, Table } from '../lake/table.js';
 import { pinned } from '../pins.js';
@@ -8,6 +9,12 @@ import { type Log, listLog, listLogFor, requireTable, segmentOf } from './listin
 import { firstTimedVersion } from './protocol.js';
 import { readHead } from './replay.js';
 import { schemaOf } from './schema.js';
+
+/** A version, with the listing that found it if that was done for this request. */
+interface Found {
+  version: number;
+  log?: Log;
+}
 
 export class DeltaTable implements Table {
   readonly #store: TableStore;
@@ -20,15 +27,22 @@ export class DeltaTable implements Table {
     this.#root = path.replace(/(?<!\/)\/?$/, '/').replace(/\/_delta_log\/$/, '/');
   }
 
-  /** The latest version when the statement first looked, with the listing that found it if that was just now. */
-  async #current(list: () => Promise<Log>): Promise<{ version: number; log?: Log }> {
-    let log: Log | undefined;
-    const version = await pinned(this.#store.context, `delta ${this.#root}`, async () => {
-      log = await list();
-      requireTable(log, this.#root);
-      return String(log.latest);
+  /** What `find` gave when the statement first asked for `name`. */
+  async #pinned(name: string, find: () => Promise<Found>): Promise<Found> {
+    let found: Found | undefined;
+    const version = await pinned(this.#store.context, `delta ${name}`, async () => {
+      found = await find();
+      return String(found.version);
     });
-    return { version: Number(version), log };
+    return found ?? { version: Number(version) };
+  }
+
+  #current(list: () => Promise<Log>): Promise<Found> {
+    return this.#pinned(this.#root, async () => {
+      const log = await list();
+      requireTable(log, this.#root);
+      return { version: log.latest, log };
+    });
   }
 
   /** The whole log, as far as the current version. */
@@ -40,11 +54,14 @@ export class DeltaTable implements Table {
     return { log, history: new History(store, root, log, version, firstTimedVersion(protocol, metadata)) };
   }
 
-  async #choose({ id, asOf }: SnapshotChoice): Promise<{ version: number; log?: Log }> {
+  async #choose({ id, asOf }: SnapshotChoice): Promise<Found> {
+    if (id !== undefined && id < 0) throw badArgument(`version must be 0 or more, not ${id}`);
     if (id !== undefined) return { version: Number(id) };
     if (!asOf) return this.#current(() => listLogFor(this.#store, this.#root));
-    const { log, history } = await this.#history();
-    return { version: await history.versionAt(asOf), log };
+    return this.#pinned(`as of ${asOf.getTime()} ${this.#root}`, async () => {
+      const { log, history } = await this.#history();
+      return { version: await history.versionAt(asOf), log };
+    });
   }
 
   async snapshot(choice: SnapshotChoice): Promise<Snapshot> {
@@ -64,7 +81,7 @@ export class DeltaTable implements Table {
       matching: schema.matching,
       valuesOverride: true,
       files: (filter) => files.matching(filter),
-      totals: () => files.totals,
+      totals: () => files.totals(),
     };
   }
 
