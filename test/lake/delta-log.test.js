@@ -2,6 +2,7 @@
 import * as assert from 'uvu/assert';
 import { ownDatabase } from '../support/database.js';
 import { createDelta } from '../support/delta.js';
+import { parquetOf, struct } from '../support/delta-types.js';
 import { fails, get, proxy, put, remove, rows, s3, startSidecar, value } from '../support/index.js';
 import { test } from '../support/test.js';
 
@@ -119,6 +120,9 @@ test('a gap, a missing file or a damaged commit is an error that names it', asyn
     'line 2 of': commit.slice(0, -20),
     'add.path': '{"add":{"path":7}}',
     'not an action': '[]',
+    'more than once': [{ add }, (await table.deleteRows({ add }, [0]))[1]]
+      .map((each) => JSON.stringify(each))
+      .join('\n'),
     'both adds and removes': `${JSON.stringify({ add })}\n${JSON.stringify(table.remove({ add }))}`,
   };
   for (const [words, text] of Object.entries(damage)) {
@@ -130,6 +134,24 @@ test('a gap, a missing file or a damaged commit is an error that names it', asyn
   remove(`${table.folder}/${add.path}`);
   await fails(query(table), '58P01', add.path);
   await fails(query({ path: 's3://mybucket/delta-log/nothing/' }), '58P01', 'not a Delta table', '_delta_log');
+});
+
+test('a table may have had no schema at first, and a checkpoint may have structs of NULLs', async () => {
+  const table = await create('late-schema');
+  await table.commit({ metaData: { ...table.metaData().metaData, schemaString: undefined } });
+  await fails(query(table), '55000', 'no schema');
+  const { add } = await table.write(records(1));
+  await table.commit(table.metaData(), { add });
+  assert.is(await ids(table), '1');
+  const columns = struct({
+    add: struct({ path: 'string' }),
+    metaData: struct({ schemaString: 'string' }),
+    protocol: struct({ minReaderVersion: 'integer' }),
+  });
+  const actions = [{ add }, table.metaData(), { protocol: { minReaderVersion: 1 } }];
+  const padded = actions.map((action) => ({ add: {}, metaData: {}, protocol: {}, ...action }));
+  await put(table.logKey(2, 'checkpoint.parquet'), parquetOf(columns.fields, padded));
+  assert.is(await ids(table), '1');
 });
 
 test('a commit is read in ranges, whatever lines they cut', async () => {

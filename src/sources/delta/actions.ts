@@ -39,7 +39,8 @@ const add = file.extend({
 const metaData = z.object({
   id: z.string().nullish(),
   format: z.object({ provider: z.string().nullish() }).nullish(),
-  schemaString: z.string(),
+  /** A table that a stream fills may have none until its first rows arrive. */
+  schemaString: z.string().nullish(),
   partitionColumns: names,
   configuration: mapOf(z.unknown()),
 });

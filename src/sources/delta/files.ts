@@ -2,7 +2,7 @@
 import { LRUCache } from 'lru-cache';
 import { type FileFilter, summaryOf } from '../lake/filter.js';
 import type { TableStore } from '../lake/store.js';
-import type { DataFile, Snapshot } from '../lake/table.js';
+import type { DataFile, Snapshot, TableField, TableValue } from '../lake/table.js';
 import type { Segment } from './listing.js';
 import { partitionValue } from './partitions.js';
 import { type LiveFile, liveFiles } from './replay.js';
@@ -18,6 +18,7 @@ const counted = new LRUCache<string, Totals>({ max: 1000 });
 
 export class DataFiles {
   readonly #vectors: Vectors;
+  readonly #partitions = new LRUCache<string, Map<TableField, TableValue>>({ max: 10_000 });
   readonly #key: string;
   #totals?: Totals;
 
@@ -44,15 +45,25 @@ export class DataFiles {
     ]);
   }
 
+  /** The files of a partition share one map, since a scan holds all its files at once. */
+  #valuesOf(file: LiveFile): DataFile['values'] {
+    const { partitionFields } = this.schema;
+    if (partitionFields.length === 0) return undefined;
+    const key = JSON.stringify(file.add.partitionValues);
+    const values =
+      this.#partitions.get(key) ??
+      new Map(partitionFields.map((field) => [field, partitionValue(this.root, file, field)]));
+    this.#partitions.set(key, values);
+    return values;
+  }
+
   #dataFile(file: LiveFile, rows: number | undefined): DataFile {
     const { path, add } = file;
-    const { partitionFields } = this.schema;
-    const values = partitionFields.map((field) => [field, partitionValue(this.root, file, field)] as const);
     return {
       path,
       size: add.size,
       rows,
-      values: values.length > 0 ? new Map(values) : undefined,
+      values: this.#valuesOf(file),
       deletes: add.deletionVector ? [this.#vectors.deletesOf(add.deletionVector, path, rows)] : undefined,
     };
   }

@@ -1,5 +1,5 @@
 /** Reads a Parquet checkpoint, or a sidecar. Each row has one action, in the column of that name. */
-import { type Projection, projected, type Row, readRows } from '../../formats/parquet/records.js';
+import { type Projection, projected, readRows } from '../../formats/parquet/records.js';
 import type { Scalar } from '../../formats/parquet/scalars.js';
 import type { Node } from '../../formats/parquet/schema.js';
 import type { TableStore } from '../lake/store.js';
@@ -49,6 +49,10 @@ function plainStatistics(value: unknown, node: Node): unknown {
   return Object.fromEntries(node.fields.map((field) => [field.name, plainStatistics(value[field.name], field)]));
 }
 
+/** Some writers fill the columns of the other actions with structs of NULLs. */
+const isAction = (value: unknown): value is Record<string, unknown> =>
+  isObject(value) && Object.values(value).some((field) => field !== null);
+
 const fieldOf = (nodes: Node[], name: string): Node | undefined => nodes.find((node) => node.name === name);
 
 export function parquetActions(store: TableStore, file: LogFile, projection: Projection): AsyncGenerator<Action[]> {
@@ -57,12 +61,17 @@ export function parquetActions(store: TableStore, file: LogFile, projection: Pro
     const nodes = projected(footer.fields, projection);
     const adds = fieldOf(nodes, 'add');
     const parsed = adds?.shape === 'struct' ? fieldOf(adds.fields, 'stats_parsed') : undefined;
-    const toAction = (row: Row): Action => {
-      const { add } = row;
-      if (parsed && isObject(add)) add.stats ||= plainStatistics(add.stats_parsed, parsed);
-      return actionOf(row, place);
-    };
-    for await (const rows of readRows(source, footer, nodes))
-      yield rows.filter((row) => nodes.some(({ name }) => row[name] !== null)).map(toAction);
+    for await (const rows of readRows(source, footer, nodes)) {
+      const actions: Action[] = [];
+      for (const row of rows) {
+        for (const { name } of nodes) {
+          const fields = row[name];
+          if (!isAction(fields)) continue;
+          if (parsed && name === 'add') fields.stats ||= plainStatistics(fields.stats_parsed, parsed);
+          actions.push(actionOf({ [name]: fields }, place));
+        }
+      }
+      yield actions;
+    }
   });
 }

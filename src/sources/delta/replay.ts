@@ -44,12 +44,18 @@ function identityOf(path: string, { deletionVector: vector }: FileAction): strin
   return vector ? `${path}\0${vector.storageType}${vector.pathOrInlineDv}@${vector.offset ?? 0}` : path;
 }
 
+const listedTwice = (file: LogFile, path: string): Error =>
+  damaged(file.path, `it lists ${quoted(path, 400)} more than once`);
+
 /** What the commits that have been read so far say of the files that they name. */
 class Replay {
   readonly #addedPaths = new Set<string>();
   readonly #removed = new Set<string>();
-  /** The commit that is being read. What it removes is hidden only in older ones, since it may add a file again. */
-  #commit?: { file: LogFile; added: Set<string>; removed: string[] };
+  /**
+   * The commit that is being read, with the identity of each path that it adds. What it removes is hidden only in older
+   * commits, since it may add a file again.
+   */
+  #commit?: { file: LogFile; added: Map<string, string>; removed: string[] };
   /** The checkpoint's files that have vectors. A writer that forgets to remove a file's old vector leaves it twice. */
   readonly #withVectors = new Set<string>();
 
@@ -71,22 +77,26 @@ class Replay {
   /** Takes the next actions of a commit, and gives the files among them that are in the table. */
   takeCommit({ file, actions }: Page): LiveFile[] {
     if (this.#commit?.file !== file) this.#endCommit();
-    this.#commit ??= { file, added: new Set(), removed: [] };
+    this.#commit ??= { file, added: new Map(), removed: [] };
     const { added, removed } = this.#commit;
     const live: LiveFile[] = [];
     for (const { add, remove } of actions) {
       if (add) {
         const found = { path: resolvePath(this.root, add.path), add };
+        const identity = identityOf(found.path, add);
+        if ((added.get(found.path) ?? identity) !== identity) throw listedTwice(file, found.path);
         if (this.#allows(found)) {
           live.push(found);
-          added.add(identityOf(found.path, add));
+          added.set(found.path, identity);
         }
         this.#addedPaths.add(found.path);
         this.held.add(found.path);
       }
       if (remove) {
-        const identity = identityOf(resolvePath(this.root, remove.path), remove);
-        if (added.has(identity)) throw damaged(file.path, `it both adds and removes ${quoted(remove.path, 400)}`);
+        const path = resolvePath(this.root, remove.path);
+        const identity = identityOf(path, remove);
+        if (added.get(path) === identity)
+          throw damaged(file.path, `it both adds and removes ${quoted(remove.path, 400)}`);
         removed.push(identity);
         this.held.add(identity);
       }
@@ -100,7 +110,7 @@ class Replay {
     const adds = actions.flatMap(({ add }) => (add ? { path: resolvePath(this.root, add.path), add } : []));
     const live = adds.filter((found) => this.#allows(found));
     for (const { path, add } of live) {
-      if (this.#withVectors.has(path)) throw damaged(file.path, `it lists ${path} more than once`);
+      if (this.#withVectors.has(path)) throw listedTwice(file, path);
       if (!add.deletionVector) continue;
       this.#withVectors.add(path);
       this.held.add(path);

@@ -1,5 +1,5 @@
 /** Turns a table's schema, which is Spark's JSON, into neutral fields. */
-import { quoted } from '../../errors.js';
+import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
 import { PARQUET_LIMITS } from '../../formats/parquet/faults.js';
 import type { Matching } from '../../formats/table.js';
 import type { TableField, TableType } from '../lake/table.js';
@@ -37,6 +37,7 @@ const PRIMITIVES = new Map<string, TableType>([
 const DECIMAL = /^decimal\(\s*(\d+)\s*,\s*(\d+)\s*\)$/;
 const SIZED_TEXT = /^(var)?char\(\d+\)$/;
 const MAX_PRECISION = 38;
+const MAX_PARTITION_COLUMNS = 100;
 
 function primitiveOf(name: string): TableType {
   const [, precision = 0, scale = 0] = DECIMAL.exec(name)?.map(Number) ?? [];
@@ -121,6 +122,10 @@ export function schemaOf(root: string, { protocol, metadata }: Head): Schema {
   if (mapping === 'on' && mode !== 'name' && mode !== 'id')
     throw unsupported(root, `the column mapping mode ${quoted(mode)}`);
 
+  if (!metadata.schemaString) {
+    const message = `the Delta table ${root} has no schema at this version`;
+    throw new S3FileError(SQLSTATE.objectNotReady, message, { hint: 'Read it once rows have been written to it.' });
+  }
   const json = parseJson(metadata.schemaString, () => `the schema of ${root}`);
   const type = isObject(json) ? new SchemaReader(root, mapping).type(json, 0) : undefined;
   if (type?.kind !== 'struct') throw damaged(root, 'its schema is not a struct in JSON');
@@ -134,5 +139,7 @@ export function schemaOf(root: string, { protocol, metadata }: Head): Schema {
     if (!field) throw damaged(root, `its schema lacks the partition column ${quoted(name)}`);
     return field;
   });
+  if (partitionFields.length > MAX_PARTITION_COLUMNS)
+    throw pastLimit(`the number of partition columns of ${root}`, String(MAX_PARTITION_COLUMNS));
   return { fields, partitionFields, matching: mapping === 'on' && mode === 'id' ? 'id' : 'name' };
 }
