@@ -89,6 +89,25 @@ for (const [layout, options] of Object.entries(LAYOUTS)) {
   });
 }
 
+test('every value is found in a file of its own, where it is both bounds', async () => {
+  const table = await createDelta(put, 'delta-skipping/edges', TYPES);
+  const count = Math.max(...NAMES.map((name) => COLUMNS[name][2].length));
+  const rowOf = (file) => NAMES.map((name) => [name, COLUMNS[name][2][file % COLUMNS[name][2].length]]);
+  const actions = [];
+  for (let file = 0; file < count; file++)
+    actions.push(await table.write([{ file, ...Object.fromEntries(rowOf(file)) }]));
+  await table.commit(actions);
+  const queries = actions.map((_, file) => {
+    const conditions = rowOf(file).map(([name, each]) => `${name} = '${partitionText(each, TYPES[name])}'`);
+    return `SELECT file FROM ${load(table)} WHERE ${conditions.join(' AND ')}`;
+  });
+  const found = () => rows(`SET TimeZone = 'UTC'; ${queries.join(' UNION ALL ')} ORDER BY 1`);
+  const expected = actions.map((_, file) => [String(file)]);
+  assert.equal(await found(), expected);
+  await table.checkpoint({ statsAsStruct: true });
+  assert.equal(await found(), expected);
+});
+
 test('a filter on a partition or on a column fetches one file of several', async () => {
   const columns = { id: 'long', area: 'string', price: 'decimal(9,2)', at: 'timestamp', name: 'string' };
   const table = await createDelta(put, 'delta-skipping/one', columns, { partitionBy: ['area'], mapping: 'name' });
