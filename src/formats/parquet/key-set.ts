@@ -9,9 +9,11 @@ import { S3FileError, SQLSTATE } from '../../errors.js';
 import { KB, MB } from '../../limits.js';
 import type { KeySet } from '../table.js';
 import { endOfKey, type KeyReader } from './keys.js';
+import { RUN } from './runs.js';
 
 const LINK_BYTES = 4;
-const FIRST_ENTRY = 4;
+/** The offset 0 stands for no entry, and reads as a link to none. */
+const FIRST_ENTRY = LINK_BYTES;
 /** Offsets must fit 31 bits. */
 const MOST_BYTES = 2047 * MB;
 const FIRST_BYTES = 64 * KB;
@@ -36,31 +38,56 @@ function putInteger(bytes: Uint8Array, at: number, length: number, value: number
   for (let byte = 0; byte < length; byte++) bytes[at + byte] = value >>> (8 * byte);
 }
 
-function hasKey({ entries, buckets, numberBytes }: KeySet, files: Uint8Array, keys: Keys, row: number): boolean {
-  const length = keys.keyOf(row);
-  const { key } = keys;
-  let entry = buckets[(keys.hashes[row] as number) & (buckets.length - 1)] as number;
-  for (; entry !== 0; entry = integerAt(entries, entry, LINK_BYTES)) {
-    const start = entry + LINK_BYTES + numberBytes;
-    let same = 0;
-    while (same < length && entries[start + same] === key[same]) same++;
-    if (same === length && files[integerAt(entries, entry + LINK_BYTES, numberBytes)]) return true;
-  }
-  return false;
-}
+/** For each row that passes the sieve: its number, the entry that it is to be compared with, and the one after that. */
+const candidates = new Int32Array(RUN);
+const nextEntries = new Int32Array(RUN);
+const links = new Int32Array(RUN);
 
-/** Of the first `count` rows, those whose keys are in one of the delete files that `files` marks. */
-export function deletedAmong(keys: Keys, count: number, set: KeySet, files: Uint8Array): number[] {
-  const { hashes } = keys;
-  const { sieve } = set;
+function sift(hashes: Int32Array, count: number, sieve: Uint8Array): number {
   const mask = sieve.length - 1;
-  const rows: number[] = [];
+  let passed = 0;
   for (let row = 0; row < count; row++) {
     const hash = hashes[row] as number;
-    const mayBeThere = ((sieve[(hash >>> 3) & mask] as number) >> (hash & 7)) & 1;
-    if (mayBeThere && hasKey(set, files, keys, row)) rows.push(row);
+    candidates[passed] = row;
+    passed += ((sieve[(hash >>> 3) & mask] as number) >> (hash & 7)) & 1;
   }
-  return rows;
+  return passed;
+}
+
+function hasKeyAt(entries: Uint8Array, start: number, keys: Keys, row: number): boolean {
+  const length = keys.keyOf(row);
+  const { key } = keys;
+  for (let at = 0; at < length; at++) if (entries[start + at] !== key[at]) return false;
+  return true;
+}
+
+/**
+ * Of the first `count` rows, those whose keys are in one of the delete files that `files` marks. All rows take each step
+ * together, so that the processor waits for many parts of a large set at once.
+ */
+export function deletedAmong(keys: Keys, count: number, set: KeySet, files: Uint8Array): number[] {
+  const { entries, buckets, numberBytes } = set;
+  const { hashes } = keys;
+  const deleted: number[] = [];
+  let left = sift(hashes, count, set.sieve);
+  for (let at = 0; at < left; at++)
+    nextEntries[at] = buckets[(hashes[candidates[at] as number] as number) & (buckets.length - 1)] as number;
+  while (left > 0) {
+    for (let at = 0; at < left; at++) links[at] = integerAt(entries, nextEntries[at] as number, LINK_BYTES);
+    let kept = 0;
+    for (let at = 0; at < left; at++) {
+      const row = candidates[at] as number;
+      const entry = nextEntries[at] as number;
+      const applies = entry !== 0 && files[integerAt(entries, entry + LINK_BYTES, numberBytes)];
+      if (applies && hasKeyAt(entries, entry + LINK_BYTES + numberBytes, keys, row)) deleted.push(row);
+      else if (links[at] !== 0) {
+        candidates[kept] = row;
+        nextEntries[kept++] = links[at] as number;
+      }
+    }
+    left = kept;
+  }
+  return deleted;
 }
 
 export class KeySetBuilder {

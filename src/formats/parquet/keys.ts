@@ -139,6 +139,15 @@ class Field {
     }
     const { values, first } = run;
     const [view, slots] = [viewOf(values.bytes), run.slots.subarray(this.#first)];
+    if (values.width === 8 && run.present === run.count) {
+      // The commonest key, an id, has a loop of its own.
+      for (let row = 0; row < count; row++) {
+        const at = 8 * (first + (slots[row] as number));
+        const low = mixed(hashes[row] as number, view.getInt32(at, true));
+        hashes[row] = mixed(mixed(low, view.getInt32(at + 4, true)), END_OF_VALUE);
+      }
+      return;
+    }
     for (let row = 0; row < count; row++) {
       const hash = hashes[row] as number;
       const slot = slots[row] as number;

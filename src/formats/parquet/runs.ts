@@ -9,11 +9,14 @@ import { spanOf, type Values } from './values.js';
 import { Room, type Workspace } from './workspace.js';
 
 export const RUN = 2048;
+const IN_ORDER = Int32Array.from({ length: RUN }, (_, slot) => slot);
+const ZEROS = new Int32Array(RUN);
 
 /** A page's values, copied out of the kernels' memory, since one row may span many pages. */
 export class CopiedValues {
   readonly count: number;
-  readonly #width: number;
+  /** 0 if it varies. */
+  readonly width: number;
   readonly bytes: Buffer;
   /** Each value's address and length, if they vary in width. */
   readonly #spans: Uint32Array;
@@ -24,7 +27,7 @@ export class CopiedValues {
     const { at, count, width } = values;
     const [first, last] = count > 0 ? [spanOf(memory, values, 0), spanOf(memory, values, count - 1)] : [];
     this.count = count;
-    this.#width = width;
+    this.width = width;
     this.#origin = first?.at ?? 0;
     this.bytes = Buffer.from(memory.subarray(this.#origin, last ? last.at + last.length : 0));
     this.#spans = new Uint32Array(new Uint8Array(memory.subarray(at, width > 0 ? at : at + count * SPAN_BYTES)).buffer);
@@ -35,11 +38,11 @@ export class CopiedValues {
   }
 
   start(index: number): number {
-    return this.#width > 0 ? index * this.#width : (this.#spans[2 * index] ?? 0) - this.#origin;
+    return this.width > 0 ? index * this.width : (this.#spans[2 * index] ?? 0) - this.#origin;
   }
 
   end(index: number): number {
-    return this.start(index) + (this.#width || (this.#spans[2 * index + 1] ?? 0));
+    return this.start(index) + (this.width || (this.#spans[2 * index + 1] ?? 0));
   }
 
   at(index: number): Buffer {
@@ -71,6 +74,7 @@ export class Runs {
   /** Of the current page: the entries not yet handed out, and the values that have been. */
   #entriesLeft = 0;
   #valuesTaken = 0;
+  #allDefined?: Int32Array;
 
   constructor(
     private readonly workspace: Workspace,
@@ -111,6 +115,16 @@ export class Runs {
     this.#valuesTaken = 0;
   }
 
+  /** For entries that each start a row and have a value of their own, so that there is nothing to decode. */
+  #plainRun(count: number, values: CopiedValues): Run {
+    this.#allDefined ??= new Int32Array(RUN).fill(this.leaf.definition);
+    const first = this.#valuesTaken;
+    this.#valuesTaken += count;
+    this.#entriesLeft -= count;
+    const levels = { definitions: this.#allDefined, repetitions: ZEROS };
+    return { count, present: count, values, fromDictionary: false, first, slots: IN_ORDER, ...levels };
+  }
+
   async next(): Promise<Run> {
     if (this.#entriesLeft === 0) await this.#nextPage();
     const unpacked = await this.#unpacked.reserve(4 * RUN);
@@ -118,6 +132,8 @@ export class Runs {
     const [page, values] = [this.#page, this.#values];
     if (!page || !values) throw new Error('a run has no page');
     const count = Math.min(this.#entriesLeft, RUN);
+    if (!page.codes && page.present === page.entries && this.leaf.repetition === 0)
+      return this.#plainRun(count, values);
     const all = new Int32Array(3 * count);
     const [slots, definitions, repetitions] = [
       all.subarray(0, count),
