@@ -7,7 +7,7 @@ import { DeletedRows } from '../../dist/rows/deleted.js';
 import { duckFile } from '../formats/parquet-files.js';
 import { scansOf } from '../support/database.js';
 import { IcebergWriter } from '../support/iceberg.js';
-import { fails, proxy, put, remove, rows, sharedSession, value } from '../support/index.js';
+import { fails, proxy, put, remove, rows, sharedSession, startSidecar, value } from '../support/index.js';
 import { test } from '../support/test.js';
 
 const load = (table, more = '') => `s3file.iceberg_load('${table.path}'${more})`;
@@ -170,6 +170,19 @@ test('shards give every row once, even if their filters differ', async () => {
     await shard(2, 'id >= 5'),
     shards[1].filter(([id]) => id >= 5),
   );
+});
+
+test('shards divide a large file among them, each with its deletes', async () => {
+  const sidecar = await startSidecar({ args: ['--split-bytes', 16_384] });
+  await createExpected(`${POSITIONS_KEPT} AND code NOT IN (6, 2997)`);
+  await rows(`SET s3file.sidecar_url = '${sidecar.url}'`);
+  const table = await large();
+  const shards = [1, 2].map((index) => `SELECT count(*), sum(id) FROM ${load(table, `, shard => '${index}/2'`)}`);
+  assert.equal(
+    await rows(`SELECT sum(count), sum(sum), bool_and(count > 0) FROM (${shards.join(' UNION ALL ')}) s`),
+    await rows('SELECT count(*), sum(id), true FROM t'),
+  );
+  await sidecar.stop();
 });
 
 test('deleted positions give the same bitmap in any order, whether they are few or many', () => {

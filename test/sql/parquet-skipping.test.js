@@ -220,4 +220,16 @@ test('a top-N leaves out the row groups that cannot take part', async () => {
   assert.equal(await rows(`SELECT id FROM ${shard} ORDER BY id DESC LIMIT 2`), all.slice(-2).reverse());
 });
 
+test('a top-N does not skip a row group that has a NULL in a NOT NULL key', async () => {
+  const columnData = [{ name: 'id', type: 'INT32', data: [1, 2, 3, null] }];
+  const path = await put(
+    'parquet/skipping/not-null.parquet',
+    Buffer.from(parquetWriteBuffer({ columnData, rowGroupSize: 2 })),
+  );
+  await rows(`BEGIN; CREATE SERVER skipping FOREIGN DATA WRAPPER s3file OPTIONS (scope '${path}');
+    CREATE USER MAPPING FOR PUBLIC SERVER skipping;
+    CREATE FOREIGN TABLE t (id int NOT NULL) SERVER skipping OPTIONS (path '${path}')`);
+  await fails('SELECT id FROM t ORDER BY id LIMIT 1', '23502');
+});
+
 test.run();

@@ -118,6 +118,8 @@ export class TableView {
     if (type.kind === 'null') return node;
     if (node.shape === 'scalar') {
       const scalar = wanted ? scalarIn(node.leaf.scalar, wanted) : node.leaf.scalar.kind === 'null' && node.leaf.scalar;
+      // Plain bytes were not ordered as numbers are, so their statistics say nothing of a decimal.
+      if (type.kind === 'decimal' && node.leaf.scalar.kind === 'bytes') this.footer.orders[node.leaf.index] = {};
       if (scalar) return { ...node, leaf: { ...node.leaf, scalar } };
     } else if (node.shape === type.kind) {
       const children = childrenOf(type);
