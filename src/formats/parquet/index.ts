@@ -4,6 +4,7 @@
  *
  * plan.ts chooses the row groups and pages, prefetch.ts and fetch.ts get their bytes, pages.ts walks the pages, and
  * group.ts has flat.ts and nested.ts fill column batches from them. The loops over bytes are in wasm/parquet/.
+ * For a data file of an Iceberg or Delta table, table.ts says what its columns are, and deletes.ts which rows are gone.
  */
 import { S3FileError } from '../../errors.js';
 import type { Options } from '../../options.js';
