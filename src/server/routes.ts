@@ -8,6 +8,7 @@ import { VERSION } from '../version.js';
 import { type Activity, caller, progressRows } from './activity.js';
 import { INGEST_ROUTES } from './ingest.js';
 import { LIST_ROUTES } from './list.js';
+import { SNAPSHOT_ROUTES, withPins } from './snapshots.js';
 import { columnTable, SOURCE_ROUTES } from './sources.js';
 import { prepareUnload } from './unload.js';
 
@@ -34,7 +35,7 @@ function asIfFiles(body: unknown): unknown {
 }
 
 export const ROUTES: Record<string, Route> = {
-  ...SOURCE_ROUTES,
+  ...withPins({ ...SOURCE_ROUTES, ...SNAPSHOT_ROUTES }),
   ...LIST_ROUTES,
   ...INGEST_ROUTES,
   prepare_unload: prepareUnload,

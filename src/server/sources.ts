@@ -1,15 +1,12 @@
 /** What the extension can ask of any source. */
 import { z } from 'zod';
 import { deadline } from '../engine/deadline.js';
-import { type Context, type Header, type ScanEvent, table } from '../engine/events.js';
-import { S3FileError, SQLSTATE } from '../errors.js';
+import { type Context, type ScanEvent, table } from '../engine/events.js';
 import { parseLarge } from '../formats/json/untrusted.js';
 import { chooseSource, loadSource, statedSource } from '../sources/choose.js';
 import { fileSource } from '../sources/files/index.js';
-import { tableFormats } from '../sources/index.js';
-import { Pins } from '../sources/pins.js';
 import { scanQuery } from '../sources/query.js';
-import type { Dataset, ImportedTable, SnapshotEntry, SourceColumn, SourcePlan } from '../sources/source.js';
+import type { Dataset, ImportedTable, SourceColumn, SourcePlan } from '../sources/source.js';
 import type { Route } from './routes.js';
 
 /** A plan should not wait long for a number that it can do without. */
@@ -24,14 +21,10 @@ const typeText = ({ type, declared }: SourceColumn): string =>
 
 const columnRow = (column: SourceColumn): string[] => [column.name, typeText(column), column.match];
 
-const withMore = ({ header }: { header: Header }, more: object): ScanEvent => ({
-  type: 'header',
-  header: { ...header, ...more },
-});
-
 /** Adds to the header of a small result. */
 function* withHeader(events: Iterable<ScanEvent>, more: object): Generator<ScanEvent> {
-  for (const event of events) yield event.type === 'header' ? withMore(event, more) : event;
+  for (const event of events)
+    yield event.type === 'header' ? { ...event, header: { ...event.header, ...more } } : event;
 }
 
 /** Each column's name, its type and what a scan is to call it. find_columns in fdw/columns.c reads them. */
@@ -51,30 +44,6 @@ async function open(body: unknown, context: Context): Promise<Opened> {
   return { dataset: (await loadSource(declaration)).open(request, context), format: request.format?.toLowerCase() };
 }
 
-/** The route sees the snapshots that its statement has seen, and its header tells the statement of any others. */
-const pinning = (route: Route): Route =>
-  async function* (body, context) {
-    const pins = new Pins(body);
-    for await (const event of route(body, { ...context, pins }))
-      yield event.type === 'header' && pins.used.length > 0 ? withMore(event, { snapshots: pins.used }) : event;
-  };
-
-const snapshotRow = ({
-  id,
-  parentId,
-  committedAt,
-  operation,
-  isCurrent,
-  summary,
-}: SnapshotEntry): (string | null)[] => [
-  id,
-  parentId ?? null,
-  committedAt?.toISOString() ?? null,
-  operation ?? null,
-  String(isCurrent),
-  JSON.stringify(summary ?? {}),
-];
-
 const estimateQuery = scanQuery.extend({ filter_is_known: z.boolean() });
 
 const texts = z.record(z.string(), z.string());
@@ -93,7 +62,7 @@ const tableRows = ({ name, options, columns }: ImportedTable): string[][] => [
   ...columns.map((column) => [name, 'column', ...columnRow(column)]),
 ];
 
-const ROUTES: Record<string, Route> = {
+export const SOURCE_ROUTES: Record<string, Route> = {
   async *scan(body, context) {
     const query = parseLarge(scanQuery, body);
     const plan = await (await open(body, context)).dataset.plan(query);
@@ -162,30 +131,6 @@ const ROUTES: Record<string, Route> = {
     yield* table(1, [[(await dataset.format?.()) ?? format]]);
   },
 
-  /** Settles which snapshot the statement sees. The answer is in the header. */
-  async *pin(body, context) {
-    const { declaration, request } = await chooseSource(body, context.signal);
-    const source = await loadSource(declaration);
-    const dataset = source.snapshots && source.open(request, context);
-    await (dataset?.pin?.() ?? dataset?.columns());
-    yield* table(0, []);
-  },
-
-  /** The rows of s3file.snapshots. */
-  async *snapshots(body, context) {
-    const { declaration, request } = await chooseSource(body, context.signal);
-    const entries = await (await loadSource(declaration)).snapshots?.(request, context);
-    if (!entries) {
-      const { path } = z.object({ path: z.string() }).parse(body);
-      throw new S3FileError(SQLSTATE.wrongObjectType, `${path} is not a table that has snapshots`, {
-        hint: `Give the folder of ${tableFormats()
-          .map(({ label }) => label)
-          .join(' or ')}, with its slash.`,
-      });
-    }
-    yield* table(6, entries.map(snapshotRow));
-  },
-
   async *tables(body, context) {
     const { schema, options, only, except } = importRequest.parse(body).import;
     const includes = (name: string): boolean => (only ? only.includes(name) : !except.includes(name));
@@ -202,5 +147,3 @@ const ROUTES: Record<string, Route> = {
     yield* table(0, []);
   },
 };
-
-export const SOURCE_ROUTES = Object.fromEntries(Object.entries(ROUTES).map(([name, route]) => [name, pinning(route)]));

@@ -18,6 +18,8 @@ export interface Grant {
 
 /** Credentials are renewed once this share of their life has passed. */
 const USABLE_SHARE = 0.75;
+/** If our clock is wrong they may seem to have expired already, and must not be renewed for every request. */
+const SHORTEST_USE_MS = 1000;
 
 export class Lease {
   readonly #id: string;
@@ -26,8 +28,11 @@ export class Lease {
   #renewAt = 0;
   #renewal?: Promise<void>;
 
-  constructor(grants: Grant[], renew: () => Promise<Grant[]>) {
-    this.#id = createHash('sha256').update(JSON.stringify(grants)).digest('hex');
+  /** `name` says who has borrowed them, and for what. */
+  constructor(name: string, grants: Grant[], renew: () => Promise<Grant[]>) {
+    this.#id = createHash('sha256')
+      .update(JSON.stringify([name, grants]))
+      .digest('hex');
     this.#renew = renew;
     this.#take(grants);
   }
@@ -39,7 +44,7 @@ export class Lease {
       Infinity,
     );
     this.#grants = grants.toSorted((a, b) => b.prefix.length - a.prefix.length);
-    this.#renewAt = now + (end - now) * USABLE_SHARE;
+    this.#renewAt = now + Math.max((end - now) * USABLE_SHARE, SHORTEST_USE_MS);
   }
 
   /** Whether the credentials say when they expire, and that is not near. */

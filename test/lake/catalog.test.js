@@ -2,6 +2,9 @@
 import { createHash, createHmac } from 'node:crypto';
 import * as assert from 'uvu/assert';
 import { LIMITS } from '../../dist/limits.js';
+import { signingOf } from '../../dist/sources/iceberg/catalog/authority.js';
+import { storeFor } from '../../dist/sources/iceberg/catalog/vended.js';
+import { Lease } from '../../dist/store/lease.js';
 import { ownDatabase } from '../support/database.js';
 import { IcebergWriter } from '../support/iceberg.js';
 import { proxy, sharedPostgres, sharedSidecar } from '../support/index.js';
@@ -255,9 +258,10 @@ test('vended credentials are kept while fresh, and renewed in mid-scan when the 
   });
   const name = await define();
   for (const _ of [1, 2]) await db.rows(sum(name));
-  assert.equal(keysUsed(), ['KEY1']);
+  const [kept, another] = keysUsed('/data/');
+  assert.is(another, undefined);
   proxy.rule(
-    (request) => keyOf(request) === 'KEY1' && request.key.includes('/data/') && { status: 400, code: 'ExpiredToken' },
+    (request) => keyOf(request) === kept && request.key.includes('/data/') && { status: 400, code: 'ExpiredToken' },
   );
   assert.is(await db.value(sum(name)), '7');
   catalog.rule = () => refusal(403, 'ForbiddenException');
@@ -281,6 +285,46 @@ test('a catalog can neither widen the scope nor send a request elsewhere', async
     assert.equal(elsewhere.requests, []);
   } finally {
     elsewhere.stop();
+  }
+});
+
+test("a table in another store is not looked for in AWS's bucket of the same name", () => {
+  const saved = { ...process.env };
+  const storeAt = (endpoint, settings) => () =>
+    storeFor(undefined, { namespace: ['n'], name: 't' }, { config: { 's3.endpoint': endpoint } }, settings);
+  try {
+    process.env.AWS_ENDPOINT_URL = process.env.AWS_ENDPOINT_URL_S3 = '';
+    assert.throws(storeAt('https://store.example', {}), (error) => error.sqlstate === '55000');
+    assert.not.throws(storeAt('https://store.example', { endpoint: 'https://proxy.example' }));
+    assert.not.throws(storeAt('https://s3.eu-west-1.amazonaws.com', {}));
+  } finally {
+    for (const name of ['AWS_ENDPOINT_URL', 'AWS_ENDPOINT_URL_S3']) delete process.env[name];
+    Object.assign(process.env, saved);
+  }
+});
+
+test("the hosts of Glue and S3 Tables are signed for without being told, and no look-alike's is", () => {
+  const signing = (catalog) => signingOf({ catalog });
+  assert.equal(signing('https://glue.eu-west-1.amazonaws.com/iceberg'), { service: 'glue', region: 'eu-west-1' });
+  assert.equal(signing('https://s3tables.us-east-2.api.aws'), { service: 's3tables', region: 'us-east-2' });
+  assert.is(signing('https://glue.eu-west-1.amazonaws.com.example/iceberg'), undefined);
+});
+
+test('a lease is renewed before it expires, once for all who ask', async () => {
+  const { now } = Date;
+  const grant = (accessKeyId) => ({
+    prefix: 's3',
+    credentials: { accessKeyId, expiration: new Date(Date.now() + HOUR_MS) },
+  });
+  let renewals = 0;
+  const lease = new Lease('name', [grant('FIRST')], async () => [grant(`RENEWED${++renewals}`)]);
+  const key = async () => (await lease.credentialsOf({ prefix: 's3' })).accessKeyId;
+  assert.is(await key(), 'FIRST');
+  try {
+    Date.now = () => now() + 0.9 * HOUR_MS;
+    assert.equal(await Promise.all([key(), key()]), ['RENEWED1', 'RENEWED1']);
+  } finally {
+    Date.now = now;
   }
 });
 
@@ -317,6 +361,7 @@ test('passing failures are retried, and every other bad answer is an error that 
     [{ json: { identifiers: [7] } }, '08P01', 'identifiers'],
     [{ json: { identifiers: [], 'next-page-token': 'same' } }, '08P01', 'repeats a page'],
     [{ body: Buffer.alloc(LIMITS.catalogAnswerBytes + 1) }, '54000', 'limit'],
+    [{ body: `[${'[],'.repeat(LIMITS.requestContainers)}[]]` }, '54000', 'objects and arrays'],
     [refusal(400, 'BadRequestException'), '58030', '400 BadRequestException'],
   ]) {
     catalog.rule = ({ path }) => path.endsWith('/tables') && answer;

@@ -100,7 +100,7 @@ test('snapshots lists the history of either kind, and refuses anything else', as
     [`${orders.snapshotIds[1]}`, `${first}`, 't'],
   ]);
   assert.equal(
-    (await history(DELTA)).map(([id, , isCurrent]) => id + isCurrent),
+    (await history(DELTA.slice(0, -1))).map(([id, , isCurrent]) => id + isCurrent),
     ['0f', '1f', '2t'],
   );
   await db.fails(`SELECT * FROM s3file.snapshots('${ROOT}shop/plain/')`, '42809', 'Iceberg');
@@ -149,6 +149,7 @@ test('IMPORT makes one table of each sub-folder that is a table', async () => {
     CREATE SCHEMA some_of; IMPORT FOREIGN SCHEMA shop EXCEPT (plain, events) FROM SERVER lake INTO some_of OPTIONS (format 'iceberg')`);
   for (const [name, expected] of Object.entries({ orders: '3', events: '30', plain: '100', loose: '200' }))
     assert.is(await sum(`mixed.${name}`), expected);
+  await db.fails('IMPORT FOREIGN SCHEMA "shop/events" FROM SERVER lake INTO public', '42809', 'Delta', 'LIMIT TO');
   assert.equal(await db.rows("SELECT relname FROM pg_class WHERE relnamespace = 'some_of'::regnamespace"), [
     ['orders'],
   ]);

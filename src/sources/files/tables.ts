@@ -17,6 +17,7 @@ import { topOfBundle } from './bundles/tables.js';
 import { namedFormat, takesOption } from './choose-format.js';
 import { checkOptions, type FilesRequest, formatOfFiles, openFileSet } from './file-set.js';
 import { columnsAndSettled } from './inference/describe.js';
+import { tableFormatsAt } from './listing/lake-tables.js';
 import { levelOf } from './listing/level.js';
 
 interface TableEntry {
@@ -102,6 +103,12 @@ async function importTable(
 /** The request's path is the folder that the statement names. */
 export async function importFolder(request: FilesRequest, wanted: Import, context: Context): Promise<ImportedTable[]> {
   const { store, path, format } = request;
+  const [itself] = await tableFormatsAt(Store.open(store), parsePath(path), context.signal);
+  if (itself) {
+    throw new S3FileError(SQLSTATE.wrongObjectType, `${path} is ${itself.label}, and not a folder of tables`, {
+      hint: 'Import the folder above it with LIMIT TO, or use CREATE FOREIGN TABLE with this path.',
+    });
+  }
   const all = await tablesIn(Store.open(store), path, format !== undefined, context);
   const entries = isTableFormat(statedSource(request).declaration) ? all.filter((each) => isFolderKey(each.path)) : all;
   if (entries.length === 0)

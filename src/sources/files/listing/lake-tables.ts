@@ -58,10 +58,17 @@ async function withLogsIn<Format extends KnownFormat>(
   return formats.filter((_, index) => found[index]);
 }
 
+/** The listing of the files will meet a missing bucket or bad credentials too, and will name the user's own path. */
+function noneIfUnreadable(error: unknown): TableFormat[] {
+  const codes: string[] = [SQLSTATE.undefinedFile, SQLSTATE.invalidAuthorization];
+  if (error instanceof S3FileError && codes.includes(error.sqlstate)) return [];
+  throw error;
+}
+
 /** The formats that can be read, and of which this path is a table's folder. */
 export async function tableFormatsAt(store: Store, location: Location, signal: AbortSignal): Promise<TableFormat[]> {
   const isFolder = isFolderKey(location.key) && !/[*?]/.test(location.key);
-  return isFolder ? withLogsIn(tableFormats(), store, location, signal) : [];
+  return isFolder ? withLogsIn(tableFormats(), store, location, signal).catch(noneIfUnreadable) : [];
 }
 
 export class LakeTables {

@@ -3,10 +3,10 @@ import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { badArgument, quoted, S3FileError, SQLSTATE } from '../../../errors.js';
+import { parseLarge } from '../../../formats/json/untrusted.js';
 import { LIMITS } from '../../../limits.js';
 import { folderOf } from '../../../store/keys.js';
 import { percentEncode } from '../../../store/location.js';
-import { parseJson } from '../json.js';
 import { type Authority, authorityFor, signingOf } from './authority.js';
 import { type Answer, exchange, type HttpRequest, jsonOf, requestTo } from './http.js';
 import { isUnauthorised, refusalOf, type Subject } from './refusals.js';
@@ -15,7 +15,7 @@ import { type CatalogSettings, fullName, type TableName } from './settings.js';
 export type Properties = Record<string, string | undefined>;
 
 /** The specification has only text here. Some catalogs send numbers, booleans and nulls too. */
-const property = z.unknown().transform((value) => (value === null ? undefined : String(value)));
+const property = z.unknown().transform((value) => (typeof value === 'object' ? undefined : String(value)));
 const properties = z
   .record(z.string(), property)
   .nullish()
@@ -60,13 +60,16 @@ const asEncoded = (text: string): string => text.replace(/[^\w\-.~%/:@!$&'()*+,;
 
 /** A catalog as one set of credentials sees it. */
 export class Catalog {
+  /** Differs whenever the settings do. */
+  readonly id: string;
   /** What errors call it. */
   readonly label: string;
   readonly #settings: CatalogSettings;
   readonly #authority: Authority;
   #config?: { properties: Properties; expires: number };
 
-  private constructor(settings: CatalogSettings) {
+  private constructor(id: string, settings: CatalogSettings) {
+    this.id = id;
     this.label = `the catalog at ${settings.catalog}`;
     this.#settings = settings;
     this.#authority = authorityFor(settings);
@@ -74,7 +77,7 @@ export class Catalog {
 
   static open(settings: CatalogSettings): Catalog {
     const id = createHash('sha256').update(JSON.stringify(settings)).digest('hex');
-    const catalog = catalogs.get(id) ?? new Catalog(settings);
+    const catalog = catalogs.get(id) ?? new Catalog(id, settings);
     catalogs.set(id, catalog);
     return catalog;
   }
@@ -84,13 +87,20 @@ export class Catalog {
     let answer = await send();
     if (isUnauthorised(answer) && this.#authority.forget()) answer = await send();
     if (answer.status !== 200) throw refusalOf(answer, this.label, subject);
-    const { data, error } = shape.safeParse(jsonOf(answer, parseJson));
-    if (!error) return data;
-    const field = error.issues[0]?.path[0];
-    throw new S3FileError(SQLSTATE.protocolViolation, `${this.label} sent a malformed answer about ${subject.label}`, {
-      detail: field ? `Its ${String(field)} is missing or wrong.` : 'It is not a JSON object.',
-      hint: "Check that the server's option catalog is the URL of an Iceberg REST catalog.",
-    });
+    try {
+      return parseLarge(shape, jsonOf(answer));
+    } catch (error) {
+      if (!(error instanceof z.ZodError)) throw error;
+      const field = error.issues[0]?.path[0];
+      throw new S3FileError(
+        SQLSTATE.protocolViolation,
+        `${this.label} sent a malformed answer about ${subject.label}`,
+        {
+          detail: field ? `Its ${String(field)} is missing or wrong.` : 'It is not a JSON object.',
+          hint: "Check that the server's option catalog is the URL of an Iceberg REST catalog.",
+        },
+      );
+    }
   }
 
   /** A URL among these properties is never used: only the server's owner says where requests go. */

@@ -3,10 +3,12 @@ import type { Readable } from 'node:stream';
 import { memory } from '../../../engine/budget.js';
 import { deadline } from '../../../engine/deadline.js';
 import { badArgument, S3FileError, SQLSTATE } from '../../../errors.js';
+import { exceeds } from '../../../formats/json/untrusted.js';
 import { LIMITS, MB } from '../../../limits.js';
 import { ATTEMPTS, backOff, explainUnreachable, failureOf, isTransient, TIMEOUT_MS } from '../../../store/failures.js';
 import { RequestHandler } from '../../../store/handler.js';
 import { VERSION } from '../../../version.js';
+import { parseJson } from '../json.js';
 
 export interface HttpRequest {
   method: 'GET' | 'POST';
@@ -27,6 +29,8 @@ export interface Answer {
 
 /** Silence has the store's time limit. This one ends an answer that trickles. */
 const WHOLE_ANSWER_MS = 8 * TIMEOUT_MS;
+
+const MOST = { containers: LIMITS.requestContainers, keys: LIMITS.requestKeys };
 
 const handler = new RequestHandler();
 
@@ -102,10 +106,16 @@ export async function exchange(
 }
 
 /** The answer's JSON, or undefined. The parser's own error would quote the text, which may hold a secret. */
-export function jsonOf({ body }: Answer, parse: (text: string) => unknown = JSON.parse): unknown {
+export function jsonOf({ body }: Answer): unknown {
+  // It is parsed on the main thread, where two bytes of brackets can take sixty of memory.
+  if (exceeds(body, MOST)) {
+    const limit = `${MOST.containers} objects and arrays, or of ${MOST.keys} keys in one`;
+    throw new S3FileError(SQLSTATE.limitExceeded, `an answer of the catalog is past the limit of ${limit}`);
+  }
   try {
-    return parse(body.toString());
-  } catch {
-    return undefined;
+    return parseJson(body.toString());
+  } catch (error) {
+    if (error instanceof SyntaxError) return undefined;
+    throw error;
   }
 }

@@ -31,11 +31,12 @@ interface Named {
 function parseTable(request: unknown): Named {
   const { format = 'auto', options: all } = catalogRequest.parse(request);
   const { namespace, table_name, ...options } = all;
+  if (typeof namespace !== 'string') throw badArgument('table_name needs namespace');
   if (!['auto', icebergFormat.name].includes(format.toLowerCase()))
     throw badArgument(`the format of a catalog's table is ${icebergFormat.name}, not ${quoted(format)}`);
   // Any path will do for checking the options.
   lakeSource(icebergFormat).validate?.({ path: 's3://bucket/', options });
-  return { name: { namespace: parseNamespace(String(namespace)), name: String(table_name) }, options };
+  return { name: { namespace: parseNamespace(namespace), name: String(table_name) }, options };
 }
 
 function settingsOf(request: unknown): CatalogSettings {

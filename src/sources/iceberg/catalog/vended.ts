@@ -7,7 +7,7 @@ import { type Catalog, folderOfTable, type LoadedTable, type Properties } from '
 import { fullName, type TableName } from './settings.js';
 
 /** The store and its caches go by the credentials, so a table keeps its lease while that is fresh. */
-const leases = new WeakMap<Catalog, LRUCache<string, Lease>>();
+const leases = new LRUCache<string, Lease>({ max: 256 });
 
 const isAws = (url: string): boolean => /^https:\/\/[^/]+\.(amazonaws\.com(\.cn)?|api\.aws)(:443)?(\/|$)/.test(url);
 
@@ -58,12 +58,10 @@ export function storeFor(
   requireEndpoint(loaded, table, settings);
   const grants = grantsOf(loaded);
   if (grants.length === 0) return settings;
-  const known = leases.get(catalog) ?? new LRUCache<string, Lease>({ max: 64 });
-  leases.set(catalog, known);
-  const key = JSON.stringify([table, folderOfTable(loaded), grants.map(({ prefix }) => prefix)]);
-  const earlier = known.get(key);
-  const lease = earlier?.isFresh ? earlier : new Lease(grants, renewal(catalog, table));
-  known.set(key, lease);
+  const key = JSON.stringify([catalog.id, table, folderOfTable(loaded), grants.map(({ prefix }) => prefix)]);
+  const earlier = leases.get(key);
+  const lease = earlier?.isFresh ? earlier : new Lease(key, grants, renewal(catalog, table));
+  leases.set(key, lease);
   return { ...settings, lease };
 }
 
