@@ -3,6 +3,7 @@ import { LIMITS, MB } from '../../limits.js';
 
 export const CUT_SHORT = 'it is truncated';
 export const TRAILING_BYTES = 'other bytes follow the compressed data';
+export const WRONG_SIZE = 'it is not of the size that it records';
 export const BAD_CHECKSUM = 'its checksum does not match';
 /** For a library whose errors have no code that tells these two apart. */
 export const DAMAGED_OR_BAD_CHECKSUM = 'it is damaged, or its checksum does not match';

@@ -1,7 +1,7 @@
 import { pipeline, Readable } from 'node:stream';
-import { createGunzip, createInflateRaw } from 'node:zlib';
+import { constants, createGunzip, createInflateRaw, inflateRawSync } from 'node:zlib';
 import { KB } from '../../limits.js';
-import { CUT_SHORT, DAMAGED_OR_BAD_CHECKSUM, DamagedArchive, TRAILING_BYTES } from './damage.js';
+import { CUT_SHORT, DAMAGED_OR_BAD_CHECKSUM, DamagedArchive, TRAILING_BYTES, WRONG_SIZE } from './damage.js';
 
 function explain(error: unknown): unknown {
   const { code, message } = error as NodeJS.ErrnoException;
@@ -29,4 +29,18 @@ export async function* inflate(chunks: AsyncIterable<Uint8Array>, wrapper: 'gzip
   }
   // If a zero byte stands where the next member should start, zlib stops there and reports no error.
   if (inflater.bytesWritten < given) throw new DamagedArchive(TRAILING_BYTES);
+}
+
+/** A small deflate stream that should give `size` bytes. One call costs far less than a stream's turns on other threads. */
+export async function* inflateSmall(chunks: AsyncIterable<Uint8Array>, size: number): AsyncGenerator<Uint8Array> {
+  const packed: Uint8Array[] = [];
+  for await (const chunk of chunks) packed.push(chunk);
+  const room = size + constants.Z_MIN_CHUNK;
+  try {
+    yield inflateRawSync(Buffer.concat(packed), { chunkSize: room, maxOutputLength: room });
+  } catch (error) {
+    throw (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE'
+      ? new DamagedArchive(WRONG_SIZE)
+      : explain(error);
+  }
 }

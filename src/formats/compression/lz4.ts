@@ -3,7 +3,7 @@ import { createXXHash32, type IHasher } from 'hash-wasm';
 import { KB } from '../../limits.js';
 import type { ObjectBytes } from '../bytes.js';
 import { damagedBlock, lz4Block } from './blocks.js';
-import { BAD_CHECKSUM, DamagedArchive, TRAILING_BYTES } from './damage.js';
+import { BAD_CHECKSUM, DamagedArchive, TRAILING_BYTES, WRONG_SIZE } from './damage.js';
 import { hadoopBlocks } from './hadoop.js';
 import type { Intake } from './intake.js';
 
@@ -61,7 +61,7 @@ async function* frame(intake: Intake, object: ObjectBytes): AsyncGenerator<Buffe
     yield block;
   }
   if (content && (await takeNumber(intake)) !== digestOf(content)) throw new DamagedArchive(BAD_CHECKSUM);
-  if (size !== undefined && size !== total) throw new DamagedArchive('it is not of the size that it records');
+  if (size !== undefined && size !== total) throw new DamagedArchive(WRONG_SIZE);
 }
 
 /** Reads any number of frames, or else Hadoop's framing, whose files have the same extension. */

@@ -1,11 +1,11 @@
 /** Reads the files of a zip archive by range. Each is streamed, and checked against its size and its checksum. */
 import { crc32 } from 'node:zlib';
 import { quoted } from '../../errors.js';
-import { MB } from '../../limits.js';
+import { KB, MB } from '../../limits.js';
 import { copies, type ObjectBytes } from '../bytes.js';
 import { bunzip } from './bzip2.js';
-import { BAD_CHECKSUM, CUT_SHORT, DamagedArchive, damagedError } from './damage.js';
-import { inflate } from './deflate.js';
+import { BAD_CHECKSUM, CUT_SHORT, DamagedArchive, damagedError, WRONG_SIZE } from './damage.js';
+import { inflate, inflateSmall } from './deflate.js';
 import { encryptedError, LOCAL_HEADER, readDirectory, WindowReader, type ZipEntry } from './zip-directory.js';
 import { unzstd } from './zstd.js';
 
@@ -19,17 +19,20 @@ export interface Zip {
   read(entry: ZipEntry): Chunks;
 }
 
-export const METHOD = { stored: 0, deflate: 8, deflate64: 9, bzip2: 12, lzma: 14, zstd: 93 };
-const DECODERS: Record<number, (chunks: Chunks, object: ObjectBytes) => Chunks> = {
+const SMALL_BYTES = 256 * KB;
+
+const METHOD = { stored: 0, deflate: 8, deflate64: 9, bzip2: 12, lzma: 14, zstd: 93 };
+const DECODERS: Record<number, (chunks: Chunks, object: ObjectBytes, entry: ZipEntry) => Chunks> = {
   [METHOD.stored]: (chunks) => chunks,
-  [METHOD.deflate]: (chunks) => inflate(chunks, 'raw'),
+  [METHOD.deflate]: (chunks, _, { size, packedSize }) =>
+    Math.max(size, packedSize) <= SMALL_BYTES ? inflateSmall(chunks, size) : inflate(chunks, 'raw'),
   [METHOD.bzip2]: bunzip,
   [METHOD.zstd]: unzstd,
 };
 const UNSUPPORTED: Record<number, string> = { [METHOD.deflate64]: 'Deflate64', [METHOD.lzma]: 'LZMA' };
 
 /** Where an entry's data starts, counted from its header. `header` holds at least the header's fixed part. */
-export function dataOffset(header: Buffer, entry: ZipEntry): number {
+function dataOffset(header: Buffer, entry: ZipEntry): number {
   const { signature, bytes, nameLengthAt, extraLengthAt } = LOCAL_HEADER;
   if (header.readUInt32LE() !== signature) throw new DamagedArchive("it is damaged: a file's header is missing");
   const offset = bytes + header.readUInt16LE(nameLengthAt) + header.readUInt16LE(extraLengthAt);
@@ -60,7 +63,7 @@ async function* packedData(chunks: Chunks, entry: ZipEntry): Chunks {
 }
 
 /** Fails after the last piece, unless the pieces are what the directory says. */
-export async function* checked(pieces: Chunks, entry: ZipEntry, object: ObjectBytes): Chunks {
+async function* checked(pieces: Chunks, entry: ZipEntry, object: ObjectBytes): Chunks {
   let size = 0;
   let crc = 0;
   for await (const piece of pieces) {
@@ -70,7 +73,7 @@ export async function* checked(pieces: Chunks, entry: ZipEntry, object: ObjectBy
     if (piece.length > 0) crc = crc32(piece, crc);
     for (let at = 0; at < piece.length; at += MB) yield piece.subarray(at, at + MB);
   }
-  if (size !== entry.size) throw new DamagedArchive('its file is not of the size that it records');
+  if (size !== entry.size) throw new DamagedArchive(WRONG_SIZE);
   if (crc !== entry.crc) throw new DamagedArchive(BAD_CHECKSUM);
 }
 
@@ -80,10 +83,10 @@ export async function* readEntry(archive: ObjectBytes, entry: ZipEntry): Chunks 
   const decode = DECODERS[entry.method];
   if (!decode) {
     const method = UNSUPPORTED[entry.method] ?? `method ${entry.method}`;
-    throw new DamagedArchive(`its file is compressed with ${method}`, 'Compress it with deflate, or with gzip.');
+    throw new DamagedArchive(`it uses the compression ${method}`, 'Compress it with deflate, or with gzip.');
   }
   const data = packedData(copies(archive.stream(entry.start, entry.end)), entry);
-  yield* checked(entry.packedSize === 0 ? data : decode(data, archive), entry, archive);
+  yield* checked(entry.packedSize === 0 ? data : decode(data, archive, entry), entry, archive);
 }
 
 /** Reads the directory. `kind` is what errors call the archive, as in "cannot read PATH as zip". */
