@@ -11,6 +11,8 @@ export const BLOCK = 512;
 const MAGIC_AT = 257;
 /** A new request costs less than passing over a member of this size. */
 const SKIPPED_BYTES = 4 * MB;
+/** Headers and padding never take this much between two members, or after the last. */
+const LONGEST_GAP = 16 * MB;
 /** What a member takes in memory, beside its name. */
 const MEMBER_BYTES = 200;
 
@@ -103,6 +105,11 @@ class Index {
         position += chunk.length;
         if (!failure && !parser.write(chunk)) await parsed();
         if (failure) throw failure;
+        if (position - this.next > LONGEST_GAP)
+          throw new DamagedArchive(
+            `it has over ${LONGEST_GAP / MB} MB that belong to no member`,
+            'Pack the files again.',
+          );
         if (skips(this.next - position)) return false;
         await this.object.hold?.(this, MB * Math.floor((this.#count * MEMBER_BYTES + this.#nameBytes) / MB));
       }
