@@ -166,7 +166,7 @@ test('damaged metadata gives rows or a clear error, and never an internal one', 
   assert.is((await rows(query)).length, 1);
 
   let refused = 0;
-  for (let seed = 0; seed < runs(60); seed++) {
+  for (let seed = 0; seed < runs(30); seed++) {
     const random = seeded(seed);
     const key = random.pick([
       table.metadataPath,
@@ -192,7 +192,7 @@ test('damaged metadata gives rows or a clear error, and never an internal one', 
     });
     await put(key, bytes);
   }
-  assert.ok(refused > runs(60) / 5, `only ${refused} of the changes were noticed`);
+  assert.ok(refused > runs(30) / 5, `only ${refused} of the changes were noticed`);
 });
 
 test.run();

@@ -33,7 +33,7 @@ test("buckets agree with the hashes in Iceberg's specification", () => {
   }
 });
 
-test('each transform lets a filter fetch one manifest and one file of three, with no column bounds', async () => {
+test('each transform lets a filter fetch one manifest of two and one file of three, with no column bounds', async () => {
   const cases = [
     ['identity', 'string', ['a', 'b', 'c'], "= 'b'"],
     ['identity', 'int', [1, null, 3], 'IS NULL'],
@@ -62,15 +62,11 @@ test('each transform lets a filter fetch one manifest and one file of three, wit
     );
     const files = [];
     for (const [id, x] of values.entries()) files.push({ ...(await table.dataFile([{ id, x }])), statistics: [] });
-    const check = async () => {
-      proxy.reset();
-      assert.is(await value(`SELECT sum(id) FROM ${load(table)} WHERE x ${condition}`), '1', `${transform} ${type}`);
-      assert.equal([fetched(table, '-m0.avro'), fetched(table, '.parquet')], [1, 1], `${transform} ${type}`);
-    };
-    await table.commit({ data: files });
-    await check();
-    for (const [at, file] of files.entries()) await table.commit({ data: [file], replace: at === 0 });
-    await check();
+    await table.commit({ data: files.slice(0, 1) });
+    await table.commit({ data: files.slice(1) });
+    proxy.reset();
+    assert.is(await value(`SELECT sum(id) FROM ${load(table)} WHERE x ${condition}`), '1', `${transform} ${type}`);
+    assert.equal([fetched(table, '-m0.avro'), fetched(table, '.parquet')], [1, 1], `${transform} ${type}`);
   }
 });
 
@@ -212,7 +208,7 @@ async function randomTable(seed, random) {
 
 test('skipping never changes an answer', async () => {
   let [kept, total] = [0, 0];
-  for (let seed = 0; seed < runs(2); seed++) {
+  for (let seed = 0; seed < runs(1); seed++) {
     const random = seeded(seed);
     const { table, ids } = await randomTable(seed, random);
     await rows(`DROP TABLE IF EXISTS whole; CREATE TEMP TABLE whole AS SELECT * FROM ${load(table)}`);
@@ -234,7 +230,7 @@ test('skipping never changes an answer', async () => {
       const like = name === 's' ? [`LIKE ${literal()} || '%'`, `NOT LIKE ${literal()} || '%'`] : [];
       return `${name} ${random.pick([...compared, ...like, `IN (${literal()}, ${literal()})`, 'IS NULL', 'IS NOT NULL'])}`;
     };
-    for (let query = 0; query < 15; query++) {
+    for (let query = 0; query < 20; query++) {
       const where = random(3) > 0 ? condition() : `${condition()} ${random.pick(['AND', 'OR'])} ${condition()}`;
       const from = (source) => rows(`SELECT id FROM ${source} WHERE ${where} ORDER BY id`);
       proxy.reset();

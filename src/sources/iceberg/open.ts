@@ -13,9 +13,15 @@ import { IcebergTable } from './table.js';
 /** What a statement remembers of the metadata file that it found first. */
 const pinnedFile = z.object({ path: z.string(), etag: z.string(), notice: z.string().optional() });
 
-async function opened(object: StoredObject, store: TableStore, isRegistered: boolean, notice?: string): Promise<Table> {
+async function opened(object: StoredObject, store: TableStore, notice?: string): Promise<Table> {
   const metadata = await readMetadata(object, store);
-  return new IcebergTable({ metadata, path: pathOf(object), store, isRegistered, notices: notice ? [notice] : [] });
+  return new IcebergTable({
+    metadata,
+    path: pathOf(object),
+    store,
+    isRegistered: false,
+    notices: notice ? [notice] : [],
+  });
 }
 
 async function openFolder(path: string, store: TableStore): Promise<Table> {
@@ -29,12 +35,10 @@ async function openFolder(path: string, store: TableStore): Promise<Table> {
   const file = pinnedFile.parse(JSON.parse(state));
   const object = found ?? (await store.pin(file.path));
   if (bareEtag(object.etag) !== file.etag) throw changedError(file.path);
-  return opened(object, store, false, file.notice);
+  return opened(object, store, file.notice);
 }
 
-/** With `isRegistered`, a catalog has given the path, which is then a metadata file whatever it is called. */
-export async function openTable(path: string, store: TableStore, isRegistered = false): Promise<Table> {
-  if (!isRegistered && !/\.json(\.gz)?$/.test(path)) return openFolder(path, store);
-  const location = isRegistered ? store.locate(path) : parsePath(path);
-  return opened(await store.store.pin(location, undefined, store.context.signal), store, isRegistered);
+export async function openTable(path: string, store: TableStore): Promise<Table> {
+  if (!/\.json(\.gz)?$/.test(path)) return openFolder(path, store);
+  return opened(await store.store.pin(parsePath(path), undefined, store.context.signal), store);
 }
