@@ -7,13 +7,12 @@ import { parseOptions } from '../../formats/arguments.js';
 import type { ObjectBytes } from '../../formats/bytes.js';
 import { explain } from '../../formats/parquet/faults.js';
 import { type Footer, readFooter } from '../../formats/parquet/footer.js';
-import { type Projection, projected, type Row, readRows } from '../../formats/parquet/records.js';
 import type { StoreSettings } from '../../store/clients.js';
 import { type Location, parsePath, pathOf, requireInScope, type StoredObject } from '../../store/location.js';
 import { readBytes, readRange } from '../../store/range.js';
 import { Store } from '../../store/store.js';
 
-export type { Projection, Row };
+export type { Projection } from '../../formats/parquet/records.js';
 
 export interface NamedFile {
   path: string;
@@ -134,14 +133,5 @@ export class TableStore {
     } finally {
       for (const purpose of held.keys()) hold(purpose, 0);
     }
-  }
-
-  /** With `skipNullRows`, a row is left out if all its projected columns are NULL. */
-  async *parquetRows(file: NamedFile, projection?: Projection, { skipNullRows = false } = {}): AsyncGenerator<Row[]> {
-    const pages = this.parquet(file, (source, footer) =>
-      readRows(source, footer, projection ? projected(footer.fields, projection) : footer.fields),
-    );
-    for await (const rows of pages)
-      yield skipNullRows ? rows.filter((row) => Object.values(row).some((value) => value !== null)) : rows;
   }
 }
