@@ -1,5 +1,6 @@
 /** Gathers one scalar field of a batch's rows into a plain Parquet page, which Parquet's kernels then convert. */
 import { MAX_BATCH_ROWS } from '../../rows/abi.js';
+import type { Span } from '../../rows/module.js';
 import { SPAN_BYTES } from '../parquet/abi.js';
 import type { ColumnContext } from '../parquet/column.js';
 import { decodingFor, magnitudeBitsOf } from '../parquet/decoding.js';
@@ -34,13 +35,13 @@ export interface Located {
   offsets: Uint32Array;
 }
 
-/** Copies an enum's symbols to the kernels, and gives the address and the length of each. */
-async function placeSymbols(symbols: string[], workspace: Workspace): Promise<[number, number][]> {
+/** Copies an enum's symbols to the kernels, and gives where each lies. */
+async function placeSymbols(symbols: string[], workspace: Workspace): Promise<Span[]> {
   let { at } = await workspace.take(symbols.reduce((sum, symbol) => sum + Buffer.byteLength(symbol), 0));
   return symbols.map((symbol) => {
     const length = workspace.kernels.memory.bytes.write(symbol, at);
     at += length;
-    return [at - length, length];
+    return { at: at - length, length };
   });
 }
 
@@ -50,7 +51,7 @@ export class PageFiller {
   readonly #handle: number;
   readonly #type: AvroType;
   readonly #branches?: AvroType[];
-  #symbols: [number, number][] = [];
+  #symbols: Span[] = [];
 
   /** `declared` is a scalar, or a union of one with null. */
   constructor(
@@ -79,6 +80,8 @@ export class PageFiller {
     const memory = this.#kernels.memory.bytes;
     const words = new Int32Array(memory.buffer, values, 2 * MAX_BATCH_ROWS);
     const [type, branches] = [this.#type, this.#branches];
+    const { kind } = type;
+    const size = type.kind === 'fixed' ? type.size : undefined;
     const bits = levels + RUN_HEADER.length;
     memory.fill(0, bits, bits + RUN_BYTES).set(RUN_HEADER, levels);
     let count = 0;
@@ -87,7 +90,7 @@ export class PageFiller {
       cursor.offset = offsets[row] as number;
       if (branches && cursor.choose(branches) !== type) continue;
       (memory[bits + (row >> 3)] as number) |= 1 << (row & 7);
-      switch (type.kind) {
+      switch (kind) {
         case 'long':
           cursor.longInto(words, 2 * count);
           break;
@@ -104,11 +107,14 @@ export class PageFiller {
         case 'boolean':
           memory[values + count] = Number(cursor.boolean());
           break;
-        case 'enum':
-          [words[2 * count], words[2 * count + 1]] = cursor.choose(this.#symbols);
+        case 'enum': {
+          const symbol = cursor.choose(this.#symbols);
+          words[2 * count] = symbol.at;
+          words[2 * count + 1] = symbol.length;
           break;
+        }
         default:
-          words[2 * count + 1] = type.kind === 'fixed' ? type.size : cursor.size();
+          words[2 * count + 1] = size ?? cursor.size();
           words[2 * count] = address + cursor.offset;
       }
       count++;

@@ -17,7 +17,7 @@ import { Cursor } from './cursor.js';
 import { rowTooLarge } from './faults.js';
 import { type Located, PageRoom } from './page.js';
 import type { AvroField } from './schema.js';
-import { skip } from './skip.js';
+import { FieldPass, passRecords } from './records.js';
 
 /** A read with its bytes at hand pauses after so many batches, so that the thread hears if it is cancelled. */
 const BATCHES_BETWEEN_PAUSES = 32;
@@ -48,8 +48,7 @@ export class RowReader {
   #stored: Stored[] = [];
   /** The columns to fill before each stage of the filter, and lastly all the others. */
   #steps: Stored[][] = [];
-  /** For each field, its column's offsets, if it is read. */
-  readonly #offsets: (Uint32Array | undefined)[];
+  readonly #passes: FieldPass[];
   #batches = 0;
 
   /** The caller must `prepare` and `close` it. */
@@ -63,7 +62,7 @@ export class RowReader {
     this.#operators = new Operators(this.#workspace.kernels.exports, target, { typed: true });
     this.#outlet = { rows: sink.rows, hold: source.hold };
     this.#block = new Room(this.#workspace);
-    this.#offsets = fields.map(() => undefined);
+    this.#passes = fields.map(({ type }) => new FieldPass(type));
   }
 
   async prepare(): Promise<void> {
@@ -79,7 +78,7 @@ export class RowReader {
       if (!field || !(column.send || target.checkAll)) return undefined;
       const onNanoseconds = nanosecondNotice(source.path, column, sink);
       const offsets = new Uint32Array(operators.capacity);
-      this.#offsets[position] = offsets;
+      (this.#passes[position] as FieldPass).offsets = offsets;
       return {
         filler: new ColumnFiller({ workspace, operators, column, vector, onNanoseconds }, field, room),
         offsets,
@@ -89,24 +88,6 @@ export class RowReader {
     const stages = operators.stages.map((vectors) => vectors.flatMap((vector) => byVector[vector] ?? []));
     this.#steps = [...stages, this.#stored.filter((each) => !stages.flat().includes(each))];
     for (const { filler } of this.#stored) await filler.prepare();
-  }
-
-  /** Passes up to so many records, and fewer if they are long. Returns how many. */
-  #pass(cursor: Cursor, records: number): number {
-    const { fields } = this;
-    const allOffsets = this.#offsets;
-    const enough = cursor.offset + MB;
-    let row = 0;
-    for (; row < records && cursor.offset < enough; row++) {
-      cursor.startRow();
-      cursor.count(fields.length);
-      for (let position = 0; position < fields.length; position++) {
-        const offsets = allOffsets[position];
-        if (offsets) offsets[row] = cursor.offset;
-        skip(cursor, (fields[position] as AvroField).type);
-      }
-    }
-    return row;
   }
 
   #shorten(batch: Batch, rows: number): void {
@@ -188,7 +169,7 @@ export class RowReader {
     this.#workspace.kernels.memory.bytes.set(bytes, address);
     const [ahead, cursor] = [new Cursor(bytes), new Cursor(bytes)];
     for (let done = 0; done < records; ) {
-      const passed = this.#pass(ahead, Math.min(records - done, this.#operators.capacity));
+      const passed = passRecords(ahead, this.#passes, Math.min(records - done, this.#operators.capacity));
       if (done + passed === records) ahead.requireEnd();
       for (let first = 0; first < passed; ) {
         const locate = ({ offsets }: Stored): Located => ({ cursor, address, offsets: offsets.subarray(first) });
