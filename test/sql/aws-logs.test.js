@@ -210,6 +210,8 @@ test('a line that is cut off, or a file of another kind, is an error that says s
     '22P04',
     'json_load',
   );
+  const joined = await put('logs/cr.log', `${NLB_ENTRY}\r${NLB_ENTRY}\r`);
+  await fails(`SELECT count(*) FROM s3file.nlb_log_load('${joined}')`, '22P04', 'carriage return');
   const headless = await put('logs/headless.log', FLOW_LOG.slice(FLOW_LOG.indexOf('\n') + 1));
   await fails(`SELECT * FROM s3file.vpc_flow_log_load('${headless}')`, '22P04', 'header line');
   const shifted = await put('logs/shifted.log', lines('vpc-id bytes', 'a 1 2'));

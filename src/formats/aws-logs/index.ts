@@ -24,6 +24,9 @@ function layoutOf({ path, bytes, whole }: Head, { name, label }: Identity, log: 
   const text = bytes.toString('utf8', 0, HEADER_BYTES);
   const found = recognisedFormat(text, path) ?? sniffFormat(bytes.subarray(0, KB), whole && bytes.length <= KB);
   if (![name, 'txt', 'csv'].includes(found)) throw wrongFormat(path, found);
+  // All the entries would pass for one, with many new fields.
+  if (text.trimEnd().includes('\r') && !text.includes('\n'))
+    throw new S3FileError(SQLSTATE.badFileFormat, `the lines of ${path} end in a carriage return, not a line feed`);
   const start = { start: 0, line: 0, detected: {} };
   if ('fields' in log) return { ...start, ...log, header: '' };
   const header = text.trim() === '' ? '' : log.headerIn(text);
