@@ -74,6 +74,15 @@ test("an export's prefix, folder, manifest and data folder all give just its ite
   await database.close();
 });
 
+test('a misspelled column is an error, though an attribute that only some files have is not', async () => {
+  const folder = await putExport('sparse', '01-a', [
+    items({ id: { N: '1' } }),
+    items({ id: { N: '2' }, soldOut: { BOOL: true } }),
+  ]);
+  assert.equal(await rows(load(folder, ", columns => 'soldout boolean'")), [[null], ['t']]);
+  await fails(load(folder, ", columns => 'id int, sold_out boolean'"), '42703', 'some have "soldOut"');
+});
+
 test('an export that is unfinished, incomplete or one of several is refused', async () => {
   const [one, two] = [items({ id: { N: '1' } }), items({ id: { N: '1' } }, { id: { N: '2' } })];
   const folder = await putExport('two', '01-a', [two]);

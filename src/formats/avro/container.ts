@@ -72,6 +72,7 @@ async function takeMetadata(window: Window): Promise<Map<string, Buffer>> {
 /** The window is at the start of the file, and is left at the first block. */
 export async function takeHeader(window: Window): Promise<Header> {
   await window.fill(MAGIC.length);
+  if (window.remaining === 0) throw damaged('it is empty');
   if (!MAGIC.equals(window.bytes.subarray(0, MAGIC.length))) {
     throw new Unreadable(SQLSTATE.badFileFormat, 'it does not start as an Avro container file does', {
       hint: 'A file that is compressed as a whole must be unpacked first. Bare Avro messages carry no schema, and cannot be read.',

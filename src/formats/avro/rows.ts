@@ -16,8 +16,8 @@ import { ColumnFiller, ENOUGH_TEXT } from './column.js';
 import { Cursor } from './cursor.js';
 import { rowTooLarge } from './faults.js';
 import { type Located, PageRoom } from './page.js';
-import type { AvroField } from './schema.js';
 import { FieldPass, passRecords } from './records.js';
+import type { AvroField } from './schema.js';
 
 /** A read with its bytes at hand pauses after so many batches, so that the thread hears if it is cancelled. */
 const BATCHES_BETWEEN_PAUSES = 32;

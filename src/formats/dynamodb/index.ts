@@ -12,6 +12,7 @@ import { Form, Kind } from '../stream/abi.js';
 import { streamFormat } from '../stream/format.js';
 import type { Grammar, Head } from '../stream/grammar.js';
 import { Export } from './abi.js';
+import { namesAudit, namesTracker } from './misspelled.js';
 
 /** The columns of an incremental export, by the keys of its records, with the kinds of their values. */
 const CHANGES = new Map([
@@ -43,8 +44,8 @@ const grammar: Grammar<JsonLayout> = {
   // Ion must get as far as `layout`, to be refused by name.
   name: 'txt',
   recordOption: undefined,
-  tracker: undefined,
-  audit: undefined,
+  tracker: namesTracker,
+  audit: namesAudit,
   fits: { ...jsonTyping.fits, bytea: Kind.Bytes },
 
   typeOf(kinds, options) {
