@@ -2,7 +2,7 @@
 
 import { gzipSync } from 'node:zlib';
 import * as assert from 'uvu/assert';
-import { cli, fails, proxy, put, rows, table, value } from '../support/index.js';
+import { cli, fails, keys, proxy, put, rows, table, value } from '../support/index.js';
 import { call } from '../support/load.js';
 import { test } from '../support/test.js';
 
@@ -33,6 +33,12 @@ test('the columns are the same whatever the files hold, and finding them takes n
   assert.equal(found.rows, [
     ['2024-06-01 10:02:00', 'f', 't', '{"ConsoleLogin": "Success"}', null, ACCOUNT, ACCOUNT, 'eu-west-1', '2024-06-01'],
   ]);
+});
+
+test('read recognises the logs, and json_load still reads a digest', async () => {
+  assert.is(await value(`SELECT count(*) FROM ${call('read', SAMPLE)} WHERE day = '2024-06-01'`), '3');
+  const [digest] = keys(`${SAMPLE}AWSLogs/${ACCOUNT}/CloudTrail-Digest/`);
+  assert.is(await value(`SELECT awsAccountId FROM ${call('json_load', `s3://mybucket/${digest}`)}`), ACCOUNT);
 });
 
 test('any folder down to a day will do as the path, and so will a glob or one file', async () => {
