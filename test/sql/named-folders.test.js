@@ -136,7 +136,7 @@ test('a malformed pattern is refused before anything is listed', async () => {
     ['../{b}', 'no name'],
     ['{a}-{b}-{c}', '2 of them text'],
   ])
-    await fails(`SELECT * FROM ${call('read', at('years/'), { folders })}`, '22023', words);
+    await fails(`SELECT * FROM ${call('csv_load', at('years/'), { folders })}`, '22023', words);
   await fails(`SELECT * FROM ${call('csv_load', at('m'), { folders: DAILY, manifest: true })}`, '22023', 'manifest');
   assert.is(proxy.requests.length, 0);
 });
