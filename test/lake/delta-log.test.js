@@ -63,8 +63,8 @@ for (const [kind, options] of Object.entries(CHECKPOINTS)) {
     const [key] = await table.checkpoint(options);
     removeCommits(table, 0, 1, 2);
     const bytes = await get(key);
+    await table.commit({ commitInfo: {} });
     remove(key);
-    await table.commit([]);
     await fails(query(table), '58P01', options.sidecars ? key : 'version 0 is missing');
     await put(key, bytes);
     assert.is(await ids(table), '21 30 31 40 41');
@@ -119,6 +119,7 @@ test('a gap, a missing file or a damaged commit is an error that names it', asyn
   const damage = {
     'line 2 of': commit.slice(0, -20),
     'add.path': '{"add":{"path":7}}',
+    'it is empty': '',
     'not an action': '[]',
     'more than once': [{ add }, (await table.deleteRows({ add }, [0]))[1]]
       .map((each) => JSON.stringify(each))

@@ -2,7 +2,7 @@
 import { S3FileError, SQLSTATE } from '../../errors.js';
 import { LIMITS, MB } from '../../limits.js';
 import type { NamedFile, TableStore } from '../lake/store.js';
-import { pastLimit } from './faults.js';
+import { damaged, pastLimit } from './faults.js';
 
 export interface LogFile extends NamedFile {
   size: number;
@@ -160,6 +160,7 @@ export function segmentOf(log: Log, root: string, version: number): Segment {
     const compaction = usable?.sort((a, b) => b.last - a.last)[0];
     const file = compaction?.file ?? log.commits.get(next);
     if (!file) throw missingCommit(root, next, `version ${version}`);
+    if (file.size === 0) throw damaged(file.path, 'it is empty');
     changes.push(file);
     next = compaction?.last ?? next;
   }

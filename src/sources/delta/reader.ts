@@ -18,7 +18,7 @@ const MOST_KEPT_BYTES = 16 * MB;
 /** Roughly what an action takes in memory, apart from its long texts. */
 const ACTION_BYTES = 400;
 
-/** The keys hold the credentials' id and the ETag that a listing has just given. */
+/** The keys hold the credentials' id and the ETag that the store has just given. */
 const kept = new LRUCache<string, Action[][]>({ maxSize: 2 * MOST_KEPT_BYTES, ttl: 60_000, ttlAutopurge: true });
 
 function bytesOf({ add, remove, metaData, infoLine }: Action): number {
@@ -39,7 +39,8 @@ async function* actionsOf(store: TableStore, file: LogFile, projection: Projecti
   const isJson = file.etag !== undefined && file.path.endsWith('.json');
   // A small JSON file is read whole, so that one request serves every purpose.
   const withFiles = 'add' in projection || file.size <= MOST_KEPT_BYTES / 2;
-  const key = JSON.stringify([store.store.id, file.path, file.size, file.etag, isJson ? withFiles : projection]);
+  const etag = file.etag ?? (await store.pin(file.path)).etag;
+  const key = JSON.stringify([store.store.id, file.path, etag, isJson ? withFiles : projection]);
   const known = kept.get(key);
   if (known) return yield* known;
 

@@ -65,6 +65,7 @@ export class Vectors {
     if (cardinality > rows) throw misfit();
     if (sizeInBytes > LIMITS.recordBytes) throw pastLimit(name, `${LIMITS.recordBytes / MB} MB`);
     const path = vector.storageType === 'i' ? undefined : this.#fileOf(vector, dataPath);
+    if (path) this.store.locate(path);
     const expected = { name: path ? `${name} in ${path}` : name, cardinality, signal: this.store.context.signal };
     return {
       kind: 'loaded',
