@@ -7,8 +7,8 @@ import { mutate, runs, seeded } from '../support/mutate.js';
 import { test } from '../support/test.js';
 
 const TOKENS = [...'{}[]:,"\\-09%\n', 'null', '1e999', '-1', '"a":', '{}', '\\u0000', '\\ud800', '../', [0], [255]];
-/** A damaged file, a missing one, something unsupported, a limit, or a path or a text that cannot be one. */
-const REFUSALS = ['22P04', '58P01', '0A000', '54000', '22023', '22021', '42703'];
+/** A damaged file, a missing one, something unsupported, a limit, no schema, or a path or a text that cannot be one. */
+const REFUSALS = ['22P04', '58P01', '0A000', '54000', '55000', '22023', '22021', '42703'];
 
 test('damage to a commit, a checkpoint or a vector is refused clearly, and in a vector it is always noticed', async () => {
   const columns = { id: 'long', day: 'date', price: 'decimal(9,2)', s: struct({ l: array('string') }) };
