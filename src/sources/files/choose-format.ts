@@ -10,6 +10,7 @@ import { type Sniffed, wrongFormat } from '../../formats/sniff.js';
 import { type FormatName, flag } from '../../options.js';
 import { pathOf } from '../../store/location.js';
 import type { Store } from '../../store/store.js';
+import { tableFormats } from '../index.js';
 import { runSample } from './inference/sample.js';
 import type { Input, InputFile } from './listing/input.js';
 import { dataFiles } from './listing/non-data.js';
@@ -39,8 +40,9 @@ export function namedFormat(request: FormatRequest): FormatName | undefined {
   if (name === undefined && typeof options.member === 'string') return formatByExtension(options.member);
   if (name === undefined) return flag.safeParse(options.manifest).data ? undefined : formatByExtension(path);
   const format = formatNames().find((known) => known === name.toLowerCase()) ?? formatByExtension(`.${name}`);
-  if (!format) throw badArgument(`format must be one of ${formatNames().join(', ')}, not ${quoted(name)}`);
-  return format;
+  if (format) return format;
+  const known = [...formatNames(), ...tableFormats().map((table) => table.name)];
+  throw badArgument(`format must be one of ${known.join(', ')}, not ${quoted(name)}`);
 }
 
 /**
