@@ -5,8 +5,9 @@
 import { LRUCache } from 'lru-cache';
 import { memory } from '../../engine/budget.js';
 import { pacer } from '../../engine/pace.js';
+import type { Projection } from '../../formats/parquet/records.js';
 import { MB } from '../../limits.js';
-import type { Projection, TableStore } from '../lake/store.js';
+import type { TableStore } from '../lake/store.js';
 import type { Action } from './actions.js';
 import { jsonActions } from './json-actions.js';
 import type { LogFile } from './listing.js';
