@@ -12,8 +12,6 @@ import { type Location, parsePath, pathOf, requireInScope, type StoredObject } f
 import { readBytes, readRange } from '../../store/range.js';
 import { Store } from '../../store/store.js';
 
-export type { Projection } from '../../formats/parquet/records.js';
-
 export interface NamedFile {
   path: string;
   /** As the metadata records it, which may be wrong. */
