@@ -28,6 +28,18 @@ export const LIMITS = {
   /** One answer of an Iceberg catalog, and the tables in one of its namespaces. */
   catalogAnswerBytes: 32 * MB,
   catalogTables: 100_000,
+  /** In a workbook: what one sheet unpacks to, and what its list of sheets or of formats does. */
+  sheetBytes: 4 * GB,
+  workbookPartBytes: 64 * MB,
+  /** The text of a workbook's shared strings, with 8 bytes for each; and what their XML unpacks to. */
+  sharedStringBytes: 256 * MB,
+  sharedStringXmlBytes: GB,
+  sheets: 10_000,
+  /** Excel's own, which an export must keep to: a sheet's rows, and a cell's UTF-16 code units. */
+  sheetRows: 1_048_576,
+  cellLength: 32_767,
+  /** The widths of a sheet's merged ranges together, in columns. */
+  mergedColumns: 4_000_000,
   pathBytes: 4096,
   argumentBytes: MB,
   requestBytes: 16 * MB,

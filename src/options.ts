@@ -35,7 +35,7 @@ export const escaped = text.transform((value) =>
     hex ? String.fromCharCode(Number.parseInt(hex, 16)) : (ESCAPES[letter] ?? letter),
   ),
 );
-const name = text.refine((value) => Buffer.byteLength(value) <= 63, 'must be at most 63 bytes');
+export const name = text.refine((value) => Buffer.byteLength(value) <= 63, 'must be at most 63 bytes');
 export const choice = <T extends string>(...values: [T, ...T[]]): z.ZodType<T> =>
   text.transform((value) => value.toLowerCase()).pipe(z.enum(values, `must be one of ${values.join(', ')}`));
 

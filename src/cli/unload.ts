@@ -2,14 +2,15 @@ import type { Command } from 'commander';
 import { addFlags, type Flag } from './flags.js';
 
 export const UNLOAD_FLAGS: Flag[] = [
-  { argument: 'format', description: 'parquet, csv or json (default: by extension)' },
+  { argument: 'format', description: 'parquet, csv, json or xlsx (default: by extension)' },
   { argument: 'compression', description: 'none, gzip, zstd or snappy (default: by extension; snappy for Parquet)' },
   { argument: 'partition_by', description: 'columns that become key=value folders' },
   { argument: 'max_file_size', description: 'for a folder (default: 1GB)' },
   { argument: 'overwrite', description: 'replace the object, or the export in the folder', preset: false },
-  { argument: 'header', description: "leave out a CSV's first line", preset: true },
+  { argument: 'header', description: 'leave out the names in a CSV file or a workbook', preset: true },
   { argument: 'delimiter', description: 'for CSV (default: a comma)' },
   { argument: 'null_string', description: 'what stands for NULL in CSV (default: nothing)' },
+  { argument: 'sheet', description: "the name of a workbook's sheet (default: Sheet1)" },
   { argument: 'escape_formulae', description: 'make a CSV safe to open in a spreadsheet', preset: false },
 ];
 

@@ -26,7 +26,8 @@ export function argumentsOf(format: FormatName, release?: Release): OptionName[]
   if (!releases.some((each) => declarationOf(format).arguments[each])) return [];
   const lists = [declarationOf(format).arguments, LATER_FILE_ARGUMENTS];
   const taken = new Set(releases.flatMap((each) => lists.flatMap((list) => list[each] ?? [])));
-  return optionNames().filter((option) => taken.has(option));
+  const ordered = new Set([...(declarationOf(format).firstArguments ?? []), ...optionNames()]);
+  return [...ordered].filter((option) => taken.has(option));
 }
 
 function unknownOption(option: string, format: FormatName): Error {
@@ -43,7 +44,13 @@ function requireConsistent(options: Options): void {
     throw badArgument('decimal_separator and thousands_separator must differ');
   if (options.folders !== undefined && options.manifest)
     throw badArgument('folders needs the path of a folder or a glob, so it cannot go with manifest');
-  const added = [options.invalid_row_column, options.invalid_reason_column, options.file_column, options.extra_column];
+  const added = [
+    options.invalid_row_column,
+    options.invalid_reason_column,
+    options.file_column,
+    options.extra_column,
+    options.sheet_column,
+  ];
   const repeated = added.find((column, index) => column && added.indexOf(column) !== index);
   if (repeated) throw badArgument(`two arguments both add a column named ${quoted(repeated)}`);
 }

@@ -32,6 +32,8 @@ export interface FormatDeclaration {
   awsService?: string;
   /** Whether a file is one that its writer puts beside the data. A folder or a glob passes over such files. */
   isCompanion?(key: string): boolean;
+  /** The arguments that its loader takes first, after the path, so that they can be passed without their names. */
+  firstArguments?: OptionName[];
   /** Throws if its own settings contradict one another. */
   checkOptions?(options: Options): void;
   /** Sentences that are added to the hints of these errors. */

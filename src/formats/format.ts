@@ -25,6 +25,8 @@ export interface Field {
 
 export interface Sample {
   fields: Field[];
+  /** If the file has several tables, such as sheets, they are united as files are. `fields` then has those of all. */
+  tables?: { path: string; fields: Field[] }[];
   /** The settings that were detected, for `_describe`. */
   detected: Record<string, unknown>;
   /** The value of the format's `recordOption` that this file proves, if it proves one. */

@@ -10,6 +10,7 @@ import type { Format } from './format.js';
 import { json } from './json/declaration.js';
 import { parquet } from './parquet/declaration.js';
 import { txt } from './txt/declaration.js';
+import { xlsx } from './xlsx/declaration.js';
 import { xml } from './xml/declaration.js';
 
 /** A new format is added here. Then run `node scripts/signatures.js`, which writes its SQL. */
@@ -19,6 +20,7 @@ export const FORMATS: FormatDeclaration[] = [
   xml,
   txt,
   parquet,
+  xlsx,
   avro,
   cloudtrail,
   ...AWS_LOGS,

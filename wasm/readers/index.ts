@@ -27,6 +27,7 @@ export * from './csv/setup';
 export * from './json/setup';
 export * from './log/setup';
 export * from './setup';
+export * from './xlsx';
 export * from './xml/setup';
 
 function run(): Status {

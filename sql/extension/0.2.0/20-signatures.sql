@@ -75,6 +75,108 @@ SELECT s3file_private.append_arguments('parquet_describe', '
 SELECT s3file_private.comment_on_overloads('parquet_load', 'Reads a Parquet file');
 SELECT s3file_private.comment_on_overloads('parquet_describe', 'Lists the columns that parquet_load would give');
 
+CREATE FUNCTION s3file.xlsx_load(
+  path s3file_private.path,
+  sheet text DEFAULT NULL,
+  range text DEFAULT NULL,
+  header boolean DEFAULT NULL,
+  sheet_column text DEFAULT NULL,
+  skip_rows integer DEFAULT NULL,
+  skip_after_header integer DEFAULT NULL,
+  skip_footer integer DEFAULT NULL,
+  null_string text DEFAULT NULL,
+  infer_types boolean DEFAULT NULL,
+  date_format text DEFAULT NULL,
+  timestamp_format text DEFAULT NULL,
+  decimal_separator text DEFAULT NULL,
+  thousands_separator text DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF s3file_private.inferred
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load_unbound';
+
+CREATE FUNCTION s3file.xlsx_load(
+  path varchar,
+  sheet text DEFAULT NULL,
+  range text DEFAULT NULL,
+  header boolean DEFAULT NULL,
+  sheet_column text DEFAULT NULL,
+  skip_rows integer DEFAULT NULL,
+  skip_after_header integer DEFAULT NULL,
+  skip_footer integer DEFAULT NULL,
+  null_string text DEFAULT NULL,
+  infer_types boolean DEFAULT NULL,
+  date_format text DEFAULT NULL,
+  timestamp_format text DEFAULT NULL,
+  decimal_separator text DEFAULT NULL,
+  thousands_separator text DEFAULT NULL,
+  columns s3file.column_list DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS SETOF record SUPPORT s3file_private.load_support
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_load';
+
+CREATE FUNCTION s3file.xlsx_describe(
+  path text,
+  sheet text DEFAULT NULL,
+  range text DEFAULT NULL,
+  header boolean DEFAULT NULL,
+  sheet_column text DEFAULT NULL,
+  skip_rows integer DEFAULT NULL,
+  skip_after_header integer DEFAULT NULL,
+  skip_footer integer DEFAULT NULL,
+  null_string text DEFAULT NULL,
+  infer_types boolean DEFAULT NULL,
+  date_format text DEFAULT NULL,
+  timestamp_format text DEFAULT NULL,
+  decimal_separator text DEFAULT NULL,
+  thousands_separator text DEFAULT NULL,
+  columns text DEFAULT NULL,
+  keep_case boolean DEFAULT NULL,
+  invalid_row_column text DEFAULT NULL,
+  invalid_reason_column text DEFAULT NULL,
+  file_column text DEFAULT NULL,
+  sample_size text DEFAULT NULL,
+  version_id text DEFAULT NULL,
+  allow_empty boolean DEFAULT NULL,
+  allow_missing_columns boolean DEFAULT NULL,
+  manifest boolean DEFAULT NULL,
+  shard text DEFAULT NULL,
+  fingerprint text DEFAULT NULL,
+  member text DEFAULT NULL,
+  folders text DEFAULT NULL,
+  options jsonb DEFAULT '{}'
+) RETURNS TABLE (name text, type text, source_name text, example text, detected jsonb) ROWS 20
+  STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
+
+SELECT s3file_private.comment_on_overloads('xlsx_load', 'Reads an Excel workbook');
+SELECT s3file_private.comment_on_overloads('xlsx_describe', 'Lists the columns that xlsx_load would give');
+
 CREATE FUNCTION s3file.avro_load(
   path s3file_private.path,
   infer_types boolean DEFAULT NULL,
@@ -796,6 +898,9 @@ CREATE FUNCTION s3file.read(
   empty_as_null boolean DEFAULT NULL,
   nested text DEFAULT NULL,
   line_break text DEFAULT NULL,
+  sheet text DEFAULT NULL,
+  range text DEFAULT NULL,
+  sheet_column text DEFAULT NULL,
   header boolean DEFAULT NULL,
   null_string text DEFAULT NULL,
   infer_types boolean DEFAULT NULL,
@@ -849,6 +954,9 @@ CREATE FUNCTION s3file.read(
   empty_as_null boolean DEFAULT NULL,
   nested text DEFAULT NULL,
   line_break text DEFAULT NULL,
+  sheet text DEFAULT NULL,
+  range text DEFAULT NULL,
+  sheet_column text DEFAULT NULL,
   header boolean DEFAULT NULL,
   null_string text DEFAULT NULL,
   infer_types boolean DEFAULT NULL,
@@ -900,6 +1008,9 @@ CREATE FUNCTION s3file.read(
   empty_as_null boolean DEFAULT NULL,
   nested text DEFAULT NULL,
   line_break text DEFAULT NULL,
+  sheet text DEFAULT NULL,
+  range text DEFAULT NULL,
+  sheet_column text DEFAULT NULL,
   header boolean DEFAULT NULL,
   null_string text DEFAULT NULL,
   infer_types boolean DEFAULT NULL,
@@ -952,6 +1063,9 @@ CREATE FUNCTION s3file.describe(
   empty_as_null boolean DEFAULT NULL,
   nested text DEFAULT NULL,
   line_break text DEFAULT NULL,
+  sheet text DEFAULT NULL,
+  range text DEFAULT NULL,
+  sheet_column text DEFAULT NULL,
   header boolean DEFAULT NULL,
   null_string text DEFAULT NULL,
   infer_types boolean DEFAULT NULL,
@@ -984,6 +1098,9 @@ CREATE FUNCTION s3file.describe(
   options jsonb DEFAULT '{}'
 ) RETURNS TABLE (name text, type text, source_name text, example text, detected jsonb) ROWS 20
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
+
+SELECT s3file_private.append_arguments('unload', '
+  sheet text DEFAULT NULL');
 
 SELECT s3file_private.append_arguments('list', '
   recursive boolean DEFAULT NULL');

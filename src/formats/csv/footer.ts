@@ -14,15 +14,15 @@ import { type Claim, claimOf, Tally } from './totals.js';
 import { isRuledLine } from './under-header.js';
 import { isSubtotalWord, isTotalWord } from './words.js';
 
-const LINES_JUDGED = 100;
+export const LINES_JUDGED = 100;
 
-/**
- * The end of a file. `lines` is how many lines are judged, and the rows' line numbers count from the first of
- * those.
- */
-interface End extends LastRows {
-  tail: Tail;
+/** The end of a CSV file or of a sheet. */
+export interface End extends LastRows {
+  tail: Pick<Tail, 'path' | 'visitRows'>;
+  /** The number of the line after the last, counted as the rows' lines are. */
   lines: number;
+  /** The same number counted from the file's start, or Infinity if that is unknown since the file is long. */
+  linesInFile: number;
 }
 
 function leftOut({ rows, lines, tail }: End, start: number): Footer {
@@ -115,7 +115,7 @@ async function withInnerTotals(end: End, footer: Footer): Promise<Footer> {
   const { tail, rows, lines, layout } = end;
   if (footer.doubt) return footer;
   // In a short file, the first rows run on into the footer.
-  const footerLine = tail.whole ? layout.line + tail.text.split('\n').length - footer.lines : Number.POSITIVE_INFINITY;
+  const footerLine = end.linesInFile - footer.lines;
   if (layout.subtotal && (layout.subtotal.line ?? 0) < footerLine) return { ...footer, doubt: layout.subtotal };
   const subtotal = findSubtotal(rows.filter(({ line }) => line < lines - footer.lines));
   if (subtotal) return stopAtSubtotal(end, rows.indexOf(subtotal));
@@ -124,7 +124,9 @@ async function withInnerTotals(end: End, footer: Footer): Promise<Footer> {
   return isDoubtful ? { ...footer, doubt: firstTotal.doubt } : footer;
 }
 
-export async function findFooter(tail: Tail, layout: CsvLayout, options: Options): Promise<Footer> {
+export const footerOf = async (end: End): Promise<Footer> => withInnerTotals(end, await judgeEnd(end));
+
+export function findFooter(tail: Tail, layout: CsvLayout, options: Options): Promise<Footer> {
   const all = tail.text.split('\n');
   const lines = all.slice(-LINES_JUDGED);
   const isRepeatedHeader = ({ text }: HeadRecord): boolean => layout.repeated.includes(text);
@@ -135,6 +137,6 @@ export async function findFooter(tail: Tail, layout: CsvLayout, options: Options
   // The lines judged may begin inside a quoted value, and then its closing quote has no partner.
   const isInsideQuotes = !whole && layout.quote !== '' && lines.join('').split(layout.quote).length === 2;
   const isUnreadable = isInsideQuotes && rows.at(-1)?.text.includes(layout.quote);
-  const end = { tail, rows: isUnreadable ? [] : rows, lines: lines.length, layout, options };
-  return withInnerTotals(end, await judgeEnd(end));
+  const linesInFile = tail.whole ? layout.line + all.length : Number.POSITIVE_INFINITY;
+  return footerOf({ tail, rows: isUnreadable ? [] : rows, lines: lines.length, linesInFile, layout, options });
 }

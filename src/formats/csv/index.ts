@@ -10,7 +10,11 @@ import { refuseSubtotals } from './subtotal-search.js';
 import { suspectIn, watchLabels } from './suspects.js';
 import { csvTyping } from './typing.js';
 
-function positionsOf({ names, required, header }: CsvLayout, target: Target, path: string): number[] {
+export function positionsOf(
+  { names, required, header }: Pick<CsvLayout, 'names' | 'required' | 'header'>,
+  target: Target,
+  path: string,
+): number[] {
   const { options, columns } = target;
   // An empty file has no header to lack a column.
   if (names.length === 0) return [];

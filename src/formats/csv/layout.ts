@@ -56,7 +56,7 @@ function repeatedLines(top: Top, valueColumns: boolean[], head: Head, options: O
   );
 }
 
-function totalsIn(
+export function totalsIn(
   { header, rows }: Top,
   repeated: string[],
   options: Options,
@@ -69,7 +69,7 @@ function totalsIn(
   };
 }
 
-function noticesOf(path: string, { titles, header, under }: Top, { remarks }: Opening): string[] {
+export function noticesOf(path: string, { titles, header, under }: Top, remarks: string[]): string[] {
   if (!header) return [];
   const skipped = (where: string, lines: string[]): string[] =>
     lines.length > 0
@@ -135,7 +135,7 @@ export function csvLayout(head: FileHead, given: Options): CsvLayout | undefined
     }),
     start,
     line: top.line,
-    notices: noticesOf(path, top, opening),
+    notices: noticesOf(path, top, opening.remarks),
     detected: {
       delimiter: dialect.delimiter === NO_DELIMITER ? null : dialect.delimiter + (dialect.spaceAfter ? ' ' : ''),
       quote: dialect.quote,

@@ -9,7 +9,7 @@ import { beginsNote, isBalanceWord, isClosingBalance, isEndMarker, isSummaryWord
 /** The last records of a file that are not empty. */
 export interface LastRows {
   rows: HeadRecord[];
-  layout: CsvLayout;
+  layout: Pick<CsvLayout, 'names' | 'required' | 'valueColumns' | 'subtotal' | 'firstTotal'>;
   options: Options;
 }
 

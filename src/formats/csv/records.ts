@@ -30,9 +30,11 @@ export interface HeadRecord {
   text: string;
   /** Its quotes do not pair up. */
   malformed: boolean;
+  /** In a workbook: its formulas show it to be a total. */
+  isSum?: boolean;
 }
 
-export type Row = Pick<HeadRecord, 'fields'>;
+export type Row = Pick<HeadRecord, 'fields' | 'isSum'>;
 
 const MAX_RECORDS = 200;
 

@@ -8,10 +8,10 @@ import { reread } from '../stream/reread.js';
 import type { StreamGrammar } from '../stream/start.js';
 import { lacksText, subtotalDoubt } from './inner-totals.js';
 import type { CsvLayout } from './layout.js';
-import { isBlank, type Row } from './records.js';
-import { type FirstRows, type Suspect, suspectIn } from './suspects.js';
+import type { Row } from './records.js';
+import { type FirstRows, mayEndGroup, type Suspect, suspectIn } from './suspects.js';
 import { newSums, type Sum, Tally } from './totals.js';
-import { isSubtotalWord, suggestsTotal } from './words.js';
+import { isSubtotalWord } from './words.js';
 
 /** This many of a group's first rows are kept, to know its labels. */
 const ROWS_KEPT = 200;
@@ -59,7 +59,7 @@ function refusalOf({ row }: Suspect): RowError {
   return new RowError(SQLSTATE.badFileFormat, doubt.message, row.line, doubt);
 }
 
-class Search {
+export class SubtotalSearch {
   /** Suspects, by the number of records before them. The reader reports each before it sends its row. */
   readonly suspects = new Map<number, Suspect>();
   #records = 0;
@@ -78,9 +78,7 @@ class Search {
   add(fields: string[]): void {
     const suspect = this.suspects.get(this.#records);
     this.suspects.delete(this.#records++);
-    const endsGroup =
-      (isBlank(fields[0] ?? '') && this.first.alwaysLabelled) ||
-      this.first.labelPositions.some((position) => suggestsTotal(fields[position] ?? ''));
+    const endsGroup = mayEndGroup(fields, this.first);
     if (endsGroup) this.#judgeHeading();
     this.#waiting = this.#waiting.filter((waiting) => {
       if (waiting.labels.size === 0) throw refusalOf(waiting.suspect);
@@ -129,11 +127,11 @@ export async function refuseSubtotals(
   grammar: StreamGrammar<CsvLayout>,
   options: Options,
 ): Promise<void> {
-  let search: Search | undefined;
+  let search: SubtotalSearch | undefined;
   await reread(object, grammar, options, (layout) => {
     const { firstRows } = layout;
     if (!firstRows) throw new Error('a file whose labels are not watched was rechecked');
-    const started = new Search(firstRows);
+    const started = new SubtotalSearch(firstRows);
     search = started;
     return {
       footer: footerSearch(grammar.footer, layout, options, { path: object.path }),

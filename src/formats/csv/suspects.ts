@@ -49,7 +49,7 @@ const FEWEST_ROWS = 100;
 const ROWS_SUMMED = 30;
 /** If this many of the first rows have a label, its groups are short enough to have been judged there. */
 const SEVERAL = 4;
-const WORDS = Buffer.from([...new Set(TOTAL_SPELLINGS)].join('\n'));
+export const TOTAL_WORDS = Buffer.from([...new Set(TOTAL_SPELLINGS)].join('\n'));
 
 function floorsOf(cells: string[]): Floor[] {
   const sums = newSums();
@@ -98,7 +98,12 @@ export function firstRowsOf(rows: HeadRecord[], valueColumns: boolean[], whole: 
 
 export function watchLabels(wasm: Wasm, { labelPositions, details, alwaysLabelled }: FirstRows): void {
   const [firstDetail = -1, secondDetail = -1] = details;
-  wasm.call(wasm.exports.setCsvLabels, { words: WORDS, watchesEmptyFirst: alwaysLabelled, firstDetail, secondDetail });
+  wasm.call(wasm.exports.setCsvLabels, {
+    words: TOTAL_WORDS,
+    watchesEmptyFirst: alwaysLabelled,
+    firstDetail,
+    secondDetail,
+  });
   for (const position of labelPositions) wasm.exports.watchCsvField(position);
 }
 
@@ -120,6 +125,20 @@ function isLargeEnough({ row, claim }: Suspect, { filled, floors }: FirstRows): 
   return summed.length > 0 && summed.filter(reaches).length * 2 >= summed.length;
 }
 
+/** `next` is the row after it, if that is at hand. */
+export function suspectOf(row: HeadRecord, next: HeadRecord | undefined, first: FirstRows): Suspect | undefined {
+  const typical = { fields: first.floors.map((floor) => (floor === undefined ? 'text' : '1')) };
+  const claim = claimOf(row, [typical]);
+  if (!claim || first.labels.includes(claim.label)) return undefined;
+  const isCategory = claim.label !== '' && next?.fields[claim.positions[0] ?? 0]?.trim() === claim.label;
+  return !isCategory && isLargeEnough({ row, claim }, first) ? { row, claim } : undefined;
+}
+
+/** Whether the row has a label like a total's, or lacks the label that other rows have. */
+export const mayEndGroup = (fields: string[], { alwaysLabelled, labelPositions }: FirstRows): boolean =>
+  (alwaysLabelled && isBlank(fields[0] ?? '')) ||
+  labelPositions.some((position) => suggestsTotal(fields[position] ?? ''));
+
 export function suspectIn(
   { label, text, line }: Labelled,
   dialect: Dialect,
@@ -128,9 +147,5 @@ export function suspectIn(
 ): Suspect | undefined {
   if (label !== '' && !suggestsTotal(label)) return undefined;
   const [row, next] = splitRecords(text().replace(/\r\n?/g, '\n'), line, dialect, options, 2);
-  const typical = { fields: first.floors.map((floor) => (floor === undefined ? 'text' : '1')) };
-  const claim = row && claimOf(row, [typical]);
-  if (!row || !claim || first.labels.includes(claim.label)) return undefined;
-  const isCategory = claim.label !== '' && next?.fields[claim.positions[0] ?? 0]?.trim() === claim.label;
-  return !isCategory && isLargeEnough({ row, claim }, first) ? { row, claim } : undefined;
+  return row && suspectOf(row, next, first);
 }

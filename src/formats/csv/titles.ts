@@ -12,6 +12,14 @@ import { type HeadRecord, hasGapAbove, isBlank } from './records.js';
 const MAX_TITLE_LINES = 50;
 const MAX_DETAIL_LINES = 12;
 
+/** The file or the sheet that records come from. */
+export interface Origin {
+  /** For messages. */
+  path: string;
+  /** What to suggest besides skip_rows, if the first line may or may not be a title. */
+  otherRemedy(first: HeadRecord): string;
+}
+
 interface Table {
   /** The records that are not empty. */
   rows: HeadRecord[];
@@ -104,29 +112,26 @@ const isSparse = ({ first, above, width, afterGap, isNames, isClear }: Candidate
 const headsLongRow = ({ first, isNames }: Candidate): boolean =>
   filledCells(first).length > 1 && !first.fields.some(isValue) && !isNames;
 
-function unsure(path: string, first: HeadRecord, header: HeadRecord): S3FileError {
-  const otherwise = first.text.startsWith('#')
-    ? "If # marks comments, pass comment => '#'."
-    : 'If the fields are split wrongly, pass delimiter.';
+function unsure({ path, otherRemedy }: Origin, first: HeadRecord, header: HeadRecord): S3FileError {
   return new S3FileError(
     SQLSTATE.badFileFormat,
     `${path}, line ${header.line + 1}: cannot tell whether the lines above this one are a title or data`,
     {
       detail: `Line ${first.line + 1} is ${quoted(first.text)}, and line ${header.line + 1} is ${quoted(header.text)}.`,
-      hint: `Pass skip_rows => ${header.line} if the table starts on line ${header.line + 1}, or skip_rows => ${first.line} if on line ${first.line + 1}. ${otherwise}`,
+      hint: `Pass skip_rows => ${header.line} if the table starts on line ${header.line + 1}, or skip_rows => ${first.line} if on line ${first.line + 1}. ${otherRemedy(first)}`,
     },
   );
 }
 
 /** How many of `rows`, the records that are not empty, stand above the table. */
-export function countTitles(rows: HeadRecord[], path: string, options: Options): number {
+export function countTitles(rows: HeadRecord[], origin: Origin, options: Options): number {
   const [first] = rows;
   const table = tableOf(rows);
   if (!first || table.width < 2 || lacksOnlyFirstName(first, table)) return 0;
 
   const count = rows.findIndex((row) => fillsWidth(row, table));
   const hidden = count === 0 && headerUnderDetails(first, table);
-  if (hidden) throw unsure(path, first, hidden);
+  if (hidden) throw unsure(origin, first, hidden);
   const header = rows[count];
   if (!header || count === 0 || count > MAX_TITLE_LINES) return 0;
 
@@ -144,5 +149,5 @@ export function countTitles(rows: HeadRecord[], path: string, options: Options):
   const mayBeTitled = candidate.isNames && !looksLikeRows(candidate.above);
   if (mayBeTitled && TITLE_RULES.some((rule) => rule(candidate, options))) return count;
   if (isSparse(candidate) || headsLongRow(candidate)) return 0;
-  throw unsure(path, first, header);
+  throw unsure(origin, first, header);
 }

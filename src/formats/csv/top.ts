@@ -1,4 +1,4 @@
-/** Sorts a file's first records into titles, the header, lines under it, and rows. */
+/** Sorts the first records of a CSV file or of a sheet into titles, the header, lines under it, and rows. */
 import { isUtf8 } from 'node:buffer';
 import { SQLSTATE } from '../../errors.js';
 import type { Options } from '../../options.js';
@@ -9,9 +9,16 @@ import { hasHeader } from './has-header.js';
 import { type Opening, sourceOf } from './head.js';
 import { type HeadRecord, hasGapAbove, splitRecords } from './records.js';
 import { hasRowNames, provesRowNames } from './row-names.js';
-import { countTitles } from './titles.js';
+import { countTitles, type Origin } from './titles.js';
 import { claimOf, isLeadingTotal } from './totals.js';
 import { linesUnderHeader, refuseSecondHeader } from './under-header.js';
+
+export interface TableOrigin extends Origin {
+  /** All of its records, if it is short enough for those to be at hand. */
+  allRecords(): HeadRecord[] | undefined;
+  /** Throws if the header cannot give names. */
+  requireReadable(header: HeadRecord): void;
+}
 
 export interface Top {
   titles: HeadRecord[];
@@ -57,14 +64,11 @@ function requireReadable(header: HeadRecord, source: Buffer, options: Options): 
   throw new RowError(SQLSTATE.badEncoding, message, header.line, { hint: NAME_THE_ENCODING });
 }
 
-/** Whether the first row is the total of the others. That can be told only if the head is the whole file. */
-function startsWithTotal([first, ...others]: HeadRecord[], head: Head, opening: Opening, options: Options): boolean {
-  if (!first || !head.whole || claimOf(first, others)?.strength !== 'word') return false;
-  const all = splitRecords(opening.text, opening.line, opening.dialect, options, Number.POSITIVE_INFINITY);
-  return isLeadingTotal(
-    first,
-    all.filter(({ line }) => line > first.line),
-  );
+/** Whether the first row is the total of the others. */
+function startsWithTotal([first, ...others]: HeadRecord[], origin: TableOrigin): boolean {
+  if (!first || claimOf(first, others)?.strength !== 'word') return false;
+  const below = origin.allRecords()?.filter(({ line }) => line > first.line);
+  return below !== undefined && isLeadingTotal(first, below);
 }
 
 /**
@@ -77,31 +81,53 @@ function headsRowNames([first, ...rows]: HeadRecord[], options: Options): boolea
 }
 
 /** Takes units and the like off the top of the rows. */
-function withLinesUnder(top: Top, header: HeadRecord, head: Head, opening: Opening, options: Options): Top {
+function withLinesUnder(top: Top, header: HeadRecord, origin: TableOrigin, options: Options): Top {
   const units = linesUnderHeader(top.body).filter((row, index) => row === top.rows[index]).length;
-  const count = units + Number(startsWithTotal(top.rows.slice(units), head, opening, options));
+  const count = units + Number(startsWithTotal(top.rows.slice(units), origin));
   const [under, rows, body] = [top.rows.slice(0, count), top.rows.slice(count), top.body.slice(count)];
-  refuseSecondHeader(header, body, head.path, options);
+  refuseSecondHeader(header, body, origin.path, options);
   return { ...top, under, rows, body, line: under.at(-1)?.nextLine ?? top.line };
 }
 
-/** Sorts the first records into their parts. `records` must leave out the empty ones. */
-export function findTop(records: HeadRecord[], head: Head, opening: Opening, options: Options): Top {
-  const { path } = head;
+/** The first of the records, which stand above the table. */
+export function titlesIn(records: HeadRecord[], origin: Origin, options: Options): HeadRecord[] {
   const isFirstFixed = !options.header || options.skip_rows !== undefined || headsRowNames(records, options);
-  const titles = isFirstFixed || opening.commented ? [] : records.slice(0, countTitles(records, path, options));
-  const table = records.slice(titles.length);
-  const [first] = table;
-  if (!first || !options.header || opening.commented) return rowsFrom(opening.skipped, records, undefined, options);
+  return isFirstFixed ? [] : records.slice(0, countTitles(records, origin, options));
+}
 
-  const top = { ...rowsFrom(first.nextLine, table, first, options), titles };
+/** Sorts the records below the titles. `skipped` is the number of lines that the caller has left out. */
+export function sortTable(table: HeadRecord[], skipped: number, origin: TableOrigin, options: Options): Top {
+  const { path } = origin;
+  const [first] = table;
+  if (!first || !options.header) return rowsFrom(skipped, table, undefined, options);
+
+  const top = rowsFrom(first.nextLine, table, first, options);
   const isHeaderAnyway = first.malformed || Boolean(options.skip_after_header) || headsRowNames(table, options);
   if (!isHeaderAnyway && !hasHeader(first, top.body, path, options)) {
     if (options.skip_after_header === undefined) refuseSecondHeader(first, top.body, path, options);
-    return { ...rowsFrom(first.line, table, undefined, options), titles };
+    return rowsFrom(first.line, table, undefined, options);
   }
 
-  requireReadable(first, sourceOf(first, head, options), options);
+  origin.requireReadable(first);
   if (hasRowNames(first, top.rows, path, options)) return { ...top, rowNames: true };
-  return options.skip_after_header === undefined ? withLinesUnder(top, first, head, opening, options) : top;
+  return options.skip_after_header === undefined ? withLinesUnder(top, first, origin, options) : top;
+}
+
+/** Sorts a CSV file's first records into their parts. `records` must leave out the empty ones. */
+export function findTop(records: HeadRecord[], head: Head, opening: Opening, options: Options): Top {
+  const { text, line, dialect, skipped } = opening;
+  if (opening.commented) return rowsFrom(skipped, records, undefined, options);
+  const origin: TableOrigin = {
+    path: head.path,
+    otherRemedy: (first) =>
+      first.text.startsWith('#')
+        ? "If # marks comments, pass comment => '#'."
+        : 'If the fields are split wrongly, pass delimiter.',
+    allRecords: () => (head.whole ? splitRecords(text, line, dialect, options, Number.POSITIVE_INFINITY) : undefined),
+    requireReadable: (header) => requireReadable(header, sourceOf(header, head, options), options),
+  };
+  const titles = titlesIn(records, origin, options);
+  const top = sortTable(records.slice(titles.length), skipped, origin, options);
+  top.titles = titles;
+  return top;
 }

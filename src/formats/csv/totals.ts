@@ -9,7 +9,7 @@ const ROUNDING = 0.005;
 
 /** A row that may be a total. */
 export interface Claim {
-  /** `word` is a word for total and no more; `hint` is a longer label, or none at all. */
+  /** `word` is a word for total and no more, or a formula; `hint` is a longer label, or none at all. */
   strength: 'word' | 'hint';
   label: string;
   /** The label's position, and then those of the numbers. */
@@ -19,7 +19,7 @@ export interface Claim {
 }
 
 /** Returns what makes the row a possible total, if anything does. `others` are some of the file's other rows. */
-export function claimOf({ fields }: Row, others: Row[]): Claim | undefined {
+export function claimOf({ fields, isSum }: Row, others: Row[]): Claim | undefined {
   const numbers = [...fields.keys()].filter((position) => isNumber(fields[position] ?? ''));
   const claim = (strength: Claim['strength'], labelAt: number, sums: number[]): Claim => {
     const positions = [labelAt, ...sums];
@@ -31,6 +31,7 @@ export function claimOf({ fields }: Row, others: Row[]): Claim | undefined {
   const firstText = fields.findIndex(isText);
   const label = fields[firstText] ?? '';
   const after = numbers.filter((position) => position > firstText);
+  if (isSum) return claim('word', Math.max(firstText, 0), after);
   if (isTotalWord(label) || isSubtotalWord(label)) {
     const isBesideNumbers = others.some((row) => row.fields.slice(firstText + 1).some(isNumber));
     if (after.length > 0 || isBesideNumbers) return claim('word', firstText, after);

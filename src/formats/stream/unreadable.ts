@@ -15,7 +15,11 @@ const MAGIC: [RegExp, string, string?][] = [
   [/^894c5a4f000d0a1a0a/, 'compressed with lzop'],
   [/^377abcaf271c/, 'a 7z archive'],
   [/^526172211a07/, 'a rar archive'],
-  [/^d0cf11e0a1b11ae1/, 'an old Excel workbook (.xls) or another Office document', 'Save the sheet as CSV.'],
+  [
+    /^d0cf11e0a1b11ae1/,
+    'an old Excel workbook (.xls), or an Office document that is old or has a password',
+    'Save it as an .xlsx workbook with no password, and read that with xlsx_load.',
+  ],
 ];
 
 /** A tar that reaches a reader was not opened as a bundle. */

@@ -11,10 +11,11 @@ import { foldersForList, namedFolders } from './listing/named.js';
 
 export type Role = { kind: 'data' | 'file' | 'invalid' | 'reason' } | { kind: 'folder'; id: string };
 
-/** The columns that arguments add, in order. The reader fills extra_column like any field. */
+/** The columns that arguments add, in order. The reader fills extra_column and sheet_column like any field. */
 export function addedColumns(options: Options, format: Format): (Listed & { role: Role })[] {
   const all: (Listed & { role: Role })[] = [
     { name: options.extra_column, type: 'jsonb', role: { kind: 'data' } },
+    { name: options.sheet_column, type: 'text', role: { kind: 'data' } },
     { name: options.file_column, type: 'text', role: { kind: 'file' } },
     { name: options.invalid_row_column ?? format.errors?.column ?? '', type: 'text', role: { kind: 'invalid' } },
     { name: options.invalid_reason_column, type: 'text', role: { kind: 'reason' } },

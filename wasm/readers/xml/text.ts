@@ -32,10 +32,11 @@ function readReference(p: usize, end: usize): u32 {
   return code > 0x10ffff || code - 0xd800 < 0x800 ? 0 : code;
 }
 
-/** The text may hold comments, processing instructions and CDATA, all known to be closed, but no elements. */
-export function fillDecoded(column: Column, from: usize, end: usize, inAttribute: bool): void {
-  const start = allocateScratch(end - from);
-  let to = start;
+/**
+ * Returns where the decoded text ends, or 0 if it refers to an entity that XML does not predefine. The text may hold
+ * comments, processing instructions and CDATA, all known to be closed, but no elements.
+ */
+export function decodeText(from: usize, end: usize, to: usize, inAttribute: bool): usize {
   let inCdata = false;
   for (let p = from; p < end; p++) {
     if (!inAttribute) {
@@ -64,13 +65,17 @@ export function fillDecoded(column: Column, from: usize, end: usize, inAttribute
       }
     } else if (c === AMPERSAND) {
       const code = readReference(p, end);
-      if (code === 0) {
-        fill(column, inAttribute ? Form.XmlAttributeWithEntities : Form.XmlWithEntities, from, end - from);
-        return;
-      }
+      if (code === 0) return 0;
       to = putCodePoint(to, code);
       p = referenceEnd;
     } else store<u8>(to++, inAttribute && isSpace(c) ? SPACE : c);
   }
-  fill(column, Form.Text, start, to - start);
+  return to;
+}
+
+export function fillDecoded(column: Column, from: usize, end: usize, inAttribute: bool): void {
+  const start = allocateScratch(end - from);
+  const stop = decodeText(from, end, start, inAttribute);
+  if (stop !== 0) fill(column, Form.Text, start, stop - start);
+  else fill(column, inAttribute ? Form.XmlAttributeWithEntities : Form.XmlWithEntities, from, end - from);
 }

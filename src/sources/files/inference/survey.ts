@@ -104,7 +104,8 @@ async function sampleAll(fileSet: FileSet, files: InputFile[], context: Context,
   let [rows, bytes] = [0, 0];
   for await (const [file, seen] of samplesOf(fileSet, chosen, budget, context)) {
     const sample = columns && options.header ? namedByPosition(seen, columns) : seen;
-    union.add(pathOf(file), sample.fields);
+    for (const { path, fields } of sample.tables ?? [{ path: pathOf(file), fields: sample.fields }])
+      union.add(path, fields);
     if (!first || (first.fields.length === 0 && sample.fields.length > 0)) first = sample;
     whyEmpty ??= sample.whyEmpty;
     rows += sample.rows;
