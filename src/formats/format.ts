@@ -25,7 +25,7 @@ export interface Field {
 
 export interface Sample {
   fields: Field[];
-  /** If the file has several tables, such as sheets, they are united as files are. `fields` then has those of all. */
+  /** If the file has several tables, such as sheets, they are united as files are. `fields` then only names them all. */
   tables?: { path: string; fields: Field[] }[];
   /** The settings that were detected, for `_describe`. */
   detected: Record<string, unknown>;

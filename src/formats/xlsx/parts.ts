@@ -1,5 +1,7 @@
 /** The parts of a workbook, which are the files in its zip archive, and the parsing of their XML. */
 import { posix } from 'node:path';
+import { Readable } from 'node:stream';
+import { setImmediate } from 'node:timers/promises';
 import iconv from 'iconv-lite';
 import { quoted } from '../../errors.js';
 import { KB, LIMITS, MB } from '../../limits.js';
@@ -15,6 +17,7 @@ import { damaged, pastLimit, sizeText } from './refusals.js';
 const SLICE_BYTES = 128 * KB;
 /** Memory is asked for in steps of this size. */
 const MEMORY_STEP = MB;
+const PIECES_AHEAD = 4;
 const MAX_RELATIONSHIPS = LIMITS.members;
 
 const FAULTS: Partial<Record<Stop, string>> = {
@@ -65,6 +68,10 @@ async function* inUtf8(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8A
   }
   if (decoder) yield Buffer.from(decoder.end() ?? '');
 }
+
+/** zlib has threads of its own, so a long part is unpacked while its earlier pieces are parsed. */
+const readAhead = (pieces: AsyncIterable<Uint8Array>, { size }: ZipEntry): AsyncIterable<Uint8Array> =>
+  size > MB ? Readable.from(pieces, { highWaterMark: PIECES_AHEAD }) : pieces;
 
 export class Parts {
   readonly path: string;
@@ -120,7 +127,7 @@ export class Parts {
     wasm.call(exports.beginPart, { content, wanted: wanted.join('') });
     let room = SLICE_BYTES;
     let read = 0;
-    for await (let piece of inUtf8(this.zip.read(entry))) {
+    for await (let piece of readAhead(inUtf8(this.zip.read(entry)), entry)) {
       while (piece.length > 0) {
         const [, length] = wasm.put(piece.subarray(0, room), extendInput);
         piece = piece.subarray(length);
@@ -133,6 +140,8 @@ export class Parts {
         // A long row is parsed again with each slice, so the slices grow with it.
         room = Math.max(SLICE_BYTES, Math.min(pending(), LIMITS.recordBytes - pending()));
         await hold(4 * (pending() + room));
+        // The decompressor and the thread's other tasks get a turn.
+        await setImmediate();
         yield Math.min(read / entry.size, 1);
       }
     }

@@ -4,6 +4,7 @@ import { LIMITS } from '../../limits.js';
 import type { Options } from '../../options.js';
 import type { ObjectBytes } from '../bytes.js';
 import { blankTarget, type Field, type Sample } from '../format.js';
+import { columnNames } from '../names.js';
 import { Mode } from '../stream/abi.js';
 import { SHEET_COLUMNS, VALUE_KINDS } from './abi.js';
 import { Body } from './body.js';
@@ -66,6 +67,20 @@ async function sampleSheet(cells: SheetCells, options: Options, share: number): 
   }
 }
 
+/** The fields of the first sheet, and then those that only later ones have. */
+function distinctFields(samples: SheetSample[]): Field[] {
+  const distinct = new Map<string, Field>();
+  for (const { fields } of samples) {
+    const names = columnNames(
+      fields.map(({ source }) => source),
+      false,
+    );
+    for (const [position, field] of fields.entries())
+      if (!distinct.has(names[position] ?? '')) distinct.set(names[position] ?? '', field);
+  }
+  return [...distinct.values()];
+}
+
 /** Unless sample_size is given, a workbook that is read alone is sampled whole. */
 export function sampleWorkbook(object: ObjectBytes, given: Options, budget: number): Promise<Sample> {
   return withSheets(object, blankTarget(given), Mode.Skim, async ({ workbook, sheets, options }) => {
@@ -86,7 +101,7 @@ export function sampleWorkbook(object: ObjectBytes, given: Options, budget: numb
     const where = options.range === undefined ? '' : ` in ${options.range}`;
     const message = `${samples[0]?.path} has no cells${where}, so no columns can be inferred`;
     return {
-      fields: tables.flatMap((table) => table.fields),
+      fields: distinctFields(tables),
       tables: tables.length > 1 ? tables.map(({ path, fields }) => ({ path, fields })) : undefined,
       rows: samples.reduce((sum, { rows }) => sum + rows, 0),
       detected: {

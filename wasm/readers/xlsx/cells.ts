@@ -1,8 +1,8 @@
-/** Parses a `row` element onto the tape. A row or a cell that does not say where it is follows the one before it. */
-import { CellField, CellKind, RowField, SHEET_COLUMNS, Shown, Stop } from '../../../src/formats/xlsx/abi';
-import { byteAt, spells, ZERO } from '../../bytes';
+/** Parses a `c` element onto the tape. A cell that does not say where it is follows the one before it. */
+import { CellField, CellKind, SHEET_COLUMNS, Shown, Stop } from '../../../src/formats/xlsx/abi';
+import { byteAt, CR, copy, findAny, isDigit, QUOTE, spells, ZERO } from '../../bytes';
 import { input } from '../buffers';
-import { attribute, closedItself } from '../xml/markup';
+import { AMPERSAND, attribute, closedItself, LESS } from '../xml/markup';
 import { pastColumn, reference, sumsOwnColumn } from './formulas';
 import { isCovered, merges } from './merges';
 import {
@@ -20,11 +20,10 @@ import { growTape, tape } from './tape';
 import { decoded, pastElement, pastStringItem, pastTextElement } from './text';
 import { CellType, finish, finishCell, GROWTH, wholeNumberIn } from './values';
 
-/** The names of a cell, of its formula and its value, and of its attributes: reference, style and type. */
-const C: u32 = 0x63;
+/** The names of a cell's formula and value, and of its attributes: reference, style and type. */
 const F: u32 = 0x66;
 const V: u32 = 0x76;
-const R: u32 = 0x72;
+export const R: u32 = 0x72;
 const S: u32 = 0x73;
 const T: u32 = 0x74;
 
@@ -82,9 +81,20 @@ function readType(length: usize): bool {
   else if (letter === 0x62) type = CellType.Bool;
   else if (letter === 0x64) type = CellType.Date;
   else if (letter === 0x65) type = CellType.Error;
-  else if (spells(at, 'str') || spells(at, 'inlineStr')) type = CellType.String;
+  else if (length > 1 && (spells(at, 'str') || spells(at, 'inlineStr'))) type = CellType.String;
   else return false;
   return true;
+}
+
+function shownBy(style: u32): Shown {
+  return style < sheet.styleCount ? byteAt(sheet.styles + usize(style)) : Shown.Number;
+}
+
+/** Returns where the row's next cell goes, if it stores up to this many bytes. */
+function roomForCell(length: usize): usize {
+  const needed = row.end + CellField.Text + length + GROWTH;
+  if (needed > tape.capacity) growTape(needed);
+  return tape.start + row.end;
 }
 
 function pastCellAttributes(p: usize): usize {
@@ -97,7 +107,7 @@ function pastCellAttributes(p: usize): usize {
     if (letter === T && !inline.always(readType(valueLength(p)))) return fail(Stop.CellType);
     if (letter === S) style = max(inline.always(wholeNumberIn(attribute.at, p - 1)), 0);
   }
-  shown = u32(style) < sheet.styleCount ? byteAt(sheet.styles + usize(style)) : Shown.Number;
+  shown = inline.always(shownBy(style));
   return row.column < SHEET_COLUMNS ? attributes.end : fail(Stop.Reference);
 }
 
@@ -118,13 +128,11 @@ function keep(cell: usize, end: usize): void {
 }
 
 /** From the end of the name in a `c` tag to the end of the element. */
-function pastCell(p: usize): usize {
+export function pastCell(p: usize): usize {
   p = inline.always(pastCellAttributes(p));
   if (p === 0 || closedItself(p)) return p;
-  const needed = row.end + CellField.Text + (input.end - p) + GROWTH;
-  if (needed > tape.capacity) growTape(needed);
 
-  const cell = tape.start + row.end;
+  const cell = inline.always(roomForCell(input.end - p));
   const text = cell + CellField.Text;
   let end = text;
   let hasValue = false;
@@ -171,44 +179,57 @@ function pastCell(p: usize): usize {
   return p;
 }
 
-function pastRowAttributes(p: usize): usize {
-  row.number = sheet.lastRow + 1;
-  row.isNumbered = false;
-  for (p = pastNextAttribute(p); p !== 0; p = pastNextAttribute(p)) {
-    if (letterOfName() !== R) continue;
-    const number = wholeNumberIn(attribute.at, p - 1);
-    if (number <= 0) return fail(Stop.Reference);
-    row.number = number;
-    row.isNumbered = true;
+/** Markup as one load sees it. */
+const CELL_START: u64 = 0x223d7220633c; // <c r="
+const STYLE_START: u32 = 0x223d7320; // a space and s="
+const TYPE_START: u32 = 0x223d7420; // a space and t="
+const VALUE_START: u32 = 0x3e763c3e; // ><v>
+const CELL_END: u64 = 0x3e632f3c3e762f3c; // </v></c>
+
+/**
+ * Nearly every cell is written like `<c r="B2" s="1" t="s"><v>7</v></c>`, which takes a fraction of the time to match
+ * as a whole. For anything else it returns `start`.
+ */
+function pastUsualCell(start: usize): usize {
+  if (load<u64>(start) << 16 !== CELL_START << 16 || !row.isNumbered) return start;
+  let p = inline.always(pastColumn(start + 6));
+  while (isDigit(byteAt(p))) p++;
+  if (byteAt(p++) !== QUOTE || u32(reference.column) >= u32(SHEET_COLUMNS)) return start;
+  let style: u32 = 0;
+  type = CellType.Number;
+  while (true) {
+    const word = load<u32>(p);
+    if (word === STYLE_START) {
+      for (p += 4; isDigit(byteAt(p)) && style < sheet.styleCount; p++) style = style * 10 + byteAt(p) - ZERO;
+    } else if (word === TYPE_START) {
+      attribute.at = p + 4;
+      if (!inline.always(readType(1))) return start;
+      p += 5;
+    } else break;
+    if (byteAt(p++) !== QUOTE) return start;
   }
-  return attributes.end;
+  if (load<u32>(p) !== VALUE_START) return start;
+  p += 4;
+  const length = inline.always(findAny(p, input.end, LESS, AMPERSAND, CR)) - p;
+  if (load<u64>(p + length) !== CELL_END) return start;
+
+  row.column = reference.column;
+  if (length > 0 && (row.hasSum || type !== CellType.SharedString)) row.hasData = true;
+  if (!inline.always(isInRange())) return p + length + 8;
+  const cell = inline.always(roomForCell(length));
+  inline.always(copy(cell + CellField.Text, p, length));
+  const end = inline.always(finishCell(cell, cell + CellField.Text + length, type, inline.always(shownBy(style))));
+  if (end === 0) return 0;
+  inline.always(keep(cell, end));
+  return p + length + 8;
 }
 
-/** From the end of the name in a `row` tag to the end of the element. A row with no values leaves nothing on the tape. */
-export function pastSheetRow(p: usize): usize {
-  const firstCell = tape.length + RowField.Cells;
-  row.end = firstCell;
-  row.column = -1;
-  row.hasSum = row.hasData = false;
-  p = pastRowAttributes(p);
-  if (p !== 0 && !closedItself(p)) {
-    for (p = inline.always(pastNextTagName(p)); p !== 0 && !tag.closes; ) {
-      p = inline.always(letterOfName()) === C ? inline.always(pastCell(p)) : pastElement(p);
-      if (p !== 0) p = inline.always(pastNextTagName(p));
-    }
-    if (p !== 0) p = isNamed('row') ? pastRestOfTag(p) : fail(Stop.CellType);
+/** Passes over a run of usual cells, and then to the end of the next tag's name. */
+export function pastUsualCells(p: usize): usize {
+  for (let last: usize = 0; p !== last; ) {
+    last = p;
+    p = inline.always(pastUsualCell(p));
+    if (p === 0) return 0;
   }
-  if (p === 0) return 0;
-  if (row.end === firstCell) {
-    sheet.lastRow = max(sheet.lastRow, row.number);
-    return p;
-  }
-  if (row.number <= sheet.lastRow) return fail(Stop.RowOrder);
-  const header = tape.start + tape.length;
-  store<usize>(header, row.end - tape.length, RowField.Size);
-  store<u32>(header, row.number, RowField.Number);
-  store<u32>(header, u32(row.hasSum && !row.hasData), RowField.IsSum);
-  tape.length = row.end;
-  sheet.lastRow = row.number;
-  return p;
+  return inline.always(pastNextTagName(p));
 }

@@ -1,17 +1,19 @@
 /** Goes through the XML of one part. Input may be cut anywhere: an element that is not all there is parsed again. */
 import { Content, Stop } from '../../../src/formats/xlsx/abi';
-import { equal, find, SPACE, spells } from '../../bytes';
+import { byteAt, equal, find, pastWord, SPACE, spells } from '../../bytes';
 import { validUntil } from '../../bytes/utf8';
 import { intArgument, lengthOfArgument, textArgument } from '../../convert/arguments';
 import { allocateScratch, clearScratch } from '../../convert/scratch';
 import { input } from '../buffers';
 import { LOOKAHEAD, record } from '../record';
-import { attribute, closedItself, isSpecial, LESS, pastSpecial } from '../xml/markup';
+import { attribute, closedItself, endsName, isSpecial, LESS, pastSpecial } from '../xml/markup';
 import { decodeText } from '../xml/text';
-import { pastSheetRow } from './cells';
+import { pastSheetRow } from './row';
 import { pastSharedString } from './strings';
 import { fault, isNamed, name, pastNextAttribute, pastRestOfTag, pastTagName, tag } from './tags';
 import { decodeEscapes } from './text';
+
+const LONGEST_PREFIX: usize = 64;
 
 let content = Content.Nothing;
 /** The names of the elements that the host wants, each followed by a space. */
@@ -19,6 +21,8 @@ let wanted: usize = 0;
 let wantedEnd: usize = 0;
 let depth = 0;
 let hasRoot = false;
+/** The parser is among a sheet's rows, and has no use for them. */
+let skipsRows = false;
 
 /** The tag at which `parsePart` stopped: its place among the wanted names, and where its name ends. */
 let found = 0;
@@ -33,7 +37,7 @@ export function beginPart(): void {
   wantedEnd = wanted + usize(lengthOfArgument('wanted'));
   input.at = input.end;
   depth = 0;
-  hasRoot = false;
+  hasRoot = skipsRows = false;
 }
 
 function isWanted(): bool {
@@ -51,9 +55,33 @@ function failure(atEof: bool): Stop {
   return mayBeCutOff && !atEof ? Stop.NeedsInput : fault.found;
 }
 
+/** Returns the `<` of the tag that ends a sheet's rows, or else the input's last, which may yet prove to be that. */
+function skipRows(start: usize): usize {
+  // The capital letter is the rarest in a sheet, so the search is for the name's second half.
+  let p = pastWord(start, input.end, 'Data');
+  while (p !== 0 && !(p >= start + 11 && spells(p - 9, 'sheet') && isEndTagName(p - 9, start)))
+    p = pastWord(p, input.end, 'Data');
+  if (p === 0) p = input.end;
+  while (p > start && byteAt(p) !== LESS) p--;
+  return p;
+}
+
+/** Whether the name at `p` follows a `</` and at most a prefix. */
+function isEndTagName(p: usize, start: usize): bool {
+  const limit = p - min<usize>(p - start - 2, LONGEST_PREFIX);
+  while (p > limit && !endsName(byteAt(p - 1))) p--;
+  return spells(p - 2, '</');
+}
+
 function parseOn(atEof: bool): Stop {
   fault.found = Stop.Syntax;
   while (true) {
+    if (skipsRows) {
+      input.at = skipRows(input.at);
+      const nameEnd = pastTagName(input.at);
+      skipsRows = nameEnd === 0 || !tag.closes || !isNamed('sheetData');
+      if (skipsRows) return atEof ? Stop.Syntax : Stop.NeedsInput;
+    }
     let p = find(input.at, input.end, LESS);
     input.at = p;
     if (p === input.end) return !atEof ? Stop.NeedsInput : hasRoot && depth === 0 ? Stop.AtEnd : Stop.Syntax;
@@ -78,6 +106,7 @@ function parseOn(atEof: bool): Stop {
     foundDepth = depth;
     depth += opens ? i32(!closedItself(p)) : -1;
     hasRoot = true;
+    skipsRows = content === Content.Nothing && depth > foundDepth && isNamed('sheetData');
     if (opens && isWanted()) {
       foundNameEnd = nameEnd;
       return Stop.Tag;
