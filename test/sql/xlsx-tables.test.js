@@ -177,7 +177,7 @@ test('a folder of workbooks is read by read, a foreign table, ingest and each sh
     CREATE FOREIGN TABLE books () SERVER books OPTIONS (path '${folder}', sheet 'Sales*', sheet_column 'tab'); ${TABLE}`);
   assert.equal(await session.rows(bySheet('books')), BY_SHEET);
   await session.query(
-    `SELECT s3file.ingest('sheet_sales', '${folder}', options => '{"sheet": "Sales*", "sheet_column": "tab"}')`,
+    `SELECT s3file.ingest('sheet_sales', '${folder}', options => '{"sheet": "Sales*", "sheet_column": "tab", "allow_missing_columns": true}')`,
   );
   assert.equal(await session.rows(bySheet('sheet_sales')), BY_SHEET);
 });
@@ -185,7 +185,7 @@ test('a folder of workbooks is read by read, a foreign table, ingest and each sh
 test('s3file load takes the same arguments', async () => {
   const session = await connectAsApp();
   await session.query(TABLE);
-  const flags = ['--sheet', 'Sales*', '--sheet-column', 'tab'];
+  const flags = ['--sheet', 'Sales*', '--sheet-column', 'tab', '--allow-missing-columns'];
   const { status, stderr } = await run(['load', await storeFolder('cli'), '--into', 'sheet_sales', ...flags]);
   assert.is(status, 0, stderr);
   assert.equal(await session.rows(bySheet('sheet_sales')), BY_SHEET);

@@ -1,5 +1,6 @@
 // The cells of a workbook: their types, their faults, and the files that are refused.
 import * as assert from 'uvu/assert';
+import { SMALL_SHEET_BYTES } from '../../dist/formats/xlsx/pass.js';
 import { LIMITS } from '../../dist/limits.js';
 import { zipOf } from '../support/bundles.js';
 import { fails, put, rows, sharedSession, table } from '../support/index.js';
@@ -142,7 +143,7 @@ test('a value that a merged range hides is NULL, or an error in a sheet too larg
     ['east', null],
   ]);
   const parts = partsOf({ S: MERGED });
-  parts[SHEET] = parts[SHEET].replace('<mergeCells>', `${' '.repeat(LIMITS.workbookPartBytes)}$&`);
+  parts[SHEET] = parts[SHEET].replace('<mergeCells>', `${' '.repeat(SMALL_SHEET_BYTES)}$&`);
   await fails(load(await store(zipOf(parts)), "columns => 'sales int'"), '22P04', 'cell A3', 'merged');
 });
 

@@ -6,7 +6,7 @@
  * so that its first rows need not wait for its end, and `refuseHiddenValues` checks it afterwards.
  */
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
-import { LIMITS } from '../../limits.js';
+import { LIMITS, MB } from '../../limits.js';
 import type { ZipEntry } from '../compression/zip.js';
 import { Content, MERGE_FIELDS, SHEET_COLUMNS } from './abi.js';
 import type { Parts, Tag } from './parts.js';
@@ -14,7 +14,7 @@ import { cellName, parseRange, type Range } from './range.js';
 import { pastLimit } from './refusals.js';
 import { Tape } from './tape.js';
 
-const SMALL_SHEET_BYTES = LIMITS.workbookPartBytes;
+export const SMALL_SHEET_BYTES = 16 * MB;
 const LAST_ROW = 2 ** 30;
 /** What a range takes while the ranges are collected and sorted. */
 const MERGE_BYTES = 100;

@@ -1,6 +1,6 @@
 /** Finds a workbook's fields. A sheet cannot be entered in the middle, so it is read whole, or else from its start. */
 import { SQLSTATE } from '../../errors.js';
-import { LIMITS } from '../../limits.js';
+import { LIMITS, MB } from '../../limits.js';
 import type { Options } from '../../options.js';
 import type { ObjectBytes } from '../bytes.js';
 import { blankTarget, type Field, type Sample } from '../format.js';
@@ -16,6 +16,8 @@ import { pastLimit } from './refusals.js';
 import { findTable, type Table } from './table.js';
 import { kindNames } from './types.js';
 
+/** Unless sample_size is given, sheets that unpack to more than this are sampled only from their starts. */
+const WHOLE_SAMPLE_BYTES = 128 * MB;
 const EXAMPLE_ROWS = 20;
 const EXAMPLE_BYTES = 200;
 
@@ -81,15 +83,21 @@ function distinctFields(samples: SheetSample[]): Field[] {
   return [...distinct.values()];
 }
 
-/** Unless sample_size is given, a workbook that is read alone is sampled whole. */
+/** The share of each sheet to read. A budget counts stored bytes, but the time goes by unpacked ones. */
+function shareOf(sheets: SheetCells[], { sample_size, given }: Options, budget: number): number {
+  const total = (size: 'size' | 'packedSize'): number => sheets.reduce((sum, { entry }) => sum + entry[size], 0);
+  const share = budget / total('packedSize');
+  if (given.includes('sample_size') || total('size') <= WHOLE_SAMPLE_BYTES) return share;
+  return Math.min(share, sample_size / total('size'));
+}
+
 export function sampleWorkbook(object: ObjectBytes, given: Options, budget: number): Promise<Sample> {
   return withSheets(object, blankTarget(given), Mode.Skim, async ({ workbook, sheets, options }) => {
-    const isAlone = budget >= options.sample_size && !options.given.includes('sample_size');
-    const stored = sheets.reduce((sum, { entry }) => sum + entry.packedSize, 0);
+    const share = shareOf(sheets, options, budget);
     const samples: SheetSample[] = [];
     let fields = 0;
     for (const cells of sheets) {
-      const sample = await sampleSheet(cells, options, isAlone ? 1 : budget / stored);
+      const sample = await sampleSheet(cells, options, share);
       samples.push(sample);
       fields += sample.fields.length;
       if (fields > LIMITS.fields)

@@ -19,9 +19,9 @@ export default async function (bench) {
     peer: "exceljs's streaming reader, only reading",
     target: 5,
     before: () => session.query('DROP TABLE IF EXISTS sheet'),
-    // Another sample_size each turn keeps the sidecar from remembering its sample.
+    // Another range each turn, of the same cells, keeps the sidecar from remembering its sample.
     async ours() {
-      const source = `s3file.xlsx_load('s3://mybucket/orders.xlsx', sample_size => '${1000 + turn++}MB')`;
+      const source = `s3file.xlsx_load('s3://mybucket/orders.xlsx', range => 'A:L${2_000_000 + turn++}')`;
       return String((await session.query(`CREATE UNLOGGED TABLE sheet AS SELECT * FROM ${source}`)).rowCount);
     },
     theirs: () => exceljs('read', file),
