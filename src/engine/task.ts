@@ -67,7 +67,7 @@ export class Task {
   #urgent = false;
   #division?: Division;
   /** Its use of a temporary file, which lasts over all its runs. */
-  #unpacking?: { descriptor: Promise<number>; done: AbortController };
+  #unpacking?: { descriptor: Promise<number>; done: AbortController; isOpen?: boolean };
   #credit: number;
   #sent = NOTHING_SENT;
   /** For each batch that its reader has yet to take, what had been sent before it. */
@@ -174,6 +174,8 @@ export class Task {
     const claim = this.#run?.claim;
     const ms = this.#ms;
     if (!claim || memory.isWaiting(claim)) return;
+    // The task that writes its temporary file may be the one that waits for the overdraft.
+    if (isMemoryWanted && this.#unpacking && !this.#unpacking.isOpen) memory.setAside(claim);
     // A task is held up once it has sent all the rows that it may. Its first interval always counts as work.
     if (this.#credit > 0 || rowsIn(this.#sent) === 0 || ms.worked === 0) {
       ms.worked += intervalMs;
@@ -232,8 +234,12 @@ export class Task {
       const file = this.#host.unpacked.open(this.#assignment.object, { owner: this.owner, sign, spent }, done.signal);
       this.#unpacking = { descriptor: file.then(({ descriptor }) => descriptor), done };
     }
-    this.#unpacking.descriptor.then(
-      (descriptor) => answer({ type: 'unpacked', descriptor }),
+    const unpacking = this.#unpacking;
+    unpacking.descriptor.then(
+      (descriptor) => {
+        unpacking.isOpen = true;
+        answer({ type: 'unpacked', descriptor });
+      },
       (error: unknown) => {
         if (this.finished) return;
         this.#interrupt();

@@ -13,6 +13,9 @@ const CHUNK_BYTES = 256 * KB;
 const STEP_BYTES = 32 * MB;
 const RESERVE_BYTES = 256 * MB;
 
+/** It runs on over files, since many small ones fill a disk too. */
+let uncheckedBytes = 0;
+
 const readAt = promisify(read);
 
 export function cannotUnpack(path: string, cause: unknown): S3FileError {
@@ -38,15 +41,16 @@ export async function* copiedTo(
   };
   const handle = await open(file, 'r+').catch(fail);
   try {
-    let [size, checked] = [0, 0];
+    let size = 0;
     for await (const chunk of chunks) {
       object.checkpoint?.();
       size += chunk.length;
       if (size > LIMITS.temporaryBytes) throw tooLargeToUnpack(object.path);
       await handle.writeFile(chunk).catch(fail);
-      if (size - checked >= STEP_BYTES) {
-        checked = size;
+      uncheckedBytes += chunk.length;
+      if (uncheckedBytes >= STEP_BYTES) {
         await requireRoom(file).catch(fail);
+        uncheckedBytes = 0;
       }
       yield chunk;
     }

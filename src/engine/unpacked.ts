@@ -3,7 +3,8 @@
  * that is read out of order. One pass then serves the listing, the sample and every task of the scan.
  *
  * A file loses its name once it is written, so its space returns when it is closed or the process ends. It is kept for
- * a little while after its last use. Every query that uses it must first be seen to read the object from the store.
+ * a little while after its last use. Only queries with the same credentials and scope share it, and each must first
+ * be seen to read the object from the store, whose policy may have changed.
  */
 import { randomUUID } from 'node:crypto';
 import { closeSync, fstatSync, openSync, rmSync } from 'node:fs';
@@ -14,7 +15,6 @@ import { GB } from '../limits.js';
 import { bareEtag, pathOf, type StoredObject, storedOf } from '../store/location.js';
 import { readBytes, type Signer } from '../store/range.js';
 import { type Assignment, isMember } from './messages.js';
-import { signatureFrom } from './signature.js';
 import { cannotUnpack } from './temporary-file.js';
 
 export interface UnpackedFile {
@@ -64,16 +64,8 @@ export class UnpackedFiles {
     const { owner, sign, spent } = user;
     const bundle = storedOf(object);
     const zipped = isMember(object) && object.place.kind === 'zip' ? object.place.entry.start : undefined;
-    const { request } = await signatureFrom(sign, bundle.versionId);
     signal.throwIfAborted();
-    const key = JSON.stringify([
-      request.hostname,
-      request.port,
-      pathOf(bundle),
-      bareEtag(bundle.etag),
-      bundle.size,
-      zipped,
-    ]);
+    const key = JSON.stringify([sign.storeId, pathOf(bundle), bareEtag(bundle.etag), bundle.size, zipped]);
     const entry = this.#entries.get(key) ?? this.#add(key, zipped === undefined ? bundle : object, { sign, spent });
     entry.users++;
     signal.addEventListener('abort', () => this.#leave(key, entry));

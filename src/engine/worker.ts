@@ -182,6 +182,7 @@ class Task {
 
   async #work(assignment: Assignment): Promise<Report> {
     const { work, object } = assignment;
+    if (object.failure) throw S3FileError.from(object.failure);
     const stored = this.#source(storedOf(object));
     if (work.kind === 'list') return { type: 'returned', value: await (await bundles()).contentsOf(stored) };
     if (work.kind === 'unpack')

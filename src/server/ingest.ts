@@ -1,5 +1,6 @@
 /** What fdw/ingest.c asks: which files there are, which columns the new ones fill, and then their rows. */
 
+import { posix } from 'node:path';
 import { z } from 'zod';
 import { type Context, streamedTable, table } from '../engine/events.js';
 import { badArgument, S3FileError, SQLSTATE } from '../errors.js';
@@ -26,7 +27,7 @@ import { loaderCall } from '../sources/files/listing/lake-tables.js';
 import { refuseNonData } from '../sources/files/listing/non-data.js';
 import { scanRequest } from '../sources/files/plan.js';
 import { isFolderKey } from '../store/keys.js';
-import { bareEtag, parsePath, pathOf, storedOf } from '../store/location.js';
+import { bareEtag, parsePath, pathOf } from '../store/location.js';
 import { Store } from '../store/store.js';
 import type { Route } from './routes.js';
 
@@ -45,6 +46,9 @@ const files = z.array(
     schema: z.string().optional(),
     bundle: stored.optional(),
     place: memberPlace.optional(),
+    failure: z
+      .object({ sqlstate: z.string(), message: z.string(), detail: z.string().optional(), hint: z.string().optional() })
+      .optional(),
   }),
 );
 
@@ -70,9 +74,14 @@ async function refuseTable(request: FilesRequest, { signal }: Context): Promise<
   });
 }
 
-/** A zip of one file may have been loaded under its own path or under the member's, and either counts for both. */
+/**
+ * A zip of one file may have been loaded under its own path or under the member's, and either counts for both. One that
+ * has not been opened is taken to be named after its file.
+ */
 function otherPathOf(file: InputFile): string {
-  return file.onlyMember === undefined ? pathOf(storedOf(file)) : `${pathOf(file)}/${file.onlyMember}`;
+  if (file.bundle) return pathOf(file.bundle);
+  const member = file.onlyMember ?? (file.failure ? undefined : /^(.+)\.zip$/is.exec(posix.basename(file.key))?.[1]);
+  return member === undefined ? pathOf(file) : `${pathOf(file)}/${member}`;
 }
 
 /** Gives each file once, although a manifest may name one twice. */

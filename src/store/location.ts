@@ -1,4 +1,4 @@
-import { badArgument, quoted, S3FileError, SQLSTATE } from '../errors.js';
+import { badArgument, type ErrorReport, quoted, S3FileError, SQLSTATE } from '../errors.js';
 import { LIMITS } from '../limits.js';
 
 export interface Location {
@@ -16,6 +16,8 @@ export interface StoredObject extends Location {
   schema?: string;
   /** If this is a member of an archive: the archive, whose key begins its own and whose version it shares. */
   bundle?: StoredObject;
+  /** If this is an archive whose members could not be listed: why not. Any read of it fails in this way. */
+  failure?: ErrorReport;
 }
 
 /** The object to ask the store for. */

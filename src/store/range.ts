@@ -24,7 +24,11 @@ import { bareEtag, pathOf, type StoredObject, WRITER } from './location.js';
 export type SignedRequest = GetRequest;
 
 /** Signs a GET. If it is given the reason why the last one was refused, it corrects that or throws. */
-export type Signer = (refusal?: Failure) => Promise<SignedRequest>;
+export interface Signer {
+  (refusal?: Failure): Promise<SignedRequest>;
+  /** The id of the Store whose credentials it uses. A worker's has none. */
+  readonly storeId?: string;
+}
 
 /** What the reads of an object have cost so far, and what their responses have shown. */
 export interface Traffic {

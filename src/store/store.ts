@@ -165,7 +165,7 @@ export class Store {
       return shared;
     }
     let byVersion = true;
-    return async (refusal) => {
+    const sign: Signer = async (refusal) => {
       requireInScope(object, this.#settings.scope);
       if (refusal && !(await this.#adapt(object, refusal))) {
         const versionRefused = refusal.status === 403 && refusal.versioned && !versionRequired;
@@ -175,6 +175,7 @@ export class Store {
       }
       return signGet(await this.#client(object), byVersion ? object : { ...object, versionId: undefined });
     };
+    return Object.assign(sign, { storeId: this.id });
   }
 
   /** For reading an object on this thread, rather than in a worker. */

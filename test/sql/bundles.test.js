@@ -4,7 +4,19 @@ import { gzipSync } from 'node:zlib';
 import * as assert from 'uvu/assert';
 import { duckFile } from '../formats/parquet-files.js';
 import { tarOf, zipOf } from '../support/bundles.js';
-import { cli, fails, proxy, put, rows, startSidecar, table, tempFolder, value } from '../support/index.js';
+import {
+  cli,
+  connect,
+  createDatabase,
+  fails,
+  proxy,
+  put,
+  rows,
+  startSidecar,
+  table,
+  tempFolder,
+  value,
+} from '../support/index.js';
 import { call, lines, splitEvery } from '../support/load.js';
 import { test } from '../support/test.js';
 
@@ -96,6 +108,27 @@ test("a zip's names may be UTF-8 without saying so, in code page 437, or have ba
   assert.equal(shown.flat(), [`${path}/bär.csv`, `${path}/café.csv`, `${path}/x/y.csv`]);
 });
 
+test('a name that starts with ../ is not hidden, and a file that was added to a tar again counts once', async () => {
+  for (const kind of ['zip', 'tar']) {
+    const path = await bundle(kind, { '../up/a.csv': 'n\n1\n', '/b.csv': 'n\n2\n' });
+    assert.equal(await rows(all(path, { file_column: 'file' })), [
+      ['2', `${path}/b.csv`],
+      ['1', `${path}/up/a.csv`],
+    ]);
+  }
+  assert.equal(await rows(all(await bundle('tar', { './a.csv': 'n\n1\n', 'a.csv': 'n\n2\n' }))), [['2']]);
+});
+
+test('a tar may be of the oldest format, or incremental, or padded with zeros after its gzip', async () => {
+  for (const name of ['v7.tar.gz', 'incremental.tar.gz'])
+    assert.equal(await rows(all(await put(`bundles/${name}`, archive(name)))), [['1']]);
+  const packed = await PACKERS.tgz({ 'a.csv': 'n\n1\n' });
+  const padded = Buffer.concat([packed], 10_240);
+  assert.equal(await rows(all(await put('bundles/padded.tgz', padded))), [['1']]);
+  for (const tail of [packed, padded])
+    await fails(all(await put('bundles/more.tgz', Buffer.concat([padded, tail]))), '22P04', 'other bytes follow');
+});
+
 test('an error names the bundle, the member and the line', async () => {
   for (const kind of ['zip', 'tgz']) {
     const path = await bundle(kind, { 'a.csv': 'n,m\n1,2\n', 'in/b.csv': 'n,m\n1,2\nx,3\n' });
@@ -170,6 +203,17 @@ test('a compressed tar is fetched once for all its members, and each query must 
   await fails(sum, '42501', path);
 });
 
+test('a temporary file is not shared with a server that has other credentials', async () => {
+  const path = await put('bundles/own/x.tgz', await PACKERS.tgz({ 'a.csv': 'n\n1\n' }));
+  const session = await connect({ database: await createDatabase() });
+  assert.equal(await session.rows(all(path)), [['1']]);
+  await session.rows(`CREATE SERVER own FOREIGN DATA WRAPPER s3file OPTIONS (scope 's3://mybucket/bundles/own/');
+    CREATE USER MAPPING FOR CURRENT_USER SERVER own OPTIONS (access_key_id 'other', secret_access_key 'dummy')`);
+  assert.equal(await session.rows(all(path)), [['1']]);
+  const whole = proxy.gets(keyOf(path)).filter(({ bytes }) => bytes > 1);
+  assert.is(whole.filter(({ headers }) => headers.authorization.includes('=other/')).length, 2);
+});
+
 test('temporary files have no name once they are written, and a missing TMPDIR is named', async () => {
   const folder = await tempFolder();
   const query = all(await bundle('tgz', { 'a.csv': 'n\n1\n' }));
@@ -214,6 +258,41 @@ test('a folder of bundles is read whole, and a filter on its folders opens only 
     await value(`SELECT count(*) FROM ${call('read', 's3://mybucket/bundles/daily/*/*.zip', { member: 'b.csv' })}`),
     '40',
   );
+});
+
+test('a bundle that cannot be opened fails the query, unless a filter on the folders above it skips it', async () => {
+  const files = { 'kind=a/rows.csv': 'n\n1\n', 'kind=b/rows.csv': 'n\n2\n' };
+  for (const kind of ['zip', 'tgz']) {
+    const [folder, bytes] = [`s3://mybucket/bundles/unopened-${kind}/`, await PACKERS[kind](files)];
+    await put(`${folder}day=1/x.${kind}`, bytes);
+    await put(`${folder}day=2/x.${kind}`, bytes);
+    const cut = await put(`${folder}day=3/x.${kind}`, bytes.subarray(0, -9));
+    proxy.rule(({ key, method }) => method === 'GET' && key.includes('day=1') && { status: 403, code: 'AccessDenied' });
+    const args = { columns: 'n int, day int, kind text', file_column: 'file', allow_missing_columns: true };
+    const sum = (where, more) => `SELECT sum(n) FROM ${call('csv_load', folder, { ...args, ...more })} WHERE ${where}`;
+    assert.is(await value(sum('day = 2')), '3');
+    await fails(sum('day < 3'), '42501', 'day=1');
+    for (const inside of ["kind = 'b'", "file LIKE '%/rows.csv'"])
+      await fails(sum(`day > 1 AND ${inside}`), '22P04', cut, 'truncated');
+    await fails(sum('day = 2', { shard: '1/2' }), '42501', 'day=1');
+
+    proxy.rule(() => {});
+    await rows(`CREATE TABLE unopened_${kind} (n int, day int, kind text)`);
+    await fails(`SELECT FROM s3file.ingest('unopened_${kind}', '${folder}')`, '22P04', cut, 'truncated');
+  }
+});
+
+test('a bundle is not read together with the files that were unpacked from it', async () => {
+  const files = { 'a.csv': 'n\n1\n', 'b.csv': 'n\n2\n' };
+  for (const [index, place] of ['', 'all/'].entries()) {
+    const folder = `s3://mybucket/bundles/beside-${index}/`;
+    const packed = await put(`${folder}all.tar.gz`, await PACKERS.tgz(files));
+    const sum = (glob) => `SELECT sum(n) FROM ${call('csv_load', folder + glob)}`;
+    await put(`${folder}${place}b.csv`, 'n\n20\n');
+    assert.is(await value(sum('')), '23');
+    await fails(sum(''), '22P04', await put(`${folder}${place}b.csv`, files['b.csv']), packed, 'glob');
+    assert.is(await value(sum('*.tar.gz')), '3');
+  }
 });
 
 test('folders names the folders above bundles, or those inside one', async () => {
@@ -277,6 +356,14 @@ test('ingest knows a zip of one file under its own path and under that of its me
     await put(path, zipOf({ 'a.csv': 'n,m\n1,2\n', 'b.csv': 'n,m\n3,4\n' }));
     await fails(ingest(second), '55000', 'has changed');
   }
+});
+
+test('ingest knows such a zip in a folder too, where it is not opened to learn the name', async () => {
+  await put('bundles/named-feed/a.csv.zip', zipOf({ 'a.csv': 'n,m\n1,2\n' }));
+  await rows('CREATE TABLE zipped_feed (n int, m int)');
+  const ingest = (options) =>
+    rows(`SELECT rows FROM s3file.ingest('zipped_feed', 's3://mybucket/bundles/named-feed/', options => '${options}')`);
+  assert.equal([await ingest('{"member": "*.csv"}'), await ingest('{}')], [[['1']], []]);
 });
 
 test('IMPORT makes a table of a bundle in a folder, and of each file in a bundle that it is given', async () => {

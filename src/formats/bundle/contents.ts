@@ -6,15 +6,18 @@ import { type Compression, sniffCompression, unpack } from '../compression/unpac
 import { openZip, type ZipEntry } from '../compression/zip.js';
 import { formatOfZip } from '../sniff.js';
 import { Lookahead, storedBytes } from '../stream/feed.js';
-import type { Contents, Member } from './member.js';
+import { type Contents, type Member, plainName } from './member.js';
 import { BLOCK, isTar, listTar, listUnpackedTar } from './tar.js';
 
 const HEAD_BYTES = 16 * KB;
 /** An object of up to this size is listed with one request. */
 const FETCHED_WHOLE_BYTES = 256 * KB;
 
+/** bsdtar, the tar of macOS, fills what it writes to a pipe up to a multiple of this, after compressing it. */
+const RECORD_BYTES = 20 * BLOCK;
+
 const memberOf = (entry: ZipEntry): Member => ({
-  name: entry.name,
+  name: plainName(entry.name),
   size: entry.size,
   place: { kind: 'zip', entry },
   unreadable: entry.link ? 'a symbolic link' : undefined,
@@ -36,7 +39,9 @@ async function unpacked(
   // A tar starts with a member's name, which could look like any magic number.
   const compression = isTar(head) ? undefined : sniffCompression(head, object.path);
   if (!compression || compression === 'zip') return { bytes: stored, compression };
-  return { bytes: new Lookahead(unpack(compression, copies(stored), object)), compression };
+  const isPadding = async (start: number): Promise<boolean> =>
+    object.size - start < RECORD_BYTES && (await object.slice(start, object.size)).every((byte) => byte === 0);
+  return { bytes: new Lookahead(unpack(compression, copies(stored), object, isPadding)), compression };
 }
 
 export async function contentsOf(remote: ObjectBytes): Promise<Contents> {

@@ -27,7 +27,7 @@ export const memberPlace: z.ZodType<Place> = z.union([
 ]);
 
 export interface Member {
-  /** As the archive spells it. */
+  /** As `plainName` gives it. */
   name: string;
   /** Unpacked. */
   size: number;
@@ -35,6 +35,17 @@ export interface Member {
   /** What it is, such as "a symbolic link", if it is not a file that can be read. */
   unreadable?: string;
 }
+
+/**
+ * The name that extracting gives a file: without the `/`, `./` and `../` that archivers keep from their arguments, which
+ * would make it hidden. A NUL could be in no text of PostgreSQL's.
+ */
+export const plainName = (name: string): string =>
+  name
+    .split('/')
+    .filter((part, index, parts) => index === parts.length - 1 || !['', '.', '..'].includes(part))
+    .join('/')
+    .replaceAll('\0', '\uFFFD');
 
 /** What an object turns out to be. A compressed tar must be unpacked to be listed. */
 export type Contents =

@@ -5,10 +5,11 @@ import { messageOf } from '../../errors.js';
 import { LIMITS, MB } from '../../limits.js';
 import { copies, type ObjectBytes } from '../bytes.js';
 import { CUT_SHORT, DamagedArchive, tooManyMembers } from '../compression/damage.js';
-import { type Member, tooLargeToUnpack } from './member.js';
+import { type Member, plainName, tooLargeToUnpack } from './member.js';
 
 export const BLOCK = 512;
 const MAGIC_AT = 257;
+const CHECKSUM = { start: 148, end: 156 };
 /** A new request costs less than passing over a member of this size. */
 const SKIPPED_BYTES = 4 * MB;
 /** Headers and padding never take this much between two members, or after the last. */
@@ -16,19 +17,29 @@ const LONGEST_GAP = 16 * MB;
 /** What a member takes in memory, beside its name. */
 const MEMBER_BYTES = 200;
 
-/** The types leave out the option, and that a header of an unknown type has none. */
-const OPTIONS: object = { filenameEncoding: 'latin1' };
+/** The types leave out these options, and that a header of an unknown type has none. */
+const OPTIONS: object = { filenameEncoding: 'latin1', allowUnknownFormat: true };
 type Entry = Omit<Header, 'type' | 'pax'> & { type: Header['type'] | null; pax?: Record<string, string> | null };
+
+/** The oldest headers, and a volume's label, have no magic number. The checksum counts its own bytes as spaces. */
+function hasChecksum(head: Buffer): boolean {
+  const { start, end } = CHECKSUM;
+  const [, octal] = /^ *([0-7]+) ?\0/.exec(head.toString('latin1', start, end)) ?? [];
+  if (octal === undefined || head.length < BLOCK) return false;
+  const block = Buffer.from(head.subarray(0, BLOCK)).fill(' ', start, end);
+  return block.reduce((sum, byte) => sum + byte, 0) === Number.parseInt(octal, 8);
+}
 
 /** `head` is the first block, or all of a shorter file. An archive with no members is only zeros. */
 export const isTar = (head: Buffer): boolean =>
   /^ustar(\0| {2}\0)/.test(head.toString('latin1', MAGIC_AT, MAGIC_AT + 8)) ||
+  hasChecksum(head) ||
   head.subarray(0, BLOCK).equals(Buffer.alloc(BLOCK));
 
 /** Only an extended header says that a name is UTF-8. Other names are taken as UTF-8 if they can be, or as Latin-1. */
 function decoded(name: string, extended: string | undefined): string {
   const bytes = Buffer.from(name, 'latin1');
-  return extended || (isUtf8(bytes) ? bytes.toString() : name);
+  return plainName(extended || (isUtf8(bytes) ? bytes.toString() : name));
 }
 
 function whyUnreadable({ type, pax }: Entry): string | undefined {
@@ -59,14 +70,15 @@ class Index {
   #add(entry: Entry, offset: number): void {
     const { object, kind } = this;
     const size = entry.type === 'directory' ? 0 : entry.size;
-    const name = entry.pax?.['GNU.sparse.name'] ?? decoded(entry.name, entry.pax?.path);
+    const name = decoded(entry.name, entry.pax?.['GNU.sparse.name'] ?? entry.pax?.path);
     this.next = offset + BLOCK * Math.ceil(size / BLOCK);
     this.#nameBytes += name.length;
     if (++this.#count > LIMITS.members) throw tooManyMembers(object.path);
     if (this.#nameBytes > LIMITS.memberNameBytes) throw tooManyMembers(object.path, 'names');
     if (kind === 'tar' && this.next > object.size) throw new DamagedArchive(CUT_SHORT);
     if (kind === 'compressed tar' && this.next > LIMITS.temporaryBytes) throw tooLargeToUnpack(object.path);
-    if (entry.type === 'directory') return;
+    // An incremental archive's folders are of a type of their own.
+    if (entry.type === 'directory' || name === '' || name.endsWith('/')) return;
     // A hard link is how tar stores a file that it has already stored under another name.
     const linked = entry.type === 'link' && this.#members.get(decoded(entry.linkname ?? '', entry.pax?.linkpath));
     const own = { size, place: { kind, offset }, unreadable: whyUnreadable(entry) };

@@ -10,8 +10,15 @@ function explain(error: unknown): unknown {
   return new DamagedArchive(`${DAMAGED_OR_BAD_CHECKSUM} (${message})`);
 }
 
+/** Whether the bytes from this offset on, which follow the compressed data, may be passed over. */
+export type IsPadding = (start: number) => Promise<boolean>;
+
 /** Decompresses a gzip file of any number of members, or the bare deflate stream of a file in a zip archive. */
-export async function* inflate(chunks: AsyncIterable<Uint8Array>, wrapper: 'gzip' | 'raw'): AsyncGenerator<Uint8Array> {
+export async function* inflate(
+  chunks: AsyncIterable<Uint8Array>,
+  wrapper: 'gzip' | 'raw',
+  isPadding?: IsPadding,
+): AsyncGenerator<Uint8Array> {
   const inflater = (wrapper === 'gzip' ? createGunzip : createInflateRaw)({ chunkSize: 256 * KB });
   let given = 0;
   async function* counted(): AsyncGenerator<Uint8Array> {
@@ -28,7 +35,8 @@ export async function* inflate(chunks: AsyncIterable<Uint8Array>, wrapper: 'gzip
     throw explain(error);
   }
   // If a zero byte stands where the next member should start, zlib stops there and reports no error.
-  if (inflater.bytesWritten < given) throw new DamagedArchive(TRAILING_BYTES);
+  const { bytesWritten } = inflater;
+  if (bytesWritten < given && !(await isPadding?.(bytesWritten))) throw new DamagedArchive(TRAILING_BYTES);
 }
 
 /** A small deflate stream that should give `size` bytes. One call costs far less than a stream's turns on other threads. */

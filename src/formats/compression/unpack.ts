@@ -5,7 +5,7 @@ import type { ObjectBytes } from '../bytes.js';
 import { formatOfZip, wrongFormat } from '../sniff.js';
 import { bunzip } from './bzip2.js';
 import { DamagedArchive, damagedError, OPEN_BUNDLE } from './damage.js';
-import { inflate } from './deflate.js';
+import { type IsPadding, inflate } from './deflate.js';
 import { Intake } from './intake.js';
 import { openZip } from './zip.js';
 import { unzstd } from './zstd.js';
@@ -71,14 +71,15 @@ async function* unzip(object: ObjectBytes): AsyncIterable<Uint8Array> {
   );
 }
 
-/** `chunks` are the stored bytes of `object`, from the first to the last. Pieces are at most 1 MB. */
+/** `chunks` are the stored bytes of `object`, from the first to the last. Pieces are at most 1 MB. Only gzip asks `isPadding`. */
 export async function* unpack(
   kind: Compression,
   chunks: AsyncIterable<Uint8Array>,
   object: ObjectBytes,
+  isPadding?: IsPadding,
 ): AsyncIterable<Uint8Array> {
   try {
-    if (kind === 'gzip') yield* inflate(chunks, 'gzip');
+    if (kind === 'gzip') yield* inflate(chunks, 'gzip', isPadding);
     else if (kind === 'zstd') yield* unzstd(chunks, object);
     else if (kind === 'bzip2') yield* bunzip(chunks, object);
     else if (kind !== 'zip') yield* rare(kind, new Intake(chunks), object);

@@ -6,6 +6,7 @@ import type { Format, Target, TargetColumn } from '../../formats/format.js';
 import { type Column, takesAnyText } from '../../rows/column.js';
 import { type Constants, NO_CONSTANTS } from '../../rows/copy.js';
 import { affordable } from '../../rows/filter.js';
+import { folderOf } from '../../store/keys.js';
 import { pathOf } from '../../store/location.js';
 import { scanQuery } from '../query.js';
 import { type FileSet, filesRequest } from './file-set.js';
@@ -176,6 +177,8 @@ export function planScan(request: ScanRequest, fileSet: FileSet, input: Input): 
     skipsFiles: keyFilter !== undefined,
     allowsFolder: keys.folderTest(),
     constantsFor(file) {
+      // The names of its members are not known, so only the folders above it can rule it out.
+      if (file.failure) return keys.allowsFolder(folderOf(file.key)) ? NO_CONSTANTS : undefined;
       if (maybeFolders.size > 0) refuseLateFolder(file, maybeFolders);
       const encoded = keys.constantsFor(file);
       return encoded && { ...encoded, needOrigin: encoded.needOrigin || hasDomain };

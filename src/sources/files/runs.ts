@@ -6,6 +6,7 @@ import { pacer } from '../../engine/pace.js';
 import { FIRST_RANGE_BYTES } from '../../engine/read-ahead.js';
 import type { FileQueue } from '../../engine/schedule.js';
 import { type Share, sharesOf } from '../../engine/shard.js';
+import { S3FileError } from '../../errors.js';
 import type { FileSet } from './file-set.js';
 import { absentColumns } from './inference/absent.js';
 import { type Input, type InputFile, listedWhole } from './listing/input.js';
@@ -23,7 +24,11 @@ async function* sharePages(fileSet: FileSet, input: Input, plan: ScanPlan): Asyn
     for await (const files of input.pages(plan.allowsFolder)) yield sharesOf(files, shard);
     return;
   }
-  const shares = sharesOf((await listedWhole(input, fileSet.path)).files, shard);
+  const { files } = await listedWhole(input, fileSet.path);
+  // Another shard may have opened that bundle, and would then divide the files differently.
+  const failure = files.find((file) => file.failure)?.failure;
+  if (failure) throw S3FileError.from(failure);
+  const shares = sharesOf(files, shard);
   for (let at = 0; at < shares.length; at += PAGE_FILES) yield shares.slice(at, at + PAGE_FILES);
 }
 

@@ -4,12 +4,12 @@
  */
 import pLimit from 'p-limit';
 import type { Context } from '../../../engine/events.js';
-import { quoted, S3FileError, SQLSTATE } from '../../../errors.js';
-import type { Member } from '../../../formats/bundle/member.js';
+import { quoted, reportOf, S3FileError, SQLSTATE } from '../../../errors.js';
+import { type Member, plainName } from '../../../formats/bundle/member.js';
 import { isBundleName, isTextName } from '../../../formats/bundle/names.js';
 import { COMPRESSED_EXTENSION, formatByExtension } from '../../../formats/index.js';
 import { wrongFormat } from '../../../formats/sniff.js';
-import { LIMITS } from '../../../limits.js';
+import { LIMITS, MB } from '../../../limits.js';
 import { folderOf } from '../../../store/keys.js';
 import { pathOf } from '../../../store/location.js';
 import type { Store } from '../../../store/store.js';
@@ -17,19 +17,26 @@ import type { FolderTest } from '../listing/cursor.js';
 import { folderGlob, type Glob, parseGlob } from '../listing/glob.js';
 import { firstFiles, type Input, type InputFile, type InputOptions, inputOf } from '../listing/input.js';
 import { type Directory, directoryOf } from './directory.js';
-import { filesOf, plainName } from './members.js';
+import { filesOf, refuseCopies } from './members.js';
 
-/** A listing opens this many bundles before it gives their members, and so many of those at once. */
-const BUNDLES_PER_STEP = 32;
+/**
+ * A listing opens bundles until it has reached one of these, and then gives their members. The tars of a later step
+ * may be as large as all those before them, so that a long scan unpacks several at once.
+ */
+const STEP = { bundles: 32, tarBytes: 64 * MB, members: 10_000 };
 const BUNDLES_AT_ONCE = 8;
 const NAMES_SHOWN = 10;
+
+/** Listing a zip reads only its directory, whereas listing a tar may read all of it. */
+const tarBytesOf = (bundles: InputFile[]): number =>
+  bundles.reduce((sum, { key, size }) => sum + (/\.zip$/i.test(key) ? 0 : size), 0);
 
 /** A zip whose one file can be streamed is that file, compressed, and keeps its own path. This gives the file's name. */
 function compressedFileIn(directory: Directory): string | undefined {
   if (directory.kind !== 'zip') return undefined;
   const [only, another] = directory.members.filter(({ name }) => !name.startsWith('__MACOSX/'));
   if (!only || another || !isTextName(only.name) || COMPRESSED_EXTENSION.test(only.name)) return undefined;
-  return plainName(only.name);
+  return only.name;
 }
 
 class Opener {
@@ -61,23 +68,14 @@ class Opener {
   #globsFor(members: Member[]): Glob[] {
     const exact = plainName(this.options.member ?? '');
     if (exact === '') return this.#globs;
-    if (exact.endsWith('/') && members.some(({ name }) => plainName(name).startsWith(exact)))
-      return [folderGlob(exact)];
-    if (!members.some(({ name }) => plainName(name) === exact)) return this.#globs;
+    if (exact.endsWith('/') && members.some(({ name }) => name.startsWith(exact))) return [folderGlob(exact)];
+    if (!members.some(({ name }) => name === exact)) return this.#globs;
     return [{ ...folderGlob(''), selects: (name) => name === exact }];
   }
 
-  async #open(file: InputFile): Promise<InputFile[]> {
+  async #filesIn(file: InputFile): Promise<InputFile[]> {
     const { member, version_id, manifest } = this.options;
-    if (!this.mayBeBundle(file)) return [file];
-    const directory = await directoryOf(this.store, file, version_id !== undefined && !manifest, this.context).catch(
-      (error: unknown): Directory => {
-        // A damaged zip gives the same error when its turn comes to be read, and a filter may yet skip it.
-        const isDamaged = error instanceof S3FileError && error.sqlstate === SQLSTATE.badFileFormat;
-        if (isDamaged && member === undefined && this.stored.many && /\.zip$/i.test(file.key)) return { kind: 'other' };
-        throw error;
-      },
-    );
+    const directory = await directoryOf(this.store, file, version_id !== undefined && !manifest, this.context);
     if (member === undefined) {
       const only = compressedFileIn(directory);
       if (only !== undefined) return [{ ...file, onlyMember: only }];
@@ -93,18 +91,56 @@ class Opener {
     return filesOf(this.store, file, directory.members, this.#globsFor(directory.members), this.context.signal);
   }
 
-  async openAll(files: InputFile[]): Promise<InputFile[]> {
+  /** One of many that cannot be opened fails only when its turn comes, since a filter on its folders may yet skip it. */
+  async #open(file: InputFile): Promise<InputFile[]> {
+    try {
+      return this.mayBeBundle(file) ? await this.#filesIn(file) : [file];
+    } catch (error) {
+      const canWait = error instanceof S3FileError && error.sqlstate !== SQLSTATE.serializationFailure;
+      if (!canWait || !this.stored.many) throw error;
+      return [{ ...file, failure: reportOf(error) }];
+    }
+  }
+
+  /** What the first of the files stand for, as far as one step goes. */
+  async #step(files: InputFile[], mostTarBytes: number): Promise<InputFile[][]> {
     const limit = pLimit(BUNDLES_AT_ONCE);
-    return (await limit.map(files, (file) => this.#open(file)).finally(() => limit.clearQueue())).flat();
+    const spent = { bundles: 0, tarBytes: 0, members: 0 };
+    const open = async (file: InputFile): Promise<InputFile[] | undefined> => {
+      if (spent.bundles >= STEP.bundles || spent.tarBytes >= mostTarBytes || spent.members >= STEP.members) return;
+      if (!this.mayBeBundle(file)) return [file];
+      spent.bundles++;
+      spent.tarBytes += tarBytesOf([file]);
+      const members = await this.#open(file);
+      spent.members += members.length;
+      return members;
+    };
+    const opened = await limit.map(files, open).finally(() => limit.clearQueue());
+    return opened.filter((each) => each !== undefined);
+  }
+
+  /** For a few files. */
+  async openAll(files: InputFile[]): Promise<InputFile[]> {
+    return (await Promise.all(files.map((file) => this.#open(file)))).flat();
   }
 
   async *pages(wanted?: FolderTest): AsyncGenerator<InputFile[]> {
     const isWanted = (file: InputFile): boolean => !this.mayBeBundle(file) || (wanted?.(folderOf(file.key)) ?? true);
+    let tarBytes = STEP.tarBytes;
     for await (const page of this.stored.pages(wanted)) {
-      if (!page.some(this.mayBeBundle)) yield page;
-      else {
-        for (let at = 0; at < page.length; at += BUNDLES_PER_STEP)
-          yield* inputOf(await this.openAll(page.slice(at, at + BUNDLES_PER_STEP).filter(isWanted)), true).pages();
+      if (!page.some(this.mayBeBundle)) {
+        yield page;
+        continue;
+      }
+      const loose = new Map([...this.stored.files, ...page].map(({ key, size }) => [key, size]));
+      // The test may narrow between two steps, once the scan has told its filter.
+      for (let left = page.filter(isWanted); left.length > 0; ) {
+        const opened = await this.#step(left, tarBytes);
+        tarBytes += tarBytesOf(left.slice(0, opened.length).filter(this.mayBeBundle));
+        const files = opened.flat();
+        if (!this.stored.manifest) refuseCopies(files, loose);
+        yield* inputOf(files, true).pages();
+        left = left.slice(opened.length).filter(isWanted);
       }
     }
   }
@@ -117,7 +153,7 @@ class Opener {
   noMatch(path: string): S3FileError {
     const { member } = this.options;
     const { path: first, members = [] } = this.example ?? {};
-    const names = members.slice(0, NAMES_SHOWN).map(({ name }) => quoted(plainName(name)));
+    const names = members.slice(0, NAMES_SHOWN).map(({ name }) => quoted(name));
     const message = member === undefined ? `${path} holds no file` : `no member of ${path} matches ${quoted(member)}`;
     return new S3FileError(SQLSTATE.undefinedFile, message, {
       detail:
@@ -138,8 +174,8 @@ export async function withMembers(
   context: Context,
 ): Promise<Input> {
   const opener = new Opener(store, stored, options, context);
-  const bundles = stored.files.filter(opener.mayBeBundle).length;
-  if (bundles === 0 && stored.complete) return stored;
+  const bundles = stored.files.filter(opener.mayBeBundle);
+  if (bundles.length === 0 && stored.complete) return stored;
   const { manifest, samples } = stored;
   const lister = {
     manifest,
@@ -147,12 +183,13 @@ export async function withMembers(
     last: () => opener.last(),
     samples: samples && (async () => opener.openAll(await samples())),
   };
-  if (bundles === 0) return { ...stored, ...lister, stored };
+  if (bundles.length === 0) return { ...stored, ...lister, stored };
   // With named folders, nothing more is to be listed until the filter is known.
   const first = samples ? await opener.openAll(stored.files.slice(0, 1)) : [];
   if (first.length > 0) return { ...stored, ...lister, files: first, stored };
   // Of many bundles only the first are opened now, since a filter may rule the others out by their folders.
-  const input = await firstFiles(lister, stored.complete && bundles <= BUNDLES_PER_STEP ? LIMITS.members + 1 : 1);
+  const areFew = stored.complete && bundles.length <= STEP.bundles && tarBytesOf(bundles.slice(0, -1)) < STEP.tarBytes;
+  const input = await firstFiles(lister, areFew ? LIMITS.members + 1 : 1);
   if (input.files.length === 0 && !options.allow_empty) throw opener.noMatch(path);
   return { ...input, many: stored.many || opener.example !== undefined, manifest, stored };
 }

@@ -3,21 +3,15 @@ import type { MemberFile } from '../../../engine/messages.js';
 import { pacer } from '../../../engine/pace.js';
 import { quoted, S3FileError, SQLSTATE } from '../../../errors.js';
 import type { Member } from '../../../formats/bundle/member.js';
+import { BUNDLE_EXTENSION } from '../../../formats/bundle/names.js';
 import { GB, LIMITS } from '../../../limits.js';
+import { folderOf } from '../../../store/keys.js';
 import { compareKeys, pathOf, type StoredObject } from '../../../store/location.js';
 import type { Store } from '../../../store/store.js';
 import type { Glob } from '../listing/glob.js';
 import { LakeTables } from '../listing/lake-tables.js';
 
-/** Without the `./` or `/` that archivers put in front. A NUL could be in no text of PostgreSQL's. */
-export const plainName = (name: string): string =>
-  name
-    .split('/')
-    .filter((part, index, parts) => index === parts.length - 1 || (part !== '' && part !== '.'))
-    .join('/')
-    .replaceAll('\0', '\uFFFD');
-
-function fileOf(bundle: StoredObject, name: string, { size, place, unreadable }: Member): MemberFile {
+function fileOf(bundle: StoredObject, { name, size, place, unreadable }: Member): MemberFile {
   if (Buffer.byteLength(name) > LIMITS.pathBytes) {
     const message = `${pathOf(bundle)}: the name ${quoted(name)} is longer than the limit of ${LIMITS.pathBytes} bytes`;
     throw new S3FileError(SQLSTATE.limitExceeded, message);
@@ -42,9 +36,9 @@ export async function filesOf(
   const keys: string[] = [];
   const files: MemberFile[] = [];
   for (const member of members) {
-    const name = plainName(member.name);
+    const { name } = member;
     keys.push(`${bundle.key}/${name}`);
-    if (globs.some((glob) => glob.selects(name))) files.push(fileOf(bundle, name, member));
+    if (globs.some((glob) => glob.selects(name))) files.push(fileOf(bundle, member));
     await pace();
   }
   new LakeTables(store, bundle.bucket, signal).refuseAmong(files, keys);
@@ -61,4 +55,24 @@ export async function filesOf(
     `the members of ${pathOf(bundle)} unpack to more than the limit of ${LIMITS.bundleBytes / GB} GB`,
     { hint: 'Choose fewer of them with member.' },
   );
+}
+
+/** A bundle that has been unpacked where it lies would give each row twice. `stored` has the sizes of objects by key. */
+export function refuseCopies(files: StoredObject[], stored: Map<string, number>): void {
+  for (const file of files) {
+    const { bundle, size } = file;
+    if (!bundle || size === 0) continue;
+    const name = file.key.slice(bundle.key.length + 1);
+    const folders = [folderOf(bundle.key), `${bundle.key.replace(BUNDLE_EXTENSION, '')}/`, `${bundle.key}/`];
+    const key = folders.map((folder) => folder + name).find((each) => stored.get(each) === size);
+    if (key === undefined) continue;
+    throw new S3FileError(
+      SQLSTATE.badFileFormat,
+      `${pathOf({ ...file, key })} seems to have been unpacked from ${pathOf(bundle)}, which is being read too`,
+      {
+        detail: 'The bundle has a member of the same name and size.',
+        hint: 'Leave out the bundle or the unpacked files, with a glob in the path.',
+      },
+    );
+  }
 }

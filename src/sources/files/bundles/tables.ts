@@ -6,7 +6,6 @@ import { parsePath, pathOf } from '../../../store/location.js';
 import type { Store } from '../../../store/store.js';
 import { isHidden } from '../listing/glob.js';
 import { directoryOf } from './directory.js';
-import { plainName } from './members.js';
 
 /** The names of the files and the sub-folders in a folder. */
 function levelOf(names: string[], folder: string): string[] {
@@ -26,7 +25,7 @@ export async function topOfBundle(
   const bundle = isBundleName(location.key) ? await store.find(location, context.signal) : undefined;
   const directory = bundle && (await directoryOf(store, bundle, false, context));
   if (!directory || !('members' in directory)) return undefined;
-  const names = directory.members.map(({ name }) => plainName(name)).filter((name) => !isHidden(name));
+  const names = directory.members.map(({ name }) => name).filter((name) => !isHidden(name));
   const top = levelOf(names, '');
   const [only = ''] = top;
   const folder = top.length === 1 && !isPartitionFolder(only) ? folderOf(only) : '';

@@ -5,7 +5,7 @@ import { type Location, pathOf, type StoredObject } from '../../../store/locatio
 import type { Input } from './input.js';
 
 const NON_DATA_NAMES = [
-  /(^|\/)((read_?me|licen[cs]e|changelog)(\.txt)?|manifest(\.json|\.checksum)?|thumbs\.db|desktop\.ini)$/,
+  /(^|\/)((read_?me|licen[cs]e|changelog)(\.txt)?|manifest(\.json|\.checksum|\.mf)?|thumbs\.db|desktop\.ini)$/,
   /\.(md|rst|html?|pdf|docx?|png|jpe?g|gif|md5|sha1|sha256|crc)$/,
   // Redshift and Athena write these beside their results.
   /[._-]manifest$|[.-]manifest\.json$|[\da-f]{12}-manifest\.csv$|\.metadata$/,
