@@ -73,8 +73,8 @@ export interface KeyDeletes {
   /** For each field of the key, the structs that lead to it, and then the field. */
   keys: TableField[][];
   set: KeySet;
-  /** For each of the set's delete files, 1 if it applies. */
-  files: Uint8Array;
+  /** The numbers of the set's delete files that apply. */
+  files: [from: number, to: number];
 }
 
 /** What the table's metadata says of one data file. */

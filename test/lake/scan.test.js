@@ -217,10 +217,9 @@ test('a key counts only for the delete files that have it, and keys past the lim
   const inFile = (file) => range(20, (at) => (file * 20 + at) % 1500);
   for (const file of range(300)) builder.add(keysOf(inFile(file)), 20, file);
   const set = await builder.finish(() => {});
-  const files = Uint8Array.from(range(300), (file) => file === 1 || file === 299);
   assert.equal(
-    deletedAmong(keysOf(range(2000)), 2000, set, files).sort((a, b) => a - b),
-    [...inFile(1), ...inFile(299)],
+    deletedAmong(keysOf(range(2000)), 2000, set, [255, 257]).sort((a, b) => a - b),
+    [...inFile(255), ...inFile(256)],
   );
   assert.throws(
     () => builder.add(keysOf(range(5000)), 5000, 0),

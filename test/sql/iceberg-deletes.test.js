@@ -1,7 +1,7 @@
 // Which rows an Iceberg table's delete files remove.
 import * as assert from 'uvu/assert';
 import { IcebergWriter } from '../support/iceberg.js';
-import { fails, get, proxy, put, value } from '../support/index.js';
+import { fails, get, proxy, put, rows, value } from '../support/index.js';
 import { test } from '../support/test.js';
 
 const create = (name, options) =>
@@ -35,8 +35,8 @@ test('position deletes apply to the files that they name, in their own commit to
 test('a delete file is fetched only for the data files that its partition and its bounds allow', async () => {
   const table = create('scoped', BY_PART);
   const files = [];
-  for (const rows of [rowsOf('a', 1, 2), rowsOf('a', 3, 4), rowsOf('a', 5, 6), rowsOf('b', 7, 8)])
-    files.push(...(await table.append(rows)));
+  for (const some of [rowsOf('a', 1, 2), rowsOf('a', 3, 4), rowsOf('a', 5, 6), rowsOf('b', 7, 8)])
+    files.push(...(await table.append(some)));
   const deletes = [
     await table.positionDeletes([
       [files[0], [0]],
@@ -78,6 +78,30 @@ test('an equality delete spares its own commit and later ones, even after the ma
   assert.is(await value(parts), '1new 1newer 2old');
   await table.commit({ data: [existing(first, null)], deletes: [existing(deleted, 2)], replace: true });
   await fails(parts, '22P04', '-m0.avro', 'no sequence number');
+});
+
+test('each data file takes the deletes that are newer than it, in whatever order the manifests list them', async () => {
+  const table = create('ages');
+  const aged = (file, sequenceNumber) => ({ ...file, status: 0, sequenceNumber });
+  const data = [];
+  for (const age of [2, 4, 6]) data.push(aged(await table.dataFile(rowsOf(`${age}:`, 0, 1, 2, 3, 4, 5, 6, 7)), age));
+  const deletes = [];
+  for (const age of [4, 7, 1]) deletes.push(aged(await table.equalityDeletes([{ id: age }]), age));
+  for (const age of [3, 6, 5]) deletes.push(aged(await table.positionDeletes(data.map((file) => [file, [age]])), age));
+  await table.commit({ data, deletes });
+  const left = `SELECT string_agg(part || id, ' ' ORDER BY part, id) FROM s3file.iceberg_load('${table.path}')`;
+  assert.is(await value(left), '2:0 2:1 2:2 4:0 4:1 4:2 4:3 4:4 6:0 6:1 6:2 6:3 6:4 6:5');
+});
+
+test('thousands of data files may each have thousands of delete files', async () => {
+  const table = create('many');
+  const file = await table.dataFile(rowsOf('a', 1, 2));
+  const copies = (count, one) =>
+    Array.from({ length: count }, (_, at) => ({ ...one, path: one.path + at, statistics: [] }));
+  await table.commit({ data: copies(9000, file) });
+  const [byPosition, byKey] = [await table.positionDeletes([[file, [0]]]), await table.equalityDeletes([{ id: 1 }])];
+  await table.commit({ deletes: [...copies(4000, byPosition), ...copies(4000, byKey)] });
+  assert.match(String(await rows(`EXPLAIN ${idsOf(table)}`)), '9000 of 9000, 9000 with deletes');
 });
 
 test('files from version 1 are older than every delete', async () => {

@@ -7,7 +7,7 @@
  */
 import { S3FileError, SQLSTATE } from '../../errors.js';
 import { KB, MB } from '../../limits.js';
-import type { KeySet } from '../table.js';
+import type { KeyDeletes, KeySet } from '../table.js';
 import { endOfKey, type KeyReader } from './keys.js';
 import { RUN } from './runs.js';
 
@@ -62,10 +62,10 @@ function hasKeyAt(entries: Uint8Array, start: number, keys: Keys, row: number): 
 }
 
 /**
- * Of the first `count` rows, those whose keys are in one of the delete files that `files` marks. All rows take each step
+ * Of the first `count` rows, those whose keys are in one of the delete files that apply. All rows take each step
  * together, so that the processor waits for many parts of a large set at once.
  */
-export function deletedAmong(keys: Keys, count: number, set: KeySet, files: Uint8Array): number[] {
+export function deletedAmong(keys: Keys, count: number, set: KeySet, [from, to]: KeyDeletes['files']): number[] {
   const { entries, buckets, numberBytes } = set;
   const { hashes } = keys;
   const deleted: number[] = [];
@@ -78,7 +78,8 @@ export function deletedAmong(keys: Keys, count: number, set: KeySet, files: Uint
     for (let at = 0; at < left; at++) {
       const row = candidates[at] as number;
       const entry = nextEntries[at] as number;
-      const applies = entry !== 0 && files[integerAt(entries, entry + LINK_BYTES, numberBytes)];
+      const file = integerAt(entries, entry + LINK_BYTES, numberBytes);
+      const applies = entry !== 0 && file >= from && file < to;
       if (applies && hasKeyAt(entries, entry + LINK_BYTES + numberBytes, keys, row)) deleted.push(row);
       else if (links[at] !== 0) {
         candidates[kept] = row;

@@ -27,7 +27,8 @@ export interface Opened {
   notices: string[];
 }
 
-const POINTER_BYTES = 8;
+/** What a data file's note of one list of delete files takes. */
+const LIST_BYTES = 64;
 
 const memoryOf = ({ path, dataPath = '', format, partition }: Entry): number =>
   ENTRY_BYTES + path.length + dataPath.length + format.length + partition.key.length;
@@ -179,7 +180,7 @@ export class IcebergSnapshot implements Snapshot {
         await this.#read(manifest, bytes, columns, (entry) => {
           if (!this.#mayHaveRows(entry, filter)) return;
           const file = this.#dataFile(entry, deletes);
-          heldByPage.add(memoryOf(entry) + POINTER_BYTES * (file.deletes?.length ?? 0));
+          heldByPage.add(memoryOf(entry) + LIST_BYTES * (file.deletes?.length ?? 0));
           page.push(file);
         });
         yield page;

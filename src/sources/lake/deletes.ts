@@ -2,41 +2,39 @@
 import pLimit from 'p-limit';
 import { memory } from '../../engine/budget.js';
 import { pacer } from '../../engine/pace.js';
+import type { ObjectBytes } from '../../formats/bytes.js';
 import { readKeys, readPositions } from '../../formats/parquet/delete-files.js';
+import type { Footer } from '../../formats/parquet/footer.js';
 import { KeySetBuilder } from '../../formats/parquet/key-set.js';
 import type { KeyDeletes, TableRules } from '../../formats/table.js';
 import { DeletedRows } from '../../rows/deleted.js';
-import type { NamedFile, TableStore } from './store.js';
-import type { DataFile, EqualityDeletes, TableField } from './table.js';
+import type { TableStore } from './store.js';
+import type { DataFile, DeleteFile, EqualityDeletes, PositionDeletes, TableField } from './table.js';
 
 const DELETE_FILES_AT_ONCE = 8;
 /** A deletion vector is small, and costs little but the wait for its request. */
 const VECTORS_AT_ONCE = 32;
 
-interface PositionFile {
-  /** The data files that it may delete from, by what it calls them. */
-  targets: Map<string, DataFile[]>;
-  read?: Promise<void>;
+/** A list of position delete files. */
+interface PositionFiles {
+  /** The data files that they may delete from, by what they call them, and how many of the list apply to each. */
+  targets: Map<string, { dataFile: DataFile; count: number }[]>;
+  /** For each file that has been reached: it and all before it have been read. */
+  reads: Promise<unknown>[];
 }
 
-/** The equality delete files that have the same key fields. They share one set, so a row is looked up once. */
+/** The equality delete files that have the same key fields. They share one set, and so one limit. */
 interface KeyFiles {
   keys: TableField[][];
-  /** By path. */
-  files: Map<string, { file: NamedFile; number: number }>;
+  /** The files are numbered through all the lists. This has the number of each list's first. */
+  starts: Map<DeleteFile[], number>;
+  count: number;
   read?: Promise<KeyDeletes['set']>;
 }
 
 /** A field's type counts too, since it decides how a key is written down. */
-const signatures = new WeakMap<TableField[][], string>();
-
-function signatureOf({ keys }: EqualityDeletes): string {
-  const signature =
-    signatures.get(keys) ??
-    JSON.stringify(keys.map((path) => [path.map(({ id, name }) => id ?? name), path.at(-1)?.type.kind]));
-  signatures.set(keys, signature);
-  return signature;
-}
+const signatureOf = ({ keys }: EqualityDeletes): string =>
+  JSON.stringify(keys.map((path) => [path.map(({ id, name }) => id ?? name), path.at(-1)?.type.kind]));
 
 export interface FileDeletes {
   positions?: Uint8Array;
@@ -44,7 +42,7 @@ export interface FileDeletes {
 }
 
 export class DeleteLoader {
-  readonly #positionFiles = new Map<string, PositionFile>();
+  readonly #positionFiles = new Map<DeleteFile[], PositionFiles>();
   readonly #keyFiles = new Map<string, KeyFiles>();
   readonly #deleted = new Map<DataFile, DeletedRows>();
   readonly #limit = pLimit(DELETE_FILES_AT_ONCE);
@@ -61,13 +59,16 @@ export class DeleteLoader {
   note(dataFile: DataFile): void {
     for (const deletes of dataFile.deletes ?? []) {
       if (deletes.kind === 'positions') {
-        const known: PositionFile = this.#positionFiles.get(deletes.file.path) ?? { targets: new Map() };
-        known.targets.set(deletes.dataPath, [...(known.targets.get(deletes.dataPath) ?? []), dataFile]);
-        this.#positionFiles.set(deletes.file.path, known);
+        const { files, count, dataPath } = deletes;
+        const known: PositionFiles = this.#positionFiles.get(files) ?? { targets: new Map(), reads: [] };
+        known.targets.set(dataPath, [...(known.targets.get(dataPath) ?? []), { dataFile, count }]);
+        this.#positionFiles.set(files, known);
       } else if (deletes.kind === 'equality') {
-        const { file, keys } = deletes;
-        const known: KeyFiles = this.#keyFiles.get(signatureOf(deletes)) ?? { keys, files: new Map() };
-        if (!known.files.has(file.path)) known.files.set(file.path, { file, number: known.files.size });
+        const { files, keys } = deletes;
+        const known: KeyFiles = this.#keyFiles.get(signatureOf(deletes)) ?? { keys, starts: new Map(), count: 0 };
+        if (known.starts.has(files)) continue;
+        known.starts.set(files, known.count);
+        known.count += files.length;
         this.#keyFiles.set(signatureOf(deletes), known);
       }
     }
@@ -85,52 +86,54 @@ export class DeleteLoader {
     return deleted;
   };
 
-  async #readPositions(file: NamedFile, { targets }: PositionFile): Promise<void> {
-    const targetsOf = (path: string): DeletedRows[] => targets.get(path)?.map(this.#deletedIn) ?? [];
-    await this.#drain(this.store.parquet(file, (source, footer) => readPositions(source, footer, targetsOf)));
+  /** Runs a reader of a delete file to its end, once it is its turn. */
+  async #read(file: DeleteFile, read: (source: ObjectBytes, footer: Footer) => AsyncIterable<void>): Promise<void> {
+    if (!file.isNeeded) return;
+    await this.#limit(async () => {
+      if (this.#closed) return;
+      for await (const _ of this.store.parquet(file, read)) if (this.#closed) return;
+    });
   }
 
-  async #readKeys({ keys, files }: KeyFiles): Promise<KeyDeletes['set']> {
+  async #loadPositions({ files, count }: PositionDeletes): Promise<void> {
+    const { targets, reads } = this.#positionFiles.get(files) as PositionFiles;
+    for (const file of files.slice(reads.length, count)) {
+      const index = reads.length;
+      const targetsOf = (path: string): DeletedRows[] =>
+        (targets.get(path) ?? []).filter((each) => index < each.count).map((each) => this.#deletedIn(each.dataFile));
+      const read = this.#read(file, (source, footer) => readPositions(source, footer, targetsOf));
+      reads.push(Promise.all([reads.at(-1), read]));
+    }
+    await reads[count - 1];
+  }
+
+  async #readKeys({ keys, starts, count }: KeyFiles): Promise<KeyDeletes['set']> {
     // The set must leave room for the reads that use it.
-    const builder = new KeySetBuilder(keys.length, files.size, memory.total / 2, this.#charge);
-    await Promise.all(
-      Array.from(files.values(), ({ file, number }) =>
-        this.#limit(() =>
-          this.#drain(
-            this.store.parquet(file, (source, footer) => readKeys(source, footer, keys, this.rules, builder, number)),
-          ),
-        ),
+    const builder = new KeySetBuilder(keys.length, count, memory.total / 2, this.#charge);
+    const reads = [...starts].flatMap(([files, start]) =>
+      files.map((file, index) =>
+        this.#read(file, (source, footer) => readKeys(source, footer, keys, this.rules, builder, start + index)),
       ),
     );
+    await Promise.all(reads);
     return builder.finish(pacer(this.store.context.signal));
   }
 
-  async #drain(steps: AsyncIterable<void>): Promise<void> {
-    if (this.#closed) return;
-    for await (const _ of steps) if (this.#closed) return;
+  async #loadKeys(deletes: EqualityDeletes): Promise<KeyDeletes> {
+    const known = this.#keyFiles.get(signatureOf(deletes)) as KeyFiles;
+    const start = known.starts.get(deletes.files) as number;
+    known.read ??= this.#readKeys(known);
+    return { keys: known.keys, set: await known.read, files: [start, start + deletes.count] };
   }
 
   async load(dataFile: DataFile): Promise<FileDeletes> {
-    const loads: Promise<unknown>[] = [];
-    const applying = new Map<KeyFiles, Uint8Array>();
+    const loads: Promise<void>[] = [];
+    const sets: Promise<KeyDeletes>[] = [];
     for (const deletes of dataFile.deletes ?? []) {
-      if (deletes.kind === 'loaded')
-        loads.push(this.#vectorLimit(() => (this.#closed ? undefined : deletes.load(this.#deletedIn(dataFile)))));
-      else if (deletes.kind === 'positions') {
-        const known = this.#positionFiles.get(deletes.file.path) as PositionFile;
-        known.read ??= this.#limit(() => this.#readPositions(deletes.file, known));
-        loads.push(known.read);
-      } else {
-        const known = this.#keyFiles.get(signatureOf(deletes)) as KeyFiles;
-        const files = applying.get(known) ?? new Uint8Array(known.files.size);
-        files[known.files.get(deletes.file.path)?.number ?? -1] = 1;
-        applying.set(known, files);
-      }
+      if (deletes.kind === 'equality') sets.push(this.#loadKeys(deletes));
+      else if (deletes.kind === 'positions') loads.push(this.#loadPositions(deletes));
+      else loads.push(this.#vectorLimit(() => (this.#closed ? undefined : deletes.load(this.#deletedIn(dataFile)))));
     }
-    const sets = Array.from(applying, async ([known, files]) => {
-      known.read ??= this.#readKeys(known);
-      return { keys: known.keys, set: await known.read, files };
-    });
     const [keys] = await Promise.all([Promise.all(sets), Promise.all(loads)]);
     return { positions: this.#deleted.get(dataFile)?.bits, keys };
   }

@@ -83,15 +83,9 @@ export async function chooseFiles(
   let rowsWanted = (takesAnyRows ? query.limit : undefined) ?? Number.POSITIVE_INFINITY;
   const pace = pacer(context.signal);
   const files: DataFile[] = [];
-  const deleteFiles = new Set<string>();
   for await (const page of snapshot.files(filter)) {
     for (const file of page) {
       snapshot.store.locate(file.path);
-      for (const deletes of file.deletes ?? []) {
-        if (deletes.kind === 'loaded' || deleteFiles.has(deletes.file.path)) continue;
-        snapshot.store.locate(deletes.file.path);
-        deleteFiles.add(deletes.file.path);
-      }
       if (files.push(file) > LIMITS.files) {
         const message = `the query needs more files of ${fileSet.path} than the limit of ${LIMITS.files}`;
         throw new S3FileError(SQLSTATE.limitExceeded, message, { hint: 'Filter on a partition column.' });

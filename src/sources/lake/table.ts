@@ -59,7 +59,7 @@ export interface Snapshot {
   valuesOverride: boolean;
   /**
    * The data files that may have rows for the filter, some at a time, and in the same order at every call. A page may
-   * be empty. The caller may stop early.
+   * be empty. The caller may stop early. The files of their deletes have been checked against the scope.
    */
   files(filter: FileFilter): AsyncIterable<DataFile[]>;
   /** Of the whole snapshot, as far as that is known without reading more. It may know more once `files` has been read. */
@@ -86,18 +86,30 @@ export interface LoadedDeletes {
   load(into: DeletedRows): Promise<void>;
 }
 
-/** A Parquet file with the columns file_path and pos. It is read once, however many data files name it. */
-export interface PositionDeletes {
+export interface DeleteFile extends NamedFile {
+  /** Whether it may delete from some data file that `files` has given so far. If not, it is not read. */
+  isNeeded: boolean;
+}
+
+/**
+ * The Parquet files that apply to a data file, which are the first `count` of a list. Data files share the lists, since
+ * each of thousands may have thousands.
+ */
+export interface ListedDeletes {
+  files: DeleteFile[];
+  count: number;
+}
+
+/** Files with the columns file_path and pos. */
+export interface PositionDeletes extends ListedDeletes {
   kind: 'positions';
-  file: NamedFile;
   /** What file_path calls the data file. */
   dataPath: string;
 }
 
-/** A Parquet file whose rows delete every row that equals one of them in these fields. NULL equals NULL. */
-export interface EqualityDeletes {
+/** Files whose rows delete every row that equals one of them in these fields. NULL equals NULL. */
+export interface EqualityDeletes extends ListedDeletes {
   kind: 'equality';
-  file: NamedFile;
   /**
    * For each field, the structs that lead to it from the top of the schema, and then the field itself. A field that has
    * been dropped comes from an older schema.
