@@ -2,7 +2,7 @@ export const KB = 1024;
 export const MB = 1024 * KB;
 export const GB = 1024 * MB;
 
-/** What input may not exceed. docs/operation.md states each; keep the two alike. */
+/** What input may not exceed. docs/operation.md, or a page that it links to, states each. */
 export const LIMITS = {
   recordBytes: 64 * MB,
   /** Nesting of JSON values and of XML elements. */

@@ -82,12 +82,9 @@ test('a folder is partitioned in order, and replaced only with --overwrite', asy
 
 test("its flags are the function's arguments", async () => {
   const names = await rows(
-    "SELECT unnest(proargnames[3:pronargs - 1]) FROM pg_proc WHERE oid = 's3file.unload'::regproc",
+    "SELECT name FROM s3file.arguments WHERE function = 'unload' AND NOT required AND name <> 'options' ORDER BY 1",
   );
-  assert.equal(
-    UNLOAD_FLAGS.map(({ argument }) => argument),
-    names.flat(),
-  );
+  assert.equal(UNLOAD_FLAGS.map(({ argument }) => argument).sort(), names.flat());
 });
 
 test('a failure of the query or of the store leaves nothing', async () => {

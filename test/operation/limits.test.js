@@ -156,17 +156,14 @@ test('arguments made to be slow to match stay within the cap on processor time',
 });
 
 test('the manual states the limits', () => {
-  const page = readFileSync(new URL('../../docs/operation.md', import.meta.url), 'utf8');
+  const pages = ['operation', 'bundles', 'workbooks', 'lake-tables', 'export']
+    .map((name) => readFileSync(new URL(`../../docs/${name}.md`, import.meta.url), 'utf8'))
+    .join('');
+  const sizes = Object.entries({ GB: 1024 * MB, MB, KB: 1024 });
   for (const [name, limit] of Object.entries(LIMITS)) {
-    assert.match(
-      page,
-      limit >= MB && limit % MB === 0
-        ? `${limit / MB} MB`
-        : limit % 65536 === 0
-          ? `${limit / 1024} KB`
-          : limit.toLocaleString('en'),
-      name,
-    );
+    const [unit, size] = name.endsWith('Bytes') ? sizes.find(([, size]) => limit % size === 0) : ['', 1];
+    const stated = `${(limit / size).toLocaleString('en')} ${unit}`.trim();
+    assert.match(pages, stated, name);
   }
 });
 

@@ -15,7 +15,7 @@ SELECT s3file_private.append_arguments('csv_describe', '
   folders text DEFAULT NULL');
 
 SELECT s3file_private.comment_on_overloads('csv_load', 'Reads a CSV file');
-SELECT s3file_private.comment_on_overloads('csv_describe', 'Lists the columns that csv_load would give');
+SELECT s3file_private.comment_on_overloads('csv_describe', 'Lists the columns of csv_load');
 
 SELECT s3file_private.append_arguments('json_load', '
   header boolean DEFAULT NULL,
@@ -32,7 +32,7 @@ SELECT s3file_private.append_arguments('json_describe', '
   folders text DEFAULT NULL');
 
 SELECT s3file_private.comment_on_overloads('json_load', 'Reads a JSON file');
-SELECT s3file_private.comment_on_overloads('json_describe', 'Lists the columns that json_load would give');
+SELECT s3file_private.comment_on_overloads('json_describe', 'Lists the columns of json_load');
 
 SELECT s3file_private.append_arguments('xml_load', '
   null_string text DEFAULT NULL,
@@ -47,7 +47,7 @@ SELECT s3file_private.append_arguments('xml_describe', '
   folders text DEFAULT NULL');
 
 SELECT s3file_private.comment_on_overloads('xml_load', 'Reads an XML file');
-SELECT s3file_private.comment_on_overloads('xml_describe', 'Lists the columns that xml_load would give');
+SELECT s3file_private.comment_on_overloads('xml_describe', 'Lists the columns of xml_load');
 
 SELECT s3file_private.append_arguments('txt_load', '
   infer_types boolean DEFAULT NULL,
@@ -60,7 +60,7 @@ SELECT s3file_private.append_arguments('txt_describe', '
   folders text DEFAULT NULL');
 
 SELECT s3file_private.comment_on_overloads('txt_load', 'Reads a text file');
-SELECT s3file_private.comment_on_overloads('txt_describe', 'Lists the columns that txt_load would give');
+SELECT s3file_private.comment_on_overloads('txt_describe', 'Lists the columns of txt_load');
 
 SELECT s3file_private.append_arguments('parquet_load', '
   infer_types boolean DEFAULT NULL,
@@ -73,7 +73,7 @@ SELECT s3file_private.append_arguments('parquet_describe', '
   folders text DEFAULT NULL');
 
 SELECT s3file_private.comment_on_overloads('parquet_load', 'Reads a Parquet file');
-SELECT s3file_private.comment_on_overloads('parquet_describe', 'Lists the columns that parquet_load would give');
+SELECT s3file_private.comment_on_overloads('parquet_describe', 'Lists the columns of parquet_load');
 
 CREATE FUNCTION s3file.xlsx_load(
   path s3file_private.path,
@@ -175,7 +175,7 @@ CREATE FUNCTION s3file.xlsx_describe(
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
 
 SELECT s3file_private.comment_on_overloads('xlsx_load', 'Reads an Excel workbook');
-SELECT s3file_private.comment_on_overloads('xlsx_describe', 'Lists the columns that xlsx_load would give');
+SELECT s3file_private.comment_on_overloads('xlsx_describe', 'Lists the columns of xlsx_load');
 
 CREATE FUNCTION s3file.avro_load(
   path s3file_private.path,
@@ -241,7 +241,7 @@ CREATE FUNCTION s3file.avro_describe(
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
 
 SELECT s3file_private.comment_on_overloads('avro_load', 'Reads an Avro file');
-SELECT s3file_private.comment_on_overloads('avro_describe', 'Lists the columns that avro_load would give');
+SELECT s3file_private.comment_on_overloads('avro_describe', 'Lists the columns of avro_load');
 
 CREATE FUNCTION s3file.cloudtrail_load(
   path s3file_private.path,
@@ -316,7 +316,7 @@ CREATE FUNCTION s3file.cloudtrail_describe(
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
 
 SELECT s3file_private.comment_on_overloads('cloudtrail_load', 'Reads a CloudTrail log');
-SELECT s3file_private.comment_on_overloads('cloudtrail_describe', 'Lists the columns that cloudtrail_load would give');
+SELECT s3file_private.comment_on_overloads('cloudtrail_describe', 'Lists the columns of cloudtrail_load');
 
 CREATE FUNCTION s3file.s3_access_log_load(
   path s3file_private.path,
@@ -385,7 +385,7 @@ CREATE FUNCTION s3file.s3_access_log_describe(
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
 
 SELECT s3file_private.comment_on_overloads('s3_access_log_load', 'Reads an S3 server access log');
-SELECT s3file_private.comment_on_overloads('s3_access_log_describe', 'Lists the columns that s3_access_log_load would give');
+SELECT s3file_private.comment_on_overloads('s3_access_log_describe', 'Lists the columns of s3_access_log_load');
 
 CREATE FUNCTION s3file.alb_log_load(
   path s3file_private.path,
@@ -453,8 +453,8 @@ CREATE FUNCTION s3file.alb_log_describe(
 ) RETURNS TABLE (name text, type text, source_name text, example text, detected jsonb) ROWS 20
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
 
-SELECT s3file_private.comment_on_overloads('alb_log_load', 'Reads an Application Load Balancer''s access log');
-SELECT s3file_private.comment_on_overloads('alb_log_describe', 'Lists the columns that alb_log_load would give');
+SELECT s3file_private.comment_on_overloads('alb_log_load', 'Reads an ALB access log');
+SELECT s3file_private.comment_on_overloads('alb_log_describe', 'Lists the columns of alb_log_load');
 
 CREATE FUNCTION s3file.alb_connection_log_load(
   path s3file_private.path,
@@ -522,8 +522,8 @@ CREATE FUNCTION s3file.alb_connection_log_describe(
 ) RETURNS TABLE (name text, type text, source_name text, example text, detected jsonb) ROWS 20
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
 
-SELECT s3file_private.comment_on_overloads('alb_connection_log_load', 'Reads an Application Load Balancer''s connection log');
-SELECT s3file_private.comment_on_overloads('alb_connection_log_describe', 'Lists the columns that alb_connection_log_load would give');
+SELECT s3file_private.comment_on_overloads('alb_connection_log_load', 'Reads an ALB connection log');
+SELECT s3file_private.comment_on_overloads('alb_connection_log_describe', 'Lists the columns of alb_connection_log_load');
 
 CREATE FUNCTION s3file.nlb_log_load(
   path s3file_private.path,
@@ -592,7 +592,7 @@ CREATE FUNCTION s3file.nlb_log_describe(
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
 
 SELECT s3file_private.comment_on_overloads('nlb_log_load', 'Reads a Network Load Balancer''s access log');
-SELECT s3file_private.comment_on_overloads('nlb_log_describe', 'Lists the columns that nlb_log_load would give');
+SELECT s3file_private.comment_on_overloads('nlb_log_describe', 'Lists the columns of nlb_log_load');
 
 CREATE FUNCTION s3file.clb_log_load(
   path s3file_private.path,
@@ -661,7 +661,7 @@ CREATE FUNCTION s3file.clb_log_describe(
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
 
 SELECT s3file_private.comment_on_overloads('clb_log_load', 'Reads a Classic Load Balancer''s access log');
-SELECT s3file_private.comment_on_overloads('clb_log_describe', 'Lists the columns that clb_log_load would give');
+SELECT s3file_private.comment_on_overloads('clb_log_describe', 'Lists the columns of clb_log_load');
 
 CREATE FUNCTION s3file.vpc_flow_log_load(
   path s3file_private.path,
@@ -730,7 +730,7 @@ CREATE FUNCTION s3file.vpc_flow_log_describe(
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
 
 SELECT s3file_private.comment_on_overloads('vpc_flow_log_load', 'Reads a VPC flow log');
-SELECT s3file_private.comment_on_overloads('vpc_flow_log_describe', 'Lists the columns that vpc_flow_log_load would give');
+SELECT s3file_private.comment_on_overloads('vpc_flow_log_describe', 'Lists the columns of vpc_flow_log_load');
 
 CREATE FUNCTION s3file.cloudfront_log_load(
   path s3file_private.path,
@@ -799,7 +799,7 @@ CREATE FUNCTION s3file.cloudfront_log_describe(
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
 
 SELECT s3file_private.comment_on_overloads('cloudfront_log_load', 'Reads a CloudFront standard log');
-SELECT s3file_private.comment_on_overloads('cloudfront_log_describe', 'Lists the columns that cloudfront_log_load would give');
+SELECT s3file_private.comment_on_overloads('cloudfront_log_describe', 'Lists the columns of cloudfront_log_load');
 
 CREATE FUNCTION s3file.dynamodb_export_load(
   path s3file_private.path,
@@ -877,7 +877,7 @@ CREATE FUNCTION s3file.dynamodb_export_describe(
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
 
 SELECT s3file_private.comment_on_overloads('dynamodb_export_load', 'Reads a DynamoDB export');
-SELECT s3file_private.comment_on_overloads('dynamodb_export_describe', 'Lists the columns that dynamodb_export_load would give');
+SELECT s3file_private.comment_on_overloads('dynamodb_export_describe', 'Lists the columns of dynamodb_export_load');
 
 CREATE FUNCTION s3file.read(
   path s3file_private.path,
@@ -1106,7 +1106,7 @@ SELECT s3file_private.append_arguments('list', '
   recursive boolean DEFAULT NULL');
 
 SELECT s3file_private.comment_on_overloads('redshift_load', 'Reads a query or a table in Redshift');
-SELECT s3file_private.comment_on_overloads('redshift_describe', 'Lists the columns that redshift_load would give');
+SELECT s3file_private.comment_on_overloads('redshift_describe', 'Lists the columns of redshift_load');
 
 CREATE FUNCTION s3file.delta_load(
   path s3file_private.path,
@@ -1154,7 +1154,7 @@ CREATE FUNCTION s3file.delta_describe(
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
 
 SELECT s3file_private.comment_on_overloads('delta_load', 'Reads a Delta Lake table');
-SELECT s3file_private.comment_on_overloads('delta_describe', 'Lists the columns that delta_load would give');
+SELECT s3file_private.comment_on_overloads('delta_describe', 'Lists the columns of delta_load');
 
 CREATE FUNCTION s3file.iceberg_load(
   path s3file_private.path,
@@ -1202,7 +1202,7 @@ CREATE FUNCTION s3file.iceberg_describe(
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
 
 SELECT s3file_private.comment_on_overloads('iceberg_load', 'Reads an Iceberg table');
-SELECT s3file_private.comment_on_overloads('iceberg_describe', 'Lists the columns that iceberg_load would give');
+SELECT s3file_private.comment_on_overloads('iceberg_describe', 'Lists the columns of iceberg_load');
 
 ALTER FOREIGN DATA WRAPPER s3file OPTIONS (ADD s3file_source $json${"server":[
   {"name":"scope","required":true,"checks":[{"matches":"^s3:\\/\\/[A-Za-z0-9][\\w.-]*(\\/|$)|^s3:\\/\\/[*]--table-s3\\/$","rule":"must be a path such as s3://bucket/folder/"},{"matches":"^(?!.*\\/\\.\\.?(?:\\/|$))","rule":"must have no . or .. among its folders"}]},

@@ -26,13 +26,13 @@ GRANT SELECT ON s3file.functions, s3file.arguments TO PUBLIC;
 COMMENT ON SCHEMA s3file IS 'Reads and writes files in S3. For a short list of its functions: TABLE s3file.functions';
 SELECT s3file_private.comment_on_overloads(name, comment) FROM (VALUES
   ('read', 'Reads a file, a glob or a folder, in any format'),
-  ('describe', 'Lists the columns that read would give'),
+  ('describe', 'Lists the columns of read'),
   ('list', 'Lists the objects that a path matches'),
-  ('fingerprint', 'Gives a value that changes when any of the files does'),
-  ('snapshots', 'Lists the snapshots of an Iceberg or Delta Lake table'),
+  ('fingerprint', 'Gives a value that changes with the files'),
+  ('snapshots', 'Lists the snapshots of a lake table'),
   ('unload', 'Writes the result of a query to files'),
-  ('ingest', 'Loads into a table the files that it has not had yet'),
-  ('status', 'Says whether the sidecar answers, and in which version')
+  ('ingest', 'Loads each file into a table once'),
+  ('status', 'Gives the state and version of the sidecar')
 ) AS comments (name, comment);
 COMMENT ON VIEW s3file.functions IS 'The functions of s3file, one to a line';
 COMMENT ON VIEW s3file.arguments IS 'The arguments of each function of s3file';

@@ -52,13 +52,13 @@ export const AWS_LOGS: FormatDeclaration[] = [
   }),
   declare(APPLICATION_BALANCER, {
     name: 'alb_log',
-    label: "an Application Load Balancer's access log",
+    label: 'an ALB access log',
     recognises: startsWith(String.raw`[a-z\d]+ ${MOMENT} app/\S+ ${ADDRESS} `),
     ...balancer('app.'),
   }),
   declare(APPLICATION_CONNECTIONS, {
     name: 'alb_connection_log',
-    label: "an Application Load Balancer's connection log",
+    label: 'an ALB connection log',
     recognises: startsWith(String.raw`${MOMENT} ${ADDRESS} \d+ \d+ (-|TLS\S+) \S+ (-|[\d.]+) ["-]`),
     ...balancer('conn_log'),
   }),

@@ -48,7 +48,7 @@ const comment = (name: string, text: string): string =>
   `SELECT s3file_private.comment_on_overloads('${name}', ${pg.escapeLiteral(text)});`;
 
 const commentOnLoader = ({ name, label }: { name: string; label: string }): string =>
-  `${comment(`${name}_load`, `Reads ${label}`)}\n${comment(`${name}_describe`, `Lists the columns that ${name}_load would give`)}`;
+  `${comment(`${name}_load`, `Reads ${label}`)}\n${comment(`${name}_describe`, `Lists the columns of ${name}_load`)}`;
 
 /** `first` names the argument that says what to read. */
 function createLoader(name: string, first: string, loading: string[], describing = loading): string[] {
