@@ -159,6 +159,8 @@ export interface Format {
   unit: 'line' | 'row';
   /** Fields are named once for the file, not in each record. */
   hasHeader: boolean;
+  /** Its files may each have any choice of its fields, so differing headers are no sign of a rename. */
+  fieldsVary?: boolean;
   /** The column that takes invalid rows when the caller names none, and what to say at one if the query does not read it. */
   errors?: { column: string; remedy: string };
   /** Whether `sample` looks at values, or only at a header or footer. */

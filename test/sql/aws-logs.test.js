@@ -258,4 +258,22 @@ test("a balancer's folder works in read, a foreign table, ingest and load, witho
   await database.close();
 });
 
+test("a folder may mix flow logs of any fields, and each row has its folder's region", async () => {
+  const name = (id) => `111122223333_vpcflowlogs_eu-west-1_fl-${id}_20240601T1000Z_a.log`;
+  const folder = 'logs/mixed/AWSLogs/111122223333/vpcflowlogs/eu-west-1/2024/06/01/';
+  const custom = lines('region vpc-id bytes', 'eu-west-1 vpc-1 7');
+  await put(folder + name(1), custom);
+  await put(folder + name(2), FLOW_LOG);
+  const summary = (path) =>
+    rows(`SELECT sum(bytes), count(vpc_id) FROM s3file.read('${path}') WHERE region = 'eu-west-1'`);
+  assert.equal(await summary('s3://mybucket/logs/mixed/'), [['5000000007', '1']]);
+  assert.equal(await summary(await put(`logs/copied/${name(1)}`, custom)), [['7', '1']]);
+});
+
+test("read knows a CloudFront log of any fields by its file's name", async () => {
+  const log = lines('#Version:1.0', '#Fields: c-ip sc-status', '192.0.2.1\t200');
+  assert.equal(await read('E1A2B3.2024-06-01-10.abcd', log), [{ c_ip: '192.0.2.1', sc_status: '200' }]);
+  assert.is((await read('iis.log', log)).length, 3);
+});
+
 test.run();

@@ -91,6 +91,7 @@ test("a report's folder gives the current version alone, and cannot be read as p
 
   for (const path of [`${INVENTORY}data/`, `${EXPORT}data/`, legacy, `${legacy}**/*.csv.gz`])
     await fails(`SELECT count(*) FROM ${call('csv_load', path)}`, '0A000', 'several versions', 'manifest => true');
+  await fails(`SELECT * FROM ${call('read', `${EXPORT}data/`)}`, '0A000', `give ${EXPORT} as the path`);
   assert.is(await value(`SELECT count(*) FROM ${call('csv_load', `${legacy}${JUNE}/z-old/*.gz`)}`), '2');
   assert.is(await value(`SELECT count(*) FROM s3file.list('${legacy}**/*.gz')`), '3');
   assert.is(await value(`SELECT sum(line_item_unblended_cost) FROM ${report(`${legacy}${JUNE}/z-old/`)}`), '3');
@@ -218,6 +219,43 @@ test('ingest takes a new version for a change, and s3file load reads a report', 
   assert.is(status, 0, stderr);
   for (const name of ['objects_fed', 'objects_created'])
     assert.is(await value(`SELECT size FROM ${name} WHERE key = 'photos/café menu.jpg'`), '480000');
+});
+
+test('read says what to pass for a manifest, or for a folder that holds one', async () => {
+  const manifest = await deliver('plain', JUNE, 'v', COST_COLUMNS, [cost(1)]);
+  const delivery = `${INVENTORY}2024-06-01T01-00Z/`;
+  for (const path of [manifest, 's3://mybucket/reports/plain/', delivery, `${delivery}manifest.json`]) {
+    await fails(`SELECT * FROM ${call('read', path)}`, '22023', 'the manifest of', 'pass manifest => true');
+    assert.not.equal(await rows(`SELECT * FROM ${report(path)}`), []);
+  }
+  assert.is(await value(`SELECT assemblyId FROM ${call('read', manifest, { format: 'json' })}`), 'v');
+});
+
+test('a tag is one column, although only some months have another that differs from it in case', async () => {
+  const [upper, lower] = ['Team', 'team'].map((tag) => [`resourceTags/user:${tag}`, 'OptionalString']);
+  const from = report('s3://mybucket/reports/tags/');
+  await deliver('tags', '20240501-20240601', 'v', [...COST_COLUMNS, upper], [`${cost(1)},A`]);
+  await rows(`CREATE TEMP VIEW early AS SELECT resource_tags_user_team, line_item_unblended_cost FROM ${from}`);
+  await deliver('tags', JUNE, 'v', [...COST_COLUMNS, upper, lower], [`${cost(2)},A,b`]);
+  await deliver('tags', '20240701-20240801', 'v', [...COST_COLUMNS, lower], [`${cost(4)},b`]);
+  assert.equal(await rows(`SELECT "${upper[0]}", "${lower[0]}" FROM ${from}`), [
+    ['A', null],
+    ['A', 'b'],
+    [null, 'b'],
+  ]);
+  assert.is(await value('SELECT sum(line_item_unblended_cost) FROM early'), '7');
+  await fails('TABLE early', '42703', 'several', upper[0]);
+});
+
+test("ingest loads each of a report's files once, and then only a new month", async () => {
+  await rows('CREATE TABLE months_fed (line_item_unblended_cost numeric)');
+  const ingest = `SELECT sum(rows) FROM s3file.ingest('months_fed', 's3://mybucket/reports/parts/',
+    ignore_extra_columns => true, options => '{"manifest": true}')`;
+  await deliver('parts', JUNE, 'v', COST_COLUMNS, [cost(1)], [cost(2)], [cost(4)]);
+  assert.equal([await value(ingest), await value(ingest)], ['3', null]);
+  await deliver('parts', '20240701-20240801', 'v', COST_COLUMNS, [cost(8)], [cost(16)]);
+  assert.equal([await value(ingest), await value(ingest)], ['2', null]);
+  assert.is(await value('SELECT sum(line_item_unblended_cost) FROM months_fed'), '31');
 });
 
 test.run();

@@ -117,4 +117,44 @@ test('ingest and s3file load read the logs and their folders', async () => {
     ]);
 });
 
+test('all the trails below the path are read, whatever their prefixes', async () => {
+  const prefixes = ['', 'a/', 'b/deep/'];
+  for (const prefix of prefixes)
+    for (const day of ['01', '02'])
+      await put(
+        `trails/${prefix}AWSLogs/${ACCOUNT}/CloudTrail/eu-west-1/2024/06/${day}/a.json.gz`,
+        log({ eventName: `${prefix}${day}` }),
+      );
+  const root = 's3://mybucket/trails/';
+  assert.is(await names(root, "day = '2024-06-02'"), '02,a/02,b/deep/02');
+  const long = proxy.requests.filter(({ query }) => query.prefix && !query.delimiter && !query['max-keys']);
+  assert.equal(long.map(({ query }) => query.prefix.replace(/AWSLogs.*(?=2024)/, '')).sort(), [
+    'trails/2024/06/02/',
+    'trails/a/2024/06/02/',
+    'trails/b/',
+  ]);
+  assert.is(await names(`${root}**/01/*`), '01,a/01,b/deep/01');
+  assert.is(await names(`${root}*/AWSLogs/**`), 'a/01,a/02');
+  await put('trails/loose.json.gz', log({ eventName: 'loose' }));
+  assert.is(await names(root, "day IS DISTINCT FROM '2024-06-01'"), '02,a/02,b/deep/02,loose');
+});
+
+test('Insights events are read only from their own folder, which has days too', async () => {
+  const account = `trail-kinds/AWSLogs/${ACCOUNT}/`;
+  for (const kind of ['CloudTrail', 'CloudTrail-Insight'])
+    await put(`${account}${kind}/eu-west-1/2024/06/01/${ACCOUNT}_${kind}_x.json.gz`, log({ eventName: kind }));
+  for (const [below, expected] of [
+    ['', 'CloudTrail'],
+    ['CloudTrail-Insight/', 'CloudTrail-Insight'],
+  ]) {
+    const from = call('read', `s3://mybucket/${account}${below}`);
+    assert.is(await value(`SELECT eventName FROM ${from} WHERE day = '2024-06-01' AND region = 'eu-west-1'`), expected);
+  }
+});
+
+test('ingest with no format names the one that leaves the digests out', async () => {
+  await rows('CREATE TEMP TABLE unfed (eventName text)');
+  await fails(`SELECT s3file.ingest('unfed', '${SAMPLE}')`, '22023', 'Set format to cloudtrail');
+});
+
 test.run();

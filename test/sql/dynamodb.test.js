@@ -135,4 +135,19 @@ test('Ion, plain JSON and values that DynamoDB does not write are refused', asyn
   ]);
 });
 
+test('exports under several prefixes are refused too, unless a glob or folders tells them apart', async () => {
+  const root = 's3://mybucket/dynamodb/daily/';
+  const first = await putExport('daily/2024-06-01', '01-a', [items({ id: { N: '1' } })]);
+  assert.equal(await rows(load(root)), [['1']]);
+  const second = await putExport('daily/2024-06-02', '02-b', [items({ id: { N: '1' } })]);
+  for (const query of [load(root), `SELECT * FROM s3file.read('${root}')`])
+    await fails(query, '22023', 'several DynamoDB exports', second);
+  assert.is((await rows(load(`${root}**`))).length, 2);
+  assert.equal(await rows(`${load(root, ", folders => '{day:YYYY-MM-DD}'")} WHERE day = '2024-06-02'`), [
+    ['1', '2024-06-02'],
+  ]);
+  await rows('CREATE TEMP TABLE unfed (id int)');
+  await fails(`SELECT s3file.ingest('unfed', '${first}')`, '22023', 'Set format to dynamodb_export');
+});
+
 test.run();

@@ -123,6 +123,16 @@ test('a file that does not fit the pattern is an error', async () => {
   assert.equal(await rows(`SELECT * FROM ${from}`), [['1', 'eu', '2024-06-01']]);
 });
 
+test('folders that lack their leading zeros are an error with a filter too, whenever they begin', async () => {
+  const content = await s3.bucket.save([Buffer.from('n\n1\n')]);
+  for (let file = 0; file < 100; file++) s3.bucket.set(`named/unpadded/2023/10/15/${file}.csv`, content);
+  const path = await put('named/unpadded/2024/6/1/a.csv', 'n\n1\n');
+  for (const more of [{}, { columns: 'n int' }]) {
+    const from = call('csv_load', at('unpadded/'), { folders: '{day:YYYY/MM/DD}', ...more });
+    await fails(`SELECT count(*) FROM ${from} WHERE day = '2024-06-01'`, '22P04', path, 'does not fit');
+  }
+});
+
 test('a malformed pattern is refused before anything is listed', async () => {
   for (const [folders, words] of [
     ['{day:yyyy/MM/dd}', 'not text, int or the spelling of a date'],

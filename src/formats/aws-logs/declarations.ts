@@ -32,6 +32,14 @@ function startsWith(pattern: string): (text: string) => boolean {
   return (text) => start.test(text);
 }
 
+/** Fields such as `bytes` or `c-ip` could head any table, so a telling field or AWS's name for the file is needed too. */
+function headedBy(log: HeadedLog, telling: RegExp, name: RegExp): FormatDeclaration['recognises'] {
+  return (text, key) => {
+    const header = log.headerIn(text);
+    return header !== undefined && (telling.test(header) || name.test(key));
+  };
+}
+
 /** All kinds of load balancer write to one folder. Only a file's name tells which wrote it. */
 const BALANCER_FILE = /(?:^|\/)(?:([a-z_]+)[._])?\d{12}_elasticloadbalancing_[a-z\d-]+_(app\.|net\.)?[^/]*$/;
 
@@ -77,14 +85,20 @@ export const AWS_LOGS: FormatDeclaration[] = [
   declare(FLOW_LOG, {
     name: 'vpc_flow_log',
     label: 'a VPC flow log',
-    // A name such as `version` or `bytes` could head any table.
-    recognises: (text) =>
-      /\b(interface-id|log-status|srcaddr dstaddr|pkt-srcaddr)\b/.test(FLOW_LOG.headerIn(text) ?? ''),
+    recognises: headedBy(
+      FLOW_LOG,
+      /\b(interface-id|log-status|srcaddr dstaddr|pkt-srcaddr)\b/,
+      /\d{12}_vpcflowlogs_[^/]*$/,
+    ),
     awsService: 'vpcflowlogs',
   }),
   declare(CLOUDFRONT_LOG, {
     name: 'cloudfront_log',
     label: 'a CloudFront standard log',
-    recognises: (text) => /\sx-edge-(location|request-id|result-type)\b/.test(CLOUDFRONT_LOG.headerIn(text) ?? ''),
+    recognises: headedBy(
+      CLOUDFRONT_LOG,
+      /\sx-edge-(location|request-id|result-type)\b/,
+      /(^|\/)E[A-Z\d]+\.\d{4}(-\d\d){3}\.[^/]*$/,
+    ),
   }),
 ];

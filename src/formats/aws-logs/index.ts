@@ -80,6 +80,7 @@ export function logFormat(identity: Identity, log: Log): Format {
   const types = new Map(documented.map(({ name, type }) => [name, type]));
   return {
     ...format,
+    fieldsVary: true,
     // A field's type follows from its name, whatever its values look like.
     async sample(source, options, budget) {
       const sample = await format.sample(source, options, budget);

@@ -1,7 +1,7 @@
 import { FILE_ARGUMENTS, type FormatDeclaration, TEXT_ARGUMENTS } from '../declaration.js';
 import { COLUMNS } from './columns.js';
 
-const LOG = /\d{12}_CloudTrail_[^/]*$/;
+const LOG = /\d{12}_CloudTrail(-[A-Za-z]+)?_[^/]*$/;
 const DIGEST = /\d{12}_CloudTrail-Digest_[^/]*$/;
 
 /** CloudTrail's logs are JSON documents, with a list of records whose fields vary from one event to the next. */

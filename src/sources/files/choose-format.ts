@@ -14,6 +14,7 @@ import { tableFormats } from '../index.js';
 import { runSample } from './inference/sample.js';
 import type { Input, InputFile } from './listing/input.js';
 import { dataFiles } from './listing/non-data.js';
+import { refuseReportManifests } from './listing/report-folders.js';
 
 export interface FormatRequest {
   path: string;
@@ -104,6 +105,17 @@ async function requireOneKind(
   }
 }
 
+/** CloudTrail's digests and DynamoDB's manifests are named .json like the data, and only their own format tells them apart. */
+function refuseCompanions(files: InputFile[], formats: FormatName[], path: string): void {
+  for (const { name, label, isCompanion, recognises } of formats.map(declarationOf)) {
+    const companions = files.filter(({ key }) => isCompanion?.(key));
+    // With no text to go by, only AWS's own names are recognised.
+    const isOwn = ({ key }: InputFile): boolean => recognises?.('', key) ?? false;
+    if (companions.length > 0 && companions.length < files.length && files.some(isOwn))
+      throw badArgument(`${path} holds ${label}, and other JSON files beside it`, `Set format to ${name}.`);
+  }
+}
+
 /** Whether the files were listed before their format was recognised, and so without its rules for listing. */
 export const mustListAgain = (request: FormatRequest, format: FormatName): boolean =>
   declarationOf(format).recognises !== undefined && namedFormat(request) === undefined;
@@ -116,12 +128,17 @@ export async function findFormat(
 ): Promise<FormatName> {
   const named = namedFormat(request);
   if (named) return named;
-  const files = dataFiles((await input()).files);
+  const { files: all } = await input();
+  if (!flag.safeParse(request.options.manifest).data) refuseReportManifests(all, request.path);
+  const files = dataFiles(all);
   const byName = formatOfNames(files, request.path) ?? formatByExtension(request.path);
-  if (byName && !isAuto(request)) return byName;
-
   const given = Object.entries(request.options).flatMap(([option, value]) => (value === null ? [] : [option]));
   const fitting = formatNames().filter((format) => given.every((option) => takesOption(format, option)));
+  if (byName && !isAuto(request)) {
+    if (byName === 'json' && !given.includes('allow_missing_columns')) refuseCompanions(files, fitting, request.path);
+    return byName;
+  }
+
   const first = files.find(({ size }) => size > 0);
   // With nothing to read, any format that takes the arguments will do.
   if (!first) return byName ?? fitting[0] ?? 'csv';

@@ -37,7 +37,7 @@ async function inferred(fileSet: FileSet, reserved: string[], context: Context):
     throw noColumns(fileSet, found);
 
   // A folder keeps its name against a field, so that a filter on that name can skip files unread.
-  const folders = inferredFolders(many ? files : [], found.fields, options, reserved);
+  const folders = inferredFolders({ files, many }, found.fields, options, reserved);
   const names = columnNames(
     found.fields.map((field) => field.label ?? field.source),
     options.keep_case,

@@ -4,21 +4,23 @@ import { columnNames } from '../../../formats/names.js';
 import type { Options } from '../../../options.js';
 import type { SourceColumn } from '../../source.js';
 import { FOLDER_MARK, type FolderKey, folderKeys } from '../listing/folders.js';
-import { addedFolders, isInPattern } from '../listing/named.js';
+import type { Input } from '../listing/input.js';
+import { addedFolders, foldersForList, isInPattern } from '../listing/named.js';
 
 /**
- * For a call whose columns are inferred. `files` is empty if the path names one object. A service's folder gives way
- * to a field of its name, which says the same wherever the file lies.
+ * For a call whose columns are inferred. In logs that were copied out of a service's folders, a field has the name
+ * of such a folder to itself. Otherwise the folder has it, since only some of the files may have the field.
  */
 export function inferredFolders(
-  files: { key: string }[],
+  { files, many }: Pick<Input, 'files' | 'many'>,
   fields: Field[],
   options: Options,
   reserved: string[],
 ): SourceColumn[] {
   const isField = (name: string): boolean => fields.some(({ source, label }) => (label ?? source) === name);
-  const named = addedFolders(options).filter(({ name }) => options.folders !== undefined || !isField(name));
-  const found = [...folderKeys(files).values()].filter(({ key }) => !isInPattern(key, options));
+  const inFolders = foldersForList(options, files).length > 0;
+  const named = addedFolders(options).filter(({ name }) => inFolders || !isField(name));
+  const found = [...folderKeys(many ? files : []).values()].filter(({ key }) => !isInPattern(key, options));
   const folders: FolderKey[] = [
     ...named.map(({ name, type }) => ({ key: name, type, example: null })),
     ...found.map((folder) => (options.infer_types ? folder : { ...folder, type: 'text' })),

@@ -114,7 +114,7 @@ async function sampleAll(fileSet: FileSet, files: InputFile[], context: Context,
     if (union.size > LIMITS.fields) break;
     await pace();
   }
-  if (infers && !options.allow_missing_columns) union.requireOneKind();
+  if (infers && !options.allow_missing_columns && !format.fieldsVary) union.requireOneKind();
   const fields = format.settle?.(union.fields(), options) ?? union.fields();
   return {
     fields: format.arrange?.(fields, options) ?? fields,

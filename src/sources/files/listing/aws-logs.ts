@@ -1,12 +1,14 @@
 /** The folders that AWS's services write their logs to: AWSLogs/[ORGANIZATION/]ACCOUNT/SERVICE/REGION/YYYY/MM/DD/. */
-import type { Location } from '../../../store/location.js';
-import type { Store } from '../../../store/store.js';
+import { isFolderKey } from '../../../store/keys.js';
+import { isFull } from './cursor.js';
 import { type FolderField, type FolderPattern, parsePattern } from './pattern.js';
 import { ifVisible } from './visible.js';
+import { selected, type Walk } from './walk.js';
 
-const ROOT = 'AWSLogs/';
 const ABOVE_ACCOUNTS = /(?:^|\/)AWSLogs\/(?:o-[a-z\d]+\/)?$/;
 const ACCOUNT = /^((?:.*?\/)??AWSLogs\/(?:o-[a-z\d]+\/)?)((aws-account-id=)?\d{12}\/)/s;
+/** So many folders beside one another are each looked into, for an AWSLogs/ of its own. */
+const MOST_PREFIXES = 16;
 
 /** A pattern, and the folder below which it applies. */
 export interface Anchor {
@@ -14,13 +16,15 @@ export interface Anchor {
   pattern: FolderPattern;
 }
 
+const plainPattern = (service: string): FolderPattern => parsePattern(`{account}/${service}/{region}/{day:YYYY/MM/DD}`);
+
 export class AwsLogs {
   readonly #plain: FolderPattern;
-  /** Flow logs and CloudFront's logs can be written with these names instead. */
+  /** Flow logs can be written with these names instead. */
   readonly hive: FolderPattern;
 
   constructor(readonly service: string) {
-    this.#plain = parsePattern(`{account}/${service}/{region}/{day:YYYY/MM/DD}`);
+    this.#plain = plainPattern(service);
     this.hive = parsePattern(
       `aws-account-id={account}/aws-service=${service}/aws-region={region}/{day:year=YYYY/month=MM/day=DD}`,
     );
@@ -38,10 +42,12 @@ export class AwsLogs {
     return { base, pattern: isHive ? this.hive : this.#plain, account, folder };
   }
 
-  /** `undefined` if the key is not in the service's folder. */
+  /** `undefined` if the key is not in the service's folder, or in one of its kind, such as CloudTrail-Insight/. */
   anchorOf(key: string): Anchor | undefined {
     const home = this.#homeOf(key);
-    return home && key.startsWith(home.folder) ? home : undefined;
+    if (!home || key.startsWith(home.folder)) return home;
+    const [, service = ''] = /^(\w+-\w+)\//.exec(key.slice(home.account.length)) ?? [];
+    return service.startsWith(`${this.service}-`) ? { base: home.base, pattern: plainPattern(service) } : undefined;
   }
 
   /** Whether a file below the prefix is a log. Another service's folder counts only if the prefix leads into it. */
@@ -50,24 +56,34 @@ export class AwsLogs {
     return !home || key.startsWith(home.folder) || prefix.includes('/', home.account.length);
   }
 
-  /** The prefixes that hold the logs below this one, in order. Where AWS's folders are not found, it is the only one. */
-  async prefixesIn(store: Store, prefix: Location, signal: AbortSignal): Promise<string[]> {
-    const { bucket, key } = prefix;
-    const home = this.#homeOf(key);
-    if (home) return [home.folder.startsWith(key) ? home.folder : key];
-    if (key !== '' && !key.endsWith('/')) return [key];
+  /** The folders right below one that the globs lead into. `undefined` if files lie there too, or if it is long. */
+  async #foldersIn({ store, bucket, globs, signal }: Walk, folder: string): Promise<string[] | undefined> {
+    const found: string[] = [];
+    for await (const page of store.list({ bucket, key: folder }, { shallow: true, signal })) {
+      if ((await selected(page, globs, signal)).length > 0) return undefined;
+      if (isFull(page) && !ABOVE_ACCOUNTS.test(folder)) return undefined;
+      found.push(...page.folders.filter((each) => globs.some((glob) => glob.mayMatchBelow(each))));
+    }
+    return found;
+  }
 
-    const accountsIn = async (folder: string): Promise<string[]> => {
-      const found: string[] = [];
-      for await (const { folders } of store.list({ bucket, key: folder }, { shallow: true, signal })) {
-        for (const each of folders) {
-          if (ABOVE_ACCOUNTS.test(each)) found.push(...(await accountsIn(each)));
-          else found.push(this.#homeOf(each)?.folder ?? each);
-        }
-      }
-      return found;
-    };
-    const found = await ifVisible(accountsIn(ABOVE_ACCOUNTS.test(key) ? key : key + ROOT));
-    return found?.length ? found : [key];
+  /** A bucket often has several prefixes, each with its own AWSLogs/. Those are found if `isPath`. */
+  async #prefixesBelow(walk: Walk, folder: string, isPath = false): Promise<string[]> {
+    const folders = (await ifVisible(this.#foldersIn(walk, folder))) ?? [];
+    const looksDeeper = isPath && folders.length <= MOST_PREFIXES;
+    const found: string[] = [];
+    for (const each of folders) {
+      const home = this.#homeOf(each);
+      if (!home && (looksDeeper || ABOVE_ACCOUNTS.test(each))) found.push(...(await this.#prefixesBelow(walk, each)));
+      else found.push(home?.folder ?? each);
+    }
+    return found.some((each) => this.#homeOf(each)) ? found : [folder];
+  }
+
+  /** Prefixes, in order, that hold all the logs below this one. Where AWS's folders are not found, it is the only one. */
+  async prefixesIn(walk: Walk, prefix: string): Promise<string[]> {
+    const home = this.#homeOf(prefix);
+    if (home) return [home.folder.startsWith(prefix) ? home.folder : prefix];
+    return isFolderKey(prefix) ? this.#prefixesBelow(walk, prefix, true) : [prefix];
   }
 }

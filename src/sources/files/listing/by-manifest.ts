@@ -1,6 +1,7 @@
 /** The files that `manifest => true` stands for: those of one manifest, or of the current ones in a report's folder. */
 import pLimit from 'p-limit';
 import { badArgument, S3FileError, SQLSTATE } from '../../../errors.js';
+import { withSameNames } from '../../../formats/reports/schema.js';
 import { isFolderKey } from '../../../store/keys.js';
 import { type Location, pathOf, type StoredObject } from '../../../store/location.js';
 import type { Store } from '../../../store/store.js';
@@ -31,10 +32,14 @@ async function filesOfReport(store: Store, at: Location, choice: Choice, signal:
     });
   }
   const lists = await pLimit(MANIFESTS_AT_ONCE).map(manifests, (manifest) => readManifest(store, manifest, signal));
-  if (!isInventory) return lists.flat();
+  const files = lists.flat();
+  if (!isInventory) {
+    const schemas = withSameNames(files.flatMap(({ schema }) => schema ?? []));
+    return files.map((file) => ({ ...file, schema: file.schema && schemas.get(file.schema) }));
+  }
   // Each delivery has a manifest of its own, but to a caller who asks for the latest they are versions of one thing.
   const path = pathOf({ bucket, key: root });
-  return lists.flat().map((file) => ({ ...file, knownAs: file.knownAs && { ...file.knownAs, path } }));
+  return files.map((file) => ({ ...file, knownAs: file.knownAs && { ...file.knownAs, path } }));
 }
 
 export async function filesByManifest(

@@ -45,6 +45,25 @@ export async function exportEntries(
   return entries;
 }
 
+const severalExports = (path: Location, example: string): S3FileError =>
+  badArgument(
+    `${pathOf(path)} holds several DynamoDB exports, which may repeat each other's items`,
+    `Give the folder of one, such as ${pathOf({ ...path, key: example })}. To read them all the same, use a glob.`,
+  );
+
+/** A check for the listing of a folder, in which exports may lie at any depth. Incremental ones repeat nothing. */
+export function oneExportIn(path: Location): (files: Location[]) => void {
+  let only: string | undefined;
+  return (files) => {
+    for (const { key } of files) {
+      const [, folder] = /^(.*\/)data\/[^/]+$/s.exec(key) ?? [];
+      if (folder === undefined || folder.endsWith(ROOT)) continue;
+      only ??= folder;
+      if (folder !== only) throw severalExports(path, folder);
+    }
+  };
+}
+
 /** The folder itself, unless it lies just above the exports. It must then hold only one. */
 async function exportFolder(store: Store, path: Location, signal: AbortSignal): Promise<string> {
   const root = { ...path, key: path.key.endsWith(ROOT) ? path.key : path.key + ROOT };
@@ -52,10 +71,7 @@ async function exportFolder(store: Store, path: Location, signal: AbortSignal): 
   const folders = page?.done === false ? page.value.folders : [];
   const [only = path.key, another] = folders.filter((folder) => folder !== `${root.key}data/`);
   if (another === undefined) return only;
-  throw badArgument(
-    `${pathOf(path)} holds several DynamoDB exports, which may repeat each other's items`,
-    `Give the folder of one, such as ${pathOf({ ...path, key: another })}. To read them all the same, use a glob.`,
-  );
+  throw severalExports(path, another);
 }
 
 /** Undefined if the path stands for data files, which are then read as they lie. */

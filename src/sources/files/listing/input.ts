@@ -13,7 +13,7 @@ import type { Store } from '../../../store/store.js';
 import { againIfChanged } from '../again.js';
 import { filesByManifest } from './by-manifest.js';
 import type { FolderTest } from './cursor.js';
-import { exportManifest } from './dynamodb.js';
+import { exportManifest, oneExportIn } from './dynamodb.js';
 import { folderGlob, type Glob, isGlob, onlyWhere, parseGlob } from './glob.js';
 import { LakeTables } from './lake-tables.js';
 import { lastFiles } from './last.js';
@@ -134,20 +134,22 @@ function memberHint(path: string): string | undefined {
   return bundle && `If ${quoted(bundle)} is a bundle, end the path there, and choose its files with member.`;
 }
 
+const isDynamodb = ({ format }: InputOptions): boolean => format?.toLowerCase() === dynamodbExport.name;
+
 async function findFiles(store: Store, location: Location, options: InputOptions, signal: AbortSignal): Promise<Input> {
   const { bucket, key } = location;
   const tables = options.namesOnly ? undefined : new LakeTables(store, bucket, signal);
   const { awsService, isCompanion } = FORMATS.find(({ name }) => name === options.format?.toLowerCase()) ?? {};
   const named = new NamedFolders(pathOf(location), { folders: options.folders, awsService });
-  const matching = async (all: Glob[]): Promise<Input> => {
+  const matching = async (all: Glob[], check?: Walk['check']): Promise<Input> => {
     const globs = isCompanion ? all.map((glob) => onlyWhere(glob, (each) => !isCompanion(each))) : all;
-    const listing: Walk = { store, bucket, globs, signal, tables };
+    const listing: Walk = { store, bucket, globs, signal, tables, check };
     if (named.hasPattern) return (await patternedInput(listing, named)) ?? inputOf([], true);
     return firstFiles({ pages: (wanted) => walk(listing, wanted), last: () => lastFiles(listing) }, FIRST_FILES);
   };
   if (isFolderKey(key)) {
     if (options.version_id) throw badArgument('version_id needs the path of one object');
-    const input = await matching([folderGlob(key)]);
+    const input = await matching([folderGlob(key)], isDynamodb(options) ? oneExportIn(location) : undefined);
     return input.files.length === 0 && isGlob(key) ? matching(parseGlob(key)) : input;
   }
   try {
@@ -183,8 +185,7 @@ export async function resolveInput(
     const { files, manifest } = await filesByManifest(store, location, options, signal);
     return { ...inputOf(files, true), manifest };
   }
-  const exported =
-    options.format?.toLowerCase() === dynamodbExport.name && (await exportManifest(store, location, signal));
+  const exported = isDynamodb(options) && (await exportManifest(store, location, signal));
   if (exported) return inputOf(await readManifest(store, exported, signal), true);
   const input = await findFiles(store, location, options, signal);
   if (input.files.length === 0 && !options.allow_empty) throw noMatch(path);

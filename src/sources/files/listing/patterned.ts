@@ -2,6 +2,7 @@
 import { exportIdOf } from '../../../formats/exported.js';
 import { folderOf, isFolderMarker } from '../../../store/keys.js';
 import type { StoredObject } from '../../../store/location.js';
+import type { Bounds } from './bounds.js';
 import type { FolderTest, Span } from './cursor.js';
 import { onlyWhere } from './glob.js';
 import type { Input } from './input.js';
@@ -31,10 +32,10 @@ function withPattern(plain: Walk, named: NamedFolders): Walk {
   return { ...plain, globs, check };
 }
 
-async function prefixesOf({ store, bucket, globs, signal }: Walk, { logs }: NamedFolders): Promise<string[]> {
+async function prefixesOf(listing: Walk, { logs }: NamedFolders): Promise<string[]> {
   const prefixes: string[] = [];
-  for (const { prefix } of rangesOf(globs))
-    prefixes.push(...(logs ? await logs.prefixesIn(store, { bucket, key: prefix }, signal) : [prefix]));
+  for (const { prefix } of rangesOf(listing.globs))
+    prefixes.push(...(logs ? await logs.prefixesIn(listing, prefix) : [prefix]));
   return prefixes;
 }
 
@@ -48,30 +49,48 @@ async function firstLook(listing: Walk, prefixes: string[]): Promise<{ files: St
   return { files, isAll: prefixes.length === 1 && first.value.objects.length < FIRST_KEYS };
 }
 
+/**
+ * A filter's dates are looked for with their leading zeros, so folders such as `2024/6/1/` would not be found. The
+ * first files may not show that the zeros are lacking, if they are from late in a year and a month.
+ */
+function mayLackZeros(files: StoredObject[], named: NamedFolders, bounds: Bounds): boolean {
+  const hasZero = ({ key }: StoredObject): boolean =>
+    /(?<!\d)0\d(?!\d)/.test(folderOf(key).slice(named.anchorOf(key)?.base.length));
+  return !named.logs && [...bounds.values()].some(({ periods }) => periods) && !files.some(hasZero);
+}
+
 /** `undefined` if there are no files. */
 export async function patternedInput(plain: Walk, named: NamedFolders): Promise<Input | undefined> {
   const listing = withPattern(plain, named);
   const prefixes = await prefixesOf(listing, named);
+  const look = await firstLook(listing, prefixes);
+
+  async function checkedLast(): Promise<StoredObject[]> {
+    const last = look.isAll ? look.files : await lastFiles(listing, prefixes.at(-1));
+    listing.check?.(last);
+    return last;
+  }
 
   async function* spans(wanted: FolderTest): AsyncGenerator<Span> {
+    const { bounds = new Map() } = wanted;
+    if (mayLackZeros(look.files, named, bounds)) await checkedLast();
     const mayHold: FolderTest = (folder) => listing.globs.some((glob) => glob.mayMatchBelow(folder)) && wanted(folder);
     for (const prefix of prefixes) {
       const anchor = named.anchorOf(prefix);
-      if (anchor) yield* spansIn(listing, prefix, anchor, wanted.bounds ?? new Map(), mayHold);
+      if (anchor) yield* spansIn(listing, prefix, anchor, bounds, mayHold);
       else yield { prefix };
     }
   }
   const pages = (wanted: FolderTest = () => true): AsyncGenerator<StoredObject[]> =>
     walk(listing, wanted, spans(wanted));
 
-  const look = await firstLook(listing, prefixes);
   const files: StoredObject[] = look.files.length > 0 ? look.files : ((await pages().next()).value ?? []);
   if (files.length === 0) return undefined;
 
   async function samples(): Promise<StoredObject[]> {
     if (look.isAll && files.length <= FEW_FILES) return files;
     const hasBytes = ({ size }: StoredObject): boolean => size > 0;
-    const last = (look.isAll ? files : await lastFiles(listing, prefixes.at(-1))).findLast(hasBytes);
+    const last = (await checkedLast()).findLast(hasBytes);
     const first = files.find(hasBytes) ?? (files[0] as StoredObject);
     return last && last.key !== first.key ? [first, last] : [first];
   }

@@ -12,13 +12,25 @@ const COST_MANIFEST = /^(.*\/|)(\d{8}-\d{8}|metadata(?:\/[^/=]+=[^/]+)?)\/([^/=]
 /** In these two, the group is the inventory's folder. */
 const INVENTORY_MANIFEST = /^(.*\/|)\d{4}-\d\d-\d\dT\d\d-\d\dZ\/manifest\.json$/s;
 const INVENTORY_FILE = /^(.*\/|)data\/[\da-f-]{36}\.(?:csv\.gz|parquet|orc)$/s;
-/** The groups are the billing period's folder, the report's name, and the version's folder if there is one. */
+/** The groups are the billing period's folder, the report's, the report's name, and the version's folder if there is one. */
 const COST_FILE =
-  /^((?:.*\/|)([^/]+)\/(?:\d{8}-\d{8}|data(?:\/[^/=]+=[^/]+)?)\/)([^/=]+\/|)\2-\d+\.(?:csv(?:\.gz|\.zip)?|(?:snappy\.)?parquet)$/s;
+  /^(((?:.*\/|)([^/]+)\/)(?:\d{8}-\d{8}|data(?:\/[^/=]+=[^/]+)?)\/)([^/=]+\/|)\3-\d+\.(?:csv(?:\.gz|\.zip)?|(?:snappy\.)?parquet)$/s;
 const DELIVERY_FOLDER = /(^|\/)\d{4}-\d\d-\d\dT\d\d-\d\dZ\/$/;
 
-const USE_MANIFEST =
-  "To read the current version alone, give the report's folder as the path, and pass manifest => true.";
+/** The folder of the report whose manifest this is. */
+const reportOf = (key: string): string | undefined => (INVENTORY_MANIFEST.exec(key) ?? COST_MANIFEST.exec(key))?.[1];
+
+/** For a caller who names no format. A report's manifest would pass for a JSON file, and give one row. */
+export function refuseReportManifests(files: Location[], path: string): void {
+  const manifest = files.find(({ key }) => reportOf(key) !== undefined);
+  if (!manifest) return;
+  const report = INVENTORY_MANIFEST.test(manifest.key) ? 'an S3 Inventory' : 'a cost report';
+  const isFile = pathOf(manifest) === path;
+  throw badArgument(
+    `${path} ${isFile ? 'is' : 'holds'} the manifest of ${report}`,
+    `To read the report's rows, pass manifest => true.${isFile ? " To read the manifest itself, pass format => 'json'." : ''}`,
+  );
+}
 
 /** Collects the current manifests of one report from a listing. */
 export class CurrentManifests {
@@ -84,9 +96,10 @@ export class ReportVersions {
     readonly signal: AbortSignal,
   ) {}
 
-  #refusal(folder: Location, detail: string): S3FileError {
+  #refusal(folder: Location, report: string, detail: string): S3FileError {
+    const hint = `To read the current version alone, give ${pathOf({ ...folder, key: report })} as the path, and pass manifest => true.`;
     const message = `${pathOf(folder)} holds several versions of a report, which cannot be read as plain files`;
-    return new S3FileError(SQLSTATE.featureNotSupported, message, { detail, hint: USE_MANIFEST });
+    return new S3FileError(SQLSTATE.featureNotSupported, message, { detail, hint });
   }
 
   /** An inventory keeps the files of all its deliveries in one folder, so only the folders beside that tell. */
@@ -94,7 +107,7 @@ export class ReportVersions {
     this.#probed.add(root.key);
     const first = await ifVisible(this.store.list(root, { shallow: true, signal: this.signal }).next());
     if (first?.done === false && first.value.folders.filter((folder) => DELIVERY_FOLDER.test(folder)).length > 1)
-      throw this.#refusal(root, 'Each delivery of an inventory lists every object again.');
+      throw this.#refusal(root, root.key, 'Each delivery of an inventory lists every object again.');
   }
 
   async refuse(files: StoredObject[]): Promise<void> {
@@ -102,10 +115,10 @@ export class ReportVersions {
       if (!/data\/|\d{8}-\d{8}\//.test(key)) continue;
       const [, root] = INVENTORY_FILE.exec(key) ?? [];
       if (root !== undefined && !this.#probed.has(root)) await this.#probe({ bucket, key: root });
-      const [, folder, , version = ''] = COST_FILE.exec(key) ?? [];
+      const [, folder, report = '', , version = ''] = COST_FILE.exec(key) ?? [];
       if (folder === undefined) continue;
       if (this.#period?.folder === folder && this.#period.version !== version)
-        throw this.#refusal({ bucket, key: folder }, 'Each version repeats the costs of the one before it.');
+        throw this.#refusal({ bucket, key: folder }, report, 'Each version repeats the costs of the one before it.');
       this.#period = { folder, version };
     }
   }

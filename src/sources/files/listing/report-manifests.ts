@@ -62,8 +62,14 @@ function costType(name: string, declared: string | undefined): string {
   return /datetime|timestamp/i.test(declared) ? 'timestamptz' : 'text';
 }
 
-function costSchema(columns: z.infer<typeof costColumns>, names: string[]): ReportSchema {
-  return { kind: 'cost', columns: names.map((name, at) => [name, costType(name, columns[at]?.type)]) };
+function costSchema(columns: z.infer<typeof costColumns>, names: string[], fields?: string[]): ReportSchema {
+  return {
+    kind: 'cost',
+    columns: names.map((name, at) => {
+      const type = costType(name, columns[at]?.type);
+      return fields ? [name, type, fields[at]] : [name, type];
+    }),
+  };
 }
 
 function readLegacyCost({ reportKeys, columns }: z.infer<typeof legacyCost>, manifest: Location): Report {
@@ -72,7 +78,7 @@ function readLegacyCost({ reportKeys, columns }: z.infer<typeof legacyCost>, man
   const names = columns.map(({ category, name }) => (category && !areFull ? `${category}/${name}` : name));
   return {
     files: reportKeys.map((key) => ({ url: pathOf({ ...manifest, key }) })),
-    schema: costSchema(columns, areFull ? names : reportNames(names)),
+    schema: areFull ? costSchema(columns, names) : costSchema(columns, reportNames(names), names),
   };
 }
 
