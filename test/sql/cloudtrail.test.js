@@ -2,7 +2,7 @@
 
 import { gzipSync } from 'node:zlib';
 import * as assert from 'uvu/assert';
-import { cli, fails, keys, proxy, put, rows, table, value } from '../support/index.js';
+import { cli, fails, keys, proxy, put, rows, s3, table, value } from '../support/index.js';
 import { call } from '../support/load.js';
 import { test } from '../support/test.js';
 
@@ -115,6 +115,24 @@ test('ingest and s3file load read the logs and their folders', async () => {
     assert.equal(await rows(`SELECT eventName, region FROM ${name} WHERE day = '2024-06-02'`), [
       ['StopInstances', 'eu-west-1'],
     ]);
+});
+
+test('read takes few requests for one day out of three years', async () => {
+  const content = await s3.bucket.save([log({ eventName: 'a' })]);
+  for (const region of ['eu-west-1', 'us-east-1']) {
+    for (let day = 0; day < 3 * 365; day++) {
+      const folder = new Date(Date.UTC(2022, 0, 1 + day)).toISOString().slice(0, 10).replaceAll('-', '/');
+      s3.bucket.set(
+        `trail-years/AWSLogs/${ACCOUNT}/CloudTrail/${region}/${folder}/${ACCOUNT}_CloudTrail_x.json.gz`,
+        content,
+      );
+    }
+  }
+  assert.is(
+    await value(`SELECT count(*) FROM ${call('read', 's3://mybucket/trail-years/')} WHERE day = '2023-06-01'`),
+    '2',
+  );
+  assert.ok(proxy.requests.length <= 20, `${proxy.requests.length} requests`);
 });
 
 test('all the trails below the path are read, whatever their prefixes', async () => {

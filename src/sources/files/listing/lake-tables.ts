@@ -19,6 +19,11 @@ const HUDI: KnownFormat = { label: 'a Hudi table', marker: { folder: '.hoodie/',
 
 const knownFormats = (): KnownFormat[] => [...tableFormats(), HUDI];
 
+/** Lake tables keep their rows in Parquet, ORC or Avro, so a file with such a name is no table's. */
+const TEXT_FILE = /\.(csv|tsv|json|jsonl|ndjson|xml|txt|log)(\.\w+)?$|(?<!\.parquet)\.gz$/i;
+
+export const mayBeOfTable = ({ key }: Location): boolean => !TEXT_FILE.test(key);
+
 /** The first few keys of a log nearly always prove what it is. If they do not, a whole page is looked at. */
 const PROBED_KEYS = [20, 1000];
 
@@ -74,6 +79,8 @@ export async function tableFormatsAt(store: Store, location: Location, signal: A
 export class LakeTables {
   readonly #formats = knownFormats();
   readonly #roots = new Map<string, Set<KnownFormat>>();
+  /** The folders in which pages have ended. Each is probed once it is found to hold a file that may be a table's. */
+  readonly #unfinished = new Set<string>();
 
   constructor(
     readonly store: Store,
@@ -108,10 +115,10 @@ export class LakeTables {
   async refuse(files: StoredObject[], page: Listing, prefix: string, earlier?: StoredObject): Promise<void> {
     for (const { key } of page.objects) this.#notice(key);
     const unfinished = isFull(page) ? foldersAbove(page.objects.at(-1)?.key ?? '') : [];
-    await this.#probe([
-      ...(files.length > 0 ? foldersAbove(prefix) : []),
-      ...unfinished.filter((folder) => !isPartitionFolder(folder)),
-    ]);
+    for (const folder of unfinished) if (!isPartitionFolder(folder)) this.#unfinished.add(folder);
+    const around = new Set(files.filter(mayBeOfTable).flatMap(({ key }) => foldersAbove(key)));
+    const due = [...around].filter((folder) => this.#unfinished.delete(folder));
+    await this.#probe([...(files.length > 0 ? foldersAbove(prefix) : []), ...due]);
     this.#refuseKnown(earlier ? [earlier, ...files] : files);
   }
 

@@ -7,7 +7,7 @@ import type { Store } from '../../../store/store.js';
 import { Cursor, type FolderTest, isFull, type Span } from './cursor.js';
 import { Exports } from './exports.js';
 import type { Glob } from './glob.js';
-import type { LakeTables } from './lake-tables.js';
+import { type LakeTables, mayBeOfTable } from './lake-tables.js';
 import { ReportVersions } from './report-folders.js';
 
 export interface Walk {
@@ -23,8 +23,6 @@ export interface Walk {
 
 /** The first pages of so many spans are asked for together. */
 const SPANS_AT_ONCE = 8;
-/** Lake tables keep their rows in Parquet, ORC or Avro, so a file with such a name is no table's. */
-const TEXT_FILE = /\.(csv|tsv|json|jsonl|ndjson|xml|txt|log)(\.\w+)?$|(?<!\.parquet)\.gz$/i;
 
 interface Range {
   prefix: string;
@@ -60,7 +58,7 @@ export async function selected({ objects }: Listing, globs: Glob[], signal: Abor
  * requests to rule out, so those below the path count only if they are above a partition.
  */
 function likelyRoot(files: StoredObject[], globs: Glob[]): string | undefined {
-  const key = files.find((file) => !TEXT_FILE.test(file.key))?.key;
+  const key = files.find(mayBeOfTable)?.key;
   if (key === undefined) return undefined;
   const partition = foldersAbove(key).find(isPartitionFolder);
   return partition === undefined ? globs.find(({ prefix }) => key.startsWith(prefix))?.prefix : parentOf(partition);
