@@ -53,7 +53,7 @@ export interface KeySet {
   entries: Uint8Array;
   /** The offset of each bucket's first entry, or 0. */
   buckets: Int32Array;
-  /** A bit for each hash, by its low bits, which is set if some key has it. */
+  /** A Bloom filter of the keys' hashes. */
   sieve: Uint8Array;
   /** How many bytes a delete file's number takes. */
   numberBytes: number;

@@ -204,6 +204,27 @@ test('deleted positions give the same bitmap in any order, whether they are few 
   fc.assert(property, { seed: 1, numRuns: 60 });
 });
 
+test('a bigint key is found in plain pages, in a dictionary and among NULLs, however its delete file stores it', async () => {
+  const table = new IcebergWriter('lake/scan/long-keys', { columns: { n: 'int', key: 'long' } });
+  const keys = ['i * 3000000000', 'i % 50 * 3000000000', 'CASE WHEN i % 5 > 0 THEN -i END'];
+  const queries = keys.map((key) => `SELECT i::int AS n, (${key})::bigint AS key FROM generate_series(1, 9000) g(i)`);
+  const data = [];
+  for (const [at, query] of queries.entries()) {
+    const { bytes } = await duckFile(query, { options: 'ROW_GROUP_SIZE 4096, FIELD_IDS {n: 1, key: 2}' });
+    data.push(await existing(table, `${at}.parquet`, bytes, { rows: 9000 }));
+  }
+  await table.commit({ data });
+  const [plain, repeated] = [[6_000_000_000n, 26_997_000_000_000n, -4099n], Array(40).fill(21_000_000_000n)];
+  const deletes = [];
+  for (const some of [plain, repeated, [null, -1n]])
+    deletes.push(await table.equalityDeletes(some.map((key) => ({ key }))));
+  await table.commit({ deletes });
+  await rows(
+    `CREATE TEMP TABLE t AS SELECT * FROM (${queries.join(' UNION ALL ')}) u WHERE key NOT IN (${plain}, ${repeated[0]}, -1)`,
+  );
+  await sameAsLocal(load(table), ['SELECT count(*), sum(n), sum(key) FROM t']);
+});
+
 test('a key counts only for the delete files that have it, and keys past the limit are refused', async () => {
   /** Rows of one field, whose hashes often clash. */
   const keysOf = (numbers) => ({
@@ -213,7 +234,7 @@ test('a key counts only for the delete files that have it, and keys past the lim
       return this.key.writeInt32LE(numbers[row], 1);
     },
   });
-  const builder = new KeySetBuilder(1, 300, 150_000, () => {});
+  const builder = new KeySetBuilder(1, 300, 200_000, () => {});
   const inFile = (file) => range(20, (at) => (file * 20 + at) % 1500);
   for (const file of range(300)) builder.add(keysOf(inFile(file)), 20, file);
   const set = await builder.finish(() => {});

@@ -3,12 +3,13 @@
  *
  * An entry is the offset of the next in its bucket, the number of its delete file, and the key, as keys.ts writes it.
  * Until the buckets are made, the first of these holds the key's hash. No key is the start of another, so a lookup needs
- * no lengths. Most rows are not deleted, and a bitmap of the hashes turns those away before their keys are written.
+ * no lengths. Most rows are not deleted, and a Bloom filter of the hashes turns those away before their keys are
+ * written.
  */
 import { S3FileError, SQLSTATE } from '../../errors.js';
 import { KB, MB } from '../../limits.js';
 import type { KeyDeletes, KeySet } from '../table.js';
-import { endOfKey, type KeyReader } from './keys.js';
+import { endOfKey, type KeyReader, mixed } from './keys.js';
 import { RUN } from './runs.js';
 
 const LINK_BYTES = 4;
@@ -19,6 +20,7 @@ const MOST_BYTES = 2047 * MB;
 const FIRST_BYTES = 64 * KB;
 /** The system gives a large buffer memory only as it is written, so growing in large steps costs nothing. */
 const GROWTH = 8;
+const FEW_BUCKETS = 2 ** 18;
 const SIEVE_BYTES_FOR_A_KEY = 4;
 const LARGEST_SIEVE = 8 * MB;
 const ENTRIES_IN_A_STEP = 16_384;
@@ -43,13 +45,18 @@ const candidates = new Int32Array(RUN);
 const nextEntries = new Int32Array(RUN);
 const links = new Int32Array(RUN);
 
+/** A hash's low bits choose a byte of the sieve, and its high bits choose two bits of that byte. */
+const sieveBits = (hash: number): number => (1 << (hash >>> 29)) | (1 << ((hash >>> 26) & 7));
+
+/** Mixed again, so that a hash which has passed the sieve by chance seldom finds its bucket in use. */
+const bucketOf = (hash: number, { length }: Int32Array): number => mixed(hash, 0) & (length - 1);
+
 function sift(hashes: Int32Array, count: number, sieve: Uint8Array): number {
   const mask = sieve.length - 1;
   let passed = 0;
   for (let row = 0; row < count; row++) {
     const hash = hashes[row] as number;
-    candidates[passed] = row;
-    passed += ((sieve[(hash >>> 3) & mask] as number) >> (hash & 7)) & 1;
+    if ((sieveBits(hash) & ~(sieve[hash & mask] as number)) === 0) candidates[passed++] = row;
   }
   return passed;
 }
@@ -71,7 +78,7 @@ export function deletedAmong(keys: Keys, count: number, set: KeySet, [from, to]:
   const deleted: number[] = [];
   let left = sift(hashes, count, set.sieve);
   for (let at = 0; at < left; at++)
-    nextEntries[at] = buckets[(hashes[candidates[at] as number] as number) & (buckets.length - 1)] as number;
+    nextEntries[at] = buckets[bucketOf(hashes[candidates[at] as number] as number, buckets)] as number;
   while (left > 0) {
     for (let at = 0; at < left; at++) links[at] = integerAt(entries, nextEntries[at] as number, LINK_BYTES);
     let kept = 0;
@@ -109,9 +116,10 @@ export class KeySetBuilder {
     this.#numberBytes = Math.ceil(Math.log2(files) / 8);
   }
 
-  /** There is a bucket for every one or two entries. */
+  /** A large set has a bucket for every one or two entries. A small one can afford more, and so compares fewer keys. */
   get #bucketBytes(): number {
-    return Int32Array.BYTES_PER_ELEMENT * powerOfTwoFrom(this.#count / 2);
+    const buckets = Math.max(this.#count / 2, Math.min(2 * this.#count, FEW_BUCKETS));
+    return Int32Array.BYTES_PER_ELEMENT * powerOfTwoFrom(buckets);
   }
 
   get #sieveBytes(): number {
@@ -157,9 +165,9 @@ export class KeySetBuilder {
   #link({ entries, buckets, sieve, numberBytes }: KeySet, entry: number): number {
     for (let done = 0; done < ENTRIES_IN_A_STEP && entry < this.#end; done++) {
       const hash = integerAt(entries, entry, LINK_BYTES);
-      const bucket = hash & (buckets.length - 1);
-      const byte = (hash >>> 3) & (sieve.length - 1);
-      sieve[byte] = (sieve[byte] as number) | (1 << (hash & 7));
+      const bucket = bucketOf(hash, buckets);
+      const byte = hash & (sieve.length - 1);
+      sieve[byte] = (sieve[byte] as number) | sieveBits(hash);
       putInteger(entries, entry, LINK_BYTES, buckets[bucket] as number);
       buckets[bucket] = entry;
       entry = endOfKey(entries, entry + LINK_BYTES + numberBytes, this.fields);

@@ -16,8 +16,7 @@ import type { Workspace } from './workspace.js';
 /** A length is written seven bits to a byte. */
 const LONGEST_LENGTH = 5;
 const GOLDEN_RATIO = 0x9e3779b1 | 0;
-/** Any two words will do to mark these in a hash. */
-const END_OF_VALUE = 0x5bd1e995;
+/** Any word will do to mark this in a hash. */
 const NULL = 0x27d4eb2f;
 
 /** Hands out the entries of a leaf that has one for each row. */
@@ -29,7 +28,7 @@ export class LeafCursor {
 
   constructor(workspace: Workspace, leaf: Leaf) {
     if (leaf.repetition > 0) throw damaged('a column that should have one value a row is a list');
-    this.#runs = new Runs(workspace, leaf);
+    this.#runs = new Runs(workspace, leaf, true);
   }
 
   begin(chunks: Map<number, Chunk>, fetch: FetchExtent): void {
@@ -71,7 +70,7 @@ export function endOfKey(bytes: Uint8Array, at: number, fields: number): number 
 const viewOf = ({ buffer, byteOffset, length }: Uint8Array): DataView => new DataView(buffer, byteOffset, length);
 
 /** One step of a multiplicative hash. The shift brings the well-mixed high bits down to the low ones. */
-function mixed(hash: number, word: number): number {
+export function mixed(hash: number, word: number): number {
   const product = Math.imul(hash ^ word, GOLDEN_RATIO);
   return product ^ (product >>> 15);
 }
@@ -79,7 +78,14 @@ function mixed(hash: number, word: number): number {
 function hashed(hash: number, view: DataView, start: number, end: number): number {
   for (; start + 4 <= end; start += 4) hash = mixed(hash, view.getInt32(start, true));
   for (; start < end; start++) hash = mixed(hash, view.getUint8(start));
-  return mixed(hash, END_OF_VALUE);
+  return hash;
+}
+
+/** The same for consecutive values of eight bytes. The commonest key is such an id. */
+function hashLongs(hashes: Int32Array, count: number, { buffer, byteOffset }: Uint8Array, first: number): void {
+  const words = new Int32Array(buffer, byteOffset + 8 * first, 2 * count);
+  for (let row = 0; row < count; row++)
+    hashes[row] = mixed(mixed(hashes[row] as number, words[2 * row] as number), words[2 * row + 1] as number);
 }
 
 /** One field of the rows that were read last. */
@@ -138,16 +144,11 @@ class Field {
       return;
     }
     const { values, first } = run;
-    const [view, slots] = [viewOf(values.bytes), run.slots.subarray(this.#first)];
-    if (values.width === 8 && run.present === run.count) {
-      // The commonest key, an id, has a loop of its own.
-      for (let row = 0; row < count; row++) {
-        const at = 8 * (first + (slots[row] as number));
-        const low = mixed(hashes[row] as number, view.getInt32(at, true));
-        hashes[row] = mixed(mixed(low, view.getInt32(at + 4, true)), END_OF_VALUE);
-      }
+    if (values.width === 8 && run.present === run.count && !run.fromDictionary) {
+      hashLongs(hashes, count, values.bytes, first + this.#first);
       return;
     }
+    const [view, slots] = [viewOf(values.bytes), run.slots.subarray(this.#first)];
     for (let row = 0; row < count; row++) {
       const hash = hashes[row] as number;
       const slot = slots[row] as number;

@@ -23,13 +23,16 @@ export class CopiedValues {
   /** The address that `bytes` were copied from. */
   readonly #origin: number;
 
-  constructor(memory: Buffer, values: Values) {
+  /** They take the place of `spare`'s, if they fit there. Fresh memory costs more than the copy does. */
+  constructor(memory: Buffer, values: Values, spare?: CopiedValues) {
     const { at, count, width } = values;
     const [first, last] = count > 0 ? [spanOf(memory, values, 0), spanOf(memory, values, count - 1)] : [];
     this.count = count;
     this.width = width;
     this.#origin = first?.at ?? 0;
-    this.bytes = Buffer.from(memory.subarray(this.#origin, last ? last.at + last.length : 0));
+    const stored = memory.subarray(this.#origin, last ? last.at + last.length : 0);
+    this.bytes = spare && spare.bytes.length >= stored.length ? spare.bytes : Buffer.allocUnsafe(stored.length);
+    stored.copy(this.bytes);
     this.#spans = new Uint32Array(new Uint8Array(memory.subarray(at, width > 0 ? at : at + count * SPAN_BYTES)).buffer);
   }
 
@@ -76,9 +79,11 @@ export class Runs {
   #valuesTaken = 0;
   #allDefined?: Int32Array;
 
+  /** With `overwrites`, a run is valid only until the next is asked for. */
   constructor(
     private readonly workspace: Workspace,
     private readonly leaf: Leaf,
+    private readonly overwrites = false,
   ) {
     const { newHybrid } = workspace.kernels.exports;
     this.#pages = new Pages(workspace, leaf);
@@ -107,7 +112,8 @@ export class Runs {
     open(this.#hybrids.definitions, page.definitions, 32 - Math.clz32(this.leaf.definition));
     if (page.codes) open(this.#hybrids.codes, page.codes, page.codes.width);
     const known = page.values === this.#dictionary?.stored ? this.#dictionary.copy : undefined;
-    this.#values = known ?? new CopiedValues(kernels.memory.bytes, page.values);
+    const spare = this.overwrites && this.#values !== this.#dictionary?.copy ? this.#values : undefined;
+    this.#values = known ?? new CopiedValues(kernels.memory.bytes, page.values, spare);
     if (page.codes) this.#dictionary = { stored: page.values, copy: this.#values };
     await source.hold?.(this, this.#values.size + (this.#dictionary?.copy.size ?? 0));
     this.#page = page;
