@@ -1,5 +1,6 @@
 // Which files a version of a Delta table has: commits, checkpoints, time travel, and logs that cannot be read.
 import * as assert from 'uvu/assert';
+import { LIMITS } from '../../dist/limits.js';
 import { ownDatabase } from '../support/database.js';
 import { createDelta } from '../support/delta.js';
 import { parquetOf, struct } from '../support/delta-types.js';
@@ -254,6 +255,12 @@ test("a shallow clone reads its source's files and vectors, but only within the 
 
   await clone.commit({ add: { ...own.add, path: 'abfss://container@account/part.parquet' } });
   await fails(query(clone), '0A000', 'abfss://', 'not in S3');
+});
+
+test('a line of the log with too many objects is refused before it is parsed', async () => {
+  const table = await create('objects');
+  await table.commit({ commitInfo: { parts: Array(LIMITS.requestContainers).fill({}) } });
+  await fails(query(table), '54000', `line 1 of ${table.path}`, 'objects and arrays');
 });
 
 test('more changes since the checkpoint than fit in half of the memory are refused', async () => {

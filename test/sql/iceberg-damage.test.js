@@ -1,9 +1,12 @@
 // Iceberg tables that are damaged, or that use what we do not implement.
 import { gzipSync } from 'node:zlib';
 import * as assert from 'uvu/assert';
+import { memory } from '../../dist/engine/budget.js';
+import { Held } from '../../dist/sources/iceberg/held.js';
+import { parseMetadata } from '../../dist/sources/iceberg/metadata.js';
 import { SYNC } from '../support/avro.js';
 import { IcebergWriter } from '../support/iceberg.js';
-import { fails, get, put, remove, rows, value } from '../support/index.js';
+import { fails, get, proxy, put, remove, rows, value } from '../support/index.js';
 import { mutate, runs, seeded } from '../support/mutate.js';
 import { test } from '../support/test.js';
 
@@ -107,6 +110,35 @@ test('metadata that decompresses past the limit is refused', async () => {
   const member = gzipSync(Buffer.alloc(2 ** 20, ' '));
   const path = await put('iceberg-damage/large/v1.gz.metadata.json', Buffer.concat(Array(129).fill(member)));
   await fails(sumOf({ path }), '54000', path, '128 MB');
+});
+
+test('metadata with too many JSON values is refused', () => {
+  assert.throws(
+    () => parseMetadata(`[${'0,'.repeat(10_000_000)}0]`, 's3://lake/v1.metadata.json'),
+    ({ sqlstate, message }) => sqlstate === '54000' && /v1.metadata.json .* 10000000 JSON values/.test(message),
+  );
+});
+
+test('a manifest past the limit is refused before it is fetched', async () => {
+  const { table } = await create('large-manifest');
+  const [{ key }] = table.manifests;
+  table.manifests[0].manifest_length = 2 ** 28;
+  await table.commit({});
+  proxy.rule((request) => request.key === key && { headers: { 'content-length': String(2 ** 28) } });
+  await fails(sumOf(table), '54000', key, '128 MB');
+  assert.equal(proxy.gets(key), []);
+});
+
+test('decoded manifests count against the memory budget, up to their limit', () => {
+  const [held, free] = [new Held('s3://lake/v1.metadata.json'), memory.free];
+  held.add(512 * 2 ** 20);
+  assert.is(free - memory.free, 512 * 2 ** 20);
+  assert.throws(
+    () => held.add(1),
+    ({ sqlstate, message }) => sqlstate === '54000' && /v1.metadata.json .* 512 MB/.test(message),
+  );
+  held.release();
+  assert.is(memory.free, free);
 });
 
 test('metadata that nests very deep is refused, whichever thread parses it', async () => {

@@ -7,14 +7,13 @@ const LONG_INTEGER = /^-?[1-9]\d{15,}$/;
 /** Real metadata has fewer than this at the limit of its size. Two bytes of JSON can take some sixty in memory. */
 const MOST_VALUES = 10_000_000;
 
-const pastLimit = (limit: string): S3FileError =>
-  new S3FileError(SQLSTATE.limitExceeded, `the table's metadata is past the limit of ${limit}`);
-
 /**
  * Like JSON.parse, but an integer that a double might not hold, as most snapshot ids are, becomes a string of its
- * digits. A byte-order mark is passed over.
+ * digits. A byte-order mark is passed over. `name` is for an error.
  */
-export function parseJson(text: string): unknown {
+export function parseJson(text: string, name = "the table's metadata"): unknown {
+  const pastLimit = (limit: string): S3FileError =>
+    new S3FileError(SQLSTATE.limitExceeded, `${name} is past the limit of ${limit}`);
   const pieces: string[] = [];
   let copied = 0;
   let values = 0;

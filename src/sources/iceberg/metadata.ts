@@ -124,9 +124,9 @@ export function checked<Schema extends z.ZodType>(shape: Schema, json: unknown, 
   throw new Damage(`${place} is missing or wrong (${message.replace(/^Invalid input: /, '')})`);
 }
 
-export function jsonIn(text: string, what: string): unknown {
+export function jsonIn(text: string, what: string, path?: string): unknown {
   try {
-    return parseJson(text);
+    return parseJson(text, path);
   } catch (error) {
     if (error instanceof S3FileError) throw error;
     throw new Damage(`${what} is not JSON, or is cut short`);
@@ -167,7 +167,7 @@ function evenOut(json: z.output<typeof table>): TableMetadata {
 /** `path` is the file that the text is from. */
 export function parseMetadata(text: string, path: string): TableMetadata {
   try {
-    const json = jsonIn(text, 'it');
+    const json = jsonIn(text, 'it', path);
     if (json instanceof Object && 'view-uuid' in json)
       throw unsupported(`${path} is an Iceberg view, and only tables can be read`);
     const version = checked(versioned, json)['format-version'];
