@@ -24,6 +24,9 @@ const TEXT_FILE = /\.(csv|tsv|json|jsonl|ndjson|xml|txt|log)(\.\w+)?$|(?<!\.parq
 
 export const mayBeOfTable = ({ key }: Location): boolean => !TEXT_FILE.test(key);
 
+/** AWS's logs lie some eight folders deep, and it would take three requests to rule out each. */
+const isAwsLog = (file: Location): boolean => /(^|\/)AWSLogs\//.test(file.key) && !mayBeOfTable(file);
+
 /** The first few keys of a log nearly always prove what it is. If they do not, a whole page is looked at. */
 const PROBED_KEYS = [20, 1000];
 
@@ -79,8 +82,6 @@ export async function tableFormatsAt(store: Store, location: Location, signal: A
 export class LakeTables {
   readonly #formats = knownFormats();
   readonly #roots = new Map<string, Set<KnownFormat>>();
-  /** The folders in which pages have ended. Each is probed once it is found to hold a file that may be a table's. */
-  readonly #unfinished = new Set<string>();
 
   constructor(
     readonly store: Store,
@@ -114,11 +115,12 @@ export class LakeTables {
    */
   async refuse(files: StoredObject[], page: Listing, prefix: string, earlier?: StoredObject): Promise<void> {
     for (const { key } of page.objects) this.#notice(key);
-    const unfinished = isFull(page) ? foldersAbove(page.objects.at(-1)?.key ?? '') : [];
-    for (const folder of unfinished) if (!isPartitionFolder(folder)) this.#unfinished.add(folder);
-    const around = new Set(files.filter(mayBeOfTable).flatMap(({ key }) => foldersAbove(key)));
-    const due = [...around].filter((folder) => this.#unfinished.delete(folder));
-    await this.#probe([...(files.length > 0 ? foldersAbove(prefix) : []), ...due]);
+    const isAwsLogs = files.length > 0 && files.every(isAwsLog);
+    const unfinished = isFull(page) && !isAwsLogs ? foldersAbove(page.objects.at(-1)?.key ?? '') : [];
+    await this.#probe([
+      ...(files.length > 0 ? foldersAbove(prefix) : []),
+      ...unfinished.filter((folder) => !isPartitionFolder(folder)),
+    ]);
     this.#refuseKnown(earlier ? [earlier, ...files] : files);
   }
 
