@@ -27,7 +27,7 @@ export const recognisedFormat = (text: string, key: string): FormatName | undefi
   FORMATS.find((format) => format.recognises?.(text.slice(0, RECOGNISED_LENGTH), key))?.name;
 
 const isHtml = (text: string): boolean =>
-  /^(<\?xml[^>]*>\s*)?(<!doctype html|<html[\s>]|<head>|<body[\s>])/i.test(text);
+  /^(<\?xml[^>]*>\s*)?(<!doctype html|<html[\s>]|<head>|<body[\s>]|MIME-Version: 1\.0\s+X-Document-Type:)/i.test(text);
 
 /** A declaration, or a start tag with an end tag somewhere after it. A header such as `<DATE>,<OPEN>` has neither. */
 const isXml = (text: string): boolean =>
@@ -87,8 +87,18 @@ export function sniffFormat(bytes: Buffer, whole: boolean): Sniffed {
   return isTable(text, whole && bytes.length <= SNIFFED_BYTES) ? 'csv' : 'txt';
 }
 
+/** Many programs export an HTML table, or the XML of Excel 2003, under a workbook's name. */
+export const posesAsWorkbook = (path: string, found: Sniffed): boolean =>
+  (found === 'html' || found === 'xml') && /\.xls[xm]?$/i.test(path);
+
 /** The error for a file that is plainly of another format than it is being read as. */
 export function wrongFormat(path: string, found: Sniffed): S3FileError {
+  if (posesAsWorkbook(path, found)) {
+    const message = `${path} is named like a workbook, but is ${found === 'html' ? 'an HTML page' : 'HTML or XML text'}`;
+    return new S3FileError(SQLSTATE.badFileFormat, message, {
+      hint: 'If a spreadsheet program can open it, save it from there as an .xlsx workbook. Otherwise fetch it again.',
+    });
+  }
   if (found === 'html') {
     return new S3FileError(SQLSTATE.badFileFormat, `${path} is an HTML page`, {
       hint: 'It may be an error page that was saved in place of the data. Fetch the file again, or leave it out with a glob.',

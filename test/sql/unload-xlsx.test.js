@@ -49,6 +49,8 @@ test('an export reads back with its types, its odd texts and a row that looks li
 
   await rows(unload("VALUES ('name', 'n'), ('a', '1')", 'bare.xlsx', 'header => false'));
   assert.is(await value(`SELECT count(*) FROM s3file.read('${B}/bare.xlsx')`), '2');
+  await rows(unload('SELECT NULL::int, 7', 'blank.xlsx', 'header => false'));
+  assert.equal(await rows(`SELECT * FROM s3file.read('${B}/blank.xlsx', columns => 'a int, b int')`), [[null, '7']]);
   await rows(unload('SELECT 1 AS a WHERE false', 'none.xlsx'));
   assert.equal(await table(`SELECT * FROM s3file.read('${B}/none.xlsx')`), {
     columns: ['a'],

@@ -28,6 +28,11 @@ for (const [what, sheet, count, sum, notice] of [
   ['a total', [HEADER, ...ROWS, ['Total', 35]], 3, 35, 'Total,35'],
   ['a total and a note', [HEADER, ...ROWS, [], ['Grand total', formula('SUM(B2:B4)', 35)], [], ['Note: in dollars']], 3, 35, 'Grand total'],
   ['a total known only by its formula', [HEADER, ...ROWS, ['Jumlah', formula('SUM(B2:B4)', 35)]], 3, 35, 'Jumlah'],
+  ['a total that was never computed', [HEADER, ...ROWS, ['Total', formula('SUM(B2:B4)')]], 3, 35, 'Total'],
+  ['a total with neither label nor value', [HEADER, ...ROWS, [null, formula('SUM(B2:B4)')]], 3, 35, 'below the last row'],
+  ['a total that adds cell by cell', [HEADER, ...ROWS, ['Jumlah', formula('B2+B3+B4', 35)]], 3, 35, 'Jumlah'],
+  ['a rounded total with its currency', [[...HEADER, 'Currency'], ...ROWS, ['Jumlah', formula('ROUND(SUM($B$2:B4),2)', 35), 'EUR']], 3, 35, 'Jumlah'],
+  ['a total and an average', [HEADER, ...ROWS, ['Total', 35], ['Snitt', formula('AVERAGE(B2:B4)', 11.7)]], 3, 35, 'Snitt'],
   ["a table's row of totals", [HEADER, ...ROWS, ['Ergebnis', formula('SUBTOTAL(109,Table1[Sales])', 35)]], 3, 35, 'Ergebnis'],
   ['a total in the first row', [HEADER, ['Total', 35], ...ROWS], 3, 35, 'under the header'],
   ['a total under thousands of rows', [HEADER, ...many(5000), ['Total', 5000]], 5000, 5000, 'Total,5000'],
@@ -47,6 +52,11 @@ for (const [what, sheet, words, remedy, sum] of [
   ['a subtotal', [HEADER, ...ROWS, ['Subtotal', 35], ['west', 1], ['isles', 2]], 'row 5: cannot tell', 'skip_footer => 0', 73],
   ['a subtotal far from both ends', [HEADER, ...many(3000), ['Subtotal', 3000], ...many(3000, 3000)], 'row 3002: cannot tell', 'skip_footer => 0', 9000],
   ['a subtotal known only by its formula', [HEADER, ...many(300), ['First half', formula('SUM(B2:B301)', 300)], ...many(300, 300)], 'row 302: cannot tell', 'skip_footer => 0', 900],
+  ['a total of subtotals', [HEADER, ...ROWS, ['Mainland', formula('SUM(B2:B4)', 35)], ['isles', 2], ['Together', formula('B5+B6', 37)]], 'row 7: cannot tell', 'skip_footer => 0', 109],
+  ['a total with a currency and no label', [[...HEADER, 'Currency'], ...ROWS.map((row) => [...row, 'EUR']), [null, 35, 'EUR']], 'row 5: cannot tell', 'skip_footer => 1', 35],
+  ['a merged header with numbers in its second row', [['Region', 'Sales'], [null, 38, 40], ['north', 10, 1], ['south', 20, 2]], 'line 2: cannot tell', 'skip_after_header => 1', 30],
+  ['a merged header of two groups', [['Region', 'Owner', 'Sales', null, 'Cost'], [null, null, 2023, 2024, 2023, 2024], ['north', 'al', 10, 25, 31, 4], ['south', 'bo', 20, 16, 7, 9]], 'line 2: cannot tell', 'skip_after_header => 1', 30],
+  ['a merged header above text', [['Id', 'Contact', null, 'Sales'], [null, 'Vorname', 'Nachname'], [1, 'Al', 'Bo', 10], [2, 'Cy', 'Di', 20]], 'line 2: cannot tell', 'skip_after_header => 1', 30],
   ['a second row of names', [['Place', 'Money', 'Money'], ['Region', 'Sales', 'Cost'], ['north', 10, 1], ['south', 20, 2]], 'line 2: cannot tell', 'skip_rows => 1', 30],
 ]) {
   test(`${what} stops the query, until the hint is followed`, async () => {
@@ -119,6 +129,31 @@ test('a sheet is the first visible one, or is named in any case', async () => {
     sheets: Object.keys(MONTHS),
     hidden_sheets,
   });
+});
+
+test('if the first sheet is no clear table, the error lists the others', async () => {
+  const path = await store({
+    Cover: [
+      ['Place', 'Money', 'Money'],
+      [...HEADER, 'Cost'],
+      ['north', 10, 1],
+    ],
+    Data: [HEADER],
+  });
+  await fails(`SELECT * FROM s3file.xlsx_describe('${path}')`, '22P04', 'cannot tell', '"Cover", "Data"');
+});
+
+test('an empty first sheet does not hide the rows of the second', async () => {
+  const folder = 's3://mybucket/xlsx-tables/empty-first/';
+  await put('xlsx-tables/empty-first/a.xlsx', workbookOf({ Data: [HEADER, ...ROWS] }));
+  await put('xlsx-tables/empty-first/b.xlsx', workbookOf({ Sheet1: [], Sheet2: [] }));
+  const path = await put('xlsx-tables/empty-first/c.xlsx', workbookOf({ Sheet1: [], Data: [HEADER, ...ROWS] }));
+  await fails(`SELECT count(*) ${from(folder)}`, '22P04', 'c.xlsx, sheet "Sheet1" has no rows, but sheet "Data" has');
+  assert.is(await value(`SELECT sum(sales) ${from(folder, "sheet => '*'")}`), '70');
+  assert.is(await value(`SELECT count(*) ${from(path, "columns => 'sales int'")}`), '0');
+  assert.match(await notices(), 'but sheet "Data" has');
+  assert.is(await value(`SELECT count(*) ${from(await store({ Cover: [['Our sales']], Shops: ROWS }))}`), '0');
+  assert.match(await notices(), 'but sheet "Shops" has');
 });
 
 test('a pattern unites the visible sheets by name', async () => {

@@ -3,7 +3,7 @@ import * as assert from 'uvu/assert';
 import { SMALL_SHEET_BYTES } from '../../dist/formats/xlsx/pass.js';
 import { LIMITS } from '../../dist/limits.js';
 import { zipOf } from '../support/bundles.js';
-import { fails, put, rows, sharedSession, table } from '../support/index.js';
+import { fails, put, rows, table } from '../support/index.js';
 import { test } from '../support/test.js';
 import { errorCell, formula, partsOf, raw, shown, workbookOf } from '../support/workbooks.js';
 
@@ -29,7 +29,8 @@ const COLUMNS = [
   ['times', [shown(0, 20), shown(0.75, 'h:mm AM/PM'), shown(1 / 1440, 'mm:ss.0'), iso('10:10:10.5')], TIME, ['00:00:00', '18:00:00', '00:01:00', '10:10:10.5']],
   ['elapsed times', [shown(1.5, 46), shown(-0.25, '[mm]:ss'), shown(0.5, 21), shown(2, 'h:mm'), iso('PT26H30M')], 'interval', ['36:00:00', '-06:00:00', '12:00:00', '48:00:00', '26:30:00']],
   ['ISO dates', [iso('2024-02-29'), iso('2024-02-29T23:59:59.9996Z')], TIMESTAMP, ['2024-02-29 00:00:00', '2024-03-01 00:00:00']],
-  ['numbers whose formats have letters', ['0 "days"', '0\\m', '[Red]0_D', '0.00E+00', '#,##0 USD', 'General"h"', '@'].map((format) => shown(5, format)), 'bigint', new Array(7).fill('5')],
+  ['numbers whose formats have letters', ['0 "days"', '0\\m', '[Red]0_D', '0.00E+00', '#,##0 USD', 'General"h"', '@', 'Standard', 'Currency'].map((format) => shown(5, format)), 'bigint', new Array(9).fill('5')],
+  ['dates whose formats have more than a date', ['yyyy-mm-dd 00:00', 'd de mmmm de yyyy', 'yyyy-mm-dd UTC', 'aaa'].map((format) => shown(45351, format)), 'date', new Array(4).fill('2024-02-29')],
   ['numbers and dates that are stored as text', ['123', '2024-02-29', 'true'], 'text', ['123', '2024-02-29', 'true']],
   ['mixed kinds', [1.5, 'x', true, shown(45351, 14), shown(60, 14), shown(1e9, 14)], 'text', ['1.5', 'x', 'true', '2024-02-29', '60', '1000000000']],
   ['formulas, one of which gives an empty text', [formula('1+1', 2), raw('t="str"', '<f>""</f><v></v>'), 3], 'bigint', ['2', null, '3']],
@@ -108,20 +109,20 @@ test('invalid rows are kept as lines of CSV', async () => {
   ]);
 });
 
-test('formulas that may never have been computed get a notice', async () => {
-  const path = await store(
-    workbookOf(
-      {
-        S: [
-          ['a', 'b'],
-          [1, formula('A2*2', 0)],
-        ],
-      },
-      '<calcPr fullCalcOnLoad="1"/>',
-    ),
-  );
-  assert.equal(await rows(load(path)), [['1', '0']]);
-  assert.match((await sharedSession()).notices.at(-1).message, 'may never have been computed');
+test('the 0 that a library stores for every formula is no value, unless some formula was computed', async () => {
+  const book = (values, settings) =>
+    store(workbookOf({ S: [['a', 'b'], ...values.map((value, id) => [id, formula('A2*2', value)])] }, settings));
+  const marked = '<calcPr fullCalcOnLoad="1"/>';
+  for (const path of [await book([0, 0], marked), await book(['0.0', '0.0'])]) {
+    await fails(load(path), '22P02', 'cell B2', 'no stored value, only the 0');
+    assert.equal((await rows(load(path, "range => 'A:A'"))).flat(), ['0', '1']);
+  }
+  for (const [path, last] of [
+    [await book([0, 0]), '0'],
+    [await book([0, 2], marked), '2'],
+    [await book(['0.0', '2.0']), '2'],
+  ])
+    assert.equal((await rows(load(path))).flat(), ['0', '0', '1', last]);
 });
 
 const MERGED = {
@@ -222,6 +223,7 @@ for (const [what, bytes, sqlstate, words] of [
   ['a sheet past the limit', () => claiming(SHEET, LIMITS.sheetBytes + 1), '54000', '4 GB'],
   ['shared strings past the limit', () => claiming('xl/sharedStrings.xml', LIMITS.sharedStringXmlBytes + 1), '54000', '1 GB'],
   ['formats past the limit', () => claiming('xl/styles.xml', LIMITS.workbookPartBytes + 1), '54000', '64 MB'],
+  ['a row that shared strings make too long', () => workbookOf({ S: [new Array(1100).fill('x'.repeat(65536))] }), '54000', 'row 1 in'],
   ['too many sheets', () => changed('xl/workbook.xml', '</sheets>', `${'<sheet/>'.repeat(LIMITS.sheets)}$&`), '54000', '10000'],
   ['too many merged ranges', () => changed(SHEET, '</mergeCells>', `${'<mergeCell ref="A9:XFD9"/>'.repeat(300)}$&`), '54000', 'merged'],
 ]) {
@@ -240,6 +242,24 @@ test('read knows a workbook by its name or its content, and csv_load points to x
   const bundle = await put('xlsx/books.zip', zipOf({ 'a.xlsx': zipOf(SMALL), 'b.xlsx': zipOf(SMALL) }));
   assert.equal(await rows(`SELECT sum(b) FROM s3file.read('${bundle}')`), [['6']]);
   await fails(`SELECT * FROM s3file.read('${await put('xlsx/old.xls', oleWith('Workbook'))}')`, '22P04', '.xls');
+});
+
+test('read takes CSV under the name of a workbook, refuses markup, and passes over a lock file', async () => {
+  const read = async (name, content) => `SELECT * FROM s3file.read('${await put(`xlsx/named/${name}`, content)}')`;
+  assert.equal(await rows(await read('tabs.xls', 'a\tb\n1\t2\n3\t4\n')), [
+    ['1', '2'],
+    ['3', '4'],
+  ]);
+  for (const [name, content] of [
+    ['page.xlsx', '<html><table><tr><td>1</td></tr></table></html>'],
+    ['table.xls', '<table><tr><td>1</td></tr><tr><td>2</td></tr></table>'],
+    ['2003.xls', '<?xml version="1.0"?><Workbook><Row><Cell/></Row><Row><Cell/></Row></Workbook>'],
+    ['archive.xls', 'MIME-Version: 1.0\r\nX-Document-Type: Worksheet\r\n'],
+  ])
+    await fails(await read(name, content), '22P04', 'named like a workbook', 'save it');
+  await put('xlsx/open/a.xlsx', zipOf(SMALL));
+  await put('xlsx/open/~$a.xlsx', '\x02Al'.padEnd(165));
+  assert.equal(await rows("SELECT sum(b) FROM s3file.read('s3://mybucket/xlsx/open/')"), [['3']]);
 });
 
 test.run();

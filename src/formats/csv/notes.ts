@@ -45,6 +45,7 @@ const hasLoneRows = ({ rows }: LastRows): boolean =>
  * could `Note: late` in a narrow table.
  */
 function isMarker(row: HeadRecord, end: LastRows): boolean {
+  if (row.sumsAll) return true;
   const [cell = ''] = row.fields;
   if (!isLoneText(row)) return beginsNote(cell) && !row.fields.some(isNumber) && cannotBeRow(row, end);
   if (beginsNote(cell)) return cannotBeRow(row, end) || (end.layout.required > 2 && !hasLoneRows(end));
@@ -91,7 +92,8 @@ export function startOfNotes(end: LastRows): number {
     if (row.malformed || !(isNote(row, end) || (isLoneText(row) && !claimOf(row, rows)))) break;
     const block = rows.slice(index, start);
     const isSetApart = followsGap(end, index) && block.some((line) => isNote(line, end));
-    if (isSetApart || (isMarker(row, end) && (block.length === 1 || beginsNote(firstCell(row))))) start = index;
+    const leadsBlock = block.length === 1 || row.sumsAll || beginsNote(firstCell(row));
+    if (isSetApart || (isMarker(row, end) && leadsBlock)) start = index;
   }
   return start;
 }

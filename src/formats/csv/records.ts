@@ -32,6 +32,8 @@ export interface HeadRecord {
   malformed: boolean;
   /** In a workbook: its formulas show it to be a total. */
   isSum?: boolean;
+  /** They also reach up to the table's first row, so it is a total whatever its numbers are. */
+  sumsAll?: boolean;
 }
 
 export type Row = Pick<HeadRecord, 'fields' | 'isSum'>;

@@ -37,12 +37,15 @@ export function claimOf({ fields, isSum }: Row, others: Row[]): Claim | undefine
     if (after.length > 0 || isBesideNumbers) return claim('word', firstText, after);
   }
 
-  const lacksLabel = firstText < 0 && isBlank(fields[0] ?? '') && columnOf(others, 0).length > 0;
+  // SAP and others repeat the currency or the unit after a sum.
+  const isLabel = (cell: string, position: number): boolean =>
+    isText(cell) && !(/^[A-Z]{1,3}$/.test(cell) && numbers.includes(position - 1));
+  const lacksLabel = !fields.some(isLabel) && isBlank(fields[0] ?? '') && columnOf(others, 0).length > 0;
   const hintAt = lacksLabel ? 0 : fields.findIndex(suggestsTotal);
   const isDated = lacksLabel && fields.some((cell) => kindOf(cell) === 'date');
   return hintAt < 0 || numbers.length === 0 || isDated
     ? undefined
-    : claim('hint', hintAt, after.length > 0 ? after : numbers);
+    : claim('hint', hintAt, after.length > 0 && !lacksLabel ? after : numbers);
 }
 
 /** The sum of one column, for one reading of the decimal separator. */

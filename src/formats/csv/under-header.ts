@@ -69,6 +69,18 @@ function hasNamesUnderGroups(header: HeadRecord, second: HeadRecord, below: Head
   return (cells.some(isValue) || cells.filter(isCommonName).length > 1) && judgeLine(second, below) === 'names';
 }
 
+/**
+ * Whether the second line fills the gaps of the first, as two rows of merged cells do. It then lacks the first cell,
+ * which all the rows have, and has a cell under each name that is blank.
+ */
+function fillsGaps({ fields }: HeadRecord, second: HeadRecord, below: HeadRecord[]): boolean {
+  const isFilled = (row: HeadRecord, position: number): boolean => !isBlank(row.fields[position] ?? '');
+  const used = fields.slice(0, second.fields.findLastIndex((cell) => !isBlank(cell)) + 1);
+  const gaps = [...used.keys()].filter((position) => position > 0 && isBlank(used[position] ?? ''));
+  const lacksFirst = !isFilled(second, 0) && below.length > 0 && below.every((row) => isFilled(row, 0));
+  return lacksFirst && gaps.length > 0 && gaps.every((gap) => isFilled(second, gap) && isFilled(second, gap - 1));
+}
+
 /** Returns the lines at the start of `rows` that are surely not rows: at most two, of units or dashes. */
 export function linesUnderHeader(rows: HeadRecord[]): HeadRecord[] {
   const count = rows.findIndex(
@@ -83,7 +95,7 @@ export function refuseSecondHeader(header: HeadRecord, rows: HeadRecord[], path:
   // Listed types would make such a line an invalid row, and the caller has asked to see those.
   const isKeptAside = options.invalid_row_column !== undefined && (options.listed || options.columns !== undefined);
   if (!second || second.fields.length < filledCells(header).length || options.skip_rows === 0 || isKeptAside) return;
-  if (!hasTextAboveValues(header, second, below) && !hasNamesUnderGroups(header, second, below)) return;
+  if (![hasTextAboveValues, hasNamesUnderGroups, fillsGaps].some((test) => test(header, second, below))) return;
   throw new S3FileError(
     SQLSTATE.badFileFormat,
     `${path}, line ${second.line + 1}: cannot tell whether this line is a row, or a second line of names or units`,

@@ -10,12 +10,14 @@ export enum Content {
   Rows,
 }
 
-/** Why `parsePart` returned. The values from Syntax on are faults. */
+/** Why `parsePart` returned. The values from LongRow on are faults. */
 export enum Stop {
   NeedsInput,
   /** At a tag that the host asked for. */
   Tag,
   AtEnd,
+  /** A row's texts, with the shared strings that it refers to, are past the limit. */
+  LongRow,
   Syntax,
   Encoding,
   Entity,
@@ -39,7 +41,7 @@ export enum CellKind {
   Interval = 128,
   /** Such as #DIV/0!, or a value that is not of its cell's type. */
   Error = 256,
-  /** A formula with no stored value. */
+  /** A formula with no stored value. Together with another kind, its 0 is a value only if some formula was computed. */
   Uncomputed = 512,
 }
 
@@ -63,8 +65,8 @@ export enum RowField {
   Size = 0,
   /** As the sheet numbers it, from 1. */
   Number = 4,
-  /** Not 0 if it has only labels and then formulas, one of which adds up other cells of its own column. */
-  IsSum = 8,
+  /** If it has only texts and formulas, one of which sums up other cells of its own column: their first row. Else 0. */
+  SumsFrom = 8,
   Cells = 12,
 }
 

@@ -23,6 +23,7 @@ import { COLUMNS_JUDGED } from './tape.js';
 const TAIL_BYTES = MB;
 /** A footer may put so many labels under a column of values. */
 const STRAY_TEXTS = 5;
+const SUM_AMONG_ROWS = 'cannot tell whether this line is a row or a subtotal: its formula sums up other rows';
 
 /** Rows that follow one another on the tape, by their offsets. */
 export type Run = [from: number, to: number];
@@ -61,10 +62,15 @@ export class Body {
   }
 
   #record(row: number): HeadRecord {
-    return recordOf(row, this.table, this.pass.tape, this.options);
+    const { tape } = this.pass;
+    const { firstBodyRow } = this.table;
+    const record = recordOf(row, this.table, tape, this.options);
+    record.sumsAll = record.isSum && tape.sumsFrom(row) <= firstBodyRow && record.nextLine > firstBodyRow;
+    return record;
   }
 
-  #isRow = (record: HeadRecord): boolean => hasValues(record) && !this.table.repeated.includes(record.text);
+  #isRow = (record: HeadRecord): boolean =>
+    (record.isSum || hasValues(record)) && !this.table.repeated.includes(record.text);
 
   /** How many of the waiting rows are at or above this row of the sheet. */
   #countUpTo(number: number): number {
@@ -200,7 +206,7 @@ export class Body {
     const first = this.#hasSuspect ? this.#firstRows : undefined;
     const doubt =
       this.#doubt ??
-      (sum && { ...subtotalDoubt(sum), line: sum.line }) ??
+      (sum && { ...subtotalDoubt(sum), message: SUM_AMONG_ROWS, line: sum.line }) ??
       (first && (await this.#searchForSubtotal(first)));
     if (!doubt) return;
     const row = (doubt.line ?? 0) + 1;

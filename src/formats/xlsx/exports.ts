@@ -17,12 +17,16 @@ export interface SheetExports {
   sharedStringBytes(): number;
 
   /** `styles` has a Shown for each cell format. */
-  setCellFormats: SetUp<{ startsIn1904: boolean; styles: Uint8Array }>;
+  describeWorkbook: SetUp<{
+    startsIn1904: boolean;
+    awaitsComputing: boolean;
+    mostRowBytes: number;
+    styles: Uint8Array;
+  }>;
   beginSheet: SetUp<{ top: number; bottom: number; left: number; right: number; mergesAt: number; merges: number }>;
   currentRow(): number;
   hiddenRow(): number;
   hiddenColumn(): number;
-  hasZeroFormula(): number;
   tapeStart(): number;
   tapeLength(): number;
   cutTape(from: number, to: number): void;

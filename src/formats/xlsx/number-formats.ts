@@ -28,16 +28,20 @@ const BUILT_IN: [first: number, last: number, Shown][] = [
 const LONGEST_CODE = 1000;
 /** Quoted text, an escaped character, padding, and a colour, a condition or a locale in brackets. */
 const LITERALS = /"[^"]*"?|[\\_*].|\[(?!(?:h+|m+|s+)\])[^\]]*\]?/gis;
+/** The letters of a date's parts in any calendar, and ISO's T and Z. A word with others, such as Standard, is a name. */
+const CODES = /^[ymdhsabegtz]+$/;
 
 export function shownBy(code: string): Shown {
   const sections = code.slice(0, LONGEST_CODE).replace(LITERALS, '').toLowerCase().split(';');
-  // A word such as USD that was left unquoted stands beside the digits of a number.
-  const moments = sections.filter((section) => !/[0#?]|general/.test(section.replace(/(s\]?)[.,]0+/, '$1'))).join();
+  // A unit such as m that was left unquoted stands beside the digits of a number.
+  const hasDigits = (section: string): boolean => /[0#?]|general/.test(section.replace(/(s\]?)[.,]0+/, '$1'));
+  const moments = sections.filter((section) => section.includes('yy') || !hasDigits(section)).join();
   if (moments.includes('[')) return Shown.Elapsed;
-  const letters = moments.replace(/am\/pm|a\/p/g, 'h');
+  const letters = moments.replace(/am\/pm|a\/p/g, 'h').replace(/[a-z]+/g, (word) => (CODES.test(word) ? word : ''));
   const hasTime = /[hs]/.test(letters);
   // An m is a minute only beside hours or seconds.
-  if (/[dy]|mmm/.test(letters) || (!hasTime && letters.includes('m'))) return hasTime ? Shown.DateAndTime : Shown.Date;
+  if (/[dy]|mmm|aaa/.test(letters) || (!hasTime && letters.includes('m')))
+    return hasTime ? Shown.DateAndTime : Shown.Date;
   return hasTime ? Shown.Time : Shown.Number;
 }
 

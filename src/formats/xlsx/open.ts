@@ -40,8 +40,9 @@ export interface Opened {
   passedOver: Sheet[];
 }
 
-function rangeOf({ range: text, skip_rows }: Options): Range {
-  const range = (text !== undefined && parseRange(text)) || {};
+function rangeOf({ range: text, skip_rows }: Options, object: ObjectBytes): Range {
+  // An export starts in column A, even if all of that is NULL.
+  const range: Range = (text !== undefined && parseRange(text)) || (object.exported?.() ? { left: 0 } : {});
   return skip_rows === undefined ? range : { ...range, top: Math.max(range.top ?? 1, skip_rows + 1) };
 }
 
@@ -70,7 +71,7 @@ export async function withSheets<T>(
     const options = forTables(target.options, object);
     const { chosen, passedOver } = chooseSheets(workbook, options.sheet);
     const sheets = partsOf(workbook, chosen).map(
-      (entry, index) => new SheetCells(workbook.parts, chosen[index]?.name ?? '', entry, rangeOf(options)),
+      (entry, index) => new SheetCells(workbook.parts, chosen[index]?.name ?? '', entry, rangeOf(options, object)),
     );
     await loadFormatsAndStrings(workbook);
     return await use({ reader, workbook, sheets, options, passedOver });

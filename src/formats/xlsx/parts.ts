@@ -112,6 +112,12 @@ export class Parts {
     let stop = exports.parsePart(atEof);
     for (; stop === Stop.Tag; stop = exports.parsePart(atEof))
       handlers[exports.foundName()]?.({ depth: exports.depthOfFound(), attribute });
+    if (stop === Stop.LongRow)
+      throw pastLimit(
+        this.path,
+        `row ${exports.currentRow()} in ${quoted(entry.name)} is`,
+        sizeText(LIMITS.recordBytes),
+      );
     const fault = FAULTS[stop];
     const near = content === Content.Rows && exports.currentRow() > 0 ? `, near row ${exports.currentRow()}` : '';
     if (fault) throw damaged(this.path, `its part ${quoted(entry.name)} ${fault}${near}`);

@@ -1,5 +1,5 @@
 /** Finds a workbook's fields. A sheet cannot be entered in the middle, so it is read whole, or else from its start. */
-import { SQLSTATE } from '../../errors.js';
+import { S3FileError, SQLSTATE } from '../../errors.js';
 import { LIMITS, MB } from '../../limits.js';
 import type { Options } from '../../options.js';
 import type { ObjectBytes } from '../bytes.js';
@@ -15,6 +15,7 @@ import { cellName, columnLetters } from './range.js';
 import { pastLimit } from './refusals.js';
 import { findTable, type Table } from './table.js';
 import { kindNames } from './types.js';
+import type { Workbook } from './workbook.js';
 
 /** Unless sample_size is given, sheets that unpack to more than this are sampled only from their starts. */
 const WHOLE_SAMPLE_BYTES = 128 * MB;
@@ -91,13 +92,23 @@ function shareOf(sheets: SheetCells[], { sample_size, given }: Options, budget: 
   return Math.min(share, sample_size / total('size'));
 }
 
+/** The first sheet is often a cover page, and `_describe` must still tell of the others. */
+function withOtherSheets(error: unknown, workbook: Workbook, { sheet }: Options): unknown {
+  const isPlain = error instanceof S3FileError && error.sqlstate === SQLSTATE.badFileFormat;
+  if (!isPlain || sheet !== undefined || workbook.sheets.length < 2) return error;
+  const hint = `${error.hint ?? ''} To read another sheet, pass sheet. ${sheetsText(workbook)}`.trim();
+  return new S3FileError(error.sqlstate, error.message, { detail: error.detail, hint });
+}
+
 export function sampleWorkbook(object: ObjectBytes, given: Options, budget: number): Promise<Sample> {
   return withSheets(object, blankTarget(given), Mode.Skim, async ({ workbook, sheets, options }) => {
     const share = shareOf(sheets, options, budget);
     const samples: SheetSample[] = [];
     let fields = 0;
     for (const cells of sheets) {
-      const sample = await sampleSheet(cells, options, share);
+      const sample = await sampleSheet(cells, options, share).catch((error) => {
+        throw withOtherSheets(error, workbook, options);
+      });
       samples.push(sample);
       fields += sample.fields.length;
       if (fields > LIMITS.fields)

@@ -11,6 +11,7 @@ import { Mode } from '../stream/abi.js';
 import { CellKind, SHEET_COLUMNS, Unbound, VALUE_KINDS } from './abi.js';
 import { Body, type Run } from './body.js';
 import { isPattern, namesOf } from './choose-sheets.js';
+import { requireNothingMissed } from './empty-sheet.js';
 import { type Opened, withSheets } from './open.js';
 import { Pass, type SheetCells } from './pass.js';
 import { cellName, columnLetters } from './range.js';
@@ -21,6 +22,9 @@ import { kindsFitting } from './types.js';
 const COMPUTE = 'Open the workbook in a spreadsheet program and save it, which stores the values.';
 
 const numberOf = (name: string): number => Number(/^column_(\d{1,5})$/.exec(name)?.[1] ?? 0);
+
+const kindsTakenBy = ({ inferred, send, type }: Target['columns'][number]): number =>
+  inferred && send ? kindsFitting(type) : VALUE_KINDS;
 
 /** Each column's position in the table, or -1. `own` is the column that takes the sheet's name. */
 function matchColumns(table: Table, own: number, target: Target, path: string): number[] {
@@ -65,8 +69,8 @@ class SheetScan {
     const positions = matchColumns(table, own, target, cells.path);
     const bound = new Int16Array(wasm.memory.buffer, exports.columnTable(), SHEET_COLUMNS);
     bound.fill(target.refuseUnknown ? Unbound.Refused : Unbound.Ignored);
-    for (const [index, { inferred, send, type }] of columns.entries()) {
-      exports.acceptKinds(index, inferred && send ? kindsFitting(type) : VALUE_KINDS);
+    for (const [index, column] of columns.entries()) {
+      exports.acceptKinds(index, kindsTakenBy(column));
       const position = positions[index] ?? -1;
       if (position < 0 || index === own) continue;
       bound[table.left + position] = index;
@@ -95,7 +99,10 @@ class SheetScan {
     }
     if (!filled && intoTable) return fault(SQLSTATE.undefinedColumn, 'has no column in the table', NOT_IN_TABLE);
     if (!filled) return fault(SQLSTATE.badFileFormat, 'has no column, because the sample missed it', MISSED_BY_SAMPLE);
-    if (kind === CellKind.Uncomputed) return fault(SQLSTATE.invalidText, 'has a formula with no stored value', COMPUTE);
+    if (kind & CellKind.Uncomputed && !(kind & VALUE_KINDS & ~kindsTakenBy(filled))) {
+      const placeholder = kind === CellKind.Uncomputed ? '' : ', only the 0 that a library wrote in its place';
+      return fault(SQLSTATE.invalidText, `has a formula with no stored value${placeholder}`, COMPUTE);
+    }
     if (kind === CellKind.Error) {
       const what = text.startsWith('#')
         ? `has the error ${text}`
@@ -136,20 +143,14 @@ class SheetScan {
     const { options } = this.opened;
     try {
       const table = await findTable(this.#pass, cells, options);
+      if (table.firstBodyRow === 0 && this.#pass.ended)
+        await requireNothingMissed(this.opened.workbook, cells, table, this.target, notice);
       this.#bind(table);
       for (const message of table.notices) notice(message);
       const body = new Body(cells, this.#pass, table, options, true);
-      let hasZeros = false;
-      for await (const runs of body.runs()) {
-        hasZeros ||= cells.parts.exports.hasZeroFormula() !== 0;
-        await this.#emit(runs, table);
-      }
+      for await (const runs of body.runs()) await this.#emit(runs, table);
       await body.requireCertain();
       if (body.notice) notice(body.notice);
-      if (hasZeros && this.opened.workbook.awaitsComputing)
-        notice(
-          `${cells.path}: some formulas have 0 as their stored value, and may never have been computed. ${COMPUTE}`,
-        );
     } finally {
       await this.#pass.close();
     }

@@ -26,6 +26,8 @@ export interface Table extends Span, Pick<CsvLayout, Shared> {
   repeatedRows: number[];
   /** The number of the header's row, or else of the first row. It is absent if the sheet is empty. */
   firstRow?: number;
+  /** The number of the first row below the header, or 0. */
+  firstBodyRow: number;
   notices: string[];
 }
 
@@ -59,7 +61,7 @@ function repeatedIn({ header, under, rows }: Top, valueColumns: boolean[], optio
 /** With `header => false`, nothing says that a column's cells are of one kind, so a formula there proves no total. */
 export function recordOf(row: number, span: Span, tape: Tape, { header }: Options): HeadRecord {
   const record = tape.record(row, span);
-  record.isSum = header && tape.isSum(row);
+  record.isSum = header && tape.sumsFrom(row) > 0;
   return record;
 }
 
@@ -94,6 +96,7 @@ export async function findTable(pass: Pass, { path, range }: SheetCells, given: 
     header: top.header !== undefined || (options.header && records.length === 0),
     line: top.line,
     firstRow: (top.header ?? top.rows[0])?.nextLine,
+    firstBodyRow: top.rows[0]?.nextLine ?? 0,
     valueColumns,
     repeated: texts,
     repeatedRows: repeated.map(({ nextLine }) => nextLine),

@@ -42,8 +42,9 @@ export class Tape {
     return this.#read(row + RowField.Number);
   }
 
-  isSum(row: number): boolean {
-    return this.#read(row + RowField.IsSum) !== 0;
+  /** The first row that a total's formula covers, or 0 if the row is no such total. */
+  sumsFrom(row: number): number {
+    return this.#read(row + RowField.SumsFrom);
   }
 
   #cellsOf(row: number): number[] {

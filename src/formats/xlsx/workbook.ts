@@ -103,12 +103,18 @@ async function loadSharedStrings(parts: Parts, entry: ZipEntry): Promise<void> {
 }
 
 /** Must come before any sheet is parsed. */
-export async function loadFormatsAndStrings({ parts, relationships, startsIn1904 }: Workbook): Promise<void> {
+export async function loadFormatsAndStrings(workbook: Workbook): Promise<void> {
+  const { parts, relationships, startsIn1904, awaitsComputing } = workbook;
   // Some writers leave out these relationships, and others name parts that they do not write.
   const partFor = (type: string): ZipEntry | undefined =>
     parts.find(relationships.find((relationship) => relationship.type === type)?.target ?? `xl/${type}.xml`);
   const [formats, strings] = [partFor('styles'), partFor('sharedStrings')];
   const styles = formats ? await readCellFormats(parts, formats) : new Uint8Array();
-  parts.wasm.call(parts.exports.setCellFormats, { startsIn1904, styles });
+  parts.wasm.call(parts.exports.describeWorkbook, {
+    startsIn1904,
+    awaitsComputing,
+    styles,
+    mostRowBytes: LIMITS.recordBytes,
+  });
   if (strings && strings.size > 0) await loadSharedStrings(parts, strings);
 }

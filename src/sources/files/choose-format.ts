@@ -6,7 +6,7 @@ import type { Context } from '../../engine/events.js';
 import { badArgument, quoted } from '../../errors.js';
 import { parseOptions, takesArgument } from '../../formats/arguments.js';
 import { declarationOf, formatByExtension, formatNames } from '../../formats/index.js';
-import { type Sniffed, wrongFormat } from '../../formats/sniff.js';
+import { posesAsWorkbook, type Sniffed, wrongFormat } from '../../formats/sniff.js';
 import { type FormatName, flag } from '../../options.js';
 import { pathOf } from '../../store/location.js';
 import type { Store } from '../../store/store.js';
@@ -161,7 +161,7 @@ export async function findFormat(
     await requireOneKind(recognised, files, request.path, signsOf);
     return recognised;
   }
-  if (found === 'html') throw wrongFormat(pathOf(file), found);
+  if (found === 'html' || posesAsWorkbook(file.key, found)) throw wrongFormat(pathOf(file), found);
   // The extension wins over plain text. A binary format's extension also wins over lines that happen to split evenly.
   return byName && byName !== 'txt' && (found === 'txt' || (found === 'csv' && declarationOf(byName).hasSignature))
     ? byName

@@ -1,10 +1,12 @@
 import { execFileSync } from 'node:child_process';
+import { utimesSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { memoryOf } from '../bench.js';
 
 const PEER = fileURLToPath(new URL('../exceljs.js', import.meta.url));
 /** A quarter of the benchmark's usual rows is 500,000. */
 const SHARE = 1 / 4;
+const LOAD = `CREATE UNLOGGED TABLE sheet AS SELECT * FROM s3file.xlsx_load('s3://mybucket/orders.xlsx')`;
 
 export default async function (bench) {
   const rows = Math.round(bench.rows * SHARE);
@@ -18,12 +20,12 @@ export default async function (bench) {
     work: `xlsx, ${rows.toLocaleString('en')} rows of 12 columns into a table, with inference`,
     peer: "exceljs's streaming reader, only reading",
     target: 5,
-    before: () => session.query('DROP TABLE IF EXISTS sheet'),
-    // Another range each turn, of the same cells, keeps the sidecar from remembering its sample.
-    async ours() {
-      const source = `s3file.xlsx_load('s3://mybucket/orders.xlsx', range => 'A:L${2_000_000 + turn++}')`;
-      return String((await session.query(`CREATE UNLOGGED TABLE sheet AS SELECT * FROM ${source}`)).rowCount);
+    before() {
+      // The file's time is in its ETag, so the sidecar samples it afresh each turn.
+      utimesSync(file, ++turn, turn);
+      return session.query('DROP TABLE IF EXISTS sheet');
     },
+    ours: async () => String((await session.query(LOAD)).rowCount),
     theirs: () => exceljs('read', file),
   });
   if (ratio)

@@ -3,7 +3,7 @@ import { CellField, CellKind, SHEET_COLUMNS, Shown, Stop } from '../../../src/fo
 import { byteAt, CR, copy, findAny, isDigit, QUOTE, spells, ZERO } from '../../bytes';
 import { input } from '../buffers';
 import { AMPERSAND, attribute, closedItself, LESS } from '../xml/markup';
-import { pastColumn, reference, sumsOwnColumn } from './formulas';
+import { firstRowSummed, pastColumn, reference } from './formulas';
 import { isCovered, merges } from './merges';
 import {
   attributes,
@@ -16,7 +16,7 @@ import {
   tag,
   valueLength,
 } from './tags';
-import { growTape, tape } from './tape';
+import { growTape, kindOf, tape } from './tape';
 import { decoded, pastElement, pastStringItem, pastTextElement } from './text';
 import { CellType, finish, finishCell, GROWTH, wholeNumberIn } from './values';
 
@@ -36,23 +36,32 @@ export namespace sheet {
   export let bottom: u32 = 0;
   export let left = 0;
   export let right = 0;
+  export let mostRowBytes: u64 = 0;
   /** The number of the last row that was parsed whole. */
   export let lastRow: u32 = 0;
   /** The first cell that has a value although a merged range covers it. Its row is 0 if there is none. */
   export let hiddenRow: u32 = 0;
   export let hiddenColumn = 0;
-  /** Whether some formula has stored a 0. */
-  export let hasZeroFormula = false;
+}
+
+/** What is known of the whole workbook's formulas. */
+export namespace computing {
+  /** Its writer has asked for them to be computed when it is opened. */
+  export let isAwaited = false;
+  /** One of those parsed so far has stored something other than a placeholder. */
+  export let wasDone = false;
 }
 
 /** The row being parsed. */
 export namespace row {
   export let number: u32 = 0;
   export let isNumbered = false;
-  /** One of its formulas adds up other cells of its own column. */
-  export let hasSum = false;
-  /** It has more than a total does, which is labels and then numbers that are computed. */
+  /** If one of its formulas sums up other cells of its own column, the first row of those. Otherwise 0. */
+  export let sumsFrom: u32 = 0;
+  /** It has more than a total does, which is texts and numbers that are computed. */
   export let hasData = false;
+  /** The length of its cells' texts together. */
+  export let bytes: u64 = 0;
   /** The column of its latest cell. */
   export let column = 0;
   /** The offset on the tape where its next cell goes. */
@@ -121,10 +130,17 @@ function keep(cell: usize, end: usize): void {
   if (!merges.any || !isCovered(row.number, row.column)) {
     store<u16>(cell, row.column, CellField.Column);
     row.end = end - tape.start;
+    row.bytes += load<u32>(cell, CellField.Length);
   } else if (sheet.hiddenRow === 0) {
     sheet.hiddenRow = row.number;
     sheet.hiddenColumn = row.column;
   }
+}
+
+/** Libraries that compute no formulas store 0 for each. XlsxWriter also marks the workbook, and Apache POI writes 0.0. */
+function isPlaceholder(text: usize, length: usize): bool {
+  if (type !== CellType.Number || byteAt(text) !== ZERO) return false;
+  return length === 1 ? computing.isAwaited : length === 3 && spells(text, '0.0');
 }
 
 /** From the end of the name in a `c` tag to the end of the element. */
@@ -137,7 +153,7 @@ export function pastCell(p: usize): usize {
   let end = text;
   let hasValue = false;
   let hasFormula = false;
-  let isSum = false;
+  let sumsFrom: u32 = 0;
   for (p = inline.always(pastNextTagName(p)); p !== 0 && !tag.closes; ) {
     const letter = inline.always(letterOfName());
     decoded.end = end;
@@ -147,7 +163,7 @@ export function pastCell(p: usize): usize {
       hasValue = true;
     } else if (letter === F) {
       p = pastTextElement(p);
-      isSum = p !== 0 && sumsOwnColumn(end, decoded.end, row.column);
+      if (p !== 0) sumsFrom = firstRowSummed(end, decoded.end, row.column);
       hasFormula = true;
     } else if (isNamed('is')) {
       // An inline string wins over a `v` beside it.
@@ -163,11 +179,12 @@ export function pastCell(p: usize): usize {
   if (p === 0) return 0;
 
   const isText = type === CellType.SharedString || type === CellType.String || type === CellType.InlineString;
-  const isFigure = hasFormula && type !== CellType.Bool && (shown === Shown.Number || isSum);
-  if (end > text && (isText ? row.hasSum : !isFigure)) row.hasData = true;
+  const isFigure = hasFormula && type !== CellType.Bool && shown !== Shown.Date && shown !== Shown.DateAndTime;
+  if (end > text && !isText && !isFigure && sumsFrom === 0) row.hasData = true;
+  const mayBeUncomputed = hasFormula && isPlaceholder(text, end - text);
+  if (hasFormula && end > text && !mayBeUncomputed) computing.wasDone = true;
   if (!inline.always(isInRange())) return p;
-  if (isSum) row.hasSum = true;
-  if (hasFormula && type === CellType.Number && end === text + 1 && byteAt(text) === ZERO) sheet.hasZeroFormula = true;
+  if (row.sumsFrom === 0) row.sumsFrom = sumsFrom;
   // A formula may well give an empty text, but not an empty number.
   const givesText = hasValue && isText;
   const isUncomputed = hasFormula && end === text && !givesText;
@@ -175,6 +192,8 @@ export function pastCell(p: usize): usize {
     ? finish(cell, CellKind.Uncomputed, 0, 0, text)
     : inline.always(finishCell(cell, end, type, shown));
   if (end === 0) return 0;
+  if (mayBeUncomputed && kindOf(cell) !== CellKind.Null)
+    store<u16>(cell, kindOf(cell) | CellKind.Uncomputed, CellField.Kind);
   inline.always(keep(cell, end));
   return p;
 }
@@ -214,7 +233,7 @@ function pastUsualCell(start: usize): usize {
   if (load<u64>(p + length) !== CELL_END) return start;
 
   row.column = reference.column;
-  if (length > 0 && (row.hasSum || type !== CellType.SharedString)) row.hasData = true;
+  if (length > 0 && type !== CellType.SharedString) row.hasData = true;
   if (!inline.always(isInRange())) return p + length + 8;
   const cell = inline.always(roomForCell(length));
   inline.always(copy(cell + CellField.Text, p, length));

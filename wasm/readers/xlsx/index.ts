@@ -7,7 +7,7 @@
 import { Syntax } from '../../../src/formats/stream/abi';
 import { boolArgument, intArgument, lengthOfArgument, textArgument } from '../../convert/arguments';
 import { settings } from '../record';
-import { row, sheet } from './cells';
+import { computing, row, sheet } from './cells';
 import { resetMerges, useMerges } from './merges';
 import { calendar } from './moments';
 import { resetRows } from './rows';
@@ -28,7 +28,10 @@ export function useWorkbook(): void {
   resetRows();
 }
 
-export function setCellFormats(): void {
+export function describeWorkbook(): void {
+  computing.isAwaited = boolArgument('awaitsComputing');
+  computing.wasDone = false;
+  sheet.mostRowBytes = intArgument('mostRowBytes');
   calendar.startsIn1904 = boolArgument('startsIn1904');
   sheet.styles = textArgument('styles');
   sheet.styleCount = lengthOfArgument('styles');
@@ -40,7 +43,6 @@ export function beginSheet(): void {
   sheet.left = intArgument('left');
   sheet.right = intArgument('right');
   sheet.lastRow = sheet.hiddenRow = row.number = 0;
-  sheet.hasZeroFormula = false;
   useMerges(intArgument('mergesAt'), intArgument('merges'));
 }
 
@@ -55,10 +57,6 @@ export function hiddenRow(): u32 {
 
 export function hiddenColumn(): i32 {
   return sheet.hiddenColumn;
-}
-
-export function hasZeroFormula(): bool {
-  return sheet.hasZeroFormula;
 }
 
 export function sharedStringBytes(): f64 {

@@ -28,7 +28,9 @@ export function pastSheetRow(p: usize): usize {
   const firstCell = tape.length + RowField.Cells;
   row.end = firstCell;
   row.column = -1;
-  row.hasSum = row.hasData = false;
+  row.bytes = 0;
+  row.sumsFrom = 0;
+  row.hasData = false;
   p = pastRowAttributes(p);
   if (p !== 0 && !closedItself(p)) {
     for (p = pastUsualCells(p); p !== 0 && !tag.closes; ) {
@@ -43,10 +45,11 @@ export function pastSheetRow(p: usize): usize {
     return p;
   }
   if (row.number <= sheet.lastRow) return fail(Stop.RowOrder);
+  if (row.bytes > sheet.mostRowBytes) return fail(Stop.LongRow);
   const header = tape.start + tape.length;
   store<usize>(header, row.end - tape.length, RowField.Size);
   store<u32>(header, row.number, RowField.Number);
-  store<u32>(header, u32(row.hasSum && !row.hasData), RowField.IsSum);
+  store<u32>(header, row.hasData ? 0 : row.sumsFrom, RowField.SumsFrom);
   tape.length = row.end;
   sheet.lastRow = row.number;
   return p;

@@ -10,6 +10,7 @@ import { addRow, beginBatch, storeCells } from '../batch';
 import { Column, columnIn, columns } from '../columns';
 import { invalidRecord } from '../host';
 import { beginRecord, fill, progress, record, settings } from '../record';
+import { computing } from './cells';
 import { columnOf, kindOf, lengthOf, numberOf, pastCell, pastRow, tape, textOf } from './tape';
 
 const NUMBERS = CellKind.Integer | CellKind.Decimal;
@@ -82,6 +83,7 @@ function fillColumns(row: usize): usize {
     const kind = kindOf(cell);
     if (index === Unbound.Ignored || kind === CellKind.Null) continue;
     if (index === Unbound.Refused || (kind & VALUE_KINDS & byteAt(accepted + usize(index))) === 0) return cell;
+    if ((kind & CellKind.Uncomputed) !== 0 && !computing.wasDone) return cell;
     inline.always(fillFrom(cell, columnIn(columns.all, index)));
   }
   if (nameColumn >= 0) fill(columnIn(columns.all, nameColumn), Form.Text, nameAt, nameLength);

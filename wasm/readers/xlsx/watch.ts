@@ -77,7 +77,7 @@ function isLikeLabel(cell: usize): bool {
 
 function isNotable(row: usize): bool {
   const first = row + RowField.Cells;
-  if (watchesSums && load<u32>(row, RowField.IsSum) !== 0) return true;
+  if (watchesSums && load<u32>(row, RowField.SumsFrom) !== 0) return true;
   if (repeatedCount > 0 && startsLikeHeader(first)) return true;
   if (!watchesLabels) return false;
   // With other cells filled, the same label counts as another.
