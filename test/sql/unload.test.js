@@ -255,7 +255,7 @@ test('mistakes in the arguments are named before any request', async () => {
   const mistakes = [
     ['a.xml', '', 'Set format'],
     ['a/', '', 'Set format'],
-    ['a/', ", 'xml'", "format must be 'csv', 'json' or 'parquet'"],
+    ['a/', ", 'xml'", "format must be 'csv', 'json', 'parquet' or 'xlsx'"],
     ['a.csv', ", compression => 'snappy'", 'only for Parquet'],
     ['a.csv.bz2', '', '.gz or .zst'],
     ['a.csv', ", partition_by => 'v'", 'path of a folder'],
