@@ -19,7 +19,10 @@ export interface Field {
   example?: string;
   /** From `settle`: what the values prove. */
   spelling?: Spelling;
-  /** From `settle`: what they leave open or contradict. It holds for this read, and is never stored. */
+  /**
+   * From `settle`: what they leave open or contradict. From `sample`: what the schema says for the other files, and of
+   * which the last file's counts. It holds for this read, and is never stored.
+   */
   doubts?: Spelling;
 }
 

@@ -115,6 +115,78 @@ test('a folder may have files with added fields, wider types, another order, or 
   ]);
 });
 
+/** An Avro type, a default, and the text that it gives. */
+const DEFAULTS = [
+  ['string', 'USD', 'USD'],
+  ['string', '', ''],
+  ['boolean', false, 'f'],
+  ['int', -70_000, '-70000'],
+  ['long', 2 ** 63, '9223372036854775807'],
+  ['float', 1.1, '1.1'],
+  ['double', 'NaN', 'NaN'],
+  ['bytes', '\0ÿ', '\\x00ff'],
+  [{ type: 'enum', name: 'state', symbols: ['on', 'off'] }, 'off', 'off'],
+  [fixed('price', 2, 'decimal', { precision: 4, scale: 2 }), '\0d', '1.00'],
+  [logical('int', 'date'), 1, '1970-01-02'],
+  [logical('long', 'timestamp-millis'), 1, '1970-01-01 00:00:00.001+00'],
+  [array('string'), ['a b'], '{"a b"}'],
+  [array('int'), [], '{}'],
+  [{ type: 'map', values: 'long' }, { k: 1 }, '{"k": 1}'],
+  [
+    { type: 'record', name: 'pair', fields: ['a', 'b'].map((name) => ({ name, type: 'int', default: 2 })) },
+    { a: 1 },
+    '{"a": 1, "b": 2}',
+  ],
+  [
+    { type: 'record', name: 'endless', fields: ['a', 'b'].map((name) => ({ name, type: 'endless', default: {} })) },
+    {},
+    null,
+  ],
+  [['long', 'null'], 5, '5'],
+  [['null', 'string'], 'x', 'x'],
+  [['null', 'string'], null, null],
+  [['null', 'string'], 'null', null],
+  ['int', 'none', null],
+];
+
+test("a field that a file lacks takes the default that the other files' schemas give it", async () => {
+  const fields = DEFAULTS.map(([type, given], index) => ({ name: `c${index}`, type, default: given }));
+  const renamed = { name: 'renamed', type: 'int', default: 0, aliases: ['old'] };
+  await put('avro/defaults/1.avro', avroFile(record({ id: 'int' }), [{ id: 1 }]));
+  await put(
+    'avro/defaults/2.avro',
+    avroHeader({ ...record({}), fields: [{ name: 'id', type: 'int' }, ...fields, renamed] }),
+  );
+  await rows("SET timezone = 'UTC'");
+  const found = await rows("SELECT * FROM s3file.read('s3://mybucket/avro/defaults/')");
+  assert.equal(found, [['1', ...DEFAULTS.map(([, , text]) => text), null]]);
+});
+
+test('defaults count in filters and aggregates, whichever files are read, and a missing_value wins', async () => {
+  const schemaWith = (...more) => ({ ...record({}), fields: [{ name: 'n', type: 'int' }, ...more] });
+  const folder = 's3://mybucket/avro/units/';
+  await put(`${folder}day=1/a.avro`, avroFile(schemaWith(), Array(5000).fill({ n: 1 })));
+  await rows(`CREATE SERVER units FOREIGN DATA WRAPPER s3file OPTIONS (scope '${folder}');
+    CREATE FOREIGN TABLE units () SERVER units OPTIONS (path '${folder}')`);
+  for (const day of [2, 3])
+    await put(
+      `${folder}day=${day}/a.avro`,
+      avroFile(schemaWith({ name: 'unit', type: 'int', default: day }), [{ n: 1, unit: 9 }]),
+    );
+  await rows('ALTER FOREIGN TABLE units ADD COLUMN unit int');
+  const listed = `s3file.avro_load('${folder}', columns => 'n int, unit int, day int', allow_missing_columns => true)`;
+  for (const from of [`s3file.read('${folder}')`, listed, 'units']) {
+    assert.equal(await rows(`SELECT unit, sum(n * unit) FROM ${from} GROUP BY 1 ORDER BY 1`), [
+      ['3', '15000'],
+      ['9', '18'],
+    ]);
+    assert.is(await value(`SELECT count(*) FROM ${from} WHERE day = 1 AND unit = 3`), '5000');
+    assert.is(await value(`SELECT count(*) FROM ${from} WHERE unit IS NULL OR unit = 9`), '2');
+  }
+  await rows("ALTER FOREIGN TABLE units ALTER unit OPTIONS (ADD missing_value '7')");
+  assert.is(await value('SELECT min(unit) FROM units'), '7');
+});
+
 test('an invalid value names its row, or goes to invalid_row_column', async () => {
   const blocks = ['a', [0xff], 'c'].map((text) => avroBlock(1, sized(Buffer.from(text))));
   const path = await put('avro/invalid.avro', Buffer.concat([avroHeader(record({ s: 'string' })), ...blocks]));

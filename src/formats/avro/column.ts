@@ -24,10 +24,11 @@ export class ColumnFiller {
     readonly context: ColumnContext,
     readonly field: AvroField,
     room: PageRoom,
+    spell = spellerFor(context.column, context.onNanoseconds),
   ) {
     const scalar = scalarOf(withoutNull(field.type));
     this.#page = scalar && new PageFiller(context, field.type, scalar, room);
-    this.#spell = spellerFor(context.column, context.onNanoseconds);
+    this.#spell = spell;
     this.#setText = textSetter(context);
   }
 

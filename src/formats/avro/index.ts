@@ -12,13 +12,11 @@ import { typeOf } from '../parquet/types.js';
 import { requireFormat } from '../sniff.js';
 import { codecNamed } from './codecs.js';
 import { type Header, passMarker, SYNC_BYTES, takeBody, takeHead, takeHeader } from './container.js';
-import { Cursor } from './cursor.js';
 import { explain, Unreadable } from './faults.js';
+import { sampledFields } from './fields.js';
 import { RowReader } from './rows.js';
-import { type AvroField, parseSchema } from './schema.js';
-import { skip } from './skip.js';
-import { isProblem, spellerFor } from './spell.js';
-import { fieldsOf, kindsOf } from './types.js';
+import { parseSchema } from './schema.js';
+import { fieldsOf } from './types.js';
 import { Window } from './window.js';
 
 /** What a range needs of the header. */
@@ -64,7 +62,7 @@ async function readBlocks(
   let records = 0;
   let blockStart = window.start;
   try {
-    await reader?.prepare();
+    if (reader && !(await reader.prepare())) return { ...NOTHING, unsettled: true };
     for (; blockStart < end; blockStart = window.start) {
       const head = await takeHead(window);
       const stored = await takeBody(window, head, layout.sync);
@@ -82,26 +80,6 @@ async function readBlocks(
   return { records, lines: records, overrun: window.remaining > 0 ? window.start - end : undefined };
 }
 
-/** The values of a block's first record, as text. */
-function examplesIn(bytes: Buffer, fields: AvroField[]): (string | undefined)[] {
-  const column = { name: '', type: 'text', typmod: -1, binary: true, used: true, send: true, inferred: false };
-  const spell = spellerFor(column, () => {});
-  const [ahead, cursor] = [new Cursor(bytes), new Cursor(bytes)];
-  let length = 0;
-  return fields.map(({ type }) => {
-    cursor.revisit(ahead.offset);
-    skip(ahead, type);
-    try {
-      const text = length < SAMPLED_BYTES ? spell(cursor, type) : undefined;
-      length += text?.length ?? 0;
-      return text?.slice(0, KB);
-    } catch (error) {
-      if (isProblem(error)) return undefined;
-      throw error;
-    }
-  });
-}
-
 export const avro: Format = {
   unit: 'row',
   hasHeader: true,
@@ -117,9 +95,9 @@ export const avro: Format = {
       const head = remaining > 0 ? await takeHead(window) : { records: 0, size: 0 };
       const firstBlockBytes = remaining - window.remaining + head.size + SYNC_BYTES;
       const isCheap = head.records > 0 && head.size <= SAMPLED_BYTES;
-      const examples = isCheap ? examplesIn(await decompress(await takeBody(window, head, sync), source), fields) : [];
+      const block = isCheap ? await decompress(await takeBody(window, head, sync), source) : undefined;
       return {
-        fields: fields.map(({ name, type }, at) => ({ source: name, kinds: kindsOf(type), example: examples[at] })),
+        fields: sampledFields(fields, block),
         detected: { codec },
         rows: Math.round((head.records * remaining) / firstBlockBytes),
       };

@@ -8,7 +8,7 @@ import { LIMITS, MB } from '../../limits.js';
 import { Operators, type Outlet } from '../../rows/operators.js';
 import { RowError } from '../../rows/target.js';
 import type { ObjectBytes } from '../bytes.js';
-import type { Sink, Target } from '../format.js';
+import type { Sink, Target, TargetColumn } from '../format.js';
 import { matchHeader } from '../match.js';
 import { nanosecondNotice } from '../parquet/convert.js';
 import { Room, Workspace } from '../parquet/workspace.js';
@@ -40,6 +40,8 @@ interface Batch {
   locate(column: Stored): Located;
 }
 
+const absentField = (name: string): AvroField => ({ name, type: { kind: 'null', attributes: {} }, attributes: {} });
+
 export class RowReader {
   readonly #workspace: Workspace;
   readonly #operators: Operators;
@@ -65,29 +67,38 @@ export class RowReader {
     this.#passes = fields.map(({ type }) => new FieldPass(type));
   }
 
-  async prepare(): Promise<void> {
+  /** False if the file lacks a field, and the target has yet to learn whether other files give that a default. */
+  async prepare(): Promise<boolean> {
     const { source, target, fields, sink } = this;
     const [workspace, operators] = [this.#workspace, this.#operators];
     const names = fields.map(({ name }) => name);
     const positions = matchHeader(source.path, names, target);
+    // A column's own missing_value wins, and PostgreSQL puts that in the place of NULL.
+    const takesDefault = ({ send, whenMissing }: TargetColumn, vector: number): boolean =>
+      send && whenMissing !== 'value' && positions[vector] === -1;
+    if (!target.settled && target.columns.some(takesDefault)) return false;
     const room = new PageRoom(workspace.kernels);
     const byVector = target.columns.map((column, vector): Stored | undefined => {
       const position = positions[vector] ?? -1;
       const field = fields[position];
-      if (!field && column.send) workspace.kernels.exports.fillWithNull(vector);
-      if (!field || !(column.send || target.checkAll)) return undefined;
+      const fallback = takesDefault(column, vector) ? column.spelling?.default : undefined;
+      if (!field && fallback === undefined) {
+        if (column.send) workspace.kernels.exports.fillWithNull(vector);
+        return undefined;
+      }
+      if (!column.send && !target.checkAll) return undefined;
       const onNanoseconds = nanosecondNotice(source.path, column, sink);
+      const context = { workspace, operators, column, vector, onNanoseconds };
       const offsets = new Uint32Array(operators.capacity);
+      if (!field) return { filler: new ColumnFiller(context, absentField(column.name), room, () => fallback), offsets };
       (this.#passes[position] as FieldPass).offsets = offsets;
-      return {
-        filler: new ColumnFiller({ workspace, operators, column, vector, onNanoseconds }, field, room),
-        offsets,
-      };
+      return { filler: new ColumnFiller(context, field, room), offsets };
     });
     this.#stored = byVector.filter((each) => each !== undefined);
     const stages = operators.stages.map((vectors) => vectors.flatMap((vector) => byVector[vector] ?? []));
     this.#steps = [...stages, this.#stored.filter((each) => !stages.flat().includes(each))];
     for (const { filler } of this.#stored) await filler.prepare();
+    return true;
   }
 
   #shorten(batch: Batch, rows: number): void {

@@ -22,7 +22,7 @@ export type AvroType = { attributes: Attributes } & (
   | { kind: 'union'; branches: AvroType[] }
 );
 
-const isObject = (json: unknown): json is Attributes => typeof json === 'object' && json !== null;
+export const isObject = (json: unknown): json is Attributes => typeof json === 'object' && json !== null;
 const isText = (json: unknown): json is string => typeof json === 'string';
 const invalid = (what: string): Error => damaged(`its schema has ${what}`);
 

@@ -20,7 +20,12 @@ const lackedBy = (shape: Shape, { names }: Shape): string[] => [...names].filter
 function merge(into: Field | undefined, field: Field): Field {
   if (!into) return field;
   const kinds = field.kinds.filter((kind) => !into.kinds.includes(kind));
-  return { ...into, kinds: [...into.kinds, ...kinds], example: into.example ?? field.example };
+  return {
+    ...into,
+    kinds: [...into.kinds, ...kinds],
+    example: into.example ?? field.example,
+    doubts: field.doubts ?? into.doubts,
+  };
 }
 
 export class Union {
