@@ -320,6 +320,12 @@ test('a zip of one file keeps its own path, unless member is given', async () =>
   ]);
 });
 
+test('among other bundles, a zip of one file gives the columns of its folders too', async () => {
+  await put('bundles/regions/1.zip', zipOf({ 'region=eu/a.csv': 'n\n1\n', 'region=us/a.csv': 'n\n2\n' }));
+  await put('bundles/regions/2.zip', zipOf({ 'region=eu/a.csv': 'n\n4\n' }));
+  assert.is(await value("SELECT sum(n) FROM s3file.read('s3://mybucket/bundles/regions/') WHERE region = 'eu'"), '5');
+});
+
 test('ingest loads each member once, with the defaults for the columns that it lacks', async () => {
   await rows("CREATE TABLE bundled (id int, total numeric, note text DEFAULT 'none', day date)");
   const ingest = (more = '') => `SELECT path, rows FROM s3file.ingest('bundled', 's3://mybucket/bundles/feed/'${more})`;

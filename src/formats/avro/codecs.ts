@@ -1,10 +1,11 @@
 /** Decompresses one block. */
 import { pipeline } from 'node:stream';
 import { crc32, createInflateRaw, inflateRawSync } from 'node:zlib';
-import { snappyUncompressor } from 'hysnappy';
 import { SQLSTATE } from '../../errors.js';
 import { KB, MB } from '../../limits.js';
 import type { ObjectBytes } from '../bytes.js';
+import { damagedBlock, snappyBlock, snappyLength } from '../compression/blocks.js';
+import { DamagedArchive } from '../compression/damage.js';
 import { type Compression, unpack } from '../compression/unpack.js';
 import { damaged, requireBlockSize, Unreadable, unknownCodec } from './faults.js';
 
@@ -53,34 +54,15 @@ const deflate: Codec = async (stored, source) => {
   }
 };
 
-/** WebAssembly memory never shrinks, so this is dropped after a large block, and also after a damaged one. */
-let unsnappy: ReturnType<typeof snappyUncompressor> | undefined;
-
-/** Snappy's data starts with the length that it gives, as an unsigned varint. */
-function snappyLength(packed: Buffer): number {
-  const head = packed.subarray(0, 5);
-  return head
-    .subarray(0, head.findIndex((byte) => byte < 0x80) + 1)
-    .reduceRight((sum, byte) => sum * 128 + (byte & 0x7f), 0);
-}
-
 const snappy: Codec = async (stored, source) => {
   const packed = stored.subarray(0, -CHECKSUM_BYTES);
-  const length = snappyLength(packed);
-  if (packed.length === 0 || length > SNAPPY_EXPANSION * packed.length) throw damaged('a block is not valid snappy');
+  const length = snappyLength(packed)?.length;
+  if (length === undefined || length > SNAPPY_EXPANSION * packed.length) throw damagedBlock();
   requireBlockSize(length);
   await holdBlock(source, length + packed.length);
-  const uncompress = unsnappy ?? snappyUncompressor();
-  unsnappy = undefined;
-  let bytes: Uint8Array;
-  try {
-    bytes = uncompress(packed, length);
-  } catch {
-    throw damaged('a block is not valid snappy');
-  }
+  const bytes = snappyBlock(packed, length);
   if (crc32(bytes) !== stored.readUInt32BE(packed.length)) throw damaged('the checksum of a block does not match');
-  if (length <= USUAL_BLOCK) unsnappy = uncompress;
-  return Buffer.from(bytes.buffer, bytes.byteOffset, length);
+  return bytes;
 };
 
 const CODECS = new Map<string, Codec>([
@@ -97,7 +79,10 @@ export function codecNamed(name: string): Codec {
   if (!codec) throw unknownCodec(name, [...CODECS.keys()]);
   return (stored, source) =>
     codec(stored, source).catch((error) => {
-      const isDamage = error.sqlstate === SQLSTATE.badFileFormat || String(error.code).startsWith('Z_');
+      const isDamage =
+        error instanceof DamagedArchive ||
+        error.sqlstate === SQLSTATE.badFileFormat ||
+        String(error.code).startsWith('Z_');
       throw isDamage && !(error instanceof Unreadable) ? damaged(`a block is not valid ${name}`) : error;
     });
 }

@@ -21,6 +21,10 @@ const MEMBER_BYTES = 200;
 const OPTIONS: object = { filenameEncoding: 'latin1', allowUnknownFormat: true };
 type Entry = Omit<Header, 'type' | 'pax'> & { type: Header['type'] | null; pax?: Record<string, string> | null };
 
+/** Each byte equals the next, which is far quicker to test than each in turn. */
+const isZeros = (bytes: Uint8Array): boolean =>
+  bytes[0] === 0 && Buffer.compare(bytes.subarray(1), bytes.subarray(0, -1)) === 0;
+
 /** The oldest headers, and a volume's label, have no magic number. The checksum counts its own bytes as spaces. */
 function hasChecksum(head: Buffer): boolean {
   const { start, end } = CHECKSUM;
@@ -34,7 +38,7 @@ function hasChecksum(head: Buffer): boolean {
 export const isTar = (head: Buffer): boolean =>
   /^ustar(\0| {2}\0)/.test(head.toString('latin1', MAGIC_AT, MAGIC_AT + 8)) ||
   hasChecksum(head) ||
-  head.subarray(0, BLOCK).equals(Buffer.alloc(BLOCK));
+  (head.length >= BLOCK && isZeros(head.subarray(0, BLOCK)));
 
 /** Only an extended header says that a name is UTF-8. Other names are taken as UTF-8 if they can be, or as Latin-1. */
 function decoded(name: string, extended: string | undefined): string {
@@ -112,7 +116,7 @@ class Index {
     });
     try {
       for await (const chunk of chunks) {
-        const last = chunk.findLastIndex((byte) => byte !== 0);
+        const last = isZeros(chunk) ? -1 : chunk.findLastIndex((byte) => byte !== 0);
         if (last >= 0) zerosFrom = position + last + 1;
         position += chunk.length;
         if (!failure && !parser.write(chunk)) await parsed();

@@ -35,7 +35,7 @@ export const lz4Block: BlockDecoder = (packed, room, history = Buffer.alloc(0)) 
   decode(packed, room, history, ({ unlz4 }, at, output) => unlz4(at, at + packed.length, output, room, history.length));
 
 /** A Snappy block starts with the length that it gives. `bytes` is the length of that number. */
-function snappyLength(packed: Uint8Array): { length: number; bytes: number } | undefined {
+export function snappyLength(packed: Uint8Array): { length: number; bytes: number } | undefined {
   let length = 0;
   for (const [index, byte] of packed.subarray(0, LONGEST_VARINT).entries()) {
     length += (byte & 0x7f) * 2 ** (7 * index);

@@ -23,6 +23,9 @@ function loadDecoder(): typeof XzReadableStream {
   return Decoder;
 }
 
+/** A copy that has read only a small file is kept for the next. Each block of an Avro file is one. */
+let idle: typeof XzReadableStream | undefined;
+
 export async function* unxz(intake: Intake, object: ObjectBytes): AsyncGenerator<Uint8Array> {
   const header = await intake.peek(HEADER.bytes);
   if (header.length < HEADER.bytes) throw new DamagedArchive(CUT_SHORT);
@@ -39,10 +42,12 @@ export async function* unxz(intake: Intake, object: ObjectBytes): AsyncGenerator
     failure = new DamagedArchive(`${CUT_SHORT}, or ${TRAILING_BYTES}`);
     controller.close();
   }
-  const Decoder = loadDecoder();
+  const Decoder = idle ?? loadDecoder();
+  idle = undefined;
   const reader = new Decoder(new ReadableStream({ pull }, { highWaterMark: 0 })).getReader();
   for (let unpacked = 0; ; ) {
     const { done, value } = await reader.read().catch(() => Promise.reject(failure));
+    if (done && unpacked <= MB) idle = Decoder;
     if (done) return;
     unpacked += value.length;
     await object.hold?.('xz', Math.min(MB * Math.floor(unpacked / MB), LARGEST_DICTIONARY));

@@ -14,6 +14,7 @@ import { folderOf } from '../../../store/keys.js';
 import { pathOf } from '../../../store/location.js';
 import type { Store } from '../../../store/store.js';
 import type { FolderTest } from '../listing/cursor.js';
+import { foldersOf } from '../listing/folders.js';
 import { folderGlob, type Glob, parseGlob } from '../listing/glob.js';
 import { firstFiles, type Input, type InputFile, type InputOptions, inputOf } from '../listing/input.js';
 import { type Directory, directoryOf } from './directory.js';
@@ -24,7 +25,8 @@ import { filesOf, refuseCopies } from './members.js';
  * may be as large as all those before them, so that a long scan unpacks several at once.
  */
 const STEP = { bundles: 32, tarBytes: 64 * MB, members: 10_000 };
-const BUNDLES_AT_ONCE = 8;
+/** Few are opened until one has proved small, since each may have a long list of members. */
+const BUNDLES_AT_ONCE = { first: 2, later: 8 };
 const NAMES_SHOWN = 10;
 
 /** Listing a zip reads only its directory, whereas listing a tar may read all of it. */
@@ -78,7 +80,9 @@ class Opener {
     const directory = await directoryOf(this.store, file, version_id !== undefined && !manifest, this.context);
     if (member === undefined) {
       const only = compressedFileIn(directory);
-      if (only !== undefined) return [{ ...file, onlyMember: only }];
+      // Among other bundles, it must give the columns of its folders as they do, or those would be NULL in its rows.
+      const givesColumns = this.stored.many && foldersOf(only ?? '').size > 0;
+      if (only !== undefined && !givesColumns) return [{ ...file, onlyMember: only }];
       if (!('members' in directory)) return [file];
     }
     if (directory.kind === 'document') throw wrongFormat(pathOf(file), directory.format);
@@ -104,7 +108,7 @@ class Opener {
 
   /** What the first of the files stand for, as far as one step goes. */
   async #step(files: InputFile[], mostTarBytes: number): Promise<InputFile[][]> {
-    const limit = pLimit(BUNDLES_AT_ONCE);
+    const limit = pLimit(BUNDLES_AT_ONCE.first);
     const spent = { bundles: 0, tarBytes: 0, members: 0 };
     const open = async (file: InputFile): Promise<InputFile[] | undefined> => {
       if (spent.bundles >= STEP.bundles || spent.tarBytes >= mostTarBytes || spent.members >= STEP.members) return;
@@ -113,6 +117,7 @@ class Opener {
       spent.tarBytes += tarBytesOf([file]);
       const members = await this.#open(file);
       spent.members += members.length;
+      limit.concurrency = BUNDLES_AT_ONCE.later;
       return members;
     };
     const opened = await limit.map(files, open).finally(() => limit.clearQueue());
