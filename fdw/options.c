@@ -125,6 +125,7 @@ static _Noreturn void
 refuse_name(const char *name, List *rules)
 {
 	const char *nearest = NULL;
+	char	   *outdated = outdated_version();
 	int			least = Max(2, strlen(name) / 3) + 1;
 	StringInfoData all;
 	ListCell   *cell;
@@ -143,6 +144,7 @@ refuse_name(const char *name, List *rules)
 		appendStringInfo(&all, "%s%s", all.len > 0 ? ", " : "", known);
 	}
 	ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME), errmsg("invalid option \"%s\"", name),
+			outdated ? errdetail("If it is a new option, note that " OUTDATED_MESSAGE ".", outdated) : 0,
 			nearest ? errhint("Perhaps you meant the option \"%s\".", nearest) :
 			all.len > 0 ? errhint("The options here are %s.", all.data) : errhint("There are no options here."));
 	pg_unreachable();

@@ -80,9 +80,10 @@ with_format(List *rules, const char *format)
 		}
 		appendStringInfo(choices, "%s%s", choices->len == 0 ? "must be " : lnext(loaders, cell) ? ", " : " or ", name);
 	}
-	if (!is_known)
-		refuse_option_value("format", choices->data);
-	return rules;
+	if (is_known)
+		return rules;
+	require_updated();
+	refuse_option_value("format", choices->data);
 }
 
 /* Only the sidecar can judge some values. A dump must restore without it, though, so any other failure is ignored. */

@@ -105,6 +105,11 @@ export const IS_PATH = {
   rule: 'must be a path such as s3://bucket/folder/',
 } satisfies OptionCheck;
 
+export const WITHOUT_DOTS: OptionCheck = {
+  matches: /^(?!.*\/\.\.?(?:\/|$))/,
+  rule: 'must have no . or .. among its folders',
+};
+
 export const IS_REGION: OptionCheck = { matches: /^[A-Za-z0-9-]+$/, rule: 'must be a name such as us-east-1' };
 
 export const IS_URL: OptionCheck = {
@@ -115,6 +120,3 @@ export const IS_URL: OptionCheck = {
 export const IS_ONE_LINE: OptionCheck = { matches: /^[^\r\n]+$/, rule: 'must be one line, and not empty' };
 
 export const needs = (...others: string[]): OptionCheck => ({ needs: others, rule: `needs ${others.join(' and ')}` });
-
-/** S3 Tables keeps each table in a bucket of its own, with a name like this. As a scope, it serves only a catalog. */
-export const TABLE_BUCKETS = 's3://*--table-s3/';

@@ -243,6 +243,9 @@ test('until the update is run, queries work or say to run it', async () => {
     await assertWrappersWork(session);
     await session.query(`CREATE FOREIGN TABLE fresh () SERVER lake OPTIONS (path ${EVENTS}); TABLE fresh`);
     await session.fails("ALTER FOREIGN TABLE inferred_table OPTIONS (ADD skip_footer '0')", '55000', UPDATE);
+    await session.fails("ALTER FOREIGN TABLE listed_table OPTIONS (ADD format 'delta')", '55000', UPDATE);
+    await session.fails("ALTER SERVER lake OPTIONS (ADD catalog 'http://127.0.0.1')", 'HV00D', UPDATE);
+    await session.fails("ALTER SERVER lake OPTIONS (SET scope 's3://*--table-s3/')", '22023', 'scope');
     await session.query(`SELECT * FROM s3file.ingest('feed', '${ROOT}feed/')`).catch(({ message }) => {
       assert.match(message, UPDATE);
     });

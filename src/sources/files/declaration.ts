@@ -1,18 +1,4 @@
-import {
-  IS_ONE_LINE,
-  IS_PATH,
-  IS_REGION,
-  IS_URL,
-  needs,
-  type OptionCheck,
-  type StoreSource,
-  TABLE_BUCKETS,
-} from '../declaration.js';
-
-const IS_SCOPE: OptionCheck = {
-  ...IS_PATH,
-  matches: new RegExp(`${IS_PATH.matches.source}|^${TABLE_BUCKETS.replace('*', '[*]')}$`),
-};
+import { IS_ONE_LINE, IS_PATH, IS_REGION, IS_URL, needs, type StoreSource, WITHOUT_DOTS } from '../declaration.js';
 
 /** Its functions are those of the formats, and a table also takes their arguments as options. */
 export const files: StoreSource = {
@@ -22,11 +8,7 @@ export const files: StoreSource = {
   reads: 'store',
   options: {
     server: [
-      {
-        name: 'scope',
-        required: true,
-        checks: [IS_SCOPE, { matches: /^(?!.*\/\.\.?(?:\/|$))/, rule: 'must have no . or .. among its folders' }],
-      },
+      { name: 'scope', required: true, checks: [IS_PATH, WITHOUT_DOTS] },
       { name: 'endpoint', checks: [IS_URL] },
       { name: 'region', checks: [IS_REGION] },
       { name: 'path_style', type: 'boolean' },

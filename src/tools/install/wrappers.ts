@@ -26,8 +26,12 @@ interface Wrapper {
 export const sourcesIn = (release: Release): SourceDeclaration[] =>
   SOURCES.filter(({ since }) => RELEASES.indexOf(since) <= RELEASES.indexOf(release));
 
+/** Of two rules for one option, the later source's counts. So a release can widen a rule, and leave an older release's as it was. */
 function rulesOf(sources: SourceDeclaration[]): object {
-  const ofKind = (kind: (typeof KINDS)[number]): OptionRule[] => sources.flatMap(({ options }) => options[kind] ?? []);
+  const ofKind = (kind: (typeof KINDS)[number]): OptionRule[] => {
+    const rules = sources.flatMap(({ options }) => options[kind] ?? []);
+    return [...new Map(rules.map((rule) => [rule.name, rule])).values()];
+  };
   return Object.fromEntries(KINDS.map((kind) => [kind, kind === 'table' ? [...ofKind(kind), INFERRED] : ofKind(kind)]));
 }
 

@@ -1,5 +1,13 @@
 import { z } from 'zod';
-import { IS_ONE_LINE, IS_URL, needs, type StoreSource } from '../../declaration.js';
+import { IS_ONE_LINE, IS_PATH, IS_URL, needs, type StoreSource, WITHOUT_DOTS } from '../../declaration.js';
+
+/** S3 Tables keeps each table in a bucket of its own, with a name like this. As a scope, it serves only a catalog. */
+export const TABLE_BUCKETS = 's3://*--table-s3/';
+
+const IS_SCOPE = {
+  ...IS_PATH,
+  matches: new RegExp(`${IS_PATH.matches.source}|^${TABLE_BUCKETS.replace('*', '[*]')}$`),
+};
 
 const claimed = z.union([
   z.object({ options: z.object({ table_name: z.string() }) }),
@@ -18,6 +26,7 @@ export const icebergCatalog: StoreSource = {
   reads: 'store',
   options: {
     server: [
+      { name: 'scope', required: true, checks: [IS_SCOPE, WITHOUT_DOTS] },
       { name: 'catalog', checks: [IS_URL] },
       { name: 'warehouse', checks: [IS_ONE_LINE, needs('catalog')] },
       { name: 'oauth_url', checks: [IS_URL, needs('catalog')] },

@@ -4,7 +4,6 @@ import { S3FileError, SQLSTATE } from '../../../errors.js';
 import { KB } from '../../../limits.js';
 import type { StoreSettings } from '../../../store/clients.js';
 import { pathOf } from '../../../store/location.js';
-import { TABLE_BUCKETS } from '../../declaration.js';
 import { TableStore } from '../../lake/store.js';
 import type { Table } from '../../lake/table.js';
 import { pinned } from '../../pins.js';
@@ -13,6 +12,7 @@ import { readMetadata } from '../metadata-file.js';
 import { IcebergTable } from '../table.js';
 import { signingOf } from './authority.js';
 import { Catalog, folderOfTable, type LoadedTable } from './client.js';
+import { TABLE_BUCKETS } from './declaration.js';
 import { type CatalogSettings, fullName, type TableName } from './settings.js';
 import { storeFor } from './vended.js';
 
@@ -27,14 +27,17 @@ export interface CatalogTable {
 /** Longer metadata is read from its file instead, where a worker parses it and a cache keeps it. */
 const INLINE_BYTES = 512 * KB;
 
+const restrictsNothing = (value: unknown): boolean =>
+  value === null ||
+  value === true ||
+  (Array.isArray(value) ? value.length === 0 : value instanceof Object && 'type' in value && value.type === 'true');
+
 /** A catalog may leave it to the reader to hide rows or columns. Reading the table whole would show them. */
 function refuseRestricted({ config, 'read-restrictions': restrictions }: LoadedTable, name: string): void {
-  const filter = restrictions?.['required-row-filter'] ?? true;
-  const passesAll = filter === true || (filter instanceof Object && 'type' in filter && filter.type === 'true');
   const demand =
     config['scan-planning-mode']?.toLowerCase() === 'server'
       ? 'scan planning by the server'
-      : (!passesAll || restrictions?.['required-column-projections']) && 'read restrictions';
+      : !Object.values(restrictions ?? {}).every(restrictsNothing) && 'read restrictions';
   if (!demand) return;
   const message = `the catalog requires ${demand} for table ${name}, which s3file does not support`;
   throw new S3FileError(SQLSTATE.featureNotSupported, message);
@@ -64,7 +67,16 @@ export async function loadTable(
 
   // Metadata that is in no file cannot be had again, so only a change in it can be noticed.
   const current = file || `#${inline?.['current-snapshot-id']} ${inline?.['last-updated-ms']}`;
-  const first = await pinned(context, await catalog.identify(name, signal), async () => current);
+  // For one set of credentials a name is one table, even if it is replaced. For another, it may be a different tenant's.
+  const forAnyone = JSON.stringify([
+    await catalog.tablesUrl(name.namespace, signal),
+    name,
+    path,
+    inline?.['table-uuid'],
+  ]);
+  const first = await pinned(context, JSON.stringify([catalog.id, name]), () =>
+    pinned(context, forAnyone, async () => current),
+  );
   if (first !== current && first.startsWith('#')) {
     const message = `table ${fullName(name)} has changed since this statement first read it`;
     throw new S3FileError(SQLSTATE.serializationFailure, message, { hint: 'Run the statement again.' });
