@@ -17,7 +17,7 @@ ALTER EVENT TRIGGER s3file_settle_again ENABLE ALWAYS;
 CREATE FUNCTION s3file_private.guard_mappings() RETURNS event_trigger
   LANGUAGE c AS 'MODULE_PATHNAME', 's3file_guard_mappings';
 CREATE EVENT TRIGGER s3file_guard_mappings ON ddl_command_start
-  WHEN TAG IN ('CREATE USER MAPPING', 'ALTER USER MAPPING', 'DROP USER MAPPING', 'DROP OWNED')
+  WHEN TAG IN ('CREATE USER MAPPING', 'ALTER USER MAPPING', 'DROP USER MAPPING', 'DROP OWNED', 'ALTER SERVER')
   EXECUTE FUNCTION s3file_private.guard_mappings();
 ALTER EVENT TRIGGER s3file_guard_mappings ENABLE ALWAYS;
 
