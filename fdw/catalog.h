@@ -108,6 +108,8 @@ extern void require_updated(void);
 extern void require_execute(Oid function);
 /* False for InvalidOid. */
 extern bool may_execute(Oid function, Oid role);
+/* The same for a function that reads a path, where PUBLIC's privilege may not count. */
+extern bool may_use(Oid function, Oid role);
 /* Checks what the current role needs besides EXECUTE on the function. With `missing_ok`, a refusal is false. */
 extern bool check_reader(Oid function, bool missing_ok);
 /* Likewise, for `read` or `describe` to read this format. */

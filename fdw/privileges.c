@@ -40,20 +40,20 @@ is_from_first_release(Oid function)
  * serves only a role that may use one of the first release's loaders.
  */
 static bool
-may_use_newer_function(Oid function)
+may_use_newer_function(Oid function, Oid role)
 {
 	ListCell   *cell;
 
 	foreach(cell, released_formats())
-		if (may_execute(loader_of_format(lfirst(cell)), GetUserId()))
+		if (may_execute(loader_of_format(lfirst(cell)), role))
 			return true;
 	return !may_execute(function, ACL_ID_PUBLIC);
 }
 
-static bool
-may_use(Oid function)
+bool
+may_use(Oid function, Oid role)
 {
-	return may_execute(function, GetUserId()) && (is_from_first_release(function) || may_use_newer_function(function));
+	return may_execute(function, role) && (is_from_first_release(function) || may_use_newer_function(function, role));
 }
 
 static int
@@ -63,14 +63,14 @@ usable_loaders(List *loaders)
 	ListCell   *cell;
 
 	foreach(cell, loaders)
-		count += may_use(lfirst_oid(cell));
+		count += may_use(lfirst_oid(cell), GetUserId());
 	return count;
 }
 
 bool
 check_reader(Oid function, bool missing_ok)
 {
-	if (finds_format(function) ? usable_loaders(file_loaders()) > 0 : is_from_first_release(function) || may_use_newer_function(function))
+	if (finds_format(function) ? usable_loaders(file_loaders()) > 0 : is_from_first_release(function) || may_use_newer_function(function, GetUserId()))
 		return true;
 	if (!missing_ok)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE), errmsg("permission denied for function %s", get_func_name(function)),
@@ -95,7 +95,7 @@ check_format(Oid function, const char *format, bool missing_ok)
 		raise_sidecar_error(ERRCODE_PROTOCOL_VIOLATION, "the s3file sidecar sent a format that has no loader", NULL, NULL);
 	}
 	foreach(cell, needed)
-		if (!may_use(lfirst_oid(cell)))
+		if (!may_use(lfirst_oid(cell), GetUserId()))
 		{
 			if (!missing_ok)
 				aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FUNCTION, get_func_name(lfirst_oid(cell)));

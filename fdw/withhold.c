@@ -32,7 +32,7 @@ may_load_file(Oid role, const char *format)
 	ListCell   *cell;
 
 	foreach(cell, needed)
-		if (!may_call(role, lfirst_oid(cell)))
+		if (!may_call(role, lfirst_oid(cell)) || !may_use(lfirst_oid(cell), role))
 			return false;
 	return true;
 }
