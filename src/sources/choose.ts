@@ -25,7 +25,7 @@ export interface Chosen {
 }
 
 const isFormatOpen = ({ format = 'auto', options }: Choice): boolean =>
-  format.toLowerCase() === 'auto' && !options.manifest;
+  format.toLowerCase() === 'auto' && !options.manifest && !options.version_id;
 
 function sourceNamed(source: string): SourceDeclaration {
   const named = SOURCES.find(({ name }) => name === source);

@@ -61,6 +61,32 @@ test('read and describe see which kind of table a path is, and take its argument
   await db.fails(`SELECT * FROM s3file.read('${ROOT}shop/plain/', version => 1)`, '22023', 'version', 'csv');
 });
 
+test('a table is recognised without its slash, unless a file has that name', async () => {
+  const [iceberg, delta] = [ICEBERG, DELTA].map((path) => path.slice(0, -1));
+  await db.query(`CREATE FOREIGN TABLE no_slash () SERVER lake OPTIONS (path '${delta}')`);
+  assert.equal([await sum(`s3file.read('${iceberg}')`), await sum('no_slash')], ['3', '30']);
+  await db.fails(`SELECT * FROM s3file.read('${ROOT}shop/plain')`, '58P01', 'slash');
+  await deltaOf('namesake', 10);
+  for (const [content, expected] of [
+    ['', '10'],
+    ['id,name\n7,x\n', '7'],
+  ]) {
+    const path = await put('recognised/namesake', content);
+    assert.is(await sum(`s3file.read('${path}', columns => 'id int')`), expected);
+  }
+});
+
+test("a glob of metadata files, or another tool's *.metadata.json, is read as JSON", async () => {
+  const path = await put('recognised/papers/a.pdf.metadata.json', '{"id":5}');
+  for (const each of [path, `${ROOT}papers/*.metadata.json`]) assert.is(await sum(`s3file.read('${each}')`), '5');
+  assert.is(
+    await db.value(
+      `SELECT count(*) > 1 FROM s3file.read('${ICEBERG}metadata/*.metadata.json', columns => 'location text')`,
+    ),
+    't',
+  );
+});
+
 test('a table with no data files yet is empty, and its metadata is not taken for its rows', async () => {
   for (const { path } of [await icebergOf('empty/iceberg'), await deltaOf('empty/delta')])
     assert.equal(await db.table(`SELECT * FROM s3file.read('${path}')`), {
@@ -165,6 +191,19 @@ test('read gives a role no table outside its scope, nor one whose own loader it 
   assert.is(await reader.value(`SELECT sum(id) FROM s3file.read('${ICEBERG}')`), '3');
   for (const call of [`read('${DELTA}')`, `read('${DELTA}' || '', columns => 'id int')`, `snapshots('${DELTA}')`])
     await reader.fails(`SELECT * FROM s3file.${call}`, '42501', 'delta_load');
+});
+
+test("a role that was denied the first loaders is not told of a table's history or of its errors", async () => {
+  const own = await ownDatabase();
+  const role = await own.login('lake_tables_only');
+  await own.query(`CREATE SERVER lake FOREIGN DATA WRAPPER s3file OPTIONS (scope '${ROOT}');
+    CREATE FOREIGN TABLE t (name int) SERVER lake OPTIONS (path '${ICEBERG}', format 'iceberg');
+    GRANT USAGE ON FOREIGN SERVER lake TO PUBLIC; GRANT SELECT ON t TO PUBLIC;
+    DO $$ DECLARE f regprocedure; BEGIN FOR f IN SELECT oid FROM pg_proc WHERE proname ~ '^(csv|json|xml|txt|parquet)_load$'
+      LOOP EXECUTE format('REVOKE EXECUTE ON FUNCTION %s FROM PUBLIC', f); END LOOP; END $$`);
+  await refused(role, "SELECT * FROM s3file.snapshots('t'::regclass)");
+  await role.fails('TABLE t', '22P02', "the server's log");
+  await own.close();
 });
 
 test('views and foreign tables survive a dump, and still follow a rename', async () => {

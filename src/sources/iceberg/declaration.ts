@@ -12,7 +12,8 @@ export const iceberg: StoreSource = {
     folder: 'metadata/',
     proof:
       /^(v?\d+(-[\da-f-]+)?(\.gz)?\.metadata\.json(\.gz)?|version-hint\.text|snap-\d[^/]*\.avro|[\da-f-]{36}-m\d+\.avro)$/,
-    file: /\.metadata\.json(\.gz)?$/,
+    // Other tools keep such files too, as in report.pdf.metadata.json.
+    file: /^[^*?]*\/(metadata\/[^/*?]*|v?\d+(-[\da-f-]+)?(\.gz)?)\.metadata\.json(\.gz)?$/,
   },
   load: async () => (await import('./index.js')).icebergSource,
 };

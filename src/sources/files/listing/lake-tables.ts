@@ -3,7 +3,7 @@
  * rewritten, so reading them as plain files would give rows that the table does not have.
  */
 import { S3FileError, SQLSTATE } from '../../../errors.js';
-import { foldersAbove, isFolderKey, isPartitionFolder } from '../../../store/keys.js';
+import { folderOf, foldersAbove, isFolderKey, isPartitionFolder } from '../../../store/keys.js';
 import type { Listing } from '../../../store/list.js';
 import { type Location, pathOf, type StoredObject } from '../../../store/location.js';
 import type { Store } from '../../../store/store.js';
@@ -73,11 +73,24 @@ function noneIfUnreadable(error: unknown): TableFormat[] {
   throw error;
 }
 
-/** The formats that can be read, and of which this path is a table's folder. */
-export async function tableFormatsAt(store: Store, location: Location, signal: AbortSignal): Promise<TableFormat[]> {
-  const isFolder = isFolderKey(location.key) && !/[*?]/.test(location.key);
-  return isFolder ? withLogsIn(tableFormats(), store, location, signal).catch(noneIfUnreadable) : [];
+/**
+ * A name with no extension may be a folder's without its slash, unless a file has it. Some tools keep an empty object
+ * there to stand for the folder.
+ */
+async function folderAt(store: Store, location: Location, signal: AbortSignal): Promise<Location | undefined> {
+  const { bucket, key } = location;
+  if (/[*?]/.test(key)) return undefined;
+  if (isFolderKey(key)) return location;
+  if (key.includes('.', folderOf(key).length)) return undefined;
+  const file = await ifVisible(store.find(location, signal));
+  return file?.size ? undefined : { bucket, key: `${key}/` };
 }
+
+/** The formats that can be read, and of which this path is a table's folder. */
+export const tableFormatsAt = (store: Store, location: Location, signal: AbortSignal): Promise<TableFormat[]> =>
+  folderAt(store, location, signal)
+    .then((folder) => (folder ? withLogsIn(tableFormats(), store, folder, signal) : []))
+    .catch(noneIfUnreadable);
 
 export class LakeTables {
   readonly #formats = knownFormats();
