@@ -28,7 +28,8 @@ export const ATTEMPTS = 8;
 export const TIMEOUT_MS = Number(process.env.S3FILE_STORE_TIMEOUT_MS ?? 15_000);
 
 const BACKOFF_MS = Number(process.env.S3FILE_STORE_BACKOFF_MS ?? 50);
-const BAD_CREDENTIALS = /^(InvalidAccessKeyId|SignatureDoesNotMatch|InvalidToken|ExpiredToken|TokenRefreshRequired)$/;
+const BAD_CREDENTIALS =
+  /^(InvalidAccessKeyId|SignatureDoesNotMatch|InvalidToken|InvalidTokenId|ExpiredToken|TokenRefreshRequired)$/;
 /** OpenSSL's and Node's codes for a certificate that is not accepted. */
 const BAD_CERTIFICATE = /CERT|^UNABLE_TO_VERIFY_LEAF_SIGNATURE$|^INVALID_(CA|PURPOSE)$|^UND_ERR_PRX_TLS$/;
 
@@ -50,6 +51,9 @@ export function changedError(path: string): S3FileError {
 
 /** A failure of the store or of the way to it, as opposed to one of our own checks, such as that of the scope. */
 export class StoreError extends S3FileError {}
+
+export const refusesCredentials = ({ status, code = '' }: Failure): boolean =>
+  status === 401 || BAD_CREDENTIALS.test(code);
 
 /** The store took the credentials, but their policy forbids the request. */
 export const isDeniedByStore = (error: unknown): boolean =>
@@ -102,7 +106,7 @@ export function storeError(failure: Failure, path: string): S3FileError {
   if (code === 'InvalidObjectState') {
     return error(SQLSTATE.objectNotReady, `${path} is archived`, 'Restore the object, then read it again.');
   }
-  if (status === 401 || BAD_CREDENTIALS.test(code ?? '')) {
+  if (refusesCredentials(failure)) {
     const hint = "Check the user mapping, or the sidecar's AWS settings.";
     return error(SQLSTATE.invalidAuthorization, `the store refused the credentials for ${path}`, hint);
   }

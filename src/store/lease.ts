@@ -58,7 +58,7 @@ export class Lease {
     return this.#grants.find(({ prefix }) => path.startsWith(prefix));
   }
 
-  /** For when the store has said that the credentials have expired. */
+  /** For when the store has refused the credentials. */
   expire(): void {
     this.#renewAt = 0;
   }

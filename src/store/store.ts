@@ -3,7 +3,7 @@ import type { S3Client } from '@aws-sdk/client-s3';
 import { LRUCache } from 'lru-cache';
 import { S3FileError, SQLSTATE } from '../errors.js';
 import { createClient, type StoreSettings } from './clients.js';
-import { ATTEMPTS, backOff, type Failure, failureOf, isTransient, storeError } from './failures.js';
+import { ATTEMPTS, backOff, type Failure, failureOf, isTransient, refusesCredentials, storeError } from './failures.js';
 import { headObject } from './head.js';
 import { type Listing, type ListOptions, listPages } from './list.js';
 import { type Location, pathOf, requireInScope, type StoredObject } from './location.js';
@@ -76,12 +76,17 @@ export class Store {
       config.systemClockOffset = failure.clockOffsetMs ?? 0;
       return true;
     }
+    const { lease } = this.#settings;
     const region = await config.region();
     const moved = failure.region !== undefined && failure.region !== region && /^[\w-]+$/.test(failure.region);
-    if (!moved && !EXPIRED.test(failure.code ?? '')) return false;
-    if (!moved) this.#settings.lease?.expire();
+    const isLent = lease?.grantFor(location) !== undefined;
+    const isStale = EXPIRED.test(failure.code ?? '') || (isLent && refusesCredentials(failure));
+    // Some stores report revoked credentials as a plain denial. That is not retried, but the next request gets new ones.
+    const mayBeRevoked = isLent && failure.status === 403 && !failure.versioned;
+    if (!moved && !isStale && !mayBeRevoked) return false;
+    if (!moved) lease?.expire();
     void this.#client(location, moved ? failure.region : region);
-    return true;
+    return moved || isStale;
   }
 
   /** Makes one SDK request about `location`, with retries. */

@@ -94,6 +94,14 @@ test("a nested namespace is joined by the catalog's separator, with or without a
   }
 });
 
+test('a catalog may override the path of its own URL', async () => {
+  catalog.rule = ({ path }) =>
+    path === '/api/branch/v1/config' && {
+      json: { overrides: { ...catalog.config.overrides, uri: `${catalog.url}/` } },
+    };
+  assert.is(await db.value(sum(await define({ server: { catalog: `${catalog.url}/branch` } }))), '7');
+});
+
 test('a remote schema that ends with a slash is a folder, though the server has a catalog', async () => {
   await register(['other'], 'unused', [1], 'rest/folder/plain');
   assert.equal((await imported(await define(), '"folder/"')).names, ['plain']);
@@ -140,6 +148,21 @@ test('a statement goes on with the metadata that it saw first', async () => {
   await db.fails(sql, '40001', 'live.busy');
 });
 
+test('two sets of credentials share a snapshot of one table, but not of two tables with one name', async () => {
+  const table = await register(['live'], 'shared', [1]);
+  const other = await register(['live'], 'of_tenant', [100]);
+  const as = (token) =>
+    define({ server: { warehouse: 'one' }, mapping: { token }, table: { namespace: 'live', table_name: 'shared' } });
+  const names = [await as('first'), await as('second'), await as('tenant')];
+  catalog.rule = async ({ path, headers }) => {
+    if (!path.endsWith('/shared')) return undefined;
+    if (headers.authorization === 'Bearer tenant') return { json: { 'metadata-location': other.metadataPath } };
+    await table.append([{ id: 1n }]);
+  };
+  const [[first, second, tenant]] = await db.rows(`SELECT ${names.map((name) => `(${sum(name)})`)}`);
+  assert.equal([second, tenant], [first, '100']);
+});
+
 test('a token is sent, and a refusal, the plan and the logs never quote it', async () => {
   catalog.tokens.add('right-token');
   const right = await define({ mapping: { token: 'right-token' } });
@@ -172,6 +195,8 @@ test('client credentials give a token, which is kept until it is refused or abou
   const error = await db.fails(sum(wrong), '28000', '401 invalid_client', '/elsewhere/');
   assert.is(new URLSearchParams(catalog.requests.at(-1).body).get('scope'), 'ROLE:ALL');
   assert.not.match(JSON.stringify([error.message, error]), 'mistyped');
+  catalog.rule = () => refusal(503, 'ServiceUnavailableException');
+  await db.fails(`IMPORT FOREIGN SCHEMA sales FROM SERVER ${wrong} INTO public`, '58030', 'token service', '503');
 });
 
 /** Signature Version 4 for any service but S3, in which the path is encoded a second time. */
@@ -228,6 +253,33 @@ test('on an anonymous server a role brings its own token, and reads with only wh
   proxy.reset();
   await reader.rows(`SELECT * FROM s3file.iceberg_load('${orders.path}')`);
   assert.equal(keysUsed(), ['none']);
+  catalog.withTable = () => ({ config: { 's3.remote-signing-enabled': 'true' } });
+  await reader.fails(sum(name), '0A000', 'remote signing');
+});
+
+test("an anonymous server gives a role no way to the sidecar's credentials, even once it stops being one", async () => {
+  const name = await define({ server: { anonymous: true } });
+  const role = await db.login('catalog_keyless');
+  await db.query(`GRANT USAGE ON FOREIGN SERVER ${name} TO catalog_keyless`);
+  const own = `USER MAPPING FOR USER SERVER ${name}`;
+  const keys = "OPTIONS (access_key_id 'GIVEN', secret_access_key 'dummy')";
+  await role.query(`CREATE ${own}; ALTER ${own} OPTIONS (token 't'); DROP ${own}; CREATE ${own}`);
+  for (const change of ['DROP anonymous', "SET anonymous 'off'"])
+    await db.fails(`ALTER SERVER ${name} OPTIONS (${change})`, '55000', 'catalog_keyless');
+  await role.fails(`ALTER SERVER ${name} OPTIONS (DROP anonymous)`, '42501', 'owner');
+  await db.query(`ALTER SERVER ${name} OPTIONS (region 'eu-west-1');
+    ALTER USER MAPPING FOR catalog_keyless SERVER ${name} ${keys}`);
+  for (const sql of [
+    `DROP ${own}`,
+    `ALTER ${own} OPTIONS (DROP access_key_id, DROP secret_access_key)`,
+    'DROP OWNED BY CURRENT_USER',
+  ])
+    await role.fails(sql, '42501', 'user mapping');
+  await db.query(
+    `DROP USER MAPPING FOR catalog_keyless SERVER ${name}; CREATE USER MAPPING FOR PUBLIC SERVER ${name} ${keys}`,
+  );
+  await role.fails(`CREATE ${own}`, '42501', 'leave the keys out');
+  await db.query(`ALTER SERVER ${name} OPTIONS (DROP anonymous)`);
 });
 
 test('of vended credentials the longest prefix wins, then those in config, then the mapping', async () => {
@@ -266,6 +318,27 @@ test('vended credentials are kept while fresh, and renewed in mid-scan when the 
   assert.is(await db.value(sum(name)), '7');
   catalog.rule = () => refusal(403, 'ForbiddenException');
   await db.fails(sum(name), '42501', 'denied access');
+});
+
+test('vended credentials that were revoked before their time are replaced', async () => {
+  let key;
+  const expires = String(Date.now() + HOUR_MS);
+  catalog.withTable = () => ({ config: lent(key, { 's3.session-token-expires-at-ms': expires }) });
+  const name = await define();
+  const replace = (next, code) => {
+    key = next;
+    proxy.rule((request) => keyOf(request) !== next && { status: 403, code });
+  };
+  for (const next of ['FIRST', 'SECOND']) {
+    replace(next, 'InvalidAccessKeyId');
+    assert.is(await db.value(sum(name)), '7');
+  }
+  replace('THIRD', 'AccessDenied');
+  // Whether this one fails depends on whether its estimate met the denial first.
+  await db.query(sum(name)).catch(({ code }) => assert.is(code, '42501'));
+  assert.is(await db.value(sum(name)), '7');
+  proxy.rule(() => ({ status: 403, code: 'InvalidAccessKeyId' }));
+  await db.fails(sum(name), '28000', 'the store refused the credentials');
 });
 
 test('a catalog can neither widen the scope nor send a request elsewhere', async () => {
@@ -374,11 +447,16 @@ test('passing failures are retried, and every other bad answer is an error that 
   for (const [answer, words] of [
     [{ config: { 'scan-planning-mode': 'server' } }, 'scan planning'],
     [{ 'read-restrictions': { 'required-row-filter': { type: 'false' } } }, 'read restrictions'],
-    [{ 'read-restrictions': { 'required-column-projections': [] } }, 'read restrictions'],
+    [{ 'read-restrictions': { 'required-column-projections': [{ 'field-id': 1 }] } }, 'read restrictions'],
+    [{ 'read-restrictions': { 'of-a-later-kind': 'x' } }, 'read restrictions'],
   ]) {
     catalog.withTable = () => answer;
     await db.fails(sum(name), '0A000', words);
   }
+  catalog.withTable = () => ({
+    'read-restrictions': { 'required-row-filter': true, 'required-column-projections': [] },
+  });
+  assert.is(await db.value(sum(name)), '7');
 });
 
 test('wrong options are refused when they are defined', async () => {

@@ -109,6 +109,25 @@ for (const kind of Object.keys(KINDS)) {
   });
 }
 
+test('a cursor keeps its snapshot past other statements, failed subtransactions and a commit', async () => {
+  const { name, path } = await busyTable('iceberg');
+  const count = `SELECT count(*) FROM s3file.read('${path}')`;
+  const session = await connect({ database: db.database });
+  await session.query(
+    `BEGIN; DECLARE held CURSOR WITH HOLD FOR ${count} UNION ALL SELECT count(*) FROM ${name} UNION ALL ${count}`,
+  );
+  const first = await session.value('FETCH held');
+  await session.query(`DO $$ BEGIN FOR i IN 1..2 LOOP
+    BEGIN EXECUTE $q$ SELECT absent FROM s3file.read('${path}') $q$; EXCEPTION WHEN undefined_column THEN END;
+    BEGIN PERFORM 1 / (id - 1) FROM s3file.read('${path}'); EXCEPTION WHEN division_by_zero THEN END;
+    END LOOP; END $$`);
+  assert.ok(Number(await session.value(count)) > Number(first));
+  assert.is(await session.value('FETCH held'), first);
+  await session.query('COMMIT');
+  assert.is(await session.value('FETCH held'), first);
+  await session.end();
+});
+
 test('what a definition or a PREPARE saw is not held against a later statement of the same message', async () => {
   const { path } = await busyTable('iceberg');
   const count = `SELECT count(*) FROM s3file.iceberg_load('${path}')`;

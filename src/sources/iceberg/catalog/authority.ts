@@ -3,6 +3,7 @@ import { SignatureV4 } from '@smithy/signature-v4';
 import { z } from 'zod';
 import { S3FileError, SQLSTATE } from '../../../errors.js';
 import { createClient } from '../../../store/clients.js';
+import { isTransient } from '../../../store/failures.js';
 import { exchange, type HttpRequest, jsonOf, requestTo } from './http.js';
 import type { CatalogSettings } from './settings.js';
 
@@ -57,8 +58,10 @@ class ClientCredentials implements Authority {
     const granted = answer.status === 200 ? tokenAnswer.safeParse(json).data : undefined;
     if (!granted) {
       const code = tokenRefusal.safeParse(json).data?.error;
+      const detail = `It answered ${answer.status}${code ? ` ${code}` : ''}.`;
+      if (isTransient(answer)) throw new S3FileError(SQLSTATE.ioError, `${service} keeps failing`, { detail });
       throw new S3FileError(SQLSTATE.invalidAuthorization, `${service} gave no token`, {
-        detail: `It answered ${answer.status}${code ? ` ${code}` : ''}.`,
+        detail,
         hint: "Check the user mapping's client_id and client_secret, and the server's oauth_url and oauth_scope.",
       });
     }

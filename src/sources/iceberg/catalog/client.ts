@@ -7,7 +7,7 @@ import { parseLarge } from '../../../formats/json/untrusted.js';
 import { LIMITS } from '../../../limits.js';
 import { folderOf } from '../../../store/keys.js';
 import { percentEncode } from '../../../store/location.js';
-import { type Authority, authorityFor, signingOf } from './authority.js';
+import { type Authority, authorityFor } from './authority.js';
 import { type Answer, exchange, type HttpRequest, jsonOf, requestTo } from './http.js';
 import { isUnauthorised, refusalOf, type Subject } from './refusals.js';
 import { type CatalogSettings, fullName, type TableName } from './settings.js';
@@ -58,6 +58,16 @@ function segment(name: string): string {
 /** For a part of a path that the catalog has sent, and should have encoded itself. */
 const asEncoded = (text: string): string => text.replace(/[^\w\-.~%/:@!$&'()*+,;=]/gu, percentEncode);
 
+/**
+ * A catalog may override its own URL, as Nessie does to take a branch's name out of it. Only the server's owner says which
+ * host is sent the credentials, so another host's URL is not used.
+ */
+function baseUrl(catalog: string, override = ''): string {
+  const isOwn = URL.canParse(override) && new URL(override).origin === new URL(catalog).origin;
+  const { origin, pathname } = new URL(isOwn ? override : catalog);
+  return origin + pathname.replace(/\/+$/, '');
+}
+
 /** A catalog as one set of credentials sees it. */
 export class Catalog {
   /** Differs whenever the settings do. */
@@ -103,7 +113,6 @@ export class Catalog {
     }
   }
 
-  /** A URL among these properties is never used: only the server's owner says where requests go. */
   async #properties(signal: AbortSignal): Promise<Properties> {
     if (this.#config && Date.now() < this.#config.expires) return this.#config.properties;
     const { catalog, warehouse } = this.#settings;
@@ -114,37 +123,26 @@ export class Catalog {
     };
     const request = requestTo(catalog, '/v1/config', warehouse === undefined ? {} : { warehouse });
     const { defaults, overrides } = await this.#get(request, configAnswer, subject, signal);
-    this.#config = { properties: { ...defaults, ...overrides }, expires: Date.now() + CONFIG_MS };
+    this.#config = { properties: { ...defaults, uri: undefined, ...overrides }, expires: Date.now() + CONFIG_MS };
     return this.#config.properties;
   }
 
-  async #tablesPath(namespace: string[], signal: AbortSignal): Promise<string> {
-    const { prefix = '', 'namespace-separator': separator = '%1F' } = await this.#properties(signal);
+  /** The URL of a namespace's tables. It is the same for all credentials that mean the same tables. */
+  async tablesUrl(namespace: string[], signal: AbortSignal): Promise<string> {
+    const { uri, prefix = '', 'namespace-separator': separator = '%1F' } = await this.#properties(signal);
     const parts = [...asEncoded(prefix).split('/'), 'namespaces', namespace.map(segment).join(asEncoded(separator))];
-    return `/v1/${parts.filter((part) => part !== '').join('/')}/tables`;
-  }
-
-  /** Tells a table from all others, without telling roles apart. At AWS, one URL serves every account. */
-  async identify({ namespace, name }: TableName, signal: AbortSignal): Promise<string> {
-    const { catalog, warehouse, access_key_id, role_arn } = this.#settings;
-    const account = signingOf(this.#settings) && warehouse === undefined ? [access_key_id, role_arn] : [];
-    return JSON.stringify([catalog, warehouse, await this.#tablesPath(namespace, signal), name, ...account]);
+    return `${baseUrl(this.#settings.catalog, uri)}/v1/${parts.filter((part) => part !== '').join('/')}/tables`;
   }
 
   /** The names of a namespace's tables, in order. */
   async listTables(namespace: string[], signal: AbortSignal): Promise<string[]> {
-    const path = await this.#tablesPath(namespace, signal);
+    const url = await this.tablesUrl(namespace, signal);
     const subject = { label: `namespace ${quoted(namespace.join('.'))}`, missing: SQLSTATE.undefinedSchema };
     const names = new Set<string>();
     const tokens = new Set<string>();
     // An empty token asks for the first page.
     for (let pageToken = ''; ; ) {
-      const page = await this.#get(
-        requestTo(this.#settings.catalog, path, { pageToken }),
-        tablesAnswer,
-        subject,
-        signal,
-      );
+      const page = await this.#get(requestTo(url, '', { pageToken }), tablesAnswer, subject, signal);
       for (const { name } of page.identifiers ?? []) names.add(name);
       if (Math.max(names.size, tokens.size) > LIMITS.catalogTables) {
         const message = `${subject.label} has more tables than the limit of ${LIMITS.catalogTables}`;
@@ -160,8 +158,8 @@ export class Catalog {
 
   /** Without `allSnapshots`, the metadata may list only those that branches and tags point to. */
   async loadTable(table: TableName, allSnapshots: boolean, signal: AbortSignal): Promise<LoadedTable> {
-    const path = `${await this.#tablesPath(table.namespace, signal)}/${segment(table.name)}`;
-    const request = requestTo(this.#settings.catalog, path, { snapshots: allSnapshots ? 'all' : 'refs' });
+    const url = await this.tablesUrl(table.namespace, signal);
+    const request = requestTo(url, `/${segment(table.name)}`, { snapshots: allSnapshots ? 'all' : 'refs' });
     request.headers['x-iceberg-access-delegation'] = 'vended-credentials';
     const subject = { label: `table ${quoted(fullName(table))}`, missing: SQLSTATE.undefinedTable };
     const loaded = await this.#get(request, tableAnswer, subject, signal);

@@ -48,6 +48,15 @@ function requireEndpoint(
   });
 }
 
+/** A catalog that offers to sign each request does so because the store serves nobody without a signature. */
+function withoutGrants({ config }: LoadedTable, table: TableName, settings: StoreSettings): StoreSettings {
+  if (!settings.anonymous || config['s3.remote-signing-enabled']?.toLowerCase() !== 'true') return settings;
+  const message = `the catalog offers only remote signing for table ${fullName(table)}, which s3file does not support`;
+  throw new S3FileError(SQLSTATE.featureNotSupported, message, {
+    hint: 'Have the catalog vend credentials, or put access_key_id and secret_access_key in a user mapping.',
+  });
+}
+
 /** The settings with which to read a table that the catalog has just let these credentials load. */
 export function storeFor(
   catalog: Catalog,
@@ -57,7 +66,7 @@ export function storeFor(
 ): StoreSettings {
   requireEndpoint(loaded, table, settings);
   const grants = grantsOf(loaded);
-  if (grants.length === 0) return settings;
+  if (grants.length === 0) return withoutGrants(loaded, table, settings);
   const key = JSON.stringify([catalog.id, table, folderOfTable(loaded), grants.map(({ prefix }) => prefix)]);
   const earlier = leases.get(key);
   const lease = earlier?.isFresh ? earlier : new Lease(key, grants, renewal(catalog, table));
