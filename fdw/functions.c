@@ -89,6 +89,10 @@ PG_FUNCTION_INFO_V1(s3file_snapshots);
 Datum
 s3file_snapshots(PG_FUNCTION_ARGS)
 {
+	/* A bare literal picks this overload, even if it is a table's name. */
+	if (!PG_ARGISNULL(0) && strchr(text_to_cstring(PG_GETARG_TEXT_PP(0)), '/') == NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("\"%s\" is not an S3 path", text_to_cstring(PG_GETARG_TEXT_PP(0))),
+				errhint("For a foreign table, cast its name: s3file.snapshots('sales.orders'::regclass)."));
 	return_rows(fcinfo, "snapshots", input_of(fcinfo)->request);
 	return (Datum) 0;
 }

@@ -131,6 +131,7 @@ test('snapshots lists the history of either kind, and refuses anything else', as
   );
   await db.fails(`SELECT * FROM s3file.snapshots('${ROOT}shop/plain/')`, '42809', 'Iceberg');
   await db.fails("SELECT * FROM s3file.snapshots('pg_class'::regclass)", '42809', 'pg_class');
+  await db.fails("SELECT * FROM s3file.snapshots('sales.orders')", '22023', '::regclass');
 });
 
 test("the loaders of files and ingest refuse a table, and name the table's own function", async () => {
