@@ -52,7 +52,7 @@ for (const [what, sheet, words, remedy, sum] of [
   ['a subtotal', [HEADER, ...ROWS, ['Subtotal', 35], ['west', 1], ['isles', 2]], 'row 5: cannot tell', 'skip_footer => 0', 73],
   ['a subtotal far from both ends', [HEADER, ...many(3000), ['Subtotal', 3000], ...many(3000, 3000)], 'row 3002: cannot tell', 'skip_footer => 0', 9000],
   ['a subtotal known only by its formula', [HEADER, ...many(300), ['First half', formula('SUM(B2:B301)', 300)], ...many(300, 300)], 'row 302: cannot tell', 'skip_footer => 0', 900],
-  ['a total of subtotals', [HEADER, ...ROWS, ['Mainland', formula('SUM(B2:B4)', 35)], ['isles', 2], ['Together', formula('B5+B6', 37)]], 'row 7: cannot tell', 'skip_footer => 0', 109],
+  ['a total of subtotals', [HEADER, ...ROWS, ['Mainland', formula('SUM(B2:B4)', 35)], ['isles', 2], ['Together', formula('B5+B6', 37)]], 'row 5: cannot tell', 'skip_footer => 0', 109],
   ['a total with a currency and no label', [[...HEADER, 'Currency'], ...ROWS.map((row) => [...row, 'EUR']), [null, 35, 'EUR']], 'row 5: cannot tell', 'skip_footer => 1', 35],
   ['a merged header with numbers in its second row', [['Region', 'Sales'], [null, 38, 40], ['north', 10, 1], ['south', 20, 2]], 'line 2: cannot tell', 'skip_after_header => 1', 30],
   ['a merged header of two groups', [['Region', 'Owner', 'Sales', null, 'Cost'], [null, null, 2023, 2024, 2023, 2024], ['north', 'al', 10, 25, 31, 4], ['south', 'bo', 20, 16, 7, 9]], 'line 2: cannot tell', 'skip_after_header => 1', 30],
@@ -215,6 +215,13 @@ test('a folder of workbooks is read by read, a foreign table, ingest and each sh
     `SELECT s3file.ingest('sheet_sales', '${folder}', options => '{"sheet": "Sales*", "sheet_column": "tab", "allow_missing_columns": true}')`,
   );
   assert.equal(await session.rows(bySheet('sheet_sales')), BY_SHEET);
+});
+
+test('ingest reads numbers that are stored as text by the spelling that they prove', async () => {
+  const path = await store({ S: [HEADER, ['north', '1.234'], ['south', 1.001], ['east', '1.000,5']] });
+  const session = await ownDatabase();
+  await session.query(`CREATE TABLE spelled (region text, sales numeric); SELECT s3file.ingest('spelled', '${path}')`);
+  assert.is(await session.value('SELECT sum(sales) FROM spelled'), '2235.501');
 });
 
 test('s3file load takes the same arguments', async () => {

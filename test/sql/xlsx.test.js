@@ -56,14 +56,14 @@ test('the 1904 system counts from its own first day', async () => {
 test('a text becomes a value only in a listed column, and spelling arguments leave typed cells alone', async () => {
   const sheet = [
     ['n', 'day', 'exact'],
-    ['1.234,5', '01.02.2024', 0.1 + 0.2],
+    ['1.234,5', '01/02/2024', 0.1 + 0.2],
     [1.234, shown(45351, 14), 2],
     ['-', 20240301, 3],
   ];
   const path = await store(workbookOf({ S: sheet }));
   const listed = "columns => 'n numeric, day date, exact float8', skip_rows => 0";
   assert.equal(
-    await rows(`${load(path, `${listed}, range => 'A1:C3', decimal_separator => ',', date_format => 'DD.MM.YYYY'`)}`),
+    await rows(`${load(path, `${listed}, range => 'A1:C3', decimal_separator => ',', date_format => 'DD/MM/YYYY'`)}`),
     [
       ['1234.5', '2024-02-01', '0.30000000000000004'],
       ['1.234', '2024-02-29', '2'],
@@ -71,6 +71,45 @@ test('a text becomes a value only in a listed column, and spelling arguments lea
   );
   await fails(load(path, "columns => 'day date', skip_rows => 0"), '22007', 'row 2', 'ambiguous', 'date_format');
   await fails(load(path, "columns => 'exact int', skip_rows => 0"), '22P02', 'row 2', '0.3');
+});
+
+test("a listed column's texts prove their spelling as in CSV, whatever its typed cells are", async () => {
+  const plain = Array.from({ length: 3000 }, () => [1.001, shown(45351, 14)]);
+  const path = await store(
+    workbookOf({
+      A: [['n', 'day'], ...plain],
+      B: [
+        ['n', 'day'],
+        [2, null],
+        ['1.234', '03/04/2024'],
+        [1.001, shown(45351, 14)],
+        ['1.234,5', '13/04/2024'],
+      ],
+    }),
+  );
+  for (const more of ['', ", invalid_row_column => 'bad'"]) {
+    const call = `s3file.xlsx_load('${path}', '*', columns => 'n numeric, day date'${more})`;
+    assert.equal(await rows(`SELECT count(*), sum(n), max(day) FROM ${call}`), [['3004', '5474.501', '2024-04-13']]);
+    assert.equal(await rows(`SELECT n, day FROM ${call} OFFSET 3000`), [
+      ['2', null],
+      ['1234', '2024-04-03'],
+      ['1.001', '2024-02-29'],
+      ['1234.5', '2024-04-13'],
+    ]);
+  }
+  for (const text of ['1,234', '1.234']) {
+    const unsure = await store(
+      workbookOf({
+        S: [
+          ['id', 'n', 'typed'],
+          [1, text, 1.234],
+          [2, 2.5, 2.345],
+        ],
+      }),
+    );
+    await fails(load(unsure, "columns => 'n numeric'"), '22P02', 'row 2', 'ambiguous', 'decimal_separator');
+    assert.equal((await rows(load(unsure, "columns => 'typed numeric'"))).flat(), ['1.234', '2.345']);
+  }
 });
 
 const FAULTY = [
@@ -94,6 +133,13 @@ test('an error cell or a formula with no value is named, whichever columns the q
   await fails(load(path, "null_string => '#DIV/0!'"), '22P02', 'row 5: cell C5', 'no stored value');
   assert.equal(await rows(`${load(path)} LIMIT 1`), [['1', 'a, "b"', '0.5']]);
   assert.equal((await rows(load(path, "columns => 'id int'"))).flat(), ['1', '2', '3', '4']);
+});
+
+test('an error in the first row is not taken for a name', async () => {
+  const below = Array.from({ length: 12 }, (_, index) => [`shop ${index}`, 1]);
+  const path = await store(workbookOf({ S: [['shop', 'ratio'], ['new', errorCell('#DIV/0!')], ...below] }));
+  await fails(load(path), '22P02', 'cell B2');
+  assert.equal((await rows(load(path, "null_string => '#DIV/0!'")))[0], ['new', null]);
 });
 
 test('invalid rows are kept as lines of CSV', async () => {

@@ -114,12 +114,12 @@ const KINDS = flagsOf(Kind);
 const CLUES = flagsOf(Clue);
 const namesIn = (flags: Flags, mask: number): string[] => flags.filter(([, bit]) => mask & bit).map(([name]) => name);
 
-/** What a sampled column's values showed, as a field's `kinds`. */
-export function seenIn({ exports }: Wasm, index: number): string[] {
-  const currency = exports.seenCurrency(index);
-  return [
-    ...namesIn(KINDS, exports.seenKinds(index) & ~Kind.Present),
-    ...namesIn(CLUES, exports.seenClues(index)),
-    ...(currency === 0 ? [] : [currencyKind(unpacked(currency))]),
-  ];
-}
+/** The masks of Kind and Clue that a sampled column has gathered, and its currency sign, as a field's `kinds`. */
+export const namesOfSeen = (kinds: number, clues: number, currency: number): string[] => [
+  ...namesIn(KINDS, kinds & ~Kind.Present),
+  ...namesIn(CLUES, clues),
+  ...(currency === 0 ? [] : [currencyKind(unpacked(currency))]),
+];
+
+export const seenIn = ({ exports }: Wasm, index: number): string[] =>
+  namesOfSeen(exports.seenKinds(index), exports.seenClues(index), exports.seenCurrency(index));

@@ -204,10 +204,11 @@ export class Body {
   async requireCertain(): Promise<void> {
     const sum = this.#firstSum;
     const first = this.#hasSuspect ? this.#firstRows : undefined;
-    const doubt =
-      this.#doubt ??
-      (sum && { ...subtotalDoubt(sum), message: SUM_AMONG_ROWS, line: sum.line }) ??
-      (first && (await this.#searchForSubtotal(first)));
+    // Following the hint for a later line would leave this one among the rows.
+    const isSumFirst = sum && sum.line < (this.#doubt?.line ?? Number.POSITIVE_INFINITY);
+    const doubt = isSumFirst
+      ? { ...subtotalDoubt(sum), message: SUM_AMONG_ROWS, line: sum.line }
+      : (this.#doubt ?? (first && (await this.#searchForSubtotal(first))));
     if (!doubt) return;
     const row = (doubt.line ?? 0) + 1;
     if (this.#endsAsNamed) this.notice ??= this.#namedAnyway(row);

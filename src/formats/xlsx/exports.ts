@@ -36,8 +36,15 @@ export interface SheetExports {
   watchForRepeat(row: number): void;
   nextNotable(from: number, to: number): number;
 
-  columnTable(): number;
+  beginObserving(): void;
   observeRows(from: number, to: number): number;
+  observedWidth(): number;
+  observedCellKinds(column: number): number;
+  observedTextKinds(column: number): number;
+  observedClues(column: number): number;
+  observedCurrency(column: number): number;
+
+  columnTable(): number;
   acceptKinds(column: number, kinds: number): void;
   beginEmitting: SetUp<{
     firstColumn: number;

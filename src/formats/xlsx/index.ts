@@ -10,7 +10,7 @@ import type { ObjectBytes } from '../bytes.js';
 import type { Format } from '../format.js';
 import { sampleWorkbook } from './sample.js';
 import { scanWorkbook } from './scan.js';
-import { typeOf } from './types.js';
+import { settle, typeOf } from './types.js';
 
 /** Excel keeps such a file beside a workbook that is open, and a folder is often uploaded with it. */
 const isLockFile = ({ path, size }: ObjectBytes): boolean => size < KB && /\/~\$[^/]*$/.test(path);
@@ -20,6 +20,7 @@ export const xlsx: Format = {
   hasHeader: true,
   // Even without types, only the rows show how many columns there are.
   samplesValues: () => true,
+  settle,
   typeOf,
   sample: async (source, options, budget) =>
     isLockFile(source) ? { fields: [], rows: 0, detected: {} } : sampleWorkbook(source, options, budget),

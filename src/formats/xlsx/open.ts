@@ -63,9 +63,8 @@ export async function withSheets<T>(
   mode: Mode,
   use: (opened: Opened) => Promise<T>,
 ): Promise<T> {
-  // No sample shows how a workbook's texts are spelled, so there is nothing to settle.
   const job = { path: object.path, grammar: GRAMMAR, layout: LAYOUT, encoding: 'UTF-8', mode, atRecord: false };
-  const reader = new Reader({ ...job, target: { ...target, settled: true } });
+  const reader = new Reader({ ...job, target });
   try {
     const workbook = await openWorkbook(object, reader.wasm);
     const options = forTables(target.options, object);

@@ -6,7 +6,7 @@ import type { ObjectBytes } from '../bytes.js';
 import { blankTarget, type Field, type Sample } from '../format.js';
 import { columnNames } from '../names.js';
 import { Mode } from '../stream/abi.js';
-import { SHEET_COLUMNS, VALUE_KINDS } from './abi.js';
+import { VALUE_KINDS } from './abi.js';
 import { Body } from './body.js';
 import { namesOf, sheetsText } from './choose-sheets.js';
 import { withSheets } from './open.js';
@@ -14,7 +14,7 @@ import { Pass, type SheetCells } from './pass.js';
 import { cellName, columnLetters } from './range.js';
 import { pastLimit } from './refusals.js';
 import { findTable, type Table } from './table.js';
-import { kindNames } from './types.js';
+import { kindsSeenIn } from './types.js';
 import type { Workbook } from './workbook.js';
 
 /** Unless sample_size is given, sheets that unpack to more than this are sampled only from their starts. */
@@ -38,13 +38,12 @@ function examplesIn({ rows, tape }: Pass, { line }: Table): Map<number, string> 
 
 /** It stops once it has read this share of the sheet. */
 async function sampleSheet(cells: SheetCells, options: Options, share: number): Promise<SheetSample> {
-  const { wasm, exports } = cells.parts;
-  const seenKinds = (): Uint16Array => new Uint16Array(wasm.memory.buffer, exports.columnTable(), SHEET_COLUMNS);
+  const { exports } = cells.parts;
   const pass = new Pass(cells);
   try {
     const table = await findTable(pass, cells, options);
     const examples = examplesIn(pass, table);
-    seenKinds().fill(0);
+    exports.beginObserving();
     let rows = 0;
     for await (const runs of new Body(cells, pass, table, options, false).runs()) {
       for (const [from, to] of runs) rows += exports.observeRows(from, to);
@@ -52,13 +51,12 @@ async function sampleSheet(cells: SheetCells, options: Options, share: number): 
     }
 
     const { left, names, header, firstRow } = table;
-    const seen = seenKinds().subarray(left);
     // Without a header, a range says how many columns there are.
     const named = header ? names.length : (cells.range.right ?? -1) - left + 1;
-    const width = firstRow === undefined ? 0 : Math.max(named, seen.findLastIndex((kinds) => kinds !== 0) + 1);
+    const width = firstRow === undefined ? 0 : Math.max(named, exports.observedWidth() - left, 0);
     const fields = Array.from({ length: width }, (_, position) => ({
       source: names[position] ?? '',
-      kinds: kindNames(seen[position] ?? 0),
+      kinds: kindsSeenIn(exports, left + position),
       example: examples.get(left + position),
     }));
     const range =

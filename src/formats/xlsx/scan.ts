@@ -8,6 +8,7 @@ import { SPELLING_ARGUMENTS } from '../declaration.js';
 import type { Outcome, Sink, Target } from '../format.js';
 import { listOf, MISSED_BY_SAMPLE, NOT_IN_TABLE } from '../match.js';
 import { Mode } from '../stream/abi.js';
+import { Unsettled } from '../stream/reader.js';
 import { CellKind, SHEET_COLUMNS, Unbound, VALUE_KINDS } from './abi.js';
 import { Body, type Run } from './body.js';
 import { isPattern, namesOf } from './choose-sheets.js';
@@ -157,20 +158,31 @@ class SheetScan {
   }
 }
 
+async function readSheets(opened: Opened, target: Target, sink: Sink, outlet: Outlet): Promise<void> {
+  try {
+    for (const cells of opened.sheets)
+      await new SheetScan(opened, cells, target, outlet).run((message) => sink.notice(message));
+  } catch (error) {
+    // The rows above a bad one are sent, so that a LIMIT does not depend on where a batch ends.
+    if (error instanceof S3FileError || error instanceof Unsettled) await opened.reader.endBatch(outlet, true);
+    throw error;
+  }
+}
+
 export function scanWorkbook(object: ObjectBytes, target: Target, sink: Sink): Promise<Outcome> {
   return withSheets(object, target, Mode.Emit, async (opened) => {
-    const { reader, sheets, passedOver } = opened;
+    const { reader, passedOver } = opened;
     const outlet: Outlet = { rows: (rows) => sink.rows(rows), hold: object.hold };
     if (passedOver.length > 0) sink.notice(`${object.path}: skipped the hidden sheets ${listOf(namesOf(passedOver))}`);
+    let outcome: Outcome;
     try {
-      for (const cells of sheets)
-        await new SheetScan(opened, cells, target, outlet).run((message) => sink.notice(message));
+      await readSheets(opened, target, sink, outlet);
+      outcome = { records: reader.wasm.exports.records(), lines: 0 };
     } catch (error) {
-      // The rows above a bad one are sent, so that a LIMIT does not depend on where a batch ends.
-      if (error instanceof S3FileError) await reader.endBatch(outlet, true);
-      throw error;
+      if (!(error instanceof Unsettled)) throw error;
+      outcome = { records: error.records, lines: 0, unsettled: true };
     }
     await reader.operators?.finish(outlet);
-    return { records: reader.wasm.exports.records(), lines: 0 };
+    return outcome;
   });
 }

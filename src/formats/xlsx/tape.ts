@@ -88,6 +88,7 @@ export class Tape {
   record(row: number, { left, width }: Span): HeadRecord {
     const fields: string[] = new Array(Math.min(width, COLUMNS_JUDGED)).fill('');
     const quoted: boolean[] = [];
+    const missing: number[] = [];
     for (const cell of this.#cellsOf(row)) {
       // A note or a total's label may stand left of the table.
       const position = Math.max(this.#columnOf(cell) - left, 0);
@@ -96,9 +97,12 @@ export class Tape {
       while (fields.length < position) fields.push('');
       fields[position] = text;
       quoted[position] = kind === CellKind.Text;
+      if (kind === CellKind.Error || kind === CellKind.Null) missing.push(position);
     }
     const line = this.numberOf(row) - 1;
     const text = fields.slice(0, quoted.length).join(',');
+    // The rules would take an error or the null_string for a name or a label.
+    for (const position of missing) fields[position] = '#N/A';
     return { fields, quoted, line, nextLine: line + 1, text, malformed: false };
   }
 }

@@ -11,11 +11,21 @@ import { computing, row, sheet } from './cells';
 import { resetMerges, useMerges } from './merges';
 import { calendar } from './moments';
 import { resetRows } from './rows';
+import { resetSample } from './sample';
 import { resetStrings, strings } from './strings';
 import { resetTape } from './tape';
 
 export { beginPart, depthOfFound, endOfAttribute, findAttribute, foundName, parsePart } from './part';
-export { acceptKinds, addInvalidRow, beginEmitting, columnTable, emitRows, observeRows, refusedCell } from './rows';
+export { acceptKinds, addInvalidRow, beginEmitting, columnTable, emitRows, refusedCell } from './rows';
+export {
+  beginObserving,
+  observedCellKinds,
+  observedClues,
+  observedCurrency,
+  observedTextKinds,
+  observedWidth,
+  observeRows,
+} from './sample';
 export { cutTape, tapeLength, tapeStart } from './tape';
 export { beginWatching, nextNotable, setTotalWords, watchForRepeat } from './watch';
 
@@ -26,6 +36,7 @@ export function useWorkbook(): void {
   resetTape();
   resetMerges();
   resetRows();
+  resetSample();
 }
 
 export function describeWorkbook(): void {

@@ -1,9 +1,10 @@
-/** Uses the rows on the tape: notes the kinds of their cells for a sample, or makes them the rows of a batch. */
+/** Makes the rows on the tape the rows of a batch. */
 import { Form, MAX_COLUMNS } from '../../../src/formats/stream/abi';
 import { CellKind, RowField, SHEET_COLUMNS, Unbound, VALUE_KINDS } from '../../../src/formats/xlsx/abi';
 import { ValueType } from '../../../src/rows/abi';
 import { byteAt, COMMA, CR, findAny, LF, QUOTE } from '../../bytes';
 import { boolArgument, intArgument, lengthOfArgument, textArgument } from '../../convert/arguments';
+import { isGuarded } from '../../convert/plain';
 import { allocateScratch } from '../../convert/scratch';
 import { markInvalid, setSource } from '../../rows/batch';
 import { addRow, beginBatch, storeCells } from '../batch';
@@ -15,7 +16,7 @@ import { columnOf, kindOf, lengthOf, numberOf, pastCell, pastRow, tape, textOf }
 
 const NUMBERS = CellKind.Integer | CellKind.Decimal;
 
-/** For each column of the sheet, in 16 bits: the kinds that a sample has seen, or the column that it fills. */
+/** For each column of the sheet, in 16 bits: the column that it fills. */
 let table: usize = 0;
 /** For each column of the target, the kinds that it takes, in one byte. */
 let accepted: usize = 0;
@@ -35,7 +36,7 @@ export function resetRows(): void {
   accepted = heap.alloc(MAX_COLUMNS);
 }
 
-/** The host fills it before `emitRows`, and clears it before `observeRows`. */
+/** The host fills it before `emitRows`. */
 export function columnTable(): usize {
   return table;
 }
@@ -53,27 +54,17 @@ export function beginEmitting(): void {
   hasSpelling = boolArgument('hasSpelling');
 }
 
-/** Takes the rows between two offsets, and returns how many those are. */
-export function observeRows(from: usize, to: usize): i32 {
-  let count = 0;
-  for (let row = tape.start + from; row < tape.start + to; row = pastRow(row), count++) {
-    for (let cell = row + RowField.Cells, end = pastRow(row); cell < end; cell = pastCell(cell)) {
-      const entry = table + 2 * columnOf(cell);
-      store<u16>(entry, load<u16>(entry) | kindOf(cell));
-    }
-  }
-  return count;
-}
-
 function fillFrom(cell: usize, column: Column): void {
   const kind = kindOf(cell);
   const text = textOf(cell);
   const length = lengthOf(cell);
-  // These two forms are converted just as they are written. Only a number may still be a date, as 20240131 may.
-  const form = !hasSpelling || kind === CellKind.Text ? Form.Text : kind & NUMBERS ? Form.JsonNumber : Form.JsonBool;
   const takesAllDigits = column.type === ValueType.Float8 && (kind & NUMBERS) !== 0 && text + length < pastCell(cell);
-  if (takesAllDigits) fill(column, form, text + length, pastCell(cell) - text - length);
-  else inline.always(fill(column, form, text, length));
+  if (takesAllDigits) fill(column, Form.Text, text + length, pastCell(cell) - text - length);
+  else inline.always(fill(column, Form.Text, text, length));
+  // How texts are spelled must not touch a typed cell, and these two forms are converted just as they are written.
+  // Only a number may still be a date, as 20240131 may. Text is the quickest form, so it stays where it does no harm.
+  if (kind !== CellKind.Text && (hasSpelling || inline.always(isGuarded(column))))
+    column.form = kind & NUMBERS ? Form.JsonNumber : Form.JsonBool;
 }
 
 /** Returns the first cell that makes the row invalid, or 0. */
@@ -135,6 +126,10 @@ export function emitRows(from: usize, to: usize): usize {
   refused = 0;
   let row = tape.start + from;
   for (; row < tape.start + to && !progress.paused; row = pastRow(row)) {
+    if (progress.records < progress.resumeAt) {
+      progress.records++;
+      continue;
+    }
     inline.always(beginRecord());
     if (settings.capture) writeSource(row);
     const cell = inline.always(fillColumns(row));
