@@ -187,8 +187,9 @@ test('client credentials give a token, which is kept until it is refused or abou
   catalog.client.lifeSeconds = 1e-9;
   assert.is(await db.value(sum(name)), '7');
   catalog.requests = [];
-  assert.is(await db.value(sum(name)), '7');
-  assert.is(asked('/oauth/tokens').length, catalog.requests.length / 2);
+  for (const _ of [1, 2]) assert.is(await db.value(sum(name)), '7');
+  const tokens = asked('/orders').map(({ headers }) => headers.authorization);
+  assert.ok(tokens.length >= 2 && new Set(tokens).size === tokens.length, `${tokens}`);
 
   const server = { oauth_url: `${catalog.url}/elsewhere/oauth/tokens`, oauth_scope: 'ROLE:ALL' };
   const wrong = await define({ server, mapping: { ...mapping, client_secret: 'mistyped' } });
