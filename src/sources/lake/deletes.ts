@@ -7,13 +7,15 @@ import { readKeys, readPositions } from '../../formats/parquet/delete-files.js';
 import type { Footer } from '../../formats/parquet/footer.js';
 import { KeySetBuilder } from '../../formats/parquet/key-set.js';
 import type { KeyDeletes, TableRules } from '../../formats/table.js';
+import { KB } from '../../limits.js';
 import { DeletedRows } from '../../rows/deleted.js';
 import type { TableStore } from './store.js';
 import type { DataFile, DeleteFile, EqualityDeletes, PositionDeletes, TableField } from './table.js';
 
-const DELETE_FILES_AT_ONCE = 8;
-/** A deletion vector is small, and costs little but the wait for its request. */
-const VECTORS_AT_ONCE = 32;
+const LARGE_AT_ONCE = 8;
+/** A deletion vector or a small file costs little but the wait for its request. */
+const SMALL_AT_ONCE = 32;
+const SMALL_BYTES = 256 * KB;
 
 /** A list of position delete files. */
 interface PositionFiles {
@@ -45,8 +47,8 @@ export class DeleteLoader {
   readonly #positionFiles = new Map<DeleteFile[], PositionFiles>();
   readonly #keyFiles = new Map<string, KeyFiles>();
   readonly #deleted = new Map<DataFile, DeletedRows>();
-  readonly #limit = pLimit(DELETE_FILES_AT_ONCE);
-  readonly #vectorLimit = pLimit(VECTORS_AT_ONCE);
+  readonly #largeLimit = pLimit(LARGE_AT_ONCE);
+  readonly #smallLimit = pLimit(SMALL_AT_ONCE);
   #heldBytes = 0;
   #closed = false;
 
@@ -89,7 +91,8 @@ export class DeleteLoader {
   /** Runs a reader of a delete file to its end, once it is its turn. */
   async #read(file: DeleteFile, read: (source: ObjectBytes, footer: Footer) => AsyncIterable<void>): Promise<void> {
     if (!file.isNeeded) return;
-    await this.#limit(async () => {
+    const limit = file.size && file.size <= SMALL_BYTES ? this.#smallLimit : this.#largeLimit;
+    await limit(async () => {
       if (this.#closed) return;
       for await (const _ of this.store.parquet(file, read)) if (this.#closed) return;
     });
@@ -132,7 +135,7 @@ export class DeleteLoader {
     for (const deletes of dataFile.deletes ?? []) {
       if (deletes.kind === 'equality') sets.push(this.#loadKeys(deletes));
       else if (deletes.kind === 'positions') loads.push(this.#loadPositions(deletes));
-      else loads.push(this.#vectorLimit(() => (this.#closed ? undefined : deletes.load(this.#deletedIn(dataFile)))));
+      else loads.push(this.#smallLimit(() => (this.#closed ? undefined : deletes.load(this.#deletedIn(dataFile)))));
     }
     const [keys] = await Promise.all([Promise.all(sets), Promise.all(loads)]);
     return { positions: this.#deleted.get(dataFile)?.bits, keys };
