@@ -53,10 +53,12 @@ const bucketOf = (hash: number, { length }: Int32Array): number => mixed(hash, 0
 
 function sift(hashes: Int32Array, count: number, sieve: Uint8Array): number {
   const mask = sieve.length - 1;
+  // V8 would look these up in the module again for every row.
+  const [bitsOf, passing] = [sieveBits, candidates];
   let passed = 0;
   for (let row = 0; row < count; row++) {
     const hash = hashes[row] as number;
-    if ((sieveBits(hash) & ~(sieve[hash & mask] as number)) === 0) candidates[passed++] = row;
+    if ((bitsOf(hash) & ~(sieve[hash & mask] as number)) === 0) passing[passed++] = row;
   }
   return passed;
 }

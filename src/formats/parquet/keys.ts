@@ -15,7 +15,6 @@ import type { Workspace } from './workspace.js';
 
 /** A length is written seven bits to a byte. */
 const LONGEST_LENGTH = 5;
-const GOLDEN_RATIO = 0x9e3779b1 | 0;
 /** Any word will do to mark this in a hash. */
 const NULL = 0x27d4eb2f;
 
@@ -69,13 +68,14 @@ export function endOfKey(bytes: Uint8Array, at: number, fields: number): number 
 
 const viewOf = ({ buffer, byteOffset, length }: Uint8Array): DataView => new DataView(buffer, byteOffset, length);
 
-/** One step of a multiplicative hash. The shift brings the well-mixed high bits down to the low ones. */
-export function mixed(hash: number, word: number): number {
-  const product = Math.imul(hash ^ word, GOLDEN_RATIO);
+/** One step of a multiplicative hash, over eight bytes. The shift brings the well-mixed high bits down to the low ones. */
+export const mixed = (hash: number, low: number, high = 0): number => {
+  const product = Math.imul(hash ^ low ^ Math.imul(high, 0x5bd1e995), 0x9e3779b1);
   return product ^ (product >>> 15);
-}
+};
 
 function hashed(hash: number, view: DataView, start: number, end: number): number {
+  for (; start + 8 <= end; start += 8) hash = mixed(hash, view.getInt32(start, true), view.getInt32(start + 4, true));
   for (; start + 4 <= end; start += 4) hash = mixed(hash, view.getInt32(start, true));
   for (; start < end; start++) hash = mixed(hash, view.getUint8(start));
   return hash;
@@ -84,8 +84,10 @@ function hashed(hash: number, view: DataView, start: number, end: number): numbe
 /** The same for consecutive values of eight bytes. The commonest key is such an id. */
 function hashLongs(hashes: Int32Array, count: number, { buffer, byteOffset }: Uint8Array, first: number): void {
   const words = new Int32Array(buffer, byteOffset + 8 * first, 2 * count);
+  // V8 would look the function up in the module again for every row.
+  const mix = mixed;
   for (let row = 0; row < count; row++)
-    hashes[row] = mixed(mixed(hashes[row] as number, words[2 * row] as number), words[2 * row + 1] as number);
+    hashes[row] = mix(hashes[row] as number, words[2 * row] as number, words[2 * row + 1] as number);
 }
 
 /** One field of the rows that were read last. */
