@@ -2,7 +2,8 @@
  * The reader of workbooks. src/formats/xlsx/ is its only caller, and exports.ts there describes the arguments.
  *
  * part.ts goes through XML, and cells.ts puts a sheet's rows on a tape, each value with its kind and in a plain
- * spelling. rows.ts then hands them to the batches and the conversion that the readers of text use.
+ * spelling. rows.ts then hands them to the batches and the conversion that the readers of text use, and sample.ts
+ * notes what they hold.
  */
 import { Syntax } from '../../../src/formats/stream/abi';
 import { boolArgument, intArgument, lengthOfArgument, textArgument } from '../../convert/arguments';
