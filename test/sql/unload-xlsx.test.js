@@ -18,13 +18,13 @@ async function sheetIn(key) {
   return workbook.worksheets[0];
 }
 
-test('a value gets a typed cell if that holds it exactly, and is otherwise its text', async () => {
+test('a value gets a typed cell if one can hold it, and is otherwise its text', async () => {
   const day = (text) => new Date(`${text}Z`);
   // biome-ignore format: one case a line
   const cases = [
     ['true', true], ['NULL::int', null], ['-7::int2', -7], ['999999999999999::int8', 999999999999999],
     ['1000000000000000000::int8', 1e18], ['1234567890123456::int8', '1234567890123456'],
-    ['1.50::numeric(9,2)', 1.5], ['1 / 3.0', '0.33333333333333333333'], ["'NaN'::numeric", 'NaN'], ['1e-400', `0.${'0'.repeat(399)}1`],
+    ['1.50::numeric(9,2)', 1.5], ['1 / 3.0', 1 / 3], ['-200 / 3.0', -200 / 3], ['1234567890123456.5', '1234567890123456.5'], ["'NaN'::numeric", 'NaN'], ['1e-400', `0.${'0'.repeat(399)}1`],
     ['0.1::float8 + 0.2', 0.1 + 0.2], ['0::float8', 0], ["'-Infinity'::float8", '-Infinity'], ['5e-324::float8', '5e-324'],
     ["date '2024-02-29'", day('2024-02-29T00:00')], ["date '1900-02-28'", '1900-02-28'], ["date '2024-01-01 BC'", '2024-01-01 BC'], ["date 'infinity'", 'infinity'],
     ["timestamptz '2024-02-29 14:00+02'", day('2024-02-29T12:00')], ["timestamp '9000-01-01 00:00:00.000001'", '9000-01-01 00:00:00.000001'],

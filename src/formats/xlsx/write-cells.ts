@@ -1,6 +1,6 @@
 /**
- * Turns PostgreSQL's text of a value into a cell. A value gets a typed cell only if that holds it exactly. Any other is
- * written as text, such as a number of 16 digits or a date before March 1900.
+ * Turns PostgreSQL's text of a value into a cell. A value that no typed cell can hold is written as text, such as a
+ * whole number of 16 digits or a date before March 1900.
  */
 import { quoted, S3FileError, SQLSTATE } from '../../errors.js';
 import { LIMITS } from '../../limits.js';
@@ -35,11 +35,10 @@ function double(text: string): number | undefined {
   return isZero || (Number.isFinite(number) && Math.abs(number) >= SMALLEST_NUMBER) ? number : undefined;
 }
 
+/** A long fraction, such as an average has, is rounded: as text, it would be missing from the column's SUM. */
 function decimal(text: string): number | undefined {
-  if (text.length <= EXCEL_DIGITS) return double(text);
-  const digits = text.replace(/[-.]/g, '');
-  const first = digits.search(/[1-9]/);
-  return first < 0 || !/[1-9]/.test(digits.slice(first + EXCEL_DIGITS)) ? double(text) : undefined;
+  const [whole = ''] = text.replace('-', '').split('.');
+  return /[1-9]/.test(whole.slice(EXCEL_DIGITS)) ? undefined : double(text);
 }
 
 /** Days and microseconds as one number, if no microsecond is lost. */
