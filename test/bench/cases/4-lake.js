@@ -148,6 +148,14 @@ async function compareScans(bench, session, whole, thinned) {
       }
     }
   }
+  // Equality deletes have their key column decoded, which the query on the plain files above is spared.
+  const withKey = `SELECT status, sum(price * quantity), count(note), sum(id) FROM ${plain} GROUP BY 1`;
+  await bench.compare({
+    work: 'Iceberg, 1% deleted by key: that sum',
+    peer: 'its plain Parquet files, with the key summed too',
+    ours: async () => void (await session.rows(queries['a grouped sum'](thinned['Iceberg, 1% deleted by key']))),
+    theirs: async () => void (await session.rows(withKey)),
+  });
 }
 
 /** Only the wanted file exists, so the query would fail if it fetched any other. */
