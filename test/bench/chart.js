@@ -4,17 +4,18 @@ import { parseHTML } from 'linkedom';
 /** An SVG of how many times as fast as its peer each piece of work is. */
 export function chartOf(comparisons) {
   const bars = comparisons.map((row) => ({ ...row, label: `${row.work}, against ${row.peer}`.replaceAll('`', '') }));
+  const marginLeft = Math.ceil(6.5 * Math.max(...bars.map(({ label }) => label.length)));
   const chart = Plot.plot({
     document: parseHTML('<html></html>').document,
-    width: 900,
-    marginLeft: 470,
+    width: marginLeft + 430,
+    marginLeft,
     marginRight: 50,
     marginBottom: 40,
     style: { background: 'white', color: '#222', fontSize: '12px' },
     x: {
       type: 'log',
       label: 'times as fast as the peer',
-      ticks: [0.1, 0.2, 1, 2, 10],
+      ticks: [0.5, 1, 2, 10],
       tickFormat: (n) => `${n}×`,
       grid: true,
     },
