@@ -1,10 +1,13 @@
 // What tests import. The S3 server starts at once; the shared PostgreSQL and sidecar start on first use.
+import { setImmediate } from 'node:timers/promises';
 import { S3FILE } from '../../dist/tools/sandbox/sidecar.js';
-import { onTestEnd, reportProblem, workspace } from './lifecycle.js';
+import { onTestEnd, reportProblem, until, workspace } from './lifecycle.js';
+import { isIdle } from './metrics.js';
 import { startNode } from './postgres.js';
 import { runProgram } from './processes.js';
 import { queriesOn } from './queries.js';
 import { startSidecar } from './sidecar.js';
+import { proxy } from './store.js';
 
 export { crowd, gate, until } from './lifecycle.js';
 export { freePort, runProgram } from './processes.js';
@@ -16,10 +19,18 @@ let sidecar;
 let postgres;
 let session;
 
+/** A scan that failed or was cut short may still have requests on their way, which the next test must not count. */
+async function forgetLateRequests(started) {
+  // A test may leave a cursor open on purpose, so a sidecar that stays busy is no failure.
+  await until(() => isIdle(started), 1).catch(() => {});
+  await setImmediate();
+  proxy.reset();
+}
+
 export function sharedSidecar() {
   sidecar ??= startSidecar().then((started) => {
     onTestEnd(async () => {
-      if (started.running) return;
+      if (started.running) return forgetLateRequests(started);
       reportProblem(`the shared sidecar died\n${started.log().slice(-3000)}`);
       await started.restart();
     });
