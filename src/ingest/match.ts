@@ -2,6 +2,7 @@
  * Works out which columns of a table each file fills. The others are left out of the INSERT or the
  * COPY, which is how they get their defaults.
  */
+
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import type { Context } from '../engine/events.js';
@@ -19,6 +20,7 @@ import { Union } from '../sources/files/inference/unite.js';
 import { folderId } from '../sources/files/listing/folders.js';
 import type { InputFile } from '../sources/files/listing/input.js';
 import { folderIdsOf, namedFolders } from '../sources/files/listing/named.js';
+import type { FolderField } from '../sources/files/listing/pattern.js';
 import { isWorthKeeping } from '../sources/files/prefetched.js';
 import { addedColumns } from '../sources/files/roles.js';
 import { pathOf } from '../store/location.js';
@@ -72,6 +74,7 @@ class Matcher {
   /** Those that a field may fill. */
   readonly #fillable: number[];
   readonly #union: Union;
+  readonly #namedFolders: FolderField[];
   #recordPath?: string;
 
   constructor(
@@ -84,6 +87,7 @@ class Matcher {
   ) {
     const { options, format } = fileSet;
     this.#union = new Union(fileSet);
+    this.#namedFolders = namedFolders(options);
     for (const { name, role } of addedColumns(options, format)) {
       const unasked = role.kind === 'invalid' && options.invalid_row_column === undefined;
       if (!unasked || table.some((column) => column.name === name)) this.#added.push(this.#find(name));
@@ -181,7 +185,7 @@ class Matcher {
 
   /** A field wins over a folder of its name, since it may say more. */
   async fillsOf(file: InputFile): Promise<Fill[]> {
-    const keys = new Set(folderIdsOf(file.key, namedFolders(this.fileSet.options)));
+    const keys = new Set(folderIdsOf(file.key, this.#namedFolders));
     const inFolders = new Set(
       [...this.table.keys()].filter(
         (column) => keys.has(folderId(this.#nameOf(column))) && !this.#added.includes(column),
