@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { allSettings, argumentsOf, optionNames } from '../formats/arguments.js';
 import { FORMATS, formatNames } from '../formats/index.js';
 import type { OptionName } from '../options.js';
-import { tableFormats } from '../sources/index.js';
+import { allFormatNames, tableArguments, tableFormats } from '../sources/index.js';
 import { addFlags, type Flag } from './flags.js';
 
 interface Flags {
@@ -29,15 +29,11 @@ function loaderFlags(): Flag[] {
   });
 }
 
-/** The arguments that only the loaders of tables have. */
 function tableFlags(): Flag[] {
-  const all = new Set(tableFormats().flatMap((format) => Object.keys(format.arguments ?? {})));
-  return [...all]
-    .filter((argument) => !Object.hasOwn(allSettings(), argument))
-    .map((argument) => {
-      const loaders = tableFormats().filter((format) => format.arguments?.[argument]);
-      return { argument, description: `as in ${loaders.map(({ name }) => `${name}_load`).join(', ')}` };
-    });
+  return tableArguments().map((argument) => {
+    const loaders = tableFormats().filter((format) => format.arguments?.[argument]);
+    return { argument, description: `as in ${loaders.map(({ name }) => `${name}_load`).join(', ')}` };
+  });
 }
 
 export function registerLoad(program: Command): void {
@@ -48,10 +44,7 @@ export function registerLoad(program: Command): void {
     .requiredOption('--into <table>', 'the table, written as in SQL')
     .option('--create', 'create the table, with the columns that the loader infers')
     .option('--database <url>', 'a postgresql:// URL (default: the PG* variables)')
-    .option(
-      '--format <format>',
-      `${[...formatNames(), ...tableFormats().map(({ name }) => name)].join(', ')} (default: by extension, or by a table's log)`,
-    );
+    .option('--format <format>', `${allFormatNames().join(', ')} (default: by extension, or by a table's log)`);
   const given = addFlags(command, [
     {
       argument: 'ignore_extra_columns',

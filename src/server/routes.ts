@@ -1,9 +1,8 @@
 /** What the extension can ask. Every answer is a stream of rows. */
 import { z } from 'zod';
 import { type Context, type ScanEvent, table } from '../engine/events.js';
-import { allSettings } from '../formats/arguments.js';
 import { listedColumns } from '../sources/files/index.js';
-import { tableFormats } from '../sources/index.js';
+import { tableArguments, tableFormats } from '../sources/index.js';
 import { VERSION } from '../version.js';
 import { type Activity, caller, progressRows } from './activity.js';
 import { INGEST_ROUTES } from './ingest.js';
@@ -26,8 +25,8 @@ const listedCall = z.looseObject({
 /** A call that can only be of a table lists its columns as one of its Parquet files would. The scan checks the rest. */
 function asIfFiles(body: unknown): unknown {
   const call = listedCall.parse(body);
-  const isOfTables = (option: string): boolean =>
-    !Object.hasOwn(allSettings(), option) && tableFormats().some((format) => format.arguments?.[option]);
+  const ofTables = tableArguments();
+  const isOfTables = (option: string): boolean => ofTables.includes(option);
   const isTable = tableFormats().some(({ name }) => name === call.format?.toLowerCase());
   if (!isTable && !Object.keys(call.options).some(isOfTables)) return body;
   const options = Object.fromEntries(Object.entries(call.options).filter(([option]) => !isOfTables(option)));

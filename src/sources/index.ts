@@ -1,4 +1,6 @@
 /** The registry of sources. */
+import { allSettings } from '../formats/arguments.js';
+import { formatNames } from '../formats/index.js';
 import { isTableFormat, type SourceDeclaration, type TableFormat } from './declaration.js';
 import { delta } from './delta/declaration.js';
 import { files } from './files/declaration.js';
@@ -14,3 +16,12 @@ export const SOURCES: SourceDeclaration[] = [files, redshift, delta, iceberg, ic
 
 /** The formats of tables that are recognised by their logs. Of two logs in one folder, the earlier format's is read. */
 export const tableFormats = (): TableFormat[] => SOURCES.filter(isTableFormat);
+
+/** What `format` may be: a format of files, or one of tables. */
+export const allFormatNames = (): string[] => [...formatNames(), ...tableFormats().map(({ name }) => name)];
+
+/** The arguments that only the loaders of tables have. */
+export function tableArguments(): string[] {
+  const all = new Set(tableFormats().flatMap((format) => Object.keys(format.arguments ?? {})));
+  return [...all].filter((argument) => !Object.hasOwn(allSettings(), argument));
+}

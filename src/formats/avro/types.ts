@@ -1,5 +1,7 @@
 /** Avro's types in Parquet's terms, so that both formats give the same SQL types and convert their values alike. */
+
 import type { Meaning, Scalar } from '../parquet/scalars.js';
+import { LARGEST_SCALE } from '../parquet/scalars.js';
 import { scalarKind } from '../parquet/types.js';
 import { type AvroField, type AvroType, withoutNull } from './schema.js';
 
@@ -21,7 +23,6 @@ const PLAIN: Partial<Record<AvroType['kind'], Scalar>> = {
   fixed: { kind: 'bytes', ...BYTES },
 };
 
-const LARGEST_SCALE = 16383;
 const DIGITS = { millis: 3, micros: 6, nanos: 9 };
 
 const isCount = (value: unknown): value is number => Number.isSafeInteger(value) && Number(value) >= 0;

@@ -1,10 +1,8 @@
 /** The next bytes of an object, however they arrive. */
-import { KB } from '../../limits.js';
-import type { ObjectBytes } from '../bytes.js';
-import { storedBytes } from '../stream/feed.js';
 
-/** Every task is allowed this much without asking. */
-const UNCOUNTED_BYTES = 512 * KB;
+import type { ObjectBytes } from '../bytes.js';
+import { UNCOUNTED_BYTES } from '../parquet/workspace.js';
+import { storedBytes } from '../stream/feed.js';
 
 export class Window {
   /** What has been fetched and not yet dropped. Views of it last until the next `fill`. */

@@ -35,7 +35,7 @@ export interface CsvLayout extends Layout, Dialect {
   firstRows?: FirstRows;
 }
 
-const COLUMNS_JUDGED = 200;
+export const COLUMNS_JUDGED = 200;
 
 function requiredOf(names: string[], rows: HeadRecord[]): number {
   let count = names.length;

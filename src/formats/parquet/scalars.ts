@@ -32,7 +32,7 @@ const WIDTHS: Record<string, number> = {
   DOUBLE: 8,
   BYTE_ARRAY: 0,
 };
-const LARGEST_SCALE = 16383;
+export const LARGEST_SCALE = 16383;
 
 function decimal(precision = 0, scale = 0): Meaning {
   if (scale < 0 || scale > LARGEST_SCALE) throw damaged('a decimal has an impossible scale');

@@ -5,7 +5,7 @@ import { PARQUET_LIMITS, pastLimit } from './faults.js';
 import { Kernels } from './kernels.js';
 
 /** Every task is allowed this much without asking. */
-const UNCOUNTED_BYTES = 512 * KB;
+export const UNCOUNTED_BYTES = 512 * KB;
 
 interface Block {
   at: number;

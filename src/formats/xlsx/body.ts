@@ -2,6 +2,7 @@
  * Gives the rows of a sheet's table, without repeats of its header and without its footer. The last rows are held back
  * until the sheet ends, and are then judged by the rules for CSV.
  */
+
 import { S3FileError, SQLSTATE } from '../../errors.js';
 import { LIMITS, MB } from '../../limits.js';
 import type { Options } from '../../options.js';
@@ -10,6 +11,7 @@ import { filledCells, isText } from '../csv/cells.js';
 import { hasValues } from '../csv/dialect.js';
 import { footerOf, LINES_JUDGED } from '../csv/footer.js';
 import { subtotalDoubt } from '../csv/inner-totals.js';
+import { COLUMNS_JUDGED } from '../csv/layout.js';
 import type { HeadRecord } from '../csv/records.js';
 import { SubtotalSearch } from '../csv/subtotal-search.js';
 import { type FirstRows, mayEndGroup, suspectOf } from '../csv/suspects.js';
@@ -17,7 +19,6 @@ import { type Footer, type FooterDoubt, NO_FOOTER, type RowVisitor } from '../st
 import { Pass, type SheetCells } from './pass.js';
 import { pastLimit, sizeText } from './refusals.js';
 import { recordOf, type Table } from './table.js';
-import { COLUMNS_JUDGED } from './tape.js';
 
 /** Fewer of the last rows are judged if they take more than this. */
 const TAIL_BYTES = MB;

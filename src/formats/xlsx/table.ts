@@ -1,16 +1,17 @@
 /** Finds the table among a sheet's first rows. Titles, the header and what is under it go by the rules for CSV. */
+
 import { MB } from '../../limits.js';
 import type { Options } from '../../options.js';
 import { holdsValues, isText } from '../csv/cells.js';
 import { hasValues } from '../csv/dialect.js';
-import { type CsvLayout, noticesOf, totalsIn } from '../csv/layout.js';
+import { COLUMNS_JUDGED, type CsvLayout, noticesOf, totalsIn } from '../csv/layout.js';
 import type { HeadRecord } from '../csv/records.js';
 import { firstRowsOf } from '../csv/suspects.js';
 import { sortTable, type TableOrigin, type Top, titlesIn } from '../csv/top.js';
 import { claimOf } from '../csv/totals.js';
 import type { Pass, SheetCells } from './pass.js';
 import type { Range } from './range.js';
-import { COLUMNS_JUDGED, type Span, type Tape } from './tape.js';
+import type { Span, Tape } from './tape.js';
 
 /** The head is so many rows, or fewer if they are long. */
 const HEAD_ROWS = 200;

@@ -1,11 +1,12 @@
 /** Looks at the parsed rows that wait in the instance's memory. abi.ts describes their layout. */
+
 import { KB } from '../../limits.js';
+import { COLUMNS_JUDGED } from '../csv/layout.js';
 import type { HeadRecord } from '../csv/records.js';
 import { CellField, CellKind, RowField } from './abi.js';
 import type { Parts } from './parts.js';
 
-/** The rules for CSV see only so many columns of a row, and so many bytes of a cell. */
-export const COLUMNS_JUDGED = 200;
+/** The rules for CSV see only so many bytes of a cell. */
 const BYTES_JUDGED = 300;
 const NAME_BYTES = 4 * KB;
 

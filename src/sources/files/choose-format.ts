@@ -10,7 +10,7 @@ import { posesAsWorkbook, type Sniffed, wrongFormat } from '../../formats/sniff.
 import { type FormatName, flag } from '../../options.js';
 import { pathOf } from '../../store/location.js';
 import type { Store } from '../../store/store.js';
-import { tableFormats } from '../index.js';
+import { allFormatNames } from '../index.js';
 import { runSample } from './inference/sample.js';
 import type { Input, InputFile } from './listing/input.js';
 import { dataFiles } from './listing/non-data.js';
@@ -42,8 +42,7 @@ export function namedFormat(request: FormatRequest): FormatName | undefined {
   if (name === undefined) return flag.safeParse(options.manifest).data ? undefined : formatByExtension(path);
   const format = formatNames().find((known) => known === name.toLowerCase()) ?? formatByExtension(`.${name}`);
   if (format) return format;
-  const known = [...formatNames(), ...tableFormats().map((table) => table.name)];
-  throw badArgument(`format must be one of ${known.join(', ')}, not ${quoted(name)}`);
+  throw badArgument(`format must be one of ${allFormatNames().join(', ')}, not ${quoted(name)}`);
 }
 
 /**

@@ -74,7 +74,7 @@ export interface Getter<Value> {
   required(record: AvroRecord): Value;
 }
 
-/** Some fields have changed their names between writers and releases, so the id decides where the file has it. */
+/** Some fields have changed their names between writers and releases, so one that is not found by name is found by id. */
 export function getter<Kind extends keyof typeof KINDS>(
   fields: AvroField[],
   id: number,
