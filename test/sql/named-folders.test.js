@@ -61,8 +61,8 @@ test('each kind of folder gives a typed column', async () => {
 test('one day out of three years costs a few requests, inference included', async () => {
   const { result, requests } = await counted(`SELECT count(*) FROM ${years} WHERE day = '2023-06-01'`);
   assert.is(result, '3');
-  // Inference makes 6 listings and reads 2 files. The scan makes 2 listings, and one for each region's one file.
-  assert.is(requests, 6 + 2 + 2 + 3 + 3);
+  // Inference makes 6 listings and reads 2 files. The scan makes 2 listings, then 4 and a read in each region.
+  assert.is(requests, 6 + 2 + 2 + 3 * 5);
   const long = listings().filter(({ query }) => !query.delimiter && !query['max-keys']);
   assert.equal(
     long.map(({ query }) => query.prefix).sort(),
@@ -89,8 +89,8 @@ test('lists, ranges, parameters, the clock and the keys of a join all decide wha
   ]) {
     assert.is((await counted(sql)).result, String(files), sql);
     assert.is(listings().filter(({ query }) => !query.delimiter && !query['max-keys']).length, spans, sql);
-    // The others are the planner's look at the first keys, the scan's, and the names of the regions.
-    assert.ok(listings().length <= spans + 3, sql);
+    // The others are the planner's look at the first keys, the scan's, the names of the regions, and those beside the dates.
+    assert.ok(listings().length <= 6 * spans + 3, sql);
     assert.ok(fetched().length <= files + 1, sql);
   }
 });

@@ -62,8 +62,12 @@ export class NamedFolders {
     this.fields = this.#own?.fields ?? this.logs?.fields ?? [];
   }
 
+  get hasOwnPattern(): boolean {
+    return this.#own !== undefined;
+  }
+
   get hasPattern(): boolean {
-    return this.#own !== undefined || this.logs !== undefined;
+    return this.hasOwnPattern || this.logs !== undefined;
   }
 
   /** The caller's pattern applies below the path, or below the last folder before a glob's first wildcard. */

@@ -2,7 +2,6 @@
 import { exportIdOf } from '../../../formats/exported.js';
 import { folderOf, isFolderMarker } from '../../../store/keys.js';
 import type { StoredObject } from '../../../store/location.js';
-import type { Bounds } from './bounds.js';
 import type { FolderTest, Span } from './cursor.js';
 import { onlyWhere } from './glob.js';
 import type { Input } from './input.js';
@@ -49,16 +48,6 @@ async function firstLook(listing: Walk, prefixes: string[]): Promise<{ files: St
   return { files, isAll: prefixes.length === 1 && first.value.objects.length < FIRST_KEYS };
 }
 
-/**
- * A filter's dates are looked for with their leading zeros, so folders such as `2024/6/1/` would not be found. The
- * first files may not show that the zeros are lacking, if they are from late in a year and a month.
- */
-function mayLackZeros(files: StoredObject[], named: NamedFolders, bounds: Bounds): boolean {
-  const hasZero = ({ key }: StoredObject): boolean =>
-    /(?<!\d)0\d(?!\d)/.test(folderOf(key).slice(named.anchorOf(key)?.base.length));
-  return !named.logs && [...bounds.values()].some(({ periods }) => periods) && !files.some(hasZero);
-}
-
 /** `undefined` if there are no files. */
 export async function patternedInput(plain: Walk, named: NamedFolders): Promise<Input | undefined> {
   const listing = withPattern(plain, named);
@@ -73,11 +62,12 @@ export async function patternedInput(plain: Walk, named: NamedFolders): Promise<
 
   async function* spans(wanted: FolderTest): AsyncGenerator<Span> {
     const { bounds = new Map() } = wanted;
-    if (mayLackZeros(look.files, named, bounds)) await checkedLast();
+    // The first look may have checked every file, and AWS spells its own folders in one way.
+    const mayStray = !look.isAll && named.hasOwnPattern;
     const mayHold: FolderTest = (folder) => listing.globs.some((glob) => glob.mayMatchBelow(folder)) && wanted(folder);
     for (const prefix of prefixes) {
       const anchor = named.anchorOf(prefix);
-      if (anchor) yield* spansIn(listing, prefix, anchor, bounds, mayHold);
+      if (anchor) yield* spansIn(listing, prefix, anchor, { bounds, wanted: mayHold, mayStray });
       else yield { prefix };
     }
   }

@@ -10,6 +10,7 @@ import type { Bounds, Periods } from './bounds.js';
 import type { Calendar } from './calendar.js';
 import type { FolderTest, Span } from './cursor.js';
 import { matchStep, type Step } from './pattern.js';
+import { StraySearch } from './strays.js';
 import type { Walk } from './walk.js';
 
 /** More names than this are looked for in a listing of their level, which shows which of them exist. */
@@ -46,6 +47,7 @@ class Descent {
     readonly steps: Step[],
     readonly bounds: Bounds,
     readonly wanted: FolderTest,
+    readonly strays?: StraySearch,
   ) {}
 
   #isTestedFrom(index: number): boolean {
@@ -69,10 +71,14 @@ class Descent {
     const keyOf = (period: number): string => folder + step.texts.join(calendar.nameOf(period));
     const count = all.reduce((sum, [first, last]) => sum + last - first + 1, 0);
     if (count <= MOST_DATES && (!calendar.isOrdered || this.#isTestedFrom(index + 1))) {
-      const each = all.flatMap(([first, last]) => Array.from({ length: last - first + 1 }, (_, n) => keyOf(first + n)));
-      yield* this.#into(each, index);
+      const each = all.flatMap(([first, last]) => Array.from({ length: last - first + 1 }, (_, n) => first + n));
+      const runs = each.map((period): Periods => [period, period]);
+      this.strays?.start(folder, step, calendar, runs);
+      yield* this.#into(each.map(keyOf), index);
     } else if (calendar.isOrdered) {
-      for (const [first, last] of withFewGaps(all)) yield* this.#clipped(spanOver(keyOf(first), keyOf(last)));
+      const runs = withFewGaps(all);
+      this.strays?.start(folder, step, calendar, runs);
+      for (const [first, last] of runs) yield* this.#clipped(spanOver(keyOf(first), keyOf(last)));
     } else yield* this.#clipped({ prefix: folder });
   }
 
@@ -128,13 +134,17 @@ class Descent {
   }
 }
 
-/** Spans that do not overlap, in order. They hold every file with this prefix that the filter may keep. */
-export function spansIn(
+/**
+ * Spans that do not overlap, in order. They hold every file with this prefix that the filter may keep. With `mayStray`,
+ * a date that is spelled in another way is looked for too, and is an error.
+ */
+export async function* spansIn(
   walk: Walk,
   prefix: string,
   { base, pattern }: Anchor,
-  bounds: Bounds,
-  wanted: FolderTest,
+  { bounds, wanted, mayStray }: { bounds: Bounds; wanted: FolderTest; mayStray: boolean },
 ): AsyncGenerator<Span> {
-  return new Descent(walk, prefix, pattern.steps, bounds, wanted).below(base, 0);
+  const strays = mayStray ? new StraySearch(walk, prefix, wanted) : undefined;
+  yield* new Descent(walk, prefix, pattern.steps, bounds, wanted, strays).below(base, 0);
+  await strays?.finish();
 }
