@@ -11,6 +11,7 @@ import { bareEtag, parsePath, pathOf, requireInScope, type StoredObject } from '
 import type { Store } from '../../../store/store.js';
 import { exportEntries, isExportManifest } from './dynamodb.js';
 import type { InputFile } from './input.js';
+import { refuseOverwritten } from './overwritten.js';
 import { reportIn } from './report-manifests.js';
 
 const MAX_BYTES = 64 * MB;
@@ -30,7 +31,7 @@ const PINS_AT_ONCE = 32;
 
 const meta = z.object({ content_length: z.number().optional(), record_count: z.number().optional() }).optional();
 const manifestShape = z.object({ entries: z.array(z.object({ url: z.string(), meta })), meta });
-type Manifest = z.infer<typeof manifestShape> & { isReport?: boolean; schema?: string };
+type Manifest = z.infer<typeof manifestShape> & { isReport?: boolean; mayBeOverwritten?: boolean; schema?: string };
 
 function notManifest(path: string, detail: string): S3FileError {
   return new S3FileError(SQLSTATE.badFileFormat, `${path} is not a manifest`, {
@@ -84,7 +85,7 @@ function parseOther(text: Buffer, manifest: StoredObject): Manifest {
       const message = `the columns of ${path}, once for each of its files, pass the limit of ${MAX_BYTES / MB} MB`;
       throw new S3FileError(SQLSTATE.limitExceeded, message);
     }
-    return { entries, isReport: true, schema };
+    return { entries, isReport: true, mayBeOverwritten: report.mayBeOverwritten, schema };
   } catch (error) {
     throw malformed(path, error);
   }
@@ -202,6 +203,7 @@ export async function readManifest(
   memory.charge(ENTRIES_FACTOR * manifest.size);
   const files = await mapSome(parsed.entries, pin).finally(() => memory.charge(-ENTRIES_FACTOR * manifest.size));
   if (!parsed.isReport) return files;
+  if (parsed.mayBeOverwritten) refuseOverwritten(manifest, files);
   const version = bareEtag(manifest.etag);
   return files.map((file, at) => ({
     ...file,

@@ -20,6 +20,9 @@ const DELIVERY_FOLDER = /(^|\/)\d{4}-\d\d-\d\dT\d\d-\d\dZ\/$/;
 /** The folder of the report whose manifest this is. */
 const reportOf = (key: string): string | undefined => (INVENTORY_MANIFEST.exec(key) ?? COST_MANIFEST.exec(key))?.[1];
 
+/** Whether a cost report's file lies in the folder of one version, where no later delivery overwrites it. */
+export const isInVersionFolder = (key: string): boolean => Boolean(COST_FILE.exec(key)?.[4]);
+
 /** For a caller who names no format. A report's manifest would pass for a JSON file, and give one row. */
 export function refuseReportManifests(files: Location[], path: string): void {
   const manifest = files.find(({ key }) => reportOf(key) !== undefined);

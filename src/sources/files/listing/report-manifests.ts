@@ -10,6 +10,8 @@ export interface Report {
   files: { url: string; size?: number }[];
   /** Absent if the files describe themselves well enough. */
   schema?: ReportSchema;
+  /** AWS may write its next delivery over these files. */
+  mayBeOverwritten?: boolean;
 }
 
 const inventory = z.object({
@@ -21,7 +23,7 @@ const inventory = z.object({
 const costColumns = z
   .array(z.object({ category: z.string().optional(), name: z.string(), type: z.string().optional() }))
   .max(LIMITS.fields);
-const legacyCost = z.object({ reportKeys: z.array(z.string()), columns: costColumns });
+const legacyCost = z.object({ bucket: z.string().optional(), reportKeys: z.array(z.string()), columns: costColumns });
 const dataExport = z.object({ dataFiles: z.array(z.string()), columns: costColumns });
 
 /** Any other field is text, including one that AWS adds later. */
@@ -72,19 +74,21 @@ function costSchema(columns: z.infer<typeof costColumns>, names: string[], field
   };
 }
 
-function readLegacyCost({ reportKeys, columns }: z.infer<typeof legacyCost>, manifest: Location): Report {
+function readLegacyCost({ bucket, reportKeys, columns }: z.infer<typeof legacyCost>, manifest: Location): Report {
   // For Parquet, a manifest's names are the files' own, and already hold their categories.
   const areFull = columns.every(({ name }) => name.includes('_'));
   const names = columns.map(({ category, name }) => (category && !areFull ? `${category}/${name}` : name));
   return {
     files: reportKeys.map((key) => ({ url: pathOf({ ...manifest, key }) })),
     schema: areFull ? costSchema(columns, names) : costSchema(columns, reportNames(names), names),
+    // In a copy, the times are those of the copying, which may have gone in any order.
+    mayBeOverwritten: (bucket ?? manifest.bucket) === manifest.bucket,
   };
 }
 
 function readDataExport({ dataFiles, columns }: z.infer<typeof dataExport>): Report {
   const names = columns.map(({ name }) => name);
-  return { files: dataFiles.map((url) => ({ url })), schema: costSchema(columns, names) };
+  return { files: dataFiles.map((url) => ({ url })), schema: costSchema(columns, names), mayBeOverwritten: true };
 }
 
 /**
