@@ -3,6 +3,9 @@ import type { FormatName, OptionName, Options, Release, Setting } from '../optio
 import type { Format } from './format.js';
 import type { Writer } from './writing/writer.js';
 
+/** See src/sources/files/listing/layouts.ts. */
+export type LayoutName = 'AWSDynamoDB';
+
 export interface FormatDeclaration {
   /** Its functions are NAME_load and NAME_describe. */
   name: FormatName;
@@ -30,6 +33,8 @@ export interface FormatDeclaration {
    * columns `account`, `region` and `day` then come from the folders, and other services' folders are passed over.
    */
   awsService?: string;
+  /** How its writer arranges folders, if a path is to be read through a manifest that lies in them. */
+  layout?: LayoutName;
   /** Whether a file is one that its writer puts beside the data. A folder or a glob passes over such files. */
   isCompanion?(key: string): boolean;
   /** The arguments that its loader takes first, after the path, so that they can be passed without their names. */

@@ -47,6 +47,10 @@ export const plainName = (name: string): string =>
     .join('/')
     .replaceAll('\0', '\uFFFD');
 
+/** A zip that macOS makes of one file also has a folder for that file's attributes. */
+export const withoutMacFolder = <T extends { name: string }>(files: T[]): T[] =>
+  files.filter(({ name }) => !name.startsWith('__MACOSX/'));
+
 /** What an object turns out to be. A compressed tar must be unpacked to be listed. */
 export type Contents =
   | { kind: 'zip' | 'tar'; members: Member[] }

@@ -1,6 +1,8 @@
 /** Streaming decompression. A file that is cut short or damaged is an error, and never just gives fewer bytes. */
+
 import { quoted } from '../../errors.js';
 import { MB } from '../../limits.js';
+import { withoutMacFolder } from '../bundle/member.js';
 import type { ObjectBytes } from '../bytes.js';
 import { formatOfZip, wrongFormat } from '../sniff.js';
 import { bunzip } from './bzip2.js';
@@ -59,7 +61,7 @@ async function* unzip(object: ObjectBytes): AsyncIterable<Uint8Array> {
   const zip = await openZip(object);
   const format = formatOfZip(zip.entries);
   if (format) throw wrongFormat(object.path, format);
-  const members = zip.entries.filter(({ name }) => !name.startsWith('__MACOSX/'));
+  const members = withoutMacFolder(zip.entries);
   const [member, another] = members;
   if (member && !another) return yield* zip.read(member);
   const names = members.slice(0, MOST_LISTED).map(({ name }) => quoted(name));

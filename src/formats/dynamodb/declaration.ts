@@ -10,6 +10,7 @@ export const dynamodbExport: FormatDeclaration = {
   label: 'a DynamoDB export',
   extensions: [],
   recognises: (text, key) => DATA_FILE.test(key) || [ITEM, CHANGE, LIST_OF_FILES].some((start) => start.test(text)),
+  layout: 'AWSDynamoDB',
   isCompanion: (key) => /(^|\/)manifest-(files|summary)\.(json|md5|checksum)$/.test(key),
   arguments: { '0.2.0': ['additional_columns', 'extra_column', 'infer_types', ...TEXT_ARGUMENTS, ...FILE_ARGUMENTS] },
   // The items of one table need have no more in common than their keys.

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { pacer } from '../../../engine/pace.js';
 import { badArgument, quoted, S3FileError, SQLSTATE } from '../../../errors.js';
 import { isBundleName } from '../../../formats/bundle/names.js';
-import { dynamodbExport } from '../../../formats/dynamodb/declaration.js';
+import type { FormatDeclaration } from '../../../formats/declaration.js';
 import { FORMATS } from '../../../formats/index.js';
 import { LIMITS } from '../../../limits.js';
 import type { Options } from '../../../options.js';
@@ -13,10 +13,10 @@ import type { Store } from '../../../store/store.js';
 import { againIfChanged } from '../again.js';
 import { filesByManifest } from './by-manifest.js';
 import type { FolderTest } from './cursor.js';
-import { exportManifest, oneExportIn } from './dynamodb.js';
 import { folderGlob, type Glob, isGlob, onlyWhere, parseGlob } from './glob.js';
 import { LakeTables } from './lake-tables.js';
 import { lastFiles } from './last.js';
+import { LAYOUTS } from './layouts.js';
 import { readManifest } from './manifest.js';
 import { NamedFolders } from './named.js';
 import { patternedInput } from './patterned.js';
@@ -57,6 +57,8 @@ export interface InputOptions extends Pick<Options, 'version_id' | 'allow_empty'
   format?: string;
   /** The files will only be named or counted, so it does not matter if they are a lake table's. */
   namesOnly?: boolean;
+  /** Every object is opened to see if it is a bundle, whatever its key says. */
+  opensAll?: boolean;
 }
 
 /** How many files are listed before anything else is done. */
@@ -134,12 +136,13 @@ function memberHint(path: string): string | undefined {
   return bundle && `If ${quoted(bundle)} is a bundle, end the path there, and choose its files with member.`;
 }
 
-const isDynamodb = ({ format }: InputOptions): boolean => format?.toLowerCase() === dynamodbExport.name;
+const declarationOf = ({ format }: InputOptions): Partial<FormatDeclaration> =>
+  FORMATS.find(({ name }) => name === format?.toLowerCase()) ?? {};
 
 async function findFiles(store: Store, location: Location, options: InputOptions, signal: AbortSignal): Promise<Input> {
   const { bucket, key } = location;
   const tables = options.namesOnly ? undefined : new LakeTables(store, bucket, signal);
-  const { awsService, isCompanion } = FORMATS.find(({ name }) => name === options.format?.toLowerCase()) ?? {};
+  const { awsService, isCompanion, layout } = declarationOf(options);
   const named = new NamedFolders(pathOf(location), { folders: options.folders, awsService });
   const matching = async (all: Glob[], check?: Walk['check']): Promise<Input> => {
     const globs = isCompanion ? all.map((glob) => onlyWhere(glob, (each) => !isCompanion(each))) : all;
@@ -149,7 +152,7 @@ async function findFiles(store: Store, location: Location, options: InputOptions
   };
   if (isFolderKey(key)) {
     if (options.version_id) throw badArgument('version_id needs the path of one object');
-    const input = await matching([folderGlob(key)], isDynamodb(options) ? oneExportIn(location) : undefined);
+    const input = await matching([folderGlob(key)], layout && LAYOUTS[layout].checkOf(location));
     return input.files.length === 0 && isGlob(key) ? matching(parseGlob(key)) : input;
   }
   try {
@@ -185,7 +188,8 @@ export async function resolveInput(
     const { files, manifest } = await filesByManifest(store, location, options, signal);
     return { ...inputOf(files, true), manifest };
   }
-  const exported = isDynamodb(options) && (await exportManifest(store, location, signal));
+  const { layout } = declarationOf(options);
+  const exported = layout && (await LAYOUTS[layout].manifestOf(store, location, signal));
   if (exported) return inputOf(await readManifest(store, exported, signal), true);
   const input = await findFiles(store, location, options, signal);
   if (input.files.length === 0 && !options.allow_empty) throw noMatch(path);
