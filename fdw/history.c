@@ -157,14 +157,19 @@ history_open(Relation table, const char *feed)
 void
 history_look_up(History *history, List *files)
 {
-	run_over_files(history, psprintf("SELECT (SELECT bool_or(h.version = f.version) FROM %s h WHERE h.target = $1 AND h.path IN (f.path, f.other_path))"
-									 " FROM unnest($5, $6, $8) WITH ORDINALITY f(path, version, other_path, position) ORDER BY f.position", history->kept_in), files);
+	/* '0' is the character after the slash. */
+	run_over_files(history, psprintf("SELECT coalesce("
+									 "  (SELECT CASE bool_or(h.version = f.version) WHEN true THEN %d WHEN false THEN %d END"
+									 "   FROM %s h WHERE h.target = $1 AND h.path IN (f.path, f.other_path)),"
+									 "  (SELECT %d FROM %s h WHERE f.other_path = f.path || '/' AND h.target = $1"
+									 "     AND h.path > f.other_path AND h.path < f.path || '0' ORDER BY h.path LIMIT 1), %d)"
+									 " FROM unnest($5, $6, $8) WITH ORDINALITY f(path, version, other_path, position) ORDER BY f.position",
+									 SEEN_THIS_VERSION, SEEN_OTHER_VERSION, history->kept_in, SEEN_INSIDE, history->kept_in, SEEN_NEVER), files);
 	for (int i = 0; i < list_length(files); i++)
 	{
-		bool		never;
-		Datum		same = SPI_getbinval(SPI_tuptable->vals[i], SPI_tuptable->tupdesc, 1, &never);
+		bool		isnull;
 
-		((IngestFile *) list_nth(files, i))->seen = never ? SEEN_NEVER : DatumGetBool(same) ? SEEN_THIS_VERSION : SEEN_OTHER_VERSION;
+		((IngestFile *) list_nth(files, i))->seen = DatumGetInt32(SPI_getbinval(SPI_tuptable->vals[i], SPI_tuptable->tupdesc, 1, &isnull));
 	}
 	SPI_freetuptable(SPI_tuptable);
 }

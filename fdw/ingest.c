@@ -196,27 +196,50 @@ queue_if_new(Ingest *ingest, Reply *listing, IngestFile *file)
 	}
 }
 
+/* False if the history has files inside an object that the sidecar did not open. Only its contents can tell what is new. */
+static bool
+queue_listed(Ingest *ingest, MemoryContext chunk, bool opens_all)
+{
+	StringInfo	request = common_request(ingest);
+	Reply	   *reply;
+	RowStream  *listing;
+	List	   *files;
+	ListCell   *cell;
+	bool		is_certain = true;
+
+	json_boolean(request, "opensAll", opens_all);
+	reply = reply_open("ingest/list", request->data, 0);
+	listing = texts_open(reply, LISTED_WIDTH);
+	for (MemoryContextSwitchTo(chunk); (files = next_listed(listing)) != NIL; MemoryContextReset(chunk))
+	{
+		if (!is_certain)
+			continue;
+		history_look_up(ingest->history, files);
+		foreach(cell, files)
+		{
+			is_certain &= ((IngestFile *) lfirst(cell))->seen != SEEN_INSIDE;
+			queue_if_new(ingest, reply, lfirst(cell));
+		}
+	}
+	MemoryContextSwitchTo(ingest->context);
+	return is_certain;
+}
+
 /* The listing ends before anything is loaded, so that a changed file stops the call early. */
 static void
 queue_new_files(Ingest *ingest, MemoryContext chunk)
 {
 	TupleDesc	row = CreateTemplateTupleDesc(QUEUED_WIDTH);
-	Reply	   *reply = reply_open("ingest/list", common_request(ingest)->data, 0);
-	RowStream  *listing = texts_open(reply, LISTED_WIDTH);
-	List	   *files;
-	ListCell   *cell;
 
 	for (int i = 0; i < QUEUED_WIDTH; i++)
 		TupleDescInitEntry(row, i + 1, NULL, TEXTOID, -1, 0);
 	ingest->queued = MakeSingleTupleTableSlot(row, &TTSOpsMinimalTuple);
 	ingest->queue = tuplestore_begin_heap(false, false, work_mem);
-	for (MemoryContextSwitchTo(chunk); (files = next_listed(listing)) != NIL; MemoryContextReset(chunk))
-	{
-		history_look_up(ingest->history, files);
-		foreach(cell, files)
-			queue_if_new(ingest, reply, lfirst(cell));
-	}
-	MemoryContextSwitchTo(ingest->context);
+	if (queue_listed(ingest, chunk, false))
+		return;
+	tuplestore_clear(ingest->queue);
+	if (!queue_listed(ingest, chunk, true))
+		raise_corrupt("an object that it was asked to open");
 }
 
 /* `fills` has the positions of the columns that a file fills, as in "0 2 3=". The mark is on one that a folder fills. */

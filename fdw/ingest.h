@@ -13,7 +13,9 @@ typedef enum Seen
 {
 	SEEN_NEVER,
 	SEEN_OTHER_VERSION,
-	SEEN_THIS_VERSION
+	SEEN_THIS_VERSION,
+	/* Never itself, but something in its other path, which is a folder. */
+	SEEN_INSIDE
 } Seen;
 
 typedef struct IngestFile

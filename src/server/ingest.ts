@@ -1,6 +1,5 @@
 /** What fdw/ingest.c asks: which files there are, which columns the new ones fill, and then their rows. */
 
-import { posix } from 'node:path';
 import { z } from 'zod';
 import { type Context, streamedTable, table } from '../engine/events.js';
 import { badArgument, S3FileError, SQLSTATE } from '../errors.js';
@@ -75,17 +74,18 @@ async function refuseTable(request: FilesRequest, { signal }: Context): Promise<
 }
 
 /**
- * A zip of one file may have been loaded under its own path or under the member's, and either counts for both. One that
- * has not been opened is taken to be named after its file.
+ * A zip of one file may have been loaded under its own path or under the member's, and either counts for both. An object
+ * that may not have been opened gives its path as a folder. If the history has anything in that, the extension asks
+ * again, with `opensAll`.
  */
-function otherPathOf(file: InputFile): string {
+function otherPathOf(file: InputFile, opensAll: boolean): string {
   if (file.bundle) return pathOf(file.bundle);
-  const member = file.onlyMember ?? (file.failure ? undefined : /^(.+)\.zip$/is.exec(posix.basename(file.key))?.[1]);
-  return member === undefined ? pathOf(file) : `${pathOf(file)}/${member}`;
+  if (file.onlyMember !== undefined) return `${pathOf(file)}/${file.onlyMember}`;
+  return opensAll || file.size === 0 ? pathOf(file) : `${pathOf(file)}/`;
 }
 
 /** Gives each file once, although a manifest may name one twice. */
-async function* rowsOf(input: Input, fileSet?: FileSet): AsyncGenerator<string[][]> {
+async function* rowsOf(input: Input, opensAll: boolean, fileSet?: FileSet): AsyncGenerator<string[][]> {
   const distinct = input.manifest
     ? inputOf([...new Map(input.files.map((file) => [pathOf(file), file])).values()], true)
     : input;
@@ -96,25 +96,26 @@ async function* rowsOf(input: Input, fileSet?: FileSet): AsyncGenerator<string[]
       knownAs?.path ?? pathOf(file),
       knownAs?.version ?? bareEtag(file.etag),
       JSON.stringify(file),
-      knownAs?.path ?? otherPathOf(file),
+      knownAs?.path ?? otherPathOf(file, opensAll),
     ]);
   }
 }
 
 /** Each file's path and version, the file as JSON, and its other path. */
 async function* list(body: unknown, context: Context): ReturnType<Route> {
-  const request = filesRequest.parse(body);
+  const request = filesRequest.extend({ opensAll: z.boolean().default(false) }).parse(body);
+  const { opensAll } = request;
   await refuseTable(request, context);
   const { key } = parsePath(request.path);
   const choice = inputOptionsOf({ allow_empty: isFolderKey(key) || isGlob(key), ...request.options });
   const store = Store.open(request.store);
   const objects = await resolveInput(store, request.path, { ...choice, format: request.format }, context.signal);
-  const input = await withMembers(store, request.path, objects, choice, context);
+  const input = await withMembers(store, request.path, objects, { ...choice, opensAll }, context);
   // A mistake in the options should not wait for the first file.
   const opened = input.files.length > 0 || namedFormat(request) ? await open(request, input.files, context) : undefined;
   const format = opened?.fileSet.formatName;
   if (format && mustListAgain(request, format)) return yield* list({ ...request, format }, context);
-  yield* streamedTable(4, rowsOf(input, opened?.fileSet));
+  yield* streamedTable(4, rowsOf(input, opensAll, opened?.fileSet));
 }
 
 export const INGEST_ROUTES: Record<string, Route> = {

@@ -5,20 +5,21 @@
 import pLimit from 'p-limit';
 import type { Context } from '../../../engine/events.js';
 import { quoted, reportOf, S3FileError, SQLSTATE } from '../../../errors.js';
-import { type Member, plainName } from '../../../formats/bundle/member.js';
+import { type Member, plainName, withoutMacFolder } from '../../../formats/bundle/member.js';
 import { isBundleName, isTextName } from '../../../formats/bundle/names.js';
 import { COMPRESSED_EXTENSION, formatByExtension } from '../../../formats/index.js';
 import { wrongFormat } from '../../../formats/sniff.js';
 import { LIMITS, MB } from '../../../limits.js';
 import { folderOf } from '../../../store/keys.js';
-import { pathOf } from '../../../store/location.js';
+import { compareKeys, pathOf } from '../../../store/location.js';
 import type { Store } from '../../../store/store.js';
 import type { FolderTest } from '../listing/cursor.js';
 import { foldersOf } from '../listing/folders.js';
 import { folderGlob, type Glob, parseGlob } from '../listing/glob.js';
 import { firstFiles, type Input, type InputFile, type InputOptions, inputOf } from '../listing/input.js';
+import { Copies } from './copies.js';
 import { type Directory, directoryOf } from './directory.js';
-import { filesOf, refuseCopies } from './members.js';
+import { filesOf } from './members.js';
 
 /**
  * A listing opens bundles until it has reached one of these, and then gives their members. The tars of a later step
@@ -36,7 +37,7 @@ const tarBytesOf = (bundles: InputFile[]): number =>
 /** A zip whose one file can be streamed is that file, compressed, and keeps its own path. This gives the file's name. */
 function compressedFileIn(directory: Directory): string | undefined {
   if (directory.kind !== 'zip') return undefined;
-  const [only, another] = directory.members.filter(({ name }) => !name.startsWith('__MACOSX/'));
+  const [only, another] = withoutMacFolder(directory.members);
   if (!only || another || !isTextName(only.name) || COMPRESSED_EXTENSION.test(only.name)) return undefined;
   return only.name;
 }
@@ -58,12 +59,13 @@ class Opener {
 
   /** In a folder, names such as data.csv.zip are taken at their word, which saves a request for each. */
   mayBeBundle = ({ key, schema }: InputFile): boolean => {
-    const { member, compression } = this.options;
+    const { member, compression, opensAll } = this.options;
     // A report's manifest describes the file itself.
     if (schema !== undefined) return false;
     if (member !== undefined) return true;
-    if (compression?.toLowerCase() === 'none' || !isBundleName(key)) return false;
-    return !(this.stored.many && formatByExtension(key) && isTextName(key));
+    if (compression?.toLowerCase() === 'none') return false;
+    if (opensAll) return true;
+    return isBundleName(key) && !(this.stored.many && formatByExtension(key) && isTextName(key));
   };
 
   /** As with a path, a name that has a glob's characters is taken as it is if there is such a file or folder. */
@@ -129,21 +131,37 @@ class Opener {
     return (await Promise.all(files.map((file) => this.#open(file)))).flat();
   }
 
+  /** A listing with no bundles remembers nothing, so the pages before its first bundle's are listed again. */
+  async #copiesUpTo(last: InputFile | undefined, wanted?: FolderTest): Promise<Copies> {
+    const copies = new Copies(this.context.signal);
+    if (!last) return copies;
+    for await (const page of this.stored.pages(wanted)) {
+      await copies.addPage(page.filter(({ key }) => compareKeys(key, last.key) <= 0));
+      if (page.some(({ key }) => compareKeys(key, last.key) >= 0)) break;
+    }
+    return copies;
+  }
+
   async *pages(wanted?: FolderTest): AsyncGenerator<InputFile[]> {
     const isWanted = (file: InputFile): boolean => !this.mayBeBundle(file) || (wanted?.(folderOf(file.key)) ?? true);
     let tarBytes = STEP.tarBytes;
+    let copies: Copies | undefined;
+    let passed: InputFile | undefined;
     for await (const page of this.stored.pages(wanted)) {
-      if (!page.some(this.mayBeBundle)) {
+      const hasBundles = page.some(this.mayBeBundle);
+      if (hasBundles && !this.stored.manifest) copies ??= await this.#copiesUpTo(passed, wanted);
+      await copies?.addPage(page);
+      passed = page.at(-1) ?? passed;
+      if (!hasBundles) {
         yield page;
         continue;
       }
-      const loose = new Map([...this.stored.files, ...page].map(({ key, size }) => [key, size]));
       // The test may narrow between two steps, once the scan has told its filter.
       for (let left = page.filter(isWanted); left.length > 0; ) {
         const opened = await this.#step(left, tarBytes);
         tarBytes += tarBytesOf(left.slice(0, opened.length).filter(this.mayBeBundle));
         const files = opened.flat();
-        if (!this.stored.manifest) refuseCopies(files, loose);
+        await copies?.addMembers(files);
         yield* inputOf(files, true).pages();
         left = left.slice(opened.length).filter(isWanted);
       }

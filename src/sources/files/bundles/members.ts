@@ -3,9 +3,7 @@ import type { MemberFile } from '../../../engine/messages.js';
 import { pacer } from '../../../engine/pace.js';
 import { quoted, S3FileError, SQLSTATE } from '../../../errors.js';
 import type { Member } from '../../../formats/bundle/member.js';
-import { BUNDLE_EXTENSION } from '../../../formats/bundle/names.js';
 import { GB, LIMITS } from '../../../limits.js';
-import { folderOf } from '../../../store/keys.js';
 import { compareKeys, pathOf, type StoredObject } from '../../../store/location.js';
 import type { Store } from '../../../store/store.js';
 import type { Glob } from '../listing/glob.js';
@@ -55,24 +53,4 @@ export async function filesOf(
     `the members of ${pathOf(bundle)} unpack to more than the limit of ${LIMITS.bundleBytes / GB} GB`,
     { hint: 'Choose fewer of them with member.' },
   );
-}
-
-/** A bundle that has been unpacked where it lies would give each row twice. `stored` has the sizes of objects by key. */
-export function refuseCopies(files: StoredObject[], stored: Map<string, number>): void {
-  for (const file of files) {
-    const { bundle, size } = file;
-    if (!bundle || size === 0) continue;
-    const name = file.key.slice(bundle.key.length + 1);
-    const folders = [folderOf(bundle.key), `${bundle.key.replace(BUNDLE_EXTENSION, '')}/`, `${bundle.key}/`];
-    const key = folders.map((folder) => folder + name).find((each) => stored.get(each) === size);
-    if (key === undefined) continue;
-    throw new S3FileError(
-      SQLSTATE.badFileFormat,
-      `${pathOf({ ...file, key })} seems to have been unpacked from ${pathOf(bundle)}, which is being read too`,
-      {
-        detail: 'The bundle has a member of the same name and size.',
-        hint: 'Leave out the bundle or the unpacked files, with a glob in the path.',
-      },
-    );
-  }
 }
