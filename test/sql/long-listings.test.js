@@ -77,12 +77,12 @@ test('columns are inferred from the start of a long listing and from its last fo
 
 test('a table whose log comes pages after its files is refused before any row', async () => {
   await putAll(
-    Array.from({ length: 1100 }, (_, file) => `iceberg/t/data/${file}.csv`),
+    Array.from({ length: 1100 }, (_, file) => `late-log/t/data/${file}.csv`),
     'n\n1\n',
   );
-  await put('iceberg/t/metadata/v1.metadata.json', '{}');
+  await put('late-log/t/metadata/v1.metadata.json', '{}');
   await fails(
-    `SELECT * FROM ${call('csv_load', 's3://mybucket/iceberg/', { columns: 'n int' })} LIMIT 1`,
+    `SELECT * FROM ${call('csv_load', 's3://mybucket/late-log/', { columns: 'n int' })} LIMIT 1`,
     '0A000',
     'Iceberg',
   );

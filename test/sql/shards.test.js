@@ -59,7 +59,7 @@ test('a shard of many files fetches only its own', async () => {
   assert.equal(await rows(query), [['4'], ['5']]);
   assert.equal(
     proxy
-      .gets()
+      .gets('shards/own/')
       .map(({ key }) => key)
       .sort(),
     ['shards/own/4.csv', 'shards/own/5.csv'],

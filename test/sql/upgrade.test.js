@@ -1,4 +1,6 @@
 // What users made with a real build of 0.1.0 survives ALTER EXTENSION UPDATE, and a restore of its dump.
+import { once } from 'node:events';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import * as assert from 'uvu/assert';
 import { Daemon } from '../../dist/tools/sandbox/daemon.js';
@@ -6,15 +8,18 @@ import { checkHealth, newSocketPath, S3FILE, socketFlags } from '../../dist/tool
 import { VERSION } from '../../dist/version.js';
 import { provideRelease } from '../../scripts/setup/released.js';
 import { refused } from '../support/database.js';
-import { freePort, put, runProgram, sharedSidecar, startPostgres } from '../support/index.js';
+import { put, runProgram, sharedSidecar, startPostgres } from '../support/index.js';
 import { workspace } from '../support/lifecycle.js';
 import { test } from '../support/test.js';
 
 const ROOT = 's3://mybucket/upgrade/';
 const ORDERS = `'${ROOT}orders.csv'`;
 const EVENTS = `'${ROOT}events.jsonl'`;
-const CLOSED_PORT = await freePort();
 const UPDATE = 'ALTER EXTENSION s3file UPDATE';
+
+/** Hangs up on every client. A port that is merely free could be taken by another test's server meanwhile. */
+const warehouse = createServer((socket) => socket.destroy()).unref();
+await once(warehouse.listen(0, '127.0.0.1'), 'listening');
 
 const FILES = {
   'orders.csv': 'Order_Id,amount,placed,note\n1,9,01/02/2024,NA\n2,10.50,03/04/2024,7\n3,100,05/06/2024,8\n',
@@ -71,7 +76,7 @@ const DEFINITIONS = `
   CREATE FUNCTION atomic() RETURNS SETOF int
     BEGIN ATOMIC SELECT id FROM s3file.json_load(${EVENTS}::text, columns => 'id int') AS t(id int); END;
   GRANT SELECT ON orders, inferred_table TO PUBLIC;
-  CREATE SERVER warehouse FOREIGN DATA WRAPPER s3file_redshift OPTIONS (host '127.0.0.1', port '${CLOSED_PORT}', dbname 'dev');
+  CREATE SERVER warehouse FOREIGN DATA WRAPPER s3file_redshift OPTIONS (host '127.0.0.1', port '${warehouse.address().port}', dbname 'dev');
   CREATE USER MAPPING FOR CURRENT_USER SERVER warehouse OPTIONS (user 'me', password 'pw');
   CREATE FOREIGN TABLE remote (id int) SERVER warehouse;
   CREATE TABLE feed (id int);
@@ -336,6 +341,9 @@ test("GRANT takes 0.1.0's signatures, and no other that is wrong", async () => {
   });
 });
 
-test.after(() => server?.stop());
+test.after(() => {
+  warehouse.close();
+  return server?.stop();
+});
 
 test.run();
