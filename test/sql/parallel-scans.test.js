@@ -42,21 +42,18 @@ async function prepare(sql, ...kinds) {
 
 const workers = (condition = 'true') =>
   watcher.value(`SELECT count(*) FROM pg_stat_activity WHERE leader_pid = ${db.processID} AND ${condition}`);
-
-function holdStore() {
-  const held = gate();
-  proxy.rule(({ method }) => method === 'GET' && { before: () => held.resumed });
-  return held;
-}
+const AT_LOCK = "wait_event = 'advisory'";
 
 test('every worker takes rows, and the file is downloaded once', async () => {
-  await db.query(`CREATE FUNCTION dawdle(id int) RETURNS int PARALLEL SAFE LANGUAGE sql
-    RETURN CASE WHEN id % 5000 = 0 THEN length(pg_sleep(0.02)::text) END`);
-  await prepare('SELECT count(note), sum(dawdle(id)) FROM notes', 'partial');
-  const held = holdStore();
+  await db.query(`CREATE FUNCTION gated(id int) RETURNS int PARALLEL SAFE LANGUAGE plpgsql
+    AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(4); RETURN id; END'`);
+  await prepare('SELECT count(note), sum(CASE WHEN id % 100 = 0 THEN gated(id) END) FROM notes', 'partial');
+  // A worker waits in its first batch until the other has one too.
+  await watcher.query('SELECT pg_advisory_lock(4)');
   const running = nodesOf(db, 'EXECUTE planned', 'ANALYZE, VERBOSE, TIMING OFF');
-  await until(async () => (await workers("wait_event_type = 'Extension'")) === '2');
-  held.resume();
+  await until(async () => (await workers(AT_LOCK)) === '2').finally(() =>
+    watcher.query('SELECT pg_advisory_unlock(4)'),
+  );
   const scan = (await running).find((node) => 'Columns' in node);
   const rows = scan.Workers.map((worker) => worker['Actual Rows']);
   assert.equal([rows.filter(Boolean).length, rows[0] + rows[1], scan.Files], [2, COUNT, 1]);
@@ -130,7 +127,9 @@ test('workers do not wait for a leader that reads for them but is held up, and n
   await prepare(`SELECT count(note), sum(held(id, ${pid})) FROM notes WHERE after_leader(${pid})`, 'partial');
   await watcher.query('SELECT pg_advisory_lock(2), pg_advisory_lock(3)');
   const running = db.rows('EXECUTE planned');
-  await until(async () => (await watcher.value(`SELECT pg_blocking_pids(${pid})`)) !== '{}');
+  // pg_blocking_pids would not tell the leader's wait from its workers'.
+  const leaders = `SELECT count(*) FROM pg_stat_activity WHERE pid = ${pid} AND ${AT_LOCK}`;
+  await until(async () => (await watcher.value(leaders)) === '1' && (await workers(AT_LOCK)) === '2');
   await watcher.query('SELECT pg_advisory_unlock(3)');
   await until(async () => (await workers()) === '0');
   await watcher.query('SELECT pg_advisory_unlock(2)');
@@ -185,7 +184,8 @@ test("each file's missing columns and NOT NULL are applied to its own rows", asy
 
 test('a cancel ends the workers and the download, which s3file.progress shows under the leader', async () => {
   await prepare(total('notes'), 'partial');
-  const held = holdStore();
+  const held = gate();
+  proxy.rule(({ method }) => method === 'GET' && { before: () => held.resumed });
   const running = db.fails('EXECUTE planned', '57014');
   await until(() => proxy.requests.some(({ method }) => method === 'GET'));
   assert.is(await watcher.value(`SELECT count(*) FROM s3file.progress WHERE pid = ${db.processID}`), '1');

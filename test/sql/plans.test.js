@@ -1,7 +1,7 @@
 // The streaming scan in awkward plans and sessions. Where it can, a table with the same rows gives the answer.
 
 import * as assert from 'uvu/assert';
-import { connect, createDatabase, fails, put, rows, startPostgres, value } from '../support/index.js';
+import { connect, createDatabase, fails, put, rows, startPostgres, until, value } from '../support/index.js';
 import { lines } from '../support/load.js';
 import { test } from '../support/test.js';
 
@@ -161,6 +161,8 @@ test('inferred columns survive the loss of every catalog cache while a statement
                 $$ BEGIN PERFORM pg_advisory_lock(6); LOCK plans_rows IN ACCESS SHARE MODE; RETURN true; END $$;
               CREATE DOMAIN pg_temp.slow AS int CHECK (pg_temp.waits())`);
   const result = rows(`SELECT '{1}'::pg_temp.slow[], *, f FROM ${FILE} f LIMIT 1`);
+  const waiting = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND objid = 6 AND NOT granted";
+  await until(async () => (await other.value(waiting)) === '1');
   await other.query(
     "DO $$ BEGIN FOR i IN 1..400 LOOP EXECUTE format('CREATE TEMP VIEW v%s AS SELECT 1 a, 2 b, 3 c, 4 d, 5 e', i); END LOOP; END $$",
   );

@@ -123,6 +123,8 @@ test('an export gives back its shared memory, whether it succeeds, its query fai
 test('a running export shows in s3file.progress, and a cancel removes it', async () => {
   const { pid, outcome } = await stalled('unload/cancelled.csv');
   const progress = `SELECT path, rows > 10000, bytes_done > 0 FROM s3file.progress WHERE pid = ${pid}`;
+  // The store has a part a little before the sidecar hears so.
+  await until(async () => (await rows(progress))[0]?.[2] === 't');
   assert.equal(await rows(progress), [[`${B}/unload/cancelled.csv`, 't', 't']]);
   await rows(`SELECT pg_cancel_backend(${pid})`);
   assert.is((await outcome).code, '57014');
