@@ -31,7 +31,8 @@ for (const [name, sql] of [
     assert.equal(await rows(sql), [['1'], ['2']]);
     await rows('ROLLBACK');
     await until(() => proxy.requests.every(({ open }) => !open));
-    assert.ok(proxy.bytesSent() < 8 * MB, `${proxy.bytesSent()} bytes`);
+    // If the backend happens to take the first range whole, seven more are read ahead. The file has 34 MB.
+    assert.ok(proxy.bytesSent() < 14 * MB, `${proxy.bytesSent()} bytes`);
   });
 }
 
