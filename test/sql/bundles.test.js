@@ -183,6 +183,10 @@ test('Parquet members are read, and a large one is fetched only once', async () 
   assert.ok(large.length > 6 * 2 ** 20);
   for (const kind of ['stored.zip', 'tar', 'tgz']) {
     const path = await bundle(kind, { 'large.parquet': large, 'small.parquet': small });
+    // The first long request is dropped after a glance, by when the sockets could have taken all of it.
+    let longRequests = 0;
+    const isLong = ({ range }) => Number(/^bytes=0-(\d+)/.exec(range)?.[1]) > large.length;
+    proxy.rule((request) => kind !== 'tgz' && isLong(request) && ++longRequests === 1 && { stallAfter: 2 ** 20 });
     const found = await rows(`SELECT count(*), sum(n), count(a) FROM ${call('read', path)}`);
     assert.equal(found, [['350001', String((350_000 * 349_999) / 2 + 5), '350000']]);
     assert.ok(proxy.bytesSent(keyOf(path)) < 1.9 * large.length, kind);

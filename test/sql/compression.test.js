@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import * as assert from 'uvu/assert';
-import { fails, proxy, put, rows, value } from '../support/index.js';
+import { fails, proxy, put, rows, until, value } from '../support/index.js';
 import { lines, loaded, selectAll } from '../support/load.js';
 import { test } from '../support/test.js';
 
@@ -56,8 +56,12 @@ test('a large gzip streams: LIMIT reads little of it, and line numbers run throu
     gzipSync(`${lines(600_000, (n) => `${n},${noise(n)}${noise(n + 0.5)}`, 'n,v\n')}short\n`, { level: 1 }),
     { infer_types: false },
   );
+  // How far a worker gets before it is stopped varies, so ranges past the first megabyte never arrive.
+  proxy.rule(({ range }) => Number(/^bytes=(\d+)/.exec(range)?.[1]) > 2 ** 20 && { stallAfter: 1 });
   assert.is(await value(`SELECT n FROM ${from} LIMIT 1`), '0');
+  await until(() => proxy.gets().every(({ open }) => !open));
   assert.ok(proxy.bytesSent() < 4 * 2 ** 20);
+  proxy.reset();
   await fails(`SELECT count(*) FROM ${from}`, '22P04', 'line 600002');
 });
 

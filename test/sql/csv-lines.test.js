@@ -163,11 +163,15 @@ test('a footer costs a small file no request, and a large one one', async () => 
   const requests = async (content, args) => {
     const key = `footer-cost/${++files}.csv`;
     await rows(`SELECT count(*) FROM ${call('csv_load', await put(key, content), { columns: 'sales text', ...args })}`);
-    return proxy.gets(key).length;
+    return proxy.gets(key);
   };
-  const extra = async (content) => (await requests(content)) - (await requests(content, { skip_footer: 0 }));
+  const extra = async (content, counts = () => true) =>
+    (await requests(content)).filter(counts).length -
+    (await requests(content, { skip_footer: 0 })).filter(counts).length;
+  // A decompressor reads ahead of a sample by a varying amount, so only the passes over its file are counted.
+  const startsPass = ({ range }) => range.startsWith('bytes=0-');
   assert.is(await extra(`${SALES}Total,30\n`), 0);
-  assert.is(await extra(gzipSync(`${LARGE}Total,,${SUM}\n`)), 0);
+  assert.is(await extra(gzipSync(`${LARGE}Total,,${SUM}\n`), startsPass), 0);
   assert.is(await extra(`${LARGE}END,,\n`), 1);
 });
 

@@ -12,7 +12,7 @@ const ids = (path, more) => value(idsOf(path, more));
 
 /** A table whose commit number `n` adds the id `n`, on 1 January 2024 plus `n` days. */
 async function counting(name, commits, options) {
-  const table = new IcebergWriter(`iceberg/${name}`, { columns: { id: 'int' }, ...options });
+  const table = new IcebergWriter(`iceberg-finding/${name}`, { columns: { id: 'int' }, ...options });
   for (let id = 1; id <= commits; id++) await table.append([{ id }]);
   return table;
 }
@@ -154,7 +154,13 @@ test('early version 1 metadata has one schema, one spec, no log, and manifests i
 });
 
 test('a copied table is read where it now is, with its position deletes', async () => {
-  const places = ['s3://elsewhere/t', 's3a://mybucket/iceberg/gone/', 'file:///tmp/w/t', 'hdfs://node:8020/t', './t'];
+  const places = [
+    's3://elsewhere/t',
+    's3a://mybucket/iceberg-finding/gone/',
+    'file:///tmp/w/t',
+    'hdfs://node:8020/t',
+    './t',
+  ];
   for (const [index, location] of places.entries()) {
     const table = await counting(`copy-${index}`, 0, { location });
     const [file] = await table.append([{ id: 1 }, { id: 2 }]);
@@ -170,20 +176,20 @@ test('a copied table is read where it now is, with its position deletes', async 
 test('files outside the table, and metadata that is kept apart from it, are not rebased', async () => {
   const other = await counting('imported from %41+', 0);
   const imported = await other.dataFile([{ id: 7 }]);
-  const copy = await counting('importing', 1, { location: 's3://mybucket/iceberg/import' });
+  const copy = await counting('importing', 1, { location: 's3://mybucket/iceberg-finding/import' });
   await copy.commit({ data: [{ ...imported, path: imported.path.replace('s3:', 's3a:') }] });
   assert.is(await ids(copy.path), '1 7');
 
   const table = await counting('apart', 1, {
-    properties: { 'write.metadata.path': 's3://mybucket/iceberg/kept/metadata' },
+    properties: { 'write.metadata.path': 's3://mybucket/iceberg-finding/kept/metadata' },
   });
-  await put('iceberg/kept/metadata/v1.metadata.json', table.metadataText());
-  assert.is(await ids('s3://mybucket/iceberg/kept/'), '1');
+  await put('iceberg-finding/kept/metadata/v1.metadata.json', table.metadataText());
+  assert.is(await ids('s3://mybucket/iceberg-finding/kept/'), '1');
 });
 
 test('metadata may lie further down than metadata/, in the original and in a copy', async () => {
   for (const [name, location] of [
-    ['deep', 's3://mybucket/iceberg/deep'],
+    ['deep', 's3://mybucket/iceberg-finding/deep'],
     ['deep-copy', 's3://elsewhere/t'],
   ]) {
     const table = await counting(`${name}/_iceberg`, 0, { location: `${location}/_iceberg` });
@@ -226,7 +232,7 @@ test('every file that the metadata names must be inside the scope', async () => 
   };
   const admin = await ownDatabase();
   const reader = await admin.login('iceberg_reader');
-  await admin.query(`CREATE SERVER lake FOREIGN DATA WRAPPER s3file OPTIONS (scope 's3://mybucket/iceberg/scoped/');
+  await admin.query(`CREATE SERVER lake FOREIGN DATA WRAPPER s3file OPTIONS (scope 's3://mybucket/iceberg-finding/scoped/');
     GRANT USAGE ON FOREIGN SERVER lake TO iceberg_reader`);
   for (const [name, change] of Object.entries(changes)) {
     const table = await counting(`scoped/${name}`, 0, { version: 3 });
