@@ -235,9 +235,10 @@ test("only a zip's chosen members are fetched, and a bundle that is replaced mea
   const from = call('csv_load', path, { columns: 'n int, day int' });
   assert.is(await value(`SELECT n FROM ${from} WHERE day = 2`), '7');
   assert.ok(proxy.bytesSent(keyOf(path)) < 400_000);
-  proxy.rule(
-    ({ method }) => method === 'GET' && { before: () => put(path, zipOf({ ...files, 'day=2/a.csv': 'n\n8\n' })) },
-  );
+  // Each version differs, since the planner's estimate may or may not make the first request.
+  let n = 7;
+  const replace = () => put(path, zipOf({ ...files, 'day=2/a.csv': `n\n${++n}\n` }));
+  proxy.rule(({ method }) => method === 'GET' && { before: replace });
   await fails(`SELECT n FROM ${from} WHERE day = 2`, '40001', path);
 });
 
