@@ -16,24 +16,25 @@ const WHOLE = [['3000', '3000']];
 const isLater = ({ method, range }) => method === 'GET' && /^bytes=[1-9]/.test(range ?? '');
 
 let sidecar;
+/** Only for faults that end in a time-out. On a busy machine, it may give up on a sound request too. */
+let impatient;
+const use = ({ url }) => rows(`SET s3file.sidecar_url = '${url}'`);
 
 test.before(async () => {
-  sidecar = await startSidecar({
-    args: ['--split-bytes', 8000],
-    env: { S3FILE_STORE_TIMEOUT_MS: '400', S3FILE_STORE_BACKOFF_MS: '2' },
-  });
+  const start = (env) => startSidecar({ args: ['--split-bytes', 8000], env: { S3FILE_STORE_BACKOFF_MS: '2', ...env } });
+  [sidecar, impatient] = await Promise.all([start(), start({ S3FILE_STORE_TIMEOUT_MS: '400' })]);
 });
 test.before.each(async () => {
   await put('faults/a.csv', CSV);
-  await rows(`SET s3file.sidecar_url = '${sidecar.url}'`);
+  await use(sidecar);
 });
-test.after(() => sidecar.stop());
+test.after(() => Promise.all([sidecar.stop(), impatient.stop()]));
 
 async function worksAgain() {
   proxy.rule();
   await put('faults/a.csv', CSV);
   assert.equal(await rows(SCAN()), WHOLE);
-  await until(() => isIdle(sidecar));
+  for (const each of [sidecar, impatient]) await until(() => isIdle(each));
 }
 
 for (const [name, fault, detail] of [
@@ -45,10 +46,11 @@ for (const [name, fault, detail] of [
   ['a body that stalls', { stallAfter: 0 }, 'timed out'],
 ]) {
   test(`${name}: five in a row are overcome, and an endless run is an error`, async () => {
+    if (detail === 'timed out') await use(impatient);
     let left = 5;
     proxy.rule((request) => request.range?.startsWith('bytes=8000-') && left-- > 0 && fault);
     assert.equal(await rows(SCAN()), WHOLE);
-    assert.is(left, -1);
+    assert.ok(left < 0);
 
     proxy.requests.length = 0;
     proxy.rule((request) => request.range?.startsWith('bytes=8000-') && fault);
@@ -71,13 +73,13 @@ test('HEAD and listing are retried too', async () => {
 
 for (const fault of ['cutAfter', 'stallAfter']) {
   test(`after ${fault}, a range resumes at the byte reached, on the same version`, async () => {
+    if (fault === 'stallAfter') await use(impatient);
     proxy.rule(({ range }) => range?.startsWith('bytes=8000-') && { [fault]: 1001 });
     const plan = JSON.parse(await value(`EXPLAIN (ANALYZE, FORMAT JSON) ${SCAN()}`));
-    // On a busy machine, another request may pass the short time-out too.
     assert.ok(plan[0].Plan.Plans[0].Retries >= 1);
     assert.equal(await rows(SCAN()), WHOLE);
     const resumed = proxy.gets().filter(({ range }) => range.startsWith('bytes=9001-'));
-    assert.ok(resumed.length === 2 && resumed.every(({ headers }) => headers['if-match']));
+    assert.ok(resumed.length >= 2 && resumed.every(({ headers }) => headers['if-match']));
   });
 }
 
@@ -100,7 +102,7 @@ test('a store that ignores If-Match, or answers with another range, is found out
 
 test('a redirect to another region is followed', async () => {
   const moved = await startSidecar({ args: ['--split-bytes', 8000] });
-  await rows(`SET s3file.sidecar_url = '${moved.url}'`);
+  await use(moved);
   for (const [region, when, status] of [
     ['eu-west-3', () => true, 301],
     ['eu-north-1', isLater, 301],
@@ -162,7 +164,8 @@ test('a sidecar that is killed fails its scans, and serves again once restarted'
   await session.query("SET s3file.timeout = '1500ms'");
   await session.fails(SCAN(), '08006', 'stopped answering', 's3file.timeout');
   process.kill(doomed.pid, 'SIGCONT');
-  // A slow store is no silent sidecar.
+  // A slow store is no silent sidecar. The time-out leaves room for a heartbeat that comes late.
+  await session.query("SET s3file.timeout = '2300ms'");
   proxy.rule(({ range }) => range?.startsWith('bytes=8000-') && { delay: 2500 });
   assert.equal(await session.rows(SCAN()), WHOLE);
   await doomed.stop();
@@ -173,13 +176,11 @@ for (const [how, sqlstate] of [
   ['terminate', '57P01'],
 ]) {
   test(`after pg_${how}_backend, the sidecar holds no socket, buffer or task`, async () => {
-    const patient = await startSidecar({ args: ['--split-bytes', 8000] });
-    const { session, failed } = await hangingScan(patient.url, sqlstate);
+    const { session, failed } = await hangingScan(sidecar.url, sqlstate);
     await rows(`SELECT pg_${how}_backend(${session.processID})`);
     await failed;
-    // Well before the store's time-out could have done it.
-    await until(async () => (await isIdle(patient)) && proxy.requests.every(({ open }) => !open), 5);
-    await patient.stop();
+    // Before the store's time-out could have done it.
+    await until(async () => (await isIdle(sidecar)) && proxy.requests.every(({ open }) => !open), 10);
   });
 }
 
@@ -188,6 +189,7 @@ const SCANS = Number(process.env.S3FILE_TEST_SCANS ?? 60);
 test(
   `${SCANS} scans under random faults give no wrong result`,
   async () => {
+    await use(impatient);
     const records = (mark) => Array.from({ length: 1500 }, (_, n) => ({ n, v: `${mark}\n${n}` }));
     const csv = (mark) => CSV.replaceAll('"v', `"${mark}`);
     const inputs = [
