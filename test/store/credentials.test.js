@@ -5,7 +5,7 @@ import { PutObjectCommand } from '@aws-sdk/client-s3';
 import { fromTemporaryCredentials } from '@aws-sdk/credential-providers';
 import * as assert from 'uvu/assert';
 import { ownDatabase } from '../support/database.js';
-import { proxy, put, sharedPostgres, startProxy, startSidecar, tempFolder } from '../support/index.js';
+import { proxy, put, sharedPostgres, startProxy, startSidecar, tempFolder, until } from '../support/index.js';
 import { startMoto } from '../support/moto.js';
 import { test } from '../support/test.js';
 
@@ -161,9 +161,12 @@ test("the sidecar's own credentials are fetched again before they expire, and re
     profile(`credential_process = sh ${join(folder, 'keys.sh')}`);
     proxy.reset();
     proxy.rule((request) => keyOf(request) === 'stale' && { status: 400, code: 'ExpiredToken' });
-    assert.is(await db.value(count), '40000');
-    const served = proxy.gets().filter(({ status }) => status === 206);
-    assert.ok(new Set(served.map(keyOf)).size > 1);
+    // The SDK fetches the next keys in the background, and signs with the present ones until it has them.
+    await until(async () => {
+      assert.is(await db.value(count), '40000');
+      const served = proxy.gets().filter(({ status }) => status === 206);
+      return new Set(served.map(keyOf)).size > 1;
+    });
   } finally {
     await own.stop();
   }
