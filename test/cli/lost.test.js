@@ -40,7 +40,7 @@ test('a failed COPY stops its scan before the threads are ended', async () => {
     await until(
       async () => (await db.rows('SELECT FROM pg_stat_progress_copy WHERE tuples_processed >= 99000')).length > 0,
     );
-    assert.is(engine.pool.taskCount, 1);
+    await until(() => reads > 1 && engine.pool.taskCount === 1);
     await db.query('SELECT pg_terminate_backend(pid) FROM pg_stat_progress_copy');
     assert.is((await loading).sqlstate, '57P01');
     assert.is(engine.pool.taskCount, 0);

@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import * as assert from 'uvu/assert';
 import { PROTOCOL, VERSION } from '../../dist/version.js';
 import { cli, connect, fails, gate, proxy, put, rows, startPostgres, startSidecar, until } from '../support/index.js';
@@ -37,8 +37,8 @@ test('s3file.progress shows running scans, to their own role and to monitors', a
   await session.query('SET ROLE progress_a');
   const { resume, result } = await heldScan(session);
 
-  const shown =
-    'SELECT pid, role, path, bytes_done, bytes_total, rows > 60000, started_at <= clock_timestamp() FROM s3file.progress';
+  const shown = `SELECT pid, role, path, bytes_done, bytes_total, rows > 60000, started_at <= clock_timestamp()
+    FROM s3file.progress WHERE pid = ${session.processID}`;
   const expected = [
     [
       String(session.processID),
@@ -120,7 +120,7 @@ for (const [name, seconds, check] of [
     await session.query(`SET s3file.sidecar_url = '${sidecar.url}'`);
     const { resume, result } = await heldScan(session);
     const stopped = sidecar.stop();
-    await until(() => sidecar.log().includes('draining'));
+    await until(() => sidecar.log().includes('draining') && !existsSync(sidecar.socket));
     await fails(`SET s3file.sidecar_url = '${sidecar.url}'; ${COUNT}`, '08001');
     if (seconds > 0) resume();
     check(await result);

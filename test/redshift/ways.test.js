@@ -168,6 +168,7 @@ test('a plain read fetches only as far as it is asked, and fewer rows when they 
     `BEGIN; DECLARE c NO SCROLL CURSOR FOR SELECT * FROM ${load("SELECT generate_series(1, 1e9::int), repeat('x', 500)", 'leader')}`,
   );
   assert.is((await rows('FETCH 10 FROM c')).length, 10);
+  await until(() => redshift.fetches.includes(1000));
   let seen;
   let still = 0;
   await until(() => {

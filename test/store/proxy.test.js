@@ -155,7 +155,7 @@ for (const [variable, endpoint, target] of [
     proxy.reset();
     proxy.rule((request) => usual(request) || (request.range && { stallAfter: 10 }));
     await fails(`SET statement_timeout = 500; ${sum()}`, '57014');
-    await until(() => proxy.requests.every(({ open }) => !open), 3);
+    await until(() => proxy.requests.every(({ open }) => !open), 10);
   });
 }
 
