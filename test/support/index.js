@@ -20,7 +20,7 @@ let postgres;
 let session;
 
 /** A scan that failed or was cut short may still have requests on their way, which the next test must not count. */
-async function forgetLateRequests(started) {
+export async function forgetLateRequests(started) {
   // A test may leave a cursor open on purpose, so a sidecar that stays busy is no failure.
   await until(() => isIdle(started), 1).catch(() => {});
   await setImmediate();

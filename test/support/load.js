@@ -1,6 +1,7 @@
 // Shorthand for tests of the loaders.
 import * as assert from 'uvu/assert';
-import { fails, put, sharedSession, startSidecar, table } from './index.js';
+import { fails, forgetLateRequests, put, sharedSession, startSidecar, table } from './index.js';
+import { onTestEnd } from './lifecycle.js';
 
 export const literal = (text) => `'${String(text).replaceAll("'", "''")}'`;
 
@@ -23,11 +24,19 @@ export const selectAll = async (format, content, args) => `SELECT * FROM ${await
 export const notices = async () => (await sharedSession()).notices.map(({ message }) => message);
 
 const splitters = new Map();
+const usedInTest = new Set();
+
+onTestEnd(async () => {
+  for (const sidecar of usedInTest) await forgetLateRequests(sidecar);
+  usedInTest.clear();
+});
 
 /** Makes the test's session read through a sidecar that cuts files into ranges of this size. */
 export async function splitEvery(bytes) {
   if (!splitters.has(bytes)) splitters.set(bytes, startSidecar({ args: ['--split-bytes', bytes] }));
-  await (await sharedSession()).query(`SET s3file.sidecar_url = ${literal((await splitters.get(bytes)).url)}`);
+  const sidecar = await splitters.get(bytes);
+  usedInTest.add(sidecar);
+  await (await sharedSession()).query(`SET s3file.sidecar_url = ${literal(sidecar.url)}`);
 }
 
 /** A header and `count` lines. */

@@ -19,10 +19,22 @@ export function runProgram([program, ...args], { input = '', ...options } = {}) 
   return Object.assign(result, { child, output });
 }
 
+/** These lie below the ports that the system hands out, so no connection takes one before its server has started. */
+const FIRST_PORT = 10_000;
+const PORTS = 20_000;
+/** Each process begins at a place of its own, and goes on from there. */
+let nextPort = process.pid * 101;
+
 export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
+  for (;;) {
+    const port = FIRST_PORT + (nextPort++ % PORTS);
+    const server = createServer().listen(port, '127.0.0.1');
+    try {
+      await once(server, 'listening');
+      await once(server.close(), 'close');
+      return port;
+    } catch (error) {
+      if (error.code !== 'EADDRINUSE') throw error;
+    }
+  }
 }

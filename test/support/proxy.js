@@ -22,6 +22,9 @@ import { onTestEnd, reportProblem, workspace } from './lifecycle.js';
  * @property {Promise<unknown>} [resume]
  */
 
+/** Holds each request for up to this many milliseconds, which shows up a test that depends on the order of requests. */
+const JITTER_MS = Number(process.env.S3FILE_TEST_JITTER ?? 0);
+
 function describe({ method, url, headers }) {
   const [path, search] = url.split('?');
   const query = Object.fromEntries(new URLSearchParams(search));
@@ -93,6 +96,7 @@ export async function startProxy(target) {
     });
     const fault = await chooseFault(record);
     if (fault.delay) await sleep(fault.delay);
+    if (JITTER_MS) await sleep(JITTER_MS * Math.random() ** 4);
     if (!record.open) return;
     record.status = fault.status ?? 0;
     if (fault.reset) request.socket.resetAndDestroy();
