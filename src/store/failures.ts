@@ -52,6 +52,10 @@ export function changedError(path: string): S3FileError {
 /** A failure of the store or of the way to it, as opposed to one of our own checks, such as that of the scope. */
 export class StoreError extends S3FileError {}
 
+/** The request went to another region than the bucket's, or was signed for one. */
+export const isRedirect = ({ status, code }: Failure): boolean =>
+  status === 301 || code === 'AuthorizationHeaderMalformed';
+
 export const refusesCredentials = ({ status, code = '' }: Failure): boolean =>
   status === 401 || BAD_CREDENTIALS.test(code);
 

@@ -3,7 +3,16 @@ import type { S3Client } from '@aws-sdk/client-s3';
 import { LRUCache } from 'lru-cache';
 import { S3FileError, SQLSTATE } from '../errors.js';
 import { createClient, type StoreSettings } from './clients.js';
-import { ATTEMPTS, backOff, type Failure, failureOf, isTransient, refusesCredentials, storeError } from './failures.js';
+import {
+  ATTEMPTS,
+  backOff,
+  type Failure,
+  failureOf,
+  isRedirect,
+  isTransient,
+  refusesCredentials,
+  storeError,
+} from './failures.js';
 import { headObject } from './head.js';
 import { type Listing, type ListOptions, listPages } from './list.js';
 import { type Location, pathOf, requireInScope, type StoredObject } from './location.js';
@@ -78,6 +87,8 @@ export class Store {
     }
     const { lease } = this.#settings;
     const region = await config.region();
+    // Another request may have met the redirect first.
+    if (isRedirect(failure) && failure.region === region) return true;
     const moved = failure.region !== undefined && failure.region !== region && /^[\w-]+$/.test(failure.region);
     const isLent = lease?.grantFor(location) !== undefined;
     const isStale = EXPIRED.test(failure.code ?? '') || (isLent && refusesCredentials(failure));
@@ -174,9 +185,8 @@ export class Store {
       requireInScope(object, this.#settings.scope);
       if (refusal && !(await this.#adapt(object, refusal))) {
         const versionRefused = refusal.status === 403 && refusal.versioned && !versionRequired;
-        // Another read of the object may have met the redirect first.
-        if (!versionRefused && refusal.status !== 301) throw storeError(refusal, pathOf(object));
-        if (versionRefused) byVersion = false;
+        if (!versionRefused) throw storeError(refusal, pathOf(object));
+        byVersion = false;
       }
       return signGet(await this.#client(object), byVersion ? object : { ...object, versionId: undefined });
     };

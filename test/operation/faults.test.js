@@ -4,7 +4,20 @@ import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import * as assert from 'uvu/assert';
 import { serve } from '../../dist/server/serve.js';
-import { connect, fails, proxy, put, remove, rows, startSidecar, tempFolder, until, value } from '../support/index.js';
+import { Store } from '../../dist/store/store.js';
+import {
+  connect,
+  fails,
+  gate,
+  proxy,
+  put,
+  remove,
+  rows,
+  startSidecar,
+  tempFolder,
+  until,
+  value,
+} from '../support/index.js';
 import { lines } from '../support/load.js';
 import { isIdle } from '../support/metrics.js';
 import { test } from '../support/test.js';
@@ -117,6 +130,34 @@ test('a redirect to another region is followed', async () => {
     assert.equal(await rows(SCAN()), WHOLE);
   }
   await moved.stop();
+});
+
+test('requests that are redirected together all follow', async () => {
+  for (const [status, code] of [
+    [301, 'PermanentRedirect'],
+    [400, 'AuthorizationHeaderMalformed'],
+  ]) {
+    const store = Store.open({ region: `old-${status}` });
+    const location = { bucket: 'mybucket', key: 'faults/a.csv' };
+    const object = await store.pin(location);
+    for (const [kind, ask] of Object.entries({
+      read: async () => (await store.read(object)).length,
+      pin: async () => (await store.pin(location)).size,
+      list: async () => (await store.list(location).next()).value.objects[0].size,
+    })) {
+      // The first is answered at once, and the second only when the first has followed.
+      const followed = gate();
+      let refused = 0;
+      proxy.rule(({ headers }) => {
+        if (headers.authorization.includes(`/${kind}/`)) return followed.resume();
+        const before = refused++ > 0 ? () => followed.resumed : undefined;
+        return { before, status, code, headers: { 'x-amz-bucket-region': kind } };
+      });
+      assert.equal(await Promise.all([ask(), ask()]), [CSV.length, CSV.length], `${kind} after ${status}`);
+      assert.is(refused, 2);
+    }
+    proxy.rule();
+  }
 });
 
 test('an object that is deleted or archived in mid-scan is an error', async () => {
