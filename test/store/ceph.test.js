@@ -54,7 +54,8 @@ test('an overwrite in mid-scan is an error, until the bucket has versions', asyn
 
   await bucket.send('putBucketVersioning', { VersioningConfiguration: { Status: 'Enabled' } });
   const { VersionId } = await bucket.send('putObject', { Key: 'a.csv', Body: version('old') });
-  overwrite(bucket, 'a.csv', isLaterRange);
+  // The scan that failed may still have requests on their way, which name no version.
+  overwrite(bucket, 'a.csv', (request) => isLaterRange(request) && request.query.versionId);
   assert.equal(await rows(tally(path)), [['old', '30000']]);
   assert.equal(await rows(tally(path)), [['new', '30000']]);
   assert.equal(await rows(tally(path, `, version_id => '${VersionId}'`)), [['old', '30000']]);

@@ -22,7 +22,13 @@ async function unpack(root) {
   // The lists at hand may do, if this user cannot update them.
   await run('apt-get', ['update']).catch(() => {});
   const flags = ['-y', '--download-only', '--reinstall', '--no-install-recommends', '-oDebug::NoLocking=true'];
-  await run('apt-get', ['install', ...flags, `-oDir::Cache::archives=${archives}`, ...PACKAGES]);
+  await run('apt-get', [
+    'install',
+    ...flags,
+    '-oAcquire::Retries=8',
+    `-oDir::Cache::archives=${archives}`,
+    ...PACKAGES,
+  ]);
   for (const name of await readdir(archives)) {
     if (name.endsWith('.deb')) await run('dpkg', ['-x', join(archives, name), root]);
   }
@@ -56,7 +62,7 @@ osd objectstore = memstore
 memstore device bytes = 4294967296
 mon data = ${folder}/mon
 osd data = ${folder}/osd
-mon data avail crit = 1
+mon data avail crit = 0
 rgw data = ${folder}
 rgw frontends = beast endpoint=127.0.0.1:${port}
 `;
