@@ -67,7 +67,7 @@ const DAY_MS = 86_400_000;
 
 /** A filter counts a date in days, and a timestamp in microseconds. */
 function periodSets(calendar: Calendar, isDate: boolean): Sets<Periods> {
-  const [first, last] = [calendar.periodAt(FIRST_MOMENT), calendar.periodAt(LAST_MOMENT)];
+  const [first, last] = calendar.extent;
   /** The first period that starts at the value or after it, and the last that starts at it or before it. */
   const around = (value: string): Periods => {
     const moment = (isDate ? Number(value) * DAY_MS : Number(value) / 1000) + DAYS_TO_2000 * DAY_MS;

@@ -59,6 +59,11 @@ export class Calendar {
     return Math.floor((date.getUTCFullYear() * 12 + date.getUTCMonth()) / months);
   }
 
+  /** The first period that can be named, and the last. A range that is open at one end has one of these there. */
+  get extent(): [first: number, last: number] {
+    return [this.periodAt(FIRST_MOMENT), this.periodAt(LAST_MOMENT)];
+  }
+
   startOf(period: number): number {
     const months = MONTHS_IN[this.#smallest];
     return months ? new Date(0).setUTCFullYear(0, period * months) : period * (MILLISECONDS_IN[this.#smallest] ?? 1);

@@ -54,12 +54,6 @@ export async function patternedInput(plain: Walk, named: NamedFolders): Promise<
   const prefixes = await prefixesOf(listing, named);
   const look = await firstLook(listing, prefixes);
 
-  async function checkedLast(): Promise<StoredObject[]> {
-    const last = look.isAll ? look.files : await lastFiles(listing, prefixes.at(-1));
-    listing.check?.(last);
-    return last;
-  }
-
   async function* spans(wanted: FolderTest): AsyncGenerator<Span> {
     const { bounds = new Map() } = wanted;
     // The first look may have checked every file, and AWS spells its own folders in one way.
@@ -80,7 +74,9 @@ export async function patternedInput(plain: Walk, named: NamedFolders): Promise<
   async function samples(): Promise<StoredObject[]> {
     if (look.isAll && files.length <= FEW_FILES) return files;
     const hasBytes = ({ size }: StoredObject): boolean => size > 0;
-    const last = (await checkedLast()).findLast(hasBytes);
+    const atEnd = look.isAll ? look.files : await lastFiles(listing, prefixes.at(-1));
+    listing.check?.(atEnd);
+    const last = atEnd.findLast(hasBytes);
     const first = files.find(hasBytes) ?? (files[0] as StoredObject);
     return last && last.key !== first.key ? [first, last] : [first];
   }

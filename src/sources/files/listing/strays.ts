@@ -6,7 +6,7 @@
 import pLimit from 'p-limit';
 import { foldersAbove } from '../../../store/keys.js';
 import type { Periods } from './bounds.js';
-import { type Calendar, FIRST_MOMENT, LAST_MOMENT } from './calendar.js';
+import type { Calendar } from './calendar.js';
 import type { FolderTest } from './cursor.js';
 import { matchStep, type Step } from './pattern.js';
 import type { Walk } from './walk.js';
@@ -75,7 +75,7 @@ export class StraySearch {
       const name = key.slice(folder.length);
       return matchStep(step, name + filler.slice(name.length)) !== undefined;
     };
-    const openEnds = [FIRST_MOMENT, LAST_MOMENT].map((moment) => calendar.periodAt(moment));
+    const openEnds = calendar.extent;
     const levels = new Map<string, Set<string>>();
     for (const [first, last] of runs) {
       const run: Run = [folder + nameOf(first), folder + nameOf(last)];
