@@ -63,7 +63,7 @@ for (const [name, fault, detail] of [
     let left = 5;
     proxy.rule((request) => request.range?.startsWith('bytes=8000-') && left-- > 0 && fault);
     assert.equal(await rows(SCAN()), WHOLE);
-    assert.ok(left < 0);
+    assert.ok(detail === 'timed out' ? left < 0 : left === -1, `${left} left`);
 
     proxy.requests.length = 0;
     proxy.rule((request) => request.range?.startsWith('bytes=8000-') && fault);
@@ -92,7 +92,8 @@ for (const fault of ['cutAfter', 'stallAfter']) {
     assert.ok(plan[0].Plan.Plans[0].Retries >= 1);
     assert.equal(await rows(SCAN()), WHOLE);
     const resumed = proxy.gets().filter(({ range }) => range.startsWith('bytes=9001-'));
-    assert.ok(resumed.length >= 2 && resumed.every(({ headers }) => headers['if-match']));
+    assert.ok(fault === 'stallAfter' ? resumed.length >= 2 : resumed.length === 2, `${resumed.length} resumed`);
+    assert.ok(resumed.every(({ headers }) => headers['if-match']));
   });
 }
 
