@@ -68,7 +68,7 @@ test('a grouped scan has one range for each thread, so each group is sent only s
 test('an aggregate starts all its connections before any range has ended', async () => {
   const held = gate();
   await rows(`PREPARE summed AS SELECT sum(n) FROM ${from('plain.csv')}; EXPLAIN EXECUTE summed`);
-  const isRange = ({ range }) => /^bytes=[1-9]/.test(range ?? '') && Number(/\d+/.exec(range)) < 1_000_000;
+  const isRange = ({ start }) => start > 0 && start < 1_000_000;
   proxy.reset();
   proxy.rule((request) => isRange(request) && { before: () => held.resumed });
   const running = rows('EXECUTE summed');

@@ -37,8 +37,7 @@ test('several queries over long records all finish', async () => {
 test('while a large read has the memory, another waits, can be cancelled, and holds up no small query', async () => {
   const path = await put('memory/held.json', records(2));
   const { resume, resumed } = gate();
-  const startOf = ({ range }) => Number(/\d+/.exec(range ?? '0'));
-  const isLate = (request) => request.key === 'memory/held.json' && startOf(request) > 2 * MB;
+  const isLate = ({ key, start }) => key === 'memory/held.json' && start > 2 * MB;
   proxy.rule((request) => isLate(request) && { before: () => resumed });
   const [first, second, cancelled, small] = await Promise.all([session(), session(), session(), session()]);
   // With a subquery for its path, planning takes no sample, which would hold or wait for memory only for some seconds.
@@ -47,7 +46,7 @@ test('while a large read has the memory, another waits, can be cancelled, and ho
 
   const held = first.value(sum(path));
   // The read of the first record has come as far as it can.
-  await until(() => proxy.requests.some((request) => isLate(request) && startOf(request) < LONG));
+  await until(() => proxy.requests.some((request) => isLate(request) && request.start < LONG));
   await until(async () => (await metricsOf(sidecar))('s3file_memory_bytes') > 16 * MB);
   const waiting = second.value(sum('s3://mybucket/memory/many.json.gz'));
   await waiters(1);

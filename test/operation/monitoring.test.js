@@ -10,8 +10,7 @@ const CSV = lines(200_000, (n) => `${n},abcdefghij`, 'n,v\n');
 const COUNT = "SELECT count(v) FROM s3file.csv_load('s3://mybucket/monitoring/a.csv')";
 /** The first range ends only once the file's tail has been checked for a footer, so that read is not a later one. */
 const TAIL_BYTES = 65_536;
-function isLater({ range }) {
-  const start = Number(/^bytes=(\d+)/.exec(range ?? '')?.[1]);
+function isLater({ start }) {
   return start > 0 && start < CSV.length - TAIL_BYTES;
 }
 

@@ -57,7 +57,7 @@ test('a large gzip streams: LIMIT reads little of it, and line numbers run throu
     { infer_types: false },
   );
   // How far a worker gets before it is stopped varies, so ranges past the first megabyte never arrive.
-  proxy.rule(({ range }) => Number(/^bytes=(\d+)/.exec(range)?.[1]) > 2 ** 20 && { stallAfter: 1 });
+  proxy.rule(({ start }) => start > 2 ** 20 && { stallAfter: 1 });
   assert.is(await value(`SELECT n FROM ${from} LIMIT 1`), '0');
   await until(() => proxy.gets().every(({ open }) => !open), 10);
   assert.ok(proxy.bytesSent() < 4 * 2 ** 20);

@@ -28,7 +28,9 @@ const JITTER_MS = Number(process.env.S3FILE_TEST_JITTER ?? 0);
 function describe({ method, url, headers }) {
   const [path, search] = url.split('?');
   const query = Object.fromEntries(new URLSearchParams(search));
-  return { method, ...parseTarget(path), query, range: headers.range, headers, status: 0, bytes: 0, open: true };
+  const { range } = headers;
+  const start = Number(/^bytes=(\d+)/.exec(range ?? '')?.[1]);
+  return { method, ...parseTarget(path), query, range, start, headers, status: 0, bytes: 0, open: true };
 }
 
 function answerWith(response, { status, code = 'InternalError', body, headers }) {
@@ -111,7 +113,7 @@ export async function startProxy(target) {
 
   const proxy = {
     endpoint: `http://127.0.0.1:${server.address().port}`,
-    /** `{method, bucket, key, query, range, headers, status, bytes, open}`, in order of arrival. */
+    /** `{method, bucket, key, query, range, start, headers, status, bytes, open}`, in order of arrival. */
     requests: [],
     /** @param {(request: object) => Fault | undefined | Promise<Fault | undefined>} [next] Asked about each request. */
     rule(next) {
