@@ -6,6 +6,12 @@ export const UNLOAD_FLAGS: Flag[] = [
   { argument: 'compression', description: 'none, gzip, zstd or snappy (default: by extension; snappy for Parquet)' },
   { argument: 'partition_by', description: 'columns that become key=value folders' },
   { argument: 'max_file_size', description: 'for a folder (default: 1GB)' },
+  { argument: 'append', description: 'add to the export in the folder', preset: false },
+  {
+    argument: 'overwrite_partitions',
+    description: 'replace only the partitions that the query produces',
+    preset: false,
+  },
   { argument: 'overwrite', description: 'replace the object, or the export in the folder', preset: false },
   { argument: 'header', description: 'leave out the names in a CSV file or a workbook', preset: true },
   { argument: 'delimiter', description: 'for CSV (default: a comma)' },

@@ -1100,7 +1100,9 @@ CREATE FUNCTION s3file.describe(
   STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME', 's3file_describe';
 
 SELECT s3file_private.append_arguments('unload', '
-  sheet text DEFAULT NULL');
+  sheet text DEFAULT NULL,
+  append boolean DEFAULT NULL,
+  overwrite_partitions boolean DEFAULT NULL');
 
 SELECT s3file_private.append_arguments('list', '
   recursive boolean DEFAULT NULL');

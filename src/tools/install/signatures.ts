@@ -11,7 +11,7 @@ import { firstReleaseFacts, sourcesIn, wrapperChanges } from './wrappers.js';
 
 /** The new arguments of the functions that do not take the loaders' settings. */
 const OTHER_ARGUMENTS: Partial<Record<Release, Record<string, string[]>>> = {
-  '0.2.0': { unload: ['sheet text'], list: ['recursive boolean'] },
+  '0.2.0': { unload: ['sheet text', 'append boolean', 'overwrite_partitions boolean'], list: ['recursive boolean'] },
 };
 
 const OPTIONS = "options jsonb DEFAULT '{}'";
