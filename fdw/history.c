@@ -1,6 +1,6 @@
 /*
- * The record of loaded files, which no role may write for itself. Its tables
- * are described in sql/extension/0.2.0/60-history.sql.
+ * The record of loaded files and of rejects, which is written in its owner's name.
+ * Its tables are described in sql/extension/0.2.0/60-history-tables.sql.
  *
  * Loads of one table take turns, and each reads what has been committed by the
  * time its turn comes, whatever its own snapshot. So at every isolation level,
@@ -18,18 +18,31 @@
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
+#include "utils/timestamp.h"
 
-#include "ingest.h"
+#include "history.h"
+#include "s3file.h"
 
 /* The key of the row that holds what the feed has settled. */
 #define SETTLED_ROW "$1, 'feed ' || $4, ''"
+#define IS_LOADED_FILE "settled IS NULL AND reason IS NULL"
+
+/* A table over the arguments that run_over_files adds. */
+#define FILES "unnest($5, $6, $7, $8, $9, $10) WITH ORDINALITY f(path, version, other_path, modified, rows, rejected, position)"
+/* For delete_entries: the entry is a rejected row of this version of the file. */
+#define IS_ROW_OF_FILE "(h.path = s3file_private.rejects_path(f.path) AND s3file_private.file_version(h.version) = f.version)"
+#define IS_REJECTED_FILE "((h.path, h.version) = (f.path, f.version) AND h.reason IS NOT NULL)"
+
+#define FEED_ARGUMENTS 4
+#define MAX_MORE_ARGUMENTS 6
 
 static Oid
 history_table(void)
 {
-	return get_relname_relid("history", get_namespace_oid("s3file_private", false));
+	return get_relname_relid("logged_history", get_namespace_oid("s3file_private", false));
 }
 
 static Oid
@@ -39,7 +52,7 @@ history_owner(void)
 	Oid			owner;
 
 	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "s3file_private.history does not exist");
+		elog(ERROR, "s3file_private.logged_history does not exist");
 	owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
 	ReleaseSysCache(tuple);
 	return owner;
@@ -68,50 +81,101 @@ run_as_owner(const char *sql, int count, Oid *types, Datum *values)
 	MemoryContextSwitchTo(context);
 }
 
-/* $1 is the table, $2 whether it is temporary, $3 the caller and $4 the feed. Up to four more may follow. */
+/* $1 is the table, $2 whether it is temporary, $3 the caller and $4 the feed. More may follow. */
 static void
 run_for_feed(History *history, const char *sql, int count, Oid *more_types, Datum *more_values)
 {
-	Oid			types[8] = {REGCLASSOID, BOOLOID, TEXTOID, UUIDOID};
-	Datum		values[8] = {
-		ObjectIdGetDatum(RelationGetRelid(history->table)), BoolGetDatum(RelationUsesLocalBuffers(history->table)),
+	Oid			types[FEED_ARGUMENTS + MAX_MORE_ARGUMENTS] = {REGCLASSOID, BOOLOID, TEXTOID, UUIDOID};
+	Datum		values[lengthof(types)] = {
+		ObjectIdGetDatum(history->table), BoolGetDatum(history->temporary),
 		CStringGetTextDatum(GetUserNameFromId(GetUserId(), false)), UUIDPGetDatum(&history->feed)
 	};
 
 	for (int i = 0; i < count; i++)
 	{
-		types[4 + i] = more_types[i];
-		values[4 + i] = more_values[i];
+		types[FEED_ARGUMENTS + i] = more_types[i];
+		values[FEED_ARGUMENTS + i] = more_values[i];
 	}
-	run_as_owner(sql, 4 + count, types, values);
+	run_as_owner(sql, FEED_ARGUMENTS + count, types, values);
 }
 
-/* $5 to $8 are the files' paths, versions, rows and other paths. */
+/* The first value of a row of the last result, or 0 for NULL. */
+static Datum
+result_value(int row)
+{
+	bool		isnull;
+	Datum		value = SPI_getbinval(SPI_tuptable->vals[row], SPI_tuptable->tupdesc, 1, &isnull);
+
+	return isnull ? 0 : value;
+}
+
+/* Sets the `count` values of one item. Each starts as not NULL. */
+typedef void (*ItemValues) (void *item, Datum *values, bool *nulls);
+
+/* From $5 on, the arguments are arrays of these types, with an element for each item. */
+static void
+run_over_items(History *history, const char *sql, List *items, ItemValues values_of, int count, const Oid *elements)
+{
+	MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "s3file history", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	ArrayBuildState *arrays[MAX_MORE_ARGUMENTS];
+	Oid			types[MAX_MORE_ARGUMENTS];
+	Datum		values[MAX_MORE_ARGUMENTS];
+	ListCell   *cell;
+
+	for (int i = 0; i < count; i++)
+		arrays[i] = initArrayResult(elements[i], scratch, false);
+	foreach(cell, items)
+	{
+		bool		nulls[MAX_MORE_ARGUMENTS] = {0};
+
+		values_of(lfirst(cell), values, nulls);
+		for (int i = 0; i < count; i++)
+			accumArrayResult(arrays[i], values[i], nulls[i], elements[i], scratch);
+	}
+	for (int i = 0; i < count; i++)
+	{
+		types[i] = get_array_type(elements[i]);
+		values[i] = makeArrayResult(arrays[i], scratch);
+	}
+	run_for_feed(history, sql, count, types, values);
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+}
+
+static void
+file_values(void *item, Datum *values, bool *nulls)
+{
+	IngestFile *file = item;
+
+	values[0] = CStringGetTextDatum(file->path);
+	values[1] = CStringGetTextDatum(file->version);
+	values[2] = file->other_path ? CStringGetTextDatum(file->other_path) : values[0];
+	values[3] = TimestampTzGetDatum(file->modified);
+	nulls[3] = file->modified == 0;
+	values[4] = Int64GetDatum(file->rows);
+	values[5] = Int64GetDatum(file->rejected);
+}
+
 static void
 run_over_files(History *history, const char *sql, List *files)
 {
-	int			count = list_length(files);
-	Datum	   *paths = palloc(count * sizeof(Datum));
-	Datum	   *versions = palloc(count * sizeof(Datum));
-	Datum	   *rows = palloc(count * sizeof(Datum));
-	Datum	   *other_paths = palloc(count * sizeof(Datum));
-	Oid			types[] = {TEXTARRAYOID, TEXTARRAYOID, INT8ARRAYOID, TEXTARRAYOID};
-	Datum		values[lengthof(types)];
+	static const Oid types[] = {TEXTOID, TEXTOID, TEXTOID, TIMESTAMPTZOID, INT8OID, INT8OID};
 
-	for (int i = 0; i < count; i++)
-	{
-		IngestFile *file = list_nth(files, i);
+	run_over_items(history, sql, files, file_values, lengthof(types), types);
+}
 
-		paths[i] = CStringGetTextDatum(file->path);
-		versions[i] = CStringGetTextDatum(file->version);
-		rows[i] = Int64GetDatum(file->rows);
-		other_paths[i] = file->other_path ? CStringGetTextDatum(file->other_path) : paths[i];
-	}
-	values[0] = PointerGetDatum(construct_array(paths, count, TEXTOID, -1, false, TYPALIGN_INT));
-	values[1] = PointerGetDatum(construct_array(versions, count, TEXTOID, -1, false, TYPALIGN_INT));
-	values[2] = PointerGetDatum(construct_array(rows, count, INT8OID, 8, FLOAT8PASSBYVAL, TYPALIGN_DOUBLE));
-	values[3] = PointerGetDatum(construct_array(other_paths, count, TEXTOID, -1, false, TYPALIGN_INT));
-	run_for_feed(history, sql, lengthof(types), types, values);
+/*
+ * Deletes each entry `h` that belongs to a file `f` and meets the condition. OFFSET 0 makes this one index probe for each
+ * file, where a join might read the whole history, which has no statistics yet during a table's first load.
+ */
+static void
+delete_entries(History *history, List *files, const char *condition)
+{
+	run_over_files(history, psprintf("DELETE FROM %s WHERE ctid = ANY (ARRAY(SELECT h.ctid FROM " FILES ", LATERAL ("
+									 "  SELECT ctid FROM %s h WHERE target = $1 AND (%s) AND h.path IN (f.path, f.other_path,"
+									 "    s3file_private.rejects_path(f.path), s3file_private.rejects_path(f.other_path)) OFFSET 0) h))",
+									 history->kept_in, history->kept_in, condition), files);
 }
 
 /* A path argument may be too long for an index. It is hashed as UTF-8, since a dump may be restored in another encoding. */
@@ -135,7 +199,7 @@ history_open(Relation table, const char *feed)
 	require_updated();
 	LockDatabaseObject(history_table(), RelationGetRelid(table), 0, ExclusiveLock);
 
-	*history = (History) {table, digest_of(feed)};
+	*history = (History) {RelationGetRelid(table), RelationUsesLocalBuffers(table), feed, digest_of(feed)};
 	run_for_feed(history, "SELECT s3file_private.place_history($1)", 0, NULL, NULL);
 	logged = DatumGetBool(SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &mixed));
 	if (mixed)
@@ -143,10 +207,10 @@ history_open(Relation table, const char *feed)
 				errmsg("\"%s\" has both logged and unlogged partitions", RelationGetRelationName(table)),
 				errdetail("A crash would take only some of a file's rows, so the file could be neither skipped nor loaded again."),
 				errhint("Make them all logged or all unlogged, or ingest into one partition."));
-	history->kept_in = logged ? "s3file_private.history" : "s3file_private.unlogged_history";
+	history->kept_in = logged ? "s3file_private.logged_history" : "s3file_private.unlogged_history";
 
 	/* Nothing else removes what temporary tables leave behind. */
-	if (RelationUsesLocalBuffers(table))
+	if (history->temporary)
 		run_as_owner("DELETE FROM s3file_private.unlogged_history WHERE ctid = ANY (ARRAY("
 					 "  SELECT ctid FROM s3file_private.unlogged_history"
 					 "  WHERE temporary AND NOT EXISTS (SELECT FROM pg_class c WHERE c.oid = target::oid)"
@@ -154,39 +218,129 @@ history_open(Relation table, const char *feed)
 	return history;
 }
 
+bool
+history_has_files(History *history)
+{
+	Oid			type = TEXTOID;
+	Datum		prefix = PointerGetDatum(cstring_to_text_with_len(history->path, strcspn(history->path, "*?[{")));
+
+	/* What 0.1.0 recorded names no feed. */
+	run_for_feed(history, psprintf("SELECT EXISTS (SELECT FROM %s WHERE target = $1 AND settled IS NULL AND (feed = $4 OR starts_with(path, $5)))",
+								   history->kept_in), 1, &type, &prefix);
+	return DatumGetBool(result_value(0));
+}
+
+TimestampTz
+history_last_modified(History *history)
+{
+	run_for_feed(history, psprintf("SELECT max(modified_at) FROM %s WHERE target = $1 AND " IS_LOADED_FILE, history->kept_in), 0, NULL, NULL);
+	return DatumGetTimestampTz(result_value(0));
+}
+
 void
 history_look_up(History *history, List *files)
 {
 	/* '0' is the character after the slash. */
 	run_over_files(history, psprintf("SELECT coalesce("
-									 "  (SELECT CASE bool_or(h.version = f.version) WHEN true THEN %d WHEN false THEN %d END"
+									 "  (SELECT max(CASE WHEN h.version = f.version AND reason IS NULL THEN %d"
+									 "                   WHEN h.version = f.version THEN %d WHEN reason IS NULL THEN %d END)"
 									 "   FROM %s h WHERE h.target = $1 AND h.path IN (f.path, f.other_path)),"
 									 "  (SELECT %d FROM %s h WHERE f.other_path = f.path || '/' AND h.target = $1"
 									 "     AND h.path > f.other_path AND h.path < f.path || '0' ORDER BY h.path LIMIT 1), %d)"
-									 " FROM unnest($5, $6, $8) WITH ORDINALITY f(path, version, other_path, position) ORDER BY f.position",
-									 SEEN_THIS_VERSION, SEEN_OTHER_VERSION, history->kept_in, SEEN_INSIDE, history->kept_in, SEEN_NEVER), files);
+									 " FROM " FILES " ORDER BY f.position",
+									 SEEN_THIS_VERSION, SEEN_REJECTED, SEEN_OTHER_VERSION, history->kept_in,
+									 SEEN_INSIDE, history->kept_in, SEEN_NEVER), files);
 	for (int i = 0; i < list_length(files); i++)
-	{
-		bool		isnull;
-
-		((IngestFile *) list_nth(files, i))->seen = DatumGetInt32(SPI_getbinval(SPI_tuptable->vals[i], SPI_tuptable->tupdesc, 1, &isnull));
-	}
+		((IngestFile *) list_nth(files, i))->seen = DatumGetInt32(result_value(i));
 	SPI_freetuptable(SPI_tuptable);
 }
 
 void
 history_record(History *history, List *files)
 {
-	run_over_files(history, psprintf("INSERT INTO %s (target, temporary, loaded_by, feed, path, version, rows)"
-									 " SELECT $1, $2, $3, $4, * FROM unnest($5, $6, $7)", history->kept_in), files);
+	delete_entries(history, files, IS_REJECTED_FILE " OR f.rejected = 0 AND " IS_ROW_OF_FILE);
+	run_over_files(history, psprintf("INSERT INTO %s (target, temporary, loaded_by, feed, path, version, modified_at, rows, rejected)"
+									 " SELECT $1, $2, $3, $4, path, version, modified, rows, rejected FROM " FILES, history->kept_in), files);
 }
+
+void
+history_forget_others(History *history, List *files)
+{
+	delete_entries(history, files, "f.version <> CASE WHEN h.line IS NULL THEN h.version ELSE s3file_private.file_version(h.version) END");
+}
+
+/* ---- Rejects ---- */
+
+/* Text with an invalid byte could be stored, but then no dump of it would restore. */
+static Datum
+valid_text(const char *bytes)
+{
+	int			encoding = GetDatabaseEncoding() == PG_SQL_ASCII ? PG_UTF8 : GetDatabaseEncoding();
+	const char *end = bytes + strlen(bytes);
+	StringInfoData escaped;
+
+	if (pg_encoding_verifymbstr(encoding, bytes, end - bytes) == end - bytes)
+		return CStringGetTextDatum(bytes);
+	initStringInfo(&escaped);
+	while (bytes < end)
+	{
+		int			valid = pg_encoding_verifymbstr(encoding, bytes, end - bytes);
+
+		appendBinaryStringInfo(&escaped, bytes, valid);
+		bytes += valid;
+		if (bytes < end)
+			appendStringInfo(&escaped, "\\x%02x", (unsigned char) *bytes++);
+	}
+	return PointerGetDatum(cstring_to_text_with_len(escaped.data, escaped.len));
+}
+
+static void
+row_values(void *item, Datum *values, bool *nulls)
+{
+	RejectedRow *row = item;
+
+	values[0] = Int64GetDatum(row->line);
+	values[1] = valid_text(row->reason);
+	values[2] = row->source ? valid_text(row->source) : 0;
+	nulls[2] = row->source == NULL;
+}
+
+void
+history_reject_rows(History *history, IngestFile *file, List *rows)
+{
+	static const Oid types[] = {INT8OID, TEXTOID, TEXTOID};
+
+	if (file->rejected == 0)
+		delete_entries(history, list_make1(file), IS_ROW_OF_FILE);
+	run_over_items(history, psprintf("INSERT INTO %s AS h (target, temporary, loaded_by, feed, path, version, line, reason, source, rows)"
+									 " SELECT $1, $2, $3, $4, s3file_private.rejects_path(%s), s3file_private.row_version(%s, line, reason, source),"
+									 "   line, reason, source, count(*)"
+									 " FROM unnest($5, $6, $7) r(line, reason, source) GROUP BY line, reason, source ORDER BY line"
+									 " ON CONFLICT (target, path, version) DO UPDATE SET rows = h.rows + excluded.rows",
+									 history->kept_in, quote_literal_cstr(file->path), quote_literal_cstr(file->version)),
+				   rows, row_values, lengthof(types), types);
+	file->rejected += list_length(rows);
+}
+
+void
+history_reject_file(History *history, IngestFile *file, const char *reason)
+{
+	Oid			types[] = {TEXTOID, TEXTOID, TEXTOID};
+	Datum		values[] = {CStringGetTextDatum(file->path), CStringGetTextDatum(file->version), valid_text(reason)};
+
+	delete_entries(history, list_make1(file), IS_REJECTED_FILE " OR " IS_ROW_OF_FILE);
+	run_for_feed(history, psprintf("INSERT INTO %s (target, temporary, loaded_by, feed, path, version, reason, rows)"
+								   " VALUES ($1, $2, $3, $4, $5, $6, $7, 1)", history->kept_in), lengthof(types), types, values);
+}
+
+/* ---- What a feed has settled ---- */
 
 char *
 history_settled(History *history)
 {
 	/* A feed whose files have all been forgotten starts afresh. */
 	run_for_feed(history, psprintf("DELETE FROM %s WHERE (target, path, version) = (" SETTLED_ROW ")"
-								   " AND NOT EXISTS (SELECT FROM %s WHERE target = $1 AND feed = $4 AND settled IS NULL)",
+								   " AND NOT EXISTS (SELECT FROM %s WHERE target = $1 AND feed = $4 AND " IS_LOADED_FILE ")",
 								   history->kept_in, history->kept_in), 0, NULL, NULL);
 	run_for_feed(history, psprintf("SELECT settled FROM %s WHERE (target, path, version) = (" SETTLED_ROW ")", history->kept_in), 0, NULL, NULL);
 	return SPI_processed > 0 ? SPI_getvalue(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1) : NULL;

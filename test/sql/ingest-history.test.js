@@ -20,7 +20,7 @@ const call = (table, folder, more = '') =>
 const file = (key, id) => put(`history/${key}.csv`, `id\n${id}\n`);
 const ids = async (table) => (await rows(`SELECT id FROM ${table} ORDER BY id`)).flat();
 const recorded = (oid) =>
-  value(`SELECT count(*) FROM (TABLE s3file_private.history UNION ALL TABLE s3file_private.unlogged_history) h
+  value(`SELECT count(*) FROM (TABLE s3file_private.logged_history UNION ALL TABLE s3file_private.unlogged_history) h
     WHERE target = ${oid}::regclass`);
 
 test('a rollback takes the history back with the rows', async () => {
@@ -134,11 +134,11 @@ test('what a temporary table leaves is not inherited with its OID, and is cleare
   // OIDs cannot be made to wrap around here, so history is planted for the next ones.
   const last = await value("CREATE TABLE hi_marker (); SELECT 'hi_marker'::regclass::oid");
   await rows(
-    `INSERT INTO s3file_private.history SELECT (${last} + i)::oid, 'p', 'v', 1, now(), '', true FROM generate_series(1, 50) i`,
+    `INSERT INTO s3file_private.logged_history SELECT (${last} + i)::oid, 'p', 'v', 1, now(), '', true FROM generate_series(1, 50) i`,
   );
   const reused = await value("CREATE TABLE hi_reused (id int); SELECT 'hi_reused'::regclass::oid");
   assert.equal([await recorded(Number(reused) + 1), await recorded(reused)], ['1', '0']);
-  await rows("DELETE FROM s3file_private.history WHERE path = 'p'");
+  await rows("DELETE FROM s3file_private.logged_history WHERE path = 'p'");
 });
 
 test('history survives pg_dump and a restore', async () => {
@@ -225,7 +225,7 @@ test('a role sees and forgets only its own history, and cannot write any', async
   for (const session of [owner, other]) {
     await session.fails("INSERT INTO s3file.ingested VALUES ('t', 'p', 'v', 1, now(), '')", '42501');
     await session.fails("UPDATE s3file.ingested SET version = ''", '42501');
-    await session.fails('TABLE s3file_private.history', '42501');
+    await session.fails('TABLE s3file_private.logged_history', '42501');
   }
   await owner.query(`DELETE FROM s3file.ingested WHERE target = 't'::regclass AND path = '${second}'`);
   await owner.query(call('t', 'roles'));

@@ -82,7 +82,7 @@ test("an unlogged table's history can be deleted, is dumped, and is dropped with
   assert.equal([dump.stderr, restore.stderr], ['', '']);
   const restored = await connect({ database: to });
   assert.equal(
-    [await restored.value('SELECT count(*) FROM s3file_private.history'), await loads(restored, 't')],
+    [await restored.value('SELECT count(*) FROM s3file_private.logged_history'), await loads(restored, 't')],
     ['0', 0],
   );
   await restored.query('DROP TABLE t');

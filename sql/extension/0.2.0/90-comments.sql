@@ -37,14 +37,11 @@ SELECT s3file_private.comment_on_overloads(name, comment) FROM (VALUES
 COMMENT ON VIEW s3file.functions IS 'The functions of s3file, one to a line';
 COMMENT ON VIEW s3file.arguments IS 'The arguments of each function of s3file';
 COMMENT ON VIEW s3file.progress IS 'The reads and exports that are running';
-COMMENT ON VIEW s3file.ingested IS 'The files that ingest has loaded. Delete a row to have its file loaded again';
 COMMENT ON TYPE s3file.column_list IS 'Text that lists columns and their types, such as ''id bigint, name text''';
 
 COMMENT ON SCHEMA s3file_private IS 'The internals of s3file, which no query needs to name';
 COMMENT ON TYPE s3file_private.path IS 'A literal path. Reading one has the columns of its files inferred';
 COMMENT ON TYPE s3file_private.inferred IS 'Stands for a loader''s columns until they have been inferred';
-COMMENT ON TABLE s3file_private.history IS 'The files that ingest has loaded into logged tables';
-COMMENT ON TABLE s3file_private.unlogged_history IS 'The files that ingest has loaded into unlogged and temporary tables';
 
 COMMENT ON FUNCTION s3file_private.path_in IS 'The input function of s3file_private.path, which infers the columns of the call';
 COMMENT ON FUNCTION s3file_private.path_out IS 'The output function of s3file_private.path';
@@ -65,10 +62,3 @@ COMMENT ON FUNCTION s3file_private.guard_mappings IS 'Keeps a role from trading 
 COMMENT ON FUNCTION s3file_private.keep_fields IS 'Keeps each column of a foreign table on its field through ALTER';
 COMMENT ON FUNCTION s3file_private.note_dropped IS 'Finds the columns of foreign tables that a command has dropped';
 COMMENT ON FUNCTION s3file_private.note_dropped_column IS 'Notes a dropped column in the options of its foreign table';
-COMMENT ON FUNCTION s3file_private.forget_tables IS 'Deletes the ingest history of tables that are gone';
-COMMENT ON FUNCTION s3file_private.forget_file IS 'Deletes a file from the ingest history, for s3file.ingested';
-COMMENT ON FUNCTION s3file_private.unlogged_history_rows IS 'Gives the ingest history of unlogged and temporary tables';
-COMMENT ON FUNCTION s3file_private.place_history IS 'Moves a table''s ingest history to where it lasts as long as the table''s rows';
-COMMENT ON FUNCTION s3file_private.place_added_history IS 'Calls place_history for the tables of newly added history';
-COMMENT ON FUNCTION s3file_private.place_altered_history IS 'Calls place_history for tables that were made logged or unlogged';
-COMMENT ON FUNCTION s3file_private.replace_replicated_history IS 'Lets a replicated row of history replace the subscriber''s own';

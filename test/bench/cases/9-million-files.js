@@ -14,11 +14,11 @@ const keyOf = (_, file) =>
 /** Gives a table the history of all the files but a few, which loading them one by one would take an hour to do. */
 async function fillTable(sql, files) {
   await sql.query('CREATE TABLE fed (id int)');
-  await sql.query(`INSERT INTO s3file_private.history (target, path, version, rows, loaded_by, temporary)
+  await sql.query(`INSERT INTO s3file_private.logged_history (target, path, version, rows, loaded_by, temporary)
     SELECT 'fed', format('${FOLDER}batch=b%s/%s.csv', to_char(n / ${FILES_IN_FOLDER}, 'FM000'), to_char(n % ${FILES_IN_FOLDER}, 'FM000')),
            '${ETAG}', 1, current_user, false
     FROM generate_series(0, ${files - 1}) n WHERE n % ${files / NEW_FILES} <> 7`);
-  await sql.query('VACUUM ANALYZE s3file_private.history');
+  await sql.query('VACUUM ANALYZE s3file_private.logged_history');
 }
 
 export default async function (bench) {
