@@ -14,6 +14,7 @@
 #include "utils/syscache.h"
 
 #include "s3file.h"
+#include "access.h"
 
 char *
 as_folder(const char *path)
@@ -30,15 +31,17 @@ covers(const char *scope, const char *path)
 	return length > 0 && strncmp(scope, path, length) == 0 && (scope[length - 1] == '/' || path[length] == '/' || path[length] == '\0');
 }
 
+bool
+has_mapping(ForeignServer *server, Oid role)
+{
+	return SearchSysCacheExists2(USERMAPPINGUSERSERVER, ObjectIdGetDatum(role), ObjectIdGetDatum(server->serverid));
+}
+
 /* The role's own mapping, or else the public one, or NIL. */
 List *
 mapping_of(ForeignServer *server, Oid role)
 {
-	bool		mapped =
-		SearchSysCacheExists2(USERMAPPINGUSERSERVER, ObjectIdGetDatum(role), ObjectIdGetDatum(server->serverid)) ||
-		SearchSysCacheExists2(USERMAPPINGUSERSERVER, ObjectIdGetDatum(InvalidOid), ObjectIdGetDatum(server->serverid));
-
-	return mapped ? GetUserMapping(role, server->serverid)->options : NIL;
+	return has_mapping(server, role) || has_mapping(server, InvalidOid) ? GetUserMapping(role, server->serverid)->options : NIL;
 }
 
 static char *
@@ -50,21 +53,30 @@ refuse(bool missing_ok, const char *path, const char *detail, const char *hint)
 	return NULL;
 }
 
+bool
+server_admits(ForeignServer *server, const char *path, Oid role, bool missing_ok)
+{
+	if (server_aclcheck(server->serverid, role, ACL_USAGE) != ACLCHECK_OK)
+		refuse(missing_ok, path, psprintf("Role \"%s\" has no USAGE on foreign server \"%s\".",
+										  GetUserNameFromId(role, false), server->servername), NULL);
+	else if (!covers(option_value(server->options, "scope"), path))
+		refuse(missing_ok, path, psprintf("It is outside the scope of foreign server \"%s\".", server->servername), NULL);
+	else
+		return true;
+	return false;
+}
+
 char *
 store_of_server(ForeignServer *server, const char *path, Oid role, bool missing_ok)
 {
 	Jsonb	   *declaration = store_declaration();
-	char	   *scope = option_value(server->options, "scope");
 	List	   *mapping = mapping_of(server, role);
 	bool		has_keys = option_value(mapping, "access_key_id") != NULL;
 	bool		anonymous = !has_keys && option_is_on(server->options, "anonymous");
 	StringInfoData json;
 
-	if (server_aclcheck(server->serverid, role, ACL_USAGE) != ACLCHECK_OK)
-		return refuse(missing_ok, path, psprintf("Role \"%s\" has no USAGE on foreign server \"%s\".",
-												 GetUserNameFromId(role, false), server->servername), NULL);
-	if (!covers(scope, path))
-		return refuse(missing_ok, path, psprintf("It is outside the scope of foreign server \"%s\".", server->servername), NULL);
+	if (!server_admits(server, path, role, missing_ok))
+		return NULL;
 	if (!has_keys && !anonymous && !superuser_arg(server->owner))
 		return refuse(missing_ok, path,
 					  psprintf("The sidecar's own credentials do not serve foreign server \"%s\", since no superuser owns it.", server->servername),
@@ -93,7 +105,7 @@ may_choose(ForeignServer *server, Oid role, bool writing)
 }
 
 /* Of two servers with one scope, the one that was made first. */
-static ForeignServer *
+ForeignServer *
 closest_server(const char *path, Oid role, bool writing)
 {
 	Relation	catalog = table_open(ForeignServerRelationId, AccessShareLock);

@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { VERSION } from '../version.js';
+import { registerCheck } from './check.js';
 import { failureText } from './failure.js';
 import { registerInstall } from './install.js';
 import { registerLoad } from './load.js';
@@ -17,6 +18,7 @@ program.enablePositionalOptions();
 registerInstall(program);
 registerServe(program);
 registerSandbox(program);
+registerCheck(program);
 registerLoad(program);
 registerUnload(program);
 registerSync(program);

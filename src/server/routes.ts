@@ -5,6 +5,7 @@ import { listedColumns } from '../sources/files/index.js';
 import { tableArguments, tableFormats } from '../sources/index.js';
 import { VERSION } from '../version.js';
 import { type Activity, caller, progressRows } from './activity.js';
+import { check } from './check.js';
 import { INGEST_ROUTES } from './ingest.js';
 import { LIST_ROUTES } from './list.js';
 import { SNAPSHOT_ROUTES, withPins } from './snapshots.js';
@@ -38,6 +39,7 @@ export const ROUTES: Record<string, Route> = {
   ...LIST_ROUTES,
   ...INGEST_ROUTES,
   prepare_unload: prepareUnload,
+  check,
 
   /** The columns of a call whose path is computed, from its argument `columns` alone. */
   async *listed(body, context) {

@@ -22,7 +22,7 @@ const typeText = ({ type, declared }: SourceColumn): string =>
 const columnRow = (column: SourceColumn): string[] => [column.name, typeText(column), column.match];
 
 /** Adds to the header of a small result. */
-function* withHeader(events: Iterable<ScanEvent>, more: object): Generator<ScanEvent> {
+export function* withHeader(events: Iterable<ScanEvent>, more: object): Generator<ScanEvent> {
   for (const event of events)
     yield event.type === 'header' ? { ...event, header: { ...event.header, ...more } } : event;
 }

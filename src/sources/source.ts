@@ -1,5 +1,6 @@
 /** What the sidecar knows of a source of rows. Each source has a folder here, and index.ts lists them. */
 import type { Context, ScanEvent } from '../engine/events.js';
+import type { StoredObject } from '../store/location.js';
 import type { QueryPart, ScanQuery } from './query.js';
 
 /** `request` is the JSON that the extension sent, once it had checked the role's access. The source parses it. */
@@ -32,6 +33,8 @@ export interface Dataset {
   format?(): Promise<string>;
   /** Settles which snapshot is the current one, through `pinned`, and does no more. Without it, `columns` is used. */
   pin?(): Promise<void>;
+  /** For a table in a store: reads its metadata as a scan would, and gives its first data file, if it has one. */
+  firstObject?(): Promise<StoredObject | undefined>;
   /** For a view or a table that lists its columns: what it is to store as the option `settled`. */
   settle?(query: ScanQuery): Promise<string | undefined>;
 }

@@ -2,7 +2,7 @@ import { S3Client, type S3ClientConfig } from '@aws-sdk/client-s3';
 import { fromNodeProviderChain, fromTemporaryCredentials } from '@aws-sdk/credential-providers';
 import { z } from 'zod';
 import { S3FileError, SQLSTATE } from '../errors.js';
-import { explainUnreachable, failureOf } from './failures.js';
+import { explainUnreachable, failureOf, suggestingCheck } from './failures.js';
 import { RequestHandler } from './handler.js';
 import { type Credentials, type Grant, Lease } from './lease.js';
 import { REQUEST_PAYER } from './sign.js';
@@ -25,8 +25,9 @@ export const storeSettings = z.object({
 });
 export type StoreSettings = z.infer<typeof storeSettings>;
 
-async function defaultRegion(): Promise<string> {
-  return new S3Client({}).config.region().catch(() => 'us-east-1');
+/** The region to ask until the store names another. */
+export async function firstRegion({ region }: StoreSettings): Promise<string> {
+  return region ?? new S3Client({}).config.region().catch(() => 'us-east-1');
 }
 
 function credentialsFor(settings: StoreSettings, region: string): () => Promise<Credentials> {
@@ -57,7 +58,11 @@ function credentialsFor(settings: StoreSettings, region: string): () => Promise<
       }
       throw new S3FileError(SQLSTATE.invalidAuthorization, message, {
         detail: status ? `The token service answered ${status} ${code ?? ''}.` : undefined,
-        hint: "Give the sidecar AWS credentials, put keys in a user mapping, or set the server's anonymous option.",
+        hint: suggestingCheck(
+          settings.role_arn
+            ? "Check the role's trust policy, and that the credentials that assume it are valid and have sts:AssumeRole."
+            : "Give the sidecar AWS credentials, put keys in a user mapping, or set the server's anonymous option.",
+        ),
       });
     });
 }
@@ -86,7 +91,7 @@ function identityOf(settings: StoreSettings, region: string, grant?: Grant): S3C
 /** `grant` is one of the settings' lease. */
 export async function createClient(settings: StoreSettings, bucketRegion?: string, grant?: Grant): Promise<S3Client> {
   const { env } = process;
-  const region = bucketRegion ?? grant?.region ?? settings.region ?? (await defaultRegion());
+  const region = bucketRegion ?? grant?.region ?? (await firstRegion(settings));
   const elsewhere = endpointOf(settings) !== undefined;
   const client = new S3Client({
     ...identityOf(settings, region, grant),

@@ -63,6 +63,13 @@ export const refusesCredentials = ({ status, code = '' }: Failure): boolean =>
 export const isDeniedByStore = (error: unknown): boolean =>
   error instanceof StoreError && error.sqlstate === SQLSTATE.insufficientPrivilege;
 
+const TRY_CHECK = ' To try each step, run s3file.check(path), or s3file check in a shell.';
+
+export const suggestingCheck = (hint: string): string => hint + TRY_CHECK;
+
+/** For the check's own rows. */
+export const withoutSuggestion = (hint: string): string => hint.replace(TRY_CHECK, '');
+
 function remedyFor({ code = '', proxy, proxyStatus }: Failure): string {
   if (proxyStatus === 407) return `Check the user and the password in ${proxy}.`;
   if (/ALTNAME|PRX_TLS/.test(code)) return 'The certificate is for another host. Check the endpoint, and path_style.';
@@ -80,7 +87,7 @@ export function explainUnreachable(failure: Failure): { detail: string; hint: st
   const detail = proxyStatus
     ? `The proxy in ${proxy} answered ${proxyStatus}.`
     : `The connection${proxy ? ` through the proxy in ${proxy}` : ''} failed: ${code ?? reason}.`;
-  return { detail, hint: remedyFor(failure) };
+  return { detail, hint: suggestingCheck(remedyFor(failure)) };
 }
 
 const DENIED_READ =
@@ -111,7 +118,7 @@ export function storeError(failure: Failure, path: string): S3FileError {
     return error(SQLSTATE.objectNotReady, `${path} is archived`, 'Restore the object, then read it again.');
   }
   if (refusesCredentials(failure)) {
-    const hint = "Check the user mapping, or the sidecar's AWS settings.";
+    const hint = suggestingCheck("Check the user mapping, or the sidecar's AWS settings.");
     return error(SQLSTATE.invalidAuthorization, `the store refused the credentials for ${path}`, hint);
   }
   if (code === 'RequestTimeTooSkewed') {
@@ -122,7 +129,7 @@ export function storeError(failure: Failure, path: string): S3FileError {
     );
   }
   if (status === 403) {
-    const hint = failure.writes ? DENIED_WRITE : DENIED_READ;
+    const hint = failure.writes ? DENIED_WRITE : suggestingCheck(DENIED_READ);
     return error(SQLSTATE.insufficientPrivilege, `access denied by the store for ${path}`, hint);
   }
   const hint = code?.startsWith('KMS.') ? 'Check that the KMS key exists and is enabled.' : undefined;
@@ -141,16 +148,21 @@ export function failureFrom(
   code: string | undefined,
   header: (name: string) => string | undefined,
 ): Failure {
-  const clockOffsetMs = Date.parse(header('date') ?? '') - Date.now() || undefined;
+  const time = Date.parse(header('date') ?? '');
+  const clockOffsetMs = Number.isNaN(time) ? undefined : time - Date.now();
   return { status, code, region: header('x-amz-bucket-region'), clockOffsetMs };
 }
+
+/** The SDK quotes an endpoint that it cannot use, and that may hold a password. */
+const reasonOf = (error: unknown): string =>
+  (error as Error).name === 'EndpointError' ? messageOf(error).replace(/`.*`/s, 'setting') : messageOf(error);
 
 export function failureOf(error: unknown): Failure {
   const { name, code, proxy, proxyStatus, $metadata, $response } = error as RequestError;
   const status = $metadata?.httpStatusCode;
   // A response that began with 200 and then broke off counts as none.
   if (status === undefined || status === 200)
-    return { code, reason: code ? undefined : messageOf(error), proxy, proxyStatus };
+    return { code, reason: code ? undefined : reasonOf(error), proxy, proxyStatus };
   const named = /^[A-Za-z.]{1,64}$/.test(name) && !/^(Unknown|UnknownError|Error)$/.test(name);
   return failureFrom(status, named ? name : undefined, (header) => $response?.headers?.[header]);
 }

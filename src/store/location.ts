@@ -56,6 +56,8 @@ export function pathOf({ bucket, key }: Location): string {
   return `s3://${bucket}/${key}`;
 }
 
+export class OutOfScope extends S3FileError {}
+
 /**
  * A scope is a folder, or one key. `.` and `..` are refused under any scope, because a
  * proxy or a store on a file system may resolve them and so leave it.
@@ -65,7 +67,7 @@ export function requireInScope(location: Location, scope: string | undefined): v
   const path = pathOf(location);
   const inside = path === scope || path.startsWith(scope.endsWith('/') ? scope : `${scope}/`);
   if (!inside || /(^|[/\\])\.\.?([/\\]|$)/.test(location.key)) {
-    throw new S3FileError(SQLSTATE.insufficientPrivilege, `permission denied for ${path}`, {
+    throw new OutOfScope(SQLSTATE.insufficientPrivilege, `permission denied for ${path}`, {
       detail: `It is outside the server's scope, ${scope}.`,
     });
   }

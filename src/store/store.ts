@@ -32,7 +32,7 @@ const stores = new LRUCache<string, Store>({ max: 256 });
 const bundleSigners = new WeakMap<StoredObject, Signer>();
 const EXPIRED = /^(ExpiredToken|TokenRefreshRequired)$/;
 /** S3 allows a signature's time to be 15 minutes off, and some other stores 5. */
-const TOLERATED_SKEW_MS = 4 * 60_000;
+export const TOLERATED_SKEW_MS = 4 * 60_000;
 
 /**
  * Whether a request was refused because our clock is wrong. `offsetUsedMs` is the correction that it was signed with.

@@ -341,6 +341,7 @@ for (const [name, route, query, { encoding, reply } = {}] of [
   ['a fingerprint', 'fingerprint', `SELECT s3file.fingerprint('${SMALL}')`],
   ['progress', 'progress', 'TABLE s3file.progress'],
   ['the status', 'status', 'SELECT * FROM s3file.status()'],
+  ['a check', 'check', `SELECT * FROM s3file.check('${SMALL}')`],
 ]) {
   const fuzz = async () => {
     const session = await connect(encoding && { database: await createDatabase({ encoding }) });

@@ -3,9 +3,10 @@ import type { Context } from '../../engine/events.js';
 import { S3FileError, SQLSTATE } from '../../errors.js';
 import { parquet } from '../../formats/parquet/index.js';
 import { LIMITS } from '../../limits.js';
+import type { StoredObject } from '../../store/location.js';
 import { parseColumns } from '../files/inference/listed.js';
 import { addedColumns } from '../files/roles.js';
-import { QUERY_PARTS, type ScanQuery } from '../query.js';
+import { QUERY_PARTS, type ScanQuery, scanQuery } from '../query.js';
 import type { Columns, Dataset, Estimate, ExplainLine, SourceColumn, SourcePlan } from '../source.js';
 import { columnsOf, FieldFinder } from './columns.js';
 import { chooseFiles, estimateRows, planTable } from './plan.js';
@@ -69,6 +70,13 @@ export class LakeDataset implements Dataset {
   async estimate(query: ScanQuery): Promise<Estimate> {
     const table = await planTable(await this.#snapshot(), this.request, query, this.context);
     return { rows: await estimateRows(table), format: this.lakeFormat.name };
+  }
+
+  async firstObject(): Promise<StoredObject | undefined> {
+    const snapshot = await this.#snapshot();
+    const table = await planTable(snapshot, this.request, scanQuery.parse({ columns: [] }), this.context);
+    const [file] = await chooseFiles(table, this.context);
+    return file && snapshot.store.pin(file.path);
   }
 
   async plan(query: ScanQuery): Promise<SourcePlan> {
