@@ -15,7 +15,7 @@ export interface CheckRequest {
 }
 
 export interface Finding {
-  /** A warning does not by itself stop a read. A step that was not tried is skipped. */
+  /** A warning needs attention, but the object is within reach. A step that was not tried is skipped. */
   status: 'ok' | 'warning' | 'failed' | 'skipped';
   detail?: string;
   hint?: string;

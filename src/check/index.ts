@@ -30,7 +30,7 @@ const asWarning = (finding: Finding): Finding =>
 /** The read has the last word. If it works, nothing has failed; and if it does not, the cause is told once. */
 function reconciled(findings: Findings, { asker }: CheckRequest): Findings {
   const { credentials, region, clock, list, read } = findings;
-  if (read.status === 'ok') return mapFindings(findings, asWarning);
+  if (read.status !== 'failed') return mapFindings(findings, asWarning);
   const causedBy = (step: string): Finding => ({ status: 'failed', detail: `See the step ${step}.` });
   const blaming = (step: string): Findings => ({
     ...findings,

@@ -2,11 +2,11 @@
 import type { Context } from '../engine/events.js';
 import { S3FileError, SQLSTATE } from '../errors.js';
 import { chooseSource, loadSource } from '../sources/choose.js';
-import { filesRequest, formatOfFiles, inputOptionsOf } from '../sources/files/file-set.js';
+import { type FilesRequest, filesRequest, inputOptionsOf, openFileSet } from '../sources/files/file-set.js';
 import { folderGlob, isGlob, parseGlob } from '../sources/files/listing/glob.js';
 import { resolveInput } from '../sources/files/listing/input.js';
 import { rangesOf } from '../sources/files/listing/walk.js';
-import { isDeniedByStore, TIMEOUT_MS } from '../store/failures.js';
+import { isDeniedByStore, StoreError, TIMEOUT_MS } from '../store/failures.js';
 import { isFolderKey } from '../store/keys.js';
 import { type Location, OutOfScope, pathOf, type StoredObject } from '../store/location.js';
 import { readBytes } from '../store/range.js';
@@ -15,6 +15,8 @@ import { type CheckRequest, type Finding, failed, OutOfTime, ok, SKIPPED, skippe
 
 /** Long enough for a request to be tried again after its connection has gone silent. */
 const STEP_MS = TIMEOUT_MS * 2;
+/** Opening a large tar reads all of it, which says nothing more about access. */
+const OPENING_MS = TIMEOUT_MS / 3;
 /** A glob's braces may stand for many more. */
 const PREFIXES_LISTED = 8;
 const REMEDY = 'Check the path, and that the store is working.';
@@ -46,6 +48,8 @@ interface Found {
   object?: StoredObject;
   /** What it is the first of, if the path stands for more than one object. */
   among?: string;
+  /** Why s3file.read would refuse the path, for what its files are. */
+  objection?: Finding;
 }
 
 function requireLoader({ deniedFormats }: CheckRequest, format: string | undefined): void {
@@ -53,6 +57,20 @@ function requireLoader({ deniedFormats }: CheckRequest, format: string | undefin
   throw new S3FileError(SQLSTATE.insufficientPrivilege, `permission denied for function ${format}_load`, {
     hint: 'A superuser can grant EXECUTE on it.',
   });
+}
+
+/** A bucket that holds several formats, or a lake table among its files, is within reach although `read` refuses it. */
+async function openAsRead(read: FilesRequest, context: Context): Promise<{ format?: string; objection?: Finding }> {
+  try {
+    return await within(OPENING_MS, context.signal, async (signal) => {
+      const fileSet = await openFileSet(read, { ...context, signal });
+      await fileSet.input();
+      return { format: fileSet.formatName };
+    });
+  } catch (error) {
+    if (error instanceof StoreError || error instanceof OutOfScope) throw error;
+    return error instanceof OutOfTime ? {} : { objection: failed(error, 'Give a narrower path, or name the format.') };
+  }
 }
 
 async function findObject(request: CheckRequest, context: Context): Promise<Found> {
@@ -63,12 +81,13 @@ async function findObject(request: CheckRequest, context: Context): Promise<Foun
     requireLoader(request, chosen.format);
     return { object: await dataset.firstObject(), among: declaration.label };
   }
-  const { files, many } = await resolveInput(Store.open(read.store), read.path, inputOptionsOf({}), context.signal);
-  // Files whose format cannot be told may yet be read by naming one.
-  if (request.deniedFormats.length > 0)
-    requireLoader(request, await formatOfFiles(read, context).catch(() => undefined));
+  const options = { ...inputOptionsOf({}), namesOnly: true };
+  const { files, many } = await resolveInput(Store.open(read.store), read.path, options, context.signal);
   const kind = isGlob(read.path) ? 'the glob' : 'the folder';
-  return { object: files.find(({ size }) => size > 0) ?? files[0], among: many ? kind : undefined };
+  const found = { object: files.find(({ size }) => size > 0) ?? files[0], among: many ? kind : undefined };
+  const { format, objection } = await openAsRead(read, context);
+  requireLoader(request, format);
+  return { ...found, objection };
 }
 
 function searchFailure(error: unknown): Finding {
@@ -110,14 +129,21 @@ async function checkVersion(store: Store, object: StoredObject, outer: AbortSign
 async function checkRead(request: CheckRequest, context: Context): Promise<Record<'read' | 'version_id', Finding>> {
   const store = Store.open(request.store);
   try {
-    const { object, among } = await within(STEP_MS, context.signal, (signal) =>
+    const { object, among, objection } = await within(STEP_MS, context.signal, (signal) =>
       findObject(request, { ...context, signal }),
     );
     if (!object) return { read: ok(`Read the metadata of ${among}, which has no data files.`), version_id: SKIPPED };
     const read = await within(STEP_MS, context.signal, (signal) => readFirstByte(store, object, signal));
     const subject = among ? `${pathOf(object)}, a file of ${among},` : pathOf(object);
+    const outcome = `${subject} ${object.size > 0 ? 'can be read' : 'is empty'}.`;
     return {
-      read: ok(`${subject} ${object.size > 0 ? 'can be read' : 'is empty'}.`),
+      read: objection
+        ? {
+            ...objection,
+            status: 'warning',
+            detail: `${outcome} But s3file.read refuses the path as it stands. ${objection.detail}`,
+          }
+        : ok(outcome),
       version_id: await checkVersion(store, read, context.signal),
     };
   } catch (error) {

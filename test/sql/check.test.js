@@ -150,6 +150,16 @@ test('every kind of path', async () => {
   await agrees(analyst, '++++ ++++ +++', 's3://mybucket');
 });
 
+test('files that are within reach, but that read refuses to take together, give a warning', async () => {
+  await put(`${SCOPE}mixed/a.csv`, 'id\n1\n');
+  await put(`${SCOPE}mixed/b.json`, '{"id": 1}');
+  await (await createDelta(put, 'check/own/tables/one', { id: 'long' })).append([{ id: 1 }]);
+  for (const path of [`${SCOPE}mixed/`, `${SCOPE}tables/`]) {
+    const { message } = await analyst.rows(`SELECT * FROM s3file.read('${path}')`).catch((error) => error);
+    assert.match((await checked(analyst, '++++ ++++ +!-', path)).read.toLowerCase(), message.toLowerCase());
+  }
+});
+
 test('with no path, nothing is asked of the store', async () => {
   await checked(db, '++-- +--- ---');
   await checked(analyst, '++-- ---- ---');
