@@ -15,6 +15,7 @@
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
+#include "builtin.h"
 #include "s3file.h"
 
 #define UNIX_PREFIX "unix:"
@@ -28,6 +29,7 @@
 #define DESCRIPTORS 3
 /* How long a failed statement waits for the sidecar to undo its work. */
 #define ABANDON_MS 2000
+#define MAX_ATTEMPTS 3
 
 /* A socket that libcurl wants watched. */
 typedef struct Socket
@@ -38,6 +40,8 @@ typedef struct Socket
 
 struct Connection
 {
+	SidecarChoice sidecar;
+	int			attempts;
 	CURLM	   *multi;
 	CURL	   *easy;
 	struct curl_slist *headers;
@@ -211,21 +215,33 @@ add_header(Connection *connection, const char *header)
 	connection->headers = headers;
 }
 
-static void
-set_address(CURL *easy, const char *route)
+/* Its socket is a new one each time that it starts. */
+static const char *
+builtin_url(void)
 {
-	int			length = strlen(sidecar_url);
+	BuiltinFailure failure;
+	char	   *socket = provide_builtin(&failure);
 
-	if (strncmp(sidecar_url, UNIX_PREFIX, strlen(UNIX_PREFIX)) == 0)
+	if (socket == NULL)
+		raise_sidecar_error(failure.sqlstate, "could not start the built-in s3file sidecar", failure.detail, failure.hint);
+	return psprintf(UNIX_PREFIX "%s", socket);
+}
+
+static void
+set_address(CURL *easy, const char *url, const char *route)
+{
+	int			length = strlen(url);
+
+	if (strncmp(url, UNIX_PREFIX, strlen(UNIX_PREFIX)) == 0)
 	{
-		curl_easy_setopt(easy, CURLOPT_UNIX_SOCKET_PATH, sidecar_url + strlen(UNIX_PREFIX));
+		curl_easy_setopt(easy, CURLOPT_UNIX_SOCKET_PATH, url + strlen(UNIX_PREFIX));
 		curl_easy_setopt(easy, CURLOPT_URL, psprintf("http://localhost/v1/%s", route));
 		return;
 	}
-	if (strncmp(sidecar_url, "http://", 7) != 0 && strncmp(sidecar_url, "https://", 8) != 0)
+	if (strncmp(url, "http://", 7) != 0 && strncmp(url, "https://", 8) != 0)
 		raise_sidecar_error(ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION,
-							"s3file.sidecar_url must begin with unix:, http:// or https://", NULL, NULL);
-	curl_easy_setopt(easy, CURLOPT_URL, psprintf("%.*s/v1/%s", length - (sidecar_url[length - 1] == '/'), sidecar_url, route));
+							"s3file.sidecar_url must be auto or builtin, or begin with unix:, http:// or https://", NULL, NULL);
+	curl_easy_setopt(easy, CURLOPT_URL, psprintf("%.*s/v1/%s", length - (url[length - 1] == '/'), url, route));
 	curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
 	if (ca_file[0] != '\0')
 		curl_easy_setopt(easy, CURLOPT_CAINFO, ca_file);
@@ -245,6 +261,7 @@ connection_open(const char *route, const char *body)
 	Connection *connection = palloc0(sizeof(Connection));
 	CURL	   *easy;
 
+	connection->sidecar = choose_sidecar();
 	connection->cleanup.func = close_with_context;
 	connection->cleanup.arg = connection;
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &connection->cleanup);
@@ -265,9 +282,11 @@ connection_open(const char *route, const char *body)
 	connection->streamed = body == NULL;
 	if (connection->streamed)
 		add_header(connection, "connection: s3file-direct");
-	if (token_file[0] != '\0')
+	if (connection->sidecar.is_builtin)
+		connection->sidecar.url = builtin_url();
+	else if (token_file[0] != '\0')
 		add_header(connection, psprintf("authorization: Bearer %s", read_token()));
-	set_address(easy, route);
+	set_address(easy, connection->sidecar.url, route);
 	curl_easy_setopt(easy, CURLOPT_HTTPHEADER, connection->headers);
 	curl_easy_setopt(easy, CURLOPT_POSTFIELDS, body);
 	curl_easy_setopt(easy, CURLOPT_READFUNCTION, on_room);
@@ -367,6 +386,26 @@ require_sidecar(Connection *connection)
 }
 
 static _Noreturn void
+raise_unreachable(Connection *connection, const char *reason)
+{
+	SidecarChoice *sidecar = &connection->sidecar;
+	const char *hint = "Start it with \"s3file serve\", or correct s3file.sidecar_url.";
+
+	if (connection->result == CURLE_PEER_FAILED_VERIFICATION)
+		hint = "Its certificate must name the host in s3file.sidecar_url, and be signed by one in s3file.ca_file.";
+	if (sidecar->is_builtin)
+		hint = "Check the server's log, and run the query again.";
+	else if (sidecar->is_automatic)
+	{
+		reason = psprintf("%s This server uses a separate sidecar, because %s.", reason, sidecar->reason);
+		hint = "Start that service. To use the built-in sidecar instead, set s3file.sidecar_url to \"builtin\".";
+	}
+	raise_sidecar_error(ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION,
+						superuser() ? psprintf("could not reach the s3file sidecar at %s", sidecar->url) : "could not reach the s3file sidecar",
+						reason, hint);
+}
+
+static _Noreturn void
 raise_ended(Connection *connection)
 {
 	char	   *reason = psprintf("%s.", curl_easy_strerror(connection->result));
@@ -380,13 +419,22 @@ raise_ended(Connection *connection)
 	if (connection->answered)
 		require_sidecar(connection);
 	else if (!was_connected)
-		raise_sidecar_error(ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION,
-							superuser() ? psprintf("could not reach the s3file sidecar at %s", sidecar_url) : "could not reach the s3file sidecar",
-							reason, connection->result == CURLE_PEER_FAILED_VERIFICATION ?
-							"Its certificate must name the host in s3file.sidecar_url, and be signed by one in s3file.ca_file." :
-							"Start it with \"s3file serve\", or correct s3file.sidecar_url.");
+		raise_unreachable(connection, reason);
 	raise_sidecar_error(ERRCODE_CONNECTION_FAILURE, "the connection to the s3file sidecar broke before the result was complete",
-						connection->result == CURLE_OK ? NULL : reason, "Check the sidecar's log, and run the query again.");
+						connection->result == CURLE_OK ? NULL : reason,
+						psprintf("Check the %s's log, and run the query again.", connection->sidecar.is_builtin ? "server" : "sidecar"));
+}
+
+/* The built-in sidecar may be replaced just after it has been found. Nothing has been sent then, so the new one can be asked. */
+static bool
+reconnect(Connection *connection)
+{
+	if (!connection->sidecar.is_builtin || connection->result != CURLE_COULDNT_CONNECT || ++connection->attempts >= MAX_ATTEMPTS)
+		return false;
+	curl_multi_remove_handle(connection->multi, connection->easy);
+	curl_easy_setopt(connection->easy, CURLOPT_UNIX_SOCKET_PATH, builtin_url() + strlen(UNIX_PREFIX));
+	curl_multi_add_handle(connection->multi, connection->easy);
+	return true;
 }
 
 /* Moves some bytes either way, or waits a little. */
@@ -397,7 +445,7 @@ advance(Connection *connection, TimestampTz *last_heard)
 	size_t		unsent = connection->unsent_length;
 
 	CHECK_FOR_INTERRUPTS();
-	if (connection->finished)
+	if (connection->finished && !reconnect(connection))
 		raise_ended(connection);
 	perform(connection);
 	if (connection->end - connection->start > held || connection->unsent_length < unsent)

@@ -2,6 +2,7 @@
 
 #include "utils/guc.h"
 
+#include "builtin.h"
 #include "s3file.h"
 
 char	   *sidecar_url;
@@ -13,8 +14,8 @@ bool		enable_pushdown = true;
 void
 install_settings(void)
 {
-	DefineCustomStringVariable("s3file.sidecar_url", "Where the sidecar listens: unix:/path, or an http or https URL.",
-							   NULL, &sidecar_url, "unix:/run/s3file/s3file.sock",
+	DefineCustomStringVariable("s3file.sidecar_url", "Which sidecar to use: auto, builtin, unix:/path, or an http or https URL.",
+							   "auto means the built-in one, unless a separate one has been set up on this machine.", &sidecar_url, "auto",
 							   PGC_SUSET, GUC_SUPERUSER_ONLY, NULL, NULL, NULL);
 	DefineCustomStringVariable("s3file.token_file", "A file that holds the sidecar's token.",
 							   NULL, &token_file, "", PGC_SUSET, GUC_SUPERUSER_ONLY, NULL, NULL, NULL);
@@ -25,5 +26,6 @@ install_settings(void)
 							&sidecar_timeout, 60000, 1500, INT_MAX, PGC_SUSET, GUC_UNIT_MS, NULL, NULL, NULL);
 	DefineCustomBoolVariable("s3file.enable_pushdown", "Lets the sidecar filter rows, aggregate them, and keep only the top ones.",
 							 NULL, &enable_pushdown, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+	install_builtin_settings();
 	MarkGUCPrefixReserved("s3file");
 }

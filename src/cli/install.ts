@@ -10,9 +10,12 @@ export function registerInstall(program: Command): void {
     .action(async (options: InstallOptions) => {
       const { install } = await import('../tools/install/install.js');
       for (const path of await install(options)) console.log(`installed ${path}`);
-      console.log('Next, start `s3file serve`, and run CREATE EXTENSION s3file in your database.');
+      const { launcherWarning } = await import('../tools/install/launcher.js');
+      const warning = await launcherWarning();
+      if (warning) console.error(`s3file: ${warning}`);
+      console.log('Next, run CREATE EXTENSION s3file in your database. The first query starts the sidecar.');
       console.log(
-        'If an earlier version is in use, restart the sidecar and run ALTER EXTENSION s3file UPDATE instead.',
+        'If an earlier version is in use, run ALTER EXTENSION s3file UPDATE instead, and restart any separate sidecar.',
       );
     });
 }

@@ -4,6 +4,7 @@ import { startPostgres } from '../../dist/tools/sandbox/postgres.js';
 import { reportProblem, watch, workspace } from './lifecycle.js';
 import { freePort, runProgram } from './processes.js';
 import { openClient } from './queries.js';
+import './store.js';
 
 const CRASH =
   /was terminated by (signal|exception)|PANIC:|TRAP:|Sanitizer|runtime error:|VALGRINDERROR-BEGIN|terminating any other active/;
@@ -18,13 +19,31 @@ function watchForCrashes(server) {
   });
 }
 
-/** Starts a PostgreSQL. With `tcp` it also listens on 127.0.0.1, for roles that have a password. */
-export async function startNode({ extension = true, tcp = false, mayCrash = false, settings = {} } = {}) {
+/** A command that sets the server's environment. A built-in sidecar inherits that, so it always names the run's own store. */
+function withStore(env) {
+  const store = Object.entries(process.env).filter(([name]) => name.startsWith('AWS_'));
+  const all = Object.entries({ ...Object.fromEntries(store), ...env });
+  return ['env', ...all.flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}`))];
+}
+
+/**
+ * Starts a PostgreSQL. With `tcp` it also listens on 127.0.0.1, for roles that have a password. `env` changes its
+ * environment, and `under` is a command to run it under.
+ */
+export async function startNode({
+  extension = true,
+  tcp = false,
+  mayCrash = false,
+  settings = {},
+  env,
+  under = [],
+} = {}) {
   const [space, installation] = await Promise.all([workspace(), findInstallation()]);
+  const wrapper = [...under, ...withStore(env), ...(process.env.S3FILE_TEST_WRAPPER?.split(' ') ?? [])];
   const server = await startPostgres(installation, space, {
     extension,
     settings: { ...(tcp && { listen_addresses: '127.0.0.1', port: await freePort() }), ...settings },
-    wrapper: process.env.S3FILE_TEST_WRAPPER?.split(' '),
+    wrapper,
   });
   if (!mayCrash) watchForCrashes(server);
   const { PATH } = withPrograms(process.env, space, installation);
@@ -34,6 +53,7 @@ export async function startNode({ extension = true, tcp = false, mayCrash = fals
     ...server.connection,
     major: installation.major,
     pid: server.daemon.child.pid,
+    daemon: server.daemon,
     log: server.log,
     stop: () => server.daemon.stop('SIGINT'),
     /** The whole environment for a child process: PG*, AWS_*, and s3file and PostgreSQL's programs on PATH. */

@@ -1,4 +1,4 @@
-import { chmod, copyFile, mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { chmod, mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -42,6 +42,19 @@ export async function buildExtension(installation: Installation): Promise<string
   return join(folder, 'fdw');
 }
 
+/** Puts a new file in the target's place. Writing over a library in place would crash every backend that has it loaded. */
+export async function replaceFile(target: string, content: string | Buffer, mode: number): Promise<void> {
+  const draft = `${target}.${process.pid}.new`;
+  await mkdir(dirname(target), { recursive: true });
+  try {
+    await writeFile(draft, content);
+    await chmod(draft, mode);
+    await rename(draft, target);
+  } finally {
+    await rm(draft, { force: true });
+  }
+}
+
 /** Copies a build into an installation's folders, below `root`. Returns the paths written. */
 export async function placeExtension(build: string, installation: Installation, root = '/'): Promise<string[]> {
   const placed: string[] = [];
@@ -49,16 +62,7 @@ export async function placeExtension(build: string, installation: Installation, 
     const isLibrary = LIBRARY.test(name);
     if (!isLibrary && !SCRIPTS.test(name)) continue;
     const target = join(root, isLibrary ? installation.pkglibdir : join(installation.sharedir, 'extension'), name);
-    // Writing over a library in place would crash every backend that has it loaded.
-    const draft = `${target}.${process.pid}.new`;
-    await mkdir(dirname(target), { recursive: true });
-    try {
-      await copyFile(join(build, name), draft);
-      await chmod(draft, isLibrary ? 0o755 : 0o644);
-      await rename(draft, target);
-    } finally {
-      await rm(draft, { force: true });
-    }
+    await replaceFile(target, await readFile(join(build, name)), isLibrary ? 0o755 : 0o644);
     placed.push(target);
   }
   return placed;

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { S3FileError, SQLSTATE } from '../../errors.js';
 import { buildExtension, placeExtension } from './extension.js';
+import { placeLauncher } from './launcher.js';
 import { findInstallation } from './pg-config.js';
 
 export interface InstallOptions {
@@ -12,11 +13,16 @@ export interface InstallOptions {
 export async function install({ pgConfig, destdir = '/' }: InstallOptions): Promise<string[]> {
   const installation = await findInstallation(pgConfig);
   const build = await buildExtension(installation);
-  return placeExtension(build, installation, resolve(destdir)).catch((error: NodeJS.ErrnoException) => {
+  const root = resolve(destdir);
+  try {
+    // The launcher comes last, since a running server takes its change as the sign to replace the sidecar.
+    return [...(await placeExtension(build, installation, root)), await placeLauncher(installation, root)];
+  } catch (thrown) {
+    const error = thrown as NodeJS.ErrnoException;
     if (error.code !== 'EACCES' && error.code !== 'EROFS') throw error;
     throw new S3FileError(SQLSTATE.insufficientPrivilege, "cannot write to PostgreSQL's folders", {
       detail: error.message,
       hint: 'Run the command as root, for example with sudo.',
     });
-  });
+  }
 }
