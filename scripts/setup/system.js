@@ -19,6 +19,9 @@ const unlessOnPath = (program, ...packages) => (onPath(program) ? [] : packages)
  */
 const unlessHeader = (header, name) => (existsSync(join('/usr/include', header)) || !onPath('apt-get') ? [] : [name]);
 
+/** The version of PostgreSQL that apt would install. Before the first `apt-get update`, it is unknown. */
+const offeredPostgres = () => /postgresql-(\d+)/.exec(outputOf(['apt-cache', 'depends', 'postgresql']) ?? '')?.[1];
+
 /** @type {Need} */
 function postgres() {
   // An installation that the user chose is not ours to complete.
@@ -34,14 +37,13 @@ function postgres() {
       ...(hasHeaders ? [] : [`postgresql-server-dev-${installed}`]),
     ];
   }
-  const offered = /postgresql-(\d+)/.exec(outputOf(['apt-cache', 'depends', 'postgresql']) ?? '')?.[1];
+  const offered = offeredPostgres();
   if (Number(offered) < OLDEST_POSTGRES) {
     giveUp(
       `PostgreSQL ${OLDEST_POSTGRES} or later is needed, and this system offers ${offered}.\n` +
         'Add the repository described at https://wiki.postgresql.org/wiki/Apt, or set PG_CONFIG.',
     );
   }
-  // Before the first `apt-get update`, the version is unknown.
   return offered
     ? [`postgresql-${offered}`, `postgresql-server-dev-${offered}`]
     : ['postgresql', 'postgresql-server-dev-all'];
@@ -76,8 +78,23 @@ const MOTO_LIBRARIES = {
   yaml: 'python3-yaml',
 };
 
+/**
+ * Other systems may not package it, and there its test is skipped.
+ * @type {Need}
+ */
+function pgCron() {
+  if (process.env.PG_CONFIG || !isDebian()) return [];
+  const [version = '', libraries = ''] = outputOf(['pg_config', '--version', '--pkglibdir'])?.split('\n') ?? [];
+  const installed = Number(/\d+/.exec(version)?.[0]);
+  if (installed >= OLDEST_POSTGRES)
+    return existsSync(join(libraries, 'pg_cron.so')) ? [] : [`postgresql-${installed}-cron`];
+  const offered = offeredPostgres();
+  return offered ? [`postgresql-${offered}-cron`] : [];
+}
+
 /** @type {Need} */
 export const tests = () => [
+  ...pgCron(),
   ...pythonPackages({
     psycopg: 'python3-psycopg',
     psycopg2: 'python3-psycopg2',

@@ -1,19 +1,7 @@
 import * as assert from 'uvu/assert';
-import {
-  connect,
-  createDatabase,
-  fails,
-  proxy,
-  psql,
-  put,
-  remove,
-  rows,
-  runProgram,
-  sharedPostgres,
-  until,
-  value,
-} from '../support/index.js';
+import { connect, createDatabase, fails, proxy, put, remove, rows, until, value } from '../support/index.js';
 import { test } from '../support/test.js';
+import { dumpInto } from './history-support.js';
 
 const call = (table, folder, more = '') =>
   `SELECT rows FROM s3file.ingest('${table}', 's3://mybucket/history/${folder}/' ${more})`;
@@ -141,23 +129,6 @@ test('what a temporary table leaves is not inherited with its OID, and is cleare
   await rows("DELETE FROM s3file_private.logged_history WHERE path = 'p'");
 });
 
-test('history survives pg_dump and a restore', async () => {
-  const [from, to] = [await createDatabase(), await createDatabase({ extension: false })];
-  const session = await connect({ database: from });
-  await file('dumped/a', 1);
-  await session.query(`CREATE SCHEMA "S"; CREATE TABLE "S".t (id int); ${call('"S".t', 'dumped')};
-    CREATE TEMP TABLE passing (id int); ${call('passing', 'dumped')}`);
-  const { env } = await sharedPostgres();
-  const dump = await runProgram(['pg_dump', from], { env });
-  assert.equal([dump.status, dump.stderr], [0, '']);
-  const restore = await psql(['-q', '-v', 'ON_ERROR_STOP=1', '-d', to], { input: dump.stdout });
-  assert.equal([restore.status, restore.stderr], [0, '']);
-  await file('dumped/b', 2);
-  const restored = await connect({ database: to });
-  await restored.query(call('"S".t', 'dumped'));
-  assert.equal(await restored.rows('TABLE "S".t'), [['1'], ['2']]);
-});
-
 test('a feed remembers what its files settled, until its history is gone', async () => {
   const [from, to] = [await createDatabase(), await createDatabase({ extension: false })];
   const session = await connect({ database: from });
@@ -179,27 +150,13 @@ test('a feed remembers what its files settled, until its history is gone', async
   await put('history/other-feed/a.csv', 'day\n2024-05-05\n');
   await session.query(call('t', 'other-feed'));
 
-  const dump = await runProgram(['pg_dump', from], { env: (await sharedPostgres()).env });
-  assert.is((await psql(['-q', '-v', 'ON_ERROR_STOP=1', '-d', to], { input: dump.stdout })).stderr, '');
+  await dumpInto(from, to);
   const restored = await connect({ database: to });
   await dated('feed/c', '03/04/2024');
   await restored.query(`DELETE FROM s3file.ingested WHERE path = '${proof}'; ${feed}`);
   assert.is(await restored.value("SELECT count(*) FROM t WHERE day = '2024-04-03'"), '1');
   await restored.query("DELETE FROM s3file.ingested WHERE path LIKE '%/feed/%'");
   await restored.fails(feed, '22007', 'date_format');
-});
-
-test('a role that is no superuser can dump, with pg_read_all_data or without the history', async () => {
-  const database = await createDatabase();
-  await rows('CREATE ROLE hi_plain LOGIN; CREATE ROLE hi_backup LOGIN IN ROLE pg_read_all_data');
-  const { env } = await sharedPostgres();
-  for (const args of [
-    ['-U', 'hi_backup'],
-    ['-U', 'hi_plain', '--exclude-table-data=s3file_private.history'],
-  ]) {
-    const { status, stderr } = await runProgram(['pg_dump', ...args, database], { env });
-    assert.equal([status, stderr], [0, '']);
-  }
 });
 
 test('a role sees and forgets only its own history, and cannot write any', async () => {

@@ -1,17 +1,9 @@
 // A table's history lasts exactly as long as its rows do, and never halts a subscriber.
 
 import * as assert from 'uvu/assert';
-import {
-  connect,
-  createDatabase,
-  psql,
-  put,
-  runProgram,
-  sharedPostgres,
-  startPostgres,
-  until,
-} from '../support/index.js';
+import { connect, createDatabase, put, startPostgres, until } from '../support/index.js';
 import { test } from '../support/test.js';
+import { crash, dumpInto } from './history-support.js';
 
 const call = (table) => `SELECT rows FROM s3file.ingest('${table}', 's3://mybucket/unlogged/')`;
 const loads = async (session, table) => (await session.rows(call(table))).length;
@@ -20,18 +12,6 @@ const parent = (name, ...kinds) =>
    ${kinds.map((kind, n) => `CREATE ${kind} TABLE ${name}_${n} PARTITION OF ${name} FOR VALUES IN (${n + 1});`).join('')}`;
 
 test.before(() => put('unlogged/a.csv', 'id\n1\n'));
-
-/** An immediate exit of a backend makes the postmaster run crash recovery. */
-async function crash(server, session) {
-  process.kill(session.processID, 'SIGQUIT');
-  await until(() => server.log().includes('automatic recovery in progress'));
-  let again;
-  await until(async () => {
-    again = await server.connect().catch(() => undefined);
-    return again;
-  });
-  return again;
-}
 
 test('after a crash, the tables that lost their rows load them again, and no others do', async () => {
   const server = await startPostgres({ mayCrash: true });
@@ -77,9 +57,7 @@ test("an unlogged table's history can be deleted, is dumped, and is dropped with
   assert.equal(await session.rows('DELETE FROM s3file.ingested RETURNING target'), [['t']]);
   assert.is(await loads(session, 't'), 1);
 
-  const dump = await runProgram(['pg_dump', from], { env: (await sharedPostgres()).env });
-  const restore = await psql(['-q', '-v', 'ON_ERROR_STOP=1', '-d', to], { input: dump.stdout });
-  assert.equal([dump.stderr, restore.stderr], ['', '']);
+  await dumpInto(from, to);
   const restored = await connect({ database: to });
   assert.equal(
     [await restored.value('SELECT count(*) FROM s3file_private.logged_history'), await loads(restored, 't')],

@@ -8,7 +8,7 @@ import { checkHealth, newSocketPath, S3FILE, socketFlags } from '../../dist/tool
 import { VERSION } from '../../dist/version.js';
 import { provideRelease } from '../../scripts/setup/released.js';
 import { refused } from '../support/database.js';
-import { put, runProgram, sharedSidecar, startPostgres } from '../support/index.js';
+import { put, runProgram, sharedSidecar, startPostgres, until } from '../support/index.js';
 import { workspace } from '../support/lifecycle.js';
 import { test } from '../support/test.js';
 
@@ -47,6 +47,19 @@ const VIEWS = {
   months: `SELECT * FROM s3file.csv_load('${ROOT}months/')`,
   names: `SELECT name FROM s3file.csv_describe(${ORDERS})`,
   files: `SELECT path, size FROM s3file.list('${ROOT}months/', '{}')`,
+  loaded: 'SELECT * FROM s3file.ingested ORDER BY target::text',
+};
+const INGEST = `s3file.ingest('feed', '${ROOT}feed/')`;
+/** Each loads the feed. For one file of one row, it gives 1. */
+const LOADING_VIEWS = {
+  loads: [`SELECT * FROM ${INGEST}`, 'rows'],
+  loads_by_position: [
+    `SELECT * FROM s3file.ingest('feed', '${ROOT}feed/', 'csv', 'skip', true, '{}') AS t(a, b, c)`,
+    'c',
+  ],
+  loads_in_select: [`SELECT (${INGEST}).rows`, 'rows'],
+  loads_joined: [`SELECT * FROM ${INGEST} i, (VALUES (1)) v (one)`, 'rows * one'],
+  loads_as_json: [`SELECT to_jsonb(i) AS file FROM ${INGEST} i`, "file -> 'rows'"],
 };
 const TABLES = {
   inferred_table: ['', `path ${ORDERS}`],
@@ -80,7 +93,12 @@ const DEFINITIONS = `
   CREATE USER MAPPING FOR CURRENT_USER SERVER warehouse OPTIONS (user 'me', password 'pw');
   CREATE FOREIGN TABLE remote (id int) SERVER warehouse;
   CREATE TABLE feed (id int);
-  SELECT FROM s3file.ingest('feed', '${ROOT}feed/');
+  SELECT FROM ${INGEST};
+  CREATE UNLOGGED TABLE staged (id int);
+  SELECT FROM s3file.ingest('staged', '${ROOT}feed/');
+  ${Object.entries(LOADING_VIEWS)
+    .map(([name, [query]]) => `CREATE VIEW ${name} AS ${query};`)
+    .join('\n')}
 
   REVOKE EXECUTE ON ALL FUNCTIONS IN SCHEMA s3file FROM PUBLIC;
   GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA s3file TO reader WITH GRANT OPTION;
@@ -124,7 +142,9 @@ async function inSession(options, body) {
 async function contentsOf(session) {
   const contents = {};
   for (const name of RELATIONS) contents[name] = await session.table(`SELECT * FROM ${name}`);
-  contents.history = await session.rows('SELECT target, path, version, rows, loaded_at FROM s3file.ingested');
+  contents.history = await session.rows(
+    'SELECT target, path, version, rows, loaded_at, loaded_by FROM s3file.ingested ORDER BY target::text',
+  );
   return contents;
 }
 
@@ -172,13 +192,24 @@ async function assertWrappersWork(session) {
     await session.fails(`SELECT * FROM ${from}`, '08006', 'could not connect to server "warehouse"');
 }
 
+async function assertHistoryWorks(session) {
+  assert.equal(await session.rows(`SELECT * FROM ${INGEST}`), []);
+  assert.equal(await session.rows('SELECT DISTINCT rejected FROM s3file.ingested'), [['0']]);
+  assert.equal(await session.rows('SELECT target FROM s3file_private.unlogged_history'), [['staged']]);
+  for (const [name, [, one]] of Object.entries(LOADING_VIEWS)) {
+    await session.query("BEGIN; DELETE FROM s3file.ingested WHERE target = 'feed'::regclass");
+    assert.equal(await session.rows(`SELECT ${one} FROM ${name}`), [['1']], name);
+    await session.query('ROLLBACK');
+  }
+}
+
 async function assertKept(database) {
   await inSession({ database }, async (session) => {
     await session.query('REFRESH MATERIALIZED VIEW kept');
     assert.equal(await contentsOf(session), old.contents);
     assert.equal(await session.rows(PRIVILEGES), old.privileges);
     await assertWrappersWork(session);
-    assert.equal(await session.rows(`SELECT * FROM s3file.ingest('feed', '${ROOT}feed/')`), []);
+    await assertHistoryWorks(session);
   });
 }
 
@@ -215,7 +246,10 @@ test(
   async () => {
     const s3file = [process.execPath, join(provideRelease(), 'bin/s3file.js')];
     for (const [name, content] of Object.entries(FILES)) await put(ROOT + name, content);
-    server = await startPostgres({ extension: false, settings: { 's3file.sidecar_url': (await sharedSidecar()).url } });
+    server = await startPostgres({
+      extension: false,
+      settings: { 's3file.sidecar_url': (await sharedSidecar()).url, wal_level: 'logical' },
+    });
     await install(s3file);
     const sidecar = await startOldSidecar(s3file);
     const database = await server.createDatabase();
@@ -229,7 +263,7 @@ test(
     });
     assert.equal(old.contents.orders.types, ['text', 'text', 'text', 'text']);
     assert.equal(old.contents.wrapped.columns, ['items']);
-    assert.is(old.contents.history.length, 1);
+    assert.is(old.contents.history.length, 2);
     old.dump = await succeed(['pg_dump', database]);
     await sidecar.stop();
     await install(S3FILE);
@@ -251,9 +285,7 @@ test('until the update is run, queries work or say to run it', async () => {
     await session.fails("ALTER FOREIGN TABLE listed_table OPTIONS (ADD format 'delta')", '55000', UPDATE);
     await session.fails("ALTER SERVER lake OPTIONS (ADD catalog 'http://127.0.0.1')", 'HV00D', UPDATE);
     await session.fails("ALTER SERVER lake OPTIONS (SET scope 's3://*--table-s3/')", '22023', 'scope');
-    await session.query(`SELECT * FROM s3file.ingest('feed', '${ROOT}feed/')`).catch(({ message }) => {
-      assert.match(message, UPDATE);
-    });
+    for (const name of [INGEST, 'loads']) await session.fails(`SELECT * FROM ${name}`, '55000', UPDATE);
     const [[matches, problem]] = await session.rows('SELECT versions_match, problem FROM s3file.status()');
     assert.is(matches, 'f');
     assert.match(problem, UPDATE);
@@ -284,6 +316,39 @@ test('a dump that is taken after the update restores too', async () => {
   const database = await restored(await succeed(['pg_dump', await updated()]));
   await assertKept(database);
   await assertAccess(database);
+});
+
+test("after the update, the database's owner dumps the history, and nothing private", async () => {
+  const database = await copyOfOld();
+  await inSession({ database }, (session) =>
+    session.query(`${UPDATE}; CREATE ROLE keeper LOGIN; ALTER DATABASE ${database} OWNER TO keeper;
+      ALTER TABLE feed OWNER TO keeper; ALTER TABLE staged OWNER TO keeper;
+      GRANT SELECT ON ALL TABLES IN SCHEMA public, imported TO keeper`),
+  );
+  const dump = await succeed(['pg_dump', '-U', 'keeper', database]);
+  assert.is(dump.split(`${ROOT}feed/1.csv`).length - 1, 2);
+  assert.not.match(dump, /^(GRANT|REVOKE) .* ON \w+ s3file_private/m);
+});
+
+test('a subscriber that is updated first gets history from its publisher before and after that is updated', async () => {
+  const [from, to] = [await copyOfOld(), await copyOfOld()];
+  const [publisher, subscriber] = [await server.connect({ database: from }), await server.connect({ database: to })];
+  await publisher.query('CREATE PUBLICATION everything FOR ALL TABLES');
+  await publisher.query("SELECT pg_create_logical_replication_slot('copy', 'pgoutput')");
+  await subscriber.query(`CREATE SUBSCRIPTION copy CONNECTION 'host=${server.host} port=${server.port} dbname=${from} user=postgres'
+    PUBLICATION everything WITH (create_slot = false, copy_data = false)`);
+  await subscriber.query(UPDATE);
+  const arrives = (path) =>
+    until(async () => (await subscriber.rows(`SELECT FROM s3file.ingested WHERE path = '${path}'`)).length === 1);
+
+  // This is what 0.1.0's library writes.
+  await publisher.query(`DELETE FROM s3file.ingested;
+    INSERT INTO s3file_private.history VALUES ('feed', 'earlier', 'v', 1, now(), 'postgres', false)`);
+  await arrives('earlier');
+  const later = await put(`${ROOT}later.csv`, 'id\n2\n');
+  await publisher.query(`${UPDATE}; SELECT FROM s3file.ingest('feed', '${later}')`);
+  await arrives(later);
+  await subscriber.query('DROP SUBSCRIPTION copy');
 });
 
 test('an updated extension is the same as a fresh one, and can be dropped whole', async () => {
