@@ -17,6 +17,7 @@
 
 #include "s3file.h"
 #include "access.h"
+#include "builtin.h"
 
 /* What psql has left of 80 columns, after the longest step and status. */
 #define DETAIL_WIDTH 54
@@ -155,7 +156,23 @@ compare_versions(Check *check)
 static char *
 sidecar_text(void)
 {
-	return superuser() ? psprintf("It answers at %s.", sidecar_url) : "It answers.";
+	SidecarChoice choice = choose_sidecar();
+
+	if (!superuser())
+		return "It answers.";
+	if (choice.is_builtin)
+		return psprintf("The built-in one answers. It is used because %s.", choice.reason);
+	return psprintf("A separate one answers at %s. It is used because %s.", choice.url, choice.reason);
+}
+
+/* s3file.sidecar_url may have a user and a password, for a proxy in front of the sidecar. */
+static const char *
+without_login(const char *text)
+{
+	const char *scheme_end = strstr(text, "://");
+	const char *at = scheme_end ? strrchr(scheme_end, '@') : NULL;
+
+	return at ? psprintf("%.*s://%s", (int) (scheme_end - text), text, at + 1) : text;
 }
 
 static void
@@ -350,6 +367,7 @@ s3file_check(PG_FUNCTION_ARGS)
 	check_sidecar(&check);
 	check_access(&check);
 	check_store(&check);
+	check.findings[STEP_SIDECAR].detail = without_login(check.findings[STEP_SIDECAR].detail);
 
 	for (int step = 0; step < STEP_COUNT; step++)
 	{
