@@ -479,6 +479,10 @@ test('the command calls the function where the database has the extension', asyn
   const env = { ...NO_KEYS, PGDATABASE: db.database, PGUSER: 'check_analyst' };
   assert.match(await command([FILE], 0, '+ ++++ ++++ ++-', env), '"own"');
   await command([FILE, '--server', 'elsewhere'], 1, '+ ++x- ---- ---', env);
+  // As with an extension that has not been updated.
+  await db.query('ALTER FUNCTION s3file.check RENAME TO gone');
+  assert.match(await command([FILE], 1, 'x', env), 'ALTER EXTENSION s3file UPDATE');
+  await db.query('ALTER FUNCTION s3file.gone RENAME TO "check"');
 });
 
 test('elsewhere, the command checks what load would use', async () => {
