@@ -32,6 +32,10 @@
 #define checked_relations(estate) ((estate)->es_plannedstmt->permInfos)
 #define checked_role(relation) (castNode(RTEPermissionInfo, relation)->checkAsUser)
 #define forget_presorted(aggregate) ((aggregate)->aggpresorted = false)
+#define permissions_of(item) ((item)->p_perminfo)
+#define check_permissions(pstate) ExecCheckPermissions((pstate)->p_rtable, (pstate)->p_rteperminfos, true)
+/* It does not while it sends a batch to a foreign table. */
+#define copy_knows_line(copy) (!(copy)->relname_only)
 #define scanning_role(node) (((ForeignScan *) (node)->ss.ps.plan)->checkAsUser)
 #else
 #define function_aclcheck pg_proc_aclcheck
@@ -46,6 +50,9 @@
 #define checked_relations(estate) ((estate)->es_range_table)
 #define checked_role(relation) (castNode(RangeTblEntry, relation)->checkAsUser)
 #define forget_presorted(aggregate) ((void) 0)
+#define permissions_of(item) ((item)->p_rte)
+#define check_permissions(pstate) ExecCheckRTPerms((pstate)->p_rtable, true)
+#define copy_knows_line(copy) true
 #define scanning_role(node) \
 	(exec_rt_fetch(((Scan *) (node)->ss.ps.plan)->scanrelid, (node)->ss.ps.state)->checkAsUser)
 #endif
@@ -63,18 +70,27 @@
 
 #if PG_VERSION_NUM >= 170000
 #define named_wait_event(name) WaitEventExtensionNew(name)
+/* These three serve COPY's option ON_ERROR. The first says whether the last row was refused, and forgets that. */
+#define copy_take_soft_error(copy) ((copy)->escontext && (copy)->escontext->error_occurred && !((copy)->escontext->error_occurred = false))
+#define copy_stop_quoting_bad_rows(copy) ((copy)->opts.log_verbosity = Min((copy)->opts.log_verbosity, COPY_LOG_VERBOSITY_DEFAULT))
+#define raise_soft_error(fcinfo) errsave((fcinfo)->context, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION), errmsg("invalid row"))
 #else
 #define named_wait_event(name) PG_WAIT_EXTENSION
+#define copy_take_soft_error(copy) false
+#define copy_stop_quoting_bad_rows(copy) ((void) 0)
+#define raise_soft_error(fcinfo) elog(ERROR, "invalid row")
 #endif
 
 #if PG_VERSION_NUM >= 180000
 #define form_minimal_tuple(desc, values, nulls) heap_form_minimal_tuple(desc, values, nulls, 0)
 #define EXECUTOR_RUN_PARAMETERS ScanDirection direction, uint64 count
 #define EXECUTOR_RUN_ARGUMENTS direction, count
+#define run_to_end(query) ExecutorRun(query, ForwardScanDirection, 0)
 #else
 #define form_minimal_tuple heap_form_minimal_tuple
 #define EXECUTOR_RUN_PARAMETERS ScanDirection direction, uint64 count, bool once
 #define EXECUTOR_RUN_ARGUMENTS direction, count, once
+#define run_to_end(query) ExecutorRun(query, ForwardScanDirection, 0, true)
 #endif
 
 #if PG_VERSION_NUM >= 180000

@@ -1,9 +1,10 @@
-/* Installs the library's settings and hooks. It needs no preloading: any first use loads it. */
+/* Installs the library's settings and hooks. Any first use of a function or a table loads it; only COPY needs it preloaded. */
 #include "postgres.h"
 
 #include "fmgr.h"
 
 #include "aggregate.h"
+#include "copy.h"
 #include "narrowing.h"
 #include "s3file.h"
 
@@ -20,4 +21,5 @@ _PG_init(void)
 	install_aggregation();
 	install_pins();
 	install_narrowing();
+	install_copy();
 }

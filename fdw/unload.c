@@ -1,6 +1,6 @@
 /*
- * s3file.unload: runs a query and streams its rows to the sidecar, which says
- * beforehand how it wants each column. See src/export/plan.ts.
+ * Streams a query's rows to the sidecar, which says beforehand how it wants each
+ * column. See src/export/plan.ts. s3file.unload is at the end.
  */
 #include "postgres.h"
 
@@ -16,16 +16,17 @@
 #include "utils/tuplesort.h"
 #include "utils/typcache.h"
 
-#include "s3file.h"
 #include "output.h"
+#include "unload.h"
 
 #define BATCH_BYTES (128 * 1024)
 
-typedef struct Unload
+struct Unload
 {
 	DestReceiver receiver;
 	MemoryContext context;
 	MemoryContext row_context;
+	const char *prepare_route;
 	StringInfoData request;
 	Reply	   *reply;
 
@@ -45,7 +46,7 @@ typedef struct Unload
 	StringInfoData batch;
 	uint32		batch_rows;
 	uint64		rows;
-} Unload;
+};
 
 /* Makes a syntax error point into the query, rather than into the statement that called us. */
 static void
@@ -151,7 +152,7 @@ start_rows(DestReceiver *receiver, int operation, TupleDesc row)
 	List	   *forms;
 
 	append_columns(&unload->request, row);
-	forms = ask("prepare_unload", unload->request.data, 1);
+	forms = ask(unload->prepare_route, unload->request.data, 1);
 	if (list_length(forms) != row->natts)
 		raise_corrupt("an impossible number of columns");
 	for (int i = 0; i < row->natts; i++)
@@ -245,53 +246,68 @@ do_nothing(DestReceiver *receiver)
 {
 }
 
-static void
-run_query(Unload *unload, const char *query)
+Unload *
+unload_create(const char *prepare_route, const char *request)
 {
-	/* Read-only is what makes SPI use the snapshot of the calling statement. */
-	SPIExecuteOptions options = {.read_only = true,.dest = &unload->receiver};
-
-	SPI_connect();
-	if (SPI_execute_extended(query, &options) != SPI_OK_SELECT)
-		elog(ERROR, "could not run the query");
-	SPI_finish();
-	if (unload->sort)
-		send_sorted(unload);
-	send_batch(unload);
-	request_complete(unload->reply, unload->rows);
-}
-
-/* (query, path, and the options) */
-PG_FUNCTION_INFO_V1(s3file_unload);
-Datum
-s3file_unload(PG_FUNCTION_ARGS)
-{
-	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	Unload	   *unload = palloc0(sizeof(Unload));
-	char	   *query;
-	char	   *path;
-
-	if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
-		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("query and path must not be NULL"));
-	query = text_to_cstring(PG_GETARG_TEXT_PP(0));
-	path = text_to_cstring(PG_GETARG_TEXT_PP(1));
-	InitMaterializedSRF(fcinfo, 0);
 
 	unload->receiver = (DestReceiver) {receive_row, start_rows, do_nothing, do_nothing, DestCopyOut};
 	unload->context = CurrentMemoryContext;
 	unload->row_context = AllocSetContextCreate(CurrentMemoryContext, "s3file unload row", ALLOCSET_DEFAULT_SIZES);
+	unload->prepare_route = prepare_route;
 	initStringInfo(&unload->request);
+	appendStringInfoString(&unload->request, request);
 	initStringInfo(&unload->entry);
 	initStringInfo(&unload->batch);
 	start_batch(unload);
-	json_text(&unload->request, "path", path);
-	json_literal(&unload->request, "store", store_for_path(path, true, false));
-	append_call_options(&unload->request, fcinfo->flinfo->fn_oid, arguments_of(fcinfo), 2, NULL);
-	require_select(query);
+	return unload;
+}
 
+DestReceiver *
+unload_receiver(Unload *unload)
+{
+	return &unload->receiver;
+}
+
+uint64
+unload_count(Unload *unload)
+{
+	return unload->rows;
+}
+
+void
+unload_begin_lines(Unload *unload, const char *type)
+{
+	MemoryContext caller = MemoryContextSwitchTo(unload->context);
+
+	json_literal(&unload->request, "columns", "[{");
+	json_text(&unload->request, "name", "line");
+	json_text(&unload->request, "type", type);
+	appendStringInfoString(&unload->request, "}]");
+	(void) ask(unload->prepare_route, unload->request.data, 1);
+	unload->reply = request_begin("unload", unload->request.data);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+unload_line(Unload *unload, const char *data, size_t length)
+{
+	pq_sendint32(&unload->batch, length);
+	appendBinaryStringInfo(&unload->batch, data, length);
+	unload->rows++;
+	end_row(unload);
+}
+
+Reply *
+unload_run(Unload *unload, void (*produce) (void *argument), void *argument)
+{
 	PG_TRY();
 	{
-		run_query(unload, query);
+		produce(argument);
+		if (unload->sort)
+			send_sorted(unload);
+		send_batch(unload);
+		request_complete(unload->reply, unload->rows);
 	}
 	PG_CATCH();
 	{
@@ -300,7 +316,55 @@ s3file_unload(PG_FUNCTION_ARGS)
 		PG_RE_THROW();
 	}
 	PG_END_TRY();
+	return unload->reply;
+}
+
+/* ---- s3file.unload ---- */
+
+typedef struct Call
+{
+	char	   *query;
+	Unload	   *unload;
+} Call;
+
+static void
+run_query(void *argument)
+{
+	Call	   *call = argument;
+
+	/* Read-only is what makes SPI use the snapshot of the calling statement. */
+	SPIExecuteOptions options = {.read_only = true,.dest = &call->unload->receiver};
+
+	SPI_connect();
+	if (SPI_execute_extended(call->query, &options) != SPI_OK_SELECT)
+		elog(ERROR, "could not run the query");
+	SPI_finish();
+}
+
+/* (query, path, and the options) */
+PG_FUNCTION_INFO_V1(s3file_unload);
+Datum
+s3file_unload(PG_FUNCTION_ARGS)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	StringInfo	request = makeStringInfo();
+	Call		call;
+	char	   *path;
+	Reply	   *reply;
+
+	if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("query and path must not be NULL"));
+	call.query = text_to_cstring(PG_GETARG_TEXT_PP(0));
+	path = text_to_cstring(PG_GETARG_TEXT_PP(1));
+	InitMaterializedSRF(fcinfo, 0);
+
+	json_text(request, "path", path);
+	json_literal(request, "store", store_for_path(path, true, false));
+	append_call_options(request, fcinfo->flinfo->fn_oid, arguments_of(fcinfo), 2, NULL);
+	require_select(call.query);
+	call.unload = unload_create("prepare_unload", request->data);
+	reply = unload_run(call.unload, run_query, &call);
 	pins_note_export(result->econtext->ecxt_estate, path);
-	store_rows(result, rows_open(unload->reply, columns_of_call(NULL, result->setDesc, NULL)));
+	store_rows(result, rows_open(reply, columns_of_call(NULL, result->setDesc, NULL)));
 	return (Datum) 0;
 }

@@ -6,6 +6,7 @@ import { tableArguments, tableFormats } from '../sources/index.js';
 import { VERSION } from '../version.js';
 import { type Activity, caller, progressRows } from './activity.js';
 import { check } from './check.js';
+import { COPY_ROUTES } from './copy.js';
 import { INGEST_ROUTES } from './ingest.js';
 import { LIST_ROUTES } from './list.js';
 import { SNAPSHOT_ROUTES, withPins } from './snapshots.js';
@@ -36,6 +37,7 @@ function asIfFiles(body: unknown): unknown {
 
 export const ROUTES: Record<string, Route> = {
   ...withPins({ ...SOURCE_ROUTES, ...SNAPSHOT_ROUTES }),
+  ...withPins(COPY_ROUTES),
   ...LIST_ROUTES,
   ...INGEST_ROUTES,
   prepare_unload: prepareUnload,

@@ -87,8 +87,9 @@ function firstOffset(response: Response, { object, traffic }: ObjectAccess, want
     throw new S3FileError(SQLSTATE.ioError, `the store sent the wrong range of ${pathOf(object)}`);
   }
   if (response.status === 200) traffic.ignoresRange = true;
-  if (response.headers.has(`x-amz-meta-${WRITER}`))
-    traffic.exported = { header: !response.headers.get('content-type')?.includes('header=absent') };
+  const type = response.headers.get('content-type') ?? '';
+  if (response.headers.has(`x-amz-meta-${WRITER}`) && !type.includes('dialect=other'))
+    traffic.exported = { header: !type.includes('header=absent') };
   if (version && version !== 'null') traffic.versionId = version;
   return Number(first);
 }

@@ -19,7 +19,7 @@ const trimmed = (text) => text.replace(/ +$/gm, '').replace(/^\n+|\n+$/g, '');
 
 let postgres;
 test.before(async () => {
-  postgres = await startPostgres();
+  postgres = await startPostgres({ settings: { session_preload_libraries: 's3file' } });
 });
 test.after(() => postgres.stop());
 

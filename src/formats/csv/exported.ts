@@ -1,20 +1,24 @@
 /** A file that `unload` wrote has no lines that are not rows, so nothing about it is detected. */
 import type { Options } from '../../options.js';
 
-/** unload quotes every value that holds one of these, so the first outside quotes is the delimiter. */
+/**
+ * unload quotes every value that holds one of these marks, so any outside quotes is the delimiter. COPY quotes only for
+ * its own, so if there are several kinds, the choice is left to detection.
+ */
 function delimiterOf(bytes: Buffer): string | undefined {
   const firstRecord =
     bytes
       .toString('latin1')
       .replace(/"[^"]*"?/g, '')
       .split('\n', 1)[0] ?? '';
-  return /[,;|\t]/.exec(firstRecord)?.[0];
+  const [mark = ',', another] = new Set(firstRecord.match(/[,;|\t]/g));
+  return another ? undefined : mark;
 }
 
 /** The arguments that read such a file as it was written, under those that the caller gave. */
 export function asWritten(bytes: Buffer, header: boolean, options: Options): Options {
   const written: Partial<Options> = {
-    delimiter: delimiterOf(bytes) ?? ',',
+    delimiter: delimiterOf(bytes),
     header,
     quote: '"',
     skip_rows: 0,

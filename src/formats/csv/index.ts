@@ -9,6 +9,7 @@ import { isDump } from './records.js';
 import { refuseSubtotals } from './subtotal-search.js';
 import { suspectIn, watchLabels } from './suspects.js';
 import { csvTyping } from './typing.js';
+import { verbatim } from './verbatim.js';
 
 export function positionsOf(
   { names, required, header }: Pick<CsvLayout, 'names' | 'required' | 'header'>,
@@ -75,7 +76,12 @@ export const csvGrammar: StreamGrammar<CsvLayout> = {
   },
 };
 
+const parsed = streamFormat(csvGrammar);
+const readerFor = ({ options }: Target): typeof verbatim => (options.verbatim ? verbatim : parsed);
+
 export const csv: Format = {
-  ...streamFormat(csvGrammar),
+  ...parsed,
+  open: (object, target, opening, sink) => readerFor(target).open(object, target, opening, sink),
+  read: (object, target, part, sink) => readerFor(target).read(object, target, part, sink),
   recheck: (object, options) => refuseSubtotals(object, csvGrammar, options),
 };

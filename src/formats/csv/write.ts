@@ -5,6 +5,8 @@ import { escaped, flag, text } from '../../options.js';
 import { countBytes, countRows } from '../writing/rows.js';
 import { TEXT_WRITER, textContentType, textFile } from '../writing/text-file.js';
 import type { Writer } from '../writing/writer.js';
+import { copyMediaType, joinLines } from './copy-output.js';
+import { delimiterByExtension } from './extensions.js';
 import { CsvEncoder, type Dialect } from './write-fields.js';
 
 const ARGUMENTS = z.object({
@@ -15,11 +17,6 @@ const ARGUMENTS = z.object({
   null_string: text.refine((value) => !/["\r\n]/.test(value), 'must hold no quote or line break').default(''),
   escape_formulae: flag.default(false),
 });
-
-function delimiterByExtension(key: string): string {
-  if (/\.(tsv|tab)(\.\w+)?$/i.test(key)) return '\t';
-  return /\.psv(\.\w+)?$/i.test(key) ? '|' : ',';
-}
 
 export const writer: Writer<Dialect & { header: boolean }> = {
   ...TEXT_WRITER,
@@ -34,10 +31,16 @@ export const writer: Writer<Dialect & { header: boolean }> = {
   },
 
   // The `header` parameter is RFC 4180's. It tells the CSV reader that the first line is a row.
-  contentType: ({ compression, options }) =>
-    textContentType('text/csv; charset=utf-8', compression) + (options.header ? '' : '; header=absent'),
+  contentType({ columns, compression, options }) {
+    const [media = 'text/csv; charset=utf-8', ...parameters] = copyMediaType(columns)?.split('; ') ?? [];
+    return [textContentType(media, compression), ...parameters, ...(options.header ? [] : ['header=absent'])].join(
+      '; ',
+    );
+  },
 
   encode(batches, { columns, options }, compress) {
+    if (copyMediaType(columns))
+      return { bytes: compress(joinLines(batches, countBytes(batches))), rows: countRows(batches) };
     const encoder = new CsvEncoder(columns, options, countBytes(batches));
     for (const batch of batches) encoder.addRows(batch);
     return { bytes: compress(encoder.contents()), rows: countRows(batches) };
@@ -45,7 +48,7 @@ export const writer: Writer<Dialect & { header: boolean }> = {
 
   startFile({ columns, options }, compress) {
     const encoder = new CsvEncoder(columns, options, 0);
-    if (options.header) encoder.addHeader();
+    if (options.header && !copyMediaType(columns)) encoder.addHeader();
     return textFile(compress(encoder.contents()));
   },
 };

@@ -51,7 +51,8 @@ async function startStack(workspace: Workspace, options: SandboxOptions): Promis
   const socket = newSocketPath(workspace);
   const sidecarEnv = { S3FILE_LOG_LEVEL: 'error', ...store.env };
   const sidecar = spawnSidecar(workspace, socketFlags(workspace, socket), sidecarEnv, 'inherit');
-  const settings = { 's3file.sidecar_url': `unix:${socket}` };
+  // PostgreSQL shows a library a COPY only if it has been loaded by then.
+  const settings = { 's3file.sidecar_url': `unix:${socket}`, session_preload_libraries: 's3file' };
   const postgres = await startPostgres(installation, workspace, { settings });
   await sidecar.ready(() => checkHealth(socket));
 
