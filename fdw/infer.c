@@ -19,9 +19,9 @@
  * lent in step 3 are called a loan below. The invariant is that a loan lasts
  * only within one analysis, and that no query that was analysed during a loan
  * holds the placeholder. Three more guards stand behind it. Ordinary roles
- * cannot name the private types; call.c refuses statements that are stored
- * without step 4; and a lent descriptor is that of a registered record type, so
- * a value that is somehow built from it can still be read after the loan ends.
+ * cannot make a column of the private types; call.c refuses statements that are
+ * stored without step 4; and a lent descriptor is that of a registered record type,
+ * so a value that is somehow built from it can still be read after the loan ends.
  */
 #include "postgres.h"
 

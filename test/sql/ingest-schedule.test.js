@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as assert from 'uvu/assert';
 import { findInstallation } from '../../dist/tools/install/pg-config.js';
-import { put, startPostgres, until } from '../support/index.js';
+import { put, remove, startPostgres, until } from '../support/index.js';
 import { test } from '../support/test.js';
 import { crash } from './history-support.js';
 
@@ -38,5 +38,7 @@ for (const workers of ['off', 'on']) {
     await server.stop();
   });
 }
+
+test.after(() => ['orders/1.csv', 'orders/2.csv'].forEach(remove));
 
 test.run();
