@@ -1,6 +1,6 @@
 /*
- * The record of loaded files and of rejects, which is written in its owner's name.
- * Its tables are described in sql/extension/0.2.0/60-history-tables.sql.
+ * The record of loaded files and of rejects. Its tables are described in
+ * sql/extension/0.2.0/60-history-tables.sql.
  *
  * Loads of one table take turns, and each reads what has been committed by the
  * time its turn comes, whatever its own snapshot. So at every isolation level,
@@ -9,26 +9,21 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "catalog/namespace.h"
 #include "executor/spi.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
-#include "utils/array.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
-#include "utils/lsyscache.h"
-#include "utils/memutils.h"
-#include "utils/snapmgr.h"
-#include "utils/syscache.h"
 #include "utils/timestamp.h"
 
-#include "history.h"
+#include "history_sql.h"
 #include "s3file.h"
 
 /* The key of the row that holds what the feed has settled. */
 #define SETTLED_ROW "$1, 'feed ' || $4, ''"
-#define IS_LOADED_FILE "settled IS NULL AND reason IS NULL"
+#define IS_LOADED_FILE "settled IS NULL AND reason IS NULL AND keys IS NULL"
+/* 0.1.0 did not record it, but a file is no newer than its load. */
+#define MODIFIED "coalesce(modified_at, loaded_at)"
 
 /* A table over the arguments that run_over_files adds. */
 #define FILES "unnest($5, $6, $7, $8, $9, $10) WITH ORDINALITY f(path, version, other_path, modified, rows, rejected, position)"
@@ -36,112 +31,7 @@
 #define IS_ROW_OF_FILE "(h.path = s3file_private.rejects_path(f.path) AND s3file_private.file_version(h.version) = f.version)"
 #define IS_REJECTED_FILE "((h.path, h.version) = (f.path, f.version) AND h.reason IS NOT NULL)"
 
-#define FEED_ARGUMENTS 4
-#define MAX_MORE_ARGUMENTS 6
-
-static Oid
-history_table(void)
-{
-	return get_relname_relid("logged_history", get_namespace_oid("s3file_private", false));
-}
-
-static Oid
-history_owner(void)
-{
-	HeapTuple	tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(history_table()));
-	Oid			owner;
-
-	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "s3file_private.logged_history does not exist");
-	owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
-	ReleaseSysCache(tuple);
-	return owner;
-}
-
-/* An error's rollback restores the role and the search path. */
-static void
-run_as_owner(const char *sql, int count, Oid *types, Datum *values)
-{
-	MemoryContext context = CurrentMemoryContext;
-	Oid			caller;
-	int			security;
-	int			level;
-	SPIPlanPtr	plan;
-
-	GetUserIdAndSecContext(&caller, &security);
-	SetUserIdAndSecContext(history_owner(), security | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
-	level = NewGUCNestLevel();
-	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
-	plan = SPI_prepare(sql, count, types);
-	if (SPI_execute_snapshot(plan, values, NULL, GetLatestSnapshot(), InvalidSnapshot, false, true, 0) < 0)
-		elog(ERROR, "could not run: %s", sql);
-	SPI_freeplan(plan);
-	AtEOXact_GUC(true, level);
-	SetUserIdAndSecContext(caller, security);
-	MemoryContextSwitchTo(context);
-}
-
-/* $1 is the table, $2 whether it is temporary, $3 the caller and $4 the feed. More may follow. */
-static void
-run_for_feed(History *history, const char *sql, int count, Oid *more_types, Datum *more_values)
-{
-	Oid			types[FEED_ARGUMENTS + MAX_MORE_ARGUMENTS] = {REGCLASSOID, BOOLOID, TEXTOID, UUIDOID};
-	Datum		values[lengthof(types)] = {
-		ObjectIdGetDatum(history->table), BoolGetDatum(history->temporary),
-		CStringGetTextDatum(GetUserNameFromId(GetUserId(), false)), UUIDPGetDatum(&history->feed)
-	};
-
-	for (int i = 0; i < count; i++)
-	{
-		types[FEED_ARGUMENTS + i] = more_types[i];
-		values[FEED_ARGUMENTS + i] = more_values[i];
-	}
-	run_as_owner(sql, FEED_ARGUMENTS + count, types, values);
-}
-
-/* The first value of a row of the last result, or 0 for NULL. */
-static Datum
-result_value(int row)
-{
-	bool		isnull;
-	Datum		value = SPI_getbinval(SPI_tuptable->vals[row], SPI_tuptable->tupdesc, 1, &isnull);
-
-	return isnull ? 0 : value;
-}
-
-/* Sets the `count` values of one item. Each starts as not NULL. */
-typedef void (*ItemValues) (void *item, Datum *values, bool *nulls);
-
-/* From $5 on, the arguments are arrays of these types, with an element for each item. */
-static void
-run_over_items(History *history, const char *sql, List *items, ItemValues values_of, int count, const Oid *elements)
-{
-	MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "s3file history", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(scratch);
-	ArrayBuildState *arrays[MAX_MORE_ARGUMENTS];
-	Oid			types[MAX_MORE_ARGUMENTS];
-	Datum		values[MAX_MORE_ARGUMENTS];
-	ListCell   *cell;
-
-	for (int i = 0; i < count; i++)
-		arrays[i] = initArrayResult(elements[i], scratch, false);
-	foreach(cell, items)
-	{
-		bool		nulls[MAX_MORE_ARGUMENTS] = {0};
-
-		values_of(lfirst(cell), values, nulls);
-		for (int i = 0; i < count; i++)
-			accumArrayResult(arrays[i], values[i], nulls[i], elements[i], scratch);
-	}
-	for (int i = 0; i < count; i++)
-	{
-		types[i] = get_array_type(elements[i]);
-		values[i] = makeArrayResult(arrays[i], scratch);
-	}
-	run_for_feed(history, sql, count, types, values);
-	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(scratch);
-}
+#define FILES_PER_PAGE 1000
 
 static void
 file_values(void *item, Datum *values, bool *nulls)
@@ -173,8 +63,8 @@ static void
 delete_entries(History *history, List *files, const char *condition)
 {
 	run_over_files(history, psprintf("DELETE FROM %s WHERE ctid = ANY (ARRAY(SELECT h.ctid FROM " FILES ", LATERAL ("
-									 "  SELECT ctid FROM %s h WHERE target = $1 AND (%s) AND h.path IN (f.path, f.other_path,"
-									 "    s3file_private.rejects_path(f.path), s3file_private.rejects_path(f.other_path)) OFFSET 0) h))",
+									 "  SELECT ctid FROM %s h WHERE target = $1 AND (%s) "
+									 "    AND h.path IN (f.path, s3file_private.rejects_path(f.path)) OFFSET 0) h))",
 									 history->kept_in, history->kept_in, condition), files);
 }
 
@@ -189,6 +79,13 @@ digest_of(const char *path)
 	return id;
 }
 
+void
+history_wait(Oid table)
+{
+	require_updated();
+	LockDatabaseObject(history_table(), table, 0, ExclusiveLock);
+}
+
 History *
 history_open(Relation table, const char *feed)
 {
@@ -196,9 +93,7 @@ history_open(Relation table, const char *feed)
 	bool		mixed;
 	bool		logged;
 
-	require_updated();
-	LockDatabaseObject(history_table(), RelationGetRelid(table), 0, ExclusiveLock);
-
+	history_wait(RelationGetRelid(table));
 	*history = (History) {RelationGetRelid(table), RelationUsesLocalBuffers(table), feed, digest_of(feed)};
 	run_for_feed(history, "SELECT s3file_private.place_history($1)", 0, NULL, NULL);
 	logged = DatumGetBool(SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &mixed));
@@ -233,7 +128,7 @@ history_has_files(History *history)
 TimestampTz
 history_last_modified(History *history)
 {
-	run_for_feed(history, psprintf("SELECT max(modified_at) FROM %s WHERE target = $1 AND " IS_LOADED_FILE, history->kept_in), 0, NULL, NULL);
+	run_for_feed(history, psprintf("SELECT max(" MODIFIED ") FROM %s WHERE target = $1 AND " IS_LOADED_FILE, history->kept_in), 0, NULL, NULL);
 	return DatumGetTimestampTz(result_value(0));
 }
 
@@ -263,10 +158,109 @@ history_record(History *history, List *files)
 									 " SELECT $1, $2, $3, $4, path, version, modified, rows, rejected FROM " FILES, history->kept_in), files);
 }
 
-void
-history_forget_others(History *history, List *files)
+List *
+history_old_versions(History *history, const char *owner, bool with_members, const char *version, bool forget)
 {
-	delete_entries(history, files, "f.version <> CASE WHEN h.line IS NULL THEN h.version ELSE s3file_private.file_version(h.version) END");
+	Oid			types[] = {TEXTOID, BOOLOID, TEXTOID};
+	Datum		values[] = {CStringGetTextDatum(owner), BoolGetDatum(with_members), CStringGetTextDatum(version)};
+	char	   *is_old = psprintf("ctid = ANY (ARRAY(SELECT h.ctid"
+								  " FROM unnest(ARRAY[$5, s3file_private.rejects_path($5), s3file_private.keys_path($5)]) name, LATERAL ("
+								  "   SELECT ctid, path, version FROM %s WHERE target = $1 AND path = name UNION ALL"
+								  "   SELECT ctid, path, version FROM %s WHERE target = $1 AND $6 AND path > name || '/' AND path < name || '0'"
+								  "   OFFSET 0) h"
+								  " WHERE split_part(CASE name WHEN $5 THEN version ELSE s3file_private.file_version(version) END, '/', 1)"
+								  "   <> split_part($7, '/', 1)))", history->kept_in, history->kept_in);
+	List	   *files = NIL;
+
+	run_for_feed(history, psprintf("WITH entries AS (%s FROM %s WHERE %s %s) SELECT rows, path FROM entries WHERE " IS_LOADED_FILE,
+								   forget ? "DELETE" : "SELECT *", history->kept_in, is_old, forget ? "RETURNING *" : ""),
+				 lengthof(types), types, values);
+	for (uint64 i = 0; i < SPI_processed; i++)
+	{
+		IngestFile *file = palloc0(sizeof(IngestFile));
+
+		file->rows = DatumGetInt64(result_value(i));
+		file->path = SPI_getvalue(SPI_tuptable->vals[i], SPI_tuptable->tupdesc, 2);
+		files = lappend(files, file);
+	}
+	SPI_freetuptable(SPI_tuptable);
+	return files;
+}
+
+/* ---- The keys that upserts wrote ---- */
+
+static void
+keys_values(void *item, Datum *values, bool *nulls)
+{
+	FileKeys   *batch = item;
+
+	values[0] = CStringGetTextDatum(batch->file->path);
+	values[1] = CStringGetTextDatum(batch->file->version);
+	values[2] = PointerGetDatum(batch->keys);
+}
+
+void
+history_note_keys(History *history, List *keys)
+{
+	static const Oid types[] = {TEXTOID, TEXTOID, BYTEAOID};
+
+	run_over_items(history, psprintf("INSERT INTO %s (target, temporary, loaded_by, feed, path, version, keys, rows)"
+									 " SELECT $1, $2, $3, $4, s3file_private.keys_path(path), s3file_private.keys_version(version), keys, 0"
+									 " FROM unnest($5, $6, $7) k(path, version, keys)", history->kept_in),
+				   keys, keys_values, lengthof(types), types);
+}
+
+/* The columns of a page of history_keys_since. The first three are also its arguments. */
+enum
+{
+	PAGE_MODIFIED,
+	PAGE_PATH,
+	PAGE_VERSION,
+	PAGE_KEYS,
+	PAGE_WIDTH
+};
+
+/* Files are read a page at a time, and a large batch of keys is fetched only for its visit. */
+void
+history_keys_since(History *history, TimestampTz modified, KeysVisitor visit, void *arg)
+{
+	Oid			types[] = {TIMESTAMPTZOID, TEXTOID, TEXTOID};
+	Datum		after[] = {TimestampTzGetDatum(modified), CStringGetTextDatum(""), CStringGetTextDatum("")};
+	char	   *sql = psprintf("SELECT f.*, k.keys FROM ("
+							   "  SELECT " MODIFIED ", path, version FROM %s WHERE target = $1 AND (path, version) > ($6, $7)"
+							   "    AND " IS_LOADED_FILE " AND rows > 0 AND " MODIFIED " >= $5 ORDER BY path, version LIMIT %d) f"
+							   " LEFT JOIN LATERAL (SELECT keys FROM %s WHERE target = $1 AND path = s3file_private.keys_path(f.path)"
+							   "    AND s3file_private.file_version(version) = f.version OFFSET 0) k ON true"
+							   " ORDER BY path, version", history->kept_in, FILES_PER_PAGE, history->kept_in);
+
+	for (;;)
+	{
+		SPITupleTable *page;
+		Datum		row[PAGE_WIDTH];
+		bool		nulls[PAGE_WIDTH];
+
+		run_for_feed(history, sql, lengthof(types), types, after);
+		page = SPI_tuptable;
+		if (page->numvals == 0)
+			break;
+		for (uint64 i = 0; i < page->numvals; i++)
+		{
+			char	   *path;
+			bytea	   *keys;
+
+			CHECK_FOR_INTERRUPTS();
+			heap_deform_tuple(page->vals[i], page->tupdesc, row, nulls);
+			path = TextDatumGetCString(row[PAGE_PATH]);
+			keys = nulls[PAGE_KEYS] ? NULL : DatumGetByteaPCopy(row[PAGE_KEYS]);
+			visit(arg, path, DatumGetTimestampTz(row[PAGE_MODIFIED]), keys);
+			pfree(path);
+			if (keys)
+				pfree(keys);
+		}
+		after[PAGE_PATH] = PointerGetDatum(DatumGetTextPCopy(row[PAGE_PATH]));
+		after[PAGE_VERSION] = PointerGetDatum(DatumGetTextPCopy(row[PAGE_VERSION]));
+		SPI_freetuptable(page);
+	}
 }
 
 /* ---- Rejects ---- */

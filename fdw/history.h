@@ -49,6 +49,16 @@ typedef struct RejectedRow
 	const char *source;
 } RejectedRow;
 
+/* Part of what an upsert of a file wrote. The history gives the bytes no meaning, and a restore may bring any. */
+typedef struct FileKeys
+{
+	IngestFile *file;
+	bytea	   *keys;
+} FileKeys;
+
+/* `keys` is NULL for a file that has none. Nothing that is passed outlives the call. */
+typedef void (*KeysVisitor) (void *arg, const char *path, TimestampTz modified, bytea *keys);
+
 /* A feed's history. A feed is a table and a path argument. */
 typedef struct History
 {
@@ -62,10 +72,12 @@ typedef struct History
 } History;
 
 /* Waits until no other transaction is loading the table, and keeps others waiting until this one ends. */
+extern void history_wait(Oid table);
+/* This waits too. */
 extern History *history_open(Relation table, const char *feed);
 /* Whether the table has been given, or has rejected, any file in the feed's folder. */
 extern bool history_has_files(History *history);
-/* The greatest `modified` of the files that any feed has loaded into the table, or 0. */
+/* The greatest `modified` of the files that any feed has loaded into the table, or 0. Where it is unknown, the load's time counts. */
 extern TimestampTz history_last_modified(History *history);
 /* Sets `seen` in each file. */
 extern void history_look_up(History *history, List *files);
@@ -79,8 +91,16 @@ extern void history_reject_rows(History *history, IngestFile *file, List *rows);
 extern void history_record(History *history, List *files);
 /* In place of history_record, for a file that loads nothing. Its rejected rows are deleted. */
 extern void history_reject_file(History *history, IngestFile *file, const char *reason);
-/* Deletes the history and the rejects of the files' other versions. */
-extern void history_forget_others(History *history, List *files);
+/*
+ * The IngestFiles, with only `path` and `rows`, that were loaded from other versions of the object `owner`, or also from its
+ * members. Versions are compared up to their first slash. `forget` deletes all that is recorded of those versions.
+ */
+extern List *history_old_versions(History *history, const char *owner, bool with_members, const char *version, bool forget);
+
+/* Records FileKeys, before history_record. They are deleted with their file's entry. */
+extern void history_note_keys(History *history, List *keys);
+/* Visits each batch of keys of the files that loaded any row and were modified at or after that time. */
+extern void history_keys_since(History *history, TimestampTz modified, KeysVisitor visit, void *arg);
 
 /* What the feed's files have settled, as the sidecar wrote it; or NULL. */
 extern char *history_settled(History *history);

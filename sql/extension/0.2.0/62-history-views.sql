@@ -27,7 +27,7 @@ COMMENT ON VIEW s3file_private.visible_entries IS 'The entries that the current 
 
 CREATE OR REPLACE VIEW s3file.ingested WITH (security_barrier) AS
   SELECT target, path, version, rows, loaded_at, loaded_by, rejected
-  FROM s3file_private.visible_entries WHERE settled IS NULL AND reason IS NULL;
+  FROM s3file_private.visible_entries WHERE settled IS NULL AND reason IS NULL AND keys IS NULL;
 COMMENT ON VIEW s3file.ingested IS 'The files that ingest has loaded. Delete a row to have its file loaded again';
 
 CREATE VIEW s3file.rejected WITH (security_barrier) AS
@@ -49,6 +49,11 @@ BEGIN
   END IF;
   IF tg_table_name = 'rejected' THEN
     is_row := old.line IS NOT NULL;
+  ELSE
+    DELETE FROM s3file_private.logged_history
+    WHERE (target, path, s3file_private.file_version(version)) = (old.target, s3file_private.keys_path(old.path), old.version);
+    DELETE FROM s3file_private.unlogged_history
+    WHERE (target, path, s3file_private.file_version(version)) = (old.target, s3file_private.keys_path(old.path), old.version);
   END IF;
   IF is_row THEN
     entry.path := s3file_private.rejects_path(old.path);
