@@ -13,6 +13,7 @@ export const SQLSTATE = {
   serializationFailure: '40001',
   insufficientPrivilege: '42501',
   undefinedColumn: '42703',
+  datatypeMismatch: '42804',
   wrongObjectType: '42809',
   undefinedTable: '42P01',
   outOfMemory: '53200',

@@ -1,25 +1,13 @@
-/**
- * Where an export goes: what may be there already, and how its files appear or are taken back.
- *
- * In a folder, each export gives its files new names, and the manifest says which files count. It is written last, on
- * condition that nobody else has written it meanwhile. An export that replaces another keeps all its files as
- * unfinished uploads until it is whole, and deletes the old files only after that. The first export to a folder has no
- * manifest to hide behind, so it writes a marker object that tells readers to ignore its files for now.
- * src/sources/files/listing/exports.ts is the readers' side.
- */
+/** Where an export goes, which is one object or a folder, and how its files appear or are taken back. */
 import { randomBytes } from 'node:crypto';
-import pLimit from 'p-limit';
-import { messageOf, quoted, S3FileError, SQLSTATE } from '../errors.js';
-import { isExported, isUnfinishedMark, MANIFEST, unfinishedMark } from '../formats/exported.js';
+import { quoted, S3FileError, SQLSTATE } from '../errors.js';
 import { LIMITS } from '../limits.js';
-import { isHidden } from '../sources/files/listing/glob.js';
 import { isDeniedByStore } from '../store/failures.js';
-import { isFolderMarker } from '../store/keys.js';
-import { type Location, parsePath, pathOf, type StoredObject } from '../store/location.js';
+import { parsePath, pathOf } from '../store/location.js';
 import type { Store } from '../store/store.js';
 import { Upload } from '../store/upload.js';
-import { deleteObject, type Precondition, putObject } from '../store/write.js';
-import { VERSION } from '../version.js';
+import { Folder, occupied } from './folder.js';
+import { forEach } from './for-each.js';
 import { fileName } from './names.js';
 import type { ExportPlan } from './plan.js';
 
@@ -29,110 +17,57 @@ export interface Written {
   bytes: number;
 }
 
-const REQUESTS_AT_ONCE = 16;
 const MAX_KEY_BYTES = 1024;
 
-const occupied = (message: string, hint: string): S3FileError =>
-  new S3FileError(SQLSTATE.duplicateFile, message, { hint });
 const exists = (path: string): S3FileError =>
   occupied(`${path} already exists`, 'To replace it, pass overwrite => true.');
 
-/** Lets every request end before it reports the first failure, so that none is under way during the clean-up. */
-async function forEach<T>(items: T[], act: (item: T) => Promise<unknown>): Promise<void> {
-  const failures: unknown[] = [];
-  await pLimit(REQUESTS_AT_ONCE).map(items, async (item) => {
-    if (failures.length < REQUESTS_AT_ONCE) await act(item).catch((error: unknown) => failures.push(error));
-  });
-  if (failures.length > 0) throw failures[0];
-}
-
-function manifestOf(files: Written[]): Buffer {
-  const meta = (some: Written[]): object => ({
-    content_length: some.reduce((sum, { bytes }) => sum + bytes, 0),
-    record_count: some.reduce((sum, { rows }) => sum + rows, 0),
-  });
-  const entries = files.map((file) => ({ url: file.path, mandatory: true, meta: meta([file]) }));
-  return Buffer.from(
-    `${JSON.stringify({ entries, meta: meta(files), author: { name: 's3file', version: VERSION } })}\n`,
-  );
-}
-
 export class Destination {
   readonly #store: Store;
-  readonly #location: Location;
   readonly #id = randomBytes(6).toString('hex');
   readonly #uploads: Upload[] = [];
-  #manifest?: Upload;
-  #oldManifest?: StoredObject;
-  readonly #oldFiles: Location[] = [];
-  /** The markers to delete at the end: this export's, and any that were left by exports that never ended. */
-  readonly #marks: Location[] = [];
-  #marked?: Promise<unknown>;
+  readonly #folder?: Folder;
 
   private constructor(
     store: Store,
     readonly plan: ExportPlan,
   ) {
     this.#store = store;
-    this.#location = parsePath(plan.path);
+    if (plan.isFolder) this.#folder = new Folder(store, plan, this.#id);
   }
 
   /** Writes nothing yet. It fails if the export may not go there. */
   static async open(store: Store, plan: ExportPlan, signal: AbortSignal): Promise<Destination> {
     const destination = new Destination(store, plan);
-    await (plan.isFolder ? destination.#inspectFolder(signal) : destination.#inspectObject(signal));
+    await (destination.#folder?.inspect(signal) ?? destination.#inspectObject(signal));
     return destination;
   }
 
   async #inspectObject(signal: AbortSignal): Promise<void> {
+    const { path, mode } = this.plan;
     // Credentials may allow writing but not looking. The condition on the write then protects the object.
-    const found = await this.#store.find(this.#location, signal).catch((error: unknown) => {
+    const found = await this.#store.find(parsePath(path), signal).catch((error: unknown) => {
       if (!isDeniedByStore(error)) throw error;
     });
-    if (found && !this.plan.overwrite) throw exists(this.plan.path);
+    if (found && mode === 'create') throw exists(path);
   }
 
-  async #inspectFolder(signal: AbortSignal): Promise<void> {
-    const { path, overwrite } = this.plan;
-    // The manifest is looked up before the listing. If another export ends in between, its manifest then fails ours.
-    if (overwrite) this.#oldManifest = await this.#store.find(this.#inFolder(MANIFEST), signal);
-    for await (const { objects } of this.#store.list(this.#location, { signal })) {
-      for (const { bucket, key } of objects) {
-        const name = key.slice(this.#location.key.length);
-        if (isUnfinishedMark(name)) this.#marks.push({ bucket, key });
-        const ours = name === MANIFEST || isExported(name);
-        if (!ours && (isFolderMarker(key) || (isHidden(name) && !name.endsWith(`/${MANIFEST}`)))) continue;
-        if (!ours) {
-          const hint = 'Choose an empty folder. Even overwrite => true replaces only an earlier export.';
-          throw occupied(`${path} already holds ${quoted(name, 200)}, which is no part of an export to it`, hint);
-        }
-        if (!overwrite) throw occupied(`${path} already holds an export`, 'To replace it, pass overwrite => true.');
-        if (name !== MANIFEST) this.#oldFiles.push({ bucket, key });
-      }
-    }
-  }
-
-  #inFolder(name: string): Location {
-    return { bucket: this.#location.bucket, key: this.#location.key + name };
-  }
-
-  /** Whether even a small file must wait as an unfinished upload, rather than be stored as soon as it is whole. */
+  /**
+   * Whether even a small file must wait as an unfinished upload, rather than be stored as soon as it is whole. That keeps
+   * it from programs that read the folder's data without its manifest.
+   */
   get holdsBack(): boolean {
-    return this.#oldFiles.length > 0;
+    return this.#folder?.holdsData ?? false;
   }
 
-  #upload(location: Location, contentType: string, signal: AbortSignal, precondition?: Precondition): Upload {
-    if (Buffer.byteLength(location.key) > MAX_KEY_BYTES) {
-      const message = `the key ${quoted(location.key)} is longer than S3's limit of ${MAX_KEY_BYTES} bytes`;
-      throw new S3FileError(SQLSTATE.limitExceeded, message, {
-        hint: 'Shorten the path, or the values in partition_by.',
-      });
-    }
-    return new Upload(this.#store, location, { contentType, precondition, writer: this.#id, signal });
+  /** A new export without rows still gets a file, which shows its columns. */
+  get needsEmptyFile(): boolean {
+    return this.plan.folders.length === 0 && !this.#folder?.continuesExport;
   }
 
-  nextFile(folder: string, signal: AbortSignal): Upload {
+  nextFile(partition: string, signal: AbortSignal): Upload {
     const { plan } = this;
+    const folder = this.#folder;
     if (this.#uploads.length === LIMITS.files) {
       throw new S3FileError(
         SQLSTATE.limitExceeded,
@@ -142,24 +77,24 @@ export class Destination {
         },
       );
     }
-    const location = plan.isFolder
-      ? this.#inFolder(folder + fileName(plan, this.#uploads.length, this.#id))
-      : this.#location;
-    const precondition = plan.isFolder || plan.overwrite ? undefined : ({ absent: true } as const);
-    const upload = this.#upload(location, plan.contentType, signal, precondition);
+    const location = folder
+      ? folder.locationOf(partition + fileName(plan, folder.firstNumber + this.#uploads.length, this.#id))
+      : parsePath(plan.path);
+    if (Buffer.byteLength(location.key) > MAX_KEY_BYTES) {
+      const message = `the key ${quoted(location.key)} is longer than S3's limit of ${MAX_KEY_BYTES} bytes`;
+      throw new S3FileError(SQLSTATE.limitExceeded, message, {
+        hint: 'Shorten the path, or the values in partition_by.',
+      });
+    }
+    const precondition = folder || plan.mode === 'overwrite' ? undefined : ({ absent: true } as const);
+    const settings = { contentType: plan.contentType, precondition, writer: this.#id, signal };
+    const upload = new Upload(this.#store, location, settings);
     this.#uploads.push(upload);
     return upload;
   }
 
-  #mark(): Promise<unknown> {
-    const mark = this.#inFolder(unfinishedMark(this.#id));
-    this.#marks.push(mark);
-    return putObject(this.#store, mark, new Uint8Array());
-  }
-
   async store(upload: Upload, body?: Uint8Array): Promise<void> {
-    if (this.plan.isFolder && !this.#oldManifest) this.#marked ??= this.#mark();
-    await this.#marked;
+    await this.#folder?.beforeFile();
     if (!(await upload.commit(body))) throw exists(pathOf(upload.location));
   }
 
@@ -169,33 +104,21 @@ export class Destination {
       this.#uploads.filter(({ isMultipart }) => isMultipart),
       (upload) => this.store(upload),
     );
-    if (this.plan.isFolder) {
-      const precondition: Precondition = this.#oldManifest ? { etag: this.#oldManifest.etag } : { absent: true };
-      this.#manifest = this.#upload(this.#inFolder(MANIFEST), 'application/json', signal, precondition);
-      if (!(await this.#manifest.commit(manifestOf(files))))
-        throw occupied(`another export was written to ${this.plan.path} meanwhile`, 'This one has been taken back.');
-    }
+    await this.#folder?.switchTo(
+      files.map(({ path, rows, bytes }) => ({ url: path, meta: { content_length: bytes, record_count: rows } })),
+      signal,
+    );
     signal.throwIfAborted();
   }
 
   async removeOld(): Promise<void> {
-    await forEach(this.#oldFiles, (file) => deleteObject(this.#store, file)).catch((error: unknown) => {
-      throw new S3FileError(SQLSTATE.ioError, `${this.plan.path} was written, but files of the earlier export remain`, {
-        detail: messageOf(error),
-        hint: `Read it through ${MANIFEST}, or export again once the store allows them to be deleted.`,
-      });
-    });
-    // Readers ignore markers once there is a manifest, so one that cannot be deleted does no harm.
-    await forEach(this.#marks, (mark) => deleteObject(this.#store, mark)).catch(() => {});
+    await this.#folder?.removeOld();
   }
 
   /** Removes what was written. If it has already replaced the earlier data it is kept, since nothing else is left. */
-  async undo(): Promise<void> {
-    const { isFolder, overwrite } = this.plan;
-    if (!isFolder && overwrite) return forEach(this.#uploads, (upload) => upload.abort());
-    if (this.#oldManifest && (await this.#manifest?.isStored())) return this.removeOld();
-    await this.#manifest?.undo();
-    await forEach(this.#uploads, (upload) => upload.undo());
-    if (this.#marked) await deleteObject(this.#store, this.#inFolder(unfinishedMark(this.#id)));
+  undo(): Promise<void> {
+    const removeFiles = (): Promise<void> => forEach(this.#uploads, (upload) => upload.undo());
+    if (this.#folder) return this.#folder.undo(removeFiles);
+    return this.plan.mode === 'overwrite' ? forEach(this.#uploads, (upload) => upload.abort()) : removeFiles();
   }
 }

@@ -16,18 +16,21 @@ const escaped = (text: string): string => text.replace(/[^\p{L}\p{N}._-]/gu, per
 /** Such as `day=2024-01-01/region=EU/`. A leading `_` or `.` is escaped, since it would hide the folder from readers. */
 export function folderOf({ folders }: ExportPlan, values: (string | null)[]): string {
   return folders
-    .map(({ key, position }) => {
+    .map(({ column, position }) => {
       const value = values[position] ?? null;
       const spelled =
         value === null ? NULL_FOLDER : value === NULL_FOLDER ? value.replace('_', percent) : escaped(value);
-      return `${escaped(key).replace(/^[_.]/, percent)}=${spelled}/`;
+      return `${escaped(column.name).replace(/^[_.]/, percent)}=${spelled}/`;
     })
     .join('');
 }
 
-/** The number keeps the files in the query's order, and the id keeps two exports apart. */
+/** A name has room for six digits. An export that is written to for long enough starts again from 0. */
+export const FILE_NUMBERS = 1_000_000;
+
+/** The number keeps the files in the order in which they were written, and the id keeps two writes apart. */
 export const fileName = ({ extension }: ExportPlan, number: number, id: string): string =>
-  `part-${String(number).padStart(6, '0')}-${id}${extension}`;
+  `part-${String(number % FILE_NUMBERS).padStart(6, '0')}-${id}${extension}`;
 
 export const fileExtension = (format: FormatName, compression: Codec): string =>
   `.${extensionOf(format)}${COMPRESSED_EXTENSIONS[compression] ?? ''}`;

@@ -20,8 +20,15 @@ const ARGUMENTS = z.object({
     .transform(parseSize)
     .refine((bytes) => bytes >= KB && bytes <= 64 * GB, "must be a size from '1kB' to '64GB'")
     .optional(),
+  append: flag.default(false),
+  overwrite_partitions: flag.default(false),
   overwrite: flag.default(false),
 });
+
+const MODES = ['append', 'overwrite_partitions', 'overwrite'] as const;
+
+/** What becomes of the rows that are there already. With 'create' there may be none. */
+export type Mode = (typeof MODES)[number] | 'create';
 
 export interface UnloadOptions {
   format: FormatName;
@@ -31,7 +38,7 @@ export interface UnloadOptions {
   isFolder: boolean;
   partitionBy: string[];
   maxFileBytes: number;
-  overwrite: boolean;
+  mode: Mode;
 }
 
 /** Such as "a, b or c". */
@@ -83,12 +90,25 @@ async function compressionOf(path: string, writer: Writer, named: Codec | undefi
   throw badArgument(`compression ${codec} is only for ${titlesOf(takers)}`, `Use ${anyValueOf(writer.codecs)}.`);
 }
 
+function modeOf(given: z.infer<typeof ARGUMENTS>, isFolder: boolean): Mode {
+  const [mode, another] = MODES.filter((each) => given[each]);
+  if (another) throw badArgument(`${mode} and ${another} cannot go together`, 'Choose one of them.');
+  if (mode && mode !== 'overwrite' && !isFolder) {
+    const hint = 'An object can only be replaced whole. End the path with a slash, and each export adds its own files.';
+    throw badArgument(`${mode} needs the path of a folder`, hint);
+  }
+  if (mode === 'overwrite_partitions' && given.partition_by === undefined)
+    throw badArgument(`${mode} needs partition_by`, 'Name the columns that the export is partitioned by.');
+  return mode ?? 'create';
+}
+
 /** NULL stands for an option's default. */
 export async function parseUnloadOptions(path: string, all: Record<string, unknown>): Promise<UnloadOptions> {
   const given = Object.fromEntries(Object.entries(all).filter(([, value]) => value !== null && value !== undefined));
   const common = parse(ARGUMENTS, given);
   const { key } = parsePath(path);
   const isFolder = key === '' || key.endsWith('/');
+  const mode = modeOf(common, isFolder);
   const format = await formatOf(path, common.format);
   const writer = await writerOf(format);
 
@@ -105,6 +125,6 @@ export async function parseUnloadOptions(path: string, all: Record<string, unkno
     isFolder,
     partitionBy: common.partition_by === undefined ? [] : parseNames(common.partition_by, 'partition_by'),
     maxFileBytes: common.max_file_size ?? (isFolder ? GB : Number.POSITIVE_INFINITY),
-    overwrite: common.overwrite,
+    mode,
   };
 }

@@ -4,6 +4,7 @@ import type { ResultColumn } from '../formats/writing/rows.js';
 import type { WriteSettings } from '../formats/writing/writer.js';
 import { fileExtension } from './names.js';
 import { parseUnloadOptions, type UnloadOptions } from './options.js';
+import { requireComparable } from './partitions.js';
 import { writerOf } from './writers.js';
 
 /** How a column is sent: in its type's binary form, as text, or as text that names the row's folder. */
@@ -17,8 +18,8 @@ export interface ExportPlan extends UnloadOptions, WriteSettings {
   contentType: string;
   /** How the names of a folder's files end, such as `.csv.gz`. */
   extension: string;
-  /** Outermost first: each folder's key, and its place among the columns of form 'folder'. */
-  folders: { key: string; position: number }[];
+  /** Outermost first: each folder's column, and its place among the columns of form 'folder'. */
+  folders: { column: ResultColumn; position: number }[];
 }
 
 function requirePartitions(partitionBy: string[], names: string[]): void {
@@ -50,7 +51,8 @@ export async function planExport(
   const columns = plain.filter(({ name }) => !partitionBy.includes(name));
   if (columns.length === 0)
     throw badArgument('the query has no column to write', 'Those in partition_by go into the names of folders.');
-  const partitions = names.filter((name) => partitionBy.includes(name));
+  const partitions = all.filter(({ name }) => partitionBy.includes(name));
+  if (options.mode === 'overwrite_partitions') partitions.forEach(requireComparable);
   return {
     ...options,
     path,
@@ -60,6 +62,8 @@ export async function planExport(
     forms: plain.map((each) =>
       partitionBy.includes(each.name) ? 'folder' : writer.wantsBinary(each) ? 'binary' : 'text',
     ),
-    folders: partitionBy.map((key) => ({ key, position: partitions.indexOf(key) })),
+    folders: partitions
+      .map((column, position) => ({ column, position }))
+      .sort((a, b) => partitionBy.indexOf(a.column.name) - partitionBy.indexOf(b.column.name)),
   };
 }

@@ -133,8 +133,7 @@ export async function unload(
   signal.addEventListener('abort', relay);
   try {
     await encodeAll(feed, files, jobs, pool);
-    // A result without rows still gets a file, which shows its columns.
-    if (stats.rows === 0 && plan.folders.length === 0) await files.open('');
+    if (stats.rows === 0 && destination.needsEmptyFile) await files.open('');
     await files.close();
     await requests.settle();
     stop.signal.throwIfAborted();

@@ -12,19 +12,18 @@ export function isExported(relativeKey: string): boolean {
   return extension !== undefined && FORMATS.some(({ writing }) => writing?.extension === extension);
 }
 
-/** The id of the export that wrote this file to a folder, or `undefined` if none did. */
+/** The id of the write that put this file in a folder, or `undefined` if no export did. */
 export function exportIdOf(key: string): string | undefined {
   const name = key.slice(key.lastIndexOf('/') + 1);
   return name.startsWith('part-') && isExported(name) ? firstExportIdIn(name) : undefined;
 }
 
-/**
- * The id of the export whose manifest starts with this text. It is '' if the export has no files, and `undefined` if
- * the manifest is not an export's.
- */
-export function firstExportIdIn(text: string): string | undefined {
-  return /part-\d{6}-([\da-f]{12})\./.exec(text)?.[1] ?? (text.startsWith('{"entries":[]') ? '' : undefined);
-}
+/** The number in the name of an exported file. */
+export const partNumberOf = (key: string): number =>
+  Number.parseInt(key.slice(key.lastIndexOf('/') + 1 + 'part-'.length), 10);
+
+/** The id in the first name of an exported file that the text has. */
+export const firstExportIdIn = (text: string): string | undefined => /part-\d{6}-([\da-f]{12})\./.exec(text)?.[1];
 
 /** An empty object that hides an export's files from readers until its manifest is there. */
 export const unfinishedMark = (id: string): string => `_unfinished-${id}`;

@@ -1,6 +1,7 @@
 import * as assert from 'uvu/assert';
 import { UNLOAD_FLAGS } from '../../dist/cli/unload.js';
 import {
+  archiveIn,
   assertNothingUnder,
   bulk,
   createSamples,
@@ -78,6 +79,29 @@ test('a folder is partitioned in order, and replaced only with --overwrite', asy
     ['cli-unload/folder/_manifest.json', 'k=__HIVE_DEFAULT_PARTITION__', []],
   );
   assert.is(String(await get(odd)), Array.from({ length: 3000 }, (_, index) => `${5999 - 2 * index}\n`).join(''));
+});
+
+test('--append adds to a folder, and --overwrite-partitions replaces a partition that another zone wrote', async () => {
+  const args = (at, i) => [
+    `SELECT timestamptz '${at}' AS k, ${i} AS i`,
+    `${B}/grown/`,
+    '--format',
+    'csv',
+    '--partition-by',
+    'k',
+  ];
+  await rows(
+    `SELECT s3file.unload($$${args('2024-01-01 00:00+00', 1)[0]}$$, '${B}/grown/', 'csv', partition_by => 'k')`,
+  );
+  await refuses(args('2024-01-02', 2), 'pass --append.', 'pass --overwrite-partitions.');
+  for (const more of [
+    [...args('2024-01-02', 2), '--append'],
+    [...args('2024-01-01 09:00', 3), '--overwrite-partitions'],
+  ]) {
+    const { status, stderr } = await run(['unload', ...more], { env: { PGOPTIONS: '-c TimeZone=Asia/Tokyo' } });
+    assert.equal([status, stderr], [0, '']);
+  }
+  await archiveIn('cli-unload').assertHolds('grown', '2,3');
 });
 
 test("its flags are the function's arguments", async () => {

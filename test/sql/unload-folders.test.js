@@ -15,11 +15,20 @@ import {
 } from '../support/index.js';
 import { startMoto } from '../support/moto.js';
 import { test } from '../support/test.js';
-import { assertNothingUnder, B, bulk, failLate, hasWholeFile, uploadsUnder } from './unload-support.js';
+import {
+  archiveIn,
+  assertNothingUnder,
+  B,
+  BY_K,
+  bulk,
+  failLate,
+  hasWholeFile,
+  isManifestPut,
+  numbers,
+  uploadsUnder,
+} from './unload-support.js';
 
-const call = (query, folder, more = '', format = 'csv') =>
-  `SELECT * FROM s3file.unload($q$${query}$q$, '${B}/folders/${folder}/', format => '${format}' ${more})`;
-const numbers = (from, to) => `SELECT i % 3 AS k, i FROM generate_series(${from}, ${to}) i`;
+const { call } = archiveIn('folders');
 const readBack = (folder) =>
   value(`SELECT string_agg(i::text, ',' ORDER BY i) FROM s3file.csv_load('${B}/folders/${folder}/')`);
 const namesIn = (folder) =>
@@ -30,8 +39,6 @@ const namesIn = (folder) =>
       .join('/')
       .replace(/-[\da-f]{12}/, ''),
   );
-const isManifest = ({ method, key }) => method === 'PUT' && key.endsWith('_manifest.json');
-const BY_K = ", partition_by => 'k'";
 
 test('a folder gets a file for each partition, in the order of the query, and last a manifest', async () => {
   const query = 'SELECT i, i % 2 AS "Odd", date \'2024-01-01\' + i / 5 AS day FROM generate_series(9, 0, -1) i';
@@ -47,7 +54,7 @@ test('a folder gets a file for each partition, in the order of the query, and la
     ],
   );
   assert.is(String(await get(keys('folders/days/day')[0])), 'i\n4\n2\n0\n');
-  assert.ok(isManifest(proxy.requests.findLast(({ method }) => method !== 'DELETE')));
+  assert.ok(isManifestPut(proxy.requests.findLast(({ method }) => method !== 'DELETE')));
   const { entries, meta } = JSON.parse(await get('folders/days/_manifest.json'));
   assert.equal(
     entries.map((entry) => [entry.url, entry.meta.record_count, entry.meta.content_length].map(String)),
@@ -168,7 +175,7 @@ test('readers see the old export while the new one is written, and it survives a
   await rows(`SELECT pg_cancel_backend(${pid})`);
   await outcome;
 
-  proxy.rule((request) => isManifest(request) && { status: 403, code: 'AccessDenied' });
+  proxy.rule((request) => isManifestPut(request) && { status: 403, code: 'AccessDenied' });
   await fails(replace(bulk(3)), '42501');
   assert.equal([keys('folders/kept/'), uploadsUnder('folders/kept/'), await readBack('kept')], [before, [], '1,2,3']);
 });
@@ -194,9 +201,9 @@ test('a cancel while the manifest is written takes everything back', async () =>
   const pid = await writer.value('SELECT pg_backend_pid()');
   const running = `SELECT count(*) FROM s3file.progress WHERE pid = ${pid}`;
   const { resume, resumed } = gate();
-  proxy.rule((request) => isManifest(request) && { before: () => resumed });
+  proxy.rule((request) => isManifestPut(request) && { before: () => resumed });
   const outcome = writer.fails(call(numbers(1, 6), 'late', BY_K), '57014');
-  await until(() => proxy.requests.some(isManifest));
+  await until(() => proxy.requests.some(isManifestPut));
   await rows(`SELECT pg_cancel_backend(${pid})`);
   await outcome;
   // The backend closes the export's connection before it makes this request, so the sidecar has then seen the cancel.
@@ -209,7 +216,8 @@ test('files that cannot be removed are reported', async () => {
   await rows(call(numbers(1, 1), 'stuck-old'));
   const denied = { status: 403, code: 'AccessDenied' };
   proxy.rule(
-    (request) => (request.method === 'DELETE' || (isManifest(request) && !request.key.includes('stuck-old'))) && denied,
+    (request) =>
+      (request.method === 'DELETE' || (isManifestPut(request) && !request.key.includes('stuck-old'))) && denied,
   );
   await fails(call(numbers(1, 6), 'stuck'), '42501', 'could not be removed');
   await fails(call(numbers(2, 2), 'stuck-old', ', overwrite => true'), '58030', 'files of the earlier export remain');

@@ -1,6 +1,6 @@
 // What the tests of s3file.unload and of `s3file unload` share.
 import * as assert from 'uvu/assert';
-import { keys, s3, until } from '../support/index.js';
+import { get, keys, s3, until, value } from '../support/index.js';
 
 export const B = 's3://mybucket';
 
@@ -27,6 +27,40 @@ export const uploadsUnder = (prefix) => [...s3.bucket.uploads.values()].filter((
 
 export function assertNothingUnder(prefix) {
   assert.equal([keys(prefix), uploadsUnder(prefix)], [[], []]);
+}
+
+export const numbers = (from, to) => `SELECT i % 3 AS k, i FROM generate_series(${from}, ${to}) i`;
+export const BY_K = ", partition_by => 'k'";
+export const APPEND = ', append => true';
+export const PARTITIONS = ', overwrite_partitions => true';
+export const isManifestPut = ({ method, key }) => method === 'PUT' && key.endsWith('_manifest.json');
+
+/** For exports to folders under `prefix`, whose rows have an integer `i`. */
+export function archiveIn(prefix) {
+  const root = `${B}/${prefix}`;
+  const keysIn = (folder) => keys(`${prefix}/${folder}/`);
+  const read = (path, format = 'csv', more = '') =>
+    value(`SELECT string_agg(i::text, ',' ORDER BY i)
+           FROM s3file.${format}_load('${root}/${path}', columns => 'i int', allow_empty => true ${more})`);
+  return {
+    B: root,
+    keysIn,
+    read,
+    call: (query, folder, more = '', format = 'csv') =>
+      `SELECT * FROM s3file.unload($q$${query}$q$, '${root}/${folder}/', format => '${format}' ${more})`,
+    /** The folder and its manifest give these values of `i`, and the folder has no file that the manifest lacks. */
+    async assertHolds(folder, expected, format = 'csv') {
+      const byManifest = await read(`${folder}/_manifest.json`, format, ', manifest => true');
+      assert.equal([await read(`${folder}/`, format), byManifest], [expected, expected]);
+      const { entries } = JSON.parse(await get(`${root}/${folder}/_manifest.json`));
+      assert.equal(
+        keysIn(folder)
+          .map((key) => `${B}/${key}`)
+          .sort(),
+        [`${root}/${folder}/_manifest.json`, ...entries.map(({ url }) => url)].sort(),
+      );
+    },
+  };
 }
 
 export const TYPES_SETUP = `CREATE TYPE mood AS ENUM ('sad', 'so, so'); CREATE TYPE pair AS (n int, s text);

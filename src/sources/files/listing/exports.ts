@@ -1,94 +1,80 @@
 /**
- * Lets a listing see each export whole or not at all. src/export/destination.ts is the writer's side.
+ * Lets a listing see each export as it was at one moment. src/export/folder.ts is the writer's side.
  *
- * All files of an export have its id in their names. They count while the folder's manifest names that id, and the
- * writer deletes none of them until it names another. So a page is whole if it was listed between two reads of the
- * manifest that agree. Files with neither a manifest nor the mark of an unfinished export are copies, and count too.
+ * A listing reads an export's manifest when it first meets one of the files, and goes by that version to the end. A
+ * writer deletes no file until the manifest has ceased to list it. So a page is whole if it was listed after that read,
+ * and if afterwards the manifest still lists all that it did. What has been appended meanwhile is passed over. Files
+ * with neither a manifest nor the mark of an unfinished export are copies, and count too.
  */
-import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { S3FileError, SQLSTATE } from '../../../errors.js';
-import { exportIdOf, firstExportIdIn, MANIFEST, unfinishedMark } from '../../../formats/exported.js';
-import { KB } from '../../../limits.js';
+import { exportIdOf, MANIFEST, unfinishedMark } from '../../../formats/exported.js';
 import { folderOf, isPartitionFolder, parentOf } from '../../../store/keys.js';
 import type { Listing } from '../../../store/list.js';
-import { bareEtag, type Location, pathOf, type StoredObject } from '../../../store/location.js';
-import { readBytes } from '../../../store/range.js';
+import { compareKeys, type Location, pathOf, type StoredObject } from '../../../store/location.js';
 import type { Store } from '../../../store/store.js';
+import { againIfChanged } from '../again.js';
+import { isFull } from './cursor.js';
+import { type ExportHead, listedIn, readHead } from './export-head.js';
 import { ifVisible } from './visible.js';
 
-const MANIFEST_HEAD_BYTES = 4 * KB;
 const CHECKS_AT_ONCE = 16;
 /** For more exports than this, a page that shows their manifests is cheaper than a request for each. */
 const FEW_EXPORTS = 4;
 
-/** By store and ETag. */
-const manifests = new LRUCache<string, { id: string | undefined }>({ max: 10_000 });
-
-/** The folders that the file's export may have been written to: its own, and those above its partitions. */
-function rootsOf(key: string): string[] {
+/** The folders that the key's export may have been written to, outermost first: those above its partitions, and its own. */
+export function rootsOf(key: string): string[] {
   const roots = [folderOf(key)];
-  for (let folder = folderOf(key); isPartitionFolder(folder); folder = parentOf(folder)) roots.push(parentOf(folder));
+  for (let folder = folderOf(key); isPartitionFolder(folder); folder = parentOf(folder))
+    roots.unshift(parentOf(folder));
   return roots;
 }
 
-const outermostRoot = (key: string): string => rootsOf(key).at(-1) ?? '';
-
-function nameOfExport(key: string): string | undefined {
+function nameOfWrite(key: string): string | undefined {
   const id = exportIdOf(key);
-  return id && outermostRoot(key) + id;
+  return id && rootsOf(key)[0] + id;
 }
 
-/** Reads the manifests as they are at one time. It fetches each once, and sends no HEAD for one that the page lists. */
-class ManifestCheck {
-  readonly #listed: Map<string, StoredObject>;
-  readonly #ids = new Map<string, Promise<string | undefined>>();
-
-  constructor(
-    readonly store: Store,
-    readonly signal: AbortSignal,
-    page?: Listing,
-  ) {
-    this.#listed = new Map(page?.objects.map((object) => [object.key, object]));
-  }
-
-  #find(location: Location): Promise<StoredObject | undefined> {
-    return ifVisible(this.store.find(location, this.signal));
-  }
-
-  /** The id that the manifest names, '' if it names no file, or `undefined` if no export wrote one. */
-  async #idIn(location: Location): Promise<string | undefined> {
-    const manifest = this.#listed.get(location.key) ?? (await this.#find(location));
-    if (!manifest) return undefined;
-    const key = `${this.store.id} ${pathOf(manifest)} ${bareEtag(manifest.etag)}`;
-    const known = manifests.get(key);
-    if (known) return known.id;
-    const end = Math.min(manifest.size, MANIFEST_HEAD_BYTES);
-    const head = await ifVisible(readBytes(this.store.access(manifest, this.signal), 0, end));
-    const id = head && firstExportIdIn(String(head));
-    if (head) manifests.set(key, { id });
-    return id;
-  }
-
-  #currentId(bucket: string, root: string): Promise<string | undefined> {
-    const id = this.#ids.get(root) ?? this.#idIn({ bucket, key: root + MANIFEST });
-    this.#ids.set(root, id);
-    return id;
-  }
-
-  async counts({ bucket, key }: Location): Promise<boolean> {
-    const id = exportIdOf(key) ?? '';
-    const roots = rootsOf(key);
-    const current = await Promise.all(roots.map((root) => this.#currentId(bucket, root)));
-    if (current.some((each) => each !== undefined)) return current.includes(id);
-    const marks = await Promise.all(roots.map((root) => this.#find({ bucket, key: root + unfinishedMark(id) })));
-    return marks.every((mark) => mark === undefined);
-  }
+/** Gives the head of a folder's manifest, if it has one that may be read. It sends no HEAD for one that the page lists. */
+export function headFinder(
+  store: Store,
+  signal: AbortSignal,
+  page?: Listing,
+): (folder: Location) => Promise<ExportHead | undefined> {
+  const listed = new Map(page?.objects.map((object) => [object.key, object]));
+  const read = (manifest?: StoredObject) => manifest && ifVisible(readHead(store, manifest, signal));
+  return ({ bucket, key: folder }) =>
+    againIfChanged(async () => {
+      const key = folder + MANIFEST;
+      const shown = listed.get(key);
+      listed.delete(key);
+      return read(shown ?? (await ifVisible(store.find({ bucket, key }, signal))));
+    });
 }
+
+/** Whether all the files that counted then still do, and so are still there. */
+function isKept(then: ExportHead | undefined, now: ExportHead | undefined): boolean {
+  if (!then || !now || then === now) return then === now;
+  return [...then.writes].every(([id, numbers]) => numbers === '' || now.writes.get(id) === numbers);
+}
+
+function changed(folder: Location): S3FileError {
+  const message = `the export in ${pathOf(folder)} changed while it was being listed`;
+  return new S3FileError(SQLSTATE.serializationFailure, message, { hint: 'Run the query again.' });
+}
+
+type FileTest = (key: string) => boolean;
+type ListAgain = () => Promise<Listing | undefined>;
 
 export class Exports {
-  /** Whether each export counts, with one of its files. It is forgotten once the listing has left it behind. */
-  #known = new Map<string, { file: Location; counts: boolean }>();
+  /** By key: each folder whose manifest has been looked for. It is forgotten once the listing has left it behind. */
+  readonly #roots = new Map<string, { folder: Location; head: Promise<ExportHead | undefined> }>();
+  /** Which files of each write count, and the innermost folder that had a say in that. */
+  readonly #writes = new Map<string, { root: string; counts: FileTest }>();
+  #lookups = 0;
+  #page: Listing = { objects: [], folders: [] };
+  /** The pages since the last that showed an export, each with its last key. */
+  #passed: { reached?: string; listAgain: ListAgain }[] = [];
 
   constructor(
     readonly store: Store,
@@ -96,46 +82,94 @@ export class Exports {
   ) {}
 
   get anyKnown(): boolean {
-    return this.#known.size > 0;
+    return this.#roots.size > 0;
+  }
+
+  async #judge(
+    { bucket, key }: Location,
+    findHead: ReturnType<typeof headFinder>,
+  ): Promise<{ root: string; counts: FileTest }> {
+    const id = exportIdOf(key) ?? '';
+    const roots = rootsOf(key);
+    let nearest: string | undefined;
+    for (const root of roots) {
+      if (!this.#roots.has(root)) {
+        const folder = { bucket, key: root };
+        this.#lookups++;
+        this.#roots.set(root, { folder, head: findHead(folder) });
+      }
+      const head = await this.#roots.get(root)?.head;
+      if (head?.writes.has(id)) return { root, counts: listedIn(head.writes) };
+      if (head) nearest = root;
+    }
+    if (nearest !== undefined) return { root: nearest, counts: () => false };
+    this.#lookups++;
+    const marks = await Promise.all(
+      roots.map((root) => ifVisible(this.store.find({ bucket, key: root + unfinishedMark(id) }, this.signal))),
+    );
+    const isCopy = marks.every((mark) => mark === undefined);
+    return { root: roots[0] ?? '', counts: () => isCopy };
+  }
+
+  /** A page that was listed before a manifest was read, as an empty partition's is, may lack files that it counts. */
+  async #requireNoneMissed(root: string): Promise<void> {
+    const { folder, head } = this.#roots.get(root) ?? {};
+    const writes = (await head)?.writes;
+    if (!folder || !writes) return;
+    const isListed = listedIn(writes);
+    const next = this.#page.objects[0]?.key ?? '';
+    const outside = this.#passed.findLastIndex(({ reached }) => reached !== undefined && !reached.startsWith(root));
+    await pLimit(CHECKS_AT_ONCE).map(this.#passed.slice(outside + 1), async ({ listAgain }) => {
+      const objects = (await listAgain())?.objects ?? [];
+      if (objects.some(({ key }) => key.startsWith(root) && compareKeys(key, next) < 0 && isListed(key)))
+        throw changed(folder);
+    });
   }
 
   /** Looks up the exports that these files of the page belong to. True if one is new: the page must be listed again. */
   async learn(files: Location[], page: Listing): Promise<boolean> {
+    this.#page = page;
+    // The page's last export matters even if none of its files is wanted here, since later ones may be.
+    const last = page.objects.findLast(({ key }) => exportIdOf(key));
     const unknown = new Map<string, Location>();
-    for (const file of files) {
-      const name = nameOfExport(file.key);
-      if (name !== undefined && !this.#known.has(name)) unknown.set(name, file);
+    for (const file of last ? [...files, last] : files) {
+      const name = nameOfWrite(file.key);
+      if (name !== undefined && !this.#writes.has(name)) unknown.set(name, file);
     }
     if (unknown.size === 0) return false;
-    const check = new ManifestCheck(this.store, this.signal, unknown.size > FEW_EXPORTS ? page : undefined);
+    const findHead = headFinder(this.store, this.signal, unknown.size > FEW_EXPORTS ? page : undefined);
+    const [lookups, roots] = [this.#lookups, this.#roots.size];
     await pLimit(CHECKS_AT_ONCE).map(unknown, async ([name, file]) => {
-      this.#known.set(name, { file, counts: await check.counts(file) });
+      this.#writes.set(name, await this.#judge(file, findHead));
     });
-    return true;
+    const first = page.objects[0]?.key ?? '';
+    for (const root of [...this.#roots.keys()].slice(roots))
+      if (first.startsWith(root)) await this.#requireNoneMissed(root);
+    this.#passed = [];
+    return this.#lookups > lookups;
   }
 
   /** Call once a page has been listed. Gives the files that count. */
-  async confirm<T extends Location>(files: T[], listAgain: () => Promise<Listing | undefined>): Promise<T[]> {
-    if (this.#known.size === 0) return files;
-    const check = new ManifestCheck(
+  async confirm<T extends Location>(files: T[], listAgain: ListAgain): Promise<T[]> {
+    const reached = this.#page.objects.at(-1)?.key;
+    if (!isFull(this.#page) && !this.#page.objects.some(({ key }) => exportIdOf(key)))
+      this.#passed.push({ reached, listAgain });
+    if (!this.anyKnown) return files;
+    const findHead = headFinder(
       this.store,
       this.signal,
-      this.#known.size > FEW_EXPORTS ? await listAgain() : undefined,
+      this.#roots.size > FEW_EXPORTS ? await listAgain() : undefined,
     );
-    await pLimit(CHECKS_AT_ONCE).map(this.#known.values(), async ({ file, counts }) => {
-      if ((await check.counts(file)) === counts) return;
-      const folder = pathOf({ ...file, key: outermostRoot(file.key) });
-      const message = `the export in ${folder} changed while it was being listed`;
-      throw new S3FileError(SQLSTATE.serializationFailure, message, { hint: 'Run the query again.' });
+    await pLimit(CHECKS_AT_ONCE).map(this.#roots.values(), async ({ folder, head }) => {
+      if (!isKept(await head, await findHead(folder))) throw changed(folder);
     });
-    const names = files.map(({ key }) => nameOfExport(key));
-    const counted = files.filter((_, index) => this.#known.get(names[index] ?? '')?.counts ?? true);
-
-    // A page with no export's files, such as that of an empty partition, may lie between two that have some.
-    const present = new Set(names.filter((name) => name !== undefined));
-    const mayGoOn = ({ key }: Location): boolean =>
-      present.size === 0 && (files.at(-1)?.key.startsWith(outermostRoot(key)) ?? true);
-    this.#known = new Map([...this.#known].filter(([name, { file }]) => present.has(name) || mayGoOn(file)));
+    const counted = files.filter(({ key }) => this.#writes.get(nameOfWrite(key) ?? '')?.counts(key) ?? true);
+    if (reached !== undefined) this.#forgetAllButAbove(reached);
     return counted;
+  }
+
+  #forgetAllButAbove(key: string): void {
+    for (const root of this.#roots.keys()) if (!key.startsWith(root)) this.#roots.delete(root);
+    for (const [name, { root }] of this.#writes) if (!this.#roots.has(root)) this.#writes.delete(name);
   }
 }

@@ -14,7 +14,7 @@ import type { InputFile } from './input.js';
 import { refuseOverwritten } from './overwritten.js';
 import { reportIn } from './report-manifests.js';
 
-const MAX_BYTES = 64 * MB;
+export const MAX_MANIFEST_BYTES = 64 * MB;
 /** Entries are parsed about this many bytes at a time, so that other queries run in between. */
 const STEP_BYTES = 64 * KB;
 /**
@@ -31,7 +31,11 @@ const PINS_AT_ONCE = 32;
 
 const meta = z.object({ content_length: z.number().optional(), record_count: z.number().optional() }).optional();
 const manifestShape = z.object({ entries: z.array(z.object({ url: z.string(), meta })), meta });
-type Manifest = z.infer<typeof manifestShape> & { isReport?: boolean; mayBeOverwritten?: boolean; schema?: string };
+export type Manifest = z.infer<typeof manifestShape> & {
+  isReport?: boolean;
+  mayBeOverwritten?: boolean;
+  schema?: string;
+};
 
 function notManifest(path: string, detail: string): S3FileError {
   return new S3FileError(SQLSTATE.badFileFormat, `${path} is not a manifest`, {
@@ -81,8 +85,8 @@ function parseOther(text: Buffer, manifest: StoredObject): Manifest {
     const entries = report.files.map(({ url, size }) => ({ url, meta: { content_length: size } }));
     const schema = report.schema && schemaText(report.schema);
     // Each file takes the schema with it to a thread, and in ingest to the extension.
-    if (schema && schema.length * entries.length > MAX_BYTES) {
-      const message = `the columns of ${path}, once for each of its files, pass the limit of ${MAX_BYTES / MB} MB`;
+    if (schema && schema.length * entries.length > MAX_MANIFEST_BYTES) {
+      const message = `the columns of ${path}, once for each of its files, pass the limit of ${MAX_MANIFEST_BYTES / MB} MB`;
       throw new S3FileError(SQLSTATE.limitExceeded, message);
     }
     return { entries, isReport: true, mayBeOverwritten: report.mayBeOverwritten, schema };
@@ -166,6 +170,21 @@ async function mapSome<From, To>(items: From[], map: (item: From) => Promise<To>
   return results;
 }
 
+/** What the manifest says. The files themselves are not looked at. */
+export async function parseManifest(store: Store, manifest: StoredObject, signal: AbortSignal): Promise<Manifest> {
+  const path = pathOf(manifest);
+  if (manifest.size > MAX_MANIFEST_BYTES)
+    throw new S3FileError(
+      SQLSTATE.limitExceeded,
+      `${path} is larger than the limit of ${MAX_MANIFEST_BYTES / MB} MB for a manifest`,
+    );
+  const parsed = await memory.holding(PARSING_FACTOR * manifest.size, signal, async () =>
+    parse(await store.read(manifest, signal), manifest, signal),
+  );
+  requireTotal(parsed, path);
+  return parsed;
+}
+
 /** The files, in the manifest's order. Every one must exist, and lie in the folder `within` if that is given. */
 export async function readManifest(
   store: Store,
@@ -174,11 +193,6 @@ export async function readManifest(
   within?: string,
 ): Promise<InputFile[]> {
   const path = pathOf(manifest);
-  if (manifest.size > MAX_BYTES)
-    throw new S3FileError(
-      SQLSTATE.limitExceeded,
-      `${path} is larger than the limit of ${MAX_BYTES / MB} MB for a manifest`,
-    );
 
   async function pin({ url, meta: promised }: Manifest['entries'][number]): Promise<InputFile> {
     requireInScope(parsePath(url), within);
@@ -195,10 +209,7 @@ export async function readManifest(
     return { ...object, records: promised?.record_count };
   }
 
-  const parsed = await memory.holding(PARSING_FACTOR * manifest.size, signal, async () =>
-    parse(await store.read(manifest, signal), manifest, signal),
-  );
-  requireTotal(parsed, path);
+  const parsed = await parseManifest(store, manifest, signal);
   // Finding each file's version can take minutes, so this memory is only counted, and no query queues behind it.
   memory.charge(ENTRIES_FACTOR * manifest.size);
   const files = await mapSome(parsed.entries, pin).finally(() => memory.charge(-ENTRIES_FACTOR * manifest.size));

@@ -1,0 +1,36 @@
+/** Tells which files are in the same partition. Equal values may be spelled differently, as 1.0 and 1.00 are. */
+import { badArgument, quoted } from '../errors.js';
+import type { ResultColumn } from '../formats/writing/rows.js';
+import { foldersOf } from '../sources/files/listing/folders.js';
+
+const withoutSignOfZero = (text: string): string => (text === '-0' ? '0' : text);
+
+/** The other types have one spelling for each value, since an export ignores the session's styles and time zone. */
+const ONE_SPELLING: Record<string, (text: string) => string> = {
+  numeric: (text) => (text.includes('.') ? text.replace(/\.?0*$/, '') : text),
+  float4: withoutSignOfZero,
+  float8: withoutSignOfZero,
+  bpchar: (text) => text.replace(/ +$/, ''),
+};
+
+/** Here '1 day' equals '24:00:00', or the spelling follows the locale, or it holds values of any type. */
+const MANY_SPELLINGS = ['interval', 'money', 'json', 'jsonb'];
+
+export function requireComparable({ name, type, container }: ResultColumn): void {
+  if (!container && !MANY_SPELLINGS.includes(type)) return;
+  throw badArgument(
+    `overwrite_partitions cannot tell which folders have the same ${quoted(name)}, as equal values of its type may be spelled differently`,
+    'Partition by a text, a number, a date or a time.',
+  );
+}
+
+/** The same text for all the files of a partition. `name` is a key without the export's folder. */
+export function partitionOf(name: string, columns: ResultColumn[]): string {
+  const values = foldersOf(name);
+  return JSON.stringify(
+    columns.map(({ name: key, type }) => {
+      const value = values.get(key);
+      return value && (ONE_SPELLING[type]?.(value) ?? value);
+    }),
+  );
+}
