@@ -249,4 +249,24 @@ test('a write or a read of one partition asks the store about that partition onl
   assert.is(await read('large/k=1/'), '7');
 });
 
+test('the numbers of files start again after a million, and a list of writes that is full is refused', async () => {
+  const edit = async (change) => {
+    const manifest = JSON.parse(await get('append/old/_manifest.json'));
+    change(manifest.s3file);
+    await put('append/old/_manifest.json', JSON.stringify(manifest));
+  };
+  await rows(call(numbers(1, 1), 'old', BY_K));
+  await edit((head) => Object.assign(head, { next_file: 999_999 }));
+  await rows(call(numbers(2, 4), 'old', BY_K + APPEND));
+  await rows(call(numbers(5, 5), 'old', BY_K + PARTITIONS));
+  await assertHolds('old', '1,3,4,5');
+
+  // A long id of the first write stands in for 75,000 writes.
+  await edit((head) => {
+    head.origin += 'x'.repeat(1.5 * 2 ** 20 - JSON.stringify({ s3file: head, entries: [] }).length);
+  });
+  await fails(call(numbers(6, 6), 'old', BY_K + APPEND), '54000', 'limit of 1.5 MB');
+  await assertHolds('old', '1,3,4,5');
+});
+
 test.run();

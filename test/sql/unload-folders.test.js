@@ -256,6 +256,9 @@ test('an independent S3 that checks signatures takes the parts, the conditions a
   await fails(call(numbers(1, 2), 'moto'), '58P02');
   await rows(call(numbers(1, 2), 'moto', `${BY_K}, overwrite => true`));
   assert.is(await readBack('moto'), '1,2');
+  await rows(call(numbers(3, 4), 'moto', `${BY_K}, append => true`));
+  await rows(call(numbers(5, 5), 'moto', `${BY_K}, overwrite_partitions => true`));
+  assert.is(await readBack('moto'), '1,3,4,5');
   await sidecar.stop();
   await moto.stop();
 });

@@ -1,6 +1,6 @@
 // An export that is added to while another writer, or a reader, is at work.
 import * as assert from 'uvu/assert';
-import { connect, gate, get, proxy, put, rows, until, value } from '../support/index.js';
+import { connect, createDatabase, gate, get, proxy, put, rows, until, value } from '../support/index.js';
 import { test } from '../support/test.js';
 import { APPEND, archiveIn, BY_K, isManifestPut, numbers, PARTITIONS } from './unload-support.js';
 
@@ -9,9 +9,9 @@ const OVERWRITE = ', overwrite => true';
 const isListing = ({ query }) => 'list-type' in query;
 
 /** Runs `meanwhile` just before the store gets the first request that passes the test. */
-function before(isTheOne, meanwhile, fault = {}) {
+function before(isTheOne, meanwhile) {
   let done;
-  proxy.rule((request) => !done && isTheOne(request) && { before: () => (done = meanwhile()), ...fault });
+  proxy.rule((request) => !done && isTheOne(request) && { before: () => (done = meanwhile()) });
   return async () => {
     assert.ok(done, 'the request never came');
     await done;
@@ -89,6 +89,27 @@ test('a write whose answer is lost counts once, though another has built on it',
   }
 });
 
+test('an append that is cancelled while its manifest is written stays whole', async () => {
+  const writer = await connect();
+  const pid = await writer.value('SELECT pg_backend_pid()');
+  await rows(call(numbers(1, 1), 'cancelled', BY_K));
+  const { resume, resumed } = gate();
+  const reached = gate();
+  const cancelled = before(isManifestPut, () => {
+    reached.resume();
+    return resumed;
+  });
+  const outcome = writer.fails(call(numbers(2, 3), 'cancelled', BY_K + APPEND), '57014');
+  await reached.resumed;
+  await rows(`SELECT pg_cancel_backend(${pid})`);
+  await outcome;
+  const running = `SELECT count(*) FROM s3file.progress WHERE pid = ${pid}`;
+  assert.is(await writer.value(running).finally(resume), '1');
+  await cancelled();
+  await until(async () => (await value(running)) === '0');
+  await assertHolds('cancelled', '1,2,3');
+});
+
 test('the manifest is looked at before it is written, for stores that ignore conditions', async () => {
   const other = await connect();
   await rows(call(numbers(1, 1), 'looked', BY_K));
@@ -103,14 +124,17 @@ test('the manifest is looked at before it is written, for stores that ignore con
 });
 
 test('every kind of reader sees the old rows until the switch, and then the new', async () => {
-  await rows(`CREATE TABLE writers_fed (k int, i int)`);
+  const db = await connect({ database: await createDatabase() });
+  await db.query(`CREATE TABLE fed (k int, i int); CREATE SERVER lake FOREIGN DATA WRAPPER s3file OPTIONS (scope '${B}/');
+    CREATE FOREIGN TABLE seen (i int) SERVER lake OPTIONS (path '${B}/seen/', format 'csv')`);
   await rows(call(numbers(1, 3), 'seen', BY_K));
   const writer = await connect();
   const seen = async () => [
     await read('seen/'),
     await read('seen/*/*.csv'),
     await read('seen/k=1/'),
-    await value(`SELECT coalesce(sum(rows), 0) FROM s3file.ingest('writers_fed', '${B}/seen/')`),
+    await db.value("SELECT string_agg(i::text, ',' ORDER BY i) FROM seen"),
+    await db.value(`SELECT sum(rows) FROM s3file.ingest('fed', '${B}/seen/')`),
   ];
   const [switching, deleting] = [gate(), gate()];
   proxy.rule((request) => {
@@ -120,10 +144,10 @@ test('every kind of reader sees the old rows until the switch, and then the new'
   proxy.requests.length = 0;
   const running = writer.query(call(numbers(4, 5), 'seen', BY_K + PARTITIONS));
   await until(() => proxy.requests.some(isManifestPut));
-  assert.equal([keysIn('seen').length, await seen()], [6, ['1,2,3', '1,2,3', '1', '3']]);
+  assert.equal([keysIn('seen').length, await seen()], [6, ['1,2,3', '1,2,3', '1', '1,2,3', '3']]);
   switching.resume();
   await until(() => proxy.requests.some(({ method }) => method === 'DELETE'));
-  assert.equal([keysIn('seen').length, await seen()], [6, ['3,4,5', '3,4,5', '4', '2']]);
+  assert.equal([keysIn('seen').length, await seen()], [6, ['3,4,5', '3,4,5', '4', '3,4,5', '2']]);
   deleting.resume();
   await running;
 });
