@@ -193,7 +193,7 @@ become_keeper(SidecarProcess *process, int control, int output, char **arguments
 char *
 spawn_sidecar(SidecarProcess *process, char *launcher, List *environment)
 {
-	char	   *arguments[] = {launcher, "serve", "--socket", process->socket, "--drain-seconds", DRAIN_SECONDS, NULL};
+	char	   *arguments[] = {launcher, "serve", "--socket", process->socket, "--drain-seconds", DRAIN_SECONDS, "--stop-when-replaced", NULL};
 	char	  **variables = palloc0((list_length(environment) + 1) * sizeof(char *));
 	int			control[2];
 	int			output[2];

@@ -14,6 +14,7 @@
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -281,12 +282,22 @@ stop_sidecar(Run *run)
 	await_end(run, SHUTDOWN_MS);
 }
 
+/* Not in the postmaster's words for a crash, which people search their logs for. */
+static char *
+describe_end(Run *run)
+{
+	if (run->verdict)
+		return psprintf("it was killed because %s", run->verdict);
+	if (WIFSIGNALED(run->status))
+		return psprintf("it was killed by signal %d", WTERMSIG(run->status));
+	return psprintf("it exited with status %d", WEXITSTATUS(run->status));
+}
+
 /* Runs the sidecar until it ends. If it never became ready, returns why. */
 static char *
 run_sidecar(Run *run)
 {
 	char	   *problem;
-	char	   *ending;
 	bool		started;
 
 	run->environment = builtin_environment(&problem);
@@ -313,13 +324,12 @@ run_sidecar(Run *run)
 
 	if (ShutdownRequestPending || (!started && !is_serving()))
 		return NULL;
-	ending = run->verdict ? psprintf("killed because %s", run->verdict) : wait_result_to_str(run->status);
 	if (!started)
-		return psprintf("%s ended before it was ready: %s.%s", launcher, ending, run->relay.opening);
+		return psprintf("%s ended before it was ready: %s.%s", launcher, describe_end(run), run->relay.opening);
 	if (run->status == 0)
 		ereport(LOG, errmsg(BUILTIN_NAME " (PID %d) has stopped", (int) run->process.pid));
 	else
-		ereport(WARNING, errmsg(BUILTIN_NAME " (PID %d) has ended: %s", (int) run->process.pid, ending),
+		ereport(WARNING, errmsg(BUILTIN_NAME " (PID %d) has ended: %s", (int) run->process.pid, describe_end(run)),
 				errdetail("Its queries have failed. The next query starts it again."));
 	return NULL;
 }

@@ -425,11 +425,17 @@ raise_ended(Connection *connection)
 						psprintf("Check the %s's log, and run the query again.", connection->sidecar.is_builtin ? "server" : "sidecar"));
 }
 
-/* The built-in sidecar may be replaced just after it has been found. Nothing has been sent then, so the new one can be asked. */
+/*
+ * The built-in sidecar may end just after it has been found, and a killed one keeps its socket for some milliseconds.
+ * Its successor is asked if it cannot have read the request. A Unix socket is reset only if it held unread bytes.
+ */
 static bool
 reconnect(Connection *connection)
 {
-	if (!connection->sidecar.is_builtin || connection->result != CURLE_COULDNT_CONNECT || ++connection->attempts >= MAX_ATTEMPTS)
+	bool		was_reset = connection->result == CURLE_SEND_ERROR || connection->result == CURLE_RECV_ERROR;
+	bool		is_unread = connection->result == CURLE_COULDNT_CONNECT || (was_reset && !connection->answered && !connection->streamed);
+
+	if (!connection->sidecar.is_builtin || !is_unread || ++connection->attempts >= MAX_ATTEMPTS)
 		return false;
 	curl_multi_remove_handle(connection->multi, connection->easy);
 	curl_easy_setopt(connection->easy, CURLOPT_UNIX_SOCKET_PATH, builtin_url() + strlen(UNIX_PREFIX));

@@ -1,6 +1,7 @@
 #include "postgres.h"
 
 #include "utils/guc.h"
+#include "utils/guc_tables.h"
 
 #include "builtin.h"
 #include "s3file.h"
@@ -11,12 +12,44 @@ char	   *ca_file;
 int			sidecar_timeout = 60000;
 bool		enable_pushdown = true;
 
+/* NULL if there is neither such a setting nor a placeholder for it. */
+static struct config_generic *
+find_setting(const char *name)
+{
+#if PG_VERSION_NUM >= 160000
+	return find_option(name, false, true, ERROR);
+#else
+	for (int i = 0; i < GetNumConfigOptions(); i++)
+		if (pg_strcasecmp(get_guc_variables()[i]->name, name) == 0)
+			return get_guc_variables()[i];
+	return NULL;
+#endif
+}
+
+/*
+ * Until the library is loaded, any role may give the setting a value, which can displace the server's own. PostgreSQL
+ * then refuses that value and leaves the default, "auto". Such a session gets no sidecar, rather than the built-in one.
+ */
+static void
+define_sidecar_url(void)
+{
+	static const char name[] = "s3file.sidecar_url";
+	struct config_generic *setting = find_setting(name);
+	bool		had_value = setting && setting->source != PGC_S_DEFAULT;
+	bool		had_reset_value = setting && setting->reset_source != PGC_S_DEFAULT;
+
+	DefineCustomStringVariable(name, "Which sidecar to use: auto, builtin, unix:/path, or an http or https URL.",
+							   "auto means the built-in one, unless a separate one has been set up on this machine.", &sidecar_url, "auto",
+							   PGC_SUSET, GUC_SUPERUSER_ONLY, NULL, NULL, NULL);
+	setting = find_setting(name);
+	if ((had_value && setting->source == PGC_S_DEFAULT) || (had_reset_value && setting->reset_source == PGC_S_DEFAULT))
+		SetConfigOption(name, "", PGC_SUSET, PGC_S_DYNAMIC_DEFAULT);
+}
+
 void
 install_settings(void)
 {
-	DefineCustomStringVariable("s3file.sidecar_url", "Which sidecar to use: auto, builtin, unix:/path, or an http or https URL.",
-							   "auto means the built-in one, unless a separate one has been set up on this machine.", &sidecar_url, "auto",
-							   PGC_SUSET, GUC_SUPERUSER_ONLY, NULL, NULL, NULL);
+	define_sidecar_url();
 	DefineCustomStringVariable("s3file.token_file", "A file that holds the sidecar's token.",
 							   NULL, &token_file, "", PGC_SUSET, GUC_SUPERUSER_ONLY, NULL, NULL, NULL);
 	DefineCustomStringVariable("s3file.ca_file", "Certificates to check an https sidecar against, in place of the system's.",

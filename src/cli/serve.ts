@@ -1,5 +1,7 @@
+import { watchFile } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { ServeSettings } from '../server/serve.js';
+import { PACKAGE_ROOT } from '../version.js';
 
 function whole(text: string): number {
   if (!/^\d+$/.test(text)) throw new InvalidArgumentError('It must be a whole number.');
@@ -49,10 +51,18 @@ export function registerServe(program: Command): void {
         .argParser(whole)
         .default(30),
     )
-    .action(async (settings: ServeSettings) => {
+    .addOption(setting('--stop-when-replaced', 'stop, as on SIGTERM, when this package is upgraded or removed'))
+    .action(async (settings: ServeSettings & { stopWhenReplaced?: boolean }) => {
+      // Threads and some readers are loaded late, so a sidecar that outlived its files would mix two releases.
+      const replaced = new Promise((resolve) => {
+        if (settings.stopWhenReplaced) watchFile(new URL('package.json', PACKAGE_ROOT), { interval: 200 }, resolve);
+      });
       const { serve } = await import('../server/serve.js');
       const sidecar = await serve(settings);
-      await new Promise((resolve) => process.once('SIGTERM', resolve).once('SIGINT', resolve));
+      await Promise.race([
+        replaced,
+        new Promise((resolve) => process.once('SIGTERM', resolve).once('SIGINT', resolve)),
+      ]);
       await sidecar.drain();
       process.exit(0);
     });

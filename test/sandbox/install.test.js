@@ -1,9 +1,11 @@
-import { chmodSync, mkdirSync, readdirSync, statSync } from 'node:fs';
+import { chmodSync, mkdirSync, readdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as assert from 'uvu/assert';
+import { launcherWarning } from '../../dist/tools/install/launcher.js';
 import { findInstallation } from '../../dist/tools/install/pg-config.js';
 import { S3FILE } from '../../dist/tools/sandbox/sidecar.js';
 import { VERSION } from '../../dist/version.js';
+import { runnableCommand } from '../support/builtin.js';
 import { runProgram, tempFolder } from '../support/index.js';
 import { test } from '../support/test.js';
 
@@ -23,6 +25,18 @@ test('it installs the library and the scripts, and replaces a library rather tha
   assert.is(first.mode & 0o777, 0o755);
   assert.is((await install(destdir)).status, 0);
   assert.is.not(statSync(library).ino, first.ino);
+  const launched = await runProgram([join(destdir, pkglibdir, 's3file-sidecar'), '--version'], { env: {} });
+  assert.is(launched.stdout, `${VERSION}\n`);
+});
+
+(process.getuid() === 0 ? test : test.skip)("it says if PostgreSQL's user could not run the launcher", async () => {
+  const [[node, script], home] = [await runnableCommand(), await tempFolder()];
+  chmodSync(home, 0o700);
+  symlinkSync(node, join(home, 'node'));
+  writeFileSync(join(home, 's3file.js'), '');
+  assert.is(await launcherWarning([node, script]), undefined);
+  assert.match(await launcherWarning([join(home, 'node'), script]), `postgres cannot execute ${home}/node`);
+  assert.match(await launcherWarning([node, join(home, 's3file.js')]), `cannot read the package of ${home}/s3file.js`);
 });
 
 test('concurrent first builds share one result, in a cache that others cannot write to', async () => {

@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { delimiter, join } from 'node:path';
+import { S3FILE, scriptFor } from '../install/launcher.js';
 import type { Installation } from '../install/pg-config.js';
 import type { Credentials } from './s3/signature.js';
-import { S3FILE } from './sidecar.js';
 import type { Workspace } from './workspace.js';
 
 type Environment = NodeJS.ProcessEnv;
@@ -56,7 +56,6 @@ export function withPostgres(env: Environment, postgres: Environment): Environme
 /** Puts this `s3file`, and the psql that matches the server, first on PATH. */
 export function withPrograms(env: Environment, workspace: Workspace, { bindir }: Installation): Environment {
   const folder = workspace.folder('bin');
-  const command = S3FILE.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ');
-  writeFileSync(join(folder, 's3file'), `#!/bin/sh\nexec ${command} "$@"\n`, { mode: 0o700 });
+  writeFileSync(join(folder, 's3file'), scriptFor(S3FILE), { mode: 0o700 });
   return { ...env, PATH: [folder, bindir, env.PATH].filter(Boolean).join(delimiter) };
 }

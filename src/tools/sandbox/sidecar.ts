@@ -1,12 +1,10 @@
 import { get } from 'node:http';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { PACKAGE_ROOT } from '../../version.js';
+import { S3FILE } from '../install/launcher.js';
 import { Daemon } from './daemon.js';
 import type { Workspace } from './workspace.js';
 
-/** The command line of this very s3file. */
-export const S3FILE = [process.execPath, fileURLToPath(new URL('bin/s3file.js', PACKAGE_ROOT))];
+export { S3FILE };
 
 export function newSocketPath(workspace: Workspace): string {
   return join(workspace.folder('sidecar', 'shared'), 's3file.sock');
