@@ -4,45 +4,55 @@ import { fileURLToPath } from 'node:url';
 import validator from '@action-validator/core';
 import * as assert from 'uvu/assert';
 import { parse } from 'yaml';
+import { VERSION } from '../../dist/version.js';
 import { proxy, runProgram, tempFolder } from '../support/index.js';
 import { test } from '../support/test.js';
 import { TOKEN } from './stand-in.js';
 import { setUp, smallRepository } from './support.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-const [sync, reports] = await Promise.all(
-  ['sync.yml', 'reports.yml'].map((name) => readFile(join(ROOT, 'deploy/github', name), 'utf8')),
+const workflows = await Promise.all(
+  ['deploy/github/sync.yml', 'deploy/github/reports.yml', '.github/workflows/release.yml'].map((path) =>
+    readFile(join(ROOT, path), 'utf8'),
+  ),
 );
+const [sync, reports, release] = workflows;
 const jobsOf = (workflow) => Object.values(parse(workflow).jobs);
 
 /** Runs a step's script as a runner would. `env` must replace all that the step sets. */
 function runStep(workflow, name, env) {
   const step = jobsOf(workflow)[0].steps.find((step) => step.name === name);
   assert.equal(
-    Object.keys(step.env).filter((variable) => !(variable in env)),
+    Object.keys(step.env ?? {}).filter((variable) => !(variable in env)),
     [],
   );
   return runProgram(['bash', '-e', '-c', step.run], { cwd: ROOT, env: { ...process.env, ...env } });
 }
 
-test("both workflows fit GitHub's schema", () => {
-  for (const workflow of [sync, reports]) {
+test("the workflows fit GitHub's schema", () => {
+  for (const workflow of workflows) {
     assert.equal(validator.validateWorkflow(workflow).errors, []);
     assert.not.equal(validator.validateWorkflow(workflow.replace('runs-on', 'run-on')).errors, []);
   }
 });
 
-test('only the job that publishes may write, and no expression is pasted into a script', () => {
+test('only a job that publishes may write, and no expression is pasted into a script', () => {
   const writes = ({ permissions }) => Object.keys(permissions).filter((scope) => permissions[scope] === 'write');
-  const jobs = [sync, reports].flatMap(jobsOf);
-  assert.equal(jobs.map(writes), [['id-token'], ['id-token'], ['pages', 'id-token']]);
+  const jobs = workflows.flatMap(jobsOf);
+  assert.equal(jobs.map(writes), [['id-token'], ['id-token'], ['pages', 'id-token'], [], ['contents']]);
   assert.equal(
     jobs.flatMap(({ steps }) => steps).filter(({ run }) => run?.includes('${{')),
     [],
   );
 });
 
-test('their scripts sync across a spent quota, fail on a fault, and build the site', async () => {
+test("a release refuses a tag that is not the package's version", async () => {
+  const check = (tag) => runStep(release, 'Check the tag', { GITHUB_REF_NAME: tag });
+  assert.is((await check(`v${VERSION}`)).status, 0);
+  assert.match((await check('v0.0.1')).stdout, `::error::The tag is v0.0.1, but package.json has version ${VERSION}.`);
+});
+
+test('the scripts sync across a spent quota, fail on a fault, and build the site', async () => {
   const { github, repository, destination, assertMirrored } = await setUp(smallRepository());
   const env = {
     GITHUB_API_URL: github.url,

@@ -72,7 +72,7 @@ print(s3.get_object(Bucket='mybucket', Key=entry['Key'])['Body'].read().decode()
   assert.is(stdout, 'text\n', stderr);
 });
 
-test("the compose file builds all its images, and its store serves its sidecar's keys", async () => {
+test("the compose file builds all its images, and its store serves its server's keys", async () => {
   const { services } = parse(readFileSync(`${ROOT}docker/compose.yaml`, 'utf8'), { merge: true });
   assert.equal(
     Object.values(services).filter(({ image, build }) => image || !build),
@@ -80,12 +80,18 @@ test("the compose file builds all its images, and its store serves its sidecar's
   );
   const port = await freePort();
   const endpoint = `http://127.0.0.1:${port}`;
-  const here = { node: process.execPath, '/examples': EXAMPLES, '0.0.0.0': '127.0.0.1', 9000: String(port) };
+  const here = {
+    '/opt/s3file/node': process.execPath,
+    '/examples': EXAMPLES,
+    '0.0.0.0': '127.0.0.1',
+    9000: String(port),
+  };
   const command = services.store.entrypoint.map((word) => here[word] ?? word.replace('/opt/s3file/', ROOT));
   const daemon = new Daemon('the store', command, { env: services.store.environment, stdio: 'inherit' });
   try {
     assert.is((await daemon.ready(() => fetch(endpoint))).status, 403);
-    const { AWS_ACCESS_KEY_ID: access_key_id, AWS_SECRET_ACCESS_KEY: secret_access_key } = services.sidecar.environment;
+    const { AWS_ACCESS_KEY_ID: access_key_id, AWS_SECRET_ACCESS_KEY: secret_access_key } =
+      services.postgres.environment;
     const store = Store.open({ endpoint, access_key_id, secret_access_key });
     const read = await store.read(await store.pin({ bucket: 'mybucket', key: 'data.csv' }));
     assert.is(String(read), readFileSync(`${EXAMPLES}/data.csv`, 'utf8'));
