@@ -92,11 +92,11 @@ async function compressionOf(path: string, writer: Writer, named: Codec | undefi
 
 function modeOf(given: z.infer<typeof ARGUMENTS>, isFolder: boolean): Mode {
   const [mode, another] = MODES.filter((each) => given[each]);
-  if (another) throw badArgument(`${mode} and ${another} cannot go together`, 'Choose one of them.');
   if (mode && mode !== 'overwrite' && !isFolder) {
     const hint = 'An object can only be replaced whole. End the path with a slash, and each export adds its own files.';
     throw badArgument(`${mode} needs the path of a folder`, hint);
   }
+  if (another) throw badArgument(`${mode} and ${another} cannot go together`, 'Choose one of them.');
   if (mode === 'overwrite_partitions' && given.partition_by === undefined)
     throw badArgument(`${mode} needs partition_by`, 'Name the columns that the export is partitioned by.');
   return mode ?? 'create';

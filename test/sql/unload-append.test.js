@@ -38,8 +38,15 @@ test('arguments that make no sense together are refused', async () => {
   for (const more of [APPEND + PARTITIONS, `${APPEND}, overwrite => true`, `${PARTITIONS}, overwrite => true`])
     await fails(call(numbers(1, 1), 'refused', BY_K + more), '22023', 'cannot go together');
   await fails(call(numbers(1, 1), 'refused', PARTITIONS), '22023', 'needs partition_by');
-  for (const name of ['one.csv', 'book.xlsx'])
-    await fails(`SELECT s3file.unload('SELECT 1', '${B}/refused/${name}' ${APPEND})`, '22023', 'the path of a folder');
+  for (const [name, more] of [
+    ['one.csv', ', overwrite => true'],
+    ['book.xlsx', ''],
+  ])
+    await fails(
+      `SELECT s3file.unload('SELECT 1', '${B}/refused/${name}' ${APPEND + more})`,
+      '22023',
+      'the path of a folder',
+    );
   for (const k of ["interval '1 day'", 'ARRAY[1.0]', '1::money', 'numrange(1, 2)'])
     await fails(call(`SELECT ${k} AS k, 1 AS i`, 'refused', BY_K + PARTITIONS), '22023', 'spelled differently');
   assert.equal(keysIn('refused'), []);
