@@ -13,7 +13,6 @@ import { Engine, type EngineSettings } from '../engine/engine.js';
 import { badArgument, S3FileError, SQLSTATE } from '../errors.js';
 import { VERSION } from '../version.js';
 import type { Activity } from './activity.js';
-import { createApp } from './app.js';
 
 export interface ServeSettings extends EngineSettings {
   socket: string;
@@ -90,6 +89,8 @@ export async function serve(settings: ServeSettings): Promise<Sidecar> {
   const activity: Activity = new Set();
   engine.pool.on('replaced', () => log.warn('replaced a worker thread that did not yield'));
   engine.pool.warm(2);
+  // The threads start while this loads, which shortens the first query on a cold server.
+  const { createApp } = await import('./app.js');
 
   const listener = getRequestListener(createApp({ engine, activity, log, token }).fetch, {
     overrideGlobalObjects: false,
