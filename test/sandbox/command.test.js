@@ -44,6 +44,11 @@ test("with no command, it shows the first rows of the user's files", async () =>
   assert.match(stdout, /csv_load\('s3:\/\/mybucket\/own.csv'\).* 1 \| 2\n/s);
 });
 
+test("COPY takes an s3:// path as a session's first statement", async () => {
+  const { stdout, stderr } = await sandbox(query("COPY (VALUES (1), (2)) TO 's3://mybucket/first.csv'"));
+  assert.is(stdout, 'COPY 2\n', stderr);
+});
+
 test("it passes on the command's input, output and status, and leaves nothing behind", async () => {
   const { status, stdout, stderr } = await sandbox(['--', 'sh', '-c', `cat; ${SHOW_PARTS} >&2; exit 7`], {
     input: 'in',

@@ -2,7 +2,17 @@
 import * as assert from 'uvu/assert';
 import { refused } from '../support/database.js';
 import { startFakeSidecar } from '../support/fake-sidecar.js';
-import { connect, createDatabase, get, keys, proxy, psql, put, sharedPostgres } from '../support/index.js';
+import {
+  connect,
+  createDatabase,
+  get,
+  keys,
+  proxy,
+  psql,
+  put,
+  sharedPostgres,
+  startPostgres,
+} from '../support/index.js';
 import { mutate, runs, seeded } from '../support/mutate.js';
 import { test } from '../support/test.js';
 import { copyDatabase, outcome } from './copy-support.js';
@@ -101,6 +111,23 @@ test('a COPY that is none of ours needs no sidecar', async () => {
      COPY own FROM STDIN;\ns3://a\n\\.\nCOPY own TO '${db.folder}/own'; COPY own FROM '${db.folder}/own'; COPY own TO STDOUT;`,
   );
   assert.is(stdout, 's3://a\ns3://a\n', stderr);
+});
+
+test('the utility hooks of libraries that were loaded earlier still run', async () => {
+  const settings = { shared_preload_libraries: 'pg_stat_statements', session_preload_libraries: 's3file' };
+  const server = await startPostgres({ settings });
+  const session = await server.connect();
+  await session.query('CREATE EXTENSION pg_stat_statements; CREATE TABLE t AS VALUES (1), (2)');
+  const copies = [`COPY t TO '${db.folder}/counted'`, `COPY t TO '${ROOT}/counted.csv'`];
+  for (const sql of copies) await session.query(sql);
+  assert.equal(
+    await session.rows(
+      'SELECT query, rows FROM pg_stat_statements WHERE query LIKE \'COPY%\' ORDER BY query COLLATE "C"',
+    ),
+    copies.map((sql) => [sql, '2']),
+  );
+  await session.end();
+  await server.stop();
 });
 
 test('where the extension is missing or old, queries work as before and COPY says what to do', async () => {
