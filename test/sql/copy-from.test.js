@@ -52,10 +52,11 @@ function randomCopy(random) {
   if (db.major >= 16 && random(5) === 0) options.push(`DEFAULT 'ash'`);
   if (db.major >= 17 && random(3) === 0) options.push('ON_ERROR ignore');
   const where = random.pick(['', '', 'WHERE id > 1', "WHERE name <> 'Total'"]);
-  const style = `SET LOCAL DateStyle = '${random.pick(['ISO, MDY', 'ISO, DMY', 'German'])}'`;
+  // In a table that has been emptied, the rows lie in the order in which they came.
+  const setUp = `TRUNCATE t; SET LOCAL DateStyle = '${random.pick(['ISO, MDY', 'ISO, DMY', 'German'])}'`;
   return {
     file: () => randomFile(random, dialect, columns, header && header !== 'HEADER false'),
-    style,
+    setUp,
     copy: (path) => `COPY t ${list ? `(${list})` : ''} FROM '${path}' (${options}) ${where}`,
   };
 }
@@ -63,9 +64,9 @@ function randomCopy(random) {
 test('random files and options give the rows, the count or the error of a local COPY', async () => {
   const seen = { loaded: 0, refused: 0 };
   for (let seed = 0; seed < runs(70); seed++) {
-    const { file, style, copy } = randomCopy(seeded(seed));
+    const { file, setUp, copy } = randomCopy(seeded(seed));
     const paths = await putTwice(db, `copy-from/random/${seed}`, file());
-    const { count, code } = await same(db, paths, (path) => [style, copy(path)], 'TABLE t');
+    const { count, code } = await same(db, paths, (path) => [setUp, copy(path)], 'TABLE t');
     if (count > 0) seen.loaded++;
     if (code) seen.refused++;
   }
@@ -75,15 +76,15 @@ test('random files and options give the rows, the count or the error of a local 
 test('a folder of random files gives what one local COPY for each of them does', async () => {
   let loaded = 0;
   for (let seed = 1000; seed < 1000 + runs(40); seed++) {
-    const { file, style, copy } = randomCopy(seeded(seed));
+    const { file, setUp, copy } = randomCopy(seeded(seed));
     const locals = [];
     for (const [index, content] of [file(), file(), file()].entries()) {
       const [, local] = await putTwice(db, `copy-from/folders/${seed}/${index}`, content);
       // An empty file among others is passed over, even where it lacks a header to match.
       if (content.length > 0) locals.push(local);
     }
-    const ours = await outcome(db, [style, copy(`${ROOT}/folders/${seed}/`)], 'TABLE t');
-    const theirs = await outcome(db, [style, ...locals.map(copy)], 'TABLE t');
+    const ours = await outcome(db, [setUp, copy(`${ROOT}/folders/${seed}/`)], 'TABLE t');
+    const theirs = await outcome(db, [setUp, ...locals.map(copy)], 'TABLE t');
     // ON_ERROR's notice counts the rows of all the files.
     assert.equal({ ...ours, notices: [] }, { ...theirs, notices: [] }, `${seed}: ${JSON.stringify([ours, theirs])}`);
     if (ours.count > 0) loaded++;

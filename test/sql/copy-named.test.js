@@ -181,6 +181,17 @@ test('values of any type keep through batches, and domains are checked', async (
   );
 });
 
+test('names and values keep in a database that is not UTF-8', async () => {
+  const latin = await copyDatabase({ encoding: 'LATIN1' });
+  await latin.query(`CREATE TABLE t ("é" text); INSERT INTO t VALUES ('ü')`);
+  for (const target of ['é.parquet', 'é.csv']) {
+    const [path, more] = [`${ROOT}/latin/${target}`, target.endsWith('csv') ? '(HEADER)' : ''];
+    const { rows } = await outcome(latin, [`COPY t TO '${path}' ${more}`, `COPY t FROM '${path}' ${more}`], 'TABLE t');
+    assert.equal(rows, [['ü'], ['ü']], target);
+  }
+  await latin.close();
+});
+
 test('errors name the object and the row, and their hints can be followed as written', async () => {
   await db.query('CREATE TABLE keyed (n int PRIMARY KEY); CREATE TABLE lenient (n int, bad_row text)');
   await exported('SELECT generate_series(1, 3) AS n', 'keys/1.parquet');

@@ -125,6 +125,21 @@ test('a folder is an export, which is replaced only on request', async () => {
   assert.equal(rows, await db.rows('SELECT ok, id FROM ONLY t'));
 });
 
+test('a folder can be added to, or have some partitions replaced', async () => {
+  const copy = (rows, options) => `COPY (SELECT * FROM (VALUES ${rows}) v(n, k)) TO '${ROOT}/growing/' (${options})`;
+  const parted = 'FORMAT csv, HEADER, PARTITION_BY (k)';
+  await db.query(copy("(1, 'a'), (2, 'b')", parted));
+  await db.query(copy("(3, 'a')", `${parted}, APPEND`));
+  await db.query(copy("(4, 'b')", `${parted}, OVERWRITE_PARTITIONS`));
+  await db.fails(copy("(5, 'a')", 'FORMAT csv, PARTITION_BY (k), APPEND'), '42804', 'Its header is true');
+  const { rows } = await outcome(
+    db,
+    ['CREATE TABLE grown (n int)', `COPY grown FROM '${ROOT}/growing/_manifest.json' (MANIFEST, HEADER MATCH)`],
+    'TABLE grown ORDER BY n',
+  );
+  assert.equal(rows.flat(), ['1', '3', '4']);
+});
+
 test('an option that would have no effect is refused', async () => {
   for (const [name, options, code, words] of [
     ['no.parquet', "DELIMITER ','", '22023', 'only for CSV'],
@@ -134,6 +149,8 @@ test('an option that would have no effect is refused', async () => {
     ['no.parquet', 'row_group_size 5', '22023', 'row_group_size'],
     ['no.jsonl', "ENCODING 'LATIN1'", '0A000', 'ENCODING'],
     ['no.csv', 'PARTITION_BY (ok)', '22023', 'folder'],
+    ['no.csv', 'APPEND', '22023', 'folder'],
+    ['no.parquet', 'APPEND', '22023', 'folder'],
     ['no/', "FORMAT csv, QUOTE '~'", '0A000', 'Name one object'],
     ['no/', 'FORMAT binary', '0A000', 'to a folder'],
     ['no/', 'HEADER', '22023', 'Set FORMAT'],
