@@ -2,7 +2,7 @@
 # command, as an alternative, and the unit that runs it. The highest version provides both.
 set -e
 
-unit=/lib/systemd/system/s3file.service
+unit=/usr/lib/systemd/system/s3file.service
 
 provides_command() { [ "$(readlink -f /usr/bin/s3file)" = @HOME@/bin/s3file.js ]; }
 

@@ -7,10 +7,11 @@ FROM node:22-bookworm-slim AS node
 
 # A package that is built on Debian 12 also suits later releases.
 FROM postgres:${POSTGRES}-bookworm AS build
+RUN apt-get update && apt-get install -y --no-install-recommends "postgresql-server-dev-$PG_MAJOR"
 COPY --from=node /usr/local/ /usr/local/
 WORKDIR /src
 COPY . .
-RUN npm run package
+RUN PG_CONFIG="/usr/lib/postgresql/$PG_MAJOR/bin/pg_config" npm run package
 
 FROM scratch AS package
 COPY --from=build /src/release/ /

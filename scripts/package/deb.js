@@ -93,7 +93,7 @@ function addExtension(tree, { HOME, MAJOR }) {
   rmSync(join(pkglibdir, 's3file-sidecar'), { force: true });
   symlinkSync(relative(pkglibdir, join(tree, HOME, 'bin/s3file.js')), join(pkglibdir, 's3file-sidecar'));
   write(
-    join(tree, `lib/systemd/system/postgresql@.service.d/s3file-${MAJOR}.conf`),
+    join(tree, `usr/lib/systemd/system/postgresql@.service.d/s3file-${MAJOR}.conf`),
     source('deploy/postgresql-cluster.conf'),
   );
 }

@@ -133,7 +133,7 @@ install_and_purge() {
   apt purge postgresql-15-s3file
   nothing_left
   same "$(value 'SELECT pg_postmaster_start_time()')" "$started"
-  refused '' grep -E 'terminated by signal|reinitializing' /var/log/postgresql/postgresql-15-check.log
+  same "$(grep -cE 'terminated by signal|reinitializing' /var/log/postgresql/postgresql-15-check.log || true)" 0
 }
 
 upgrade_from_npm() {
@@ -193,7 +193,7 @@ END
   stop_service
   rm /etc/systemd/system/s3file.service
   systemctl reenable s3file
-  start_service /lib/systemd/system/s3file.service
+  start_service /usr/lib/systemd/system/s3file.service
   same "$(value "$total")" 462.65
   stop_service
 
@@ -220,12 +220,15 @@ two_versions() {
   same "$(sidecars | wc -l)" 2
   same "$(readlink -f /usr/bin/s3file)" /usr/lib/postgresql-17-s3file/bin/s3file.js
 
+  echo '-- The sandbox runs from the package, since this root has a compiler'
+  PG_CONFIG=/usr/lib/postgresql/17/bin/pg_config COPT=-Werror s3file sandbox | diff /check/examples.out -
+
   echo '-- The one that stays takes over the command and the unit'
   psql -c 'DROP EXTENSION s3file'
   holds "$(apt purge postgresql-17-s3file 2>&1)" 'could not ask cluster 17/main'
   same "$(readlink -f /usr/bin/s3file)" /usr/lib/postgresql-15-s3file/bin/s3file.js
   same "$(s3file --version)" "$version"
-  grep -q ^ExecStart= /lib/systemd/system/s3file.service
+  grep -q ^ExecStart= /usr/lib/systemd/system/s3file.service
   PGCLUSTER=15/check
   same "$(value "$total")" 462.65
   sidecars_become 1
