@@ -114,15 +114,13 @@ function planExport(format: CopyFormat, given: Given, defaults: Given): CopyPlan
 export function planTo(path: string, format: CopyFormat | undefined, given: Given): CopyPlan {
   if (!format) throw badArgument(`cannot tell from ${path} which format to write`, 'Set FORMAT, such as to parquet.');
   if (isFolderKey(parsePath(path).key)) return planExport(format, given, {});
-  // These two need a folder, which is the better error.
-  const defaults = { overwrite: String(!('append' in given || 'overwrite_partitions' in given)) };
-  if (!isPostgresFormat(format)) return planExport(format, given, defaults);
+  if (!isPostgresFormat(format)) return planExport(format, given, { overwrite: 'true' });
   const plan = byPostgres(format, given, EXPORT_OPTIONS);
   // PostgreSQL refuses a HEADER that is no boolean.
   const header = flag.safeParse(given.header).data ?? false;
   return {
     ...plan,
-    options: { ...defaults, ...plan.options, format: 'csv', header },
+    options: { overwrite: true, ...plan.options, format: 'csv', header },
     outputType: copyOutputType(format.name, { delimiter: format.delimiter, ...given }),
   };
 }
