@@ -1,383 +1,379 @@
 /*
  * s3file.ingest: lists a path, keeps the files that the table's history lacks,
- * and loads each run of files that fill the same columns with one scan. The
- * sidecar's side is src/server/ingest.ts.
+ * and loads them. The sidecar's side is src/server/ingest.ts.
  *
- * Only FILES_PER_REQUEST files are in memory at a time, however many there are.
+ * With on_error, many files are tried at once in one subtransaction, and as if
+ * no row could break a constraint. Clean data thus costs next to nothing more.
+ * If that fails through a fault of the data, it is all rolled back, with any new
+ * column and whatever the files settled. Fewer files are then tried, or the same
+ * ones carefully, until the file or the rows at fault are known.
+ *
+ * About FILES_PER_REQUEST files are in memory at a time, however many there are.
  */
 #include "postgres.h"
 
-#include "access/table.h"
-#include "executor/executor.h"
-#include "executor/spi.h"
 #include "funcapi.h"
 #include "miscadmin.h"
-#include "rewrite/rewriteHandler.h"
 #include "tcop/utility.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/timestamp.h"
 
 #include "ingest.h"
 
-#define FILES_PER_REQUEST 1000
-#define FOLDER_MARK '='
+/* A fault undoes the work on all the files of an attempt, so together they are no larger than this. */
+#define ATTEMPT_BYTES (INT64CONST(256) * 1024 * 1024)
+/* After a fault, each attempt that succeeds is followed by one of so many times the files. */
+#define ATTEMPT_GROWTH 8
 
-/* The function's arguments. The options follow. */
+/* The function's first arguments. The others are found by name. */
 enum
 {
 	ARG_TARGET,
 	ARG_PATH,
 	ARG_FORMAT,
-	ARG_ON_CHANGE,
-	ARG_OPTIONS
+	ARG_FIRST_NAMED
 };
 
-/* The fields of a row of the listing. The queue keeps all but the last. */
-enum
+typedef struct Call
 {
-	LISTED_PATH,
-	LISTED_VERSION,
-	LISTED_JSON,
-	LISTED_OTHER_PATH,
-	LISTED_WIDTH
-};
-#define QUEUED_WIDTH LISTED_OTHER_PATH
-
-typedef struct Ingest
-{
-	Relation	table;
-	/* All but the dropped and the generated ones. */
-	List	   *attributes;
-	History    *history;
-	const char *on_change;
+	Ingest		ingest;
 	ReturnSetInfo *result;
-	MemoryContext context;
-	/* The fields that begin every request. The last is the object of options, which still lacks its closing brace. */
-	char	   *request;
-	/* What the feed's files have settled so far, or NULL. */
-	char	   *settled;
-	/* The files to load, as rows of the listing. */
-	Tuplestorestate *queue;
-	TupleTableSlot *queued;
-} Ingest;
+	/* The argument. */
+	char	   *key;
+	/* How many files the next attempt is to take. */
+	int			files_at_once;
+	int64		rows_set_aside;
+	int64		files_set_aside;
+} Call;
 
-static Relation
-open_target(Oid relid)
+typedef struct Attempt
 {
-	Relation	table;
+	Ingest	   *ingest;
+	List	   *files;
+} Attempt;
 
-	/* Privileges are checked before any lock is taken, and before the history can tell the role anything. */
-	if (pg_class_aclcheck(relid, GetUserId(), ACL_INSERT) != ACLCHECK_OK &&
-		pg_attribute_aclcheck_all(relid, GetUserId(), ACL_INSERT, ACLMASK_ANY) != ACLCHECK_OK)
-		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, get_rel_name(relid));
-	table = table_open(relid, RowExclusiveLock);
-	if (table->rd_rel->relkind != RELKIND_RELATION && table->rd_rel->relkind != RELKIND_PARTITIONED_TABLE)
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE), errmsg("\"%s\" is not a table", RelationGetRelationName(table)));
-	return table;
-}
+/* ---- The result ---- */
 
-static List *
-attributes_of(Relation table)
+/* A statement that began before the extension was updated takes only the first three columns. */
+static void
+return_file(Call *call, FeedFile *file, int64 rows, int64 rejected)
 {
-	TupleDesc	row = CreateTupleDescCopyConstr(RelationGetDescr(table));
-	List	   *attributes = NIL;
+	Datum		values[] = {CStringGetTextDatum(file->known.path), CStringGetTextDatum(file->known.version), Int64GetDatum(rows), Int64GetDatum(rejected)};
+	bool		nulls[lengthof(values)] = {0};
 
-	for (int i = 0; i < row->natts; i++)
-		if (!TupleDescAttr(row, i)->attisdropped && !TupleDescAttr(row, i)->attgenerated)
-			attributes = lappend(attributes, TupleDescAttr(row, i));
-	return attributes;
-}
-
-/* See TableColumn in src/ingest/match.ts. */
-static char *
-table_member(Ingest *ingest)
-{
-	Oid			relid = RelationGetRelid(ingest->table);
-	bool		may_set_all = pg_class_aclcheck(relid, GetUserId(), ACL_INSERT) == ACLCHECK_OK;
-	StringInfo	json = makeStringInfo();
-	ListCell   *cell;
-
-	json_literal(json, "table", "[");
-	foreach(cell, ingest->attributes)
-	{
-		Form_pg_attribute attribute = lfirst(cell);
-		bool		optional = attribute->attidentity || build_column_default(ingest->table, attribute->attnum) != NULL ||
-			!(may_set_all || pg_attribute_aclcheck(relid, attribute->attnum, GetUserId(), ACL_INSERT) == ACLCHECK_OK);
-
-		json_comma(json);
-		appendStringInfoChar(json, '{');
-		json_text(json, "name", NameStr(attribute->attname));
-		json_literal(json, "optional", optional ? "true}" : "false}");
-	}
-	appendStringInfoChar(json, ']');
-	return json->data;
-}
-
-static StringInfo
-common_request(Ingest *ingest)
-{
-	StringInfo	json = makeStringInfo();
-
-	appendStringInfoString(json, ingest->request);
-	json_text(json, SETTLED, ingest->settled);
-	appendStringInfoChar(json, '}');
-	return json;
-}
-
-static char *
-request_for(Ingest *ingest, List *files)
-{
-	StringInfo	json = common_request(ingest);
-	ListCell   *cell;
-
-	json_literal(json, "files", "[");
-	foreach(cell, files)
-	{
-		json_comma(json);
-		appendStringInfoString(json, ((IngestFile *) lfirst(cell))->json);
-	}
-	appendStringInfoChar(json, ']');
-	return json->data;
-}
-
-static IngestFile *
-make_file(char *path, char *version, char *json, char *other_path)
-{
-	IngestFile *file = palloc(sizeof(IngestFile));
-
-	*file = (IngestFile) {.path = path,.version = version,.json = json,.other_path = other_path};
-	return file;
-}
-
-/* Up to FILES_PER_REQUEST of the listing's files, and NIL at its end. */
-static List *
-next_listed(RowStream *listing)
-{
-	List	   *files = NIL;
-	char	  **row;
-
-	while (list_length(files) < FILES_PER_REQUEST && (row = next_texts(listing, LISTED_WIDTH)) != NULL)
-		files = lappend(files, make_file(row[LISTED_PATH], row[LISTED_VERSION], row[LISTED_JSON], row[LISTED_OTHER_PATH]));
-	return files;
-}
-
-/* Up to FILES_PER_REQUEST of the queue's files, and NIL at its end. */
-static List *
-next_queued(Ingest *ingest)
-{
-	List	   *files = NIL;
-
-	while (list_length(files) < FILES_PER_REQUEST && tuplestore_gettupleslot(ingest->queue, true, false, ingest->queued))
-	{
-		Datum	   *row = ingest->queued->tts_values;
-
-		slot_getallattrs(ingest->queued);
-		files = lappend(files, make_file(TextDatumGetCString(row[LISTED_PATH]), TextDatumGetCString(row[LISTED_VERSION]),
-										 TextDatumGetCString(row[LISTED_JSON]), NULL));
-	}
-	ExecClearTuple(ingest->queued);
-	return files;
+	tuplestore_putvalues(call->result->setResult, call->result->setDesc, values, nulls);
 }
 
 static void
-queue_if_new(Ingest *ingest, Reply *listing, IngestFile *file)
+return_loaded(Call *call, List *files)
 {
-	if (file->seen == SEEN_OTHER_VERSION && pg_strcasecmp(ingest->on_change, "error") == 0)
-		reply_fail(listing, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-				   psprintf("%s has changed since it was loaded into \"%s\"", file->path, RelationGetRelationName(ingest->table)), NULL,
-				   "Pass on_change => 'append' to load all its rows again, or on_change => 'skip' to pass it over.");
-	if (file->seen == SEEN_NEVER || (file->seen == SEEN_OTHER_VERSION && pg_strcasecmp(ingest->on_change, "append") == 0))
-	{
-		Datum		values[] = {CStringGetTextDatum(file->path), CStringGetTextDatum(file->version), CStringGetTextDatum(file->json)};
-		bool		nulls[QUEUED_WIDTH] = {0};
+	ListCell   *cell;
 
-		tuplestore_putvalues(ingest->queue, ingest->queued->tts_tupleDescriptor, values, nulls);
+	foreach(cell, files)
+	{
+		FeedFile   *file = lfirst(cell);
+
+		return_file(call, file, file->known.rows, file->known.rejected);
+		call->rows_set_aside += file->known.rejected;
+		if (file->not_updated > 0)
+			ereport(WARNING,
+					errmsg("%s did not update " INT64_FORMAT " existing %s of \"%s\"", call->ingest.withheld ? "a file" : file->known.path,
+						   file->not_updated, file->not_updated == 1 ? "row" : "rows", call->ingest.name),
+					errdetail("A file modified later was loaded without on_conflict, or by another key, so it is not known which rows are that file's."),
+					errhint("To have this file win, upload it again under another name."));
 	}
 }
 
-/* False if the history has files inside an object that the sidecar did not open. Only its contents can tell what is new. */
-static bool
-queue_listed(Ingest *ingest, MemoryContext chunk, bool opens_all)
+static void
+reject_files(Call *call, List *files, ErrorData *error)
 {
-	StringInfo	request = common_request(ingest);
-	Reply	   *reply;
-	RowStream  *listing;
-	List	   *files;
+	char	   *reason = reason_of(error, true);
 	ListCell   *cell;
-	bool		is_certain = true;
 
-	json_boolean(request, "opensAll", opens_all);
-	reply = reply_open("ingest/list", request->data, 0);
-	listing = texts_open(reply, LISTED_WIDTH);
-	for (MemoryContextSwitchTo(chunk); (files = next_listed(listing)) != NIL; MemoryContextReset(chunk))
+	foreach(cell, files)
 	{
-		if (!is_certain)
-			continue;
-		history_look_up(ingest->history, files);
-		foreach(cell, files)
+		FeedFile   *file = lfirst(cell);
+
+		history_reject_file(call->ingest.history, &file->known,
+							list_length(files) == 1 ? reason : psprintf("this is loaded together with other files, and they failed: %s", reason));
+		return_file(call, file, 0, 1);
+		call->files_set_aside++;
+	}
+}
+
+/* ---- Attempts ---- */
+
+static void
+run_attempt(void *arg)
+{
+	Attempt    *attempt = arg;
+	Ingest	   *ingest = attempt->ingest;
+
+	if (ingest->is_careful)
+		set_constraints(ingest->deferred_on_insert, false);
+	load_files(ingest, attempt->files);
+	if (ingest->on_error != ERROR_STOP)
+	{
+		ingest->suspect = NULL;
+		check_deferred(ingest);
+	}
+}
+
+/* Returns NULL, or a fault of the data for which nothing was loaded. Other errors are raised. */
+static ErrorData *
+try_files(Ingest *ingest, List *files)
+{
+	Attempt		attempt = {ingest, files};
+	char	   *settled = ingest->settled;
+	bool		may_have_raced = ingest->on_conflict != CONFLICT_ERROR;
+
+	for (;;)
+	{
+		MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "s3file ingest attempt", ALLOCSET_DEFAULT_SIZES);
+		MemoryContext caller = MemoryContextSwitchTo(context);
+		int64		violations = ingest->violations;
+		ErrorData  *error = in_subtransaction(run_attempt, &attempt);
+		bool		is_fault = error && is_fault_of_data(ingest, error);
+
+		MemoryContextSwitchTo(caller);
+		if (error && !is_fault)
+			ReThrowError(error);
+		if (error)
+			error = copy_error(error);
+		/* This also closes the replies that the error cut short. */
+		MemoryContextDelete(context);
+		if (error == NULL)
 		{
-			is_certain &= ((IngestFile *) lfirst(cell))->seen != SEEN_INSIDE;
-			queue_if_new(ingest, reply, lfirst(cell));
+			ingest->is_careful = ingest->violations > violations;
+			return NULL;
+		}
+
+		ingest->settled = settled;
+		if (ingest->stage == STAGE_WRITING && ingest->on_error == ERROR_SKIP_ROWS && !ingest->is_careful)
+			ingest->is_careful = true;
+		/* MERGE does not see a key that another session inserts meanwhile, but a second one does. */
+		else if (error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION && may_have_raced)
+			may_have_raced = false;
+		else
+			return error;
+	}
+}
+
+static bool
+joins_previous(List *files, int index)
+{
+	return index < list_length(files) && ((FeedFile *) list_nth(files, index))->joins_previous;
+}
+
+/* Up to `count` files from `start` on, and any more that go with the last. */
+static List *
+files_to_try(List *files, int start, int count)
+{
+	List	   *taken = NIL;
+	int64		bytes = 0;
+
+	for (int i = start; i < list_length(files); i++)
+	{
+		FeedFile   *file = list_nth(files, i);
+
+		bytes = Min(bytes + file->size, MAX_COUNT);
+		if (i > start && !file->joins_previous && (i - start >= count || bytes > ATTEMPT_BYTES))
+			break;
+		taken = lappend(taken, file);
+	}
+	return taken;
+}
+
+/* How many of the files come before the suspect and those that go with it. */
+static int
+files_before(List *files, FeedFile *suspect)
+{
+	int			count = 0;
+
+	while (count < list_length(files) && list_nth(files, count) != suspect)
+		count++;
+	if (count == list_length(files))
+		return 0;
+	while (count > 0 && joins_previous(files, count))
+		count--;
+	return count;
+}
+
+static bool
+go_together(List *files)
+{
+	for (int i = 1; i < list_length(files); i++)
+		if (!joins_previous(files, i))
+			return false;
+	return true;
+}
+
+static void
+load_what_can_be(Call *call, List *files)
+{
+	Ingest	   *ingest = &call->ingest;
+	/* The files that seemed sound when one after them failed. */
+	int			sound = 0;
+
+	for (int start = 0; start < list_length(files);)
+	{
+		List	   *tried = files_to_try(files, start, sound > 0 ? sound : call->files_at_once);
+		ErrorData  *fault = try_files(ingest, tried);
+
+		if (fault && ingest->on_error == ERROR_STOP)
+			ReThrowError(fault);
+		if (fault == NULL)
+			return_loaded(call, tried);
+		else if (go_together(tried))
+			reject_files(call, tried, fault);
+
+		if (fault)
+			call->files_at_once = 1;
+		else if (sound == 0)
+			call->files_at_once = Min(call->files_at_once * ATTEMPT_GROWTH, FILES_PER_REQUEST);
+		sound = fault ? files_before(tried, ingest->suspect) : 0;
+		if (fault == NULL || go_together(tried))
+			start += list_length(tried);
+		list_free(tried);
+	}
+}
+
+static void
+load_new_files(Call *call)
+{
+	Ingest	   *ingest = &call->ingest;
+	MemoryContext chunk = AllocSetContextCreate(ingest->context, "s3file ingest chunk", ALLOCSET_DEFAULT_SIZES);
+	Queue	   *queue = queue_new_files(ingest, chunk);
+	List	   *files;
+
+	if (ingest->on_conflict != CONFLICT_ERROR)
+		ingest->key = find_key(ingest, call->key, false);
+	/* A file that was rejected for its duplicates is likely to be tried again as an upsert, after these newer ones. */
+	else if (ingest->on_error != ERROR_STOP && queue_has_rejected(queue))
+		ingest->key = find_key(ingest, NULL, true);
+	if (ingest->on_error != ERROR_STOP || ingest->add_columns)
+		find_deferred(ingest);
+
+	for (MemoryContextSwitchTo(chunk); (files = next_queued(queue)) != NIL; MemoryContextReset(chunk))
+	{
+		/* What the caller's earlier statements broke is no fault of the files. */
+		if (ingest->on_error != ERROR_STOP)
+			check_deferred(ingest);
+		if (ingest->on_conflict == CONFLICT_UPDATE && ingest->last_modified == 0)
+			ingest->last_modified = Max(history_last_modified(ingest->history), 1);
+		if (ingest->on_error != ERROR_STOP || ingest->on_conflict != CONFLICT_ERROR)
+			load_what_can_be(call, files);
+		else
+		{
+			load_files(ingest, files);
+			return_loaded(call, files);
 		}
 	}
 	MemoryContextSwitchTo(ingest->context);
-	return is_certain;
+	queue_end(queue);
 }
 
-/* The listing ends before anything is loaded, so that a changed file stops the call early. */
-static void
-queue_new_files(Ingest *ingest, MemoryContext chunk)
+/* ---- Arguments. The sidecar checks them, before any file is loaded. ---- */
+
+typedef struct Arguments
 {
-	TupleDesc	row = CreateTemplateTupleDesc(QUEUED_WIDTH);
+	Oid			function;
+	List	   *values;
+	/* The object for src/ingest/arguments.ts. */
+	StringInfo	feed;
+} Arguments;
 
-	for (int i = 0; i < QUEUED_WIDTH; i++)
-		TupleDescInitEntry(row, i + 1, NULL, TEXTOID, -1, 0);
-	ingest->queued = MakeSingleTupleTableSlot(row, &TTSOpsMinimalTuple);
-	ingest->queue = tuplestore_begin_heap(false, false, work_mem);
-	if (queue_listed(ingest, chunk, false))
-		return;
-	tuplestore_clear(ingest->queue);
-	if (!queue_listed(ingest, chunk, true))
-		raise_corrupt("an object that it was asked to open");
-}
-
-/* `fills` has the positions of the columns that a file fills, as in "0 2 3=". The mark is on one that a folder fills. */
-static List *
-filled_columns(Ingest *ingest, char *fills)
-{
-	List	   *columns = NIL;
-
-	while (*fills != '\0')
-	{
-		char	   *start = fills;
-		long		position = strtol(start, &fills, 10);
-		Form_pg_attribute attribute;
-		char	   *name;
-
-		if (fills == start || position < 0 || position >= list_length(ingest->attributes) || list_length(columns) == list_length(ingest->attributes))
-			raise_corrupt("a column that the table lacks");
-		attribute = list_nth(ingest->attributes, position);
-		name = NameStr(attribute->attname);
-		columns = lappend(columns, make_column(*fills == FOLDER_MARK ? psprintf("%s%c", name, *fills++) : name, name,
-											   attribute->atttypid, attribute->atttypmod, list_length(columns)));
-	}
-	return columns;
-}
-
-static void
-load_run(Ingest *ingest, List *files, char *fills)
-{
-	MemoryContext run = AllocSetContextCreate(CurrentMemoryContext, "s3file ingest run", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(run);
-	Input		input = {.request = request_for(ingest, files)};
-	List	   *columns = filled_columns(ingest, fills);
-	Reply	   *reply = reply_open("ingest/scan", scan_request(&input, columns)->data, 0);
-
-	pins_watch(ingest->result->econtext->ecxt_estate, reply, common_request(ingest)->data);
-	insert_files(ingest->table, reply, columns, files);
-	history_record(ingest->history, files);
-	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(run);
-}
-
-static void
-keep_settled(Ingest *ingest, const char *settled)
-{
-	if (settled == NULL || (ingest->settled && strcmp(settled, ingest->settled) == 0))
-		return;
-	ingest->settled = MemoryContextStrdup(ingest->context, settled);
-	history_settle(ingest->history, settled);
-}
-
-static void
-load_files(Ingest *ingest, List *files)
-{
-	Jsonb	   *header;
-	List	   *matches = ask_with_header("ingest/match", psprintf("%s,%s", request_for(ingest, files), table_member(ingest)), 1, &header);
-	List	   *run = NIL;
-
-	if (list_length(matches) != list_length(files))
-		raise_corrupt("another number of files than was asked for");
-	keep_settled(ingest, json_member_text(header, SETTLED));
-	for (int i = 0; i < list_length(files); i++)
-	{
-		char	   *fills = *(char **) list_nth(matches, i);
-
-		run = lappend(run, list_nth(files, i));
-		if (i + 1 < list_length(files) && strcmp(fills, *(char **) list_nth(matches, i + 1)) == 0)
-			continue;
-		load_run(ingest, run, fills);
-		run = NIL;
-	}
-}
-
-static void
-return_files(ReturnSetInfo *result, List *files)
-{
-	ListCell   *cell;
-
-	foreach(cell, files)
-	{
-		IngestFile *file = lfirst(cell);
-		Datum		values[] = {CStringGetTextDatum(file->path), CStringGetTextDatum(file->version), Int64GetDatum(file->rows)};
-		bool		nulls[lengthof(values)] = {0};
-
-		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
-	}
-}
-
-static void
-load_new_files(Ingest *ingest)
-{
-	MemoryContext chunk = AllocSetContextCreate(ingest->context, "s3file ingest chunk", ALLOCSET_DEFAULT_SIZES);
-	List	   *files;
-
-	queue_new_files(ingest, chunk);
-	for (MemoryContextSwitchTo(chunk); (files = next_queued(ingest)) != NIL; MemoryContextReset(chunk))
-	{
-		load_files(ingest, files);
-		return_files(ingest->result, files);
-	}
-	MemoryContextSwitchTo(ingest->context);
-	tuplestore_end(ingest->queue);
-}
-
+/* Moves an argument to the feed's, so that it is not among the loader's options. Returns its text, or NULL. */
 static char *
-text_argument(FunctionCallInfo fcinfo, int position, char *otherwise)
+take_argument(Arguments *arguments, const char *name)
 {
-	return PG_ARGISNULL(position) ? otherwise : text_to_cstring(PG_GETARG_TEXT_PP(position));
+	Const	   *argument = list_nth(arguments->values, parameter_position(arguments->function, name));
+	char	   *text = argument->constisnull ? NULL : argument_text(argument);
+
+	json_text(arguments->feed, name, text);
+	argument->constisnull = true;
+	return text;
+}
+
+/* The place of the argument's value among `choices`, which end with NULL; or 0. */
+static int
+take_choice(Arguments *arguments, const char *name, const char *const *choices)
+{
+	char	   *text = take_argument(arguments, name);
+
+	for (int i = 0; text && choices[i]; i++)
+		if (pg_strcasecmp(text, choices[i]) == 0)
+			return i;
+	return 0;
+}
+
+static int64
+take_limit(Arguments *arguments, const char *name)
+{
+	char	   *text = take_argument(arguments, name);
+
+	return text ? pg_strtoint64(text) : PG_INT64_MAX;
+}
+
+static void
+read_arguments(Call *call, FunctionCallInfo fcinfo, const char *path)
+{
+	static const char *const on_change[] = {"error", "append", "skip", "replace", NULL};
+	static const char *const on_conflict[] = {"error", "update", "skip", NULL};
+	static const char *const on_error[] = {"error", "skip_file", "skip_rows", NULL};
+	static uint64 calls = 0;
+	Ingest	   *ingest = &call->ingest;
+	StringInfo	request = makeStringInfo();
+	Arguments	arguments = {fcinfo->flinfo->fn_oid, arguments_of(fcinfo), request};
+	char	   *add_columns;
+
+	json_text(request, "path", path);
+	json_text(request, "format", PG_ARGISNULL(ARG_FORMAT) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(ARG_FORMAT)));
+	json_literal(request, "store", store_for_path(path, false, false));
+	json_text(request, "call", psprintf("%d " INT64_FORMAT " " UINT64_FORMAT, MyProcPid, MyStartTimestamp, ++calls));
+
+	json_literal(request, "feed", "{");
+	ingest->on_change = take_choice(&arguments, "on_change", on_change);
+	ingest->on_conflict = take_choice(&arguments, "on_conflict", on_conflict);
+	ingest->on_error = take_choice(&arguments, "on_error", on_error);
+	ingest->max_errors = take_limit(&arguments, "max_errors");
+	ingest->max_files = take_limit(&arguments, "max_files");
+	add_columns = take_argument(&arguments, "add_columns");
+	ingest->add_columns = add_columns && strcmp(add_columns, "t") == 0;
+	call->key = take_argument(&arguments, "key");
+	appendStringInfoChar(request, '}');
+
+	append_call_options(request, arguments.function, arguments.values, ARG_FIRST_NAMED, NULL);
+	ingest->file_column = json_member_text(json_member_object(json_of_fields(request->data), "options"), "file_column");
+	ingest->request = pnstrdup(request->data, request->len - 1);
 }
 
 PG_FUNCTION_INFO_V1(s3file_ingest);
 Datum
 s3file_ingest(PG_FUNCTION_ARGS)
 {
-	char	   *path = text_argument(fcinfo, ARG_PATH, NULL);
-	char	   *on_change = text_argument(fcinfo, ARG_ON_CHANGE, "error");
-	StringInfo	request = makeStringInfo();
-	Ingest		ingest = {.on_change = on_change,.result = (ReturnSetInfo *) fcinfo->resultinfo};
+	Call		call = {.result = (ReturnSetInfo *) fcinfo->resultinfo,.files_at_once = FILES_PER_REQUEST};
+	Ingest	   *ingest = &call.ingest;
+	char	   *path;
 
-	if (PG_ARGISNULL(ARG_TARGET) || path == NULL)
+	if (PG_ARGISNULL(ARG_TARGET) || PG_ARGISNULL(ARG_PATH))
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("target and path must not be NULL"));
-	if (pg_strcasecmp(on_change, "error") != 0 && pg_strcasecmp(on_change, "append") != 0 && pg_strcasecmp(on_change, "skip") != 0)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("on_change must be one of error, append, skip, not \"%s\"", on_change));
+	path = text_to_cstring(PG_GETARG_TEXT_PP(ARG_PATH));
 	PreventCommandIfReadOnly("s3file.ingest()");
+	require_updated();
 	InitMaterializedSRF(fcinfo, 0);
-	json_text(request, "path", path);
-	json_text(request, "format", text_argument(fcinfo, ARG_FORMAT, NULL));
-	json_literal(request, "store", store_for_path(path, false, false));
-	append_call_options(request, fcinfo->flinfo->fn_oid, arguments_of(fcinfo), ARG_OPTIONS, NULL);
-	ingest.request = pnstrdup(request->data, request->len - 1);
-	ingest.table = open_target(PG_GETARG_OID(ARG_TARGET));
-	ingest.attributes = attributes_of(ingest.table);
+	read_arguments(&call, fcinfo, path);
 
 	SPI_connect();
-	ingest.context = CurrentMemoryContext;
-	ingest.history = history_open(ingest.table, path);
-	ingest.settled = history_settled(ingest.history);
-	load_new_files(&ingest);
+	ingest->context = CurrentMemoryContext;
+	ingest->estate = call.result->econtext->ecxt_estate;
+	open_target(ingest, PG_GETARG_OID(ARG_TARGET), path);
+	ingest->settled = history_settled(ingest->history);
+	load_new_files(&call);
 	SPI_finish();
-	table_close(ingest.table, NoLock);
+	if (call.rows_set_aside > 0 || call.files_set_aside > 0)
+		ereport(NOTICE, errmsg("set aside " INT64_FORMAT " %s and " INT64_FORMAT " whole %s, which s3file.rejected lists",
+							   call.rows_set_aside, call.rows_set_aside == 1 ? "row" : "rows", call.files_set_aside, call.files_set_aside == 1 ? "file" : "files"));
 	return (Datum) 0;
 }

@@ -14,6 +14,10 @@
 
 /* An origin begins with its line and the length of its cause. */
 #define ORIGIN_HEAD_BYTES 8
+/* In place of a field's length: the record has no such field. */
+#define LACKING_LENGTH 0xFFFFFFFE
+
+static bool value_refused = false;
 
 struct RowStream
 {
@@ -29,6 +33,7 @@ struct RowStream
 	char	   *unit;
 	/* The columns that the query reads and that may not be NULL. */
 	List	   *not_null;
+	RowNotes   *notes;
 };
 
 typedef struct Origin
@@ -178,7 +183,22 @@ rows_open(Reply *reply, List *columns)
 	return stream;
 }
 
+void
+rows_take_notes(RowStream *stream, RowNotes *notes)
+{
+	stream->notes = notes;
+}
+
 /* ---- Rows with text fields, and invalid rows ---- */
+
+bool
+caught_refused_value(void)
+{
+	bool		refused = value_refused;
+
+	value_refused = false;
+	return refused;
+}
 
 static char *
 located(RowStream *stream, Origin *origin, const char *cause)
@@ -200,6 +220,7 @@ convert_range(RowStream *stream, int first, int last, bool recover, Origin *orig
 	if (refusal->can_go_on)
 		return;
 	refusal->error->message = located(stream, origin, refusal->cause);
+	value_refused = true;
 	ReThrowError(refusal->error);
 }
 
@@ -294,6 +315,8 @@ read_fields(RowStream *stream, Datum *values, bool *nulls)
 			if (has_origin && !field->input.fn_strict)
 				field->text_length = 0;
 		}
+		else if (length == LACKING_LENGTH && slot >= 0 && stream->notes && stream->notes->lacking)
+			stream->notes->lacking[slot] = stream->notes->lacks_any = true;
 		else if (has_origin && (length & AS_TEXT))
 		{
 			field->text = take(end, &cursor, length - AS_TEXT);
@@ -318,6 +341,13 @@ finish_row(RowStream *stream, Datum *values, bool *nulls)
 	convert_range(stream, stream->data_count, stream->count, false, &origin, values, nulls);
 	if (origin.cause != NULL)
 		set_aside(stream, &origin, values, nulls);
+	if (stream->notes)
+	{
+		stream->notes->line = origin.line;
+		stream->notes->cause = origin.cause;
+		stream->notes->source = origin.raw;
+		stream->notes->source_length = origin.raw_length;
+	}
 }
 
 static void

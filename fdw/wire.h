@@ -144,6 +144,23 @@ extern RowStream *rows_open(Reply *reply, List *columns);
  */
 extern bool rows_next(RowStream *stream, Datum *values, bool *nulls);
 
+/* What a load into a table learns of a row beside its values. The caller clears it before each row. */
+typedef struct RowNotes
+{
+	/* These are set if the row has an origin. `cause` says why it is invalid, and `source` is UTF-8 inside the reply. */
+	int64		line;
+	char	   *cause;
+	char	   *source;
+	int			source_length;
+	/* For each slot: the record has no such field. Unless the caller gives this array, no field may be sent as lacking. */
+	bool	   *lacking;
+	bool		lacks_any;
+} RowNotes;
+
+extern void rows_take_notes(RowStream *stream, RowNotes *notes);
+/* Whether the error being handled is a type's refusal of a value. This also forgets it. */
+extern bool caught_refused_value(void);
+
 /* ---- ask.c: requests with small answers ---- */
 
 /* For a reply whose rows are `width` texts, none of them NULL. next_texts gives C strings, or NULL at the end. */

@@ -123,6 +123,8 @@ export interface Options extends Settings {
   wanted?: string[];
   /** The columns of `wanted` were listed by the caller, rather than inferred. */
   listed?: boolean;
+  /** In a load into a table: all its columns. A field may then differ from its column in its separators too. */
+  tableColumns?: string[];
   /** From the format's declaration. */
   awsService?: string;
 }

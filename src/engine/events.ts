@@ -21,6 +21,9 @@ export interface Header {
   pin?: object;
   /** For a view, a table or a feed to store, and to send back as the option `settled`. */
   settled?: string;
+  /** When files are matched with a table: their format, and the columns that the table is to gain. */
+  format?: string;
+  newColumns?: { name: string; type: string }[];
 }
 
 export type ScanEvent =
@@ -77,10 +80,15 @@ export async function* streamedTable(
 }
 
 /** A small result, with every value as text. */
-export function* table(width: number, rows: (string | null)[][], settled?: string): Generator<ScanEvent> {
+export function* table(
+  width: number,
+  rows: (string | null)[][],
+  settled?: string,
+  more?: Partial<Header>,
+): Generator<ScanEvent> {
   yield {
     type: 'header',
-    header: { fields: [...Array(width).keys()], dataFields: width, capture: false, unit: 'row', settled },
+    header: { fields: [...Array(width).keys()], dataFields: width, capture: false, unit: 'row', settled, ...more },
   };
   for (let at = 0; at < rows.length; at += 1000)
     yield { type: 'rows', batch: encodeTexts(rows.slice(at, at + 1000)), line: at };

@@ -198,7 +198,11 @@ class Task {
       return { type: 'sampled', sample: await sniffFile(source, work.options), content };
     }
     if (work.kind === 'sample')
-      return { type: 'sampled', sample: await format.sample(source, work.options, work.budget), content };
+      return {
+        type: 'sampled',
+        sample: await format.sample(source, work.options, work.budget),
+        content: work.keep ? content : undefined,
+      };
     if (work.kind === 'recheck') {
       await format.recheck?.(source, work.options);
       return { type: 'rechecked' };

@@ -1,6 +1,10 @@
-/** Finds the field of a file that each column stands for: by name exactly, then ignoring case. */
+/**
+ * Finds the field of a file that each column stands for: by name exactly, then ignoring case. A load into a table
+ * then also ignores the separators between words.
+ */
 
 import { badArgument, quoted, S3FileError, SQLSTATE } from '../errors.js';
+import type { Options } from '../options.js';
 import type { Column } from '../rows/column.js';
 import type { Target } from './format.js';
 import { columnNames, cut } from './names.js';
@@ -8,9 +12,25 @@ import { columnNames, cut } from './names.js';
 export const MISSED_BY_SAMPLE =
   "Pass sample_size => 'all' to infer from all of the input, or list the columns in columns.";
 
-export const NOT_IN_TABLE = 'Add the column to the table, or pass ignore_extra_columns => true.';
+export const NOT_IN_TABLE = 'Add the column to the table, or pass add_columns => true or ignore_extra_columns => true.';
 
 const loose = (name: string): string => name.trim().normalize().toLowerCase();
+
+/** Between digits a separator counts, since `q1_1` is not `q11`. So do signs such as % and #. */
+const squashed = (name: string): string =>
+  loose(name)
+    .replace(/(?<=\d)[\s_./()-]+(?=\d)/g, '\0')
+    .replace(/[\s_./()-]+/g, '');
+
+/** Gives a function that finds the one column of a table that a name could mean, whatever their separators. */
+function squashedFinder(tableColumns: string[]): (name: string) => string | undefined {
+  const positions = positionsBy(tableColumns.map(squashed));
+  positions.delete('');
+  return (name) => {
+    const [only = -1, another] = positions.get(squashed(name)) ?? [];
+    return another === undefined ? tableColumns[only] : undefined;
+  };
+}
 
 function positionsBy(names: string[]): Map<string, number[]> {
   const positions = new Map<string, number[]>();
@@ -35,7 +55,13 @@ export function matchNames(
   path: string,
   header: string[],
   derived: string[],
-  { columns }: { columns: Pick<Column, 'name' | 'whenMissing'>[] },
+  {
+    columns,
+    options,
+  }: {
+    columns: Pick<Column, 'name' | 'whenMissing'>[];
+    options?: Partial<Pick<Options, 'keep_case' | 'tableColumns'>>;
+  },
 ): number[] {
   const matched = columns.map(() => -1);
   const claimed = new Set<number>();
@@ -63,7 +89,15 @@ export function matchNames(
     pass(optional, header, loose);
     pass(optional, derived, loose);
   }
-  return matched;
+  if (!options?.tableColumns) return matched;
+
+  const filled = new Set(columns.flatMap(({ name }, index) => (matched[index] === -1 ? [] : name)));
+  const find = squashedFinder(options.tableColumns.filter((name) => !filled.has(name)));
+  const meant = positionsBy(header.map((name, position) => (claimed.has(position) ? '' : (find(name) ?? ''))));
+  return columns.map(({ name }, index) => {
+    const [only, another] = meant.get(name) ?? [];
+    return only === undefined || another !== undefined ? (matched[index] ?? -1) : only;
+  });
 }
 
 function matchPositions(header: string[], { columns }: Target): number[] {
@@ -168,12 +202,15 @@ export function matchHeader(path: string, header: string[], target: Target, requ
 export interface KeyMatch {
   column: number;
   exact: boolean;
+  /** They differ in their separators. */
+  bySquashing?: boolean;
 }
 
-/** For a format whose records name their own fields: the column, if any, for one name. */
-export function keyMatcher(columns: string[]): (key: string) => KeyMatch | undefined {
+/** For a format whose records name their own fields: the column, if any, for one name. See Options for `tableColumns`. */
+export function keyMatcher(columns: string[], tableColumns?: string[]): (key: string) => KeyMatch | undefined {
   const exact = positionsBy(columns);
   const similar = positionsBy(columns.map(loose));
+  const findSquashed = tableColumns && squashedFinder(tableColumns);
   return (key) => {
     const column = exact.get(key)?.[0];
     if (column !== undefined) return { column, exact: true };
@@ -182,6 +219,9 @@ export function keyMatcher(columns: string[]): (key: string) => KeyMatch | undef
       similar.get(loose(cut(key.trim()))) ??
       similar.get(columnNames([key], false)[0] ?? '') ??
       [];
-    return only === undefined || another !== undefined ? undefined : { column: only, exact: false };
+    if (only !== undefined) return another === undefined ? { column: only, exact: false } : undefined;
+    const meant = findSquashed?.(key);
+    const [squashedTo] = meant === undefined ? [] : (exact.get(meant) ?? []);
+    return squashedTo === undefined ? undefined : { column: squashedTo, exact: false, bySquashing: true };
   };
 }

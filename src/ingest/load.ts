@@ -15,7 +15,7 @@ import { scanFileSet } from '../sources/files/scan.js';
 import { Pins } from '../sources/pins.js';
 import { type Copier, copyScan } from './copy.js';
 import { copyDataset } from './dataset.js';
-import { matchFiles, type Rules, splitOptions } from './match.js';
+import { matchFiles, namesOf, type Rules, splitOptions } from './match.js';
 import { Misfits } from './misfits.js';
 import { scanForTable } from './scan.js';
 import { createTable, type LoadColumn, openTable, quoteName } from './table.js';
@@ -58,7 +58,10 @@ async function intoOldTable(copier: Copier, fileSet: FileSet, rules: Rules, cont
       ...column,
       name: column.name + (fills[at]?.fromFolder ? FOLDER_MARK : ''),
     }));
-    const run = fileSet.withSettled(settled).withFiles(files.slice(start, index + 1));
+    const run = fileSet
+      .withSettled(settled)
+      .withOptions({ tableColumns: namesOf(table.columns) })
+      .withFiles(files.slice(start, index + 1));
     const scan = scanForTable(run, { columns: wanted, utc: false }, rules, context);
     await copyScan(copier, scan, columns);
     start = index + 1;

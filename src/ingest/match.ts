@@ -6,13 +6,14 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import type { Context } from '../engine/events.js';
+import { pacer } from '../engine/pace.js';
 import { badArgument, quoted, S3FileError, SQLSTATE } from '../errors.js';
 import { blankTarget, type Field, type Sample } from '../formats/format.js';
 import { keyMatcher, matchHeader, NOT_IN_TABLE } from '../formats/match.js';
 import { LIMITS, MB } from '../limits.js';
-import { flag } from '../options.js';
+import { flag, type Options } from '../options.js';
 import type { FileSet } from '../sources/files/file-set.js';
-import { parseNames } from '../sources/files/inference/listed.js';
+import { type Listed, parseNames } from '../sources/files/inference/listed.js';
 import { sampleOne } from '../sources/files/inference/sample.js';
 import { settledBy, withRecordPath } from '../sources/files/inference/settle.js';
 import type { Settled } from '../sources/files/inference/settled.js';
@@ -24,6 +25,8 @@ import type { FolderField } from '../sources/files/listing/pattern.js';
 import { isWorthKeeping } from '../sources/files/prefetched.js';
 import { addedColumns } from '../sources/files/roles.js';
 import { pathOf } from '../store/location.js';
+import { isFaultOfFile } from './faults.js';
+import { namesOfNewColumns, refuseRename } from './new-columns.js';
 
 /** Any column but a generated one. */
 export const tableColumn = z.object({
@@ -43,10 +46,27 @@ export interface Rules {
   ignoreExtra: boolean;
   /** The only columns that fields may fill, in the file's order if it has no header. */
   listed?: string[];
+  /** The columns of an upsert's key, which every file must fill. */
+  key?: string[];
+  /** A field with no column gets one, unless it is named like one of `generated`. */
+  addColumns?: boolean;
+  generated?: string[];
+  /** A file with a fault ends the matches, and is an error only if it is the first. */
+  stopsAtFault?: boolean;
+}
+
+export interface Matches {
+  /** For each file, unless the rules stop at a fault. If they did, the caller is to match fewer files, and use none of this. */
+  matches: Fill[][];
+  settled: Settled;
+  /** The columns to be added. Their positions follow the table's. */
+  added: Listed[];
 }
 
 const FIRST_LOOK_BYTES = MB;
 const FILES_AT_ONCE = 64;
+
+export const namesOf = (table: { name: string }[]): string[] => table.map(({ name }) => name);
 
 /** Takes out the options that are about the table. The rest are the loader's. */
 export function splitOptions(given: Record<string, unknown>): { rules: Rules; options: Record<string, unknown> } {
@@ -68,67 +88,78 @@ function withContradictions(field: Field): Field {
   return { ...field, spelling: { ...field.spelling, ...Object.fromEntries(contradictions) } };
 }
 
+/** The table's columns that a file's fields fill, and the positions of the fields that fill none. */
+interface Pairing {
+  /** For each field that fills one, by its position. */
+  columns: Map<number, number>;
+  extras: number[];
+  candidates: number[];
+  byPosition: boolean;
+}
+
+function positionOf(table: TableColumn[], name: string): number {
+  const column = table.findIndex((each) => each.name === name);
+  if (column >= 0) return column;
+  throw new S3FileError(SQLSTATE.undefinedColumn, `the table has no column ${quoted(name)} that can be given a value`);
+}
+
+/** The columns that arguments fill, such as file_column, and those that a field may fill. Throws if one is missing. */
+export function columnsByRole(
+  { options, format }: FileSet,
+  table: TableColumn[],
+  rules: Rules,
+): { byArguments: number[]; fillable: number[] } {
+  const byArguments = addedColumns(options, format).flatMap(({ name, role }) => {
+    const unasked = role.kind === 'invalid' && options.invalid_row_column === undefined;
+    return !unasked || table.some((column) => column.name === name) ? positionOf(table, name) : [];
+  });
+  const fillable = rules.listed?.map((name) => positionOf(table, name)) ?? [...table.keys()];
+  return { byArguments, fillable: fillable.filter((column) => !byArguments.includes(column)) };
+}
+
 class Matcher {
-  /** Those that arguments fill, such as file_column. */
-  readonly #added: number[] = [];
-  /** Those that a field may fill. */
+  /** It grows with add_columns. */
+  readonly #table: TableColumn[];
+  readonly #byArguments: number[];
   readonly #fillable: number[];
+  readonly #added: string[] = [];
   readonly #union: Union;
   readonly #namedFolders: FolderField[];
   #recordPath?: string;
 
   constructor(
     readonly fileSet: FileSet,
-    readonly table: TableColumn[],
+    table: TableColumn[],
     readonly rules: Rules,
     readonly context: Context,
     /** How many files will be matched. */
     readonly files: number,
   ) {
-    const { options, format } = fileSet;
+    this.#table = [...table];
     this.#union = new Union(fileSet);
-    this.#namedFolders = namedFolders(options);
-    for (const { name, role } of addedColumns(options, format)) {
-      const unasked = role.kind === 'invalid' && options.invalid_row_column === undefined;
-      if (!unasked || table.some((column) => column.name === name)) this.#added.push(this.#find(name));
-    }
-    const fillable = rules.listed?.map((name) => this.#find(name)) ?? [...table.keys()];
-    this.#fillable = fillable.filter((column) => !this.#added.includes(column));
+    this.#namedFolders = namedFolders(fileSet.options);
+    ({ byArguments: this.#byArguments, fillable: this.#fillable } = columnsByRole(fileSet, table, rules));
   }
 
-  #find(name: string): number {
-    const column = this.table.findIndex((each) => each.name === name);
-    if (column >= 0) return column;
-    throw new S3FileError(
-      SQLSTATE.undefinedColumn,
-      `the table has no column ${quoted(name)} that can be given a value`,
+  #nameOf = (column: number): string => this.#table[column]?.name ?? '';
+
+  #inFolders(file: InputFile): Set<number> {
+    const keys = new Set(folderIdsOf(file.key, this.#namedFolders));
+    return new Set(
+      [...this.#table.keys()].filter(
+        (column) => keys.has(folderId(this.#nameOf(column))) && !this.#byArguments.includes(column),
+      ),
     );
   }
 
-  #nameOf = (column: number): string => this.table[column]?.name ?? '';
-
-  async #sample(file: InputFile, budget: number): Promise<Sample> {
-    const sample = await sampleOne(this.fileSet, file, budget, this.context, isWorthKeeping(file, this.files));
-    this.#recordPath ??= sample.recordPath;
-    return sample;
+  /** Whether a file of records must show that it has this column's field. Any other column is simply NULL without it. */
+  #mustBeSeen(column: number): boolean {
+    return Boolean(this.#table[column]?.optional || this.rules.key?.includes(this.#nameOf(column)));
   }
 
-  /** What the files that were matched prove, with what was stored before. */
-  settled(): Settled {
-    const { fileSet } = this;
-    const fields = fileSet.format.settle?.(this.#union.fields(), fileSet.options) ?? [];
-    return settledBy(
-      this.#fillable.map((column) => ({ name: this.#nameOf(column) })),
-      { fields: fields.map(withContradictions), detected: {}, recordPath: this.#recordPath },
-      // The fields have been given their columns' names.
-      fileSet.withOptions({ header: true }),
-    );
-  }
-
-  async #byHeader(file: InputFile, inFolders: Set<number>): Promise<number[]> {
+  #byHeader(file: InputFile, { fields, detected }: Sample, inFolders: Set<number>): Pairing {
     const { fileSet, rules } = this;
     const path = pathOf(file);
-    const { fields, detected } = await this.#sample(file, FIRST_LOOK_BYTES);
     const header = fields.map((field) => field.source);
     const unfoldered = this.#fillable.filter((column) => rules.listed || !inFolders.has(column));
     const byPosition =
@@ -145,60 +176,148 @@ class Matcher {
     const candidates = byPosition ? unfoldered : this.#fillable;
     const text = { type: 'text', typmod: -1, binary: false, used: true, send: true, inferred: false };
     const positions = matchHeader(path, header, {
-      ...blankTarget({ ...fileSet.options, header: !byPosition }),
+      ...blankTarget({ ...fileSet.options, header: !byPosition, tableColumns: namesOf(this.#table) }),
       columns: candidates.map((column) => ({ ...text, name: this.#nameOf(column) })),
     });
-    const taken = new Map(candidates.map((column, index) => [positions[index], this.#nameOf(column)]));
-    this.#union.add(
-      path,
-      fields.map((field, position) => ({ ...field, source: taken.get(position) ?? field.source })),
-    );
+    const columns = new Map(candidates.map((column, index) => [positions[index] ?? -1, column]));
+    columns.delete(-1);
+    return { columns, extras: [...header.keys()].filter((position) => !columns.has(position)), candidates, byPosition };
+  }
 
-    const extra = header.findIndex((_, position) => !taken.has(position));
-    const filled = candidates.filter((_, index) => positions[index] !== -1);
-    if (extra < 0 || (rules.ignoreExtra && filled.length > 0)) return filled;
-    const field = header[extra] ? quoted(header[extra]) : extra + 1;
-    throw new S3FileError(SQLSTATE.undefinedColumn, `${path}: the table has no column for field ${field}`, {
+  #byRecords({ fields }: Sample): Pairing {
+    const candidates = this.#fillable;
+    const find = keyMatcher(candidates.map(this.#nameOf), namesOf(this.#table));
+    const columns = new Map<number, number>();
+    for (const [position, { source }] of fields.entries()) {
+      const column = candidates[find(source)?.column ?? -1];
+      if (column !== undefined) columns.set(position, column);
+    }
+    return {
+      columns,
+      extras: [...fields.keys()].filter((position) => !columns.has(position)),
+      candidates,
+      byPosition: false,
+    };
+  }
+
+  #pair(file: InputFile, sample: Sample): Pairing {
+    return this.fileSet.format.hasHeader
+      ? this.#byHeader(file, sample, this.#inFolders(file))
+      : this.#byRecords(sample);
+  }
+
+  /** The columns that neither a field nor a folder fills. */
+  #lacked(file: InputFile, { columns, candidates }: Pairing): number[] {
+    const filled = new Set([...columns.values(), ...this.#inFolders(file)]);
+    return candidates.filter((column) => !filled.has(column));
+  }
+
+  /** Records name their own fields, so it can take the whole file to show that one is missing, or that one is new. */
+  async sample(file: InputFile): Promise<Sample> {
+    const { fileSet, rules } = this;
+    const look = (budget: number): Promise<Sample> =>
+      sampleOne(fileSet, file, budget, this.context, isWorthKeeping(file, this.files));
+    const first = await look(FIRST_LOOK_BYTES);
+    if (file.size <= FIRST_LOOK_BYTES) return first;
+    // A new column's type comes from as much of the file as a loader's would.
+    if (fileSet.format.hasHeader)
+      return rules.addColumns && this.#hasNewFields(first) ? look(fileSet.options.sample_size) : first;
+    const isUnsure =
+      rules.addColumns || this.#lacked(file, this.#byRecords(first)).some((column) => this.#mustBeSeen(column));
+    return isUnsure ? look(Number.MAX_SAFE_INTEGER) : first;
+  }
+
+  #hasNewFields(sample: Sample): boolean {
+    const { columns, extras } = this.#byRecords(sample);
+    return extras.length > 0 || [...columns.values()].some((column) => this.#added.includes(this.#nameOf(column)));
+  }
+
+  /** Returns whether it added any. */
+  #addColumns(file: InputFile, { fields }: Sample, pairing: Pairing): boolean {
+    const { extras, columns, byPosition } = pairing;
+    if (extras.length === 0 || byPosition) return false;
+    const sources = fields.map(({ label, source }) => label ?? source);
+    const names = namesOfNewColumns(sources, extras, this.fileSet.options.keep_case);
+    const taken = [...namesOf(this.#table), ...(this.rules.generated ?? [])];
+    const lacked = this.#lacked(file, pairing).flatMap((column) => this.#table[column] ?? []);
+    if (names.some((name) => taken.includes(name)) || (columns.size === 0 && lacked.some(({ optional }) => !optional)))
+      return false;
+    refuseRename(pathOf(file), names, lacked);
+    if (taken.length + names.length > LIMITS.columns)
+      throw new S3FileError(
+        SQLSTATE.tooManyColumns,
+        `the new fields of ${pathOf(file)} would take the table past the limit of ${LIMITS.columns} columns`,
+      );
+    for (const name of names) this.#fillable.push(this.#table.push({ name, optional: false }) - 1);
+    this.#added.push(...names);
+    return true;
+  }
+
+  /** In a file of records, it is the scan that finds such a field, and tells its line. */
+  #refuseExtra(file: InputFile, { fields }: Sample, { columns, extras: [extra], candidates }: Pairing): void {
+    if (extra === undefined || !this.fileSet.format.hasHeader || (this.rules.ignoreExtra && columns.size > 0)) return;
+    const source = fields[extra]?.source;
+    const field = source ? quoted(source) : extra + 1;
+    throw new S3FileError(SQLSTATE.undefinedColumn, `${pathOf(file)}: the table has no column for field ${field}`, {
       detail: `The columns that a field can fill are ${candidates.map((column) => quoted(this.#nameOf(column))).join(', ')}.`,
-      hint: filled.length > 0 ? NOT_IN_TABLE : "None of the file's fields matches. Check header and delimiter.",
+      hint: columns.size > 0 ? NOT_IN_TABLE : "None of the file's fields matches. Check header and delimiter.",
     });
   }
 
-  /**
-   * Each record names its own fields, so it can take the whole file to show that one is missing. The scan finds unknown
-   * fields.
-   */
-  async #byRecords(file: InputFile, inFolders: Set<number>): Promise<number[]> {
-    const find = keyMatcher(this.#fillable.map(this.#nameOf));
-    const isOptional = (column: number): boolean => this.table[column]?.optional ?? false;
-    const unseen = new Set(this.#fillable.filter((column) => inFolders.has(column) || isOptional(column)));
-    const look = async (budget: number): Promise<void> => {
-      const { fields } = await this.#sample(file, budget);
-      if (this.#union.size < LIMITS.fields) this.#union.add(pathOf(file), fields);
-      for (const field of fields) unseen.delete(this.#fillable[find(field.source)?.column ?? -1] ?? -1);
-    };
-    await look(FIRST_LOOK_BYTES);
-    if (file.size > FIRST_LOOK_BYTES && [...unseen].some((column) => !inFolders.has(column)))
-      await look(Number.MAX_SAFE_INTEGER);
-    return this.#fillable.filter((column) => !unseen.has(column));
+  #requireKey(file: InputFile, fills: Fill[]): void {
+    const missing = this.rules.key?.find((name) => !fills.some(({ column }) => this.#nameOf(column) === name));
+    if (missing === undefined) return;
+    throw new S3FileError(
+      SQLSTATE.undefinedColumn,
+      `${pathOf(file)} has no field for ${quoted(missing)}, a column of the key`,
+      {
+        hint: 'To match rows by other columns, name those of another unique index in key.',
+      },
+    );
   }
 
-  /** A field wins over a folder of its name, since it may say more. */
-  async fillsOf(file: InputFile): Promise<Fill[]> {
-    const keys = new Set(folderIdsOf(file.key, this.#namedFolders));
-    const inFolders = new Set(
-      [...this.table.keys()].filter(
-        (column) => keys.has(folderId(this.#nameOf(column))) && !this.#added.includes(column),
-      ),
+  /** The files must come in order. A field wins over a folder of its name, since it may say more. */
+  fillsOf(file: InputFile, sample: Sample): Fill[] {
+    let pairing = this.#pair(file, sample);
+    if (this.rules.addColumns && this.#addColumns(file, sample, pairing)) pairing = this.#pair(file, sample);
+    this.#refuseExtra(file, sample, pairing);
+    const { hasHeader } = this.fileSet.format;
+    this.#recordPath ??= sample.recordPath;
+    if (hasHeader || this.#union.size < LIMITS.fields) {
+      const { columns } = pairing;
+      const named = sample.fields.map((field, at) => ({
+        ...field,
+        source: this.#nameOf(columns.get(at) ?? -1) || field.source,
+      }));
+      this.#union.add(pathOf(file), named);
+    }
+
+    const inFolders = this.#inFolders(file);
+    const seen = new Set(pairing.columns.values());
+    const byFields = pairing.candidates.filter(
+      (column) => seen.has(column) || !(hasHeader || inFolders.has(column) || this.#mustBeSeen(column)),
     );
-    const fields = await (this.fileSet.format.hasHeader
-      ? this.#byHeader(file, inFolders)
-      : this.#byRecords(file, inFolders));
-    for (const column of fields) inFolders.delete(column);
-    return [
-      ...[...fields, ...this.#added].map((column) => ({ column, fromFolder: false })),
-      ...[...inFolders].map((column) => ({ column, fromFolder: true })),
+    const fills = [
+      ...[...byFields, ...this.#byArguments].map((column) => ({ column, fromFolder: false })),
+      ...[...inFolders].filter((column) => !seen.has(column)).map((column) => ({ column, fromFolder: true })),
     ];
+    if (sample.fields.length > 0) this.#requireKey(file, fills);
+    return fills;
+  }
+
+  /** What the files that were matched prove, with what was stored before, and the columns that they need. */
+  findings(asGiven: Options): Omit<Matches, 'matches'> {
+    const { format, options } = this.fileSet;
+    const fields = format.settle?.(this.#union.fields(), options) ?? this.#union.fields();
+    const settled = settledBy(
+      this.#fillable.map((column) => ({ name: this.#nameOf(column) })),
+      { fields: format.settle ? fields.map(withContradictions) : [], detected: {}, recordPath: this.#recordPath },
+      // The fields have been given their columns' names.
+      this.fileSet.withOptions({ header: true }),
+    );
+    const kindsOf = (name: string): string[] => fields.flatMap(({ source, kinds }) => (source === name ? kinds : []));
+    const added = this.#added.map((name) => ({ name, type: format.typeOf(new Set(kindsOf(name)), asGiven) }));
+    return { settled, added };
   }
 }
 
@@ -208,13 +327,32 @@ export async function matchFiles(
   table: TableColumn[],
   rules: Rules,
   context: Context,
-): Promise<{ matches: Fill[][]; settled: Settled }> {
-  const input = await fileSet.input();
-  const wanted = rules.listed ?? table.map(({ name }) => name);
-  const listed = fileSet.withOptions({ infer_types: true, wanted, listed: true });
-  const sampled = input.files.length > 1 ? await withRecordPath(listed, input.files, context) : listed;
-  const matcher = new Matcher(sampled, table, rules, context, input.files.length);
+): Promise<Matches> {
+  const { files } = await fileSet.input();
+  const tableColumns = namesOf(table);
+  const listed = fileSet.withOptions({
+    infer_types: true,
+    wanted: rules.listed ?? tableColumns,
+    listed: true,
+    tableColumns,
+  });
+  const sampled = files.length > 1 ? await withRecordPath(listed, files, context) : listed;
+  const matcher = new Matcher(sampled, table, rules, context, files.length);
   const limit = pLimit(FILES_AT_ONCE);
-  const matches = await limit.map(input.files, (file) => matcher.fillsOf(file)).finally(() => limit.clearQueue());
-  return { matches, settled: matcher.settled() };
+  const samples = files.map((file) => limit(() => matcher.sample(file)));
+  // This only marks a failure as handled. It is thrown below, when its file's turn comes.
+  for (const sample of samples) sample.catch(() => {});
+  const matches: Fill[][] = [];
+  const pace = pacer(context.signal);
+  try {
+    for (const [index, file] of files.entries()) {
+      matches.push(matcher.fillsOf(file, await (samples[index] as Promise<Sample>)));
+      await pace();
+    }
+  } catch (error) {
+    if (!rules.stopsAtFault || matches.length === 0 || !isFaultOfFile(error)) throw error;
+  } finally {
+    limit.clearQueue();
+  }
+  return { matches, ...matcher.findings(fileSet.options) };
 }

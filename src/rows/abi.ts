@@ -40,6 +40,8 @@ export enum State {
   AsText = 2,
   /** The address and the length of the type's binary form. It is for a numeric that does not fit an i64. */
   Encoded = 4,
+  /** The record has no such field, as opposed to a null. Only a read with no filter, aggregate or top-N asks for this. */
+  Lacking = 8,
 }
 
 /** The `scale` of a vector whose values each have their own. */

@@ -1,9 +1,10 @@
 /**
  * Rows as they travel to PostgreSQL: the tuples of binary COPY (a 16-bit field count, then
- * each field's 32-bit length, -1 for NULL, and its bytes), with two additions.
+ * each field's 32-bit length, -1 for NULL, and its bytes), with three additions.
  *
  * - A length with AS_TEXT set marks UTF-8 text for the type's input function.
- * - A row that has such a field, or is invalid, ends with one more field, its origin: the line
+ * - If the request asks for it, a length of -2 marks a field that the record lacks.
+ * - A row that has text, or is invalid, ends with one more field, its origin: the line
  *   within the batch's part (32 bits, from 0), the length of the cause (32 bits, 0 for a valid
  *   row), the cause, and, when invalid rows are captured, the row's source text.
  */

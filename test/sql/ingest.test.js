@@ -25,7 +25,7 @@ test('each file is loaded once, by name and with the types of the table', async 
   assert.equal(proxy.gets('ingest/orders/'), []);
   const third = await file('orders/0.csv', 'id,total\n3,2\n');
   const etag = await value(`SELECT etag FROM s3file.list('${third}')`);
-  assert.equal(await rows(`SELECT * FROM s3file.ingest('in_orders', '${B}/orders/*.csv')`), [[third, etag, '1']]);
+  assert.equal(await rows(`SELECT * FROM s3file.ingest('in_orders', '${B}/orders/*.csv')`), [[third, etag, '1', '0']]);
   assert.equal(await rows('TABLE in_orders'), [
     ['1', '1.50', '2024-01-02'],
     ['2', null, null],
@@ -50,7 +50,7 @@ test('an empty prefix is no error, but a missing key or a wrong option is', asyn
   await fails(call('in_empty', 'nothing/', options({ allow_empty: false })), '58P01');
   await fails(call('in_empty', 'nothing/*.csv', options({ delimter: ',' })), '22023', 'Perhaps you meant "delimiter"');
   await fails(call('in_empty', 'nothing/*.csv', options({ shard: '1/2' })), '22023', 'shard');
-  await fails(call('in_empty', 'nothing/', ", on_change => 'replace'"), '22023', 'error, append, skip');
+  await fails(call('in_empty', 'nothing/', ", on_change => 'merge'"), '22023', 'error, append, skip, replace');
   await fails(call('pg_tables', 'nothing/'), '42809', 'is not a table');
   await fails(`SELECT s3file.ingest(NULL, '${B}/nothing/')`, '22004');
   await fails(`BEGIN READ ONLY; ${call('in_empty', 'nothing/')}`, '25006');

@@ -40,7 +40,8 @@ export function prepareBatches(): void {
   collector.stages = intArgument('stages');
   collector.refusedRow = -1;
   // XML's entities can make a value far longer than its text, so its size must be known before the next is read.
-  collector.convertsAtOnce = settings.capture || settings.checkAll || settings.syntax === Syntax.Xml;
+  collector.convertsAtOnce =
+    settings.capture || settings.checkAll || settings.marksLacking || settings.syntax === Syntax.Xml;
   if (collector.convertsAtOnce) return;
   for (let i = 0; i < columns.sentCount; i++) allocateTexts(columnIn(columns.sent, i), batch.capacity);
 }
@@ -62,9 +63,10 @@ function convertOrBlame(column: Column): i32 {
 }
 
 function convertRecord(row: i32): void {
+  const unfilled = settings.marksLacking ? State.Lacking : State.Null;
   for (let i = 0; i < columns.neededCount; i++) {
     const column = inline.always(columnIn(columns.needed, i));
-    const state = column.record === record.id ? inline.always(convertOrBlame(column)) : State.Null;
+    const state = column.record === record.id ? inline.always(convertOrBlame(column)) : unfilled;
     if (state === REFUSED && !settings.checkAll) return;
     if (state === REFUSED || !(column.flags & ColumnFlag.Send)) continue;
     const index = column.index;

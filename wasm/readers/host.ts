@@ -1,6 +1,6 @@
 /** What the readers ask of src/formats/stream/reader.ts: the rare cases, and all wording. */
 
-/** The index of the name's column, with EXACT_NAME added if the two are spelled alike; or an Answer. */
+/** The index of the name's column, perhaps with EXACT_NAME or SIMILAR_NAME added; or an Answer. */
 export declare function resolveName(place: i32, at: usize, length: usize, parentAt: usize, parentLength: usize): i32;
 
 /**

@@ -2,7 +2,7 @@
  * The names of JSON keys and XML elements, and their columns. The host is asked once for each.
  * Records mostly repeat one order of names, so each name remembers the one that followed it.
  */
-import { Answer, EXACT_NAME, Place } from '../../src/formats/stream/abi';
+import { Answer, EXACT_NAME, Place, SIMILAR_NAME } from '../../src/formats/stream/abi';
 import { byteAt, COLON, equal, firstBytes, PADDING, QUOTE } from '../bytes';
 import { allocateScratch } from '../convert/scratch';
 import { Column, columnIn, columns } from './columns';
@@ -21,7 +21,8 @@ export class Name {
   /** Null if it has no column, or one that is not needed. */
   column: Column | null;
   known: bool;
-  exact: bool;
+  /** EXACT_NAME, SIMILAR_NAME or 0. */
+  closeness: i32;
   /** False once the table is full. Such a name lasts for one record. */
   kept: bool;
   follower: Name | null;
@@ -67,8 +68,8 @@ function create(place: Place, parent: Name, at: usize, length: usize): Name {
 
   const answer = resolveName(place, at, length, parent.at, parent.length);
   name.known = answer !== Answer.No;
-  name.exact = answer >= 0 && (answer & EXACT_NAME) !== 0;
-  name.column = answer >= 0 ? columnIn(columns.all, answer & ~EXACT_NAME) : null;
+  name.closeness = answer >= 0 ? answer & (EXACT_NAME | SIMILAR_NAME) : 0;
+  name.column = answer >= 0 ? columnIn(columns.all, answer - name.closeness) : null;
   return name;
 }
 
@@ -109,7 +110,7 @@ export function isAt(name: Name, place: Place, parent: Name, at: usize): bool {
   return name.place === place && name.parent === changetype<usize>(parent) && inline.always(begins(name, at));
 }
 
-/** Of two names for one column, 1 if the new one is the better match, -1 if the old, and 0 if neither. */
+/** Of two names for one column, positive if the new one is the better match, negative if the old, and else 0. */
 export function rank(name: Name, column: Column): i32 {
-  return i32(name.exact) - i32(changetype<Name>(column.name).exact);
+  return name.closeness - changetype<Name>(column.name).closeness;
 }

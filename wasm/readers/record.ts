@@ -15,6 +15,8 @@ export namespace settings {
   export let capture = false;
   export let checkAll = false;
   export let refuseUnknown = false;
+  /** A field that a record lacks is told from a null. */
+  export let marksLacking = false;
   export let maxDepth = 0;
 }
 

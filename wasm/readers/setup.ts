@@ -21,6 +21,7 @@ export function reset(): void {
   settings.capture = boolArgument('capture');
   settings.checkAll = boolArgument('checkAll');
   settings.refuseUnknown = boolArgument('refuseUnknown');
+  settings.marksLacking = boolArgument('marksLacking');
   settings.maxDepth = intArgument('maxDepth');
   columns.count = columns.neededCount = columns.sentCount = 0;
   collector.convertsAtOnce = false;

@@ -2,7 +2,7 @@
 import { State, ValueType } from '../../src/rows/abi';
 import { copy } from '../bytes';
 import { batch, lineOf } from './batch';
-import { AS_TEXT, bigEndian32, LONGEST_FIXED_FIELD, putBytes, putFixed, putNull } from './fields';
+import { AS_TEXT, bigEndian32, LONGEST_FIXED_FIELD, putBytes, putFixed, putLacking, putNull } from './fields';
 import { create, List } from './memory';
 import { growOutput, output } from './output';
 import { addressIn, lengthIn, Vector } from './vector';
@@ -57,7 +57,7 @@ function boundOfRow(row: usize): f64 {
     const vector = encoder.vectors.at(i);
     const index = cause === 0 ? vector.indexOf(row) : 0;
     const state = cause === 0 ? vector.stateAt(index) : State.Null;
-    if (state === State.Null) bytes += 4;
+    if (state === State.Null || state === State.Lacking) bytes += 4;
     else if (state === State.Valid && vector.type < ValueType.Text) bytes += f64(LONGEST_FIXED_FIELD);
     else bytes += f64(4 + lengthIn(vector.slotAt(index)));
   }
@@ -96,6 +96,8 @@ export function putRow(start: usize, limit: usize, row: usize): usize {
       to = inline.always(putFixed(to, type, slot, type === ValueType.Numeric ? vector.scaleAt(index) : 0));
     } else if (state === State.Null) {
       to = inline.always(putNull(to));
+    } else if (state === State.Lacking) {
+      to = putLacking(to);
     } else {
       const length = inline.always(lengthIn(slot));
       if (length > limit - to) return 0;

@@ -21,6 +21,11 @@ export function putNull(to: usize): usize {
   return to + 4;
 }
 
+export function putLacking(to: usize): usize {
+  store<u32>(to, bigEndian32(u32(-2)));
+  return to + 4;
+}
+
 export function putBytes(to: usize, at: usize, length: usize, mark: u32): usize {
   store<u32>(to, inline.always(bigEndian32(u32(length) | mark)));
   inline.always(copy(to + 4, at, length));

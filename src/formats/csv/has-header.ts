@@ -10,8 +10,8 @@ import type { HeadRecord } from './records.js';
 const isNumbered = (name: string): boolean => /^column_\d+$/.test(name);
 
 /** Whether the columns that a scan wants are those that this line would give as a header. */
-function namesWanted({ fields }: HeadRecord, wanted: string[]): boolean {
-  const find = keyMatcher(wanted);
+function namesWanted({ fields }: HeadRecord, wanted: string[], { tableColumns }: Options): boolean {
+  const find = keyMatcher(wanted, tableColumns);
   const found = new Set([...fields, ...columnNames(fields, false)].map((name) => find(name)?.column));
   const isFound = (name: string): boolean => found.has(wanted.indexOf(name));
   const named = wanted.filter((name) => !isNumbered(name));
@@ -28,7 +28,7 @@ function headerError(path: string, first: HeadRecord, cause: string): S3FileErro
 export function hasHeader(first: HeadRecord, below: HeadRecord[], path: string, options: Options): boolean {
   const { wanted = [], listed } = options;
   if (options.given.includes('header')) return options.header;
-  if (wanted.length > 0 && namesWanted(first, wanted)) return true;
+  if (wanted.length > 0 && namesWanted(first, wanted, options)) return true;
 
   // Such columns come from files with no header, and in a file of text alone nothing else would show that.
   if (wanted.length > 0 && wanted.every((name, index) => name === `column_${index + 1}`)) {

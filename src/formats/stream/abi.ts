@@ -111,7 +111,9 @@ export enum Answer {
 export const MAX_COLUMNS = 4096;
 
 /** Added to a column's index when a name in the file is spelled exactly as the column is. */
-export const EXACT_NAME = 1 << 16;
+export const EXACT_NAME = 2 << 16;
+/** Likewise, when they differ only in case. With neither, they differ in their separators too. */
+export const SIMILAR_NAME = 1 << 16;
 
 /** A CSV field of this many bytes is more than a blank, `NULL` or `"Total"`. */
 export const SHORTEST_DETAIL = 8;

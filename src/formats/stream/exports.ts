@@ -16,10 +16,11 @@ export const nulTerminated = (names: string[]): string => names.map((name) => `$
 
 interface ReadSettings {
   mode: Mode;
-  /** These three are the Target's. */
+  /** These four are the Target's. */
   capture: boolean;
   checkAll: boolean;
   refuseUnknown: boolean;
+  marksLacking: boolean;
   maxDepth: number;
   /** The line breaks before the input. */
   firstLine: number;

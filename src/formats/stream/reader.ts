@@ -6,7 +6,7 @@ import { Operators, type Outlet } from '../../rows/operators.js';
 import { RowError } from '../../rows/target.js';
 import type { Field, Target, TargetColumn } from '../format.js';
 import { type KeyMatch, keyMatcher } from '../match.js';
-import { Answer, ColumnFlag, EXACT_NAME, MAX_COLUMNS, Mode, type Place } from './abi.js';
+import { Answer, ColumnFlag, EXACT_NAME, MAX_COLUMNS, Mode, type Place, SIMILAR_NAME } from './abi.js';
 import { Cause } from './cause.js';
 import { explain, printable } from './causes.js';
 import { Converter, type Refusals } from './converter.js';
@@ -82,6 +82,7 @@ export class Reader<L extends Layout> implements ReaderHost {
       capture: target.capture,
       checkAll: target.checkAll,
       refuseUnknown: target.refuseUnknown,
+      marksLacking: target.marksLacking ?? false,
       maxDepth: LIMITS.depth,
       firstLine: atRecord ? 0 : layout.line,
       resumeAt: target.resume ?? 0,
@@ -165,12 +166,16 @@ export class Reader<L extends Layout> implements ReaderHost {
       const index = this.#observedIndex.get(name) ?? this.#observe(name);
       return index < 0 ? Answer.Leave : index | EXACT_NAME;
     }
-    this.#match ??= keyMatcher(target.columns.map((column, index) => (index === this.#ownColumn ? '\0' : column.name)));
+    this.#match ??= keyMatcher(
+      target.columns.map((column, index) => (index === this.#ownColumn ? '\0' : column.name)),
+      target.options.tableColumns,
+    );
     const match = this.#match(name);
     this.tracker?.field?.(name, match && target.columns[match.column]?.name, this.#job.path);
     if (!match) return Answer.No;
     const isNeeded = target.checkAll || target.columns[match.column]?.send;
-    return isNeeded ? match.column | (match.exact ? EXACT_NAME : 0) : Answer.Leave;
+    if (!isNeeded) return Answer.Leave;
+    return match.column | (match.exact ? EXACT_NAME : match.bySquashing ? 0 : SIMILAR_NAME);
   }
 
   example(index: number, at: number, length: number): void {

@@ -48,6 +48,7 @@ interface Parts extends Reading {
   formatName: FormatName;
   format: Format;
   input: ListFiles;
+  holder?: string;
 }
 
 /** The files that a path stands for, with their format and options. It never changes: `with…` gives a variant of it. */
@@ -86,6 +87,11 @@ export class FileSet {
     return this.#parts.dropped;
   }
 
+  /** Names the load for which small files are fetched only once. See prefetched.ts. */
+  get holder(): string | undefined {
+    return this.#parts.holder;
+  }
+
   input(files?: number): Promise<Input> {
     return this.#parts.input(files);
   }
@@ -101,6 +107,10 @@ export class FileSet {
 
   withSettled(settled: Settled): FileSet {
     return new FileSet({ ...this.#parts, settled }).withOptions({ recordPath: settled.recordPath });
+  }
+
+  withHolder(holder: string): FileSet {
+    return new FileSet({ ...this.#parts, holder });
   }
 
   /** Just these files, read in the same way. */

@@ -9,10 +9,11 @@ import { type Constants, NO_CONSTANTS } from '../../rows/copy.js';
 import { type Filter, narrow } from '../../rows/filter.js';
 import type { Value } from '../../rows/values.js';
 import { folderOf } from '../../store/keys.js';
-import { type Location, pathOf } from '../../store/location.js';
+import { pathOf } from '../../store/location.js';
 import { boundsOf } from './listing/bounds.js';
 import type { FolderTest } from './listing/cursor.js';
 import { folderId, foldersOf, typeOfFolder } from './listing/folders.js';
+import type { InputFile } from './listing/input.js';
 import type { NamedFolders } from './listing/named.js';
 import type { FolderField } from './listing/pattern.js';
 
@@ -141,13 +142,13 @@ export class KeyValues {
   }
 
   /** `undefined` if the filter rules the file out. */
-  constantsFor(file: Location): Constants | undefined {
+  constantsFor(file: InputFile): Constants | undefined {
     if (this.columns.length === 0) return NO_CONSTANTS;
     const folder = this.columns.every((column) => column.folder !== undefined) ? folderOf(file.key) : file.key;
     if (this.#last?.folder !== folder) {
       for (const id of repeatedKeys(file.key)) if (!this.#fieldFor(id)) this.#repeated.add(id);
       const values = this.#valuesOf(file.key, this.rules.named?.valuesOfFile(file));
-      this.#last = { folder, constants: this.#encode(this.columns, values, pathOf(file)) };
+      this.#last = { folder, constants: this.#encode(this.columns, values, file.shownAs ?? pathOf(file)) };
     }
     return this.#last.constants;
   }

@@ -24,7 +24,18 @@ import { type Role, rolesOf, wouldBeField } from './roles.js';
 export const scanRequest = filesRequest.extend({
   ...scanQuery.shape,
   /** The columns are a table's, already matched with the files. Those for folders are marked, as inferred ones are. */
-  intoTable: z.object({ refuseUnknown: z.boolean() }).optional(),
+  intoTable: z
+    .object({
+      refuseUnknown: z.boolean(),
+      /** Invalid rows are sent with their causes, although no column takes them. */
+      capture: z.boolean().optional(),
+      /** Every row is sent with its line and its source text. */
+      sources: z.boolean().optional(),
+      marksLacking: z.boolean().optional(),
+      /** What to suggest at an invalid row. */
+      remedy: z.string().optional(),
+    })
+    .optional(),
 });
 export type ScanRequest = z.infer<typeof scanRequest>;
 
@@ -95,8 +106,10 @@ export function planScan(request: ScanRequest, fileSet: FileSet, input: Input): 
   // An invalid row is NULL in every data column. Unless the caller asked for that, it is kept only if the query can
   // tell it from a valid row, or reads no data.
   const readsData = roles.some(({ kind }, index) => kind === 'data' && isUsed(index));
+  const { intoTable } = request;
   const capture =
-    checkAll && (options.invalid_row_column !== undefined || isUsed(invalid) || isUsed(reason) || !readsData);
+    intoTable?.capture ||
+    (checkAll && (options.invalid_row_column !== undefined || isUsed(invalid) || isUsed(reason) || !readsData));
   const placed = request.columns.map((wanted, index): Placed => {
     const role = roles[index] ?? { kind: 'data' };
     const isInferred =
@@ -112,8 +125,10 @@ export function planScan(request: ScanRequest, fileSet: FileSet, input: Input): 
   const fresh = inferred && request.inferred === 'fresh';
   const expectsAll = fresh && data.every(({ used }) => used);
   const remedy =
-    (checkAll && format.errors?.remedy) || "To keep such rows aside and go on, pass invalid_row_column => 'bad_row'.";
-  const hasDomain = sent.some(({ domain }) => domain);
+    (checkAll && format.errors?.remedy) ||
+    intoTable?.remedy ||
+    "To keep such rows aside and go on, pass invalid_row_column => 'bad_row'.";
+  const needOrigin = intoTable?.sources || sent.some(({ domain }) => domain);
   const { positions, width } = placeColumns(
     placed.map(({ name, role }) => ({ name, isField: role.kind === 'data' })),
     fileSet.dropped,
@@ -137,7 +152,8 @@ export function planScan(request: ScanRequest, fileSet: FileSet, input: Input): 
     checkAll,
     allowMissing: options.allow_missing_columns || (inferred && input.many),
     refuseUnknown: request.intoTable?.refuseUnknown ?? (expectsAll || (fresh && checkAll)),
-    intoTable: request.intoTable !== undefined,
+    intoTable: intoTable !== undefined,
+    marksLacking: intoTable?.marksLacking && !format.hasHeader,
     utc: request.utc,
   };
   const keyFilter = filterOver(request.filter, constants);
@@ -181,7 +197,7 @@ export function planScan(request: ScanRequest, fileSet: FileSet, input: Input): 
       if (file.failure) return keys.allowsFolder(folderOf(file.key)) ? NO_CONSTANTS : undefined;
       if (maybeFolders.size > 0) refuseLateFolder(file, maybeFolders);
       const encoded = keys.constantsFor(file);
-      return encoded && { ...encoded, needOrigin: encoded.needOrigin || hasDomain };
+      return encoded && { ...encoded, needOrigin: encoded.needOrigin || needOrigin };
     },
   };
 }

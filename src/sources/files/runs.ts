@@ -100,7 +100,7 @@ export class Runs implements FileQueue<Run> {
       const constants = plan.constantsFor(file);
       this.skipped ||= !constants;
       if (!constants) continue;
-      const content = (): Uint8Array | undefined => takePrefetched(fileSet.store, file);
+      const content = (): Uint8Array | undefined => takePrefetched(fileSet, file);
       const firstBytes = Math.min(FIRST_RANGE_BYTES, engine.splitBytes);
       runs.push(new FileRun(share, () => ({ constants }), fileSet.signer(file), content, firstBytes));
       stats.bytesTotal += Math.min(share.to, file.size);

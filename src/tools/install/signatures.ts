@@ -14,6 +14,18 @@ const OTHER_ARGUMENTS: Partial<Record<Release, Record<string, string[]>>> = {
   '0.2.0': { unload: ['sheet text', 'append boolean', 'overwrite_partitions boolean'], list: ['recursive boolean'] },
 };
 
+/** What `ingest` gained beside the loaders' settings. src/ingest/arguments.ts checks them. */
+const INGEST_ARGUMENTS: Partial<Record<Release, Arguments>> = {
+  '0.2.0': {
+    on_conflict: 'text',
+    key: 'text',
+    on_error: 'text',
+    max_errors: 'bigint',
+    add_columns: 'boolean',
+    max_files: 'bigint',
+  },
+};
+
 const OPTIONS = "options jsonb DEFAULT '{}'";
 // STABLE lets a CTE that calls a loader be inlined, and so keeps its pushdown.
 const TRAITS = "STABLE PARALLEL RESTRICTED LANGUAGE c AS 'MODULE_PATHNAME'";
@@ -71,16 +83,26 @@ function createRead(settings: Arguments): string[] {
   ];
 }
 
+function argumentsOfFormats(release: Release): Arguments {
+  return typed(
+    optionNames().filter((option) => FORMATS.some(({ name }) => argumentsOf(name, release).includes(option))),
+  );
+}
+
+/** Those that come after `options`. */
+function argumentsOfIngest(release: Release): Arguments {
+  if (release === '0.1.0') return {};
+  const own = RELEASES.slice(0, RELEASES.indexOf(release) + 1).map((each) => INGEST_ARGUMENTS[each]);
+  return Object.assign({}, ...own, argumentsOfFormats(release));
+}
+
 /** `read` and `describe` take the arguments of every format, and of every table that they recognise. 0.1.0 did not have them. */
 function argumentsOfRead(release: Release): Arguments {
   if (release === '0.1.0') return {};
-  const ofFormats = optionNames().filter((option) =>
-    FORMATS.some(({ name }) => argumentsOf(name, release).includes(option)),
-  );
   const ofSources = sourcesIn(release).map((source) =>
     source.reads === 'store' && source.marker ? source.arguments : {},
   );
-  return Object.assign(typed(ofFormats), ...ofSources);
+  return Object.assign(argumentsOfFormats(release), ...ofSources);
 }
 
 /** Creates the functions if the release before had no settings for them, and otherwise appends the new ones. */
@@ -131,6 +153,7 @@ export function signaturesOf(release: Release): string {
   const statements = [
     ...formatChanges(previous, release),
     ...Object.entries(OTHER_ARGUMENTS[release] ?? {}).flatMap(([name, added]) => append(name, added.map(optional))),
+    ...append('ingest', parameters(without(argumentsOfIngest(release), Object.keys(argumentsOfIngest(previous))))),
     ...sourceChanges(release),
     ...wrapperChanges(previous, release),
   ];

@@ -8,7 +8,7 @@ import { pathOf } from '../../../store/location.js';
 import type { Signer } from '../../../store/range.js';
 import type { FileSet } from '../file-set.js';
 import type { InputFile } from '../listing/input.js';
-import { isWorthKeeping, keepPrefetched } from '../prefetched.js';
+import { heldBytes, isWorthHolding, isWorthKeeping, keepPrefetched } from '../prefetched.js';
 
 /** Sampling starts with a few files at once, and takes on more for each one that is done, up to a limit. */
 const FIRST_FILES_AT_ONCE = 16;
@@ -47,7 +47,8 @@ export async function runSample(
 /** Throws if the file fails its format's `recheck`. */
 export async function recheck(fileSet: FileSet, file: InputFile, context: Context): Promise<void> {
   const work = { kind: 'recheck', options: fileSet.options } as const;
-  await runAlone({ format: fileSet.formatName, object: file, work }, file.size, fileSet.signer(file), context);
+  const content = heldBytes(fileSet, file);
+  await runAlone({ format: fileSet.formatName, object: file, work, content }, file.size, fileSet.signer(file), context);
 }
 
 /** With `keep`, the file is fetched whole and kept for the scan that follows. */
@@ -58,10 +59,12 @@ export async function sampleOne(
   context: Context,
   keep = false,
 ): Promise<Sample> {
-  const { formatName: format, options, store } = fileSet;
-  const work = { kind: 'sample', options, budget, keep } as const;
-  const { sample, content } = await runSample({ format, object: file, work }, fileSet.signer(file), context);
-  if (content) keepPrefetched(store, file, content);
+  const { formatName: format, options } = fileSet;
+  const held = heldBytes(fileSet, file);
+  const work = { kind: 'sample', options, budget, keep: !held && (keep || isWorthHolding(fileSet, file)) } as const;
+  const assignment = { format, object: file, work, content: held };
+  const { sample, content } = await runSample(assignment, fileSet.signer(file), context);
+  if (content) keepPrefetched(fileSet, file, content);
   return sample;
 }
 

@@ -44,16 +44,17 @@ export function namedByPosition(sample: Sample, columns: Named[]): Sample {
 export function fieldsNamed(columns: Named[], { fields, detected }: Found, fileSet: FileSet): (Field | undefined)[] {
   const names = columns.map(({ name }) => name);
   if (!fileSet.format.hasHeader) {
-    const find = keyMatcher(names);
+    const find = keyMatcher(names, fileSet.options.tableColumns);
     const found = new Map(fields.toReversed().map((field) => [find(field.source)?.column, field]));
     return names.map((_, index) => found.get(index));
   }
   if (!fileSet.options.header || detected.header === false)
     return columns.map(({ position }, index) => fields[position ?? index]);
   const header = fields.map((field) => field.source);
-  return matchNames(fileSet.path, header, columnNames(header, fileSet.options.keep_case), { columns }).map(
-    (position) => fields[position],
-  );
+  return matchNames(fileSet.path, header, columnNames(header, fileSet.options.keep_case), {
+    columns,
+    options: fileSet.options,
+  }).map((position) => fields[position]);
 }
 
 /** What was stored, with what the sample adds to it. */

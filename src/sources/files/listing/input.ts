@@ -25,6 +25,8 @@ import { type Walk, walk } from './walk.js';
 export interface InputFile extends StoredObject {
   /** What ingest is to remember a report's file as. A report's next version has other keys, but the same rows. */
   knownAs?: { path: string; version: string };
+  /** What file_column is to hold, if not its path. */
+  shownAs?: string;
   /** How many records a manifest says it has. */
   records?: number;
   /** If it is a zip that is read as one compressed file: that file's name. */

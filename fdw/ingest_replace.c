@@ -1,0 +1,89 @@
+/* on_change => 'replace': deletes a file's old rows, and makes sure that none was left. */
+#include "postgres.h"
+
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/rls.h"
+
+#include "ingest.h"
+
+/* The files of the owner's other versions, except a member whose current version was appended by an earlier call. */
+static List *
+forget_old_versions(Ingest *ingest, FeedFile *file)
+{
+	List	   *old = history_old_versions(ingest->history, file->owner, file->has_members, file->known.version, true);
+	ListCell   *cell;
+
+	foreach(cell, old)
+		((IngestFile *) lfirst(cell))->version = file->known.version;
+	if (old != NIL && file->has_members)
+		history_look_up(ingest->history, old);
+	foreach(cell, old)
+		if (file->has_members && ((IngestFile *) lfirst(cell))->seen == SEEN_THIS_VERSION)
+			old = foreach_delete_current(old, cell);
+	return old;
+}
+
+static _Noreturn void
+refuse_leftovers(Ingest *ingest, int sqlstate, IngestFile *old, const char *detail, const char *hint)
+{
+	ereport(ERROR, errcode(sqlstate),
+			errmsg("cannot delete all the old rows of %s from \"%s\"", ingest->withheld ? "a file" : old->path, ingest->name),
+			errdetail_internal("%s", detail), errhint("%s", hint));
+}
+
+/* A file that the history has forgotten may have left rows too, so the rows of every file are looked for. */
+void
+delete_old_rows(Ingest *ingest, List *files)
+{
+	ArrayBuildState *paths = initArrayResult(TEXTOID, CurrentMemoryContext, false);
+	IngestFile *example = NULL;
+	int64		expected = 0;
+	const char *column;
+	char	   *rows_of_files;
+	Datum		array;
+	int64		deleted;
+	bool		has_policies = check_enable_rls(ingest->relid, InvalidOid, false) == RLS_ENABLED;
+	ListCell   *cell;
+	ListCell   *each;
+
+	if (ingest->file_column == NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("file_column must be a string"));
+	foreach(cell, files)
+	{
+		FeedFile   *file = lfirst(cell);
+
+		accumArrayResult(paths, CStringGetTextDatum(file->known.path), false, TEXTOID, CurrentMemoryContext);
+		if (file->joins_previous || (file->known.seen == SEEN_NEVER && !file->has_members))
+			continue;
+		foreach(each, forget_old_versions(ingest, file))
+		{
+			IngestFile *old = lfirst(each);
+
+			accumArrayResult(paths, CStringGetTextDatum(old->path), false, TEXTOID, CurrentMemoryContext);
+			expected = Min(expected + Min(old->rows, MAX_COUNT), MAX_COUNT);
+			example = example ? example : old;
+		}
+	}
+	array = makeArrayResult(paths, CurrentMemoryContext);
+	example = example ? example : linitial(files);
+
+	/* The first test can use the column's index. The second holds even if its collation ignores case. */
+	column = quote_identifier(ingest->file_column);
+	rows_of_files = psprintf("FROM %s WHERE %s::pg_catalog.text OPERATOR(pg_catalog.=) ANY ($1)"
+							 " AND %s::pg_catalog.text COLLATE pg_catalog.\"C\" OPERATOR(pg_catalog.=) ANY ($1)", ingest->sql_name, column, column);
+	ingest->stage = STAGE_WRITING;
+	deleted = run_on_target(ingest, psprintf("DELETE %s", rows_of_files), array);
+	ingest->stage = STAGE_OTHER;
+
+	if (has_policies && deleted < expected)
+		refuse_leftovers(ingest, ERRCODE_INSUFFICIENT_PRIVILEGE, example, "Fewer were deleted than had been loaded, and row-level security may be hiding the others.",
+						 "Run this as a role that bypasses the table's policies. If those rows are gone, delete the file from s3file.ingested.");
+	if (run_on_target(ingest, psprintf("SELECT %s LIMIT 1", rows_of_files), array) > 0)
+		refuse_leftovers(ingest, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, example, "A trigger, a rule or a policy kept some of them.",
+						 "Remove those rows first, or load the file with on_change => 'append' and on_conflict => 'update'.");
+	if (deleted < expected && run_on_target(ingest, psprintf("SELECT FROM %s WHERE %s IS NULL LIMIT 1", ingest->sql_name, column), (Datum) 0) > 0)
+		refuse_leftovers(ingest, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, example,
+						 psprintf("Fewer were found than had been loaded, and some rows have no path in column %s.", column),
+						 "If the file was loaded without file_column, give its rows their path. If they are gone, delete the file from s3file.ingested.");
+}
