@@ -8,11 +8,14 @@ import { dumpInto, runTool } from './history-support.js';
 
 const FOLDER = 's3://mybucket/dumps/';
 const WITHOUT_HISTORY = '--exclude-table-data=s3file_private.history';
-const call = (table) => `SELECT rows FROM s3file.ingest('${table}', '${FOLDER}')`;
-const historyOf = (session) => session.rows('SELECT * FROM s3file.ingested ORDER BY target::text');
+const call = (table) => `SELECT rows FROM s3file.ingest('${table}', '${FOLDER}', on_error => 'skip_rows')`;
+const historyOf = (session) =>
+  session.rows(
+    'SELECT * FROM s3file.ingested JOIN s3file.rejected USING (target, path, version) ORDER BY target::text',
+  );
 
 test.before(async () => {
-  await put(`${FOLDER}a.csv`, 'id\n1\n');
+  await put(`${FOLDER}a.csv`, Buffer.from('id\n1\nnot \xff UTF-8\n', 'latin1'));
   await rows(`CREATE ROLE du_member; CREATE ROLE du_owner LOGIN IN ROLE du_member; CREATE ROLE du_other LOGIN;
     CREATE ROLE du_backup LOGIN IN ROLE pg_read_all_data; CREATE ROLE du_writer LOGIN IN ROLE pg_write_all_data`);
 });
@@ -61,7 +64,7 @@ test("the database's owner dumps and restores it, in each of pg_dump's ways", as
   async function assertRestored(dump, restore) {
     assert.equal([dump.status, dump.stderr, restore.status, restore.stderr], [0, '', 0, '']);
     assert.equal(await historyOf(to.owner), expected);
-    assert.equal(await to.admin.rows('SELECT target FROM s3file_private.unlogged_history'), [['light']]);
+    assert.equal(await to.admin.rows('SELECT DISTINCT target FROM s3file_private.unlogged_history'), [['light']]);
     assert.equal(await to.admin.rows(`${call('mine')} UNION ALL ${call('light')}`), []);
     await to.owner.query('DROP TABLE mine, light, shared');
   }
@@ -148,7 +151,7 @@ test("the private schema gives the database's owner nothing else, whatever the d
   }
   const writer = await connect({ database, user: 'du_writer' });
   assert.equal(await writer.rows('SELECT FROM s3file_private.unlogged_entries()'), []);
-  assert.is((await admin.rows('SELECT FROM s3file_private.unlogged_entries()')).length, 1);
+  assert.is((await admin.rows('SELECT FROM s3file_private.unlogged_entries()')).length, 2);
 });
 
 test.run();

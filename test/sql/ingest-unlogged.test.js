@@ -1,17 +1,18 @@
-// A table's history lasts exactly as long as its rows do, and never halts a subscriber.
+// A table's history and rejects last exactly as long as its rows do, and never halt a subscriber.
 
 import * as assert from 'uvu/assert';
 import { connect, createDatabase, put, startPostgres, until } from '../support/index.js';
 import { test } from '../support/test.js';
 import { crash, dumpInto } from './history-support.js';
 
-const call = (table) => `SELECT rows FROM s3file.ingest('${table}', 's3://mybucket/unlogged/')`;
+const call = (table) =>
+  `SELECT rows FROM s3file.ingest('${table}', 's3://mybucket/unlogged/', on_error => 'skip_rows')`;
 const loads = async (session, table) => (await session.rows(call(table))).length;
 const parent = (name, ...kinds) =>
   `CREATE TABLE ${name} (id int) PARTITION BY LIST (id);
    ${kinds.map((kind, n) => `CREATE ${kind} TABLE ${name}_${n} PARTITION OF ${name} FOR VALUES IN (${n + 1});`).join('')}`;
 
-test.before(() => put('unlogged/a.csv', 'id\n1\n'));
+test.before(() => put('unlogged/a.csv', 'id\n1\nx\n'));
 
 test('after a crash, the tables that lost their rows load them again, and no others do', async () => {
   const server = await startPostgres({ mayCrash: true });
@@ -33,6 +34,7 @@ test('after a crash, the tables that lost their rows load them again, and no oth
 
   const after = await crash(server, before);
   assert.is(await after.value('SELECT count(*) FROM s3file.ingested'), '3');
+  assert.equal((await after.rows('SELECT target::text FROM s3file.rejected ORDER BY 1')).flat(), kept);
   await after.query('ALTER TABLE demoted SET LOGGED');
   for (const table of [...lost, ...kept])
     assert.equal(
@@ -63,6 +65,7 @@ test("an unlogged table's history can be deleted, is dumped, and is dropped with
     [await restored.value('SELECT count(*) FROM s3file_private.logged_history'), await loads(restored, 't')],
     ['0', 0],
   );
+  assert.equal(await restored.rows('SELECT target, line FROM s3file.rejected'), [['t', '3']]);
   await restored.query('DROP TABLE t');
   assert.is(await restored.value('SELECT count(*) FROM s3file_private.unlogged_history'), '0');
 });
@@ -82,7 +85,7 @@ test('logical replication of all tables goes on, and carries the history of logg
     `CREATE TEMP TABLE passing (id int); ${call('passing')}`,
     `CREATE UNLOGGED TABLE staging (id int); ${call('staging')}`,
     call('u'),
-    'DELETE FROM s3file.ingested',
+    'DELETE FROM s3file.ingested; DELETE FROM s3file.rejected',
     call('t'),
     'DROP TABLE t; CREATE TABLE t (id int)',
     call('t'),
@@ -90,7 +93,8 @@ test('logical replication of all tables goes on, and carries the history of logg
     await publisher.query(sql);
   await until(async () => server.log().includes('ERROR') || (await subscriber.value('SELECT count(*) FROM t')) === '2');
   assert.not.match(server.log(), 'ERROR');
-  assert.equal(await subscriber.rows('SELECT target FROM s3file.ingested'), [['t']]);
+  for (const view of ['ingested', 'rejected'])
+    assert.equal(await subscriber.rows(`SELECT target FROM s3file.${view}`), [['t']]);
   await server.stop();
 });
 
