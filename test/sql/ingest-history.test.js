@@ -83,8 +83,12 @@ test('a changed file is an error, or is skipped, or is appended once', async () 
 
 test('a file that changes between the listing and the read is not recorded under the old version', async () => {
   await rows('CREATE TABLE hi_pinned (id int)');
-  for (const read of [1, 2]) {
-    await file('pinned/a', read);
+  // A small file is read once. A large one is read for its columns, and again for its rows.
+  for (const [read, content] of [
+    [1, '1'],
+    [2, '1000000\n'.repeat(300_000)],
+  ]) {
+    await file('pinned/a', content);
     let reads = 0;
     proxy.rule(
       ({ method, key }) =>
@@ -157,6 +161,21 @@ test('a feed remembers what its files settled, until its history is gone', async
   assert.is(await restored.value("SELECT count(*) FROM t WHERE day = '2024-04-03'"), '1');
   await restored.query("DELETE FROM s3file.ingested WHERE path LIKE '%/feed/%'");
   await restored.fails(feed, '22007', 'date_format');
+});
+
+test("an upsert's keys are in no view, are dumped, and are deleted with their file's entry", async () => {
+  const [from, to] = [await createDatabase(), await createDatabase({ extension: false })];
+  const [first] = [await file('keys/a', 1), await file('keys/b', 2)];
+  const session = await connect({ database: from });
+  await session.query(`CREATE TABLE t (id int PRIMARY KEY, n int); ${call('t', 'keys', ", on_conflict => 'update'")}`);
+  const keys = 'SELECT keys FROM s3file_private.logged_history WHERE keys IS NOT NULL ORDER BY path';
+  const noted = await session.rows(keys);
+  assert.is(noted.length, 2);
+  await dumpInto(from, to);
+  const restored = await connect({ database: to });
+  assert.equal([await restored.rows(keys), await restored.value('SELECT count(*) FROM s3file.ingested')], [noted, '2']);
+  await restored.query(`DELETE FROM s3file.ingested WHERE path = '${first}'`);
+  assert.equal(await restored.rows(keys), noted.slice(1));
 });
 
 test('a role sees and forgets only its own history, and cannot write any', async () => {
