@@ -128,8 +128,15 @@ install_and_purge() {
   psql -c 'ALTER TABLE plain ADD name text'
   same "$(value "$total")" 462.65
 
-  echo '-- Purging'
+  echo '-- Removal is refused while sessions preload the library'
   psql -c 'DROP EXTENSION s3file CASCADE'
+  for holder in SYSTEM 'DATABASE postgres'; do
+    psql -c "ALTER $holder SET session_preload_libraries = auto_explain, s3file"
+    refused 'session_preload_libraries in cluster 15/check' apt remove postgresql-15-s3file
+    psql -c "ALTER $holder RESET session_preload_libraries"
+  done
+
+  echo '-- Purging'
   apt purge postgresql-15-s3file
   nothing_left
   same "$(value 'SELECT pg_postmaster_start_time()')" "$started"
