@@ -48,6 +48,8 @@ struct Queue
 	int64		listed;
 	int64		given;
 	bool		has_rejected;
+	/* The last bundle that was found to replace none. */
+	StringInfoData new_bundle;
 };
 
 static int64
@@ -115,6 +117,8 @@ queue_if_new(Queue *queue, Reply *listing, FeedFile *file, char **fields)
 	if (seen == SEEN_THIS_VERSION || seen == SEEN_INSIDE || (seen == SEEN_OTHER_VERSION && ingest->on_change == CHANGE_SKIP))
 		return;
 
+	/* It will be written into requests as it is. */
+	(void) json_parse(file->known.json);
 	ExecClearTuple(queue->in);
 	memset(queue->in->tts_isnull, 0, QUEUED_WIDTH * sizeof(bool));
 	for (int i = 0; i < LISTED_WIDTH; i++)
@@ -189,6 +193,7 @@ queue_new_files(Ingest *ingest, MemoryContext chunk)
 	for (int i = 0; i < QUEUED_WIDTH; i++)
 		TupleDescInitEntry(row, i + 1, NULL, i < LISTED_WIDTH ? TEXTOID : INT8OID, -1, 0);
 	queue->ingest = ingest;
+	initStringInfo(&queue->new_bundle);
 	queue->in = MakeSingleTupleTableSlot(row, &TTSOpsVirtual);
 	queue->out = MakeSingleTupleTableSlot(row, &TTSOpsMinimalTuple);
 	if (!queue_listed(queue, chunk, false))
@@ -237,6 +242,18 @@ peek(Queue *queue)
 	return file;
 }
 
+static bool
+replaces_bundle(Queue *queue, FeedFile *member)
+{
+	if (queue->ingest->on_change != CHANGE_REPLACE || !member->has_members || strcmp(member->owner, queue->new_bundle.data) == 0)
+		return false;
+	if (history_old_versions(queue->ingest->history, member->owner, true, member->known.version, false) != NIL)
+		return true;
+	resetStringInfo(&queue->new_bundle);
+	appendStringInfoString(&queue->new_bundle, member->owner);
+	return false;
+}
+
 /*
  * The next files that are loaded all or none. The files of a report are, since the history takes each for a version of
  * the others. So are the members of a bundle that replaces another, since some of the old members may be gone.
@@ -244,11 +261,9 @@ peek(Queue *queue)
 static List *
 next_unit(Queue *queue)
 {
-	Ingest	   *ingest = queue->ingest;
 	FeedFile   *first = peek(queue);
 	List	   *files = list_make1(first);
-	bool		replaces = ingest->on_change == CHANGE_REPLACE && first->has_members &&
-		history_old_versions(ingest->history, first->owner, true, first->known.version, false) != NIL;
+	bool		replaces = replaces_bundle(queue, first);
 	FeedFile   *next;
 
 	for (advance(queue); (next = peek(queue)) != NULL; advance(queue))

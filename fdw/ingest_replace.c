@@ -39,6 +39,7 @@ delete_old_rows(Ingest *ingest, List *files)
 	ArrayBuildState *paths = initArrayResult(TEXTOID, CurrentMemoryContext, false);
 	IngestFile *example = NULL;
 	int64		expected = 0;
+	const char *last_owner = "";
 	const char *column;
 	char	   *rows_of_files;
 	Datum		array;
@@ -54,8 +55,9 @@ delete_old_rows(Ingest *ingest, List *files)
 		FeedFile   *file = lfirst(cell);
 
 		accumArrayResult(paths, CStringGetTextDatum(file->known.path), false, TEXTOID, CurrentMemoryContext);
-		if (file->joins_previous || (file->known.seen == SEEN_NEVER && !file->has_members))
+		if (strcmp(file->owner, last_owner) == 0 || (file->known.seen == SEEN_NEVER && !file->has_members))
 			continue;
+		last_owner = file->owner;
 		foreach(each, forget_old_versions(ingest, file))
 		{
 			IngestFile *old = lfirst(each);

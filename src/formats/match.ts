@@ -12,7 +12,7 @@ import { columnNames, cut } from './names.js';
 export const MISSED_BY_SAMPLE =
   "Pass sample_size => 'all' to infer from all of the input, or list the columns in columns.";
 
-export const NOT_IN_TABLE = 'Add the column to the table, or pass add_columns => true or ignore_extra_columns => true.';
+export const NOT_IN_TABLE = 'Add the column to the table, or pass ignore_extra_columns => true.';
 
 const loose = (name: string): string => name.trim().normalize().toLowerCase();
 

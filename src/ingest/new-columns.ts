@@ -1,7 +1,18 @@
 /** add_columns: which of a file's fields become columns. */
-import { quoted, S3FileError, SQLSTATE } from '../errors.js';
+import { quoted, reportOf, S3FileError, SQLSTATE } from '../errors.js';
+import { NOT_IN_TABLE } from '../formats/match.js';
 import { columnNames } from '../formats/names.js';
 import { alikeFinder } from '../formats/renames.js';
+
+/** For a load that takes add_columns: the error, with that among the remedies for a field with no column. */
+export function withNewColumnHint(error: unknown): unknown {
+  if (!(error instanceof S3FileError) || !error.hint?.includes(NOT_IN_TABLE)) return error;
+  const hint = error.hint.replace(
+    NOT_IN_TABLE,
+    `${NOT_IN_TABLE} To have new fields become columns, pass add_columns => true.`,
+  );
+  return S3FileError.from({ ...reportOf(error), hint });
+}
 
 /** The names that a loader gives the fields at these positions. */
 export function namesOfNewColumns(sources: string[], positions: number[], keepCase: boolean): string[] {

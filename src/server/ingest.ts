@@ -7,6 +7,7 @@ import { parseLarge } from '../formats/json/untrusted.js';
 import { parseFeed } from '../ingest/arguments.js';
 import { type FeedFile, listFeed, openFiles } from '../ingest/listing.js';
 import { columnsByRole, matchFiles, namesOf, tableColumn } from '../ingest/match.js';
+import { withNewColumnHint } from '../ingest/new-columns.js';
 import { scanForTable } from '../ingest/scan.js';
 import { filesRequest } from '../sources/files/file-set.js';
 import { settledText } from '../sources/files/inference/settled.js';
@@ -110,4 +111,19 @@ async function* scan(body: unknown, context: Context): ReturnType<Route> {
   for (const file of request.files) letGo(fileSet, file);
 }
 
-export const INGEST_ROUTES: Record<string, Route> = { 'ingest/list': list, 'ingest/match': match, 'ingest/scan': scan };
+/** The readers serve COPY too, which cannot add a column. */
+function suggestingNewColumns(route: Route): Route {
+  return async function* (body, context) {
+    try {
+      yield* route(body, context);
+    } catch (error) {
+      throw withNewColumnHint(error);
+    }
+  };
+}
+
+export const INGEST_ROUTES: Record<string, Route> = {
+  'ingest/list': list,
+  'ingest/match': suggestingNewColumns(match),
+  'ingest/scan': suggestingNewColumns(scan),
+};

@@ -21,6 +21,7 @@ import { test } from '../support/test.js';
 const SMALL = 's3://mybucket/corrupt/small.csv';
 const TYPED = 's3://mybucket/corrupt/typed.csv';
 const PLAIN = 's3://mybucket/corrupt/plain.csv';
+const RECORDS = 's3://mybucket/corrupt/records.jsonl';
 const TYPES = {
   text: 'é ash',
   'varchar(3)': 'elm',
@@ -47,6 +48,7 @@ const COLUMNS = Object.keys(TYPES).map((type, index) => `c${index} ${type}`);
 let fake;
 test.before(async () => {
   await put(SMALL, 'v\n1\n2\n');
+  await put(RECORDS, '{"id":1,"v":"a","more":2}\n{"id":1}\n{"id":"x"}\n{"id":-1}\n{"id":2,"v":null}\n');
   const good = Object.values(TYPES);
   const lines = [good.map((_, index) => `c${index}`), good, good.map(() => ''), good.with(-1, '{x}'), ['short'], good];
   await put(TYPED, lines.map((line) => `${line.join(';')}\n`).join(''));
@@ -214,6 +216,25 @@ test('columns that a query cannot have are refused', async () => {
   await stillWorks();
 });
 
+test('a column that ingest is told to add is a name and a type, and only if it was asked to add any', async () => {
+  await useFake();
+  await rows('CREATE TEMPORARY TABLE grown (v int)');
+  for (const [column, asked, sqlstate] of [
+    [{ name: 'w', type: 'int' }, false, '08P01'],
+    [{ name: '', type: 'int' }, true, '08P01'],
+    [{ name: 'w', type: 'int DEFAULT 1' }, true, '42601'],
+    [{ name: 'w', type: 'internal' }, true, '42P16'],
+  ]) {
+    const matched = [header({ format: 'csv', newColumns: [column] }), batch(1, row('0')), complete(1)];
+    fake.on('ingest/match', () => bytesOf(...matched));
+    await fails(
+      `SELECT s3file.ingest('grown', '${SMALL}', add_columns => ${asked}, on_error => 'skip_file')`,
+      sqlstate,
+    );
+  }
+  await stillWorks();
+});
+
 for (const [name, raw, sqlstate, words, status] of [
   ['another protocol', 'HTTP/1.1 200 OK\r\ns3file-protocol: 999\r\n\r\nH', '08P01', 'different versions', ['t', 'f']],
   ['a web server', 'HTTP/1.1 404 Not Found\r\ncontent-length: 6\r\n\r\n<html>', '08001', 'status 404', ['f', null]],
@@ -277,6 +298,8 @@ test('the states of a partial row are read exactly, and refused if they are impo
 });
 
 const CAPTURING = `'${TYPED}', columns => '${COLUMNS}', invalid_row_column => 'raw', invalid_reason_column => 'why', file_column => 'f'`;
+const INGEST = `DROP TABLE IF EXISTS pg_temp.fed; CREATE TEMPORARY TABLE fed (id int PRIMARY KEY CHECK (id > 0), v text);
+  SELECT FROM s3file.ingest('fed', '${RECORDS}', on_conflict => 'update', on_error => 'skip_rows', add_columns => true); TABLE fed`;
 const TOKENS = [0, 1, -1, -2, 2 ** 31 - 1, 2 ** 31, AS_TEXT, AS_TEXT + 1, 127].flatMap((n) => [int(32, n), int(8, n)]);
 
 /** Most changes keep the framing, or few would get as far as the values. */
@@ -338,6 +361,7 @@ for (const [name, route, query, { encoding, reply } = {}] of [
   ],
   ['a description', 'describe', `SELECT * FROM s3file.csv_describe('${SMALL}')`],
   ['a listing', 'list', "SELECT * FROM s3file.list('s3://mybucket/corrupt/*')"],
+  ...['list', 'match', 'scan'].map((route) => [`ingest's ${route}`, `ingest/${route}`, INGEST]),
   ['a fingerprint', 'fingerprint', `SELECT s3file.fingerprint('${SMALL}')`],
   ['progress', 'progress', 'TABLE s3file.progress'],
   ['the status', 'status', 'SELECT * FROM s3file.status()'],
