@@ -372,8 +372,10 @@ s3file_ingest(PG_FUNCTION_ARGS)
 	ingest->settled = history_settled(ingest->history);
 	load_new_files(&call);
 	SPI_finish();
-	if (call.rows_set_aside > 0 || call.files_set_aside > 0)
-		ereport(NOTICE, errmsg("set aside " INT64_FORMAT " %s and " INT64_FORMAT " whole %s, which s3file.rejected lists",
-							   call.rows_set_aside, call.rows_set_aside == 1 ? "row" : "rows", call.files_set_aside, call.files_set_aside == 1 ? "file" : "files"));
+	if (call.rows_set_aside > 0)
+		ereport(NOTICE, errmsg("set aside " INT64_FORMAT " %s, which s3file.rejected lists", call.rows_set_aside, call.rows_set_aside == 1 ? "row" : "rows"));
+	if (call.files_set_aside > 0)
+		ereport(NOTICE, errmsg("set aside " INT64_FORMAT " whole %s, which s3file.rejected lists", call.files_set_aside, call.files_set_aside == 1 ? "file" : "files"),
+				errhint("Such a file is tried again when it changes, or when its entry there is deleted."));
 	return (Datum) 0;
 }

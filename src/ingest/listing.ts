@@ -16,6 +16,7 @@ import { Store } from '../store/store.js';
 import type { Feed } from './arguments.js';
 import { isFaultOfFile } from './faults.js';
 import { type Rules, splitOptions } from './match.js';
+import { prevailingFormat, strayFailure } from './strays.js';
 
 export interface FeedFile {
   path: string;
@@ -41,7 +42,7 @@ export interface Listing {
 /** How many damaged files the choice of a format passes over, before it is left to each file. */
 const FILES_PASSED_OVER = 10;
 
-/** Just these files, wherever the path would lead now. */
+/** Just these files, wherever the path would lead now. Those that are known to fail have no say in the format. */
 export async function openFiles(
   request: FilesRequest,
   files: InputFile[],
@@ -50,7 +51,9 @@ export async function openFiles(
   const { rules, options } = splitOptions(request.options);
   const unfit = ['shard', 'fingerprint'].find((option) => option in options);
   if (unfit) throw badArgument(`${unfit} is not an option of ingest, which loads whole files as they are now`);
-  return { fileSet: await openFileSet({ ...request, options }, context, inputOf(files, true)), rules };
+  const sound = files.filter(({ failure }) => !failure);
+  const fileSet = await openFileSet({ ...request, options }, context, inputOf(sound, true));
+  return { fileSet: fileSet.withFiles(files), rules };
 }
 
 async function refuseTable(request: FilesRequest, { signal }: Context): Promise<void> {
@@ -132,6 +135,16 @@ async function inputOfFeed(request: FilesRequest, feed: Feed, opensAll: boolean,
   });
 }
 
+function withStraysFailed(input: Input): Input {
+  const format = prevailingFormat(input.files);
+  const marked = (files: InputFile[]): InputFile[] =>
+    files.map((file) => ({ ...file, failure: file.failure ?? strayFailure(file, format) }));
+  async function* pages(): AsyncGenerator<InputFile[]> {
+    for await (const page of input.pages()) yield marked(page);
+  }
+  return { ...input, files: marked(input.files), pages };
+}
+
 /** The files as a set of one format, or `undefined` if none of them can tell which. */
 async function openFirstFiles(
   request: FilesRequest,
@@ -161,7 +174,8 @@ export async function listFeed(
   context: Context,
 ): Promise<Listing> {
   await refuseTable(request, context);
-  const input = await inputOfFeed(request, feed, opensAll, context);
+  const all = await inputOfFeed(request, feed, opensAll, context);
+  const input = feed.on_error === 'error' || namedFormat(request) ? all : withStraysFailed(all);
   const found = await openFirstFiles(request, input.files, feed, context);
   const format = found?.fileSet.formatName;
   if (format && mustListAgain(request, format)) return listFeed({ ...request, format }, feed, opensAll, context);

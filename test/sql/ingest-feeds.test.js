@@ -109,6 +109,27 @@ for (const [format, text] of [
   });
 }
 
+test('replace swaps a report whole, although its next version has other keys', async () => {
+  await rows('CREATE TABLE fd_report (bucket text, key text, f text)');
+  const deliverReport = async (day, keys) => {
+    const files = keys.map((key) => ({ key: `feeds/report/data/${day}-${key}.csv` }));
+    for (const [at, { key }] of files.entries()) await put(key, `"b","${keys[at]}"\n`);
+    const manifest = {
+      sourceBucket: 'b',
+      destinationBucket: 'arn:aws:s3:::mybucket',
+      fileFormat: 'CSV',
+      fileSchema: 'Bucket, Key',
+      files,
+    };
+    await deliver(`report/2024-06-0${day}T01-00Z/manifest.json`, JSON.stringify(manifest));
+    await deliver(`report/2024-06-0${day}T01-00Z/manifest.checksum`, '');
+    await rows(call('fd_report', 'report/', { manifest: true, on_change: 'replace', file_column: 'f', max_files: 1 }));
+    assert.equal((await rows('SELECT key FROM fd_report ORDER BY 1')).flat(), keys);
+  };
+  await deliverReport(1, ['a', 'b']);
+  await deliverReport(2, ['c', 'd', 'e']);
+});
+
 test('an empty folder gets a notice, unless it has a history', async () => {
   const session = await sharedSession();
   await rows('CREATE TABLE fd_empty (id int)');

@@ -93,6 +93,10 @@ export const FEEDS = [
   { name: 'a damaged file does not keep the format of the others from being found', table: KV, args: SKIP_FILE, steps: [
     { put: { a: '<!DOCTYPE html><html><body>Not found</body></html>', b: 'id,v\n1,a\n2,b\n' }, result: ['a|0|1', 'b|2|0'] },
   ] },
+  { name: 'a stray file of another format is set aside, unless it is unclear which is the stray', table: KV, args: { ...SKIP_FILE, delimiter: ',' }, steps: [
+    { put: { 'a.txt': [2, 'see you\n'], 'b.csv': [1, 'id,v\n1,a\n'], 'c.csv': [3, 'id,v\n2,a\n'] }, result: ['a.txt|0|1', 'b.csv|1|0', 'c.csv|1|0'], rejected: [['a.txt', null, 'among csv files']] },
+    { put: { 'd.txt': 'more\n', 'e.txt': 'more\n' }, fails: ['22023', 'several kinds'] },
+  ] },
   { name: 'a rejected file settles nothing and adds no column', table: 'id int PRIMARY KEY, day date', args: { ...SKIP_FILE, add_columns: true }, steps: [
     { put: { '1.csv': 'id,day,more\n1,01/13/2024,x\n1,01/13/2024,x\n', '2.csv': 'id,day\n2,13/01/2024\n' }, result: ['1.csv|0|1', '2.csv|1|0'], rows: ['2|2024-01-13'] },
   ] },
