@@ -120,6 +120,8 @@ typedef struct Target
 	bool		is_partitioned;
 	/* A foreign key, a trigger or a rule could behave differently if one file were split between statements. */
 	bool		wants_whole_files;
+	/* Its partitions' count too. */
+	bool		may_have_triggers;
 	bool		refers_to_itself;
 } Target;
 
@@ -211,9 +213,10 @@ typedef struct Row
 	/* False if it has no key, or a NULL that makes it differ from all others. */
 	bool		has_digest;
 	uint64		digest;
-	/* Among the rows of its batch with the same digest. */
+	/* Its neighbours among the rows of its batch with the same digest, and how many of those come before it. */
 	struct Row *earlier;
-	bool		has_later;
+	struct Row *later;
+	int			repeats;
 	/* The last statement that it was given to. */
 	uint64		statement;
 	bool		is_rejected;
@@ -277,7 +280,7 @@ extern bool digest_key(Run *run, Datum *values, bool *nulls, uint64 *digest);
 /* A batch's rows by their digests. */
 typedef struct RowIndex RowIndex;
 
-/* Sets `earlier` and `has_later`. */
+/* Sets `earlier`, `later` and `repeats`. */
 extern RowIndex *index_rows(Row **rows, int count);
 extern void note_listed(Ingest *ingest, FeedFile *file);
 /* Whether a file modified later may have been loaded. Such a file's rows must all have marks. */

@@ -13,12 +13,16 @@
 
 #include <math.h>
 
+#include "access/htup_details.h"
 #include "miscadmin.h"
+#include "utils/datum.h"
 
 #include "ingest.h"
 
 /* A failure wastes half a slice, and each slice costs about as much as a dozen rows. This balances the two. */
 #define SLICE_FACTOR 5
+/* After so many rows with one key in a batch, those that the next one overwrites are passed over. */
+#define HOT_KEY_REPEATS 8
 
 typedef struct Slice
 {
@@ -126,7 +130,7 @@ load_or_reject(Search *search, Row **rows, int count)
 	{
 		search->run->ingest->violations++;
 		/* If it were loaded after a later row with its key, it would overwrite that. */
-		if (error->sqlerrcode == ERRCODE_FOREIGN_KEY_VIOLATION && search->run->target->refers_to_itself && !rows[0]->has_later)
+		if (error->sqlerrcode == ERRCODE_FOREIGN_KEY_VIOLATION && search->run->target->refers_to_itself && rows[0]->later == NULL)
 		{
 			search->postponed = lappend(search->postponed, rows[0]);
 			search->reasons = lappend(search->reasons, reason_of(error, false));
@@ -217,6 +221,56 @@ mark_idle_rows(Run *run, Row **rows, int count)
 	}
 }
 
+static bool
+have_same_key(Run *run, Row *a, Row *b)
+{
+	for (int i = 0; i < list_length(run->ingest->key->columns); i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(run->row, run->key_slots[i]);
+		bool		nulls[2];
+		Datum		values[] = {heap_getattr(a->tuple, column->attnum, run->row, &nulls[0]), heap_getattr(b->tuple, column->attnum, run->row, &nulls[1])};
+
+		if (nulls[0] != nulls[1] || (!nulls[0] && !datumIsEqual(values[0], values[1], column->attbyval, column->attlen)))
+			return false;
+	}
+	return true;
+}
+
+static bool
+is_overwritten(Run *run, Row *row)
+{
+	Row		   *later = row->later;
+
+	return later && later->file == row->file && have_same_key(run, row, later) &&
+		(later->marks == NULL || (row->marks && memcmp(row->marks, later->marks, list_length(run->columns)) == 0));
+}
+
+/*
+ * Each update of a row in one transaction is slower than the last, since all its versions stay. Where no trigger could
+ * tell, this leaves most of them out. Returns how many rows are left.
+ */
+static int
+thin_hot_keys(Run *run, Row **rows, int count)
+{
+	int			left = 0;
+
+	if (run->ingest->on_conflict != CONFLICT_UPDATE || run->ingest->is_careful || run->target->may_have_triggers)
+		return count;
+	for (int i = 0; i < count; i++)
+	{
+		Row		   *row = rows[i];
+
+		if (row->repeats < HOT_KEY_REPEATS || !is_overwritten(run, row))
+			rows[left++] = row;
+		else
+		{
+			row->later->earlier = row->earlier;
+			row->file->known.rows += row->marks == NULL || row->marks[list_length(run->columns)] == MARK_SET;
+		}
+	}
+	return left;
+}
+
 void
 load_batch(Run *run, Statements *statements, Row **rows, int count)
 {
@@ -225,6 +279,7 @@ load_batch(Run *run, Statements *statements, Row **rows, int count)
 	{
 		keep_newer_values(run, index_rows(rows, count), rows, count);
 		mark_idle_rows(run, rows, count);
+		count = thin_hot_keys(run, rows, count);
 	}
 	if (run->ingest->is_careful)
 	{

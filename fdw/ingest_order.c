@@ -83,7 +83,10 @@ index_rows(Row **rows, int count)
 		if (slot == NULL)
 			continue;
 		if ((rows[i]->earlier = *slot) != NULL)
-			rows[i]->earlier->has_later = true;
+		{
+			rows[i]->earlier->later = rows[i];
+			rows[i]->repeats = rows[i]->earlier->repeats + 1;
+		}
 		*slot = rows[i];
 	}
 	return index;
@@ -122,6 +125,16 @@ filter_of(Ingest *ingest, FeedFile *file)
 	Contemporaries *entry = ingest->contemporaries ? hash_search(ingest->contemporaries, &file->known.modified, HASH_FIND, NULL) : NULL;
 
 	return entry ? entry->filter : PG_UINT64_MAX;
+}
+
+/* Whatever was there when one file was loaded is there for the next, even if another feed listed it. */
+static void
+inherit_filter(Ingest *ingest, Other *other)
+{
+	Contemporaries *entry = hash_search(ingest->contemporaries, &other->modified, HASH_FIND, NULL);
+
+	if (entry && other->filter != PG_UINT64_MAX)
+		entry->filter |= other->filter;
 }
 
 static bool
@@ -217,6 +230,7 @@ compare_record(void *arg, const char *path, TimestampTz modified, bytea *keys)
 	if (record.len > 0 && pq_getmsgbyte(&record) == RECORD_FORMAT)
 	{
 		other.filter = pq_getmsgint64(&record);
+		inherit_filter(comparison->run->ingest, &other);
 		is_comparable = strcmp(pq_getmsgrawstring(&record), comparison->run->ingest->key->signature) == 0;
 	}
 	if (is_comparable)

@@ -54,6 +54,7 @@ describe_target(Ingest *ingest)
 	}
 	target->is_partitioned = table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE;
 	target->wants_whole_files = table->rd_rel->relhastriggers || table->rd_rel->relhasrules;
+	target->may_have_triggers = target->wants_whole_files || target->is_partitioned;
 	foreach(cell, RelationGetFKeyList(table))
 		target->refers_to_itself |= lfirst_node(ForeignKeyCacheInfo, cell)->confrelid == ingest->relid;
 	table_close(table, NoLock);

@@ -2,6 +2,7 @@ import pg from 'pg';
 import * as assert from 'uvu/assert';
 import { FEEDS } from '../support/feeds.js';
 import { connect, fails, proxy, put, rows, s3, sharedSession, until, value } from '../support/index.js';
+import { seeded } from '../support/mutate.js';
 import { test } from '../support/test.js';
 
 const B = 's3://mybucket/feeds';
@@ -128,6 +129,37 @@ test('replace swaps a report whole, although its next version has other keys', a
   };
   await deliverReport(1, ['a', 'b']);
   await deliverReport(2, ['c', 'd', 'e']);
+});
+
+test('an upsert of random partial records, with hot keys, ends as if the files had come in order', async () => {
+  const random = seeded(18);
+  const maybe = (name) => (random(3) > 0 ? { [name]: random(5) > 0 ? random(1000) : null } : {});
+  const days = [1, 2, 3, 4].map(() =>
+    Array.from({ length: 300 }, () => ({ id: random(2) ? random(3) : random(400), ...maybe('a'), ...maybe('b') })),
+  );
+  const expected = new Map();
+  for (const record of days.flat()) expected.set(record.id, { ...expected.get(record.id), ...record });
+  await rows('CREATE TABLE fd_random (id int PRIMARY KEY, a int, b int)');
+  for (const day of [3, 1, 4, 2]) {
+    await deliver(`random/${day}.jsonl`, [day, days[day - 1].map((record) => JSON.stringify(record)).join('\n')]);
+    await rows(call('fd_random', `random/${day}.jsonl`, { on_conflict: 'update' }));
+  }
+  assert.equal(
+    await rows('TABLE fd_random ORDER BY id'),
+    [...expected.values()]
+      .sort((x, y) => x.id - y.id)
+      .map(({ id, a, b }) => [id, a, b].map((cell) => cell?.toString() ?? null)),
+  );
+});
+
+test('a file retried through a path of its own does not overwrite a later one of the same second', async () => {
+  await rows('CREATE TABLE fd_tied (id int PRIMARY KEY, v text)');
+  for (const name of ['a', 'b', 'a']) {
+    await deliver(`tied/${name}.csv`, [1, `id,v\n1,${name}\n`]);
+    await rows(`DELETE FROM s3file.ingested WHERE path = '${B}/tied/${name}.csv'`);
+    await rows(call('fd_tied', `tied/${name}.csv`, { on_conflict: 'update' }));
+  }
+  assert.equal(await rows('TABLE fd_tied'), [['1', 'b']]);
 });
 
 test('an empty folder gets a notice, unless it has a history', async () => {
