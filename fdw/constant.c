@@ -11,11 +11,11 @@
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/numeric.h"
-#include "utils/resowner.h"
 
 #include "comparison.h"
 #include "constant.h"
 #include "s3file.h"
+#include "subtransaction.h"
 
 static bool
 varies(Node *node, void *context)
@@ -59,38 +59,33 @@ evaluate(Expr *expr, PlanState *parent)
 	return result;
 }
 
+typedef struct Evaluation
+{
+	Expr	   *expr;
+	PlanState  *parent;
+	Const	   *result;
+} Evaluation;
+
+static void
+run_evaluation(void *arg)
+{
+	Evaluation *evaluation = arg;
+
+	evaluation->result = evaluate(evaluation->expr, evaluation->parent);
+}
+
 static Const *
 evaluate_in_subtransaction(Expr *expr, PlanState *parent)
 {
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	Const	   *volatile result = NULL;
-	ErrorData  *volatile error = NULL;
-
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(context);
-	PG_TRY();
-	{
-		result = evaluate(expr, parent);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(context);
-	CurrentResourceOwner = owner;
+	Evaluation	evaluation = {expr, parent};
+	ErrorData  *error = in_subtransaction(run_evaluation, &evaluation);
 
 	/* These errors, such as a cancellation or a deadlock, would not come again by themselves. */
 	if (error && (ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_OPERATOR_INTERVENTION ||
 				  ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_TRANSACTION_ROLLBACK ||
 				  error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE))
 		ReThrowError(error);
-	return error ? NULL : result;
+	return error ? NULL : evaluation.result;
 }
 
 Const *

@@ -110,6 +110,9 @@ run_attempt(void *arg)
 	Attempt    *attempt = arg;
 	Ingest	   *ingest = attempt->ingest;
 
+	/* An earlier error must not count for one of this attempt. */
+	(void) caught_sidecar_error();
+	(void) caught_refused_value();
 	if (ingest->is_careful)
 		set_constraints(ingest->deferred_on_insert, false);
 	load_files(ingest, attempt->files);

@@ -8,6 +8,7 @@
 
 #include "history.h"
 #include "s3file.h"
+#include "subtransaction.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -135,8 +136,6 @@ extern void add_columns(Ingest *ingest, List *columns);
 
 /* ---- ingest_faults.c: which errors are the data's, and going on after one ---- */
 
-/* Returns NULL, or the error after all that `work` did has been rolled back. */
-extern ErrorData *in_subtransaction(void (*work) (void *), void *arg);
 /* In the current memory context. */
 extern ErrorData *copy_error(ErrorData *error);
 extern bool is_fault_of_rows(ErrorData *error);
