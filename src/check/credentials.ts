@@ -4,9 +4,6 @@ import { TIMEOUT_MS } from '../store/failures.js';
 import type { Location } from '../store/location.js';
 import { type CheckRequest, type Finding, failed, ok, within } from './finding.js';
 
-/** Enough for the SDK to try each of its sources in turn. */
-const CREDENTIALS_MS = (TIMEOUT_MS * 2) / 3;
-
 /** By the SDK's marks. Credentials may have several, and the first of these that matches says the most. */
 const ORIGINS: [RegExp, string][] = [
   [/WEB_ID/, 'a web identity token'],
@@ -46,7 +43,7 @@ export async function checkCredentials(
 ): Promise<Finding> {
   if (request.store.anonymous) return ok('None are needed, since the server is anonymous.');
   try {
-    return ok(await within(CREDENTIALS_MS, signal, () => describe(request, location)));
+    return ok(await within(TIMEOUT_MS, signal, () => describe(request, location)));
   } catch (error) {
     const finding = failed(error, 'Check that the service or the program that issues the credentials answers.');
     return request.asker === 'command'

@@ -7,8 +7,6 @@ import { proxyFor } from '../store/proxy.js';
 import { Store, TOLERATED_SKEW_MS } from '../store/store.js';
 import { type CheckRequest, type Finding, failed, ok, SKIPPED, skipped, within } from './finding.js';
 
-/** A read waits out the whole time limit, and does so at each of its attempts. */
-const CONTACT_MS = TIMEOUT_MS / 3;
 /** A Date header has whole seconds, and takes a moment to arrive. */
 const SAME_TIME_MS = 5000;
 const WRONG_REGION = /^(IllegalLocationConstraintException|InvalidRegion(Name)?)$/;
@@ -66,7 +64,8 @@ export async function checkEndpoint(
 ): Promise<Record<'endpoint' | 'region' | 'clock', Finding>> {
   const contact: Contact = {};
   try {
-    await within(CONTACT_MS, outer, (signal) => makeContact(Store.open(request.store), location, contact, signal));
+    // A store that is slow but serves reads has not failed, so it gets the time of one of their attempts.
+    await within(TIMEOUT_MS, outer, (signal) => makeContact(Store.open(request.store), location, contact, signal));
   } catch (error) {
     const finding = failed(error, 'Check the endpoint, and any firewall on the way to it.');
     const name = endpointName(request, contact);
