@@ -5,7 +5,7 @@
  *
  * The first backend that needs it registers the worker (builtin_client.c). The worker watches the sidecar and relays
  * its log (builtin_worker.c), and tells backends where it listens (builtin_state.c). The keeper stands between the
- * two so that the postmaster never sees the sidecar die (builtin_process.c).
+ * two so that the postmaster never sees the sidecar die (builtin_keeper.c).
  */
 #ifndef S3FILE_BUILTIN_H
 #define S3FILE_BUILTIN_H
@@ -75,7 +75,9 @@ extern bool read_builtin_state(int file, pid_t worker, BuiltinState *state);
 extern char *launcher_path(void);
 /* Changes when s3file is installed again. 0, with errno, if there is no launcher. */
 extern uint64 stamp_of_launcher(const char *path);
-/* A non-blocking socket to a process of the server's own user, or -1 with errno. */
+/* Whether a process of the server's own user is at the socket's other end. */
+extern bool leads_to_own(int descriptor);
+/* A non-blocking socket to such a process, or -1 with errno. */
 extern int	connect_to_own(const char *path);
 
 /* ---- builtin_process.c: the sidecar's process ---- */
@@ -99,6 +101,15 @@ extern void signal_sidecar(SidecarProcess *process, int signal_number);
 extern bool reap_sidecar(SidecarProcess *process, int *status);
 /* 0 where the system does not say. */
 extern int64 resident_bytes(SidecarProcess *process);
+
+/* ---- builtin_keeper.c ---- */
+
+/* For the child of a fork, with every signal blocked. `control` and `output` are its ends of those of `process`. */
+extern _Noreturn void become_keeper(SidecarProcess *process, int control, int output, char **arguments, char **environment);
+/* The worker needs these three too, for a keeper that is killed. end_group gives the leader's wait status. */
+extern void adopt_orphans(void);
+extern int	end_group(pid_t leader);
+extern void remove_folder(SidecarProcess *process);
 
 /* ---- builtin_log.c ---- */
 
@@ -124,8 +135,6 @@ typedef struct BuiltinFailure
 
 /* The built-in sidecar's socket, once it has been started if need be. NULL, with `failure`, if that cannot be done. */
 extern char *provide_builtin(BuiltinFailure *failure);
-/* Where it listens, or NULL if it is not running. This starts nothing. */
-extern char *builtin_socket(void);
 
 /* ---- sidecar_choice.c ---- */
 
@@ -134,6 +143,8 @@ typedef struct SidecarChoice
 	bool		is_builtin;
 	/* A separate sidecar's address. */
 	const char *url;
+	/* The same for messages, without a user and a password. */
+	const char *shown_url;
 	/* Whether s3file.sidecar_url is "auto". */
 	bool		is_automatic;
 	/* Why, as a clause: "/etc/s3file/environment exists". */
@@ -142,6 +153,8 @@ typedef struct SidecarChoice
 
 /* Which sidecar this session uses. This starts nothing, and raises no error. */
 extern SidecarChoice choose_sidecar(void);
+/* Whether a message may say which sidecar that is and why, or quote its output. */
+extern bool may_describe_sidecar(void);
 
 #pragma GCC visibility pop
 

@@ -38,7 +38,7 @@ static void
 fail(BuiltinFailure *failure, const char *cause, const char *hint)
 {
 	failure->sqlstate = ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION;
-	failure->detail = superuser() ? cause : "A superuser can see the cause in s3file.status().";
+	failure->detail = may_describe_sidecar() ? cause : "A superuser can see the cause in s3file.status().";
 	failure->hint = hint;
 }
 
@@ -143,18 +143,4 @@ provide_builtin(BuiltinFailure *failure)
 			return NULL;
 		}
 	}
-}
-
-char *
-builtin_socket(void)
-{
-	int			file = OpenTransientFile(BUILTIN_STATE_FILE, O_RDONLY);
-	BuiltinState state;
-	bool		is_ready;
-
-	if (file < 0)
-		return NULL;
-	is_ready = read_builtin_state(file, find_builtin_worker(file), &state) && state.phase == BUILTIN_READY;
-	CloseTransientFile(file);
-	return is_ready ? pstrdup(state.socket) : NULL;
 }

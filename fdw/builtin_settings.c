@@ -9,6 +9,7 @@
 
 #include <limits.h>
 #include <pwd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/string.h"
@@ -102,8 +103,8 @@ install_builtin_settings(void)
 	DefineCustomIntVariable("s3file.builtin_memory_limit", "The memory at which the built-in sidecar is killed.",
 							"0 means 2 GB, or three times its budget if that is more.",
 							&memory_limit, 0, 0, INT_MAX, PGC_SIGHUP, GUC_SUPERUSER_ONLY | GUC_UNIT_MB, NULL, NULL, NULL);
-	DefineCustomStringVariable("s3file.builtin_environment_file", "A file of NAME=VALUE lines for the built-in sidecar's environment.", NULL,
-							   &environment_file, "", PGC_SIGHUP, GUC_SUPERUSER_ONLY, check_absolute, NULL, NULL);
+	DefineCustomStringVariable("s3file.builtin_environment_file", "A file of NAME=VALUE lines for the built-in sidecar's environment.",
+							   "A relative path starts at the data directory.", &environment_file, "", PGC_SIGHUP, GUC_SUPERUSER_ONLY, NULL, NULL, NULL);
 }
 
 static bool
@@ -160,9 +161,17 @@ parse_assignment(const char *line)
 static List *
 add_environment_file(List *environment, char **problem)
 {
-	FILE	   *file = AllocateFile(environment_file, "r");
+	struct stat found;
+	FILE	   *file;
 	StringInfoData line;
 
+	/* Opening a named pipe could block the worker, and with it a shutdown. */
+	if (stat(environment_file, &found) == 0 && !S_ISREG(found.st_mode))
+	{
+		*problem = "s3file.builtin_environment_file is not a regular file.";
+		return environment;
+	}
+	file = AllocateFile(environment_file, "r");
 	initStringInfo(&line);
 	for (int number = 1; file && *problem == NULL && pg_get_line_buf(file, &line); number++)
 	{

@@ -16,6 +16,10 @@
 
 #include "builtin.h"
 
+#ifdef __APPLE__
+#define st_ctim st_ctimespec
+#endif
+
 bool
 take_builtin_lock(int file, BuiltinLock lock)
 {
@@ -80,7 +84,17 @@ stamp_of_launcher(const char *path)
 
 	if (stat(path, &file) != 0)
 		return 0;
-	return hash_combine64(hash_combine64(file.st_ino, file.st_size), file.st_ctime) << 1 | 1;
+	return hash_combine64(hash_combine64(file.st_ino, file.st_ctim.tv_sec), file.st_ctim.tv_nsec) << 1 | 1;
+}
+
+/* Once the socket's folder has been removed, anyone may make one of that name in /tmp. Requests carry credentials. */
+bool
+leads_to_own(int descriptor)
+{
+	uid_t		user;
+	gid_t		group;
+
+	return getpeereid(descriptor, &user, &group) == 0 && user == geteuid();
 }
 
 int
@@ -88,18 +102,15 @@ connect_to_own(const char *path)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
 	int			descriptor = socket(AF_UNIX, SOCK_STREAM, 0);
-	uid_t		user;
-	gid_t		group;
 	int			cause;
 
 	if (descriptor < 0)
 		return -1;
 	strlcpy(address.sun_path, path, sizeof(address.sun_path));
 	if (pg_set_noblock(descriptor) && fcntl(descriptor, F_SETFD, FD_CLOEXEC) == 0 &&
-		connect(descriptor, (struct sockaddr *) &address, sizeof(address)) == 0 && getpeereid(descriptor, &user, &group) == 0)
+		connect(descriptor, (struct sockaddr *) &address, sizeof(address)) == 0)
 	{
-		/* If a cleaner of /tmp removes the socket's folder, anyone may make one of that name. Requests carry credentials. */
-		if (user == geteuid())
+		if (leads_to_own(descriptor))
 			return descriptor;
 		errno = EACCES;
 	}

@@ -156,8 +156,13 @@ tend(Run *run, int milliseconds)
 
 	if (ConfigReloadPending)
 	{
+		int			timeout = sidecar_timeout;
+
 		ConfigReloadPending = false;
 		ProcessConfigFile(PGC_SIGHUP);
+		/* The last probe may be longer ago than the new limit, through no fault of the sidecar. */
+		if (sidecar_timeout < timeout)
+			run->silent_ms = 0;
 		if (run->is_alive && environment_has_changed(run))
 			retire("its settings have changed");
 	}

@@ -7,17 +7,16 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "funcapi.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
-#include "utils/resowner.h"
 
 #include "s3file.h"
 #include "access.h"
 #include "builtin.h"
+#include "subtransaction.h"
 
 /* What psql has left of 80 columns, after the longest step and status. */
 #define DETAIL_WIDTH 54
@@ -75,32 +74,16 @@ typedef struct Check
 
 /* Returns the error that the work raised, or NULL. A cancel is not caught. */
 static ErrorData *
-attempt(void (*work) (Check *), Check *check)
+attempt(void (*work) (void *), Check *check)
 {
-	MemoryContext caller = CurrentMemoryContext;
-	MemoryContext context = AllocSetContextCreate(caller, "s3file check", ALLOCSET_SMALL_SIZES);
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData  *volatile error = NULL;
+	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "s3file check", ALLOCSET_SMALL_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	ErrorData  *error = in_subtransaction(work, check);
 
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(context);
-	PG_TRY();
-	{
-		work(check);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(caller);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-		/* This closes the connection to the sidecar. */
-		MemoryContextDeleteChildren(context);
-	}
-	PG_END_TRY();
 	MemoryContextSwitchTo(caller);
-	CurrentResourceOwner = owner;
+	/* This closes a connection to the sidecar that an error has left open. */
+	if (error)
+		MemoryContextDeleteChildren(context);
 	if (error && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
 		ReThrowError(error);
 	return error;
@@ -123,8 +106,9 @@ failure_of(ErrorData *error, const char *remedy)
 #define SAME_VERSION "Install the same version of both, restart the sidecar, and start a new session."
 
 static void
-ask_version(Check *check)
+ask_version(void *arg)
 {
+	Check	   *check = arg;
 	List	   *rows = ask("status", "", 1);
 
 	if (rows == NIL)
@@ -152,27 +136,16 @@ compare_versions(Check *check)
 	return (Finding) {check->sidecar_version ? PASSED : SKIPPED, detail};
 }
 
-/* Only a superuser may see the sidecar's address. */
 static char *
 sidecar_text(void)
 {
 	SidecarChoice choice = choose_sidecar();
 
-	if (!superuser())
+	if (!may_describe_sidecar())
 		return "It answers.";
 	if (choice.is_builtin)
 		return psprintf("The built-in one answers. It is used because %s.", choice.reason);
-	return psprintf("A separate one answers at %s. It is used because %s.", choice.url, choice.reason);
-}
-
-/* s3file.sidecar_url may have a user and a password, for a proxy in front of the sidecar. */
-static const char *
-without_login(const char *text)
-{
-	const char *scheme_end = strstr(text, "://");
-	const char *at = scheme_end ? strrchr(scheme_end, '@') : NULL;
-
-	return at ? psprintf("%.*s://%s", (int) (scheme_end - text), text, at + 1) : text;
+	return psprintf("A separate one answers at %s. It is used because %s.", choice.shown_url, choice.reason);
 }
 
 static void
@@ -204,8 +177,10 @@ use_named_server(Check *check)
 }
 
 static void
-choose_server(Check *check)
+choose_server(void *arg)
 {
+	Check	   *check = arg;
+
 	check_reader(check->function, false);
 	if (check->server_name)
 		use_named_server(check);
@@ -214,8 +189,10 @@ choose_server(Check *check)
 }
 
 static void
-choose_mapping(Check *check)
+choose_mapping(void *arg)
 {
+	Check	   *check = arg;
+
 	check->store = store_of_server(check->server, check->path, GetUserId(), false);
 }
 
@@ -279,8 +256,9 @@ finding_of(Jsonb *sent)
 }
 
 static void
-ask_about_store(Check *check)
+ask_about_store(void *arg)
 {
+	Check	   *check = arg;
 	StringInfo	request = makeStringInfo();
 	Finding		found[STEP_COUNT];
 	Jsonb	   *header;
@@ -367,7 +345,6 @@ s3file_check(PG_FUNCTION_ARGS)
 	check_sidecar(&check);
 	check_access(&check);
 	check_store(&check);
-	check.findings[STEP_SIDECAR].detail = without_login(check.findings[STEP_SIDECAR].detail);
 
 	for (int step = 0; step < STEP_COUNT; step++)
 	{

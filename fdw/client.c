@@ -41,6 +41,7 @@ typedef struct Socket
 struct Connection
 {
 	SidecarChoice sidecar;
+	curl_socket_t opened;
 	int			attempts;
 	CURLM	   *multi;
 	CURL	   *easy;
@@ -215,16 +216,38 @@ add_header(Connection *connection, const char *header)
 	connection->headers = headers;
 }
 
+#if CURL_AT_LEAST_VERSION(7, 80, 0)
+static int
+on_opened(void *arg, curl_socket_t descriptor, curlsocktype purpose)
+{
+	((Connection *) arg)->opened = descriptor;
+	return CURL_SOCKOPT_OK;
+}
+
+/* The socket's owner was checked when it was found, but the sidecar may have ended since. Nothing has been sent yet. */
+static int
+on_connected(void *arg, char *remote_address, char *local_address, int remote_port, int local_port)
+{
+	return leads_to_own(((Connection *) arg)->opened) ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
+}
+#endif
+
 /* Its socket is a new one each time that it starts. */
-static const char *
-builtin_url(void)
+static void
+use_builtin(Connection *connection)
 {
 	BuiltinFailure failure;
 	char	   *socket = provide_builtin(&failure);
 
 	if (socket == NULL)
 		raise_sidecar_error(failure.sqlstate, "could not start the built-in s3file sidecar", failure.detail, failure.hint);
-	return psprintf(UNIX_PREFIX "%s", socket);
+	connection->sidecar.url = psprintf(UNIX_PREFIX "%s", socket);
+#if CURL_AT_LEAST_VERSION(7, 80, 0)
+	curl_easy_setopt(connection->easy, CURLOPT_SOCKOPTFUNCTION, on_opened);
+	curl_easy_setopt(connection->easy, CURLOPT_SOCKOPTDATA, connection);
+	curl_easy_setopt(connection->easy, CURLOPT_PREREQFUNCTION, on_connected);
+	curl_easy_setopt(connection->easy, CURLOPT_PREREQDATA, connection);
+#endif
 }
 
 static void
@@ -283,7 +306,7 @@ connection_open(const char *route, const char *body)
 	if (connection->streamed)
 		add_header(connection, "connection: s3file-direct");
 	if (connection->sidecar.is_builtin)
-		connection->sidecar.url = builtin_url();
+		use_builtin(connection);
 	else if (token_file[0] != '\0')
 		add_header(connection, psprintf("authorization: Bearer %s", read_token()));
 	set_address(easy, connection->sidecar.url, route);
@@ -389,20 +412,23 @@ static _Noreturn void
 raise_unreachable(Connection *connection, const char *reason)
 {
 	SidecarChoice *sidecar = &connection->sidecar;
+	const char *message = "could not reach the s3file sidecar";
 	const char *hint = "Start it with \"s3file serve\", or correct s3file.sidecar_url.";
 
 	if (connection->result == CURLE_PEER_FAILED_VERIFICATION)
 		hint = "Its certificate must name the host in s3file.sidecar_url, and be signed by one in s3file.ca_file.";
 	if (sidecar->is_builtin)
 		hint = "Check the server's log, and run the query again.";
-	else if (sidecar->is_automatic)
+	else if (may_describe_sidecar())
 	{
-		reason = psprintf("%s This server uses a separate sidecar, because %s.", reason, sidecar->reason);
-		hint = "Start that service. To use the built-in sidecar instead, set s3file.sidecar_url to \"builtin\".";
+		message = psprintf("%s at %s", message, sidecar->shown_url);
+		if (sidecar->is_automatic)
+		{
+			reason = psprintf("%s This server uses a separate sidecar, because %s.", reason, sidecar->reason);
+			hint = "Start that service. To use the built-in sidecar instead, set s3file.sidecar_url to \"builtin\".";
+		}
 	}
-	raise_sidecar_error(ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION,
-						superuser() ? psprintf("could not reach the s3file sidecar at %s", sidecar->url) : "could not reach the s3file sidecar",
-						reason, hint);
+	raise_sidecar_error(ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION, message, reason, hint);
 }
 
 static _Noreturn void
@@ -433,12 +459,14 @@ static bool
 reconnect(Connection *connection)
 {
 	bool		was_reset = connection->result == CURLE_SEND_ERROR || connection->result == CURLE_RECV_ERROR;
-	bool		is_unread = connection->result == CURLE_COULDNT_CONNECT || (was_reset && !connection->answered && !connection->streamed);
+	bool		is_unsent = connection->result == CURLE_COULDNT_CONNECT || connection->result == CURLE_ABORTED_BY_CALLBACK;
+	bool		is_unread = is_unsent || (was_reset && !connection->answered && !connection->streamed);
 
 	if (!connection->sidecar.is_builtin || !is_unread || ++connection->attempts >= MAX_ATTEMPTS)
 		return false;
 	curl_multi_remove_handle(connection->multi, connection->easy);
-	curl_easy_setopt(connection->easy, CURLOPT_UNIX_SOCKET_PATH, builtin_url() + strlen(UNIX_PREFIX));
+	use_builtin(connection);
+	curl_easy_setopt(connection->easy, CURLOPT_UNIX_SOCKET_PATH, connection->sidecar.url + strlen(UNIX_PREFIX));
 	curl_multi_add_handle(connection->multi, connection->easy);
 	return true;
 }

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "miscadmin.h"
 #include "storage/fd.h"
 
 #include "builtin.h"
@@ -15,6 +16,7 @@
 
 #define SERVICE_FOLDER "/run/s3file"
 #define SERVICE_SOCKET SERVICE_FOLDER "/s3file.sock"
+#define SERVICE_URL "unix:" SERVICE_SOCKET
 /* A service that is stopped may leave no sign of itself, so this file records that its socket has been seen. */
 #define SERVICE_SEEN "pg_stat_tmp/s3file.separate"
 
@@ -54,6 +56,16 @@ find_service(void)
 	return was_seen ? "this server has used " SERVICE_SOCKET " before" : NULL;
 }
 
+/* The URL may have a user and a password, for a proxy in front of the sidecar. */
+static char *
+without_login(const char *url)
+{
+	const char *scheme_end = strstr(url, "://");
+	const char *at = scheme_end ? strrchr(scheme_end, '@') : NULL;
+
+	return at ? psprintf("%.*s://%s", (int) (scheme_end - url), url, at + 1) : pstrdup(url);
+}
+
 SidecarChoice
 choose_sidecar(void)
 {
@@ -62,9 +74,16 @@ choose_sidecar(void)
 	if (strcmp(sidecar_url, "builtin") == 0)
 		return (SidecarChoice) {.is_builtin = true, .reason = "s3file.sidecar_url is \"builtin\""};
 	if (strcmp(sidecar_url, "auto") != 0)
-		return (SidecarChoice) {.url = pstrdup(sidecar_url), .reason = "s3file.sidecar_url is set"};
+		return (SidecarChoice) {.url = pstrdup(sidecar_url), .shown_url = without_login(sidecar_url), .reason = "s3file.sidecar_url is set"};
 	reason = find_service();
 	if (reason)
-		return (SidecarChoice) {.url = "unix:" SERVICE_SOCKET, .is_automatic = true, .reason = reason};
+		return (SidecarChoice) {.url = SERVICE_URL, .shown_url = SERVICE_URL, .is_automatic = true, .reason = reason};
 	return (SidecarChoice) {.is_builtin = true, .is_automatic = true, .reason = "no other sidecar has been set up"};
+}
+
+/* An error in a SECURITY DEFINER function reaches its caller too. */
+bool
+may_describe_sidecar(void)
+{
+	return superuser() && superuser_arg(GetOuterUserId());
 }

@@ -69,6 +69,8 @@ test('any sign of a separate sidecar keeps the built-in one from starting', asyn
 
   write('run/s3file/.keep');
   await assertSeparate('because /run/s3file exists');
+  await db.query('CREATE ROLE analyst LOGIN');
+  assert.not.match(await db.value('SET LOCAL ROLE analyst; SELECT problem FROM s3file.status()'), '/run/s3file');
   remove('run/s3file');
 
   await db.query(`SET s3file.sidecar_url = '${SERVICE}'`);
@@ -79,7 +81,6 @@ test('any sign of a separate sidecar keeps the built-in one from starting', asyn
 });
 
 test("a role that gives s3file.sidecar_url when it connects does not turn the server's own into auto", async () => {
-  await db.query('CREATE ROLE analyst LOGIN');
   await reconfigure(db, { 's3file.sidecar_url': (await sharedSidecar()).url });
   for (const url of ['builtin', '']) {
     const session = await server.connect({ user: 'analyst', options: `-c s3file.sidecar_url=${url}` });

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import * as assert from 'uvu/assert';
 import { findInstallation } from '../../dist/tools/install/pg-config.js';
 import { run } from '../../dist/tools/install/run.js';
-import { isRunning, runningSidecar, startAgain, startWithBuiltin, untilGone } from '../support/builtin.js';
+import { childrenOf, isRunning, runningSidecar, startAgain, startWithBuiltin, untilGone } from '../support/builtin.js';
 import { put, until } from '../support/index.js';
 import { workspace } from '../support/lifecycle.js';
 import { test } from '../support/test.js';
@@ -79,10 +79,10 @@ for (const [what, signal] of [
   test(`${what} ends it, even if it is stuck, and the server starts again`, async () => {
     const sidecar = await runningSidecar(server);
     process.kill(sidecar.pid, 'SIGSTOP');
-    const others = await valueOn(server, "SELECT string_agg(pid::text, ' ') FROM pg_stat_activity");
+    const others = childrenOf(server.pid);
     await server.daemon.stop(signal);
     await untilGone(sidecar);
-    await until(() => !others.split(' ').some(isRunning));
+    await until(() => !others.some(isRunning));
     server = await startAgain(server);
   });
 }

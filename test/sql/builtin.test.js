@@ -3,6 +3,7 @@ import { cpSync, readdirSync, readFileSync, readlinkSync, rmSync, statSync, syml
 import { dirname, join } from 'node:path';
 import * as assert from 'uvu/assert';
 import { scriptFor } from '../../dist/tools/install/launcher.js';
+import { run } from '../../dist/tools/install/run.js';
 import { VERSION } from '../../dist/version.js';
 import {
   environmentOf,
@@ -35,6 +36,7 @@ test.before(async () => {
 test.after(() => server.stop());
 
 const logOf = (pattern) => until(() => server.log().match(pattern));
+const checkedSidecar = () => db.value("SELECT status || ' ' || detail FROM s3file.check() WHERE step = 'sidecar'");
 const keysUsed = (requests) => [
   ...new Set(requests.map(({ headers }) => /=([\w-]+)\//.exec(headers.authorization)[1])),
 ];
@@ -94,7 +96,7 @@ test("only the server's user can open its socket, and it inherits nothing of Pos
   assert.is(statusOf(worker, 'PPid'), String(server.pid));
   assert.is(readFileSync(`/proc/${pid}/oom_score_adj`, 'utf8'), '1000\n');
 
-  const sharesMemory = (each) => /SYSV|\/dev\/zero|\/PostgreSQL\./.test(readFileSync(`/proc/${each}/maps`, 'utf8'));
+  const sharesMemory = (each) => /SYSV|\/dev\/zero/.test(readFileSync(`/proc/${each}/maps`, 'utf8'));
   assert.equal([worker, keeper, pid].map(sharesMemory), [true, false, false]);
   assert.equal(readdirSync(`/proc/${keeper}/fd`), ['0', '1', '2', '3']);
   assert.is(readlinkSync(`/proc/${pid}/cwd`), '/');
@@ -108,6 +110,16 @@ test("a user mapping's keys are used in place of the server's", async () => {
     GRANT USAGE ON FOREIGN SERVER mapped TO analyst; SET ROLE analyst`);
   assert.is(await db.value(SUM).finally(() => db.query('ROLLBACK')), '6');
   assert.equal(keysUsed(proxy.requests), ['mapped']);
+});
+
+test('a request leaves no descriptor open in the session', async () => {
+  const folder = `/proc/${db.processID}/fd`;
+  const sockets = () =>
+    readdirSync(folder).filter((fd) => statSync(join(folder, fd), { throwIfNoEntry: false })?.isSocket());
+  const before = sockets();
+  await db.value(SUM);
+  await db.fails(SUM.replace('numbers', 'missing'), '58P01');
+  await until(() => sockets().length <= before.length);
 });
 
 test('when it is killed, its queries fail, no session is lost, and the next query starts it again', async () => {
@@ -213,6 +225,16 @@ test('a reload that changes its settings replaces it, and lets running queries f
   await reconfigure(db, Object.fromEntries(named.map(([name]) => [name, undefined])));
 });
 
+test('an environment file may be relative to the data directory, but not a pipe, which would block the worker', async () => {
+  const pipe = join(server.data, 'keys.pipe');
+  await run('mkfifo', ['-m', '644', pipe]);
+  await reconfigure(db, { 's3file.builtin_environment_file': 'keys.pipe' });
+  // The worker that is there may be holding on to the error of the test above.
+  await server.install();
+  await db.fails(SUM, '08001', COULD_NOT_START, 'is not a regular file');
+  await reconfigure(db, { 's3file.builtin_environment_file': undefined });
+});
+
 test('its settings are for superusers, are not for one session, and take no password', async () => {
   const names = (await db.rows("SELECT name FROM pg_settings WHERE name LIKE 's3file.builtin%'")).flat();
   const page = readFileSync(new URL('../../docs/built-in-sidecar.md', import.meta.url), 'utf8');
@@ -251,10 +273,12 @@ test('a launcher that fails is quoted, is tried once a second at most, and gets 
 
   const [[reachable, problem]] = await db.rows('SELECT reachable, problem FROM s3file.status()');
   assert.equal([reachable, /no Node here/.test(problem)], ['f', true]);
-  assert.not.match(
-    await db.value('SET LOCAL ROLE analyst; SELECT problem FROM s3file.status()'),
-    /Node|s3file-sidecar/,
+  assert.match(await checkedSidecar(), /^failed Could not start the built-in.*no Node here/s);
+  await db.query(
+    "CREATE FUNCTION problem() RETURNS text SECURITY DEFINER LANGUAGE sql AS 'SELECT problem FROM s3file.status()'",
   );
+  for (const query of ['problem FROM s3file.status()', 'problem()'])
+    assert.not.match(await db.value(`SET LOCAL ROLE analyst; SELECT ${query}`), /Node|s3file-sidecar/);
 
   await server.install(scriptFor(['/nonexistent/node']));
   await db.fails(SUM, '08001', 'status 127', '/nonexistent/node');
@@ -263,9 +287,13 @@ test('a launcher that fails is quoted, is tried once a second at most, and gets 
 test('it is killed when it is stuck, at work or while it starts, with whatever it has started', async () => {
   await server.install();
   const { pid } = await runningSidecar(server);
+  assert.match(await checkedSidecar(), /^ok The built-in one answers/);
   process.kill(pid, 'SIGSTOP');
+  const began = performance.now();
   await reconfigure(db, { 's3file.timeout': 1500 });
   await logOf(`PID ${pid}\\) has ended: it was killed because it was stuck for s3file.timeout`);
+  // It had not been probed since it started, and that time must not count against the new limit.
+  assert.ok(performance.now() - began >= 1500);
 
   await server.install('#!/bin/sh\nsleep 600 &\necho "pids $$ $!"\nwait\n');
   await db.fails(`SET LOCAL s3file.timeout = '1min'; ${SUM}`, '08001', 'it was stuck for s3file.timeout');

@@ -5,7 +5,6 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import * as assert from 'uvu/assert';
 import { VERSION } from '../../dist/version.js';
-import { startWithBuiltin } from '../support/builtin.js';
 import { ownDatabase } from '../support/database.js';
 import { createDelta } from '../support/delta.js';
 import { startFakeSidecar } from '../support/fake-sidecar.js';
@@ -257,26 +256,12 @@ test('a sidecar that is down, and the transaction goes on', async () => {
   });
 });
 
-test("a password in the sidecar's address is left out", async () => {
+test("a password in the sidecar's address is left out, here and in a read's error", async () => {
   const address = `127.0.0.1:${await freePort()}`;
   await using(`http://user:hush@${address}`, async () => {
-    assert.match((await checked(db, 'x-++ ---- ---', FILE)).sidecar, `http://${address}`);
+    const { sidecar: detail, error } = await agrees(db, 'x-++ ---- ---');
+    for (const text of [detail, error.message]) assert.match(text, `http://${address}`);
   });
-});
-
-test('the built-in sidecar that cannot start, and then can', async () => {
-  const server = await startWithBuiltin();
-  const session = await server.connect();
-  try {
-    await server.install('#!/bin/sh\nexit 3\n');
-    assert.match((await agrees(session, 'x-+- ---- ---')).sidecar, 'Could not start the built-in');
-    await server.install();
-    await until(async () => (await session.value('SELECT reachable FROM s3file.status()')) === 't');
-    assert.match((await agrees(session, '+++- ++++ ++-')).sidecar, 'The built-in one answers');
-  } finally {
-    await session.end();
-    await server.stop();
-  }
 });
 
 test('a sidecar or an extension of another version, and replies that make no sense', async () => {
@@ -381,13 +366,12 @@ test('an endpoint that refuses connections, and one that recovers', async () => 
   await agrees(analyst, '++++ ++++ ++-');
 });
 
-test('a silent endpoint is given up on at its first request, and a check can be cancelled', async () => {
+test('a silent endpoint gets the time of one attempt of a read, and a check can be cancelled', async () => {
   await serve({ region: 'us-east-1', anonymous: true });
   proxy.rule(() => new Promise(() => {}));
-  await withSidecar({ S3FILE_STORE_TIMEOUT_MS: '1500' }, async () => {
+  await withSidecar({ S3FILE_STORE_TIMEOUT_MS: '500' }, async () => {
     assert.match((await checked(db, '++++ +x-- ---', FILE)).endpoint, 'No answer came within 0.5 s');
   });
-  assert.ok(proxy.requests.length <= 1);
   const cancelled = analyst.fails(`SELECT * FROM s3file.check('${SCOPE}cancelled')`, '57014');
   await until(() => proxy.requests.some(({ query }) => query.prefix?.endsWith('cancelled')));
   await db.query(`SELECT pg_cancel_backend(${analyst.processID})`);
