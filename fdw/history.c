@@ -21,7 +21,7 @@
 
 /* The key of the row that holds what the feed has settled. */
 #define SETTLED_ROW "$1, 'feed ' || $4, ''"
-#define IS_LOADED_FILE "settled IS NULL AND reason IS NULL AND keys IS NULL"
+#define IS_LOADED_FILE "line IS NULL AND settled IS NULL AND reason IS NULL AND keys IS NULL"
 /* 0.1.0 did not record it, but a file is no newer than its load. */
 #define MODIFIED "coalesce(modified_at, loaded_at)"
 
@@ -120,7 +120,8 @@ history_has_files(History *history)
 	Datum		prefix = PointerGetDatum(cstring_to_text_with_len(history->path, strcspn(history->path, "*?[{")));
 
 	/* What 0.1.0 recorded names no feed. */
-	run_for_feed(history, psprintf("SELECT EXISTS (SELECT FROM %s WHERE target = $1 AND settled IS NULL AND (feed = $4 OR starts_with(path, $5)))",
+	run_for_feed(history, psprintf("SELECT EXISTS (SELECT FROM %s WHERE target = $1 AND line IS NULL AND settled IS NULL"
+								   " AND (feed = $4 OR starts_with(path, $5)))",
 								   history->kept_in), 1, &type, &prefix);
 	return DatumGetBool(result_value(0));
 }

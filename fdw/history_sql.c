@@ -37,7 +37,13 @@ history_owner(void)
 	return owner;
 }
 
-/* An error's rollback restores the role and the search path. */
+static void
+set_for_statement(const char *name, const char *value)
+{
+	set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+}
+
+/* An error's rollback restores the role and the settings. */
 void
 run_as_owner(const char *sql, int count, Oid *types, Datum *values)
 {
@@ -50,7 +56,11 @@ run_as_owner(const char *sql, int count, Oid *types, Datum *values)
 	GetUserIdAndSecContext(&caller, &security);
 	SetUserIdAndSecContext(history_owner(), security | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
 	level = NewGUCNestLevel();
-	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+	set_for_statement("search_path", "pg_catalog, pg_temp");
+	/* After one file with many rejected rows, the planner expects as many entries of every file. */
+	set_for_statement("enable_seqscan", "off");
+	set_for_statement("enable_bitmapscan", "off");
+	set_for_statement("jit", "off");
 	plan = SPI_prepare(sql, count, types);
 	if (SPI_execute_snapshot(plan, values, NULL, GetLatestSnapshot(), InvalidSnapshot, false, true, 0) < 0)
 		elog(ERROR, "could not run: %s", sql);

@@ -127,7 +127,8 @@ test("the private schema gives the database's owner nothing else, whatever the d
   const database = await createDatabase({ extension: false });
   const admin = await connect({ database });
   await admin.query(`ALTER DATABASE ${database} OWNER TO du_owner; ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO du_owner;
-    ALTER DEFAULT PRIVILEGES GRANT ALL ON FUNCTIONS TO du_owner; CREATE EXTENSION s3file;
+    ALTER DEFAULT PRIVILEGES GRANT ALL ON FUNCTIONS TO du_owner; ALTER DEFAULT PRIVILEGES GRANT ALL ON SCHEMAS TO du_owner;
+    CREATE EXTENSION s3file;
     CREATE UNLOGGED TABLE theirs (id int); ${call('theirs')}`);
   const owner = await connect({ database, user: 'du_owner' });
   assert.equal(
@@ -137,6 +138,11 @@ test("the private schema gives the database's owner nothing else, whatever the d
       ['history', 'INSERT'],
       ['history', 'SELECT'],
     ],
+  );
+  await owner.fails(
+    'CREATE FUNCTION s3file_private.is_logged(text) RETURNS boolean RETURN true',
+    '42501',
+    'for schema',
   );
   const callable = await owner.rows(`SELECT proname, pronargs, prosecdef FROM pg_proc
     WHERE pronamespace = 's3file_private'::regnamespace AND has_function_privilege(oid, 'EXECUTE')`);

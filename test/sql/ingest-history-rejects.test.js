@@ -111,9 +111,43 @@ test("only the table's owner and the role that loaded a file see and delete its 
     // The cast's error would quote the row.
     await reader.query('DELETE FROM s3file.rejected WHERE source::int > 0');
     assert.equal([await seenBy(owner), await seenBy(feeder), await seenBy(reader)], [['a', 'b'], ['b'], []]);
+    for (const column of ['source', 'reason']) {
+      // The first condition holds for every entry, and the second for none.
+      const countsFor = async (operator) =>
+        (await reader.rows(`EXPLAIN ANALYZE SELECT FROM s3file.rejected WHERE ${column} ${operator} ''`))
+          .join()
+          .match(/rows=\d+|Filter: \d+/g);
+      assert.equal(await countsFor('>'), await countsFor('<'));
+    }
   }
   await admin.query('REVOKE INSERT ON t FROM kr_feeder');
   assert.equal(await seenBy(feeder), []);
+});
+
+test("one file's many rejects are not read by a later call, by the history's view or by DDL", async () => {
+  const session = await connect({ database: await createDatabase() });
+  const upsert = call('many', 'skip_rows', ", on_conflict => 'update'");
+  await put(`${FOLDER}many/a.csv`, `id\n1\n${'x\n'.repeat(2000)}`);
+  await session.query(`CREATE TABLE many (id int PRIMARY KEY); CREATE TABLE other (); ${upsert}; ANALYZE`);
+  await put(`${FOLDER}many/b.csv`, 'id\n2\n');
+  await session.query('BEGIN');
+  const read = async () =>
+    Number(
+      await session.value(
+        "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_all_tables WHERE relname = 'logged_history'",
+      ),
+    );
+  // A function's plan changes after five calls.
+  const ddl =
+    'ALTER TABLE other SET UNLOGGED; ALTER TABLE many SET LOGGED; CREATE TABLE passing (); DROP TABLE passing;'.repeat(
+      7,
+    );
+  for (const sql of [upsert, 'TABLE s3file.ingested', ddl]) {
+    const before = await read();
+    await session.query(sql);
+    assert.ok((await read()) - before < 1000, sql);
+  }
+  await session.query('ROLLBACK');
 });
 
 test.run();

@@ -59,6 +59,8 @@ const LOADING_VIEWS = {
   ],
   loads_in_select: [`SELECT (${INGEST}).rows`, 'rows'],
   loads_joined: [`SELECT * FROM ${INGEST} i, (VALUES (1)) v (one)`, 'rows * one'],
+  loads_numbered: [`SELECT * FROM ${INGEST} WITH ORDINALITY`, 'ordinality'],
+  loads_numbered_as: [`SELECT * FROM ${INGEST} WITH ORDINALITY t(a, b, rejected, n)`, 'n * rejected'],
   loads_as_json: [`SELECT to_jsonb(i) AS file FROM ${INGEST} i`, "file -> 'rows'"],
 };
 const TABLES = {
@@ -99,6 +101,7 @@ const DEFINITIONS = `
   ${Object.entries(LOADING_VIEWS)
     .map(([name, [query]]) => `CREATE VIEW ${name} AS ${query};`)
     .join('\n')}
+  CREATE FUNCTION numbered() RETURNS bigint BEGIN ATOMIC SELECT n FROM ${INGEST} WITH ORDINALITY t(a, b, c, n); END;
 
   REVOKE EXECUTE ON ALL FUNCTIONS IN SCHEMA s3file FROM PUBLIC;
   GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA s3file TO reader WITH GRANT OPTION;
@@ -196,7 +199,7 @@ async function assertHistoryWorks(session) {
   assert.equal(await session.rows(`SELECT * FROM ${INGEST}`), []);
   assert.equal(await session.rows('SELECT DISTINCT rejected FROM s3file.ingested'), [['0']]);
   assert.equal(await session.rows('SELECT target FROM s3file_private.unlogged_history'), [['staged']]);
-  for (const [name, [, one]] of Object.entries(LOADING_VIEWS)) {
+  for (const [name, [, one]] of Object.entries({ ...LOADING_VIEWS, 'numbered()': ['', 'numbered'] })) {
     await session.query("BEGIN; DELETE FROM s3file.ingested WHERE target = 'feed'::regclass");
     assert.equal(await session.rows(`SELECT ${one} FROM ${name}`), [['1']], name);
     await session.query('ROLLBACK');

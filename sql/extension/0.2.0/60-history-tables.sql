@@ -15,6 +15,9 @@ ALTER TABLE s3file_private.history
   ADD line bigint, ADD reason text, ADD source text, ADD keys bytea;
 -- They are hashes, which do not compress.
 ALTER TABLE s3file_private.history ALTER keys SET STORAGE EXTERNAL;
+-- Rejected rows may far outnumber the other entries. They also mislead the planner, which takes every table and path to
+-- have as many, and reads the whole history to find one that has none. So whatever looks entries up turns enable_seqscan off.
+CREATE INDEX logged_history_files ON s3file_private.history (target, path, version) WHERE line IS NULL;
 
 -- A table's history must last exactly as long as its rows. So that of unlogged and temporary tables is kept in an
 -- unlogged table, which a crash empties along with them, and which no publication includes.

@@ -19,7 +19,7 @@ COMMENT ON FUNCTION s3file_private.is_logged IS 'Tells whether a table''s rows s
 
 -- Returns what is_logged does. If that is NULL, nothing moves.
 CREATE FUNCTION s3file_private.place_history(relation regclass) RETURNS boolean
-  SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
+  SET search_path = pg_catalog, pg_temp SET enable_seqscan = off LANGUAGE plpgsql AS $$
 DECLARE
   logged boolean := s3file_private.is_logged(relation);
 BEGIN
@@ -38,13 +38,19 @@ DELETE FROM s3file_private.logged_history WHERE temporary AND NOT EXISTS (SELECT
 SELECT s3file_private.place_history(target) FROM (SELECT DISTINCT target FROM s3file_private.logged_history) targets;
 
 CREATE FUNCTION s3file_private.place_altered_history() RETURNS event_trigger
-  SECURITY DEFINER SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
+  SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off LANGUAGE plpgsql AS $$
+DECLARE
+  relation regclass;
 BEGIN
-  PERFORM s3file_private.place_history(relation)
-  FROM pg_event_trigger_ddl_commands(), LATERAL (SELECT objid::regclass UNION SELECT pg_partition_ancestors(objid)) a (relation)
-  WHERE object_type = 'table'
-    AND (EXISTS (SELECT FROM s3file_private.logged_history WHERE target = relation)
-         OR EXISTS (SELECT FROM s3file_private.unlogged_history WHERE target = relation));
+  FOR relation IN
+    SELECT a.relation FROM pg_event_trigger_ddl_commands(), LATERAL (SELECT objid::regclass UNION SELECT pg_partition_ancestors(objid)) a (relation)
+    WHERE object_type = 'table'
+  LOOP
+    IF EXISTS (SELECT FROM s3file_private.logged_history WHERE target = relation)
+        OR EXISTS (SELECT FROM s3file_private.unlogged_history WHERE target = relation) THEN
+      PERFORM s3file_private.place_history(relation);
+    END IF;
+  END LOOP;
 END $$;
 COMMENT ON FUNCTION s3file_private.place_altered_history IS 'Calls place_history for altered tables';
 CREATE EVENT TRIGGER s3file_place_altered ON ddl_command_end WHEN TAG IN ('ALTER TABLE')
@@ -52,7 +58,7 @@ CREATE EVENT TRIGGER s3file_place_altered ON ddl_command_end WHEN TAG IN ('ALTER
 ALTER EVENT TRIGGER s3file_place_altered ENABLE ALWAYS;
 
 CREATE OR REPLACE FUNCTION s3file_private.forget_tables() RETURNS event_trigger
-  SECURITY DEFINER SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
+  SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off LANGUAGE plpgsql AS $$
 DECLARE
   tables oid[];
 BEGIN
@@ -72,7 +78,7 @@ COMMENT ON FUNCTION s3file_private.forget_tables IS 'Deletes the history of tabl
 -- When a publisher drops a table, its history is deleted under a name that no longer exists, so a subscriber keeps it.
 -- The history of a new table of that name would then break the primary key, and halt the subscription.
 CREATE FUNCTION s3file_private.replace_replicated_history() RETURNS trigger
-  SECURITY DEFINER SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
+  SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off LANGUAGE plpgsql AS $$
 BEGIN
   DELETE FROM s3file_private.logged_history WHERE (target, path, version) = (new.target, new.path, new.version);
   RETURN new;

@@ -27,19 +27,22 @@ COMMENT ON VIEW s3file_private.visible_entries IS 'The entries that the current 
 
 CREATE OR REPLACE VIEW s3file.ingested WITH (security_barrier) AS
   SELECT target, path, version, rows, loaded_at, loaded_by, rejected
-  FROM s3file_private.visible_entries WHERE settled IS NULL AND reason IS NULL AND keys IS NULL;
+  FROM s3file_private.visible_entries WHERE line IS NULL AND settled IS NULL AND reason IS NULL AND keys IS NULL;
 COMMENT ON VIEW s3file.ingested IS 'The files that ingest has loaded. Delete a row to have its file loaded again';
 
+-- OFFSET 0 keeps a condition on the reason or the source from being tested before may_see, even if it is leakproof.
+-- EXPLAIN would tell any role how many entries met it.
 CREATE VIEW s3file.rejected WITH (security_barrier) AS
   SELECT target,
     CASE WHEN line IS NULL THEN path ELSE s3file_private.file_path(path) END AS path,
     CASE WHEN line IS NULL THEN version ELSE s3file_private.file_version(version) END AS version,
-    line, reason, source, loaded_at AS rejected_at
-  FROM (SELECT *, generate_series(1, rows) FROM s3file_private.visible_entries WHERE reason IS NOT NULL) copies;
+    line, copies.reason, copies.source, loaded_at AS rejected_at
+  FROM s3file_private.visible_entries entry, LATERAL (SELECT reason, source, generate_series(1, rows) OFFSET 0) copies
+  WHERE entry.reason IS NOT NULL;
 COMMENT ON VIEW s3file.rejected IS 'The rows and files that ingest has set aside. Delete a whole file''s entry to have it tried again';
 
 CREATE FUNCTION s3file_private.forget_entry() RETURNS trigger
-  SECURITY DEFINER SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
+  SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off LANGUAGE plpgsql AS $$
 DECLARE
   entry record := old;
   is_row boolean := false;

@@ -24,7 +24,7 @@ DECLARE
 BEGIN
   IF NOT has_table_privilege(reader, 's3file_private.logged_history', 'SELECT') THEN
     SELECT target, c.relowner::regrole AS owner INTO hidden
-    FROM (TABLE s3file_private.logged_history UNION ALL SELECT * FROM s3file_private.unlogged_entries_for(NULL)) entries
+    FROM (TABLE s3file_private.logged_history UNION ALL SELECT * FROM s3file_private.unlogged_entries_for(NULL::name)) entries
       JOIN pg_class c ON c.oid = target::oid
     WHERE NOT temporary AND NOT s3file_private.may_see(reader, c.oid, c.relowner, loaded_by) LIMIT 1;
     IF found THEN
@@ -36,7 +36,7 @@ BEGIN
     END IF;
   END IF;
   RETURN QUERY
-    SELECT * FROM (TABLE s3file_private.logged_history UNION ALL SELECT * FROM s3file_private.unlogged_entries_for(NULL)) entries
+    SELECT * FROM (TABLE s3file_private.logged_history UNION ALL SELECT * FROM s3file_private.unlogged_entries_for(NULL::name)) entries
     WHERE NOT temporary AND EXISTS (SELECT FROM pg_class c WHERE c.oid = target::oid);
 END $$;
 COMMENT ON FUNCTION s3file_private.dumped_entries_for IS 'Gives all entries, if the role may see them all';

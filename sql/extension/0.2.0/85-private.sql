@@ -18,6 +18,13 @@ BEGIN
   LOOP
     EXECUTE format('REVOKE ALL ON %s FROM %s CASCADE', object, grantee);
   END LOOP;
+  -- An overload that a role put here could be called by a SECURITY DEFINER function.
+  FOR grantee IN
+    SELECT DISTINCT CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END FROM pg_namespace, aclexplode(nspacl) a
+    WHERE nspname = 's3file_private' AND a.grantee <> nspowner
+  LOOP
+    EXECUTE format('REVOKE CREATE ON SCHEMA s3file_private FROM %s CASCADE', grantee);
+  END LOOP;
 END $$;
 
 GRANT USAGE ON SCHEMA s3file_private TO pg_database_owner;
