@@ -289,11 +289,17 @@ unload_begin_lines(Unload *unload, const char *type)
 	MemoryContextSwitchTo(caller);
 }
 
+/* All the lines of a batch go in one value, so that the sidecar need not join them. Its length follows the count of rows. */
 void
 unload_line(Unload *unload, const char *data, size_t length)
 {
-	pq_sendint32(&unload->batch, length);
+	uint32		value_length;
+
+	if (unload->batch_rows == 0)
+		pq_sendint32(&unload->batch, 0);
 	appendBinaryStringInfo(&unload->batch, data, length);
+	value_length = pg_hton32(unload->batch.len - 2 * sizeof(uint32));
+	memcpy(unload->batch.data + sizeof(uint32), &value_length, sizeof(uint32));
 	unload->rows++;
 	end_row(unload);
 }

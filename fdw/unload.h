@@ -21,7 +21,7 @@ extern Reply *unload_run(Unload *unload, void (*produce) (void *argument), void 
 /* `produce` either runs one query into this receiver, */
 extern DestReceiver *unload_receiver(Unload *unload);
 extern uint64 unload_count(Unload *unload);
-/* or gives the lines of a finished file, as the values of one column of this type. */
+/* or gives the lines of a finished file, which are sent in one column of this type. */
 extern void unload_begin_lines(Unload *unload, const char *type);
 extern void unload_line(Unload *unload, const char *data, size_t length);
 

@@ -1,6 +1,7 @@
 /**
- * What PostgreSQL's own COPY TO has written, on its way through an export. It comes as a query with one column, whose
- * values are the file's lines. The column's type is none that a real query can have, and holds the file's media type.
+ * What PostgreSQL's own COPY TO has written, on its way through an export. It comes as a query with one column, and
+ * each batch has one value, which is all its lines. The column's type is none that a real query can have, and holds the
+ * file's media type.
  */
 import { Bytes } from '../writing/output.js';
 import { fieldLength, LENGTH_BYTES, type ResultColumn, type Rows } from '../writing/rows.js';
