@@ -47,12 +47,14 @@ run_instead(CopyStmt *statement, void *original)
 	return completion.nprocessed;
 }
 
+/* These are the errors with which PostgreSQL refuses such a path, or our formats and options. */
 static void
 suggest_extension(void *unused)
 {
-	int			category = ERRCODE_TO_CATEGORY(geterrcode());
+	int			code = geterrcode();
 
-	if (category != ERRCODE_SUCCESSFUL_COMPLETION && category != ERRCODE_WARNING)
+	if (code == ERRCODE_UNDEFINED_FILE || code == ERRCODE_INVALID_NAME || code == ERRCODE_INSUFFICIENT_PRIVILEGE ||
+		code == ERRCODE_INVALID_PARAMETER_VALUE || code == ERRCODE_SYNTAX_ERROR)
 		errhint("This database lacks the extension that lets COPY use " SCHEME " paths. Run CREATE EXTENSION s3file.");
 }
 

@@ -142,6 +142,8 @@ test('where the extension is missing or old, queries work as before and COPY say
   proxy.reset();
   for (const sql of [`COPY t FROM '${INPUTS[0]}'`, `COPY t TO '${OUTPUTS[0]}' (FORMAT parquet)`])
     assert.match((await bare.query(sql).catch((error) => error)).hint, 'CREATE EXTENSION s3file');
+  // An error that is not about the path or an option might as well come from another extension that serves such paths.
+  assert.is((await bare.query(`COPY missing FROM '${INPUTS[0]}'`).catch((error) => error)).hint, undefined);
   await bare.query("CREATE EXTENSION s3file; UPDATE pg_extension SET extversion = '0.1.0' WHERE extname = 's3file'");
   await bare.fails(`COPY t FROM '${INPUTS[0]}'`, '55000', 'ALTER EXTENSION s3file UPDATE');
   assert.equal(proxy.requests, []);
