@@ -61,6 +61,12 @@ extern char *bytes_next_file(ByteSource *source);
 /* Gives `most` bytes of the current file, or fewer at its end or once it has `least`. */
 extern int	bytes_read(ByteSource *source, char *buffer, int least, int most);
 
+/* ---- copy_parser.c ---- */
+
+extern CopyFromState parser_begin(CopyTarget *target, Node *condition, copy_data_source_cb read, List *names, List *options);
+/* For a parser that has no more rows. It stops at a line of \. and this refuses a file that has more. */
+extern void parser_require_end(CopyFromState parser, ByteSource *source, const char *path);
+
 /* ---- copy_feed.c: finished values through PostgreSQL's COPY FROM ---- */
 
 typedef struct Feed Feed;

@@ -210,7 +210,7 @@ feed_open(CopyTarget *target, List *names, List *options, Reply *reply, const ch
 	ListCell   *cell;
 
 	*feed = (Feed) {.context = CurrentMemoryContext,.reply = reply,.unit = unit,.values = palloc0(width * sizeof(Datum)),.nulls = palloc0(width)};
-	feed->copy = BeginCopyFrom(target->pstate, target->table, target->condition, NULL, false, next_line, names, options_of_feed(options));
+	feed->copy = parser_begin(target, target->condition, next_line, names, options_of_feed(options));
 	copy_stop_quoting_bad_rows(feed->copy);
 	foreach(cell, feed->copy->attnumlist)
 	{

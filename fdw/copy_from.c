@@ -11,6 +11,7 @@
 
 #include "access/table.h"
 #include "executor/executor.h"
+#include "nodes/makefuncs.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/json.h"
 #include "utils/memutils.h"
@@ -29,6 +30,7 @@ typedef struct Load
 	/* For PostgreSQL's formats. The parser is NULL after the last file. */
 	ByteSource *bytes;
 	CopyFromState parser;
+	char	   *path;
 	MemoryContext file_context;
 
 	/* For the others: the current file, as the reply counts them, and its rows so far. */
@@ -49,6 +51,22 @@ open_reply(Load *load, const char *route, const char *request)
 		pins_watch(load->estate, load->reply, load->plan->request);
 }
 
+static List *
+wanted_columns(CopyTarget *target)
+{
+	List	   *columns = NIL;
+	ListCell   *cell;
+
+	foreach(cell, target->columns)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(target->table), lfirst_int(cell) - 1);
+		char	   *name = NameStr(attribute->attname);
+
+		columns = lappend(columns, make_column(name, name, attribute->atttypid, attribute->atttypmod, attribute->attnum - 1));
+	}
+	return columns;
+}
+
 /* ---- PostgreSQL's formats ---- */
 
 static int
@@ -67,7 +85,7 @@ name_the_file(void *path)
 static CopyFromState
 begin_parser(Load *load, Node *condition)
 {
-	return BeginCopyFrom(load->target->pstate, load->target->table, condition, NULL, false, read_bytes, load->statement->attlist, load->plan->options);
+	return parser_begin(load->target, condition, read_bytes, load->statement->attlist, load->plan->options);
 }
 
 static uint64
@@ -81,9 +99,10 @@ load_one_file(Load *load)
 	error_context_stack = &callback;
 	copy = begin_parser(load, load->target->condition);
 	rows = CopyFrom(copy);
-	EndCopyFrom(copy);
 	error_context_stack = callback.previous;
-	/* The parser may have stopped at an end-of-data marker, and only the reply's end says that all is well. */
+	parser_require_end(copy, load->bytes, callback.arg);
+	EndCopyFrom(copy);
+	/* Only the reply's end says that all is well. */
 	if (bytes_next_file(load->bytes) != NULL)
 		raise_corrupt("another number of files than it announced");
 	return rows;
@@ -96,11 +115,14 @@ open_next_file(Load *load, Feed *feed)
 	MemoryContext caller = MemoryContextSwitchTo(load->file_context);
 	ErrorContextCallback callback = {.previous = error_context_stack,.callback = name_the_file};
 
+	if (load->parser)
+		parser_require_end(load->parser, load->bytes, load->path);
 	MemoryContextReset(load->file_context);
 	load->parser = NULL;
-	if ((callback.arg = bytes_next_file(load->bytes)) != NULL)
+	if ((load->path = bytes_next_file(load->bytes)) != NULL)
 	{
-		feed_begin_file(feed, callback.arg);
+		feed_begin_file(feed, load->path);
+		callback.arg = load->path;
 		if (!(load->reply->flags & REPLY_WITHHELD))
 			error_context_stack = &callback;
 		load->parser = begin_parser(load, NULL);
@@ -125,12 +147,15 @@ static uint64
 load_bytes(Load *load)
 {
 	JsonbValue *several;
+	char	   *encoding;
 	Feed	   *feed;
 
-	open_reply(load, "copy/bytes", load->plan->request);
+	open_reply(load, "copy/bytes", scan_request(&(Input) {.request = load->plan->request}, wanted_columns(load->target))->data);
 	load->bytes = bytes_open(load->reply);
 	if ((several = json_member(load->reply->header, "several", jbvBool)) == NULL)
 		raise_corrupt("a malformed header");
+	if ((encoding = json_member_text(load->reply->header, "encoding")) != NULL)
+		load->plan->options = lappend(load->plan->options, makeDefElem("encoding", (Node *) makeString(encoding), -1));
 	if (!several->val.boolean && !(load->reply->flags & REPLY_WITHHELD))
 		return load_one_file(load);
 	load->file_context = AllocSetContextCreate(CurrentMemoryContext, "s3file copied file", ALLOCSET_DEFAULT_SIZES);
@@ -140,22 +165,6 @@ load_bytes(Load *load)
 }
 
 /* ---- The sidecar's formats ---- */
-
-static List *
-wanted_columns(CopyTarget *target)
-{
-	List	   *columns = NIL;
-	ListCell   *cell;
-
-	foreach(cell, target->columns)
-	{
-		Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(target->table), lfirst_int(cell) - 1);
-		char	   *name = NameStr(attribute->attname);
-
-		columns = lappend(columns, make_column(name, name, attribute->atttypid, attribute->atttypmod, attribute->attnum - 1));
-	}
-	return columns;
-}
 
 /* See rowsRequest in src/copy/rows.ts. */
 static char *

@@ -7,7 +7,9 @@
 #include "access/sysattr.h"
 #include "access/table.h"
 #include "access/xact.h"
+#include "commands/extension.h"
 #include "executor/executor.h"
+#include "executor/spi.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
@@ -68,6 +70,43 @@ require_writable(Relation table)
 		PreventCommandIfReadOnly("COPY FROM");
 }
 
+/* These keep a table's rows in other tables, and route them in a hook of their own, which does not see our statement. */
+static const struct
+{
+	const char *extension;
+	/* Gives a row if $1 is such a table. */
+	const char *query;
+}			routers[] = {
+	{"citus", "SELECT FROM pg_catalog.pg_dist_partition WHERE logicalrelid::pg_catalog.oid OPERATOR(pg_catalog.=) $1"},
+	{"timescaledb", "SELECT FROM _timescaledb_catalog.hypertable, pg_catalog.pg_class c, pg_catalog.pg_namespace n"
+		" WHERE c.oid OPERATOR(pg_catalog.=) $1 AND n.oid OPERATOR(pg_catalog.=) relnamespace"
+	" AND table_name OPERATOR(pg_catalog.=) relname AND schema_name OPERATOR(pg_catalog.=) nspname"},
+};
+
+static bool
+finds_table(const char *query, Relation table)
+{
+	bool		found;
+
+	SPI_connect();
+	if (SPI_execute_with_args(query, 1, (Oid[]) {OIDOID}, (Datum[]) {ObjectIdGetDatum(RelationGetRelid(table))}, NULL, true, 1) != SPI_OK_SELECT)
+		elog(ERROR, "could not run %s", query);
+	found = SPI_processed > 0;
+	SPI_finish();
+	return found;
+}
+
+static void
+refuse_routed(Relation table, bool is_from)
+{
+	for (int i = 0; i < lengthof(routers); i++)
+		if (OidIsValid(get_extension_oid(routers[i].extension, true)) && finds_table(routers[i].query, table))
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("this COPY cannot reach the rows of \"%s\", which the extension %s keeps in other tables",
+						   RelationGetRelationName(table), routers[i].extension),
+					errhint("%s", is_from ? "Use INSERT with s3file.read." : "Try the COPY (SELECT ...) TO variant."));
+}
+
 CopyTarget *
 open_copy_target(ParseState *pstate, CopyStmt *statement)
 {
@@ -89,5 +128,6 @@ open_copy_target(ParseState *pstate, CopyStmt *statement)
 	require_privileges(target, item, statement->is_from);
 	if (statement->is_from)
 		require_writable(target->table);
+	refuse_routed(target->table, statement->is_from);
 	return target;
 }

@@ -6,6 +6,7 @@ import { formatNames } from '../formats/index.js';
 import { flag, type OptionName } from '../options.js';
 import { isFolderKey } from '../store/keys.js';
 import { parsePath } from '../store/location.js';
+import type { Dialect } from './exported.js';
 import { type CopyFormat, FILE_OPTIONS, isPostgresFormat, only } from './format.js';
 
 /** A statement's options, apart from FORMAT. */
@@ -67,8 +68,21 @@ function byPostgres({ name, delimiter }: CopyFormat, given: Given, ours: string[
   return { byPostgres: true, kept, added, format: 'csv', options: only(given, ours) };
 }
 
+/** PostgreSQL refuses a HEADER that is neither a boolean nor MATCH. */
+const hasHeader = ({ header }: Given): boolean => header !== undefined && (flag.safeParse(header).data ?? true);
+
+const dialectOf = (format: CopyFormat, given: Given): Dialect => ({
+  header: hasHeader(given),
+  delimiter: given.delimiter ?? format.delimiter ?? ',',
+  null_string: given.null ?? '',
+  namesEncoding: 'encoding' in given,
+});
+
 export function planFrom(format: CopyFormat, given: Given): CopyPlan {
-  if (isPostgresFormat(format)) return byPostgres(format, given, FILE_OPTIONS);
+  if (isPostgresFormat(format)) {
+    const plan = byPostgres(format, given, FILE_OPTIONS);
+    return format.name === 'csv' ? { ...plan, options: { ...plan.options, dialect: dialectOf(format, given) } } : plan;
+  }
   const { name } = format;
   const where = `with format ${name}`;
   const stops = given.on_error?.toLowerCase() === 'stop';
@@ -116,11 +130,9 @@ export function planTo(path: string, format: CopyFormat | undefined, given: Give
   if (isFolderKey(parsePath(path).key)) return planExport(format, given, {});
   if (!isPostgresFormat(format)) return planExport(format, given, { overwrite: 'true' });
   const plan = byPostgres(format, given, EXPORT_OPTIONS);
-  // PostgreSQL refuses a HEADER that is no boolean.
-  const header = flag.safeParse(given.header).data ?? false;
   return {
     ...plan,
-    options: { overwrite: true, ...plan.options, format: 'csv', header },
+    options: { overwrite: true, ...plan.options, format: 'csv', header: hasHeader(given) },
     outputType: copyOutputType(format.name, { delimiter: format.delimiter, ...given }),
   };
 }

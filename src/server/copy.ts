@@ -1,6 +1,6 @@
 /** What fdw/copy*.c ask: first how a statement is to be run, and then for its bytes or its rows. */
 import { z } from 'zod';
-import { copyBytes } from '../copy/bytes.js';
+import { bytesRequest, copyBytes } from '../copy/bytes.js';
 import { formatOfKey, formatOfOption, formatOfPath } from '../copy/format.js';
 import { withCopyHints } from '../copy/hints.js';
 import { type CopyPlan, planFrom, planTo } from '../copy/plan.js';
@@ -34,7 +34,7 @@ async function* plan(body: unknown, context: Context): AsyncGenerator<ScanEvent>
 
 export const COPY_ROUTES: Record<string, Route> = {
   'copy/plan': (body, context) => withCopyHints(plan(body, context)),
-  'copy/bytes': (body, context) => withCopyHints(copyBytes(filesRequest.parse(body), context)),
+  'copy/bytes': (body, context) => withCopyHints(copyBytes(parseLarge(bytesRequest, body), context)),
   'copy/rows': (body, context) => withCopyHints(copyRows(parseLarge(rowsRequest, body), context)),
   'copy/prepare': (body, context) => withCopyHints(prepareUnload(body, context)),
 };

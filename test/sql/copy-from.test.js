@@ -35,6 +35,8 @@ function randomFile(random, { format, marks }, columns, header) {
   const lines = Array.from({ length: random(5) }, () => columns.map((name) => spell(values[name]())).join(delimiter));
   if (header) lines.unshift((random(8) ? columns : columns.toReversed()).join(delimiter));
   if (random(8) === 0) lines.splice(random(lines.length + 1), 0, random.pick(['', 'Total', `${quote}open`, '\\.']));
+  // A local COPY drops what follows the marker, and ours refuses it.
+  if (lines.includes('\\.')) lines.length = lines.indexOf('\\.') + 1;
   const end = random.pick(['\n', '\n', '\r\n']);
   const text = lines.join(end) + (random(5) && lines.length > 0 ? end : '');
   return Buffer.from(text, random(12) && /LATIN|WIN/.test(marks.encoding) ? 'latin1' : 'utf8');
@@ -98,6 +100,61 @@ test('no line is taken for a title, a header, a footer or a total', async () => 
   assert.equal([all.count, all.rows[0], all.rows.at(-1), all.notices], [6, ['Sales report', null], ['Total', '3'], []]);
   assert.is((await outcome(db, [`COPY pairs FROM '${paths[0]}'`])).count, 6);
   assert.is((await outcome(db, [`COPY pairs FROM '${paths[0]}' (HEADER)`])).count, 5);
+});
+
+test('an end-of-data marker may end a file, and never drops rows', async () => {
+  const far = '\n'.repeat(200_000);
+  for (const [index, [rest, count]] of [
+    ['', 1],
+    ['\r\n \n', 1],
+    [far, 1],
+    ['c,d\n'],
+    ['é'],
+    [`${far}c,d\n`],
+  ].entries()) {
+    const path = await put(`copy-from/marked/${index}/a`, `a,b\n\\.\n${rest}`);
+    // From PostgreSQL 18 on, CSV has no such marker.
+    for (const format of db.major < 18 ? ['text', 'csv'] : ['text']) {
+      for (const [from, encoding] of [
+        [path, 'UTF8'],
+        [path, 'LATIN1'],
+        [`${path}*`, 'UTF8'],
+      ]) {
+        if (from !== path) await put(`${path}2`, '');
+        const copy = `COPY pairs FROM '${from}' (FORMAT ${format}, DELIMITER ',', ENCODING '${encoding}')`;
+        if (count) assert.is((await outcome(db, [copy])).count, count, copy);
+        else await db.fails(copy, '22P04', `${path}, line 2`, 'end-of-data marker');
+      }
+    }
+  }
+});
+
+test('a file that is no data is not loaded with the others', async () => {
+  await put('copy-from/stray/a.csv', 'a\n');
+  await put('copy-from/stray/README.md', 'Words\n');
+  for (const options of ['', '(FORMAT csv)'])
+    await db.fails(`COPY pairs (a) FROM '${ROOT}/stray/' ${options}`, '22P04', 'README.md', 'glob');
+});
+
+test('a table whose rows Citus or TimescaleDB keeps elsewhere is refused', async () => {
+  const path = await put('copy-from/routed.csv', 'a,b\n');
+  // These stand in for the two extensions' catalogs.
+  const setUp = `SET LOCAL allow_system_table_mods = on; CREATE TABLE sharded (LIKE pairs); CREATE TABLE chunked (LIKE pairs);
+    CREATE TABLE pg_catalog.pg_dist_partition AS SELECT 'sharded'::regclass AS logicalrelid;
+    CREATE SCHEMA _timescaledb_catalog;
+    CREATE TABLE _timescaledb_catalog.hypertable AS SELECT current_schema AS schema_name, 'chunked'::name AS table_name;
+    CREATE EXTENSION tcn; UPDATE pg_extension SET extname = 'citus' WHERE extname = 'tcn';
+    CREATE EXTENSION lo; UPDATE pg_extension SET extname = 'timescaledb' WHERE extname = 'lo'`;
+  for (const [statement, extension] of [
+    [`sharded FROM '${path}'`, 'citus'],
+    [`chunked FROM '${path}'`, 'timescaledb'],
+    [`chunked TO '${ROOT}/routed.parquet'`, 'timescaledb'],
+  ]) {
+    const { code, message } = await outcome(db, [setUp, `COPY ${statement}`]);
+    assert.is(code, '0A000', message);
+    assert.match(message, extension);
+  }
+  assert.is((await outcome(db, [setUp, `COPY pairs FROM '${path}'`])).count, 1);
 });
 
 test('the option names the format, or else the extension does, or else it is text', async () => {

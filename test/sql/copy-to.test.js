@@ -140,6 +140,47 @@ test('a folder can be added to, or have some partitions replaced', async () => {
   assert.equal(rows.flat(), ['1', '3', '4']);
 });
 
+test("an export's CSV is read back only with options that agree with its manifest", async () => {
+  const rows = [
+    ['é', null, 'x'],
+    ['b', 'c', 'y'],
+  ];
+  await db.query(`CREATE TABLE words (a text, b text, k text); INSERT INTO words VALUES ('é', NULL, 'x'), ('b', 'c', 'y');
+    CREATE TABLE words_back (LIKE words); CREATE TABLE other_words (a text, k text);
+    SELECT s3file.unload('TABLE words', '${ROOT}/words/unloaded/', format => 'csv');
+    COPY words TO '${ROOT}/words/bare/' (FORMAT csv);
+    COPY words TO '${ROOT}/words/odd/' (FORMAT csv, DELIMITER '|', NULL 'NA');
+    COPY words TO '${ROOT}/words/parted/' (FORMAT csv, PARTITION_BY (k))`);
+  const copy = (table, name, options) => `COPY ${table} FROM '${ROOT}/words/${name}' ${options}`;
+  for (const [table, name, options, words] of [
+    ['words_back', 'unloaded/', '', 'HEADER true'],
+    ['words_back', 'unloaded/*.csv', 'CSV', 'HEADER true'],
+    ['words_back', 'unloaded/_manifest.json', '(MANIFEST)', 'HEADER true'],
+    ['words_back', 'bare/', '(HEADER)', 'HEADER false'],
+    ['words_back', '{bare,unloaded}/*', '', 'HEADER true'],
+    ['words_back (a)', 'odd/', '', "DELIMITER '|', NULL 'NA'"],
+    ['words_back', 'odd/', "(DELIMITER '|')", "NULL 'NA'"],
+    ['words_back', 'parted/', '', 'column "k"'],
+    ['other_words', 'parted/k=y/', '', 'column "k"'],
+  ])
+    await db.fails(copy(table, name, options), '22023', words);
+
+  // An export is UTF-8 whatever the client's encoding is.
+  for (const [name, options] of [
+    ['unloaded/', '(HEADER)'],
+    ['bare/', ''],
+    ['odd/', "(DELIMITER '|', NULL 'NA')"],
+  ]) {
+    const statements = [
+      'SET LOCAL client_encoding = LATIN1',
+      copy('words_back', name, options),
+      'RESET client_encoding',
+    ];
+    assert.equal((await outcome(db, statements, 'TABLE words_back')).rows, rows, name);
+  }
+  assert.is((await outcome(db, [copy('words_back (a, b)', 'parted/', '')])).count, 2);
+});
+
 test('an option that would have no effect is refused', async () => {
   for (const [name, options, code, words] of [
     ['no.parquet', "DELIMITER ','", '22023', 'only for CSV'],
