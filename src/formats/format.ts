@@ -63,6 +63,8 @@ export interface Target extends RowTarget {
   refuseUnknown: boolean;
   /** The columns are a table's, so it is the table that lacks such a field. */
   intoTable?: boolean;
+  /** A record that shows its file to be damaged is an error, and never an invalid row. */
+  refusesDamage?: boolean;
   /** Where records name their own fields: one that a record lacks is sent as such, and not as NULL. */
   marksLacking?: boolean;
   /** The session's time zone is UTC. */

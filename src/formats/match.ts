@@ -16,10 +16,13 @@ export const NOT_IN_TABLE = 'Add the column to the table, or pass ignore_extra_c
 
 const loose = (name: string): string => name.trim().normalize().toLowerCase();
 
-/** Between digits a separator counts, since `q1_1` is not `q11`. So do signs such as % and #. */
+/**
+ * Between digits a separator counts, since `q1_1` is not `q11`. So do signs such as % and #, and the first underscore of
+ * a name such as `_id`, which marks a field that a database has added.
+ */
 const squashed = (name: string): string =>
   loose(name)
-    .replace(/(?<=\d)[\s_./()-]+(?=\d)/g, '\0')
+    .replace(/^_(?=.)|(?<=\d)[\s_./()-]+(?=\d)/g, '\0')
     .replace(/[\s_./()-]+/g, '');
 
 /** Gives a function that finds the one column of a table that a name could mean, whatever their separators. */

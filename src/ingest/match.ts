@@ -9,7 +9,7 @@ import type { Context } from '../engine/events.js';
 import { pacer } from '../engine/pace.js';
 import { badArgument, quoted, S3FileError, SQLSTATE } from '../errors.js';
 import { blankTarget, type Field, type Sample } from '../formats/format.js';
-import { keyMatcher, matchHeader, NOT_IN_TABLE } from '../formats/match.js';
+import { keyMatcher, listOf, matchHeader, NOT_IN_TABLE } from '../formats/match.js';
 import { LIMITS, MB } from '../limits.js';
 import { flag, type Options } from '../options.js';
 import type { FileSet } from '../sources/files/file-set.js';
@@ -65,6 +65,8 @@ export interface Matches {
 
 const FIRST_LOOK_BYTES = MB;
 const FILES_AT_ONCE = 64;
+const NO_NAME_FOR_COLUMN =
+  'Without a header it has no name, so add its column yourself. To pass it over, use ignore_extra_columns => true and not add_columns.';
 
 export const namesOf = (table: { name: string }[]): string[] => table.map(({ name }) => name);
 
@@ -222,8 +224,11 @@ class Matcher {
     // A new column's type comes from as much of the file as a loader's would.
     if (fileSet.format.hasHeader)
       return rules.addColumns && this.#hasNewFields(first) ? look(fileSet.options.sample_size) : first;
+    const pairing = this.#byRecords(first);
     const isUnsure =
-      rules.addColumns || this.#lacked(file, this.#byRecords(first)).some((column) => this.#mustBeSeen(column));
+      rules.addColumns ||
+      (rules.stopsAtFault && pairing.columns.size === 0) ||
+      this.#lacked(file, pairing).some((column) => this.#mustBeSeen(column));
     return isUnsure ? look(Number.MAX_SAFE_INTEGER) : first;
   }
 
@@ -254,14 +259,39 @@ class Matcher {
   }
 
   /** In a file of records, it is the scan that finds such a field, and tells its line. */
-  #refuseExtra(file: InputFile, { fields }: Sample, { columns, extras: [extra], candidates }: Pairing): void {
+  #refuseExtra(file: InputFile, { fields }: Sample, pairing: Pairing): void {
+    const { columns, extras, candidates, byPosition } = pairing;
+    const [extra] = extras;
     if (extra === undefined || !this.fileSet.format.hasHeader || (this.rules.ignoreExtra && columns.size > 0)) return;
     const source = fields[extra]?.source;
     const field = source ? quoted(source) : extra + 1;
+    const toCheck = this.fileSet.formatName === 'xlsx' ? 'header and sheet' : 'header and delimiter';
+    const remedy = byPosition ? NO_NAME_FOR_COLUMN : NOT_IN_TABLE;
     throw new S3FileError(SQLSTATE.undefinedColumn, `${pathOf(file)}: the table has no column for field ${field}`, {
       detail: `The columns that a field can fill are ${candidates.map((column) => quoted(this.#nameOf(column))).join(', ')}.`,
-      hint: columns.size > 0 ? NOT_IN_TABLE : "None of the file's fields matches. Check header and delimiter.",
+      hint: columns.size > 0 ? remedy : `None of the file's fields matches. Check ${toCheck}.`,
     });
+  }
+
+  /** Such as a service's error message. With on_error nobody is watching, so it must not pass for rows of NULLs. */
+  #refuseUnrelated(file: InputFile, { fields }: Sample, pairing: Pairing): void {
+    const { format, options } = this.fileSet;
+    if (!this.rules.stopsAtFault || fields.length === 0 || options.extra_column) return;
+    const unrelated = (why: string, hint: string): S3FileError =>
+      new S3FileError(SQLSTATE.undefinedColumn, `${pathOf(file)} ${why}`, { hint });
+    if (pairing.columns.size === 0) {
+      const where = format.recordOption ? ` If its records lie elsewhere, pass ${format.recordOption}.` : '';
+      throw unrelated(
+        `has no field that matches a column, only ${listOf(fields.map(({ source }) => source))}`,
+        `It may be an error message that was saved in place of the data.${where}`,
+      );
+    }
+    if (
+      pairing.byPosition &&
+      fields.length === 1 &&
+      this.#lacked(file, pairing).some((at) => !this.#table[at]?.optional)
+    )
+      throw unrelated('has only one field in a row', 'Check delimiter. To fill only one column, name it in columns.');
   }
 
   #requireKey(file: InputFile, fills: Fill[]): void {
@@ -281,6 +311,7 @@ class Matcher {
     let pairing = this.#pair(file, sample);
     if (this.rules.addColumns && this.#addColumns(file, sample, pairing)) pairing = this.#pair(file, sample);
     this.#refuseExtra(file, sample, pairing);
+    this.#refuseUnrelated(file, sample, pairing);
     const { hasHeader } = this.fileSet.format;
     this.#recordPath ??= sample.recordPath;
     if (hasHeader || this.#union.size < LIMITS.fields) {

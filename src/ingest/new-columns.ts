@@ -4,13 +4,14 @@ import { NOT_IN_TABLE } from '../formats/match.js';
 import { columnNames } from '../formats/names.js';
 import { alikeFinder } from '../formats/renames.js';
 
-/** For a load that takes add_columns: the error, with that among the remedies for a field with no column. */
-export function withNewColumnHint(error: unknown): unknown {
+const COULD_BE_ADDED = `${NOT_IN_TABLE} To have new fields become columns, pass add_columns => true.`;
+const CANNOT_BE_ADDED =
+  'Its name is blank, or too like that of a column or another field, for add_columns. Add the column yourself, or pass ignore_extra_columns => true in place of add_columns.';
+
+/** For a load that takes add_columns: the error, with the remedies for a field with no column that are left to it. */
+export function withNewColumnHint(error: unknown, addsColumns = false): unknown {
   if (!(error instanceof S3FileError) || !error.hint?.includes(NOT_IN_TABLE)) return error;
-  const hint = error.hint.replace(
-    NOT_IN_TABLE,
-    `${NOT_IN_TABLE} To have new fields become columns, pass add_columns => true.`,
-  );
+  const hint = error.hint.replace(NOT_IN_TABLE, addsColumns ? CANNOT_BE_ADDED : COULD_BE_ADDED);
   return S3FileError.from({ ...reportOf(error), hint });
 }
 

@@ -9,6 +9,7 @@ import { type FeedFile, listFeed, openFiles } from '../ingest/listing.js';
 import { columnsByRole, matchFiles, namesOf, tableColumn } from '../ingest/match.js';
 import { withNewColumnHint } from '../ingest/new-columns.js';
 import { scanForTable } from '../ingest/scan.js';
+import { flag } from '../options.js';
 import { filesRequest } from '../sources/files/file-set.js';
 import { settledText } from '../sources/files/inference/settled.js';
 import { FOLDER_MARK } from '../sources/files/listing/folders.js';
@@ -117,7 +118,8 @@ function suggestingNewColumns(route: Route): Route {
     try {
       yield* route(body, context);
     } catch (error) {
-      throw withNewColumnHint(error);
+      const given = z.object({ feed: z.object({ add_columns: flag }) }).safeParse(body).data;
+      throw withNewColumnHint(error, given?.feed.add_columns);
     }
   };
 }

@@ -104,6 +104,29 @@ export const FEEDS = [
     { put: { 'a.csv': 'id,v\n1,"two\nlines"\nx,a\n1,again\n2,\n3,no\n4,a,b\n5,e\n', 'b.csv.gz': CUT_GZIP }, result: ['a.csv|2|5', 'b.csv.gz|0|1'], rows: ['1|two\nlines', '5|e'],
       rejected: [['a.csv', 4, 'column "id"', 'x,a'], ['a.csv', 5, '(id)=(1)', '1,again'], ['a.csv', 6, 'not-null', '2,'], ['a.csv', 7, 'check constraint', '3,no'], ['a.csv', 8, 'fields', '4,a,b'], ['b.csv.gz', null, 'gzip']] },
   ] },
+  { name: 'skip_rows loads nothing of a file that is cut off, has an open quote or is in another encoding', table: 'id int, v text, n int', args: SKIP_ROWS, steps: [
+    { put: { '1.csv': 'id,v,n\n1,a,1\n2,b', '2.csv': 'id,v,n\n1,a,1\n2,"b,2\n3,c,3\n', '3.csv': Buffer.from('id,v,n\n3,a,1\n4,caf\xe9,2\n', 'latin1'), '4.csv': 'id,v,n\n5,a,1\n6,b\n', '5.csv': 'id,v,n\n7,a,1\n8,b,x', '6.csv': '', '7.csv': 'id,v,n' },
+      result: ['1.csv|0|1', '2.csv|0|1', '3.csv|0|1', '4.csv|1|1', '5.csv|1|1', '6.csv|0|0', '7.csv|0|0'],
+      rejected: [['1.csv', null, 'cut off'], ['2.csv', null, 'not closed'], ['3.csv', null, "encoding => 'UTF-8'"], ['4.csv', 3, 'fields', '6,b'], ['5.csv', 3, 'column "n"', '8,b,x']] },
+    { forget: '3.csv', args: { encoding: 'UTF-8' }, result: ['3.csv|1|1'], rows: ['3|a|1', '5|a|1', '7|a|1'] },
+  ] },
+  { name: 'nor of a file of records that is cut off or has a new field', table: 'id int, v bool', args: SKIP_ROWS, steps: [
+    { put: { '1.jsonl': '{"id":1}\n{"id":2,"v', '2.jsonl': '{"id":1}\n{"id":2,"v":tr', '3.jsonl': '{"id":3}\n{"id":4,"w":1}\n', '4.jsonl': '{"id":5}\n{"id":6,oops}' },
+      result: ['1.jsonl|0|1', '2.jsonl|0|1', '3.jsonl|0|1', '4.jsonl|1|1'] },
+    { forget: '3.jsonl', args: { ignore_extra_columns: true }, rows: ['3|', '4|', '5|'] },
+  ] },
+  ...[['json', '{"errors":[{"code":1},{"code":2}]}', '{"data":[{"id":1},{"id":2}]}'],
+    ['xml', '<Errors><Error><Code>1</Code></Error><Error><Code>2</Code></Error></Errors>', '<r><row><id>1</id></row><row><id>2</id></row></r>'],
+  ].map(([format, error, data]) => ({ name: `an error message in ${format} gives no rows, and does not settle where the records are`, table: 'id int', args: { ...SKIP_ROWS, ignore_extra_columns: true }, steps: [
+    { put: { [`a.${format}`]: error, [`b.${format}`]: data }, rows: ['1', '2'], rejected: [[`a.${format}`, null, 'no field that matches']] },
+  ] })),
+  { name: 'nor does one line of text pass for a row with no header', table: 'a text, b text', args: { ...SKIP_ROWS, header: false }, steps: [
+    { put: { '1.csv': 'Access denied\n', '2.csv': 'x,y\n' }, rows: ['x|y'], rejected: [['1.csv', null, 'only one field']] },
+  ] },
+  { name: 'the rows of other files do not hide that none was found in an XML file', table: 'id int', steps: [
+    { put: { 'a.xml': '<r><row><id>1</id></row></r>', 'b.xml': '<r><order><id>2</id></order></r>', 'c.xml': '<r/>' }, fails: ['22P04', 'b.xml has no element named "row"'] },
+    { args: SKIP_ROWS, result: ['a.xml|1|0', 'b.xml|0|1', 'c.xml|0|0'] },
+  ] },
   { name: 'a file past max_errors loads nothing', table: KV, args: { ...SKIP_ROWS, max_errors: 1 }, steps: [
     { put: { 'a.jsonl': '{"id":1}\n{"id":1}\n{"id":\n', 'b.jsonl': '{"id":1}\n{"id":1}\n' }, result: ['a.jsonl|0|1', 'b.jsonl|1|1'], rejected: [['a.jsonl', null, 'max_errors'], ['b.jsonl', 2, 'duplicate', '{"id":1}']] },
   ] },
@@ -137,6 +160,13 @@ export const FEEDS = [
   ] },
   { name: 'so does a key that only one record has', table: 'id int', args: { add_columns: true }, steps: [
     { put: { 'a.jsonl': '{"id":1}\n{"id":2,"tags":[1]}' }, columns: ['id integer', 'tags jsonb'], rows: ['1|', '2|[1]'] },
+  ] },
+  { name: 'a field that add_columns cannot name says so', table: 'id int', args: { add_columns: true }, steps: [
+    { put: { 'a.csv': '1,2\n' }, args: { header: false }, fails: ['42703', 'add its column yourself'] },
+    { put: { 'a.csv': '{"id":1,"":2}' }, args: { format: 'json' }, fails: ['42703', 'Add the column yourself'] },
+  ] },
+  { name: '_id is not id', table: 'id int, v text', args: { ignore_extra_columns: true }, steps: [
+    { put: { 'a.jsonl': '{"_id":77,"v":"a"}' }, rows: ['|a'] },
   ] },
   { name: 'separators do not count where only one thing can be meant', table: 'item_no int, ship_day date, ab_c int, a_bc int', steps: [
     { put: { '1.csv': 'Item-No,Ship Day\n1,13/01/2024\n' }, rows: ['1|2024-01-13||'] },

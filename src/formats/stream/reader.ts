@@ -10,6 +10,7 @@ import { Answer, ColumnFlag, EXACT_NAME, MAX_COLUMNS, Mode, type Place, SIMILAR_
 import { Cause } from './cause.js';
 import { explain, printable } from './causes.js';
 import { Converter, type Refusals } from './converter.js';
+import { damageShownBy } from './damage.js';
 import type { Grammar, Layout, Tracker } from './grammar.js';
 import { seenIn } from './spelling.js';
 import { type ReaderHost, Wasm } from './wasm.js';
@@ -216,7 +217,11 @@ export class Reader<L extends Layout> implements ReaderHost {
     if (stop) throw new RowError(stop.sqlstate, stop.message, line, stop);
     const error = this.#explain(cause, line, faultAt, faultLength, faultColumn, refusals);
     if (error.sqlstate === SQLSTATE.limitExceeded) throw error;
-    if (!this.#job.target.capture) throw error.invalidRow();
+    const { capture, refusesDamage, options } = this.#job.target;
+    const record = { cause, memory: this.wasm.memory, start: recordStart, end: recordEnd };
+    const damage = refusesDamage && damageShownBy(record, error, options);
+    if (damage) throw new RowError(damage.sqlstate, damage.message, line, damage);
+    if (!capture) throw error.invalidRow();
     const source = printable(this.wasm.memory.subarray(recordStart, recordEnd));
     this.operators.markInvalid(this.wasm.exports.batchRows(), error.message, source);
   }

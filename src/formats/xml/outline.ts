@@ -70,7 +70,9 @@ export function outlineTracker(_: Options, { row, guessed, undecided }: XmlLayou
   };
 }
 
-export function outlineAudit({ row_element }: Options): Audit {
+export function outlineAudit({ row_element, given, tableColumns }: Options): Audit {
+  // A load records each file as done, so the rows of the others must not hide that none was found in it.
+  const judgesEachFile = tableColumns !== undefined && !given.includes('row_element');
   const open: string[] = [];
   const counts = new Map<string, number>();
   let records = 0;
@@ -93,6 +95,12 @@ export function outlineAudit({ row_element }: Options): Audit {
       throw otherRows(undecided, 'data that does not repeat', row);
     recordsBefore = records;
   };
+  /** An empty root element is a file with no rows. Anything more suggests the wrong row_element. */
+  const requireRows = (path: string, found: number): void => {
+    // The reader has checked that a file with a settled row element holds no other data.
+    if (found > 0 || !hasContent || current?.guessed) return;
+    throw S3FileError.from(noRows(path, current ?? { row: row_element }, counts));
+  };
   return {
     part(outcome) {
       const findings = outcome.findings as Findings | undefined;
@@ -110,20 +118,20 @@ export function outlineAudit({ row_element }: Options): Audit {
       }
     },
     endOfFile({ path, size, whole }) {
+      const found = records - recordsBefore;
       requireSameRow(path);
       const [unclosed] = open.splice(0).reverse();
       hasContent ||= elementsInFile > 1 || (elementsInFile === 0 && size > 0);
       elementsInFile = 0;
-      if (unclosed === undefined || !whole) return;
-      throw new S3FileError(SQLSTATE.badFileFormat, `${path} ends before element ${quoted(unclosed)} is closed`, {
-        hint: 'The file may have been cut off.',
-      });
+      if (unclosed !== undefined && whole)
+        throw new S3FileError(SQLSTATE.badFileFormat, `${path} ends before element ${quoted(unclosed)} is closed`, {
+          hint: 'The file may have been cut off.',
+        });
+      if (!judgesEachFile) return;
+      requireRows(path, found);
+      hasContent = false;
+      counts.clear();
     },
-    // An empty root element is a file with no rows. Anything more suggests the wrong row_element.
-    endOfScan(path) {
-      // The reader has checked that a file with a settled row element holds no other data.
-      if (records > 0 || !hasContent || current?.guessed) return;
-      throw S3FileError.from(noRows(path, current ?? { row: row_element }, counts));
-    },
+    endOfScan: (path) => requireRows(path, records),
   };
 }

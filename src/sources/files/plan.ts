@@ -153,6 +153,7 @@ export function planScan(request: ScanRequest, fileSet: FileSet, input: Input): 
     allowMissing: options.allow_missing_columns || (inferred && input.many),
     refuseUnknown: request.intoTable?.refuseUnknown ?? (expectsAll || (fresh && checkAll)),
     intoTable: intoTable !== undefined,
+    refusesDamage: intoTable !== undefined && (intoTable.capture || !checkAll),
     marksLacking: intoTable?.marksLacking && !format.hasHeader,
     utc: request.utc,
   };
