@@ -4,7 +4,7 @@ import { FORMATS } from './index.js';
 export const MANIFEST = '_manifest.json';
 
 /** Any number of `key=value` folders and then a file's name. It captures the format's extension. */
-const EXPORTED = /^(?:[^/=]+=[^/]*\/)*part-\d{6}-[\da-f]{12}\.(\w+)(?:\.gz|\.zst)?$/;
+const EXPORTED = /^(?:[^/=]+=[^/]*\/)*part-\d{6}-[\da-f]{12}(?:-appended|-replacing)?\.(\w+)(?:\.gz|\.zst)?$/;
 
 /** Whether some export wrote the file. Its key is given without the export's folder. */
 export function isExported(relativeKey: string): boolean {
@@ -18,12 +18,19 @@ export function exportIdOf(key: string): string | undefined {
   return name.startsWith('part-') && isExported(name) ? firstExportIdIn(name) : undefined;
 }
 
+/** What follows the id in the name of a file that append or overwrite_partitions wrote. */
+export const APPENDED = '-appended';
+export const REPLACING = '-replacing';
+
+export const isTagged = (key: string, tag: string): boolean =>
+  exportIdOf(key) !== undefined && key.includes(tag, key.lastIndexOf('/') + 1);
+
 /** The number in the name of an exported file. */
 export const partNumberOf = (key: string): number =>
   Number.parseInt(key.slice(key.lastIndexOf('/') + 1 + 'part-'.length), 10);
 
 /** The id in the first name of an exported file that the text has. */
-export const firstExportIdIn = (text: string): string | undefined => /part-\d{6}-([\da-f]{12})\./.exec(text)?.[1];
+export const firstExportIdIn = (text: string): string | undefined => /part-\d{6}-([\da-f]{12})[.-]/.exec(text)?.[1];
 
 /** An empty object that hides an export's files from readers until its manifest is there. */
 export const unfinishedMark = (id: string): string => `_unfinished-${id}`;
