@@ -209,7 +209,7 @@ class Matcher {
   }
 
   /** The columns that neither a field nor a folder fills. */
-  #lacked(file: InputFile, { columns, candidates }: Pairing): number[] {
+  #lacked(file: InputFile, { columns, candidates }: Pick<Pairing, 'columns' | 'candidates'>): number[] {
     const filled = new Set([...columns.values(), ...this.#inFolders(file)]);
     return candidates.filter((column) => !filled.has(column));
   }
@@ -221,20 +221,16 @@ class Matcher {
       sampleOne(fileSet, file, budget, this.context, isWorthKeeping(file, this.files));
     const first = await look(FIRST_LOOK_BYTES);
     if (file.size <= FIRST_LOOK_BYTES) return first;
-    // A new column's type comes from as much of the file as a loader's would.
-    if (fileSet.format.hasHeader)
-      return rules.addColumns && this.#hasNewFields(first) ? look(fileSet.options.sample_size) : first;
-    const pairing = this.#byRecords(first);
-    const isUnsure =
-      rules.addColumns ||
-      (rules.stopsAtFault && pairing.columns.size === 0) ||
-      this.#lacked(file, pairing).some((column) => this.#mustBeSeen(column));
+    const { columns, extras, byPosition, candidates } = this.#pair(file, first);
+    // A type that only a sample fits would have sound rows set aside, or turn a later 007 into 7.
+    const typesNewColumn = (): boolean =>
+      extras.length > 0 || [...columns.values()].some((column) => this.#added.includes(this.#nameOf(column)));
+    const isUnsure = fileSet.format.hasHeader
+      ? rules.addColumns && !byPosition && typesNewColumn()
+      : rules.addColumns ||
+        (rules.stopsAtFault && columns.size === 0) ||
+        this.#lacked(file, { columns, candidates }).some((column) => this.#mustBeSeen(column));
     return isUnsure ? look(Number.MAX_SAFE_INTEGER) : first;
-  }
-
-  #hasNewFields(sample: Sample): boolean {
-    const { columns, extras } = this.#byRecords(sample);
-    return extras.length > 0 || [...columns.values()].some((column) => this.#added.includes(this.#nameOf(column)));
   }
 
   /** Returns whether it added any. */

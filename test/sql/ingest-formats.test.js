@@ -44,4 +44,12 @@ for (const [index, [extension, write]] of Object.entries(WRITERS).entries()) {
   });
 }
 
+test('a new column takes its type from the whole file, whatever the sample size', async () => {
+  await rows('CREATE TABLE if_late (id int, filler text)');
+  const lines = Array.from({ length: 2000 }, (_, id) => `${id},${'x'.repeat(1000)},${id === 333 ? '007' : id}\n`);
+  const path = await put('ingest-formats/late.csv', `id,filler,code\n${lines.join('')}`);
+  await rows(`SELECT s3file.ingest('if_late', '${path}', add_columns => true, sample_size => '100kB')`);
+  assert.is(await value('SELECT code FROM if_late WHERE id = 333'), '007');
+});
+
 test.run();
