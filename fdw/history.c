@@ -136,16 +136,19 @@ history_last_modified(History *history)
 void
 history_look_up(History *history, List *files)
 {
-	/* '0' is the character after the slash. */
+	/* '0' is the character after the slash. A file whose other path is its own folder replaces what was loaded from there. */
 	run_over_files(history, psprintf("SELECT coalesce("
 									 "  (SELECT max(CASE WHEN h.version = f.version AND reason IS NULL THEN %d"
 									 "                   WHEN h.version = f.version THEN %d WHEN reason IS NULL THEN %d END)"
 									 "   FROM %s h WHERE h.target = $1 AND h.path IN (f.path, f.other_path)),"
 									 "  (SELECT %d FROM %s h WHERE f.other_path = f.path || '/' AND h.target = $1"
-									 "     AND h.path > f.other_path AND h.path < f.path || '0' ORDER BY h.path LIMIT 1), %d)"
+									 "     AND h.path > f.other_path AND h.path < f.path || '0' ORDER BY h.path LIMIT 1),"
+									 "  (SELECT %d FROM %s h WHERE right(f.other_path, 1) = '/' AND starts_with(f.path, f.other_path)"
+									 "     AND h.target = $1 AND h.path > f.other_path AND h.path < left(f.other_path, -1) || '0' AND reason IS NULL"
+									 "     AND split_part(h.version, '/', 1) <> split_part(f.version, '/', 1) ORDER BY h.path LIMIT 1), %d)"
 									 " FROM " FILES " ORDER BY f.position",
 									 SEEN_THIS_VERSION, SEEN_REJECTED, SEEN_OTHER_VERSION, history->kept_in,
-									 SEEN_INSIDE, history->kept_in, SEEN_NEVER), files);
+									 SEEN_INSIDE, history->kept_in, SEEN_OTHER_VERSION, history->kept_in, SEEN_NEVER), files);
 	for (int i = 0; i < list_length(files); i++)
 		((IngestFile *) list_nth(files, i))->seen = DatumGetInt32(result_value(i));
 	SPI_freetuptable(SPI_tuptable);
