@@ -3,6 +3,7 @@
  * src/sources/files/listing/folders.ts reads the folders' values back.
  */
 import type { Codec } from '../formats/compression/compress.js';
+import { APPENDED, REPLACING } from '../formats/exported.js';
 import type { FormatName } from '../options.js';
 import { NULL_FOLDER } from '../sources/files/listing/folders.js';
 import type { ExportPlan } from './plan.js';
@@ -28,9 +29,12 @@ export function folderOf({ folders }: ExportPlan, values: (string | null)[]): st
 /** A name has room for six digits. An export that is written to for long enough starts again from 0. */
 export const FILE_NUMBERS = 1_000_000;
 
+/** Readers need to know these modes without the manifest. */
+const TAGS: Partial<Record<ExportPlan['mode'], string>> = { append: APPENDED, overwrite_partitions: REPLACING };
+
 /** The number keeps the files in the order in which they were written, and the id keeps two writes apart. */
-export const fileName = ({ extension }: ExportPlan, number: number, id: string): string =>
-  `part-${String(number % FILE_NUMBERS).padStart(6, '0')}-${id}${extension}`;
+export const fileName = ({ extension, mode }: ExportPlan, number: number, id: string): string =>
+  `part-${String(number % FILE_NUMBERS).padStart(6, '0')}-${id}${TAGS[mode] ?? ''}${extension}`;
 
 export const fileExtension = (format: FormatName, compression: Codec): string =>
   `.${extensionOf(format)}${COMPRESSED_EXTENSIONS[compression] ?? ''}`;

@@ -216,6 +216,30 @@ test('ingest loads only the appended files, by folder or by manifest', async () 
   assert.equal(await rows('TABLE append_by_folder ORDER BY i'), await rows(numbers(1, 6)));
 });
 
+test('to ingest, a partition that was replaced has changed', async () => {
+  const tables = ['error', 'replace', 'skip'];
+  const ingest = (choice) =>
+    `SELECT FROM s3file.ingest('redone_${choice}', '${B}/redone/', on_change => '${choice}', file_column => 'source')`;
+  const held = (choice) => value(`SELECT string_agg(i::text, ',' ORDER BY i) FROM redone_${choice}`);
+  await rows(call(numbers(1, 2), 'redone', BY_K));
+  await rows(call(numbers(4, 4), 'redone', BY_K + APPEND));
+  // It replaces nothing that was loaded.
+  await rows(call(numbers(3, 3), 'redone', BY_K + PARTITIONS));
+  for (const choice of tables)
+    await rows(`CREATE TABLE redone_${choice} (k int, i int, source text); ${ingest(choice)}`);
+
+  for (const i of [7, 10])
+    await rows(call(numbers(i, i + 2), 'redone', BY_K + PARTITIONS).replace('$q$,', ' WHERE i % 3 < 2$q$,'));
+  await rows(call(numbers(13, 14), 'redone', BY_K + APPEND));
+  await fails(ingest('error'), '55000', 'has changed');
+  for (const choice of ['replace', 'skip', 'replace', 'skip']) await rows(ingest(choice));
+  assert.equal(
+    [await held('error'), await held('replace'), await held('skip')],
+    ['1,2,3,4', await read('redone/'), '1,2,3,4,13,14'],
+  );
+  assert.is(await held('replace'), '2,10,12,13,14');
+});
+
 test('a manifest that was reformatted still tells readers what counts, and one from a later version is refused', async () => {
   for (const i of [1, 2]) await rows(call(numbers(i, i), 'edited', APPEND));
   const manifest = JSON.parse(await get('append/edited/_manifest.json'));
