@@ -38,6 +38,9 @@ test('two months move, and the table gives the same rows and prunes them', async
   assert.equal(await monthsRead(db, "SELECT * FROM events WHERE day >= '2024-03-01'"), []);
   assert.equal(await monthsRead(db, "SELECT * FROM events WHERE day = '2024-02-10'"), ['2024_02']);
   await db.fails("CALL archive_month('2024_01')", '42P01');
+  await db.query("CREATE TABLE events_2024_01 (LIKE events); INSERT INTO events_2024_01 VALUES (0, '2024-01-05')");
+  await db.fails("CALL archive_month('2024_01')", '42P07');
+  assert.equal(await db.rows(contentsOf('events')), before);
 
   await db.query("UPDATE events SET note = 'x' WHERE id = 70 AND day >= '2024-03-01'; CREATE INDEX ON events (note)");
   await db.fails("UPDATE events SET note = 'x' WHERE id = 70", '0A000');
