@@ -2,8 +2,9 @@
 import { S3 } from '@aws-sdk/client-s3';
 import * as assert from 'uvu/assert';
 import { Store } from '../../dist/store/store.js';
+import { APPEND, BY_K, isManifestPut, PARTITIONS } from '../sql/unload-support.js';
 import { sharedCeph, WITH_CEPH } from '../support/ceph.js';
-import { fails, rows, startProxy, startSidecar, until, value } from '../support/index.js';
+import { connect, fails, rows, startProxy, startSidecar, until, value } from '../support/index.js';
 import { lines } from '../support/load.js';
 import { test as everyTest } from '../support/test.js';
 
@@ -31,7 +32,7 @@ async function useBucket(Bucket, options) {
   });
   sidecars.push(sidecar);
   await rows(`SET s3file.sidecar_url = '${sidecar.url}'`);
-  return { send, proxy };
+  return { send, proxy, sidecar };
 }
 
 /** Overwrites the key once, ahead of the first request that `when` chooses. */
@@ -88,6 +89,30 @@ test('an export replaces an earlier one in a folder', async () => {
   await rows(unload(10, 's3://folders/a/', ", format => 'csv'"));
   await rows(unload(20, 's3://folders/a/', ", format => 'csv', overwrite => true"));
   assert.is(await value("SELECT count(*) FROM s3file.csv_load('s3://folders/a/')"), '20');
+});
+
+test('an export is added to, and a writer that is overtaken builds on the other or is refused', async () => {
+  const { send, proxy, sidecar } = await useBucket('growing');
+  const other = await connect();
+  await other.query(`SET s3file.sidecar_url = '${sidecar.url}'`);
+  const write = (i, mode) =>
+    `SELECT s3file.unload('SELECT ${i % 3} AS k, ${i} AS i', 's3://growing/a/', format => 'csv' ${BY_K + mode})`;
+  const read = (path) => value(`SELECT string_agg(i::text, ',' ORDER BY i) FROM s3file.csv_load(${path})`);
+  // The quick writer runs once the slow one has looked at the manifest, so only Ceph's conditions keep them apart.
+  for (const [slow, quick, refusal, expected] of [
+    [write(1, APPEND), write(2, APPEND), undefined, '1,2'],
+    [write(3, APPEND), write(4, APPEND), undefined, '1,2,3,4'],
+    [write(7, PARTITIONS), write(5, APPEND), undefined, '2,3,5,7'],
+    [write(8, PARTITIONS), write(11, PARTITIONS), '58P02', '3,7,11'],
+  ]) {
+    let overtaken;
+    proxy.rule((request) => !overtaken && isManifestPut(request) && { before: () => (overtaken = other.query(quick)) });
+    await (refusal ? fails(slow, refusal) : rows(slow));
+    await overtaken;
+    assert.is(await read("'s3://growing/a/'"), expected);
+    assert.is(await read("'s3://growing/a/_manifest.json', manifest => true"), expected);
+    assert.is((await send('listObjectsV2')).KeyCount, expected.split(',').length + 1);
+  }
 });
 
 test('an export does not replace an object that appears meanwhile', async () => {
