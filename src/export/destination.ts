@@ -6,8 +6,10 @@ import { isDeniedByStore } from '../store/failures.js';
 import { parsePath, pathOf } from '../store/location.js';
 import type { Store } from '../store/store.js';
 import { Upload } from '../store/upload.js';
-import { Folder, occupied } from './folder.js';
+import { Contents, occupied } from './contents.js';
+import { Folder } from './folder.js';
 import { forEach } from './for-each.js';
+import { inspect } from './inspect.js';
 import { fileName } from './names.js';
 import type { ExportPlan } from './plan.js';
 
@@ -26,20 +28,22 @@ export class Destination {
   readonly #store: Store;
   readonly #id = randomBytes(6).toString('hex');
   readonly #uploads: Upload[] = [];
-  readonly #folder?: Folder;
+  #folder?: Folder;
 
   private constructor(
     store: Store,
     readonly plan: ExportPlan,
   ) {
     this.#store = store;
-    if (plan.isFolder) this.#folder = new Folder(store, plan, this.#id);
   }
 
   /** Writes nothing yet. It fails if the export may not go there. */
   static async open(store: Store, plan: ExportPlan, signal: AbortSignal): Promise<Destination> {
     const destination = new Destination(store, plan);
-    await (destination.#folder?.inspect(signal) ?? destination.#inspectObject(signal));
+    if (plan.isFolder) {
+      const contents = new Contents(store, plan);
+      destination.#folder = new Folder(contents, await inspect(contents, signal), destination.#id);
+    } else await destination.#inspectObject(signal);
     return destination;
   }
 
@@ -78,7 +82,9 @@ export class Destination {
       );
     }
     const location = folder
-      ? folder.locationOf(partition + fileName(plan, folder.firstNumber + this.#uploads.length, this.#id))
+      ? folder.contents.locationOf(
+          partition + fileName(plan, folder.start.firstNumber + this.#uploads.length, this.#id),
+        )
       : parsePath(plan.path);
     if (Buffer.byteLength(location.key) > MAX_KEY_BYTES) {
       const message = `the key ${quoted(location.key)} is longer than S3's limit of ${MAX_KEY_BYTES} bytes`;

@@ -11,7 +11,7 @@ import {
 } from '@aws-sdk/client-s3';
 import { S3FileError, SQLSTATE } from '../errors.js';
 import { MB } from '../limits.js';
-import { type Failure, storeError } from './failures.js';
+import { type Failure, failureOf, isTransient, storeError } from './failures.js';
 import { type Location, pathOf, WRITER } from './location.js';
 import type { Store } from './store.js';
 import { conditionsOf, deleteObject, type Precondition, sendPut, withChecksum } from './write.js';
@@ -19,6 +19,8 @@ import { conditionsOf, deleteObject, type Precondition, sendPut, withChecksum } 
 /** Every part but the last has this size, which R2 demands. */
 export const PART_BYTES = 8 * MB;
 export const MAX_PARTS = 10_000;
+/** These come from something in front of the store, which may go on with the request. */
+const GATEWAY_FAILURES = [502, 504];
 
 export interface UploadSettings {
   contentType: string;
@@ -37,6 +39,8 @@ export class Upload {
   #id?: Promise<string | undefined>;
   /** It is 'unsure' once the commit has been sent, until its answer comes. */
   #state: 'open' | 'unsure' | 'committed' = 'open';
+  /** Set if an attempt to commit may have worked although it failed. One that was unanswered may still be on its way. */
+  doubt?: 'failed' | 'unanswered';
 
   constructor(
     store: Store,
@@ -93,6 +97,12 @@ export class Upload {
         );
       return true;
     };
+    const noteDoubt = (error: unknown): never => {
+      const failure = failureOf(error);
+      if (failure.status === undefined || GATEWAY_FAILURES.includes(failure.status)) this.doubt = 'unanswered';
+      else if (isTransient(failure)) this.doubt ??= 'failed';
+      throw error;
+    };
     // A repeated request fails if the first one worked and only its answer was lost.
     const recover = async (failure: Failure): Promise<boolean> => {
       if (await this.isStored().catch(() => false)) return true;
@@ -104,7 +114,8 @@ export class Upload {
     if (UploadId !== undefined && request.IfNoneMatch && (await this.#head())) return false;
     signal.throwIfAborted();
     this.#state = 'unsure';
-    const stored = await this.#store.call(this.location, send, { signal, recover, writes: true });
+    const attempt = (client: S3Client): Promise<boolean> => send(client).catch(noteDoubt);
+    const stored = await this.#store.call(this.location, attempt, { signal, recover, writes: true });
     this.#state = stored ? 'committed' : 'open';
     return stored;
   }

@@ -1,6 +1,6 @@
 // append and overwrite_partitions, with one writer at a time. unload-writers.test.js has several, and readers meanwhile.
 import * as assert from 'uvu/assert';
-import { fails, get, proxy, put, rows, value } from '../support/index.js';
+import { fails, get, proxy, put, remove, rows, value } from '../support/index.js';
 import { test } from '../support/test.js';
 import { APPEND, archiveIn, BY_K, isManifestPut, numbers, PARTITIONS, uploadsUnder } from './unload-support.js';
 
@@ -251,6 +251,55 @@ test('a manifest that was reformatted still tells readers what counts, and one f
   await fails(call(numbers(4, 4), 'edited', APPEND), '22P04', 'later version');
   await rows(call(numbers(4, 4), 'edited', ', overwrite => true'));
   await assertHolds('edited', '4');
+});
+
+test('a manifest that has lost its head, or has spaces in it, hides no rows', async () => {
+  for (const [folder, edit] of [
+    ['headless', (text) => JSON.stringify({ ...JSON.parse(text), s3file: undefined })],
+    ['spaced', (text) => text.replaceAll('":', '": ').replaceAll(',"', ', "')],
+  ]) {
+    for (const i of [1, 2]) await rows(call(numbers(i, i), folder, BY_K + APPEND));
+    await put(`append/${folder}/_manifest.json`, edit(String(await get(`append/${folder}/_manifest.json`))));
+    await assertHolds(folder, '1,2');
+    await rows(call(numbers(4, 4), folder, BY_K + PARTITIONS));
+    await assertHolds(folder, '2,4');
+  }
+});
+
+test('a manifest cannot have a file deleted that is not an exported one in its folder', async () => {
+  await rows(call(numbers(1, 1), 'hostile', BY_K));
+  const text = String(await get('append/hostile/_manifest.json'));
+  const [{ url }] = JSON.parse(text).entries;
+  const before = keysIn('hostile');
+  proxy.requests.length = 0;
+  for (const other of [
+    url.replace('mybucket', 'other'),
+    url.replace('hostile/', 'hostile-too/'),
+    url.replace('k=1/', '../victim/k=1/'),
+    url.replace('k=1/', 'k=1/../../victim/k=1/'),
+    url.replace(/part-.*/, 'mine.csv'),
+  ]) {
+    await put('append/hostile/_manifest.json', text.replace(url, other));
+    await fails(call(numbers(4, 4), 'hostile', BY_K + PARTITIONS), '58P02', 'its manifest names');
+  }
+  const deleted = proxy.requests.filter(({ method, key }) => method === 'DELETE' && !key.includes('-replacing.'));
+  assert.equal([deleted, keysIn('hostile')], [[], before]);
+});
+
+test('an export goes on when a partition has expired, and one that was moved by hand is not half replaced', async () => {
+  await rows(call(numbers(1, 3), 'expired', BY_K));
+  remove(keysIn('expired/k=0')[0]);
+  await rows(call(numbers(4, 4), 'expired', BY_K + APPEND));
+  assert.is(await read('expired/'), '1,2,4');
+  await fails(`SELECT * FROM s3file.csv_load('${B}/expired/_manifest.json', manifest => true)`, '58P01', 'listed in');
+  await rows(call(numbers(6, 6), 'expired', BY_K + PARTITIONS));
+  await assertHolds('expired', '1,2,4,6');
+
+  const [key] = keysIn('expired/k=2');
+  await put(key.replace('k=2', 'k=9'), await get(key));
+  remove(key);
+  await fails(call('SELECT 9 AS k, 9 AS i', 'expired', BY_K + PARTITIONS), '58P02', 'k=9/part-');
+  assert.is(await read('expired/'), '1,2,4,6');
 });
 
 test('a write or a read of one partition asks the store about that partition only', async () => {

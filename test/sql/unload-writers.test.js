@@ -1,6 +1,18 @@
 // An export that is added to while another writer, or a reader, is at work.
 import * as assert from 'uvu/assert';
-import { connect, createDatabase, gate, get, proxy, put, rows, until, value } from '../support/index.js';
+import {
+  connect,
+  createDatabase,
+  fails,
+  gate,
+  get,
+  proxy,
+  put,
+  rows,
+  startSidecar,
+  until,
+  value,
+} from '../support/index.js';
 import { test } from '../support/test.js';
 import { APPEND, archiveIn, BY_K, isManifestPut, numbers, PARTITIONS } from './unload-support.js';
 
@@ -89,25 +101,129 @@ test('a write whose answer is lost counts once, though another has built on it',
   }
 });
 
-test('an append that is cancelled while its manifest is written stays whole', async () => {
+test('a write that is cancelled while its manifest is written stays whole, since others may build on it', async () => {
   const writer = await connect();
   const pid = await writer.value('SELECT pg_backend_pid()');
-  await rows(call(numbers(1, 1), 'cancelled', BY_K));
-  const { resume, resumed } = gate();
-  const reached = gate();
-  const cancelled = before(isManifestPut, () => {
-    reached.resume();
-    return resumed;
+  for (const [mode, from, expected] of [
+    ['', 1, '1,2'],
+    [APPEND, 3, '1,2,3,4'],
+  ]) {
+    const { resume, resumed } = gate();
+    const reached = gate();
+    const cancelled = before(isManifestPut, () => {
+      reached.resume();
+      return resumed;
+    });
+    const outcome = writer.fails(call(numbers(from, from + 1), 'cancelled', BY_K + mode), '57014');
+    await reached.resumed;
+    await rows(`SELECT pg_cancel_backend(${pid})`);
+    await outcome;
+    // The backend closes the export's connection before it makes this request, so the sidecar has then seen the cancel.
+    const running = `SELECT count(*) FROM s3file.progress WHERE pid = ${pid}`;
+    assert.is(await writer.value(running).finally(resume), '1');
+    await cancelled();
+    await until(async () => (await value(running)) === '0');
+    await assertHolds('cancelled', expected);
+  }
+});
+
+/** Stores the manifest that a write of 4 has sent, to a folder that held 1 and 2. */
+async function storeLate(folder, mode) {
+  const path = `writers/${folder}/_manifest.json`;
+  const manifest = JSON.parse(await get(path));
+  const key = keysIn(folder).find((each) => each.includes('part-000002'));
+  const [first, id] = [manifest.s3file.origin, /-([\da-f]{12})/.exec(key)[1]];
+  manifest.s3file.writes = `${first}:${mode === APPEND ? '0-1' : '1'} ${id}:2`;
+  manifest.entries = [...manifest.entries.slice(mode === APPEND ? 0 : 1), { url: `s3://mybucket/${key}` }];
+  await put(path, JSON.stringify(manifest));
+}
+
+test('a manifest that reaches the store late finds its files, and counts once', async () => {
+  for (const [name, mode, expected] of [
+    ['append', APPEND, '1,2,4'],
+    ['partitions', PARTITIONS, '2,4'],
+  ]) {
+    const [failed, retried] = [`late-${name}`, `retried-${name}`];
+    proxy.rule(() => undefined);
+    for (const folder of [failed, retried]) await rows(call(numbers(1, 2), folder, BY_K));
+    let puts = 0;
+    proxy.rule((request) => isManifestPut(request) && (++puts === 1 ? { reset: true } : { status: 403 }));
+    await fails(call(numbers(4, 4), failed, BY_K + mode), '42501', 'may yet store it');
+    assert.is(await read(`${failed}/`), '1,2');
+    await storeLate(failed, mode);
+    assert.is(await read(`${failed}/`), expected);
+
+    // S3 answers 409 while the first request is under way. That one ends once the writer has looked for it twice.
+    let looks = 0;
+    puts = 0;
+    proxy.rule((request) => {
+      if (isManifestPut(request)) return [{ reset: true }, { status: 409 }][puts++];
+      return puts === 2 && request.method === 'HEAD' && ++looks === 3 && { before: () => storeLate(retried, mode) };
+    });
+    await rows(call(numbers(4, 4), retried, BY_K + mode));
+    await assertHolds(retried, expected);
+  }
+});
+
+test('a write whose answer is lost keeps its files, if the manifest may then not be read', async () => {
+  await rows(call(numbers(1, 2), 'denied', BY_K));
+  let isLost = false;
+  proxy.rule((request) => {
+    if (isLost) return request.key.endsWith('_manifest.json') && { status: 403, code: 'AccessDenied' };
+    isLost = isManifestPut(request);
+    return { loseAnswer: isLost };
   });
-  const outcome = writer.fails(call(numbers(2, 3), 'cancelled', BY_K + APPEND), '57014');
-  await reached.resumed;
-  await rows(`SELECT pg_cancel_backend(${pid})`);
-  await outcome;
-  const running = `SELECT count(*) FROM s3file.progress WHERE pid = ${pid}`;
-  assert.is(await writer.value(running).finally(resume), '1');
-  await cancelled();
-  await until(async () => (await value(running)) === '0');
-  await assertHolds('cancelled', '1,2,3');
+  await fails(call(numbers(4, 4), 'denied', BY_K + PARTITIONS), '42501');
+  proxy.rule(() => undefined);
+  assert.is(await read('denied/'), '2,4');
+});
+
+test('a sidecar that is killed leaves the old rows or the new, and the call can be run again', async () => {
+  const [sidecar, writer] = await Promise.all([startSidecar({ env: { AWS_ENDPOINT_URL: proxy.endpoint } }), connect()]);
+  await writer.query(`SET s3file.sidecar_url = '${sidecar.url}'`);
+  const write = call(numbers(4, 5), 'killed', BY_K + PARTITIONS);
+  for (const [isTheOne, expected] of [
+    [isManifestPut, null],
+    [isManifestPut, '1,2,3'],
+    [({ method }) => method === 'DELETE', '3,4,5'],
+  ]) {
+    if (!sidecar.running) await sidecar.restart();
+    proxy.rule((request) => isTheOne(request) && { before: sidecar.kill, reset: true });
+    assert.is.not(await outcomeOf(writer.query(write)), 'ok');
+    await sidecar.kill();
+    await until(() => !proxy.requests.some(({ open }) => open));
+    proxy.rule(() => undefined);
+    assert.is(await read('killed/'), expected);
+    if (expected === null) await rows(call(numbers(1, 3), 'killed', BY_K + APPEND));
+  }
+  await rows(write);
+  assert.equal(
+    [await read('killed/'), await read('killed/_manifest.json', 'csv', ', manifest => true')],
+    ['3,4,5', '3,4,5'],
+  );
+});
+
+test('a reader that may not see the manifest is refused what may have been replaced or never committed', async () => {
+  const db = await connect({ database: await createDatabase() });
+  await db.query(`CREATE SERVER one FOREIGN DATA WRAPPER s3file OPTIONS (scope '${B}/blind/k=1/');
+    CREATE FOREIGN TABLE one (i int) SERVER one OPTIONS (path '${B}/blind/k=1/', format 'csv')`);
+  const sum = 'SELECT sum(i) FROM one';
+  await rows(call(numbers(1, 4), 'blind', BY_K));
+  await rows(call(numbers(5, 5), 'blind', BY_K + APPEND));
+  assert.is(await db.value(sum), '5');
+
+  proxy.rule(({ method }) => method === 'DELETE' && { status: 403 });
+  await fails(call(numbers(1, 1), 'blind', BY_K + OVERWRITE), '58030');
+  await db.fails(sum, '42501', 'which files count');
+  proxy.rule(() => undefined);
+  await rows(call(numbers(2, 2), 'blind', BY_K + OVERWRITE));
+
+  for (const mode of [APPEND, PARTITIONS]) {
+    await rows(call(numbers(1, 1), 'blind', BY_K + mode));
+    await db.fails(sum, '42501', 'which files count');
+  }
+  proxy.rule(({ key }) => key.endsWith('_manifest.json') && { status: 403, code: 'AccessDenied' });
+  await fails(`SELECT * FROM s3file.csv_load('${B}/blind/k=1/')`, '42501', 'which files count');
 });
 
 test('the manifest is looked at before it is written, for stores that ignore conditions', async () => {
@@ -134,7 +250,7 @@ test('every kind of reader sees the old rows until the switch, and then the new'
     await read('seen/*/*.csv'),
     await read('seen/k=1/'),
     await db.value("SELECT string_agg(i::text, ',' ORDER BY i) FROM seen"),
-    await db.value(`SELECT sum(rows) FROM s3file.ingest('fed', '${B}/seen/')`),
+    await db.value(`SELECT sum(rows) FROM s3file.ingest('fed', '${B}/seen/', on_change => 'append')`),
   ];
   const [switching, deleting] = [gate(), gate()];
   proxy.rule((request) => {

@@ -15,7 +15,7 @@ import { KB, MB } from '../../../limits.js';
 import { bareEtag, pathOf, type StoredObject } from '../../../store/location.js';
 import { readBytes } from '../../../store/range.js';
 import type { Store } from '../../../store/store.js';
-import { parseManifest } from './manifest.js';
+import { MAX_MANIFEST_BYTES, parseManifest } from './manifest.js';
 
 export const HEAD_VERSION = 2;
 export const HEAD_START = '{"s3file":';
@@ -117,16 +117,17 @@ async function fetchHead(store: Store, manifest: StoredObject, signal: AbortSign
     readBytes(store.access(manifest, signal), 0, Math.min(manifest.size, end));
   let bytes = await read(FIRST_READ_BYTES);
   const start = String(bytes);
-  if (start.startsWith(HEAD_START)) {
+  if (start.startsWith(`${HEAD_START}{`)) {
     while (!bytes.includes(ENTRIES_START) && bytes.length < Math.min(manifest.size, MAX_HEAD_BYTES))
       bytes = await read(READ_GROWTH * bytes.length);
     return parseHead(bytes.toString('utf8', HEAD_START.length, bytes.indexOf(ENTRIES_START)), manifest);
   }
   const id = firstExportIdIn(start);
   if (start.startsWith('{"entries":[]')) return { writes: new Map() };
-  if (start.startsWith('{"entries":[{"url":')) return id ? { writes: new Map([[id, ALL_NUMBERS]]) } : undefined;
   if (!id && !start.includes('"s3file"')) return undefined;
-  // Some other program has reformatted it.
+  // Only an export of one write can have so large a manifest.
+  if (id && manifest.size > MAX_MANIFEST_BYTES) return { writes: new Map([[id, ALL_NUMBERS]]) };
+  // It is of version 1, or another program has reformatted it or dropped its head.
   return { writes: writesOf((await parseManifest(store, manifest, signal)).entries) };
 }
 

@@ -5,10 +5,13 @@
  * writer deletes no file until the manifest has ceased to list it. So a page is whole if it was listed after that read,
  * and if afterwards the manifest still lists all that it did. What has been appended meanwhile is passed over. Files
  * with neither a manifest nor the mark of an unfinished export are copies, and count too.
+ *
+ * A reader may be forbidden to see the manifest, as when its scope is one partition. It is refused unless the files are
+ * all from one write that began the export, since nothing else tells which were replaced or never committed.
  */
 import pLimit from 'p-limit';
 import { S3FileError, SQLSTATE } from '../../../errors.js';
-import { exportIdOf, MANIFEST, unfinishedMark } from '../../../formats/exported.js';
+import { APPENDED, exportIdOf, isTagged, MANIFEST, REPLACING, unfinishedMark } from '../../../formats/exported.js';
 import { folderOf, isPartitionFolder, parentOf } from '../../../store/keys.js';
 import type { Listing } from '../../../store/list.js';
 import { compareKeys, type Location, pathOf, type StoredObject } from '../../../store/location.js';
@@ -40,15 +43,21 @@ export function headFinder(
   store: Store,
   signal: AbortSignal,
   page?: Listing,
+  onForbidden?: (folder: string) => void,
 ): (folder: Location) => Promise<ExportHead | undefined> {
   const listed = new Map(page?.objects.map((object) => [object.key, object]));
-  const read = (manifest?: StoredObject) => manifest && ifVisible(readHead(store, manifest, signal));
+  async function read(location: Location, shown?: StoredObject): Promise<{ head?: ExportHead }> {
+    const manifest = shown ?? (await store.find(location, signal));
+    return { head: manifest && (await readHead(store, manifest, signal)) };
+  }
   return ({ bucket, key: folder }) =>
     againIfChanged(async () => {
       const key = folder + MANIFEST;
       const shown = listed.get(key);
       listed.delete(key);
-      return read(shown ?? (await ifVisible(store.find({ bucket, key }, signal))));
+      const seen = await ifVisible(read({ bucket, key }, shown));
+      if (!seen) onForbidden?.(folder);
+      return seen?.head;
     });
 }
 
@@ -63,6 +72,13 @@ function changed(folder: Location): S3FileError {
   return new S3FileError(SQLSTATE.serializationFailure, message, { hint: 'Run the query again.' });
 }
 
+function needsManifest(file: Location): S3FileError {
+  return new S3FileError(SQLSTATE.insufficientPrivilege, `permission denied for the manifest of ${pathOf(file)}`, {
+    detail: 'The file is in an export that was written more than once, and only its manifest says which files count.',
+    hint: `Use a scope and credentials that cover the export's folder, with its ${MANIFEST}.`,
+  });
+}
+
 type FileTest = (key: string) => boolean;
 type ListAgain = () => Promise<Listing | undefined>;
 
@@ -71,6 +87,8 @@ export class Exports {
   readonly #roots = new Map<string, { folder: Location; head: Promise<ExportHead | undefined> }>();
   /** Which files of each write count, and the innermost folder that had a say in that. */
   readonly #writes = new Map<string, { root: string; counts: FileTest }>();
+  /** The roots whose manifests may not be read, each with the id of the one write that has been taken on trust. */
+  readonly #forbidden = new Map<string, string | undefined>();
   #lookups = 0;
   #page: Listing = { objects: [], folders: [] };
   /** The pages since the last that showed an export, each with its last key. */
@@ -108,7 +126,18 @@ export class Exports {
       roots.map((root) => ifVisible(this.store.find({ bucket, key: root + unfinishedMark(id) }, this.signal))),
     );
     const isCopy = marks.every((mark) => mark === undefined);
-    return { root: roots[0] ?? '', counts: () => isCopy };
+    const forbidden = roots.find((root) => this.#forbidden.has(root));
+    const counts: FileTest = (each) =>
+      isCopy && (forbidden === undefined || this.#trust({ bucket, key: each }, forbidden));
+    return { root: roots[0] ?? '', counts };
+  }
+
+  #trust(file: Location, root: string): true {
+    const id = exportIdOf(file.key);
+    if (isTagged(file.key, APPENDED) || isTagged(file.key, REPLACING) || (this.#forbidden.get(root) ?? id) !== id)
+      throw needsManifest(file);
+    this.#forbidden.set(root, id);
+    return true;
   }
 
   /** A page that was listed before a manifest was read, as an empty partition's is, may lack files that it counts. */
@@ -137,7 +166,9 @@ export class Exports {
       if (name !== undefined && !this.#writes.has(name)) unknown.set(name, file);
     }
     if (unknown.size === 0) return false;
-    const findHead = headFinder(this.store, this.signal, unknown.size > FEW_EXPORTS ? page : undefined);
+    const findHead = headFinder(this.store, this.signal, unknown.size > FEW_EXPORTS ? page : undefined, (root) =>
+      this.#forbidden.set(root, this.#forbidden.get(root)),
+    );
     const [lookups, roots] = [this.#lookups, this.#roots.size];
     await pLimit(CHECKS_AT_ONCE).map(unknown, async ([name, file]) => {
       this.#writes.set(name, await this.#judge(file, findHead));
@@ -170,6 +201,7 @@ export class Exports {
 
   #forgetAllButAbove(key: string): void {
     for (const root of this.#roots.keys()) if (!key.startsWith(root)) this.#roots.delete(root);
+    for (const root of this.#forbidden.keys()) if (!this.#roots.has(root)) this.#forbidden.delete(root);
     for (const [name, { root }] of this.#writes) if (!this.#roots.has(root)) this.#writes.delete(name);
   }
 }
