@@ -9,6 +9,8 @@ import type { Destination, Written } from './destination.js';
 
 /** A small file is copied out of its part, so that many can be under way without each holding a whole part. */
 const COPIED_BODY_BYTES = PART_BYTES / 4;
+/** A whole part is made only for more than this. With one for each, a few small exports set off the garbage collector. */
+const FIRST_PART_BYTES = PART_BYTES / 64;
 
 interface OpenFile extends Written {
   folder: string;
@@ -22,7 +24,7 @@ export class Files {
   readonly written: Written[] = [];
   #file?: OpenFile;
   /** The open file's next part, and how much of it has been filled. */
-  #part: Buffer = Buffer.allocUnsafeSlow(PART_BYTES);
+  #part: Buffer = Buffer.allocUnsafeSlow(FIRST_PART_BYTES);
   #filled = 0;
   /** A part that has been uploaded. Making a new buffer for each would set off the garbage collector each time. */
   #spare?: Buffer;
@@ -60,11 +62,18 @@ export class Files {
     for (let rest = bytes; rest.length > 0; ) {
       if (this.#filled === PART_BYTES) await this.#send((body) => file.upload.addPart(body));
       const taken = rest.subarray(0, PART_BYTES - this.#filled);
+      if (this.#filled + taken.length > this.#part.length) this.#growPart();
       this.#part.set(taken, this.#filled);
       this.#filled += taken.length;
       this.requests.gather(this.#filled);
       rest = rest.subarray(taken.length);
     }
+  }
+
+  #growPart(): void {
+    const first = this.#part;
+    this.#part = Buffer.allocUnsafeSlow(PART_BYTES);
+    first.copy(this.#part, 0, 0, this.#filled);
   }
 
   /** Uploads what has been filled of the part, and starts the next. */
