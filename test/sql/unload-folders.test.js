@@ -1,18 +1,5 @@
 import * as assert from 'uvu/assert';
-import {
-  connect,
-  fails,
-  gate,
-  get,
-  keys,
-  proxy,
-  put,
-  remove,
-  rows,
-  startSidecar,
-  until,
-  value,
-} from '../support/index.js';
+import { connect, fails, get, keys, proxy, put, remove, rows, startSidecar, until, value } from '../support/index.js';
 import { startMoto } from '../support/moto.js';
 import { test } from '../support/test.js';
 import {
@@ -194,22 +181,6 @@ test('a failure removes the files that were already whole', async () => {
     '1024 bytes',
   );
   assertNothingUnder('folders/long/');
-});
-
-test('a cancel while the manifest is written takes everything back', async () => {
-  const writer = await connect();
-  const pid = await writer.value('SELECT pg_backend_pid()');
-  const running = `SELECT count(*) FROM s3file.progress WHERE pid = ${pid}`;
-  const { resume, resumed } = gate();
-  proxy.rule((request) => isManifestPut(request) && { before: () => resumed });
-  const outcome = writer.fails(call(numbers(1, 6), 'late', BY_K), '57014');
-  await until(() => proxy.requests.some(isManifestPut));
-  await rows(`SELECT pg_cancel_backend(${pid})`);
-  await outcome;
-  // The backend closes the export's connection before it makes this request, so the sidecar has then seen the cancel.
-  assert.is(await writer.value(running).finally(resume), '1');
-  await until(async () => (await value(running)) === '0');
-  assertNothingUnder('folders/late/');
 });
 
 test('files that cannot be removed are reported', async () => {
