@@ -85,6 +85,17 @@ return_loaded(Call *call, List *files)
 	}
 }
 
+/* A file that was rejected for its duplicates is likely to be tried again as an upsert, which needs the keys of newer files. */
+static void
+begin_recording_keys(Ingest *ingest)
+{
+	MemoryContext caller = MemoryContextSwitchTo(ingest->context);
+
+	if (ingest->key == NULL)
+		ingest->key = find_key(ingest, NULL, true);
+	MemoryContextSwitchTo(caller);
+}
+
 static void
 reject_files(Call *call, List *files, ErrorData *error)
 {
@@ -100,6 +111,7 @@ reject_files(Call *call, List *files, ErrorData *error)
 		return_file(call, file, 0, 1);
 		call->files_set_aside++;
 	}
+	begin_recording_keys(&call->ingest);
 }
 
 /* ---- Attempts ---- */
@@ -153,6 +165,7 @@ try_files(Ingest *ingest, List *files)
 		}
 
 		ingest->settled = settled;
+		ingest->has_failed = true;
 		if (ingest->stage == STAGE_WRITING && ingest->on_error == ERROR_SKIP_ROWS && !ingest->is_careful)
 			ingest->is_careful = true;
 		/* MERGE does not see a key that another session inserts meanwhile, but a second one does. */
@@ -252,9 +265,8 @@ load_new_files(Call *call)
 
 	if (ingest->on_conflict != CONFLICT_ERROR)
 		ingest->key = find_key(ingest, call->key, false);
-	/* A file that was rejected for its duplicates is likely to be tried again as an upsert, after these newer ones. */
-	else if (ingest->on_error != ERROR_STOP && queue_has_rejected(queue))
-		ingest->key = find_key(ingest, NULL, true);
+	else if (ingest->on_error != ERROR_STOP && queue_may_have_late_files(queue))
+		begin_recording_keys(ingest);
 	if (ingest->on_error != ERROR_STOP || ingest->add_columns)
 		find_deferred(ingest);
 

@@ -5,6 +5,7 @@
 #include "access/htup.h"
 #include "executor/spi.h"
 #include "utils/hsearch.h"
+#include "utils/typcache.h"
 
 #include "history.h"
 #include "s3file.h"
@@ -96,9 +97,13 @@ typedef struct Ingest
 	/* For an upsert: the latest time of a file that earlier calls loaded, and the files listed with each time. */
 	TimestampTz last_modified;
 	HTAB	   *contemporaries;
+	/* An attempt has failed, perhaps on the key of a row that the transaction's snapshot hides. */
+	bool		has_failed;
 	/* The table's constraints that are checked at commit, and those of them that new rows can break. As RangeVars. */
 	List	   *deferred;
 	List	   *deferred_on_insert;
+	/* Those that SET CONSTRAINTS can defer again. It refuses a name that a constraint which is not deferrable shares. */
+	List	   *deferrable_again;
 
 	/* Rows carry their lines and their text, and each batch has a subtransaction, so that a row that breaks a constraint is found. */
 	bool		is_careful;
@@ -121,8 +126,8 @@ typedef struct Target
 	bool		is_partitioned;
 	/* A foreign key, a trigger or a rule could behave differently if one file were split between statements. */
 	bool		wants_whole_files;
-	/* Its partitions' count too. */
-	bool		may_have_triggers;
+	/* A trigger, a policy or a constraint, other than NOT NULL and one unique index, may see each version of a row. */
+	bool		may_watch_rows;
 	bool		refers_to_itself;
 } Target;
 
@@ -145,6 +150,9 @@ extern bool is_fault_of_data(Ingest *ingest, ErrorData *error);
 extern void withholding(Ingest *ingest, void (*work) (void *), void *arg);
 /* Runs SQL in that way, with an array of texts as $1 unless that is 0. Returns the number of rows. */
 extern uint64 run_on_target(Ingest *ingest, const char *sql, Datum texts);
+/* Counts the rows of a query as if the transaction had begun now. */
+extern uint64 count_latest(SPIPlanPtr query, Datum *arguments);
+extern _Noreturn void raise_unseen_rows(Ingest *ingest);
 extern void find_deferred(Ingest *ingest);
 extern void set_constraints(List *constraints, bool deferred);
 /* Raises the errors that would otherwise wait for the commit. */
@@ -156,7 +164,8 @@ typedef struct Queue Queue;
 
 /* Lists the whole path. `chunk` is reset often. */
 extern Queue *queue_new_files(Ingest *ingest, MemoryContext chunk);
-extern bool queue_has_rejected(Queue *queue);
+/* Whether a file has been rejected, or comes after one that was modified later. */
+extern bool queue_may_have_late_files(Queue *queue);
 /* About FILES_PER_REQUEST FeedFiles, and NIL at the end. */
 extern List *next_queued(Queue *queue);
 extern void queue_end(Queue *queue);
@@ -187,6 +196,8 @@ typedef struct Run
 	bool		is_upsert;
 	/* For each column: an upsert sets it in a row that is there already. */
 	bool	   *is_updated;
+	/* The rows that were set aside and that the history has yet to get. */
+	MemoryContext rejects;
 } Run;
 
 /* A row of an upsert may have a byte with one of these for each column. One more byte is MARK_SET if any column is to be updated. */
@@ -233,6 +244,7 @@ extern void load_batch(Run *run, Statements *statements, Row **rows, int count);
 
 /* Fails the file if that passes max_errors. */
 extern void set_row_aside(Run *run, FeedFile *file, int64 line, const char *reason, const char *source, int source_length);
+/* Gives the history those that it has yet to get. */
 extern void record_rejects(Run *run);
 extern char *reason_of(ErrorData *error, bool with_hint);
 
@@ -240,6 +252,7 @@ extern char *reason_of(ErrorData *error, bool with_hint);
 
 /* The caller has an SPI connection for this run alone. This sets `row` and `is_updated`. */
 extern Statements *prepare_statements(Run *run);
+extern Form_pg_attribute attribute_of(Run *run, int slot);
 extern Tuplestorestate *begin_statement(Statements *statements);
 /* Loads what was put into that store, from these files. Returns how many rows were inserted or updated. */
 extern uint64 execute_statement(Statements *statements, FeedFile *first, FeedFile *last, bool has_marks);
@@ -255,10 +268,7 @@ typedef struct KeyColumn
 	Oid			type;
 	Oid			collation;
 	Oid			equals;
-	/* A value is hashed by this many bytes of its datum, or else by `hash`, or else by its text. */
-	int			width;
-	FmgrInfo   *hash;
-	Oid			output;
+	TypeCacheEntry *base_type;
 } KeyColumn;
 
 struct Key
@@ -271,6 +281,10 @@ struct Key
 
 /* `names` is the argument, or NULL for the primary key. */
 extern Key *find_key(Ingest *ingest, const char *names, bool missing_ok);
+
+/* ---- ingest_digest.c: the digests of keys ---- */
+
+extern TypeCacheEntry *type_for_digests(Oid type);
 /* False if the row can equal no other. */
 extern bool digest_key(Run *run, Datum *values, bool *nulls, uint64 *digest);
 

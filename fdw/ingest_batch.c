@@ -245,8 +245,17 @@ is_overwritten(Run *run, Row *row)
 		(later->marks == NULL || (row->marks && memcmp(row->marks, later->marks, list_length(run->columns)) == 0));
 }
 
+static bool
+breaks_not_null(Run *run, Row *row)
+{
+	for (int slot = 0; HeapTupleHasNulls(row->tuple) && slot < list_length(run->columns); slot++)
+		if (heap_attisnull(row->tuple, slot + 1, run->row) && (row->marks == NULL || row->marks[slot] == MARK_SET) && attribute_of(run, slot)->attnotnull)
+			return true;
+	return false;
+}
+
 /*
- * Each update of a row in one transaction is slower than the last, since all its versions stay. Where no trigger could
+ * Each update of a row in one transaction is slower than the last, since all its versions stay. Where nothing could
  * tell, this leaves most of them out. Returns how many rows are left.
  */
 static int
@@ -254,13 +263,13 @@ thin_hot_keys(Run *run, Row **rows, int count)
 {
 	int			left = 0;
 
-	if (run->ingest->on_conflict != CONFLICT_UPDATE || run->ingest->is_careful || run->target->may_have_triggers)
+	if (run->ingest->on_conflict != CONFLICT_UPDATE || run->ingest->is_careful || run->target->may_watch_rows)
 		return count;
 	for (int i = 0; i < count; i++)
 	{
 		Row		   *row = rows[i];
 
-		if (row->repeats < HOT_KEY_REPEATS || !is_overwritten(run, row))
+		if (row->repeats < HOT_KEY_REPEATS || !is_overwritten(run, row) || breaks_not_null(run, row))
 			rows[left++] = row;
 		else
 		{

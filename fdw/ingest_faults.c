@@ -5,6 +5,7 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/namespace.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
@@ -12,6 +13,7 @@
 #include "nodes/makefuncs.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "ingest.h"
@@ -108,6 +110,26 @@ run_on_target(Ingest *ingest, const char *text, Datum texts)
 	return SPI_processed;
 }
 
+/* ---- Rows that a repeatable snapshot hides ---- */
+
+uint64
+count_latest(SPIPlanPtr query, Datum *arguments)
+{
+	if (SPI_execute_snapshot(query, arguments, NULL, GetLatestSnapshot(), InvalidSnapshot, false, true, 0) < 0)
+		elog(ERROR, "could not look for newer rows");
+	SPI_freetuptable(SPI_tuptable);
+	return SPI_processed;
+}
+
+void
+raise_unseen_rows(Ingest *ingest)
+{
+	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("could not serialize access to \"%s\"", ingest->name),
+			errdetail("Rows that the files would replace or match were committed after this transaction took its snapshot."),
+			errhint("Run the transaction again."));
+}
+
 /* ---- Deferred constraints ---- */
 
 /* SET CONSTRAINTS finds a partition's constraint through the one that it was made from. */
@@ -123,6 +145,25 @@ constraint_name(Oid constraint)
 	if (OidIsValid(form->conparentid))
 		return constraint_name(form->conparentid);
 	return makeRangeVar(get_namespace_name(form->connamespace), NameStr(form->conname), -1);
+}
+
+static bool
+are_all_deferrable(RangeVar *name)
+{
+	Relation	constraints = table_open(ConstraintRelationId, AccessShareLock);
+	ScanKeyData keys[2];
+	SysScanDesc scan;
+	HeapTuple	tuple;
+	bool		all = true;
+
+	ScanKeyInit(&keys[0], Anum_pg_constraint_conname, BTEqualStrategyNumber, F_NAMEEQ, CStringGetDatum(name->relname));
+	ScanKeyInit(&keys[1], Anum_pg_constraint_connamespace, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(get_namespace_oid(name->schemaname, false)));
+	scan = systable_beginscan(constraints, ConstraintNameNspIndexId, true, NULL, lengthof(keys), keys);
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+		all &= ((Form_pg_constraint) GETSTRUCT(tuple))->condeferrable;
+	systable_endscan(scan);
+	table_close(constraints, AccessShareLock);
+	return all;
 }
 
 /* Every deferred constraint works through triggers, and a foreign key has them on both its tables. */
@@ -155,6 +196,9 @@ find_deferred(Ingest *ingest)
 		systable_endscan(scan);
 	}
 	table_close(triggers, AccessShareLock);
+	foreach(cell, ingest->deferred)
+		if (are_all_deferrable(lfirst(cell)))
+			ingest->deferrable_again = lappend(ingest->deferrable_again, lfirst(cell));
 }
 
 void
@@ -170,15 +214,17 @@ set_constraints(List *constraints, bool deferred)
 static void
 fire_deferred(void *arg)
 {
+	Ingest	   *ingest = arg;
+
 	CommandCounterIncrement();
-	set_constraints(arg, false);
-	set_constraints(arg, true);
+	set_constraints(ingest->deferred, false);
+	set_constraints(ingest->deferrable_again, true);
 }
 
 void
 check_deferred(Ingest *ingest)
 {
 	ingest->stage = STAGE_WRITING;
-	withholding(ingest, fire_deferred, ingest->deferred);
+	withholding(ingest, fire_deferred, ingest);
 	ingest->stage = STAGE_OTHER;
 }

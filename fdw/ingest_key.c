@@ -1,4 +1,4 @@
-/* The unique index by which an upsert finds rows, and the digests of its keys. */
+/* The unique index by which an upsert finds rows. */
 #include "postgres.h"
 
 #include "access/genam.h"
@@ -7,10 +7,8 @@
 #include "access/table.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_index.h"
-#include "common/hashfn.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/typcache.h"
 #include "utils/varlena.h"
 
 #include "ingest.h"
@@ -49,25 +47,6 @@ is_index_of(Relation index, Bitmapset *wanted)
 	return wanted ? bms_equal(columns, wanted) : index->rd_index->indisprimary;
 }
 
-/*
- * Digests are stored, so they must outlast a dump, in which an enum's OIDs change. PostgreSQL's own hash of a bigint or
- * a timestamp has only 32 bits of it, so those are hashed here.
- */
-static void
-choose_hash(KeyColumn *column)
-{
-	TypeCacheEntry *type = lookup_type_cache(getBaseType(column->type), TYPECACHE_HASH_EXTENDED_PROC_FINFO);
-	bool		varlena;
-
-	getTypeOutputInfo(column->type, &column->output, &varlena);
-	if (type->typtype == TYPTYPE_ENUM)
-		return;
-	if (type->typbyval && type->type_id != FLOAT4OID && type->type_id != FLOAT8OID)
-		column->width = type->typlen;
-	else if (OidIsValid(type->hash_extended_proc))
-		column->hash = &type->hash_extended_proc_finfo;
-}
-
 /* NULL if a column is generated, since a record then does not say which row it is for. */
 static Key *
 key_of_index(Relation table, Relation index)
@@ -87,9 +66,9 @@ key_of_index(Relation table, Relation index)
 		column->type = attribute->atttypid;
 		column->collation = index->rd_indcollation[i];
 		column->equals = get_opfamily_member(index->rd_opfamily[i], index->rd_opcintype[i], index->rd_opcintype[i], BTEqualStrategyNumber);
-		choose_hash(column);
+		column->base_type = type_for_digests(column->type);
 		key->columns = lappend(key->columns, column);
-		key->signature = psprintf("%s%s %s, ", key->signature, quote_identifier(column->name), format_type_be_qualified(getBaseType(column->type)));
+		key->signature = psprintf("%s%s %s, ", key->signature, quote_identifier(column->name), format_type_be_qualified(column->base_type->type_id));
 	}
 	return key;
 }
@@ -127,38 +106,4 @@ find_key(Ingest *ingest, const char *names, bool missing_ok)
 				errhint("Add one, or name the columns of a unique index in key, as in key => 'a, b'."));
 	ereport(ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE), errmsg("\"%s\" has no unique index on exactly the columns in key", ingest->name),
 			errdetail("An index with a WHERE clause or an expression cannot serve."), errhint("Create a unique index on (%s).", names));
-}
-
-static uint64
-hash_value(KeyColumn *column, Datum value, uint64 seed)
-{
-	char	   *text;
-
-	if (column->width > 0)
-	{
-		uint64		bits = column->width == 8 ? DatumGetUInt64(value) : DatumGetUInt32(value) & (PG_UINT32_MAX >> (32 - 8 * column->width));
-
-		return hash_bytes_extended((unsigned char *) &bits, sizeof(bits), seed);
-	}
-	if (column->hash)
-		return DatumGetUInt64(FunctionCall2Coll(column->hash, column->collation, value, UInt64GetDatum(seed)));
-	text = OidOutputFunctionCall(column->output, value);
-	return hash_bytes_extended((unsigned char *) text, strlen(text), seed);
-}
-
-bool
-digest_key(Run *run, Datum *values, bool *nulls, uint64 *digest)
-{
-	Key		   *key = run->ingest->key;
-
-	*digest = 0;
-	for (int i = 0; i < list_length(key->columns); i++)
-	{
-		int			slot = run->key_slots[i];
-
-		if (nulls[slot] && !key->nulls_match)
-			return false;
-		*digest = nulls[slot] ? hash_bytes_uint32_extended(i, *digest) : hash_value(list_nth(key->columns, i), values[slot], *digest);
-	}
-	return true;
 }

@@ -47,7 +47,9 @@ struct Queue
 	bool		has_next;
 	int64		listed;
 	int64		given;
-	bool		has_rejected;
+	/* Of the files that have been queued so far. */
+	TimestampTz last_modified;
+	bool		may_have_late_files;
 	/* The last bundle that was found to replace none. */
 	StringInfoData new_bundle;
 };
@@ -93,6 +95,7 @@ begin_sort(Queue *queue)
 	int			first = queue->ingest->on_conflict == CONFLICT_ERROR ? lengthof(columns) - 1 : 0;
 
 	queue->listed = 0;
+	queue->last_modified = DT_NOBEGIN;
 	queue->sort = tuplesort_begin_heap(queue->in->tts_tupleDescriptor, lengthof(columns) - first, columns + first, operators + first,
 									   collations + first, nulls_first, work_mem, NULL, TUPLESORT_NONE);
 }
@@ -105,7 +108,6 @@ queue_if_new(Queue *queue, Reply *listing, FeedFile *file, char **fields)
 	Seen		seen = file->known.seen;
 
 	queue->listed++;
-	queue->has_rejected |= seen == SEEN_REJECTED;
 	if (ingest->on_conflict != CONFLICT_ERROR)
 		note_listed(ingest, file);
 	if (seen == SEEN_OTHER_VERSION && ingest->on_change == CHANGE_ERROR)
@@ -117,6 +119,8 @@ queue_if_new(Queue *queue, Reply *listing, FeedFile *file, char **fields)
 	if (seen == SEEN_THIS_VERSION || seen == SEEN_INSIDE || (seen == SEEN_OTHER_VERSION && ingest->on_change == CHANGE_SKIP))
 		return;
 
+	queue->may_have_late_files |= seen == SEEN_REJECTED || file->known.modified < queue->last_modified;
+	queue->last_modified = Max(queue->last_modified, file->known.modified);
 	/* It will be written into requests as it is. */
 	(void) json_parse(file->known.json);
 	ExecClearTuple(queue->in);
@@ -211,9 +215,9 @@ queue_new_files(Ingest *ingest, MemoryContext chunk)
 }
 
 bool
-queue_has_rejected(Queue *queue)
+queue_may_have_late_files(Queue *queue)
 {
-	return queue->has_rejected;
+	return queue->may_have_late_files;
 }
 
 void

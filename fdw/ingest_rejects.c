@@ -1,8 +1,12 @@
 /* The rows that a load sets aside, on their way to the history. */
 #include "postgres.h"
 
+#include "utils/memutils.h"
+
 #include "ingest.h"
 
+/* Recording costs a statement for each file, so rows are gathered up to this size. */
+#define GATHERED_BYTES (512 * 1024)
 #define WITHHELD_REASON "the cause is in the server's log, since it may quote a file that the caller could not read"
 
 static const char *
@@ -28,6 +32,7 @@ void
 set_row_aside(Run *run, FeedFile *file, int64 line, const char *reason, const char *source, int source_length)
 {
 	Ingest	   *ingest = run->ingest;
+	MemoryContext caller = MemoryContextSwitchTo(run->rejects);
 	RejectedRow *row = palloc(sizeof(RejectedRow));
 
 	if (ingest->withheld)
@@ -36,13 +41,17 @@ set_row_aside(Run *run, FeedFile *file, int64 line, const char *reason, const ch
 	if (!ingest->withheld && source)
 		row->source = readable_text(source, source_length);
 	file->unrecorded = lappend(file->unrecorded, row);
-	if (++file->set_aside <= ingest->max_errors)
-		return;
-	ingest->stage = STAGE_REFUSING;
-	ingest->suspect = file;
-	ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
-			errmsg("more rows cannot be loaded than max_errors, which is " INT64_FORMAT, ingest->max_errors),
-			errdetail("One is at line " INT64_FORMAT ": %s", line, row->reason));
+	MemoryContextSwitchTo(caller);
+	if (++file->set_aside > ingest->max_errors)
+	{
+		ingest->stage = STAGE_REFUSING;
+		ingest->suspect = file;
+		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+				errmsg("more rows cannot be loaded than max_errors, which is " INT64_FORMAT, ingest->max_errors),
+				errdetail("One is at line " INT64_FORMAT ": %s", line, row->reason));
+	}
+	if (MemoryContextMemAllocated(run->rejects, false) >= GATHERED_BYTES)
+		record_rejects(run);
 }
 
 void
@@ -60,5 +69,6 @@ record_rejects(Run *run)
 			history_reject_rows(run->ingest->history, &file->known, file->unrecorded);
 		file->unrecorded = NIL;
 	}
+	MemoryContextReset(run->rejects);
 	run->ingest->stage = stage;
 }

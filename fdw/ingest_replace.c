@@ -1,6 +1,7 @@
 /* on_change => 'replace': deletes a file's old rows, and makes sure that none was left. */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/rls.h"
@@ -32,6 +33,20 @@ refuse_leftovers(Ingest *ingest, int sqlstate, IngestFile *old, const char *deta
 			errdetail_internal("%s", detail), errhint("%s", hint));
 }
 
+/* The history is read as it is now, so it may tell of a load whose rows the transaction's snapshot hides. */
+static bool
+finds_unseen_rows(const char *query, Datum paths)
+{
+	Oid			type = TEXTARRAYOID;
+	MemoryContext caller = CurrentMemoryContext;
+	SPIPlanPtr	plan = SPI_prepare(query, 1, &type);
+	bool		found = count_latest(plan, &paths) > 0;
+
+	SPI_freeplan(plan);
+	MemoryContextSwitchTo(caller);
+	return found;
+}
+
 /* A file that the history has forgotten may have left rows too, so the rows of every file are looked for. */
 void
 delete_old_rows(Ingest *ingest, List *files)
@@ -42,6 +57,8 @@ delete_old_rows(Ingest *ingest, List *files)
 	const char *last_owner = "";
 	const char *column;
 	char	   *rows_of_files;
+	char	   *leftover;
+	bool		has_leftover;
 	Datum		array;
 	int64		deleted;
 	bool		has_policies = check_enable_rls(ingest->relid, InvalidOid, false) == RLS_ENABLED;
@@ -78,10 +95,14 @@ delete_old_rows(Ingest *ingest, List *files)
 	deleted = run_on_target(ingest, psprintf("DELETE %s", rows_of_files), array);
 	ingest->stage = STAGE_OTHER;
 
+	leftover = psprintf("SELECT %s LIMIT 1", rows_of_files);
+	has_leftover = run_on_target(ingest, leftover, array) > 0;
+	if (!has_leftover && IsolationUsesXactSnapshot() && finds_unseen_rows(leftover, array))
+		raise_unseen_rows(ingest);
 	if (has_policies && deleted < expected)
 		refuse_leftovers(ingest, ERRCODE_INSUFFICIENT_PRIVILEGE, example, "Fewer were deleted than had been loaded, and row-level security may be hiding the others.",
 						 "Run this as a role that bypasses the table's policies. If those rows are gone, delete the file from s3file.ingested.");
-	if (run_on_target(ingest, psprintf("SELECT %s LIMIT 1", rows_of_files), array) > 0)
+	if (has_leftover)
 		refuse_leftovers(ingest, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, example, "A trigger, a rule or a policy kept some of them.",
 						 "Remove those rows first, or load the file with on_change => 'append' and on_conflict => 'update'.");
 	if (deleted < expected && run_on_target(ingest, psprintf("SELECT FROM %s WHERE %s IS NULL LIMIT 1", ingest->sql_name, column), (Datum) 0) > 0)

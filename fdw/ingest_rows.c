@@ -40,9 +40,6 @@ typedef struct Loader
 	/* It is reset after each batch. */
 	MemoryContext held;
 	List	   *rows;
-
-	/* Of the invalid rows that are in memory. */
-	Size		rejected_bytes;
 } Loader;
 
 static int *
@@ -77,7 +74,6 @@ end_batch(Loader *loader)
 		load_batch(loader->run, loader->statements, rows, list_length(loader->rows));
 	}
 	end_statement(loader->statements);
-	record_rejects(loader->run);
 	loader->run->ingest->stage = STAGE_READING;
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(loader->held);
@@ -139,24 +135,6 @@ store_row(Loader *loader, FeedFile *file)
 	file->known.rows++;
 }
 
-/* They may be many between two batches, so they have memory of their own. */
-static void
-reject_row(Loader *loader, FeedFile *file, MemoryContext rejects)
-{
-	RowNotes   *notes = &loader->notes;
-	MemoryContext caller = MemoryContextSwitchTo(rejects);
-
-	set_row_aside(loader->run, file, notes->line, notes->cause, notes->source, notes->source_length);
-	loader->rejected_bytes += notes->source_length + strlen(notes->cause) + ROW_OVERHEAD;
-	if (loader->rejected_bytes >= BATCH_BYTES)
-	{
-		record_rejects(loader->run);
-		MemoryContextReset(rejects);
-		loader->rejected_bytes = 0;
-	}
-	MemoryContextSwitchTo(caller);
-}
-
 static bool
 next_row(Loader *loader, RowStream *stream)
 {
@@ -173,7 +151,6 @@ static void
 read_rows(Run *run, Reply *reply)
 {
 	MemoryContext row_context = AllocSetContextCreate(CurrentMemoryContext, "s3file row", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext rejects = AllocSetContextCreate(CurrentMemoryContext, "s3file rejected rows", ALLOCSET_DEFAULT_SIZES);
 	int			count = list_length(run->columns);
 	RowStream  *stream = rows_open(reply, run->columns);
 	Loader		loader = {
@@ -184,6 +161,7 @@ read_rows(Run *run, Reply *reply)
 		.marks = palloc0(VARHDRSZ + count + 1),
 	};
 
+	run->rejects = AllocSetContextCreate(CurrentMemoryContext, "s3file rejected rows", ALLOCSET_DEFAULT_SIZES);
 	loader.held = AllocSetContextCreate(CurrentMemoryContext, "s3file batch", 0, 2 * BATCH_BYTES, ALLOCSET_DEFAULT_MAXSIZE);
 	SET_VARSIZE(loader.marks, VARHDRSZ + count + 1);
 	if (run->ingest->on_conflict != CONFLICT_ERROR)
@@ -202,7 +180,7 @@ read_rows(Run *run, Reply *reply)
 		file = list_nth(run->files, reply->files_begun - 1);
 		if (loader.notes.cause && run->ingest->on_error == ERROR_SKIP_ROWS)
 		{
-			reject_row(&loader, file, rejects);
+			set_row_aside(run, file, loader.notes.line, loader.notes.cause, loader.notes.source, loader.notes.source_length);
 			continue;
 		}
 		if (is_full(&loader, file))
@@ -217,6 +195,7 @@ read_rows(Run *run, Reply *reply)
 	if (reply->files_begun != list_length(run->files))
 		raise_corrupt("another number of files than was asked for");
 	end_batch(&loader);
+	record_rejects(run);
 }
 
 /* SPI keeps its list of named relations in the memory that was current at the first, so each scan connects anew. */

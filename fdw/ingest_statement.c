@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
@@ -28,6 +29,8 @@ struct Statements
 	EphemeralNamedRelationData relation;
 	/* Without marks, and with them. */
 	SPIPlanPtr	plans[2];
+	/* Finds the rows that a MERGE would match. NULL unless the snapshot is suspected of hiding some. */
+	SPIPlanPtr	matches;
 	FeedFile   *first;
 	FeedFile   *last;
 };
@@ -71,13 +74,19 @@ position_in_target(Run *run, int slot)
 	return position;
 }
 
+Form_pg_attribute
+attribute_of(Run *run, int slot)
+{
+	return list_nth(run->target->attributes, position_in_target(run, slot));
+}
+
 static bool
 is_updated(Run *run, int slot)
 {
 	for (int i = 0; i < list_length(run->ingest->key->columns); i++)
 		if (run->key_slots[i] == slot)
 			return false;
-	return ((Form_pg_attribute) list_nth(run->target->attributes, position_in_target(run, slot)))->attidentity != ATTRIBUTE_IDENTITY_ALWAYS;
+	return attribute_of(run, slot)->attidentity != ATTRIBUTE_IDENTITY_ALWAYS;
 }
 
 /* It is NULL for a row with no marks. */
@@ -98,7 +107,7 @@ append_join(StringInfo sql, Run *run)
 		char	   *old = psprintf("t.%s", quote_identifier(column->name));
 		char	   *new = psprintf("b.c%d", run->key_slots[i]);
 
-		appendStringInfoString(sql, i == 0 ? " ON (" : " AND (");
+		appendStringInfoString(sql, i == 0 ? " (" : " AND (");
 		generate_operator_clause(sql, old, column->type, column->equals,
 								 OidIsValid(column->collation) ? psprintf("(%s COLLATE %s)", new, generate_collation_name(column->collation)) : new, column->type);
 		if (key->nulls_match)
@@ -138,13 +147,31 @@ default_of(Run *run, int slot)
 					format_type_extended(column->type, -1, FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY));
 }
 
+/* A unique index does not reach a table's heirs, unless they are partitions. */
+static char *
+indexed_table(Run *run)
+{
+	return psprintf("%s%s t", run->target->is_partitioned ? "" : "ONLY ", run->ingest->sql_name);
+}
+
+/* OFFSET 0 keeps this one lookup for each row. */
+static char *
+matches_query(Run *run)
+{
+	StringInfo	sql = makeStringInfo();
+
+	appendStringInfo(sql, "SELECT FROM " BATCH_NAME " b WHERE EXISTS (SELECT FROM %s WHERE", indexed_table(run));
+	append_join(sql, run);
+	appendStringInfoString(sql, " OFFSET 0)");
+	return sql->data;
+}
+
 static char *
 merge_statement(Run *run, bool has_marks)
 {
 	StringInfo	sql = makeStringInfo();
 
-	/* A unique index does not reach a table's heirs, unless they are partitions. */
-	appendStringInfo(sql, "MERGE INTO %s%s t USING " BATCH_NAME " b", run->target->is_partitioned ? "" : "ONLY ", run->ingest->sql_name);
+	appendStringInfo(sql, "MERGE INTO %s USING " BATCH_NAME " b ON", indexed_table(run));
 	append_join(sql, run);
 	if (run->ingest->on_conflict == CONFLICT_UPDATE)
 		append_update(sql, run, has_marks);
@@ -167,10 +194,10 @@ merge_statement(Run *run, bool has_marks)
  * table is empty now. That also takes the rows in order. The settings are back before any trigger plans a query.
  */
 static SPIPlanPtr
-plan_merge(Run *run, bool has_marks)
+plan_lookups(const char *sql)
 {
 	static const char *const off[] = {"enable_seqscan", "enable_hashjoin", "enable_mergejoin", "enable_material", "enable_memoize", "jit"};
-	SPIPlanPtr	plan = SPI_prepare(merge_statement(run, has_marks), 0, NULL);
+	SPIPlanPtr	plan = SPI_prepare(sql, 0, NULL);
 	int			level = NewGUCNestLevel();
 
 	for (int i = 0; i < lengthof(off); i++)
@@ -205,7 +232,9 @@ prepare_statements(Run *run)
 	statements->owner = CurrentResourceOwner;
 	statements->relation.md = (EphemeralNamedRelationMetadataData) {.name = BATCH_NAME,.tupdesc = run->row,.enrtype = ENR_NAMED_TUPLESTORE,.enrtuples = DEFAULT_ROWS};
 	SPI_register_relation(&statements->relation);
-	statements->plans[false] = run->is_upsert ? plan_merge(run, false) : SPI_prepare(insert_statement(run), 0, NULL);
+	statements->plans[false] = run->is_upsert ? plan_lookups(merge_statement(run, false)) : SPI_prepare(insert_statement(run), 0, NULL);
+	if (run->is_upsert && run->ingest->has_failed && IsolationUsesXactSnapshot())
+		statements->matches = plan_lookups(matches_query(run));
 	MemoryContextSwitchTo(statements->context);
 	return statements;
 }
@@ -270,6 +299,20 @@ execute_plan(Statements *statements, SPIPlanPtr plan)
 	PG_END_TRY();
 }
 
+/* MERGE would insert a key that was committed after the snapshot, and the duplicate would pass for a fault of the row. */
+static void
+require_visible_keys(void *arg)
+{
+	Statements *statements = arg;
+	uint64		latest = count_latest(statements->matches, NULL);
+
+	if (SPI_execute_plan(statements->matches, NULL, NULL, false, 0) < 0)
+		elog(ERROR, "could not look for the keys");
+	SPI_freetuptable(SPI_tuptable);
+	if (latest > SPI_processed)
+		raise_unseen_rows(statements->run->ingest);
+}
+
 uint64
 execute_statement(Statements *statements, FeedFile *first, FeedFile *last, bool has_marks)
 {
@@ -278,7 +321,9 @@ execute_statement(Statements *statements, FeedFile *first, FeedFile *last, bool 
 
 	ingest->stage = STAGE_OTHER;
 	if (statements->plans[has_marks] == NULL)
-		statements->plans[has_marks] = plan_merge(statements->run, has_marks);
+		statements->plans[has_marks] = plan_lookups(merge_statement(statements->run, has_marks));
+	if (statements->matches)
+		withholding(ingest, require_visible_keys, statements);
 	statements->first = ingest->suspect = first;
 	statements->last = last;
 	ingest->stage = STAGE_WRITING;

@@ -1,6 +1,7 @@
 /* The table that s3file.ingest loads. It stays locked but not open, since an open table cannot be altered. */
 #include "postgres.h"
 
+#include "access/genam.h"
 #include "access/table.h"
 #include "miscadmin.h"
 #include "rewrite/rewriteHandler.h"
@@ -30,6 +31,27 @@ open_target(Ingest *ingest, Oid relid, const char *path)
 	table_close(table, NoLock);
 }
 
+/* Computing an index's expression, its predicate or a generated column can fail too. */
+static bool
+has_further_checks(Relation table)
+{
+	TupleConstr *constraints = RelationGetDescr(table)->constr;
+	bool		found = table->rd_rel->relrowsecurity || table->rd_rel->relispartition ||
+		(constraints && (constraints->num_check > 0 || constraints->has_generated_stored));
+	int			unique = 0;
+	ListCell   *cell;
+
+	foreach(cell, RelationGetIndexList(table))
+	{
+		Relation	index = index_open(lfirst_oid(cell), AccessShareLock);
+
+		unique += index->rd_index->indisunique;
+		found |= index->rd_index->indisexclusion || RelationGetIndexExpressions(index) != NIL || RelationGetIndexPredicate(index) != NIL;
+		index_close(index, AccessShareLock);
+	}
+	return found || unique > 1;
+}
+
 Target *
 describe_target(Ingest *ingest)
 {
@@ -54,7 +76,7 @@ describe_target(Ingest *ingest)
 	}
 	target->is_partitioned = table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE;
 	target->wants_whole_files = table->rd_rel->relhastriggers || table->rd_rel->relhasrules;
-	target->may_have_triggers = target->wants_whole_files || target->is_partitioned;
+	target->may_watch_rows = target->wants_whole_files || target->is_partitioned || has_further_checks(table);
 	foreach(cell, RelationGetFKeyList(table))
 		target->refers_to_itself |= lfirst_node(ForeignKeyCacheInfo, cell)->confrelid == ingest->relid;
 	table_close(table, NoLock);

@@ -198,6 +198,99 @@ test('an upsert updates a row that another session inserts meanwhile', async () 
   assert.equal(await rows('TABLE fd_race'), [['1', 'file']]);
 });
 
+for (const on_error of ['error', 'skip_file', 'skip_rows']) {
+  test(`a key that the snapshot cannot see is a serialization failure, with on_error ${on_error}`, async () => {
+    const table = `fd_unseen_${on_error}`;
+    const sql = call(table, `${table}/`, { on_conflict: 'update', on_error });
+    await rows(`CREATE TABLE ${table} (id int PRIMARY KEY, v text)`);
+    await deliver(`${table}/a.csv`, 'id,v\n1,file\n');
+    const loader = await connect();
+    await loader.query('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
+    await rows(`INSERT INTO ${table} VALUES (1, 'writer')`);
+    await loader.fails(sql, '40001');
+    await loader.query(`ROLLBACK; BEGIN ISOLATION LEVEL REPEATABLE READ`);
+    await loader.query(`${sql}; COMMIT`);
+    assert.equal(await rows(`TABLE ${table}`), [['1', 'file']]);
+  });
+}
+
+test('replace does not leave the old rows that its snapshot cannot see', async () => {
+  const sql = call('fd_unseen', 'unseen/', { on_change: 'replace', file_column: 'f' });
+  await rows('CREATE TABLE fd_unseen (id int, f text)');
+  const loader = await connect();
+  await loader.query('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
+  await deliver('unseen/a.csv', 'id\n1\n');
+  await rows(sql);
+  await deliver('unseen/a.csv', 'id\n2\n');
+  await loader.fails(sql, '40001');
+  await loader.query('ROLLBACK');
+});
+
+test('a file is retried as an upsert after newer ones that were loaded by the call that rejected it', async () => {
+  for (const newer of ['a', 'c']) {
+    const table = `fd_retry_${newer}`;
+    await rows(`CREATE TABLE ${table} (id int PRIMARY KEY, v text); INSERT INTO ${table} VALUES (1, 'wrong')`);
+    await deliver(`${table}/b.csv`, [1, 'id,v\n1,corrected\n2,old\n']);
+    await deliver(`${table}/${newer}.csv`, [2, 'id,v\n2,new\n']);
+    await rows(call(table, `${table}/`, { on_error: 'skip_file' }));
+    await rows(`DELETE FROM s3file.rejected WHERE target = '${table}'::regclass`);
+    await rows(call(table, `${table}/`, { on_conflict: 'update' }));
+    assert.equal((await rows(`SELECT v FROM ${table} ORDER BY id`)).flat(), ['corrected', 'new']);
+  }
+});
+
+test('a late file tells apart the keys that PostgreSQL hashes alike, and knows the equal ones', async () => {
+  // The newer file's key, the same in other words, and another with the same hash.
+  const keys = [
+    ['numeric', '5', '5.00', '-5'],
+    ['bigint', '1', '01', '4294967296'],
+    ['numeric[]', '{5}', '{5.0}', '{-5}'],
+    ['int8range', '[1,)', '(0,)', '[4294967296,)'],
+    ['interval', '1 day', '24 hours', '-24:00:00.000001'],
+  ];
+  for (const [at, [type, key, equal, other]] of keys.entries()) {
+    const table = `fd_hash_${at}`;
+    await rows(
+      `CREATE TABLE ${table} (k ${type} PRIMARY KEY, v text); INSERT INTO ${table} VALUES ('${other}', 'stale')`,
+    );
+    await deliver(`${table}/new.csv`, [2, `k,v\n"${key}",new\n`]);
+    await rows(call(table, `${table}/`, { on_conflict: 'update', header: true }));
+    await deliver(`${table}/late.csv`, [1, `k,v\n"${equal}",old\n"${other}",late\n`]);
+    await rows(call(table, `${table}/`, { on_conflict: 'update', header: true }));
+    assert.equal((await rows(`SELECT v FROM ${table} ORDER BY v`)).flat(), ['late', 'new'], type);
+  }
+});
+
+test('a bad row among the many of one key is set aside like any other', async () => {
+  const columns = ['v int CHECK (v <> 20)', 'v int UNIQUE', 'v int, w int GENERATED ALWAYS AS (1 / (v - 20)) STORED'];
+  await deliver('hot/a.csv', `id,v\n${Array.from({ length: 30 }, (_, v) => `1,${v}\n`).join('')}`);
+  for (const [at, column] of columns.entries()) {
+    await rows(`CREATE TABLE fd_hot_${at} (id int PRIMARY KEY, ${column})`);
+    if (column.endsWith('UNIQUE')) await rows(`INSERT INTO fd_hot_${at} VALUES (2, 20)`);
+    const [result] = await rows(call(`fd_hot_${at}`, 'hot/', { on_conflict: 'update', on_error: 'skip_rows' }));
+    assert.equal(result.slice(1), ['29', '1'], column);
+  }
+});
+
+test('a deferred constraint may share its name with one that cannot be deferred', async () => {
+  await rows(`CREATE TABLE fd_namesake (id int CONSTRAINT fd_shared CHECK (id > 0) PRIMARY KEY);
+    CREATE TABLE fd_named (id int CONSTRAINT fd_shared REFERENCES fd_namesake INITIALLY DEFERRED);
+    INSERT INTO fd_namesake VALUES (1)`);
+  await deliver('named/a.csv', 'id\n1\n2\n');
+  assert.equal(await rows(call('fd_named', 'named/', { on_error: 'skip_rows' })), [[`${B}/named/a.csv`, '1', '1']]);
+});
+
+test('a trigger that calls ingest again, or alters the table, doubles nothing', async () => {
+  const sql = call('fd_again', 'again/', { on_error: 'skip_rows' });
+  await deliver('again/a.csv', 'id\n1\n');
+  await rows(`CREATE TABLE fd_again (id int);
+    CREATE FUNCTION fd_again() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN EXECUTE current_setting('fd.sql'); RETURN NULL; END$$;
+    CREATE TRIGGER again AFTER INSERT ON fd_again FOR EACH STATEMENT WHEN (pg_trigger_depth() = 0) EXECUTE FUNCTION fd_again()`);
+  await fails(`SET fd.sql = ${pg.escapeLiteral(sql)}; ${sql}`, '23505');
+  await fails(`SET fd.sql = 'ALTER TABLE fd_again DROP id'; ${sql}`, '55006');
+  assert.equal(await rows('TABLE fd_again'), []);
+});
+
 test('privileges and policies hold for new columns and for replace', async () => {
   await rows(`CREATE ROLE fd_loader LOGIN; CREATE SERVER fd_lake FOREIGN DATA WRAPPER s3file OPTIONS (scope '${B}/own/');
     GRANT USAGE ON FOREIGN SERVER fd_lake TO fd_loader; CREATE TABLE fd_own (id int, f text); GRANT ALL ON fd_own TO fd_loader;
