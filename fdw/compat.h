@@ -13,6 +13,7 @@
 #include "commands/explain.h"
 #include "parser/parsetree.h"
 #include "utils/acl.h"
+#include "utils/guc_tables.h"
 #include "utils/pg_locale.h"
 
 #if PG_VERSION_NUM >= 160000
@@ -64,6 +65,20 @@
 #else
 #define IS_RIGHT_SEMI_OR_ANTI_JOIN(type) false
 #endif
+
+/* NULL if there is neither such a setting nor a placeholder for it. */
+static inline struct config_generic *
+find_setting(const char *name)
+{
+#if PG_VERSION_NUM >= 160000
+	return find_option(name, false, true, ERROR);
+#else
+	for (int i = 0; i < GetNumConfigOptions(); i++)
+		if (pg_strcasecmp(get_guc_variables()[i]->name, name) == 0)
+			return get_guc_variables()[i];
+	return NULL;
+#endif
+}
 
 #define SOFT_ERRORS (PG_VERSION_NUM >= 160000)
 #define SUBTRANSACTIONS_IN_PARALLEL_MODE (PG_VERSION_NUM >= 170000)

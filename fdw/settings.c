@@ -1,7 +1,6 @@
 #include "postgres.h"
 
 #include "utils/guc.h"
-#include "utils/guc_tables.h"
 
 #include "builtin.h"
 #include "s3file.h"
@@ -11,20 +10,6 @@ char	   *token_file;
 char	   *ca_file;
 int			sidecar_timeout = 60000;
 bool		enable_pushdown = true;
-
-/* NULL if there is neither such a setting nor a placeholder for it. */
-static struct config_generic *
-find_setting(const char *name)
-{
-#if PG_VERSION_NUM >= 160000
-	return find_option(name, false, true, ERROR);
-#else
-	for (int i = 0; i < GetNumConfigOptions(); i++)
-		if (pg_strcasecmp(get_guc_variables()[i]->name, name) == 0)
-			return get_guc_variables()[i];
-	return NULL;
-#endif
-}
 
 /*
  * Until the library is loaded, any role may give the setting a value, which can displace the server's own. PostgreSQL
