@@ -7,7 +7,7 @@ import { startNode } from './postgres.js';
 import { runProgram } from './processes.js';
 import { queriesOn } from './queries.js';
 import { startSidecar } from './sidecar.js';
-import { proxy } from './store.js';
+import { localEnvironment, proxy } from './store.js';
 
 export { crowd, gate, until } from './lifecycle.js';
 export { freePort, runProgram } from './processes.js';
@@ -70,7 +70,7 @@ onTestEnd(async () => {
 
 /** Runs `s3file ...args` against the shared PostgreSQL, or against the one that `env.PGHOST` names. */
 export async function cli(args, { env, onSpawn, ...options } = {}) {
-  const base = env?.PGHOST ? process.env : (await sharedPostgres()).env;
+  const base = env?.PGHOST ? localEnvironment() : (await sharedPostgres()).env;
   const running = runProgram([...S3FILE, ...args], { ...options, env: { ...base, ...env } });
   onSpawn?.(running.child);
   return running;

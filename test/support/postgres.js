@@ -4,7 +4,7 @@ import { startPostgres } from '../../dist/tools/sandbox/postgres.js';
 import { reportProblem, watch, workspace } from './lifecycle.js';
 import { freePort, runProgram } from './processes.js';
 import { openClient } from './queries.js';
-import './store.js';
+import { localEnvironment } from './store.js';
 
 const CRASH =
   /was terminated by (signal|exception)|PANIC:|TRAP:|Sanitizer|runtime error:|VALGRINDERROR-BEGIN|terminating any other active/;
@@ -58,7 +58,7 @@ export async function startNode({
     stop: () => server.daemon.stop('SIGINT'),
     /** The whole environment for a child process: PG*, AWS_*, and s3file and PostgreSQL's programs on PATH. */
     get env() {
-      return { ...withPostgres(process.env, server.env), PATH, PGCLIENTENCODING: 'UTF8', PGTZ: 'UTC' };
+      return { ...withPostgres(localEnvironment(), server.env), PATH, PGCLIENTENCODING: 'UTF8', PGTZ: 'UTC' };
     },
     connect: (options = {}) => openClient({ ...server.connection, ...options }),
 

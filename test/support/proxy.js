@@ -74,8 +74,34 @@ async function forward(target, agent, request, response, record, fault) {
   await pipeline(faultyBody(answer, response, record, fault), response);
 }
 
-/** Starts a proxy to `target`. Its rule and its record are cleared after each test. */
-export async function startProxy(target) {
+/** What a socket gives in one read. Of a longer body, only `forward` counts how much was sent before the reader left. */
+const SHORT_BODY_BYTES = 65_536;
+
+function needsForwarding(local, { method, key, range }, fault) {
+  if (['dropRange', 'loseAnswer', 'headers', 'cutAfter', 'stallAfter'].some((name) => name in fault)) return true;
+  if (method !== 'GET' || !key) return false;
+  const [, first = 0, last = Number.POSITIVE_INFINITY] = /^bytes=(\d+)-(\d+)$/.exec(range ?? '') ?? [];
+  return Math.min(last - first + 1, local.bucket.find(key)?.size ?? Number.POSITIVE_INFINITY) > SHORT_BODY_BYTES;
+}
+
+/** Lets a server in this process answer by itself, at less than half the cost of a second HTTP request. */
+function handOver(local, request, response, record) {
+  for (const name of ['write', 'end']) {
+    const send = response[name].bind(response);
+    response[name] = (chunk, ...rest) => {
+      record.status = response.statusCode;
+      if (chunk && request.method !== 'HEAD') record.bytes += Buffer.byteLength(chunk);
+      return send(chunk, ...rest);
+    };
+  }
+  local.listener(request, response);
+}
+
+/**
+ * Starts a proxy to `target`. `local` is the S3 server there, if it runs in this process. The proxy's rule and its
+ * record are cleared after each test.
+ */
+export async function startProxy(target, local) {
   const agent = new http.Agent({ keepAlive: true, timeout: 4000 });
   let rule;
 
@@ -103,6 +129,7 @@ export async function startProxy(target) {
     record.status = fault.status ?? 0;
     if (fault.reset) request.socket.resetAndDestroy();
     else if (fault.status) answerWith(response, fault);
+    else if (local && !needsForwarding(local, record, fault)) handOver(local, request, response, record);
     else await forward(target, agent, request, response, record, fault);
   }
 

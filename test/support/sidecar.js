@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import { checkHealth, newSocketPath, socketFlags, spawnSidecar } from '../../dist/tools/sandbox/sidecar.js';
 import { workspace } from './lifecycle.js';
-import './store.js';
+import { localEnvironment } from './store.js';
 
 async function checkPort(port) {
   const socket = connect(port, '127.0.0.1');
@@ -38,7 +38,7 @@ export async function startSidecar({ env = {}, args = [] } = {}) {
     stop: () => daemon.stop('SIGTERM'),
     async restart() {
       await daemon?.stop('SIGKILL');
-      daemon = spawnSidecar(space, flags, { ...process.env, ...env }, 'pipe');
+      daemon = spawnSidecar(space, flags, { ...localEnvironment(), ...env }, 'pipe');
       daemon.child.stderr.setEncoding('utf8').on('data', (text) => {
         log += text;
       });

@@ -13,7 +13,7 @@ const examples = fileURLToPath(new URL('../../docker/examples', import.meta.url)
 export const s3 = await startS3({ files: examples, overlay: space.folder('s3') });
 space.defer(s3.close);
 
-export const proxy = await startProxy(s3.endpoint);
+export const proxy = await startProxy(s3.endpoint, s3);
 
 // Code that a test calls in this process must not find the developer's own AWS settings either.
 const local = withLocalStore(process.env, proxy.endpoint, {
@@ -22,6 +22,12 @@ const local = withLocalStore(process.env, proxy.endpoint, {
 });
 for (const name of Object.keys(process.env)) if (!(name in local)) delete process.env[name];
 Object.assign(process.env, local);
+
+/** For a program that talks only to the run's servers. The machine's extra authorities triple the time that Node takes to start. */
+export function localEnvironment() {
+  const { NODE_EXTRA_CA_CERTS: _, ...env } = process.env;
+  return env;
+}
 
 const keyOf = (path) => path.replace(/^s3:\/\/mybucket\//, '');
 

@@ -1,6 +1,6 @@
 /** The sandbox's S3: path-style, for one pair of keys, with no versions. */
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { createServer, type IncomingMessage, type RequestListener, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { Bucket } from './bucket.js';
 import { Folder } from './folder.js';
@@ -14,6 +14,8 @@ export interface S3Server {
   endpoint: string;
   /** `mybucket`. Clients may create others. */
   bucket: Bucket;
+  /** Answers a request that another server has received. */
+  listener: RequestListener;
   close(): Promise<void>;
 }
 
@@ -101,13 +103,15 @@ export async function startS3(settings: S3Settings): Promise<S3Server> {
     return operation(findBucket(name), exchange);
   }
 
-  const server = createServer({ requestTimeout: 0, keepAliveTimeout: 60_000 }, (request, response) => {
+  const listener: RequestListener = (request, response) => {
     handle(request, response).catch((error: unknown) => sendError(response, error));
-  });
+  };
+  const server = createServer({ requestTimeout: 0, keepAliveTimeout: 60_000 }, listener);
   await once(server.listen(port, host), 'listening');
   return {
     endpoint: `http://${host}:${(server.address() as AddressInfo).port}`,
     bucket,
+    listener,
     async close() {
       server.close().closeAllConnections();
       await once(server, 'close');
