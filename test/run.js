@@ -15,7 +15,14 @@ const all = readdirSync(root, { recursive: true }).filter((path) => path.endsWit
 // A folder's name means that folder, not every path that holds the word.
 const matches = (path, filter) =>
   all.some((other) => other.startsWith(`${filter}/`)) ? path.startsWith(`${filter}/`) : path.includes(filter);
-const files = all.filter((path) => filters.length === 0 || filters.some((filter) => matches(path, filter))).sort();
+/**
+ * The first builds the last release, which later files need too. The others are slow and would come near the end,
+ * where one process would have to finish them alone.
+ */
+const FIRST = ['sql/upgrade.test.js', 'store/proxy.test.js', 'store/credentials.test.js'];
+const files = [...new Set([...FIRST.filter((path) => all.includes(path)), ...all.sort()])].filter(
+  (path) => filters.length === 0 || filters.some((filter) => matches(path, filter)),
+);
 
 /** Starting a set of servers is worth it only for several files. */
 const FILES_PER_PROCESS = 5;
