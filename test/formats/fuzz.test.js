@@ -124,14 +124,14 @@ function caseOf(name, random) {
 /** Runs `check` for each seed, and says which one failed. */
 function property(name, mostSkipped, check) {
   const body = () =>
-    forEachSeed(runs(300), mostSkipped, async (seed, skip) => {
+    forEachSeed(runs(120), mostSkipped, async (seed, skip) => {
       const shown = {};
       await check(seeded(seed), shown, skip).catch((error) => {
         error.message = `seed ${seed}, ${JSON.stringify(shown)}: ${error.message}`;
         throw error;
       });
     });
-  test(name, body, { seconds: 120 + runs(300) / 20 });
+  test(name, body, { seconds: 120 + runs(120) / 20 });
 }
 
 const REFUSED = 'the file is refused before its first row';

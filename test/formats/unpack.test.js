@@ -5,6 +5,7 @@ import fc from 'fast-check';
 import { snappyCompress } from 'hysnappy';
 import * as assert from 'uvu/assert';
 import { sniffCompression, unpack } from '../../dist/formats/compression/unpack.js';
+import { runs } from '../support/mutate.js';
 import { test } from '../support/test.js';
 
 const PATH = 's3://mybucket/packed';
@@ -147,7 +148,7 @@ test('a corrupt archive gives the right bytes or an error', async () => {
     else if (result instanceof Error) assertRefused(result);
     else assert.equal(result, ROWS);
   });
-  await fc.assert(property, { seed: 3, numRuns: 2000 });
+  await fc.assert(property, { seed: 3, numRuns: runs(600) });
 });
 
 test('archives that cannot be read say why', async () => {

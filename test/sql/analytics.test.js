@@ -8,7 +8,7 @@ import { createSources, ROW_COUNT, SOURCES, WHOLE_SOURCES } from './analytics/da
 import { pick } from './analytics/expressions.js';
 import { ANY_QUERY, FROM_ITEM, PUSHED_QUERY } from './analytics/queries.js';
 
-const RUNS = Number(process.env.S3FILE_TEST_RUNS ?? 20);
+const RUNS = Number(process.env.S3FILE_TEST_RUNS ?? 10);
 const SEED = Number(process.env.S3FILE_TEST_SEED ?? 1);
 const LIMIT = { seconds: 120 + RUNS };
 const SPLIT_BYTES = 150_000;

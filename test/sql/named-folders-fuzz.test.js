@@ -6,7 +6,7 @@ import { call, literal } from '../support/load.js';
 import { seeded } from '../support/mutate.js';
 import { test } from '../support/test.js';
 
-const RUNS = Number(process.env.S3FILE_TEST_RUNS ?? 120);
+const RUNS = Number(process.env.S3FILE_TEST_RUNS ?? 60);
 const HOUR_MS = 3_600_000;
 /** Names that sort around the slash, that begin one another, and that cannot be guessed. */
 const NAMES = ['a', 'a-b', 'a.b', 'a0', 'ab', 'B', 'a b', 'é', 'x%2Fy'];

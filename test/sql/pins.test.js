@@ -123,13 +123,16 @@ test('a lateral join over many paths loses no pin', async () => {
   const count = 1020;
   for (let n = 1; n <= count; n++) await write(`many/${n}.csv`, 'old');
   const all = `(SELECT count(v) FROM generate_series(1, ${count}) n, s3file.csv_load('${ROOT}/many/' || n || '.csv') AS t(v text))`;
-  const cursor = (n) => `SELECT ${all} UNION ALL SELECT length(${read(`many/${n}.csv`)})`;
-  for (const n of [1, count]) {
-    await db.query(`BEGIN; DECLARE c CURSOR FOR ${cursor(n)}; FETCH c`);
-    await write(`many/${n}.csv`, 'new');
-    await db.fails('FETCH c', '40001', `many/${n}.csv`);
-    await db.query('ROLLBACK');
-  }
+  // An error would end the cursor, and the second path would need another pass over them all.
+  await db.query(`CREATE FUNCTION refusal(n int) RETURNS text LANGUAGE plpgsql AS $$ BEGIN
+    RETURN (SELECT v FROM s3file.csv_load('${ROOT}/many/' || n || '.csv') AS t(v text));
+    EXCEPTION WHEN SQLSTATE '40001' THEN RETURN SQLERRM; END $$`);
+  await db.query(`BEGIN; DECLARE c CURSOR FOR SELECT ${all}::text UNION ALL SELECT refusal(1)
+    UNION ALL SELECT ${read(`many/${count}.csv`)}; FETCH c`);
+  for (const n of [1, count]) await write(`many/${n}.csv`, 'new');
+  assert.match(await db.value('FETCH c'), 'many/1.csv');
+  await db.fails('FETCH c', '40001', `many/${count}.csv`);
+  await db.query('ROLLBACK');
 });
 
 test('with versioning the old version is read, a named version is obeyed, and another store is another object', async () => {

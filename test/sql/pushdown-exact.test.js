@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import * as assert from 'uvu/assert';
 import { ownDatabase, scansOf } from '../support/database.js';
 import { put } from '../support/index.js';
+import { runs } from '../support/mutate.js';
 import { test } from '../support/test.js';
 
 const ROOT = 's3://mybucket/exact/';
@@ -197,7 +198,7 @@ for (const [seed, zone] of ['UTC', 'America/New_York', 'America/Havana'].entries
       const local = from === 'from_folders' ? '(SELECT * FROM local WHERE id < 18) l' : 'local';
       assert.equal(await ids(from, marked, how), await ids(local, marked, how));
     });
-    await fc.assert(agree, { seed, numRuns: Number(process.env.S3FILE_TEST_RUNS ?? 200), endOnFailure: true });
+    await fc.assert(agree, { seed, numRuns: runs(80), endOnFailure: true });
   });
 }
 

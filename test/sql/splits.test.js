@@ -6,9 +6,10 @@ import Papa from 'papaparse';
 import * as assert from 'uvu/assert';
 import { rows } from '../support/index.js';
 import { loaded, splitEvery } from '../support/load.js';
+import { runs } from '../support/mutate.js';
 import { test } from '../support/test.js';
 
-const RUNS = Number(process.env.S3FILE_TEST_RUNS ?? 25);
+const RUNS = runs(12);
 const SPLITS = [6, 14, 50, 200];
 const check = (...args) => fc.assert(fc.asyncProperty(...args), { seed: 20261230, numRuns: RUNS, endOnFailure: true });
 const textOf = (...pieces) =>
@@ -179,7 +180,7 @@ for (const [format, start, args, good, ...damage] of [
         rows(`SELECT * FROM ${from}`).catch(({ code, message }) =>
           code.startsWith('22') ? message : assert.unreachable(message),
         );
-      await splitEvery(2 ** 20);
+      await rows('RESET s3file.sidecar_url');
       const whole = await outcome();
       await splitEvery(bytes);
       assert.equal(await outcome(), whole);

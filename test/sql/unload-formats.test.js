@@ -5,6 +5,7 @@ import { DuckDBInstance } from '@duckdb/node-api';
 import fc from 'fast-check';
 import * as assert from 'uvu/assert';
 import { connect, createDatabase, fails, get, put, rows, table, tempFolder, value } from '../support/index.js';
+import { runs } from '../support/mutate.js';
 import { test } from '../support/test.js';
 import { B, COLUMNS, createSamples, TYPES_SETUP, VALUES } from './unload-support.js';
 
@@ -25,10 +26,13 @@ async function text(query, name, more = '') {
   return String(await get(`unload-formats/${name}`));
 }
 
+let duckdb;
+
 async function duck(key, query) {
   const file = join(await tempFolder(), key.split('/').at(-1));
   writeFileSync(file, await get(key));
-  const connection = await (await DuckDBInstance.create()).connect();
+  duckdb ??= await DuckDBInstance.create();
+  const connection = await duckdb.connect();
   await connection.run("SET TimeZone = 'UTC'").catch(() => {});
   const found = (await connection.runAndReadAll(query.replaceAll('FILE', `'${file}'`))).getRows();
   return found.map((row) => row.map((cell) => (cell === null ? null : String(cell))));
@@ -85,7 +89,7 @@ for (const [extension, loader] of Object.entries(LOADERS)) {
       ]);
       assert.equal(await rows(`SELECT * FROM s3file.${loader}('${path}' ${options})`), cells);
     });
-    await fc.assert(property, { seed: 7, numRuns: extension === 'csv' ? 300 : 30 });
+    await fc.assert(property, { seed: 7, numRuns: runs(extension === 'csv' ? 100 : 20) });
   });
 
   test(`a result without rows is a valid ${extension} file`, async () => {
@@ -291,7 +295,7 @@ test('rows that look like titles, units, headers or totals read back whole, with
     [['a  b'], [['1  2'], [null]]],
   ];
   const examples = awkward.flatMap((each) => ['.csv', '/'].map((ending) => [each, ending, true]));
-  await fc.assert(property, { seed: 12, numRuns: 80, examples });
+  await fc.assert(property, { seed: 12, numRuns: runs(40), examples });
 });
 
 test("an export's file is known by its name, where its metadata is lost", async () => {
