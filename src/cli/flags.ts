@@ -27,9 +27,13 @@ export function addFlags(command: Command, flags: Flag[]): () => Record<string, 
     );
 }
 
-/** Rewrites the arguments that a hint suggests. */
-export function withFlags(hint: string): string {
-  return hint.replace(/\b([a-z_]+) => (true\b|false\b)?/g, (_, argument: string, value?: string) =>
-    value === undefined ? `--${dashed(argument)} ` : `--${value === 'false' ? 'no-' : ''}${dashed(argument)}`,
-  );
+/** Rewrites the arguments that a hint suggests. Of `known`, those that are no plain words are rewritten even without a value. */
+export function withFlags(hint: string, known: string[] = []): string {
+  return hint
+    .replace(/\b([a-z_]+) => (true\b|false\b)?/g, (_, argument: string, value?: string) =>
+      value === undefined ? `--${dashed(argument)} ` : `--${value === 'false' ? 'no-' : ''}${dashed(argument)}`,
+    )
+    .replace(/"[^"]*"|(?<=^| )[a-z]+(?:_[a-z]+)+(?=[,;.]?(?: |$))/g, (word) =>
+      known.includes(word) ? `--${dashed(word)}` : word,
+    );
 }

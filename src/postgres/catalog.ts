@@ -3,6 +3,8 @@ import type pg from 'pg';
 import type { Column } from '../rows/column.js';
 
 export interface CatalogType extends Pick<Column, 'type' | 'container' | 'typmod' | 'domain'> {
+  /** The OID of the type under any domains. */
+  base: number;
   /** The function that gives its binary form. */
   send: string;
   /** An array whose text is not in braces with commas between the elements, such as box[]. */
@@ -10,6 +12,7 @@ export interface CatalogType extends Pick<Column, 'type' | 'container' | 'typmod
 }
 
 interface TypeRow {
+  oid: number;
   name: string;
   base: number;
   typmod: number;
@@ -20,7 +23,7 @@ interface TypeRow {
 }
 
 const TYPE_SQL = `
-  SELECT CASE WHEN typnamespace = 'pg_catalog'::regnamespace THEN typname ELSE 'other' END AS name,
+  SELECT t.oid, CASE WHEN typnamespace = 'pg_catalog'::regnamespace THEN typname ELSE 'other' END AS name,
     typbasetype AS base, typtypmod AS typmod, CASE WHEN typlen = -1 THEN nullif(typelem, 0) END AS element,
     (SELECT rngsubtype FROM pg_catalog.pg_range r WHERE t.oid IN (rngtypid, (to_jsonb(r) ->> 'rngmultitypid')::oid)) AS subtype,
     typsend::text AS send, typoutput = 'pg_catalog.array_out'::regproc AND typdelim = ',' AS listable
@@ -47,6 +50,7 @@ export class Catalog {
       container: row.element ? 'array' : row.subtype ? 'range' : undefined,
       typmod,
       domain,
+      base: row.oid,
       send: row.send,
       oddArray: row.element !== null && !row.listable,
     };

@@ -109,7 +109,7 @@ test('a failure names the object and the line, and leaves nothing', async () => 
   await db.query('CREATE TABLE strict (id int CHECK (id >= 0), note text)');
   await file('bad/1.csv', 'id\n1\n');
   for (const [last, ...words] of [
-    ['x,y\n', 'column "id": invalid input syntax', "--invalid-row-column 'bad_row'"],
+    ['x,y\n', 'column "id": invalid input syntax', "--on-error 'skip_rows'"],
     ['-1,y\n', 'violates check constraint'],
     ['1\n', 'the row has 1 field', '--pad-short-rows'],
   ]) {

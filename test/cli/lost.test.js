@@ -5,7 +5,7 @@ import * as assert from 'uvu/assert';
 import { runTransfer } from '../../dist/cli/transfer.js';
 import { Engine } from '../../dist/engine/engine.js';
 import { newStats } from '../../dist/engine/events.js';
-import { load } from '../../dist/ingest/load.js';
+import { load } from '../../dist/load/load.js';
 import { keys, proxy, put, tempFolder, until } from '../support/index.js';
 import { test } from '../support/test.js';
 import { connectAsApp, run, startRelay } from './support.js';

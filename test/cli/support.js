@@ -11,7 +11,7 @@ onTestEnd(() => {
   for (const relay of relays.splice(0)) relay.close();
 });
 
-function managed() {
+export function managed() {
   started ??= startPostgres({ extension: false }).then(async (postgres) => {
     await postgres.psql('CREATE ROLE app LOGIN; CREATE DATABASE app OWNER app');
     return postgres;
@@ -21,7 +21,8 @@ function managed() {
 
 const environment = async (more) => ({ ...(await managed()).env, PGUSER: 'app', PGDATABASE: 'app', ...more });
 
-export const connectAsApp = async () => (await managed()).connect({ user: 'app', database: 'app' });
+export const connectAs = async (user, database = 'app') => (await managed()).connect({ user, database });
+export const connectAsApp = () => connectAs('app');
 export const run = async (args, { env, ...options } = {}) => cli(args, { ...options, env: await environment(env) });
 
 /** What the command writes to a terminal. */

@@ -3,7 +3,8 @@ import { pipeline } from 'node:stream/promises';
 import pg from 'pg';
 import { from as copyFrom } from 'pg-copy-streams';
 import type { Header, ScanEvent } from '../engine/events.js';
-import { S3FileError, SQLSTATE } from '../errors.js';
+import { SQLSTATE } from '../errors.js';
+import { Refusal, refusalOf } from './faults.js';
 import { canMisfit, type Misfits } from './misfits.js';
 import type { LoadColumn } from './table.js';
 import { TextRows } from './text.js';
@@ -14,6 +15,22 @@ export interface Copier {
   table: string;
   misfits: Misfits;
   onNotice(message: string): void;
+}
+
+/** A table that the rows go to instead, which has other names for their columns, and columns of its own after those. */
+export interface Detour {
+  table: string;
+  nameOf(column: LoadColumn): string;
+  own: string[];
+  /** `file` counts the scan's files from 0, and `line` is the one in the file. */
+  valuesOf(rows: TextRows, row: number, file: number, line: number): (string | undefined)[];
+}
+
+export interface Copied {
+  /** The columns that got values: first those of the rows' fields, in their order. */
+  filled: LoadColumn[];
+  header: Header;
+  files: { path: string; rows: number }[];
 }
 
 /** An error arrives some time after its row was sent. This is far more rows than can be sent in that time. */
@@ -50,60 +67,77 @@ async function markMisfits(rows: TextRows, header: Header, columns: LoadColumn[]
 }
 
 /** Finds the row's number in the error's context by its position, since the words depend on the server's language. */
-function located(error: pg.DatabaseError, origins: RowOrigins, header: Header, names: string[]): Error {
+function located(error: pg.DatabaseError, origins: RowOrigins, { header, filled }: Copied, names: string[]): Refusal {
   const [, line, rest = ''] = /^COPY .+?, \D*(\d+)(.*)/m.exec(error.where ?? '') ?? [];
   const place = line && origins.placeOf(Number(line) - 1);
-  if (!place) return error;
+  if (!place) return refusalOf(error);
   const field = names.findIndex((name) => rest.startsWith(', ') && rest.includes(` ${name}:`));
-  const column = field < 0 ? '' : `column "${names[field]}": `;
-  return new S3FileError(error.code ?? SQLSTATE.internal, `${place}: ${column}${error.message}`, {
+  const column = field < 0 ? '' : `column "${filled[field]?.name}": `;
+  return new Refusal(error.code ?? SQLSTATE.internal, `${place}: ${column}${error.message}`, {
     detail: error.detail,
     hint: header.hints?.[field] || error.hint,
+    isOfValue: field >= 0,
   });
 }
 
 /** `columns` are those that the scan was asked for. */
-export async function copyScan(copier: Copier, events: AsyncIterable<ScanEvent>, columns: LoadColumn[]): Promise<void> {
+export async function copyScan(
+  copier: Copier,
+  events: AsyncIterable<ScanEvent>,
+  columns: LoadColumn[],
+  detour?: Detour,
+): Promise<Copied> {
   const iterator = events[Symbol.asyncIterator]();
   const scan = { [Symbol.asyncIterator]: () => iterator };
   const { value: first } = await iterator.next();
   const header: Header = first.header;
   const origins = new RowOrigins();
-  const names = [...header.fields, header.invalidColumn, header.reasonColumn].flatMap(
-    (index) => columns[index ?? -1]?.name ?? [],
+  const filled = [...header.fields, header.invalidColumn, header.reasonColumn].flatMap(
+    (index) => columns[index ?? -1] ?? [],
   );
+  const copied: Copied = { filled, header, files: [] };
+  const names = detour ? [...filled.map(detour.nameOf), ...detour.own] : filled.map(({ name }) => name);
 
-  async function* batches(): AsyncGenerator<{ rows: TextRows; place: (line: number) => string }> {
-    let path = '';
+  async function* batches(): AsyncGenerator<{ rows: TextRows; path: string; start: number }> {
+    let file = { path: '', rows: 0 };
     for await (const event of scan) {
-      if (event.type === 'file') path = event.path;
+      if (event.type === 'file') {
+        file = { path: event.path, rows: 0 };
+        copied.files.push(file);
+      }
       if (event.type === 'notice') copier.onNotice(event.message);
       if (event.type !== 'rows') continue;
-      const [object, start] = [path, event.line];
-      yield {
-        rows: new TextRows(event.batch, header),
-        place: (line) => `${object}, ${header.unit} ${start + line + 1}`,
-      };
+      file.rows += event.batch.rows;
+      yield { rows: new TextRows(event.batch, header), path: file.path, start: event.line + 1 };
     }
   }
 
   async function* text(): AsyncGenerator<Buffer> {
-    for await (const { rows, place } of batches()) {
+    for await (const { rows, path, start } of batches()) {
+      const place = (line: number): string => `${path}, ${header.unit} ${start + line}`;
+      const file = copied.files.length - 1;
       if (header.capture) await markMisfits(rows, header, columns, copier.misfits);
       origins.add(rows.lines, place);
-      yield rows.toCopyText(place);
+      yield rows.toCopyText(
+        place,
+        detour && ((row) => detour.valuesOf(rows, row, file, start + (rows.lines[row] as number))),
+      );
     }
   }
 
-  const { client, table } = copier;
-  if (names.length === 0) {
+  const { client } = copier;
+  const { table } = detour ?? copier;
+  try {
+    if (names.length > 0) {
+      const list = names.map(pg.escapeIdentifier).join(', ');
+      await pipeline(text, client.query(copyFrom(`COPY ${table} (${list}) FROM STDIN`)));
+      return copied;
+    }
     // COPY has no way to say that a row is all defaults.
     for await (const { rows } of batches())
       await client.query(`INSERT INTO ${table} SELECT FROM pg_catalog.generate_series(1, $1::int)`, [rows.count]);
-    return;
+    return copied;
+  } catch (error) {
+    throw error instanceof pg.DatabaseError ? located(error, origins, copied, names) : error;
   }
-  const copy = client.query(copyFrom(`COPY ${table} (${names.map(pg.escapeIdentifier).join(', ')}) FROM STDIN`));
-  await pipeline(text, copy).catch((error: unknown) => {
-    throw error instanceof pg.DatabaseError ? located(error, origins, header, names) : error;
-  });
 }

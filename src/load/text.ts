@@ -9,6 +9,7 @@ const TAB = 0x09;
 const LINE_FEED = 0x0a;
 const BACKSLASH = 0x5c;
 const NULL = Buffer.from('\\N');
+const LACKING = -2;
 
 /** For each byte that needs a backslash, what follows that. */
 const ESCAPES = new Uint8Array(256);
@@ -27,6 +28,17 @@ function putText(output: Output, bytes: Buffer, start: number, end: number): voi
   }
   to[at++] = TAB;
   output.length = at;
+}
+
+/** Most of these are short numbers, which are not worth a Buffer. */
+function putString(output: Output, text: string): void {
+  if (/\D/.test(text)) {
+    const bytes = Buffer.from(text);
+    putText(output, bytes, 0, bytes.length);
+    return;
+  }
+  for (let at = 0; at < text.length; at++) output.byte(text.charCodeAt(at));
+  output.byte(TAB);
 }
 
 function putNull(output: Output): void {
@@ -82,19 +94,27 @@ export class TextRows {
     return length < 0 ? null : this.#input.bytes.toString('utf8', at + 4, at + 4 + (length & ~AS_TEXT));
   }
 
-  #source(row: number): string {
+  /** A 1 for each field that the record lacks and a 0 for each other, or `undefined` if it lacks none. */
+  lacks(row: number): string | undefined {
+    const { fields } = this.#header;
+    const isLacking = (_: number, field: number): boolean =>
+      this.#input.view.getInt32(this.#offset(row, field)) === LACKING;
+    return fields.some(isLacking) ? fields.map((_, field) => Number(isLacking(_, field))).join('') : undefined;
+  }
+
+  source(row: number): string | undefined {
     const { bytes, view } = this.#input;
     const at = this.#offset(row, this.#header.fields.length);
+    if (at < 0) return undefined;
     return printable(bytes.subarray(at + 12 + view.getInt32(at + 8), at + 4 + view.getInt32(at)));
   }
 
-  /** The fields, then the invalid row's column and the reason's, where the header has those. */
-  toCopyText(place: (line: number) => string): Buffer {
+  /** The fields, then the invalid row's column and the reason's, where the header has those, and then `more`. */
+  toCopyText(place: (line: number) => string, more?: (row: number) => (string | undefined)[]): Buffer {
     const { bytes, view } = this.#input;
     const { fields, dataFields, invalidColumn, reasonColumn } = this.#header;
     const output = new Output(bytes.length);
-    const putOwn = (text: string | undefined): void =>
-      text === undefined ? putNull(output) : putText(output, Buffer.from(text), 0, Buffer.byteLength(text));
+    const putOwn = (text: string | undefined): void => (text === undefined ? putNull(output) : putString(output, text));
     for (let row = 0; row < this.count; row++) {
       const cause = this.causes.get(row);
       for (let field = 0; field < fields.length; field++) {
@@ -103,8 +123,9 @@ export class TextRows {
         if (length < 0 || (cause !== undefined && field < dataFields)) putNull(output);
         else putText(output, bytes, at + 4, at + 4 + (length & ~AS_TEXT));
       }
-      if (invalidColumn !== undefined) putOwn(cause && this.#source(row));
+      if (invalidColumn !== undefined) putOwn(cause && this.source(row));
       if (reasonColumn !== undefined) putOwn(cause && `${place(this.lines[row] as number)}: ${cause}`);
+      more?.(row).forEach(putOwn);
       output.bytes[output.length - 1] = LINE_FEED;
     }
     return output.contents();

@@ -1,0 +1,96 @@
+/**
+ * Finds the history that belongs to a table. Its entries name the table as a regclass, which follows a rename and
+ * survives a dump. Nothing drops them with the table, so entries for an earlier table of the same name are dealt with here.
+ */
+import pg from 'pg';
+import { badArgument, S3FileError, SQLSTATE } from '../errors.js';
+import { createMissing, existingTables, type HistoryTables, SUFFIXES, tablesNamed } from './history-tables.js';
+import { parseName } from './table.js';
+import { hasRows, type Target } from './target.js';
+
+/** The histories that this role can read, and whose owner it can trust: itself, a role it is in, or the table's owner. */
+const CANDIDATES_SQL = `
+  SELECT nspname AS schema, name, format('%I.%I', nspname, name) AS flag
+  FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace, left(relname, -length($2)) name
+  WHERE relname = name || $2 AND relkind = 'r' AND relpersistence = 'p'
+    AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')
+    AND (pg_has_role(relowner, 'USAGE') OR relowner = (SELECT relowner FROM pg_catalog.pg_class WHERE oid = $1))
+  ORDER BY c.oid`;
+
+function requireDurable({ name, isTable, isUnlogged }: Target): void {
+  if (!isTable) throw new S3FileError(SQLSTATE.wrongObjectType, `--once needs a table, which ${name} is not`);
+  if (isUnlogged)
+    throw new S3FileError(
+      SQLSTATE.objectNotReady,
+      `--once cannot load ${name}, which is unlogged in whole or in part`,
+      {
+        detail:
+          'A crash or a failover would take its rows and leave its history, so those files would never be loaded again.',
+        hint: 'Make it logged, with ALTER TABLE ... SET LOGGED.',
+      },
+    );
+}
+
+async function hasEntries(client: pg.Client, tables: string[], condition: string): Promise<boolean> {
+  const tests = tables.map((table) => `EXISTS (SELECT FROM ${table} WHERE ${condition})`);
+  return (await client.query(`SELECT WHERE ${tests.join(' OR ') || 'false'}`)).rowCount === 1;
+}
+
+const isOf = ({ oid }: Target): string => `target = ${oid}::oid`;
+
+/** The table may have been renamed or moved, or loaded with another --history. */
+async function findElsewhere(client: pg.Client, target: Target): Promise<[HistoryTables, string] | undefined> {
+  const { rows } = await client.query(CANDIDATES_SQL, [target.oid, SUFFIXES.ingested]);
+  for (const { schema, name, flag } of rows) {
+    const tables = await tablesNamed(client, schema, name);
+    // The rollback lets go of the lock on another table's history.
+    await client.query('SAVEPOINT look');
+    const isOurs = await hasEntries(client, [tables.ingested], isOf(target));
+    await client.query('ROLLBACK TO look; RELEASE look');
+    if (isOurs) return [tables, flag];
+  }
+  return undefined;
+}
+
+function refuseInherited(target: Target, { ingested, rejected }: HistoryTables): never {
+  const adopt = (table: string): string => `UPDATE ${table} SET target = ${pg.escapeLiteral(target.name)};`;
+  throw new S3FileError(SQLSTATE.objectNotReady, `the history in ${ingested} is of another table than ${target.name}`, {
+    detail:
+      'That table may have been dropped or renamed. This one is not known to be empty, so it may have rows of the same files.',
+    hint: `If it has that table's rows, run: ${adopt(ingested)} ${adopt(rejected)} To load every file instead, pass --history with a new name.`,
+  });
+}
+
+/** `named` is --history. The tables are created if need be. */
+export async function placeHistory(
+  client: pg.Client,
+  target: Target,
+  named: string | undefined,
+  notice: (message: string) => void,
+): Promise<HistoryTables> {
+  requireDurable(target);
+  const parts = named === undefined ? [target.relation] : await parseName(client, named);
+  if (parts.length > 2) throw badArgument('--history must be a name, with or without a schema');
+  const tables = await tablesNamed(client, parts.at(-2) ?? target.schema, parts.at(-1) as string);
+  const existing = await existingTables(client, tables);
+  const entries = existing.filter((table) => table !== tables.keys);
+  if (await hasEntries(client, entries, isOf(target))) {
+    await createMissing(client, tables, existing);
+    return tables;
+  }
+
+  const [elsewhere, flag] = (await findElsewhere(client, target)) ?? [];
+  if (elsewhere) {
+    notice(`the history of ${target.name} is in ${elsewhere.ingested}, which --history ${flag} names`);
+    await createMissing(client, elsewhere, await existingTables(client, elsewhere));
+    return elsewhere;
+  }
+
+  await createMissing(client, tables, existing);
+  if (!(await hasEntries(client, entries, 'true'))) return tables;
+  if ((await hasRows(client, target)) !== false) refuseInherited(target, tables);
+  notice(`the history in ${tables.ingested} was of another table, so every file is new to ${target.name}`);
+  for (const table of entries)
+    await client.query(`DELETE FROM ${table} WHERE NOT EXISTS (SELECT FROM pg_catalog.pg_class WHERE oid = target)`);
+  return tables;
+}
