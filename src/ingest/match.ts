@@ -56,6 +56,8 @@ export interface Rules {
 }
 
 export interface Matches {
+  /** What ended the matches early. */
+  fault?: S3FileError;
   /** For each file, unless the rules stop at a fault. If they did, the caller is to match fewer files, and use none of this. */
   matches: Fill[][];
   settled: Settled;
@@ -378,6 +380,7 @@ export async function matchFiles(
     }
   } catch (error) {
     if (!rules.stopsAtFault || matches.length === 0 || !isFaultOfFile(error)) throw error;
+    return { matches, fault: error, ...matcher.findings(fileSet.options) };
   } finally {
     limit.clearQueue();
   }

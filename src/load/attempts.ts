@@ -80,12 +80,12 @@ export class Attempts {
   }
 
   async #reject(unit: Unit, fault: S3FileError): Promise<void> {
-    const { hint, ...report } = reportOf(withNewColumnHint(fault));
+    const { hint, ...report } = reportOf(withNewColumnHint(fault, this.job.feed.add_columns));
     const own = reasonOf({ ...report, hint: hint && this.asFlags(hint) });
     const reason = unit.length === 1 ? own : `this is loaded together with other files, and they failed: ${own}`;
     await this.job.history.rejectFiles(unit, reason);
     for (const file of unit) this.#outcomes.push({ file, rows: 0, rejected: 1, reason });
-    this.manner.followsRejected = true;
+    this.manner.recordsKeys = true;
   }
 
   async loadAll(units: Unit[]): Promise<Outcome[]> {

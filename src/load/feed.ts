@@ -70,7 +70,8 @@ export async function feedTable(
   const queue = await queueFiles({ request, feed, table: target.name, history }, context);
   // A mistake in the arguments must not be taken for a fault of every file.
   columnsByRole(queue.fileSet, table.columns, queue.rules);
-  settings.onSize(queue.units.flat().reduce((sum, { file }) => sum + file.size, 0));
+  const files = queue.units.flat();
+  settings.onSize(files.reduce((sum, { file }) => sum + file.size, 0));
 
   const hasStage = queue.units.length > 0 && (key !== undefined || feed.on_error === 'skip_rows' || target.hasPolicies);
   if (hasStage) await createStage(client, table.columns);
@@ -87,7 +88,8 @@ export async function feedTable(
   };
   if (once) await noteDoubts(job, queue);
   const state = { table, settled: await history.settled() };
-  const manner = { isCareful: false, followsRejected: queue.counts.rejected > 0 };
+  const isUnordered = files.some(({ modified }, at) => modified < (files[at - 1]?.modified ?? modified));
+  const manner = { isCareful: false, recordsKeys: queue.counts.rejected > 0 || isUnordered };
   const outcomes = await new Attempts(job, state, manner, context, settings.asFlags).loadAll(queue.units);
   await noteOutcomes(job, outcomes);
   return { outcomes, counts: queue.counts };

@@ -45,8 +45,8 @@ export interface State {
 export interface Manner {
   /** Bad rows are looked for and set aside. Otherwise one fails the attempt. */
   isCareful: boolean;
-  /** An older file has been rejected, so the keys are worth recording even if this is no upsert. */
-  followsRejected: boolean;
+  /** An older file has been rejected, or may yet be, so the keys are worth recording even if this is no upsert. */
+  recordsKeys: boolean;
 }
 
 export interface Outcome extends Written {
@@ -114,10 +114,10 @@ export class Feeder {
 
   #loadRun(run: Run, files: QueuedFile[]): Promise<Outcome[]> {
     const { feed, target, key } = this.job;
-    const { isCareful, followsRejected } = this.manner;
+    const { isCareful, recordsKeys } = this.manner;
     // A file with no fields has no key either.
     const fillsKey = key?.columns.every(({ position }) => run.columns.some((column) => column.position === position));
-    const usedKey = fillsKey && (feed.on_conflict !== 'error' || followsRejected) ? key : undefined;
+    const usedKey = fillsKey && (feed.on_conflict !== 'error' || recordsKeys) ? key : undefined;
     return usedKey || isCareful || target.hasPolicies ? this.#stageRun(run, files, usedKey) : this.#copyRun(run, files);
   }
 
@@ -125,12 +125,13 @@ export class Feeder {
     const { copier, feed, target, history, key } = this.job;
     const { columns, generated } = this.state.table;
     const keyNames = feed.on_conflict === 'error' ? [] : namesOf(key?.columns ?? []);
-    const { matches, settled, added } = await matchFiles(
+    const { matches, fault, settled, added } = await matchFiles(
       fileSet,
       columns,
-      { ...rules, key: keyNames, generated, addColumns: feed.add_columns },
+      { ...rules, key: keyNames, generated, addColumns: feed.add_columns, stopsAtFault: feed.on_error !== 'error' },
       this.context,
     );
+    if (fault) throw fault;
     this.state = { ...this.state, settled: settledText(settled) ?? this.state.settled };
     if (added.length > 0) await this.#addColumns(added);
     if (feed.on_change === 'replace') await deleteOldRows(history, target, fileSet.options.file_column ?? '', files);

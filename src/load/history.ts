@@ -56,6 +56,7 @@ export class History {
     return (await this.client.query(sql, [this.target, ...values])).rows;
   }
 
+  /** A file whose other path is its own folder replaces what was loaded from there. */
   async lookUp(files: FeedFile[]): Promise<Seen[]> {
     const { ingested, rejected } = this.tables;
     const ofFile = 'h.target = $1 AND h.path IN (f.path, f.other_path)';
@@ -65,6 +66,9 @@ export class History {
         WHEN NOT loaded THEN 'changed'
         WHEN f.other_path = f.path || '/' AND (SELECT true FROM ${ingested} h
           WHERE h.target = $1 AND h.path > f.other_path AND h.path < f.path || '0' ORDER BY h.path LIMIT 1) THEN 'inside'
+        WHEN right(f.other_path, 1) = '/' AND starts_with(f.path, f.other_path) AND (SELECT true FROM ${ingested} h
+          WHERE h.target = $1 AND h.path > f.other_path AND h.path < left(f.other_path, -1) || '0'
+            AND split_part(h.version, '/', 1) <> split_part(f.version, '/', 1) ORDER BY h.path LIMIT 1) THEN 'changed'
         ELSE 'never' END AS seen
       FROM unnest($2::text[], $3::text[], $4::text[]) WITH ORDINALITY f(path, version, other_path, position),
         LATERAL (SELECT bool_or(h.version = f.version) AS loaded FROM ${ingested} h WHERE ${ofFile}) l

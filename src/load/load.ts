@@ -152,7 +152,7 @@ export async function load(settings: LoadSettings, context: Context): Promise<{ 
   const copier = { client, table: await quoteName(client, settings.table), misfits: new Misfits(connect), onNotice };
   await client.query('BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0');
   const totals = await fill(copier).catch((error: unknown) => {
-    throw withNewColumnHint(error);
+    throw withNewColumnHint(error, settings.feed?.add_columns === true);
   });
   return { client, totals };
 }

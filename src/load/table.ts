@@ -17,6 +17,7 @@ export interface LoadColumn extends TableColumn, Column {
   defaultValue: string;
   /** It is GENERATED ALWAYS AS IDENTITY, which no UPDATE may set. */
   isFixed: boolean;
+  isNotNull: boolean;
 }
 
 export interface Table {
@@ -26,7 +27,10 @@ export interface Table {
   generated: string[];
 }
 
-type ColumnRow = Pick<LoadColumn, 'name' | 'optional' | 'typmod' | 'typeName' | 'defaultValue' | 'isFixed'> & {
+type ColumnRow = Pick<
+  LoadColumn,
+  'name' | 'optional' | 'typmod' | 'typeName' | 'defaultValue' | 'isFixed' | 'isNotNull'
+> & {
   oid: number;
   isGenerated: boolean;
 };
@@ -36,7 +40,7 @@ const COLUMNS_SQL = `
     atthasdef OR attidentity <> '' OR typdefault IS NOT NULL OR NOT has_column_privilege(attrelid, attnum, 'INSERT') AS optional,
     CASE WHEN attidentity <> '' THEN format('nextval(%L)', pg_get_serial_sequence(attrelid::regclass::text, attname))
       ELSE coalesce(pg_get_expr(adbin, adrelid), pg_get_expr(typdefaultbin, 0), 'NULL') END AS "defaultValue",
-    attidentity = 'a' AS "isFixed", attgenerated <> '' AS "isGenerated"
+    attidentity = 'a' AS "isFixed", attnotnull AS "isNotNull", attgenerated <> '' AS "isGenerated"
   FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_type t ON t.oid = atttypid
     LEFT JOIN pg_catalog.pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
   WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum`;

@@ -13,12 +13,15 @@ export interface Target {
   isPartitioned: boolean;
   /** It, or one of its partitions. */
   isUnlogged: boolean;
-  hasTriggers: boolean;
+  /** A trigger, a constraint or a policy could refuse a row, or tell that it was never written. NOT NULL aside. */
+  mayWatchRows: boolean;
   hasPolicies: boolean;
   refersToItself: boolean;
   /** The INITIALLY DEFERRED constraints that a load can break, as SQL, and those of them that a new row can. */
   deferred: string[];
   deferredOnInsert: string[];
+  /** Those that SET CONSTRAINTS can defer again. It refuses a name that a constraint which is not deferrable shares. */
+  deferrableAgain: string[];
 }
 
 /** The first halves of the advisory locks' keys: "s3fl" and "s3fn". Every release must use the same. */
@@ -28,14 +31,21 @@ const LOCK_OF_NAME = 0x7333666e;
 const TARGET_SQL = `
   WITH tree AS (SELECT $1::regclass::oid AS oid UNION SELECT relid FROM pg_catalog.pg_partition_tree($1::regclass)),
   deferred AS (
-    SELECT format('%s.%I', connamespace::regnamespace, conname) AS name, conrelid IN (TABLE tree) AS is_own
-    FROM pg_catalog.pg_constraint WHERE condeferred AND (conrelid IN (TABLE tree) OR confrelid IN (TABLE tree)))
+    SELECT format('%s.%I', connamespace::regnamespace, conname) AS name, conrelid IN (TABLE tree) AS is_own,
+      (SELECT bool_and(condeferrable) FROM pg_catalog.pg_constraint WHERE (connamespace, conname) = (k.connamespace, k.conname)) AS defers
+    FROM pg_catalog.pg_constraint k WHERE condeferred AND (conrelid IN (TABLE tree) OR confrelid IN (TABLE tree)))
   SELECT c.oid, format('%I.%I', nspname, relname) AS name, nspname AS schema, relname AS relation,
     relkind IN ('r', 'p') AS "isTable", relkind = 'p' AS "isPartitioned",
     EXISTS (SELECT FROM pg_catalog.pg_class p WHERE p.oid IN (TABLE tree) AND relkind = 'r' AND relpersistence <> 'p') AS "isUnlogged",
-    relhastriggers OR relkind = 'p' AS "hasTriggers", row_security_active(c.oid) AS "hasPolicies",
+    relhastriggers OR relhasrules OR relrowsecurity OR relkind = 'p' OR relispartition OR relchecks > 0
+      OR EXISTS (SELECT FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_type t ON t.oid = atttypid
+        WHERE attrelid = c.oid AND (attgenerated <> '' OR typtype = 'd'))
+      OR (SELECT count(*) FILTER (WHERE indisunique) > 1 OR bool_or(indisexclusion OR num_nonnulls(indexprs, indpred) > 0) IS TRUE
+        FROM pg_catalog.pg_index WHERE indrelid = c.oid) AS "mayWatchRows",
+    row_security_active(c.oid) AS "hasPolicies",
     EXISTS (SELECT FROM pg_catalog.pg_constraint WHERE conrelid = c.oid AND confrelid = c.oid) AS "refersToItself",
-    ARRAY(SELECT name FROM deferred) AS deferred, ARRAY(SELECT name FROM deferred WHERE is_own) AS "deferredOnInsert"
+    ARRAY(SELECT name FROM deferred) AS deferred, ARRAY(SELECT name FROM deferred WHERE is_own) AS "deferredOnInsert",
+    ARRAY(SELECT name FROM deferred WHERE defers) AS "deferrableAgain"
   FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace WHERE c.oid = $1::regclass`;
 
 /** Whether the table exists, once no other load is creating it. */
@@ -77,7 +87,7 @@ export async function setConstraints(
   if (names.length > 0) await runOnRows(client, `SET CONSTRAINTS ${names.join(', ')} ${when}`);
 }
 
-export async function checkDeferred(client: pg.Client, { deferred }: Target): Promise<void> {
+export async function checkDeferred(client: pg.Client, { deferred, deferrableAgain }: Target): Promise<void> {
   await setConstraints(client, deferred, 'IMMEDIATE');
-  await setConstraints(client, deferred, 'DEFERRED');
+  await setConstraints(client, deferrableAgain, 'DEFERRED');
 }

@@ -8,7 +8,7 @@
 import pg from 'pg';
 import { SQLSTATE } from '../errors.js';
 import { FAULT_OF_ROWS, Refusal, reasonOf, runOnRows } from './faults.js';
-import { hasKey, STAGE, type Staged, stagedKey } from './stage.js';
+import { hasKey, STAGE, type Staged, stagedKey, stagedName } from './stage.js';
 import { setsAny, statementOf, type Writing } from './statement.js';
 
 export interface Written {
@@ -99,16 +99,19 @@ class Writer {
     this.#end = staged.files.reduce((sum, { rows }) => sum + rows, 0);
   }
 
-  /** Each update of a row in one transaction is slower than the last. Where no trigger could tell, most are left out. */
+  /** Each update of a row in one transaction is slower than the last. Where nothing could tell, most are left out. */
   async markRepeats(): Promise<void> {
-    const { upsert, target } = this.writing;
+    const { upsert, target, filled } = this.writing;
     if (!upsert) return;
-    const thins = upsert.updates && !target.hasTriggers && !this.tolerance.setsAside;
+    const thins = upsert.updates && !target.mayWatchRows && !this.tolerance.setsAside;
+    const required = filled
+      .filter(({ isNotNull }) => isNotNull)
+      .map((column) => `AND ${stagedName(column)} IS NOT NULL`);
     const { rows } = await this.client.query(`
       WITH marked AS (
         UPDATE ${STAGE} b SET earlier = r.earlier, is_moot = r.is_moot
         FROM (SELECT n, lag(n) OVER w AS earlier, ${thins} AND row_number() OVER w > ${HOT_KEY_REPEATS} AND lead(n) OVER w > n
-            AND (lead(lacks) OVER w IS NULL OR lead(lacks) OVER w = lacks) AS is_moot
+            AND (lead(lacks) OVER w IS NULL OR lead(lacks) OVER w = lacks) ${required.join(' ')} AS is_moot
           FROM ${STAGE} b WHERE reason IS NULL AND ${hasKey(upsert.key)}
           WINDOW w AS (PARTITION BY ${stagedKey(upsert.key).join(', ')}, file ORDER BY n)) r
         WHERE b.n = r.n AND r.earlier IS NOT NULL RETURNING file, b.is_moot AND (${setsAny(this.writing)}) AS counts)

@@ -1,6 +1,8 @@
 // The scenarios that s3file.ingest passes, through `s3file load --once`.
 import * as assert from 'uvu/assert';
+import { checkFeed } from '../support/feed-model.js';
 import { FEEDS } from '../support/feeds.js';
+import { runs } from '../support/mutate.js';
 import { test } from '../support/test.js';
 import { assertSays, B, deliver, feed, feedFails, shareEngine } from './feed-support.js';
 import { connectAsApp } from './support.js';
@@ -40,6 +42,17 @@ for (const [index, { name, table: columns, after = '', args, steps }] of FEEDS.e
     const [db, table] = [await connectAsApp(), `feed_${index}`];
     await db.query(`CREATE TABLE ${table} (${columns}) ${after}`.replaceAll('$t', table));
     for (const step of steps) await runStep(db, table, args, step);
+  });
+}
+
+for (let seed = 0; seed < runs(12); seed++) {
+  test(`random feed ${seed} ends as the model does`, async () => {
+    const db = await connectAsApp();
+    await checkFeed(seed, 'cli-feeds/model', {
+      rows: (sql) => db.rows(sql),
+      load: async (table, path, args) => (await feed(table, path.replace(`${B}/`, ''), args)).result,
+      rejects: (table) => `${table}_s3file_rejected`,
+    });
   });
 }
 

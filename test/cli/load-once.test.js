@@ -1,0 +1,208 @@
+// What `s3file load` has beyond the scenarios of s3file.ingest: its history's tables, its turns and its output.
+import * as assert from 'uvu/assert';
+import { cli, gate, rows, runProgram, until } from '../support/index.js';
+import { test } from '../support/test.js';
+import { B, deliver, feed, feedFails, shareEngine } from './feed-support.js';
+import { connectAs, connectAsApp, managed, run } from './support.js';
+
+shareEngine();
+
+const ids = (db, table) => db.value(`SELECT string_agg(id::text, ',' ORDER BY id) FROM ${table}`);
+
+/** A table that has been given one file, with the ids 1 and 2. */
+async function fedTable(table) {
+  const db = await connectAsApp();
+  await db.query(`CREATE TABLE ${table} (id int)`);
+  await deliver(`${table}/a.csv`, 'id\n1\n2\n');
+  assert.equal((await feed(table, `${table}/`)).result, ['a.csv|2|0']);
+  return db;
+}
+
+test('the command has a flag for every argument of the function', async () => {
+  const { stdout } = await cli(['load', '--help']);
+  const names = await rows(
+    "SELECT replace(name, '_', '-') FROM s3file.arguments WHERE function = 'ingest' AND NOT required AND name <> 'options'",
+  );
+  assert.ok(names.length > 20);
+  assert.equal(
+    names.flat().filter((name) => !new RegExp(`--(no-)?${name}\\s`).test(stdout)),
+    [],
+  );
+});
+
+test('the same command line creates the table, upserts, sets faults aside, and says so', async () => {
+  const args = ['load', `${B}/once_week/`, '--into', 'once_week', '--once', '--create', '--key', 'id'];
+  const load = () => run([...args, '--on-conflict', 'update', '--on-error', 'skip_rows', '--add-columns']);
+  await deliver('once_week/1.csv', [1, 'id,v\n1,10\n2,20\n']);
+  assert.is((await load()).status, 0);
+  await deliver('once_week/2.csv', [2, 'id,v,note\n2,21,a\n3,x,b\n']);
+  await deliver('once_week/3.csv.gz', [3, Buffer.from([0x1f, 0x8b, 8, 0, 1, 2, 3])]);
+  const { status, stdout, stderr } = await load();
+  assert.is(status, 0, stderr);
+  assert.match(stdout, /^loaded 1 row.*; 1 row set aside; 1 file set aside; 1 file loaded before\n$/);
+  assert.match(stderr, 'public.once_week_s3file_rejected');
+  const db = await connectAsApp();
+  assert.equal(await db.rows('TABLE once_week ORDER BY id'), [
+    ['1', '10', null],
+    ['2', '21', 'a'],
+  ]);
+  assert.equal(await db.rows('SELECT line, source FROM once_week_s3file_rejected ORDER BY path'), [
+    ['3', '3,x,b'],
+    [null, null],
+  ]);
+});
+
+test('a second load waits for the first, and loads nothing twice', async () => {
+  const db = await fedTable('once_turns');
+  await deliver('once_turns/b.csv', 'id\n3\n');
+  const [loaded, mayCommit] = [gate(), gate()];
+  const beforeCommit = () => {
+    loaded.resume();
+    return mayCommit.resumed;
+  };
+  const first = feed('once_turns', 'once_turns/', { beforeCommit });
+  await loaded.resumed;
+  const second = feed('once_turns', 'once_turns/');
+  await until(
+    async () => (await db.rows("SELECT FROM pg_locks WHERE locktype = 'advisory' AND NOT granted")).length > 0,
+  );
+  mayCommit.resume();
+  assert.equal([(await first).result, (await second).result], [['b.csv|1|0'], []]);
+  assert.is(await ids(db, 'once_turns'), '1,2,3');
+});
+
+test('a load that does not commit leaves no history', async () => {
+  const db = await fedTable('once_undone');
+  await deliver('once_undone/b.csv', 'id\n3\n');
+  const stopped = Object.assign(new Error('stopped'), { sqlstate: '57014' });
+  await feedFails(feed('once_undone', 'once_undone/', { beforeCommit: () => Promise.reject(stopped) }), '57014');
+  assert.equal((await feed('once_undone', 'once_undone/')).result, ['b.csv|1|0']);
+  assert.is(await ids(db, 'once_undone'), '1,2,3');
+});
+
+test('the history follows a rename', async () => {
+  const db = await fedTable('once_old');
+  await db.query('ALTER TABLE once_old RENAME TO once_new');
+  const { result, notices } = await feed('once_new', 'once_old/');
+  assert.equal(result, []);
+  assert.match(notices, 'is in public.once_old_s3file_ingested');
+});
+
+test('a table that is made again starts afresh if it is empty, and is refused if it has rows', async () => {
+  const db = await fedTable('once_again');
+  await db.query('DROP TABLE once_again; CREATE TABLE once_again (id int)');
+  assert.equal((await feed('once_again', 'once_again/')).result, ['a.csv|2|0']);
+
+  await db.query(
+    'CREATE TABLE once_copy AS TABLE once_again; DROP TABLE once_again; ALTER TABLE once_copy RENAME TO once_again',
+  );
+  const { hint } = await feedFails(feed('once_again', 'once_again/'), '55000', 'is of another table');
+  await db.query(/UPDATE .*;/.exec(hint)[0]);
+  assert.equal((await feed('once_again', 'once_again/')).result, []);
+  assert.is(await ids(db, 'once_again'), '1,2');
+});
+
+test('the history survives a dump by the same role', async () => {
+  await fedTable('once_dumped');
+  const postgres = await managed();
+  await postgres.psql('CREATE DATABASE once_restored OWNER app');
+  const env = { ...postgres.env, PGUSER: 'app' };
+  const { stdout } = await runProgram(['pg_dump', '-t', 'once_dumped*', 'app'], { env });
+  const restored = await connectAs('app', 'once_restored');
+  const { status, stderr } = await runProgram(['psql', '-Xv', 'ON_ERROR_STOP=1', 'once_restored'], {
+    env,
+    input: stdout,
+  });
+  assert.is(status, 0, stderr);
+  await deliver('once_dumped/b.csv', 'id\n3\n');
+  assert.equal((await feed('once_dumped', 'once_dumped/', { database: 'once_restored' })).result, ['b.csv|1|0']);
+  assert.is(await ids(restored, 'once_dumped'), '1,2,3');
+});
+
+test('another role shares the history or fails, and each error gives the statements that mend it', async () => {
+  const db = await fedTable('once_shared');
+  await (await managed()).psql('CREATE ROLE once_other LOGIN');
+  await db.query('CREATE TABLE once_bare (id int); GRANT INSERT ON once_shared, once_bare TO once_other');
+  const load = (table) => feed(table, 'once_shared/', { user: 'once_other' });
+
+  const { hint } = await feedFails(load('once_shared'), '42501', 'permission denied for the history');
+  await db.query(/GRANT .*;/.exec(hint)[0]);
+  assert.equal((await load('once_shared')).result, []);
+
+  const { detail } = await feedFails(load('once_bare'), '42501', 'cannot create the tables');
+  await db.query(detail.slice(detail.indexOf('CREATE TABLE')));
+  assert.equal((await load('once_bare')).result, ['a.csv|2|0']);
+});
+
+test('without --once, what is set aside is printed, and no table is left', async () => {
+  const db = await connectAsApp();
+  await db.query('CREATE TABLE once_not (id int CHECK (id > 0))');
+  await deliver('once_not/a.csv', 'id\n1\n-2\nx\n');
+  const { notices } = await feed('once_not', 'once_not/', { once: false, on_error: 'skip_rows' });
+  assert.match(notices, /a\.csv, line 3: .*check constraint.*\n {2}"-2"\n.*a\.csv, line 4: .*\n {2}"x"/);
+  assert.equal(
+    [await ids(db, 'once_not'), await db.value("SELECT to_regclass('once_not_s3file_rejected')")],
+    ['1', null],
+  );
+  await feedFails(feed('once_not', 'once_not/', { once: false, max_files: 1 }), '22023', '--max-files needs --once');
+});
+
+test('an unlogged table is refused, and an empty folder gets a notice', async () => {
+  const db = await connectAsApp();
+  await db.query('CREATE UNLOGGED TABLE once_unlogged (id int)');
+  await feedFails(feed('once_unlogged', 'once_none/'), '55000', 'SET LOGGED');
+  await db.query('ALTER TABLE once_unlogged SET LOGGED');
+  assert.match((await feed('once_unlogged', 'once_none/')).notices, 'typo');
+});
+
+test('a partition that an export replaced has changed', async () => {
+  const db = await connectAsApp();
+  await db.query('CREATE TABLE once_export (k int, id int, source text)');
+  const write = (id) =>
+    rows(
+      `SELECT s3file.unload('SELECT 1 AS k, ${id} AS id', '${B}/once_export/', 'csv', partition_by => 'k', overwrite_partitions => true)`,
+    );
+  const load = (on_change) => feed('once_export', 'once_export/', { on_change, file_column: 'source' });
+  await write(1);
+  await load('error');
+  await write(2);
+  await feedFails(load('error'), '55000', 'has changed');
+  await load('replace');
+  assert.is(await ids(db, 'once_export'), '2');
+});
+
+test('a bad row among many with one key is set aside, although a later one overwrites it', async () => {
+  const db = await connectAsApp();
+  await db.query('CREATE DOMAIN once_domain AS int CHECK (VALUE <> 20)');
+  await deliver('once_hot/a.csv', `id,v\n${Array.from({ length: 30 }, (_, v) => `1,${v === 15 ? '' : v}\n`).join('')}`);
+  for (const [at, type] of ['int NOT NULL', 'int CHECK (v <> 20)', 'once_domain'].entries()) {
+    await db.query(`CREATE TABLE once_hot_${at} (id int PRIMARY KEY, v ${type})`);
+    const { result } = await feed(`once_hot_${at}`, 'once_hot/', { on_conflict: 'update', on_error: 'skip_rows' });
+    assert.equal(result, ['a.csv|29|1'], type);
+  }
+});
+
+test('a deferred constraint may share its name with one that cannot be deferred', async () => {
+  const db = await connectAsApp();
+  await db.query(`CREATE TABLE once_namesake (id int CONSTRAINT once_same CHECK (id > 0) PRIMARY KEY);
+    CREATE TABLE once_named (id int CONSTRAINT once_same REFERENCES once_namesake INITIALLY DEFERRED);
+    INSERT INTO once_namesake VALUES (1)`);
+  await deliver('once_named/a.csv', 'id\n1\n2\n');
+  assert.equal((await feed('once_named', 'once_named/', { on_error: 'skip_rows' })).result, ['a.csv|1|1']);
+});
+
+test('a file is retried as an upsert after newer ones that were loaded by the run that rejected it', async () => {
+  const db = await connectAsApp();
+  for (const newer of ['a', 'c']) {
+    const table = `once_retry_${newer}`;
+    await db.query(`CREATE TABLE ${table} (id int PRIMARY KEY, v text); INSERT INTO ${table} VALUES (1, 'first')`);
+    await deliver(`${table}/b.csv`, [1, 'id,v\n1,old\n3,old\n3,later\n']);
+    await deliver(`${table}/${newer}.csv`, [2, 'id,v\n2,new\n']);
+    await feed(table, `${table}/`, { on_error: 'skip_file' });
+    await db.query(`DELETE FROM ${table}_s3file_rejected`);
+    await feed(table, `${table}/`, { on_conflict: 'update' });
+    assert.equal((await db.rows(`SELECT v FROM ${table} ORDER BY id`)).flat(), ['old', 'new', 'later']);
+  }
+});
+
+test.run();
