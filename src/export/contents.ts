@@ -1,6 +1,7 @@
 /** Looks at what the folder of an export holds. It writes nothing. */
 import { quoted, S3FileError, SQLSTATE } from '../errors.js';
 import { isExported, isUnfinishedMark, MANIFEST } from '../formats/exported.js';
+import { againIfChanged } from '../sources/files/again.js';
 import { type ExportHead, readHead } from '../sources/files/listing/export-head.js';
 import { isHidden } from '../sources/files/listing/glob.js';
 import { parseManifest } from '../sources/files/listing/manifest.js';
@@ -18,16 +19,7 @@ export const occupied = (message: string, hint: string): S3FileError =>
   new S3FileError(SQLSTATE.duplicateFile, message, { hint });
 
 /** Reads the manifest, and does so again for as long as other writers switch it in the middle of that. */
-export async function undisturbed<T>(read: () => Promise<T>): Promise<T> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      return await read();
-    } catch (error) {
-      const changed = error instanceof S3FileError && error.sqlstate === SQLSTATE.serializationFailure;
-      if (!changed || attempt === ATTEMPTS) throw error;
-    }
-  }
-}
+export const undisturbed = <T>(read: () => Promise<T>): Promise<T> => againIfChanged(read, ATTEMPTS);
 
 /** One version of the folder's manifest. */
 export interface Version {
