@@ -52,11 +52,20 @@ async function findElsewhere(client: pg.Client, target: Target): Promise<[Histor
   return undefined;
 }
 
-function refuseInherited(target: Target, { ingested, rejected }: HistoryTables): never {
-  const adopt = (table: string): string => `UPDATE ${table} SET target = ${pg.escapeLiteral(target.name)};`;
+/** The hint adopts the entries of one table only, the last that was loaded, since others may share the history. */
+async function refuseInherited(
+  client: pg.Client,
+  target: Target,
+  { ingested, rejected }: HistoryTables,
+): Promise<never> {
+  const { rows } = await client.query(`
+    SELECT target::oid AS oid, target::text AS name FROM (SELECT target, loaded_at FROM ${ingested}
+      UNION ALL SELECT target, rejected_at FROM ${rejected}) entries ORDER BY loaded_at DESC LIMIT 1`);
+  const { oid, name } = rows[0];
+  const adopt = (table: string): string =>
+    `UPDATE ${table} SET target = ${pg.escapeLiteral(target.name)} WHERE target = ${oid}::oid;`;
   throw new S3FileError(SQLSTATE.objectNotReady, `the history in ${ingested} is of another table than ${target.name}`, {
-    detail:
-      'That table may have been dropped or renamed. This one is not known to be empty, so it may have rows of the same files.',
+    detail: `That table ${name === String(oid) ? 'has been dropped' : `is ${name}`}. This one is not known to be empty, so it may have rows of the same files.`,
     hint: `If it has that table's rows, run: ${adopt(ingested)} ${adopt(rejected)} To load every file instead, pass --history with a new name.`,
   });
 }
@@ -88,7 +97,7 @@ export async function placeHistory(
 
   await createMissing(client, tables, existing);
   if (!(await hasEntries(client, entries, 'true'))) return tables;
-  if ((await hasRows(client, target)) !== false) refuseInherited(target, tables);
+  if ((await hasRows(client, target)) !== false) await refuseInherited(client, target, tables);
   notice(`the history in ${tables.ingested} was of another table, so every file is new to ${target.name}`);
   for (const table of entries)
     await client.query(`DELETE FROM ${table} WHERE NOT EXISTS (SELECT FROM pg_catalog.pg_class WHERE oid = target)`);

@@ -19,8 +19,8 @@ export async function noteDoubts({ copier, history, target }: Job, { counts, uni
   const { files, rows, knowsPath } = await history.totals();
   const { ingested } = history.tables;
   if (counts.listed === 0 && !knowsPath) onNotice(noFileMatches(history.feed, target.name));
-  if (files === 0 && units.length > 0 && (await hasRows(client, target)))
-    onNotice(`${target.name} has rows but no history in ${ingested}, so every file is taken to be new to it`);
+  if (files === 0 && units.length > 0 && (await hasRows(client, target)) !== false)
+    onNotice(`${target.name} may have rows, but has no history in ${ingested}, so every file is taken to be new to it`);
   if (rows > 0 && counts.loaded > 0 && (await hasRows(client, target)) === false)
     onNotice(
       `${target.name} is empty, but its history has ${counted(counts.loaded, 'file')} of this path as loaded. To load those again, delete them from ${ingested}.`,

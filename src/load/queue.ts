@@ -3,7 +3,9 @@ import type { Context } from '../engine/events.js';
 import { S3FileError, SQLSTATE } from '../errors.js';
 import type { Feed } from '../ingest/arguments.js';
 import { type Listing, listFeed } from '../ingest/listing.js';
+import { LIMITS } from '../limits.js';
 import type { FilesRequest } from '../sources/files/file-set.js';
+import { tooManyFiles } from '../sources/files/listing/input.js';
 import type { History, QueuedFile } from './history.js';
 import { filterBits, inheritFilters } from './late.js';
 
@@ -67,6 +69,7 @@ export async function queueFiles(
       if (file.seen === 'loaded' || (file.seen === 'changed' && feed.on_change === 'skip')) counts[file.seen]++;
       else files.push(file);
     }
+    if (files.length > LIMITS.files) throw tooManyFiles(request.path);
   }
 
   if (feed.on_conflict !== 'error') files.sort(byTimeAndPath);

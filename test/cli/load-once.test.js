@@ -96,10 +96,32 @@ test('a table that is made again starts afresh if it is empty, and is refused if
   await db.query(
     'CREATE TABLE once_copy AS TABLE once_again; DROP TABLE once_again; ALTER TABLE once_copy RENAME TO once_again',
   );
-  const { hint } = await feedFails(feed('once_again', 'once_again/'), '55000', 'is of another table');
+  const { hint } = await feedFails(feed('once_again', 'once_again/'), '55000', 'has been dropped');
   await db.query(/UPDATE .*;/.exec(hint)[0]);
   assert.equal((await feed('once_again', 'once_again/')).result, []);
   assert.is(await ids(db, 'once_again'), '1,2');
+});
+
+test("adopting an old table's history leaves alone that of another table in the same place", async () => {
+  const db = await fedTable('once_first');
+  const load = (table) => feed(table, 'once_first/', { history: 'once_first' });
+  await db.query('CREATE TABLE once_second (id int)');
+  await load('once_second');
+  await db.query('CREATE TABLE once_third AS TABLE once_second');
+  const { hint } = await feedFails(load('once_third'), '55000', 'That table is once_second');
+  await db.query(/UPDATE .*;/.exec(hint)[0]);
+  assert.equal([(await load('once_first')).result, (await load('once_third')).result], [[], []]);
+});
+
+test('an upsert goes through row-level security, into a table with a long name', async () => {
+  const [db, table] = [await connectAsApp(), `once_${'long'.repeat(14)}`];
+  await db.query(`CREATE TABLE ${table} (id int PRIMARY KEY, v text); INSERT INTO ${table} VALUES (1, 'old');
+    ALTER TABLE ${table} ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY; CREATE POLICY small ON ${table} USING (id < 9)`);
+  const load = () => feed(table, 'once_long/', { on_conflict: 'update', on_error: 'skip_rows' });
+  await deliver('once_long/a.csv', 'id,v\n1,new\n2,new\n');
+  assert.equal([(await load()).result, (await load()).result], [['a.csv|2|0'], []]);
+  await deliver('once_long/b.csv', 'id,v\n9,new\n');
+  await feedFails(load(), '42501');
 });
 
 test('the history survives a dump by the same role', async () => {
@@ -131,7 +153,10 @@ test('another role shares the history or fails, and each error gives the stateme
 
   const { detail } = await feedFails(load('once_bare'), '42501', 'cannot create the tables');
   await db.query(detail.slice(detail.indexOf('CREATE TABLE')));
-  assert.equal((await load('once_bare')).result, ['a.csv|2|0']);
+  // This role cannot see that the table is empty.
+  const { result, notices } = await load('once_bare');
+  assert.equal(result, ['a.csv|2|0']);
+  assert.match(notices, 'has no history');
 });
 
 test('without --once, what is set aside is printed, and no table is left', async () => {

@@ -8,7 +8,8 @@ import { dumpInto, runTool } from './history-support.js';
 
 const FOLDER = 's3://mybucket/dumps/';
 const WITHOUT_HISTORY = '--exclude-table-data=s3file_private.history';
-const call = (table) => `SELECT rows FROM s3file.ingest('${table}', '${FOLDER}', on_error => 'skip_rows')`;
+const call = (table) =>
+  `SELECT rows FROM s3file.ingest('${table}', '${FOLDER}', on_error => 'skip_rows', encoding => 'UTF-8')`;
 const historyOf = (session) =>
   session.rows(
     'SELECT * FROM s3file.ingested JOIN s3file.rejected USING (target, path, version) ORDER BY target::text',

@@ -123,13 +123,16 @@ export async function listedUpTo(input: Input, count: number): Promise<Input> {
   return { ...(await firstFiles(input, count)), manifest: input.manifest, stored: input.stored };
 }
 
+export const tooManyFiles = (path: string): S3FileError =>
+  new S3FileError(SQLSTATE.limitExceeded, `${path} matches more files than the limit of ${LIMITS.files}`, {
+    hint: 'Read it a folder at a time.',
+  });
+
 /** The input with all of its files known, for a caller that needs them at once. */
 export async function listedWhole(input: Input, path: string): Promise<Input> {
   const whole = await listedUpTo(input, LIMITS.files + 1);
   if (whole.complete) return whole;
-  throw new S3FileError(SQLSTATE.limitExceeded, `${path} matches more files than the limit of ${LIMITS.files}`, {
-    hint: 'Read it a folder at a time.',
-  });
+  throw tooManyFiles(path);
 }
 
 /** file_column shows a member as if its bundle were a folder, so people will try that as a path. */
