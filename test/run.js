@@ -24,10 +24,11 @@ const files = [...new Set([...FIRST.filter((path) => all.includes(path)), ...all
   (path) => filters.length === 0 || filters.some((filter) => matches(path, filter)),
 );
 
-/** Starting a set of servers is worth it only for several files. */
+/** Starting a set of servers is worth it only for several files. A process often waits, so there is one more than cores. */
 const FILES_PER_PROCESS = 5;
 const processes = Number(
-  process.env.S3FILE_TEST_PROCESSES ?? Math.min(2, availableParallelism(), Math.ceil(files.length / FILES_PER_PROCESS)),
+  process.env.S3FILE_TEST_PROCESSES ??
+    Math.min(3, availableParallelism() + 1, Math.ceil(files.length / FILES_PER_PROCESS)),
 );
 
 const counts = { passed: 0, failed: 0, skipped: 0 };
